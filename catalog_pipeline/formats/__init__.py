@@ -1,0 +1,1 @@
+"""File formats: bytes to chunks of records, and back."""

@@ -1,0 +1,117 @@
+"""The contract between a file format and the rest of the product."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, ClassVar
+
+import pyarrow as pa
+
+from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.paths import FieldPath
+
+# Opens a file's bytes, already decompressed, at their start. It may be called many times.
+Opener = Callable[[], AbstractContextManager[BinaryIO]]
+
+MAX_DEPTH = 100
+MAX_FIELDS = 10_000
+MAX_RECORD_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """What a chunk knows of one of its columns."""
+
+    type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
+    repeated: bool = False
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # Says whether a header cell, object key or the like is itself a personal value, and so data.
+    is_personal: Callable[[str], bool]
+    # JSON data that holds for a whole dataset: what `Reader.probe` found, under what the user configured.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # The dataset's tree from a schema file, if it has one.
+    declared: Sequence[Field] = ()
+    # The most records in a chunk. None leaves it to the format. Chunks are bounded in bytes either way.
+    chunk_records: int | None = None
+
+
+class Chunk(ABC):
+    """Some records of a file, seen as leaf columns of text.
+
+    A chunk keeps the rest to itself (key order, null or absent, quoting, union branches), so a
+    rewritten file differs only where a column was replaced.
+    """
+
+    records: int  # 0 for a chunk that holds only what lies outside the records
+
+    @abstractmethod
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        """Every path that holds a value or a null here, in document order."""
+
+    @abstractmethod
+    def column(self, path: FieldPath) -> pa.Array:
+        """A leaf's values as a `pa.string()` array.
+
+        Text formats give a value as it is spelled. Typed ones give decimal numbers, `true` and `false`,
+        ISO 8601 dates and times, enum symbols, and bytes decoded as UTF-8 with replacement characters.
+        """
+
+    @abstractmethod
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        """Put new text in place of values, position by position. Called at most once.
+
+        A null leaves that value exactly as it was. Text goes back into the type of the value that it
+        replaces; where it does not fit, that type's placeholder does, and never the old value.
+        """
+
+
+class Cells(Chunk):
+    """The JSON or XML documents in the cells of a text column. Paths start inside the cell."""
+
+    # A `pa.bool_()` per cell: it holds text, but no such document, so no leaf shows what is in it.
+    unparsed: pa.Array
+
+    @abstractmethod
+    def texts(self) -> pa.Array:
+        """Each cell's new text after `replace`; null where nothing in it was replaced."""
+
+
+class Reader(ABC):
+    """One file of a format. Bad input raises `InputError`, which gives the place and quotes no value."""
+
+    # Whether other threads may work on earlier chunks while the next is read.
+    parallel: ClassVar[bool] = False
+
+    def __init__(self, opener: Opener, options: ReadOptions) -> None:
+        self.opener = opener
+        self.options = options
+        # What the user should know of how the file was read, such as a skipped title row.
+        self.warnings: list[str] = []
+
+    @classmethod
+    def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
+        """Settings that must be the same for all of a dataset's files, from a bounded look at some.
+
+        They are stored, so they hold no data value. A broken file is passed over here.
+        """
+        return {}
+
+    def fields(self) -> list[Field]:
+        """The tree that the file itself declares, if the format has one."""
+        return []
+
+    @abstractmethod
+    def chunks(self) -> Iterator[Chunk]:
+        """Stream the file from its start. A file with columns and no rows gives one empty chunk."""
+
+    @abstractmethod
+    def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
+        """Write a file like this one from all of this reader's chunks, in order. Leaves `out` open."""
+
+    def count(self) -> int:
+        """The number of records. Formats override this where there is a cheaper way."""
+        return sum(chunk.records for chunk in self.chunks())

@@ -1,0 +1,32 @@
+"""Errors whose text is safe to print, log and store: none quotes a data value."""
+
+import os
+import traceback
+from pathlib import Path
+
+
+class CatalogError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class ConfigError(CatalogError):
+    """A wrong call or configuration."""
+
+
+class InputError(CatalogError):
+    """One file cannot be read or copied. The message gives the place and cause; the caller adds the name."""
+
+
+class PluginError(CatalogError):
+    """A plugin failed, so the verdicts cannot be trusted."""
+
+
+def safe_message(error: BaseException) -> str:
+    """Describe any error. Foreign code quotes cells in its messages, so only its kind and place are kept."""
+    if isinstance(error, CatalogError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return f"{type(error).__name__}{place} (its text is withheld, as it may quote data)"

@@ -1,0 +1,112 @@
+"""Fields and their properties."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from catalog_pipeline.model.paths import FieldPath
+
+# A property's origin is one of these, or the name of a plugin.
+PERSON = "person"
+SCHEMA = "schema"
+
+
+class FieldType(StrEnum):
+    STRING = "string"
+    INTEGER = "integer"
+    FLOAT = "float"
+    DECIMAL = "decimal"
+    BOOLEAN = "boolean"
+    BYTES = "bytes"
+    DATE = "date"
+    TIME = "time"
+    TIMESTAMP = "timestamp"
+    ENUM = "enum"
+    RECORD = "record"
+    MAP = "map"
+    MIXED = "mixed"
+
+
+NUMERIC = (FieldType.INTEGER, FieldType.FLOAT, FieldType.DECIMAL)
+
+_PLACEHOLDERS = {
+    **dict.fromkeys(NUMERIC, "0"),
+    FieldType.BOOLEAN: "false",
+    FieldType.DATE: "1970-01-01",
+    FieldType.TIME: "00:00:00",
+    FieldType.TIMESTAMP: "1970-01-01T00:00:00",
+}
+
+
+def placeholder(kind: FieldType) -> str:
+    """What redacting writes, so that a copy still fits its schema."""
+    return _PLACEHOLDERS.get(kind, "REDACTED")
+
+
+def common_type(first: FieldType, second: FieldType) -> FieldType:
+    """The type of a field that holds values of both."""
+    if first == second:
+        return first
+    if first in NUMERIC and second in NUMERIC:
+        return FieldType.FLOAT if FieldType.FLOAT in (first, second) else FieldType.DECIMAL
+    return FieldType.MIXED
+
+
+@dataclass(frozen=True)
+class Property:
+    """One statement about a field or dataset. The value is JSON data; the evidence quotes no cell."""
+
+    value: Any
+    origin: str
+    score: float = 1.0
+    evidence: tuple[str, ...] = ()
+
+    @property
+    def rank(self) -> int:
+        return {PERSON: 2, SCHEMA: 1}.get(self.origin, 0)
+
+
+@dataclass(kw_only=True)
+class Described:
+    """Anything that has properties."""
+
+    properties: dict[str, Property] = field(default_factory=dict)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        found = self.properties.get(name)
+        return found.value if found else default
+
+    def set(self, name: str, new: Property) -> None:
+        """Record a property, unless a higher origin has spoken: a person, then the schema, then plugins."""
+        old = self.properties.get(name)
+        if old is None or new.rank >= old.rank:
+            self.properties[name] = new
+
+
+@dataclass
+class Field(Described):
+    """A node of the field tree. A tree is a list of these, each record or map before what it holds.
+
+    A schema language gives these properties, where it has them: `description`, `annotations` (the keys
+    that the language does not define), `symbols` (of an enum) and `recursive` (where the tree is cut:
+    the shown path of the ancestor that the field repeats, "" for the root).
+    """
+
+    path: FieldPath
+    type: FieldType = FieldType.STRING
+    repeated: bool = False  # a list lies on its path, so a record may hold many
+    nullable: bool = True
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.type not in (FieldType.RECORD, FieldType.MAP)
+
+    @property
+    def classification(self) -> str | None:
+        found: str | None = self.get("classification")
+        return found
+
+    @property
+    def pii(self) -> bool:
+        return bool(self.get("pii"))

@@ -1,0 +1,20 @@
+"""Finds the user's own flows, plugins and masks by name."""
+
+import pkgutil
+from importlib.metadata import entry_points
+from typing import Any
+
+from catalog_pipeline.model.errors import ConfigError
+
+
+def load_object(name: str, group: str) -> Any:
+    """The entry point `name` in `group`, or else the object at that dotted path."""
+    installed = entry_points(group=group)
+    try:
+        return installed[name].load() if name in installed.names else pkgutil.resolve_name(name)
+    except Exception as error:
+        choices = ", ".join(sorted(installed.names)) or "none"
+        raise ConfigError(
+            f"cannot load '{name}': {type(error).__name__}: {error}. "
+            f"Give a dotted path, or an entry point of {group} (installed: {choices})"
+        ) from error

@@ -1,0 +1,26 @@
+"""Field paths: a tuple of names, shown joined by dots."""
+
+import csv
+
+FieldPath = tuple[str, ...]
+
+# Names for the parts of a document that have none of their own.
+TEXT = "#text"  # an XML element's own text
+KEY = "#key"  # the keys of a map
+VALUE = "#value"  # the values of a map, or a record that is a bare value
+DOCUMENT = "#document"  # whatever lies outside the records
+
+
+def show_path(path: FieldPath) -> str:
+    return ".".join(_quoted(name) for name in path)
+
+
+def parse_path(text: str) -> FieldPath:
+    """The inverse of `show_path`."""
+    return tuple(next(csv.reader([text], delimiter="."), ()))
+
+
+def _quoted(name: str) -> str:
+    if name and not any(special in name for special in '."\r\n'):
+        return name
+    return '"' + name.replace('"', '""') + '"'

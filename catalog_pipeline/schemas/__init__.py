@@ -1,0 +1,1 @@
+"""Schema languages: each turns a schema into the field tree."""
