@@ -1,0 +1,69 @@
+"""Emails, IBANs and payment cards: values that prove what they are, wherever they stand."""
+
+import re
+from collections.abc import Iterator
+
+from stdnum import iban, luhn
+
+from catalog_pipeline.detect.findings import Span
+
+# (lowest and highest first four digits, lengths)
+CARD_ISSUERS = (
+    (4000, 4999, (13, 16, 19)),  # Visa
+    (5100, 5599, (16,)),  # Mastercard
+    (2200, 2720, (16,)),  # Mir, Mastercard
+    (3400, 3499, (15,)),  # American Express
+    (3700, 3799, (15,)),
+    (3000, 3059, (14, 16)),  # Diners Club
+    (3600, 3699, (14, 16)),
+    (3800, 3999, (14, 16)),
+    (3500, 3599, (16, 19)),  # JCB
+    (1800, 1800, (15,)),
+    (2131, 2131, (15,)),
+    (5000, 5099, (16, 18, 19)),  # Maestro, Dankort, Verve
+    (5600, 5899, (16, 18, 19)),
+    (6000, 6799, (16, 18, 19)),  # Discover, UnionPay, RuPay, Maestro
+)
+
+IBAN_COUNTRIES = (
+    "A[DELTZ]|B[AEGHIRY]|C[HRYZ]|D[EJKO]|E[EGS]|F[IKOR]|G[BEILRT]|H[NRU]|I[ELQST]|JO|K[WZ]|L[BCITUVY]"
+    "|M[CDEKNRTU]|N[ILO]|OM|P[KLST]|QA|R[OSU]|S[ACDEIKMOTV]|T[LNR]|UA|V[AG]|XK|YE"
+)
+
+# The repeats are bounded, so that a long word costs linear time.
+EMAIL = re.compile(r"\w[\w.%+'’-]{0,63}(?:@|%40)(?:[^\W_][\w-]{0,62}\.){1,8}(?:xn--\w+|[^\W\d_]{2,24})")
+_IMAGE_SCALE = re.compile(r"@\dx\.(?:png|jpe?g|gif|webp|svg)$")
+_IBAN_START = re.compile(rf"(?<![^\W_])(?=((?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11,30}}))", re.I)
+
+
+def digits_of(text: str) -> str:
+    return re.sub(r"[^0-9]", "", text)
+
+
+def is_card(text: str) -> bool:
+    digits = digits_of(text)
+    issued = any(
+        len(digits) in lengths and low <= int(digits[:4]) <= high for low, high, lengths in CARD_ISSUERS
+    )
+    return issued and bool(luhn.is_valid(digits))
+
+
+def is_iban(text: str) -> bool:
+    return bool(iban.is_valid(text, check_country=False))
+
+
+def find_emails(text: str) -> Iterator[Span]:
+    if "@" in text or "%40" in text:
+        for match in EMAIL.finditer(text):
+            if not _IMAGE_SCALE.search(match[0]):
+                yield Span(*match.span(), "EMAIL")
+
+
+def find_ibans(text: str) -> Iterator[Span]:
+    for match in _IBAN_START.finditer(text):
+        start, longest = match.span(1)
+        # The match may have run on into the next words, so each word's end is tried.
+        for end in range(longest, start + 14, -1):
+            if text[end - 1].isalnum() and not text[end : end + 1].isalnum() and is_iban(text[start:end]):
+                yield Span(start, end, "IBAN")
+                break
