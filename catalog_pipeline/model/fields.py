@@ -1,6 +1,6 @@
 """Fields and their properties."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -60,10 +60,19 @@ class Property:
     origin: str
     score: float = 1.0
     evidence: tuple[str, ...] = ()
+    overruled: "Property | None" = None  # what a lower origin says; it returns when this is taken back
 
     @property
     def rank(self) -> int:
         return {PERSON: 2, SCHEMA: 1}.get(self.origin, 0)
+
+    def over(self, old: "Property | None") -> "Property":
+        """This statement and an earlier one, the higher origin on top."""
+        if old is None:
+            return self
+        if self.rank < old.rank:
+            return replace(old, overruled=self.over(old.overruled))
+        return replace(self, overruled=old if self.rank > old.rank else old.overruled)
 
 
 @dataclass(kw_only=True)
@@ -77,10 +86,12 @@ class Described:
         return found.value if found else default
 
     def set(self, name: str, new: Property) -> None:
-        """Record a property, unless a higher origin has spoken: a person, then the schema, then plugins."""
-        old = self.properties.get(name)
-        if old is None or new.rank >= old.rank:
-            self.properties[name] = new
+        """Record a property. A person outranks the schema, which outranks a plugin."""
+        self.properties[name] = new.over(self.properties.get(name))
+
+    def origin(self, name: str) -> str | None:
+        found = self.properties.get(name)
+        return found.origin if found else None
 
 
 @dataclass
@@ -96,6 +107,7 @@ class Field(Described):
     type: FieldType = FieldType.STRING
     repeated: bool = False  # a list lies on its path, so a record may hold many
     nullable: bool = True
+    seen: bool = False  # values of it have been read, so its verdict rests on more than its name
     metrics: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -110,3 +122,14 @@ class Field(Described):
     @property
     def pii(self) -> bool:
         return bool(self.get("pii"))
+
+    @property
+    def verdict(self) -> Property:
+        """The classification with its score and evidence."""
+        return self.properties.get("classification") or Property(None, "", 0.0)
+
+    @property
+    def needs_approval(self) -> bool:
+        """It is new to a known dataset, was not found personal, and no person has judged it."""
+        judged = PERSON in map(self.origin, ("approved", "classification", "pii", "mask"))
+        return bool(self.get("new")) and not self.pii and not judged

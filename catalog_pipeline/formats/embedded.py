@@ -1,0 +1,80 @@
+"""JSON or XML inside text cells, shown as further leaves of the chunk that holds them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.formats.base import Cells, Chunk, Leaf, ReadOptions
+from catalog_pipeline.model.paths import TEXT, FieldPath
+
+
+def open_cells(values: pa.Array, language: str, options: ReadOptions) -> Cells:
+    if language == "xml":
+        from catalog_pipeline.formats.xml import XmlCells
+
+        return XmlCells(values, options)
+    from catalog_pipeline.formats.json import JsonCells
+
+    return JsonCells(values, options)
+
+
+class CellLeaves:
+    """The leaves inside one text column. Cells that hold no document are the leaf `#text`."""
+
+    def __init__(self, values: pa.Array, language: str, options: ReadOptions) -> None:
+        self._values = values
+        self._cells = open_cells(values, language, ReadOptions(options.is_personal))
+        self.leaves = dict(self._cells.leaves())
+        if self._cells.unparsed.true_count:
+            self.leaves[(TEXT,)] = Leaf(None)
+
+    def column(self, path: FieldPath) -> pa.Array:
+        if path == (TEXT,):
+            return pc.if_else(self._cells.unparsed, self._values, None)
+        return self._cells.column(path)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> pa.Array:
+        """The new text of each cell, or null."""
+        self._cells.replace({path: values for path, values in columns.items() if path != (TEXT,)})
+        texts = self._cells.texts()
+        return pc.coalesce(texts, columns[(TEXT,)]) if (TEXT,) in columns else texts
+
+
+class ExpandedChunk(Chunk):
+    """A chunk with the documents in some of its columns opened. `languages` names those columns."""
+
+    def __init__(self, inner: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> None:
+        self.records = inner.records
+        self._inner = inner
+        self._leaves = dict(inner.leaves())
+        self._cells = {
+            path: CellLeaves(inner.column(path), language, options)
+            for path, language in languages.items()
+            if path in self._leaves
+        }
+        self._parents: dict[FieldPath, FieldPath] = {}
+        for parent, cells in self._cells.items():
+            for path, leaf in cells.leaves.items():
+                self._parents[parent + path] = parent
+                self._leaves[parent + path] = replace(leaf, repeated=leaf.repeated or self._leaves[parent].repeated)
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self._leaves
+
+    def column(self, path: FieldPath) -> pa.Array:
+        parent = self._parents.get(path)
+        return self._inner.column(path) if parent is None else self._cells[parent].column(path[len(parent) :])
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        outer = {path: values for path, values in columns.items() if path not in self._parents}
+        for parent, cells in self._cells.items():
+            inside = {
+                path[len(parent) :]: values
+                for path, values in columns.items()
+                if self._parents.get(path) == parent
+            }
+            if inside:
+                outer[parent] = cells.replace(inside)
+        self._inner.replace(outer)

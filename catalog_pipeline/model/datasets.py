@@ -1,0 +1,65 @@
+"""Datasets, and what can go wrong with their files."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from catalog_pipeline.model.fields import Described, Field, FieldType
+from catalog_pipeline.model.paths import KEY, FieldPath
+
+MAIN_SCHEMA = "main"
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """A file, or a folder, that was not read or not copied."""
+
+    file: str
+    message: str
+    transient: bool = False  # the same input may succeed later
+
+
+@dataclass(frozen=True)
+class Check:
+    """The result of a quality rule or a safety check. The message quotes no value."""
+
+    name: str
+    passed: bool
+    message: str
+
+
+@dataclass
+class Dataset(Described):
+    """Files of one place, name stem and format. Its structure is no part of its identity."""
+
+    platform: str
+    schema: str
+    name: str
+    format: str
+    fields: dict[FieldPath, Field] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # how its files are read
+    files: list[str] = field(default_factory=list)
+    modified: float | None = None  # when the newest file was written, in seconds since the epoch
+    rows: int = 0  # the records that were read
+    sampled: bool = False  # there are more
+    checks: list[Check] = field(default_factory=list)
+    version: int = 0  # in the catalog; 0 until it is stored
+
+    @property
+    def id(self) -> str:
+        return f"{self.platform}/{self.schema}/{self.name}.{self.format}"
+
+    @property
+    def key(self) -> str:
+        """The identity. Partners are careless of letter case in file names."""
+        return self.id.casefold()
+
+    @property
+    def leaves(self) -> list[Field]:
+        return [node for node in self.fields.values() if node.is_leaf]
+
+    def field_at(self, path: FieldPath) -> Field:
+        """The leaf at a path, added with its ancestors if it is missing."""
+        for depth in range(1, len(path)):
+            kind = FieldType.MAP if path[depth] == KEY else FieldType.RECORD
+            self.fields.setdefault(path[:depth], Field(path[:depth], kind))
+        return self.fields.setdefault(path, Field(path))
