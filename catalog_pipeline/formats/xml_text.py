@@ -1,0 +1,123 @@
+"""What surrounds an XML tree: its encoding, declaration and DOCTYPE, and the wording of its errors."""
+
+import codecs
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lxml import etree
+
+from catalog_pipeline.model.errors import InputError
+
+MAX_PROLOG = 1 << 20
+
+# Each of these also ends where the text does, so that a part of one is never taken for markup.
+COMMENT = r"!--.*?(?:-->|\Z)"
+INSTRUCTION = r"\?.*?(?:\?>|\Z)"
+CDATA = r"!\[CDATA\[.*?(?:\]\]>|\Z)"
+
+DECLARATION = re.compile(r"\ufeff?\s*(?:<\?xml\s[^<>]*\?>)?\s*")
+_DECLARED = re.compile(rb"""\s*<\?xml\s[^<>]*encoding\s*=\s*["']([\w.:-]+)""")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"<\0": "utf-16-le",
+    b"\0<": "utf-16-be",
+}
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_ASIDES = rf"(?:<{COMMENT}\s*|<{INSTRUCTION}\s*)*+"
+_PROLOG = re.compile(
+    rf"""(?P<declaration>(?>{DECLARATION.pattern}))(?P<before>{_ASIDES})
+    (?:(?P<doctype><!DOCTYPE\s+(?P<root>[^\s\[>]++)(?:[^\[>"']|{_QUOTED})*+)
+       (?:\[(?P<subset>(?:<{COMMENT}|<{INSTRUCTION}|{_QUOTED}|[^\]"'])*+)\]\s*)?
+       (?P<close>>\s*))?
+    (?P<after>{_ASIDES})(?=<[^!?/])""",
+    re.DOTALL | re.VERBOSE,
+)
+_EXTERNAL = re.compile(rf"(<!ENTITY\s+(?:%\s+)?\S+\s+)(?:SYSTEM|PUBLIC)(?:\s*(?:{_QUOTED}))+[^>]*")
+_NAMESPACE = re.compile(r"""xmlns(?::([\w.-]+))?\s*=\s*["'](?:mailto:)?([^"'<]*)""")
+
+ASIDES_DROPPED = "comments and processing instructions are not examined, so the copy leaves them out"
+
+_CAUSES = {
+    "ERR_TAG_NAME_MISMATCH": "unclosed element",
+    "ERR_TAG_NOT_FINISHED": "unclosed element",
+    "ERR_GT_REQUIRED": "a tag that does not end with '>'",
+    "ERR_DOCUMENT_END": "more follows the end of the root element",
+    "ERR_RESERVED_XML_NAME": "a second XML declaration",
+    "ERR_UNDECLARED_ENTITY": "an entity that the file does not define",
+    "WAR_UNDECLARED_ENTITY": "an entity that the file does not define",
+    "ERR_ENTITYREF_SEMICOL_MISSING": "an '&' that is not written as '&amp;'",
+    "ERR_NAME_REQUIRED": "a name is missing, or an '&' or '<' is not escaped",
+    "ERR_INVALID_CHAR": "a character that XML does not allow",
+    "ERR_ATTRIBUTE_REDEFINED": "an attribute is given twice",
+    "ERR_ATTRIBUTE_NOT_STARTED": "an attribute value without quotes",
+    "ERR_CDATA_NOT_FINISHED": "unclosed CDATA section",
+    "ERR_COMMENT_NOT_FINISHED": "unclosed comment",
+    "ERR_ENTITY_LOOP": "entities expand or elements nest too far",
+    "ERR_RESOURCE_LIMIT": "entities expand or elements nest too far",
+    "NS_ERR_UNDEFINED_NAMESPACE": "a namespace prefix that is not declared",
+}
+_ERROR_NAMES = {code: name for name, code in vars(etree.ErrorTypes).items() if isinstance(code, int)}
+
+
+@dataclass(frozen=True)
+class Prolog:
+    """Whatever comes before the root element."""
+
+    length: int
+    kept: str  # for the copy
+    doctype: str  # for the parser: the internal subset, with nothing that points outside the file
+    warnings: tuple[str, ...]
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding by XML's own rule: the byte order mark, else the declaration, else UTF-8."""
+    for mark, name in _MARKS.items():
+        if head.startswith(mark):
+            return name
+    declared = _DECLARED.match(head)
+    name = declared[1].decode() if declared else "utf-8"
+    try:
+        narrow = "<".encode(name) == b"<"
+    except (LookupError, UnicodeError):
+        raise InputError("line 1: the declared encoding is not known") from None
+    # .NET declares UTF-16 in text that it then saves as UTF-8.
+    return name if narrow else "utf-8"
+
+
+def read_prolog(text: str, is_personal: Callable[[str], bool]) -> Prolog:
+    found = _PROLOG.match(text, 0, MAX_PROLOG)
+    if not found:
+        if not text.strip("\ufeff \t\r\n"):
+            raise InputError("the file is empty")
+        raise InputError("line 1: not XML, as no root element starts in the first MiB")
+    kept, doctype, warnings = found["declaration"], "", []
+    if found["before"] or found["after"]:
+        warnings.append(ASIDES_DROPPED)
+    if found["doctype"]:
+        if any(map(is_personal, re.split(r"""[\s"'/\\]+""", found["doctype"]))):
+            warnings.append("the DOCTYPE holds a personal value, so the copy leaves it out")
+        else:
+            kept += found["doctype"].rstrip() + found["close"]
+    if found["subset"]:
+        subset, external = _EXTERNAL.subn(r'\1""', found["subset"])
+        doctype = f"<!DOCTYPE {found['root']} [{subset}]>"
+        warnings.append("the copy leaves out the DOCTYPE's internal subset, and spells out its entities")
+        if external:
+            warnings.append("external entities are never read, so the copy leaves them out")
+    return Prolog(found.end(), kept, doctype, tuple(warnings))
+
+
+def check_namespaces(text: str, is_personal: Callable[[str], bool]) -> None:
+    """Namespace declarations are no fields and are copied as they are, so none may hold a person."""
+    if any(part and is_personal(part) for found in set(_NAMESPACE.findall(text)) for part in found):
+        raise InputError("a namespace declaration holds a personal value, which cannot be masked")
+
+
+def syntax_error(error: etree.XMLSyntaxError, lines_before: int) -> InputError:
+    """libxml2's own message quotes the text, so only its code and line are used."""
+    cause = _CAUSES.get(_ERROR_NAMES.get(error.code, ""), "not well-formed XML")
+    return InputError(f"line {max(1, (error.lineno or 1) + lines_before)}: {cause}")
