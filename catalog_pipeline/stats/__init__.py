@@ -1,0 +1,1 @@
+"""A column of text -> its type and its metrics."""

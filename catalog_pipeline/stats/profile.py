@@ -1,0 +1,165 @@
+"""A field's quality metrics, gathered batch by batch in bounded memory."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.model.dates import parse_timestamps
+from catalog_pipeline.model.fields import NUMERIC, FieldType
+from catalog_pipeline.stats.hashing import hash_values
+from catalog_pipeline.stats.sketches import Distinct, Distribution, Floats, Moments
+from catalog_pipeline.stats.spellings import plain_numbers, to_booleans, to_numbers, to_times, trimmed
+
+VALUE_BEARING = frozenset({"min", "max", "mean", "stddev", "median", "quantiles", "histogram", "values"})
+
+MAX_VALUES = 50  # a field with more distinct values has no value set
+MAX_TEXT = 100  # characters of a value that a metric shows
+HISTOGRAM_BINS = 10
+QUANTILES = {"p01": 0.01, "p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95, "p99": 0.99}
+
+_TEMPORAL = (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP)
+_PARSED = (*NUMERIC, *_TEMPORAL, FieldType.BOOLEAN)
+
+
+class Profile:
+    """In a field of numbers, dates or booleans, padding is ignored and words such as N/A are nulls.
+
+    In text they are values: NA may be Namibia. A metric that has nothing to go on is left out.
+    """
+
+    def __init__(self, type: FieldType, spelling: Mapping[str, Any], reveal: bool = True) -> None:
+        self._type = type
+        self._spelling = spelling
+        self._reveal = reveal and type is not FieldType.BYTES
+        self._count = self._present = self._misfits = self._characters = 0
+        self._lengths: list[int] = []  # the least and the greatest, as in `_extremes`
+        self._extremes: list[Any] = []
+        self._distinct = Distinct()
+        self._moments = Moments()
+        self._distribution = Distribution()
+        self._values: Counter[str] | None = Counter() if self._reveal else None
+        self._repeats = True
+
+    def add(self, values: pa.Array) -> None:
+        self._count += len(values)
+        texts, weights = self._weighed(values.drop_null())
+        if self._type in _PARSED:
+            texts, weights = _valid(trimmed(texts), weights)
+        if not len(texts):
+            return
+        self._present += int(weights.sum())
+        lengths = pc.utf8_length(texts).to_numpy()
+        self._characters += int((lengths * weights).sum())
+        self._lengths = _widened(self._lengths, int(lengths.min()), int(lengths.max()))
+
+        parsed = self._parsed(texts)
+        if self._type is FieldType.BOOLEAN:
+            texts = pc.coalesce(parsed, texts)
+        self._distinct.add(hash_values(texts))
+        self._add_values(texts, weights)
+        fitting, fitting_weights = _valid(parsed, weights)
+        self._misfits += int(weights.sum() - fitting_weights.sum())
+        if not self._reveal or not len(fitting):
+            return
+        if self._type in NUMERIC:
+            self._moments.add(fitting.to_numpy(), fitting_weights)
+            self._distribution.add(fitting.to_numpy(), fitting_weights)
+        if self._type is not FieldType.BOOLEAN:
+            self._extremes = _widened(self._extremes, *self._extremes_of(parsed, texts))
+
+    def metrics(self) -> dict[str, Any]:
+        nulls, distinct = self._count - self._present, min(self._distinct.count(), self._present)
+        found: dict[str, Any] = {"count": self._count, "nulls": nulls}
+        if self._count:
+            found["null_share"] = nulls / self._count
+        found["distinct"] = distinct
+        if self._present:
+            found["uniqueness"] = distinct / self._present
+            found["min_length"], found["max_length"] = self._lengths
+            found["mean_length"] = self._characters / self._present
+        found["misfits"] = self._misfits
+        if self._extremes:
+            found["min"], found["max"] = map(self._shown, self._extremes)
+        if self._extremes and self._type in NUMERIC:
+            found |= self._number_metrics()
+        if self._values:
+            found["values"] = dict(sorted(self._values.items(), key=lambda item: (-item[1], item[0])))
+        found["estimated"] = [
+            *(["distinct", "uniqueness"] if self._distinct.estimated else []),
+            *(["median", "quantiles", "histogram"] if self._distribution.estimated else []),
+        ]
+        return found
+
+    def _weighed(self, values: pa.Array) -> tuple[pa.Array, Floats]:
+        """Each distinct value with its count, for as long as that saves work."""
+        if not self._repeats:
+            return values, np.ones(len(values))
+        distinct, counts = pc.value_counts(values).flatten()
+        self._repeats = len(distinct) <= max(1000, len(values) // 2)
+        return distinct, counts.to_numpy().astype(np.float64)
+
+    def _parsed(self, texts: pa.Array) -> pa.Array:
+        """The values in the field's type; null where one does not fit."""
+        if self._type in NUMERIC:
+            numbers = to_numbers(texts, self._spelling)
+            if self._type is FieldType.INTEGER:
+                return pc.if_else(pc.equal(pc.floor(numbers), numbers), numbers, None)
+            return numbers
+        if self._type is FieldType.TIME:
+            return to_times(texts)
+        if self._type in _TEMPORAL:
+            return parse_timestamps(texts, bool(self._spelling.get("day_first")))
+        return to_booleans(texts) if self._type is FieldType.BOOLEAN else texts
+
+    def _add_values(self, texts: pa.Array, weights: Floats) -> None:
+        if self._values is None or self._distinct.count() > MAX_VALUES or self._lengths[1] > MAX_TEXT:
+            self._values = None
+            return
+        for text, weight in zip(texts.to_pylist(), weights.tolist(), strict=True):
+            self._values[text] += int(weight)
+
+    def _extremes_of(self, parsed: pa.Array, texts: pa.Array) -> list[Any]:
+        extremes = list(pc.min_max(parsed).as_py().values())
+        if self._type is not FieldType.INTEGER:
+            return [value[:MAX_TEXT] if isinstance(value, str) else value for value in extremes]
+        if max(map(abs, extremes)) < 2**53:
+            return [int(value) for value in extremes]
+        # A float has lost digits, so the texts that it stands for settle it.
+        tied = pc.unique(texts.filter(pc.is_in(parsed, pa.array(extremes))))
+        plain = plain_numbers(tied, bool(self._spelling.get("decimal_comma")))
+        return [int(Decimal(text)) for text in pc.coalesce(plain, tied).to_pylist()]
+
+    def _shown(self, value: Any) -> Any:
+        if self._type is FieldType.DATE:
+            value = value.date()
+        return value.isoformat() if self._type in _TEMPORAL else value
+
+    def _number_metrics(self) -> dict[str, Any]:
+        moments = {"mean": self._moments.mean(), "stddev": self._moments.stddev()}
+        quantiles = dict(zip(QUANTILES, self._distribution.quantiles(list(QUANTILES.values())), strict=True))
+        low, high = map(float, self._extremes)
+        shares = np.linspace(0, 1, (HISTOGRAM_BINS if low < high else 1) + 1)
+        wide = not math.isfinite(high - low)
+        edges = low * (1 - shares) + high * shares if wide else np.linspace(low, high, len(shares))
+        return {
+            **{name: value for name, value in moments.items() if math.isfinite(value)},
+            "median": quantiles["p50"],
+            "quantiles": quantiles,
+            "histogram": {"edges": edges.tolist(), "counts": self._distribution.histogram(edges)},
+        }
+
+
+def _valid(values: pa.Array, weights: Floats) -> tuple[pa.Array, Floats]:
+    if not values.null_count:
+        return values, weights
+    return values.drop_null(), weights[values.is_valid().to_numpy(zero_copy_only=False)]
+
+
+def _widened(bounds: list[Any], *values: Any) -> list[Any]:
+    return [min([*bounds, *values]), max([*bounds, *values])]

@@ -1,0 +1,117 @@
+"""Infers the type of a column of text. A type that would change a value is never chosen."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.model.dates import day_comes_first, has_time, parse_timestamps
+from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.stats.spellings import BOOLEAN_WORDS, is_number, to_numbers, to_times, trimmed
+
+__all__ = ["Inferred", "infer_type", "to_numbers"]
+
+MISFIT_SHARE = 0.025
+
+# Digits that a number would not keep: a leading zero, a dialling code's plus, more than a decimal holds.
+_CODE = r"^[-+]?0\d|^\+[\d ]{7,}$|^\d{39,}$"
+# Alone in a column, these are phone numbers, ids or IP addresses sooner than millions.
+_IN_BLOCKS = r"^\d+([. ]\d+){2,}$"
+# Cheap tests that spare most columns the full parser.
+_LIKE_TIME = r"^\d\d?:\d\d"
+_LIKE_DATE = (
+    r"^\D{0,24}(\d{1,4}\D{1,20}\d\d?\D{1,8}\d{1,4}|\d{1,4}\D{3,20}\d{1,4}|\D{3}\d\d?\D{1,4}\d{2,4})(\D|$)"
+)
+
+
+@dataclass(frozen=True)
+class Inferred:
+    type: FieldType | None  # None where there is no value
+    spelling: dict[str, Any] = field(default_factory=dict)  # `day_first`, `decimal_comma`, where they apply
+    warning: str | None = None
+
+
+class _Texts:
+    """A column's distinct values, each weighed by how often it occurs."""
+
+    def __init__(self, values: pa.Array) -> None:
+        self.total = len(values)
+        self.distinct, self._counts = pc.value_counts(values).flatten()
+
+    def weight(self, chosen: pa.Array) -> int:
+        return int(self._counts.filter(chosen).to_numpy().sum())
+
+    def nearly_all(self, chosen: pa.Array) -> bool:
+        return self.total - self.weight(chosen) <= self.total * MISFIT_SHARE
+
+    def matching(self, pattern: str) -> pa.Array:
+        return pc.match_substring_regex(self.distinct, pattern)
+
+
+def infer_type(values: pa.Array) -> Inferred:
+    present = trimmed(values).drop_null()
+    if not len(present):
+        return Inferred(None)
+    texts = _Texts(present)
+    return _as_number(texts) or _as_boolean(texts) or _as_date(texts) or Inferred(FieldType.STRING)
+
+
+def _as_boolean(texts: _Texts) -> Inferred | None:
+    if len(texts.distinct) > 16:
+        return None
+    words = set(pc.ascii_lower(texts.distinct).to_pylist())
+    # A lone F or NO may be a gender or a country, so only true and false count without their opposite.
+    known = {"true", "false"}.union(*(pair for pair in BOOLEAN_WORDS.items() if words.issuperset(pair)))
+    return Inferred(FieldType.BOOLEAN) if words <= known else None
+
+
+def _as_number(texts: _Texts) -> Inferred | None:
+    if not texts.nearly_all(texts.matching(r"^[-+−]?[.,]?\d[^-:/]*([eE]-\d+)?$")):
+        return None
+    with_point, with_comma = (is_number(texts.distinct, comma) for comma in (False, True))
+    lead = texts.weight(with_comma) - texts.weight(with_point)
+    fits = with_comma if lead > 0 else with_point
+    if not texts.nearly_all(fits):
+        return None
+    numbers = texts.distinct.filter(fits)
+
+    def having(pattern: str) -> int:
+        return int(pc.match_substring_regex(numbers, pattern).true_count)
+
+    if having(_CODE) or having(_IN_BLOCKS) == len(numbers):
+        return None
+    if having("[eE]"):
+        kind = FieldType.FLOAT
+    else:
+        kind = FieldType.DECIMAL if having("," if lead > 0 else r"\.") else FieldType.INTEGER
+    if lead > 0:
+        return Inferred(kind, {"decimal_comma": True})
+    if lead == 0 and having("[.,]"):
+        return Inferred(
+            kind,
+            warning="it is ambiguous whether the separator in these numbers marks decimals or thousands; "
+            "a point is read as decimals and a comma as thousands",
+        )
+    return Inferred(kind)
+
+
+def _as_date(texts: _Texts) -> Inferred | None:
+    distinct = texts.distinct
+    if texts.nearly_all(texts.matching(_LIKE_TIME)):
+        return Inferred(FieldType.TIME) if texts.nearly_all(to_times(distinct).is_valid()) else None
+    if not texts.nearly_all(texts.matching(_LIKE_DATE)):
+        return None
+    by_month = parse_timestamps(distinct, day_first=False).is_valid()
+    by_day = parse_timestamps(distinct, day_first=True).is_valid()
+    lead = texts.weight(by_day) - texts.weight(by_month)
+    fits = by_day if lead > 0 else by_month
+    if not texts.nearly_all(fits):
+        return None
+    dates = distinct.filter(fits)
+    kind = FieldType.TIMESTAMP if has_time(dates) else FieldType.DATE
+    day_first = lead > 0 if lead else day_comes_first(dates)
+    if day_first is None:
+        return Inferred(kind, warning="the order of day and month is ambiguous; the month is read first")
+    order_matters = lead or day_first
+    return Inferred(kind, {"day_first": day_first} if order_matters else {})
