@@ -1,0 +1,70 @@
+"""Passes arrays between numpy and Arrow with no copy, and without pyarrow's import of pandas."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+
+def to_arrow(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
+    validity = None if valid is None or valid.all() else _bitmap(valid)
+    data = _bitmap(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def to_flags(flags: pa.Array) -> Flags:
+    """A boolean array, with false for null."""
+    if not len(flags):
+        return np.zeros(0, bool)
+    validity, data = flags.buffers()
+    bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little").view(bool)
+    found = bits[flags.offset : flags.offset + len(flags)]
+    return found if validity is None else found & to_flags(flags.is_valid())
+
+
+def pieces(data: bytes | Bytes, offsets: Ints) -> pa.Array:
+    """The text between each offset and the next."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> pa.Array:
+    """A copy of the text from each start to its end. The spans are in order and do not overlap."""
+    offsets = np.zeros(2 * len(starts) + 1, np.int32)
+    offsets[1::2], offsets[2::2] = starts, ends
+    return pieces(data, offsets).take(to_arrow(np.arange(1, len(offsets), 2, dtype=np.int32), valid))
+
+
+def offsets_of(texts: pa.Array) -> Ints:
+    if not len(texts):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
+def lengths_of(texts: pa.Array) -> Ints:
+    return np.diff(offsets_of(texts))
+
+
+def bytes_of(texts: pa.Array) -> Bytes:
+    """All the texts, end to end."""
+    offsets = offsets_of(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def any_of(data: Bytes, characters: str) -> Flags:
+    """Which bytes are one of a few ASCII characters. Much faster than `np.isin`."""
+    if not characters:
+        return np.zeros(len(data), bool)
+    found: Flags = data == ord(characters[0])
+    for character in characters[1:]:
+        found |= data == ord(character)
+    return found
+
+
+def _bitmap(flags: Flags) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
