@@ -1,13 +1,10 @@
 """Column -> verdict: which fields hold personal data, and why."""
 
-from catalog_pipeline.detect.detector import (
-    CLASSIFICATIONS,
-    PERSONAL,
-    CustomClassification,
-    Detector,
-    looks_personal,
-)
+from catalog_pipeline.detect.custom import CustomClassification
+from catalog_pipeline.detect.detector import Detector
 from catalog_pipeline.detect.findings import Span, Verdict
+from catalog_pipeline.detect.rulebook import CLASSIFICATIONS, PERSONAL
+from catalog_pipeline.detect.text_search import looks_personal
 
 __all__ = [
     "CLASSIFICATIONS",

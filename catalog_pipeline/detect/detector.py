@@ -1,37 +1,21 @@
-"""Classifies columns by name and by the values that prove what they are."""
+"""Classifies a dataset's columns, and finds personal values in text."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+from catalog_pipeline.detect.candidates import candidates
+from catalog_pipeline.detect.custom import CustomClassification, CustomRule
 from catalog_pipeline.detect.findings import Span, Verdict, without_overlaps
-from catalog_pipeline.detect.identifiers import find_emails, find_ibans
+from catalog_pipeline.detect.headers import read_path
+from catalog_pipeline.detect.neighbours import Subject, weigh_neighbours
+from catalog_pipeline.detect.prose import judge_text
+from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
+from catalog_pipeline.detect.samples import Sample
+from catalog_pipeline.detect.text_search import find_labelled, find_values
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.paths import FieldPath
 
-CLASSIFICATIONS = tuple(
-    """FULL_NAME FIRST_NAME MIDDLE_NAME LAST_NAME EMAIL PHONE STREET_ADDRESS CITY POSTAL_CODE LATITUDE
-    LONGITUDE DATE_OF_BIRTH GENDER SSN NATIONAL_ID PASSPORT DRIVER_LICENSE TAX_ID CREDIT_CARD IBAN BANK_ACCOUNT
-    ROUTING_NUMBER IP_ADDRESS MAC_ADDRESS USERNAME PASSWORD FREE_TEXT AGE ETHNICITY RELIGION HEALTH SALARY
-    CARD_SECURITY_CODE PIN SECRET DEVICE_ID VEHICLE_ID SOCIAL_HANDLE""".split()
-)
-PERSONAL = frozenset(CLASSIFICATIONS)
-_NAMES = {name.lower(): name for name in CLASSIFICATIONS} | {
-    "card_number": "CREDIT_CARD",
-    "name": "FULL_NAME",
-}
-
-
-@dataclass(frozen=True)
-class CustomClassification:
-    name: str
-    name_pattern: str | None = None
-    value_pattern: str | None = None
-    words: Sequence[str] = ()
-
-
-def looks_personal(text: str) -> bool:
-    return any(find_emails(text)) or any(find_ibans(text))
+_NOTHING = Verdict(None, 0.0, ())
 
 
 class Detector:
@@ -41,19 +25,43 @@ class Detector:
         threshold: float = 0.5,
         spacy_model: str | None = None,
     ) -> None:
-        self.threshold = threshold
+        self._custom = [CustomRule(given) for given in custom]
+        self._threshold = threshold
+        self._model = LanguageModel(spacy_model) if spacy_model else None
 
     def classify(self, columns: Sequence[Column], dataset: str = "") -> dict[FieldPath, Verdict]:
-        return {column.path: self._verdict(column) for column in columns}
+        """A verdict for each leaf of one dataset. Give them together and in order: neighbours count."""
+        subjects = []
+        for column in columns:
+            header, sample = read_path(column.path), Sample(column)
+            subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
+        weigh_neighbours(subjects, dataset)
+        return {subject.path: self._verdict(subject) for subject in subjects}
 
     def spans(self, text: str, deep: bool = False) -> list[Span]:
-        return without_overlaps([*find_emails(text), *find_ibans(text)])
+        """The personal values in a string, in order. `deep` finds more, at some milliseconds a call."""
+        found = list(find_values(text))
+        if deep:
+            found += [*presidio_spans(text), *find_labelled(text)]
+            found += [span for rule in self._custom for span in rule.spans(text)]
+            found += self._model.names(text) if self._model else ()
+        return without_overlaps(found)
 
-    def _verdict(self, column: Column) -> Verdict:
-        for word, name in _NAMES.items():
-            if re.search(f"(^|_){word}$", column.path[-1].lower()):
-                return Verdict(name, 0.8, (f"name matches {word}",))
-        for text in column.values.drop_null()[:20].to_pylist():
-            for span in self.spans(text):
-                return Verdict(span.classification, 0.9, ("values match",))
-        return Verdict(None, 0.0, ())
+    def _verdict(self, subject: Subject) -> Verdict:
+        custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))
+        best = max(custom or self._built_in(subject), key=lambda verdict: verdict.score)
+        if best.classification is None or best.score >= self._threshold:
+            return best
+        return replace(
+            best, classification=None, evidence=(f"possibly {best.classification}", *best.evidence)
+        )
+
+    def _built_in(self, subject: Subject) -> list[Verdict]:
+        verdicts = [_NOTHING]
+        if best := subject.best:
+            verdicts.append(Verdict(best.rule.name, round(best.score, 2), tuple(best.evidence)))
+        # A shop's address was judged as an address, and is not judged again as text.
+        judged = best and (subject.found or (best.rule.place and best.by_values >= 0.5))
+        if not judged and (text := judge_text(subject, self._model)):
+            verdicts.append(text)
+        return verdicts

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stdnum import iban, luhn
 
 from catalog_pipeline.detect.findings import Span
+from catalog_pipeline.detect.rulebook import listed
 
 # (lowest and highest first four digits, lengths)
 CARD_ISSUERS = (
@@ -31,7 +32,9 @@ IBAN_COUNTRIES = (
 )
 
 # The repeats are bounded, so that a long word costs linear time.
-EMAIL = re.compile(r"\w[\w.%+'’-]{0,63}(?:@|%40)(?:[^\W_][\w-]{0,62}\.){1,8}(?:xn--\w+|[^\W\d_]{2,24})")
+EMAIL = re.compile(
+    r"\w[\w.%+'’-]{0,63}(?:@|%40)(?:[^\W_](?:[^\W_]|-){0,62}\.){1,8}(?:xn--\w+|[^\W\d_]{2,24})"
+)
 _IMAGE_SCALE = re.compile(r"@\dx\.(?:png|jpe?g|gif|webp|svg)$")
 _IBAN_START = re.compile(rf"(?<![^\W_])(?=((?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11,30}}))", re.I)
 
@@ -56,7 +59,13 @@ def find_emails(text: str) -> Iterator[Span]:
     if "@" in text or "%40" in text:
         for match in EMAIL.finditer(text):
             if not _IMAGE_SCALE.search(match[0]):
-                yield Span(*match.span(), "EMAIL")
+                yield Span(match.start(), match.start() + len(_without_suffixes(match[0])), "EMAIL")
+
+
+def _without_suffixes(address: str) -> str:
+    rest, _, last = address.rpartition(".")
+    is_suffix = last.lower() in listed("file_suffixes") and EMAIL.fullmatch(rest)
+    return _without_suffixes(rest) if is_suffix else address
 
 
 def find_ibans(text: str) -> Iterator[Span]:

@@ -1,0 +1,117 @@
+"""Weighs a column's own name and values for each classification."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from catalog_pipeline.detect.checks import WORD_CHECKS
+from catalog_pipeline.detect.headers import Claim, Header
+from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
+from catalog_pipeline.detect.samples import Sample
+from catalog_pipeline.detect.shapes import Shape, rival, shapes
+
+_CLAIM_SCORES = {Claim.SURE: 0.8, Claim.QUALIFIED: 0.65, Claim.MAYBE: 0.35, Claim.DOUBTFUL: 0.15}
+_UNEXPECTED_VALUES = 0.5  # a sure name over values that neither fit nor contradict it: fail closed
+_CONTRADICTED = 0.2
+_LEAST_FIT = 0.3
+_LEAST_TYPICAL = 0.6
+PROOF = 0.9
+_HINT = 0.5
+# What is left of the values' score where the name is about something else, or is a word unknown to us.
+_OTHER_MEANING, _UNKNOWN_WORD = 0.6, 0.85
+_LEAST_MIXED = 0.25
+
+
+@dataclass
+class Candidate:
+    rule: Classification
+    claim: Claim | None = None
+    score: float = 0
+    evidence: list[str] = field(default_factory=list)
+    by_values: float = 0
+
+    def support(self, score: float, why: str) -> None:
+        """Independent signs add up, and never to more than 1."""
+        self.score = 1 - (1 - self.score) * (1 - score)
+        self.evidence.append(why)
+
+    def doubt(self, factor: float, why: str) -> None:
+        self.score *= factor
+        self.evidence.append(why)
+
+
+def candidates(header: Header, sample: Sample) -> list[Candidate]:
+    found = {name: Candidate(rule) for name, rule in BUILT_IN.items() if name != "FREE_TEXT"}
+    for name, (claim, words) in header.claims.items():
+        if name in found:
+            _weigh_name(found[name], claim, words, sample)
+    settled = any(candidate.score >= _CLAIM_SCORES[Claim.SURE] for candidate in found.values())
+    if sample.size:
+        for candidate in found.values():
+            _weigh_values(candidate, header, sample, settled)
+        if not any(candidate.score >= _HINT for candidate in found.values()):
+            _weigh_mixture(found, sample)
+    return [candidate for candidate in found.values() if candidate.score]
+
+
+def _weigh_name(candidate: Candidate, claim: Claim, words: str, sample: Sample) -> None:
+    rule, sure = candidate.rule, claim >= Claim.QUALIFIED
+    why = f"name {'matches' if sure else 'suggests' if claim == Claim.MAYBE else 'only mentions'} {words}"
+    pattern, least = (rule.fitting, _LEAST_FIT) if sure else (rule.typically, _LEAST_TYPICAL)
+    fits = not sample.size or sample.share(pattern.fullmatch, least)
+    if not (fits or sure):
+        return
+    # Dictionaries cannot overrule a sure name: people are called Rose and live in Washington.
+    against = _contradiction(rule, sample, dictionaries=not sure)
+    if against or not (fits or claim == Claim.SURE):
+        candidate.support(_CLAIM_SCORES[claim], why)
+        candidate.doubt(
+            _CONTRADICTED, f"but the values are of another kind{f': {against}' if against else ''}"
+        )
+        return
+    candidate.claim = claim
+    candidate.support(_CLAIM_SCORES[claim] if fits else _UNEXPECTED_VALUES, why)
+    if not fits:
+        candidate.evidence.append("the values do not look as expected")
+
+
+def _contradiction(rule: Classification, sample: Sample, dictionaries: bool = True) -> str | None:
+    kinds = (kind for kind in rule.unless if dictionaries or rival(kind).check not in WORD_CHECKS)
+    return next(filter(sample.is_mostly, kinds), None)
+
+
+def _weigh_values(candidate: Candidate, header: Header, sample: Sample, settled: bool) -> None:
+    for shape in _worth_trying(candidate, header, settled):
+        share = sample.matching(shape)
+        if not share:
+            continue
+        if shape.score < PROOF and not candidate.claim and _contradiction(candidate.rule, sample):
+            return
+        candidate.by_values = shape.score * (1 if shape.score >= PROOF else 0.85 + 0.15 * share)
+        candidate.support(candidate.by_values, f"{share:.0%} of sampled values are {shape.what}")
+        if shape.score < PROOF and not candidate.claim and header.wordy:
+            factor = _OTHER_MEANING if header.meaningful else _UNKNOWN_WORD
+            candidate.doubt(factor, "the name does not say so")
+        return
+
+
+def _worth_trying(candidate: Candidate, header: Header, settled: bool) -> Iterator[Shape]:
+    for shape in shapes().get(candidate.rule.name, ()):
+        costly = shape.check in WORD_CHECKS or shape.check.startswith("presidio.")
+        if settled and (costly or (shape.score < PROOF and not candidate.claim)):
+            continue
+        if candidate.claim or shape.score >= _HINT or not header.wordy:
+            yield shape
+
+
+def _weigh_mixture(found: dict[str, Candidate], sample: Sample) -> None:
+    """Several kinds of personal value, each too rare to count alone."""
+    kinds = [
+        shape for group in shapes().values() for shape in group if shape.share <= 0.2 and shape.score > 0.85
+    ]
+    shares = {shape: sample.share(shape.matches) for shape in kinds}
+    total = sum(shares.values())
+    if total >= _LEAST_MIXED:
+        commonest = max(shares, key=lambda shape: shares[shape])
+        found[commonest.classification].support(
+            0.7, f"{total:.0%} of sampled values are personal, of several kinds"
+        )

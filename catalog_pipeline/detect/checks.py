@@ -1,0 +1,169 @@
+"""The tests of a value that a pattern cannot make. values.toml refers to them by name."""
+
+import importlib
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import cache, partial
+
+from catalog_pipeline.detect import dictionaries, recognizers
+from catalog_pipeline.detect.folding import fold, words_of
+from catalog_pipeline.detect.identifiers import digits_of, is_card, is_iban
+from catalog_pipeline.detect.person_names import LIKELY, SURE, name_points
+from catalog_pipeline.detect.rulebook import listed
+
+Check = Callable[[str], bool]
+
+_PHONE_REGIONS = ("US", "GB", "IN", "CN", "FR")
+_EAST_ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d")
+_VIN_LETTERS = dict(zip("ABCDEFGHJKLMNPRSTUVWXYZ", map(int, "12345678123457923456789"), strict=True))
+_VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
+
+
+def _international_phone(text: str) -> bool:
+    import phonenumbers
+
+    # A signed decimal, such as a coordinate, can have a possible number's digits.
+    if re.fullmatch(r"\+\d+\.\d+", text) and not re.fullmatch(r"\+\d\d?\.\d{9,10}", text):
+        return False
+    return phonenumbers.is_possible_number_string(text, "ZZ")
+
+
+def _national_phone(text: str) -> bool:
+    import phonenumbers
+
+    try:
+        return any(
+            phonenumbers.is_valid_number(phonenumbers.parse(text, region)) for region in _PHONE_REGIONS
+        )
+    except phonenumbers.NumberParseException:
+        return False
+
+
+def _not_a_date(text: str) -> bool:
+    return not re.match(r"\d\d?[/ -]\d\d?[/ -](19|20)\d\d\b", text)
+
+
+def _ip_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _vin(text: str) -> bool:
+    """Outside North America the ninth character need not be a check digit; makers there often put Z."""
+    values = [_VIN_LETTERS.get(char) or int(char) for char in text]
+    check = sum(value * weight for value, weight in zip(values, _VIN_WEIGHTS, strict=True)) % 11
+    return text[8] in ("0123456789X"[check], "Z")
+
+
+def _street(text: str) -> bool:
+    if _EAST_ASIAN_ADDRESS.search(text):
+        return True
+    words = words_of(text)
+    if not words or len(words) > 16 or (" " not in text) or len(digits_of(text)) > 20:
+        return False
+    lower_case = sum(word.islower() and len(word) > 2 for word in text.split())
+    if lower_case > 3 and not text.islower():
+        return False
+    endings = tuple(listed("street_endings"))
+    return (
+        (len(words) > 1 and not listed("streets").isdisjoint(words))
+        or any(
+            len(word) > 6 and word.endswith(endings) and not dictionaries.is_ordinary(word)
+            for word in words[:3]
+        )
+        or (text[0].isdigit() and not dictionaries.street_types().isdisjoint(words[1:4]))
+    )
+
+
+def _plain(text: str) -> str:
+    return fold(text).replace("-", " ").replace(".", "")
+
+
+def _is_named(names: Callable[[], frozenset[str]], text: str) -> bool:
+    plain = _plain(text)
+    if plain.isascii() and (len(plain) < 3 or (text.islower() and dictionaries.is_ordinary(plain))):
+        return False
+    return plain in names() or ("-" in text and all(part in names() for part in plain.split()))
+
+
+def _city(text: str) -> bool:
+    return _is_named(dictionaries.cities, re.sub(r", ?[A-Z]{2}$", "", text))
+
+
+def _likely_city(text: str) -> bool:
+    words = words_of(text)
+    shaped = words[-1].endswith(tuple(listed("town_endings"))) or words[0] in listed("town_beginnings")
+    return (shaped and not text.islower() and not _ordinary(text)) or _city(text)
+
+
+def _organisation(text: str) -> bool:
+    words = words_of(text.replace(".", ""))
+    marked = any(mark in text for mark in listed("organisation_marks"))
+    return marked or " & " in text or not listed("organisations").isdisjoint(words[1:])
+
+
+def _ordinary(text: str) -> bool:
+    """Everyday words, and not a name that happens to be made of them."""
+    words = [word for word in words_of(text) if len(word) > 2]
+    return bool(words) and all(map(dictionaries.is_ordinary, words)) and name_points(text) < LIKELY
+
+
+def _handle(text: str) -> bool:
+    """Such as `ubrandl`, `una.brandl` and `una88`, but not a bare name or an everyday word."""
+    first, last = dictionaries.first_names(), dictionaries.last_names()
+    words = words_of(text)
+    if all(map(dictionaries.is_ordinary, words)):
+        return False
+    if len(words) > 1 or text[-1].isdigit():
+        if any(
+            len(word) > 3 and (word in first or word in last) and not dictionaries.is_ordinary(word)
+            for word in words
+        ):
+            return True
+    word = words[0]
+    halves = ((word[:cut], word[cut:]) for cut in range(3, len(word) - 2))
+    return (len(word) > 4 and word[1:] in last and word not in last) or any(
+        (a in first and b in last) or (a in last and b in first) for a, b in halves
+    )
+
+
+# These read Faker's dictionaries, which take a moment to load.
+WORD_CHECKS: dict[str, Check] = {
+    "full_name": lambda text: name_points(text) >= SURE,
+    "likely_full_name": lambda text: name_points(text) >= LIKELY,
+    "first_name": partial(_is_named, dictionaries.first_names),
+    "last_name": partial(_is_named, dictionaries.last_names),
+    "city": _city,
+    "likely_city": _likely_city,
+    "region": lambda text: _plain(text) in dictionaries.regions(),
+    "ordinary": _ordinary,
+    "handle": _handle,
+}
+_CHECKS: dict[str, Check] = {
+    **WORD_CHECKS,
+    "any": lambda _: True,
+    "card": is_card,
+    "iban": is_iban,
+    "international_phone": _international_phone,
+    "national_phone": _national_phone,
+    "not_a_date": _not_a_date,
+    "ip_address": _ip_address,
+    "vin": _vin,
+    "street": _street,
+    "organisation": _organisation,
+}
+
+
+@cache
+def find_check(name: str) -> Check:
+    library, _, member = name.partition(".")
+    if library == "presidio":
+        return partial(recognizers.recognizes, member)
+    if library == "stdnum":
+        check: Check = importlib.import_module(name).is_valid
+        return check
+    return _CHECKS[name]

@@ -1,0 +1,116 @@
+"""Tells people's names from other words."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from catalog_pipeline.detect import dictionaries
+from catalog_pipeline.detect.findings import Span
+from catalog_pipeline.detect.folding import LETTERS, fold
+from catalog_pipeline.detect.headers import is_label_word
+from catalog_pipeline.detect.rulebook import listed
+
+# The given and the family name each earn 2 points if listed, 1 if also an everyday word (Bill, Price),
+# 0 if unknown and -2 if only an everyday word. A title earns 2.
+LIKELY, SURE, CERTAIN = 2, 3, 4
+
+_WORD = re.compile(rf"{LETTERS}(?:['’-]{LETTERS})*")
+_NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |\.|,) *{_WORD.pattern}){{1,6}}\.?")
+_UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
+_WORD_IN_TEXT = re.compile(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
+_BETWEEN_NAMES = re.compile(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)(?: der| den| la)? ")
+
+
+@lru_cache(maxsize=4096)
+def name_points(text: str) -> int:
+    """How much the whole text looks like a person's full name."""
+    if _UNSPACED_NAME.fullmatch(text):
+        return _unspaced_points(text)
+    if not _NAME.fullmatch(text):
+        return 0
+    words = _WORD.findall(text)
+    titled = fold(words[0]) in listed("titles")
+    words = [word for word in words if fold(word) not in _trimmings()]
+    folded = [fold(word) for word in words]
+    mixed_case = len({word[0].islower() for word in words}) > 1
+    if not 2 - titled <= len(words) <= 5 or mixed_case or listed("organisations").intersection(folded[1:]):
+        return 0
+    points = 2 * titled + (
+        _points(folded) if len(words) > 1 else _worth(folded[0], dictionaries.last_names())
+    )
+    return 0 if points >= LIKELY and _is_place(text) else points
+
+
+def is_full_name(text: str) -> bool:
+    """Whether one string, with nothing else to go by, is a name rather than a label."""
+    words = re.split(r"[ _.]+", text)
+    if is_label_word(fold(words[-1])):
+        return False
+    written_as_name = " " in text and not text.islower()
+    return name_points(text if " " in text else " ".join(words)) >= (SURE if written_as_name else CERTAIN)
+
+
+def find_names(text: str) -> Iterator[Span]:
+    """Neighbouring words that make a name. In a sentence they need capitals; in a file's name they do not."""
+    sentence = " " in text
+    before = None
+    for word in _WORD_IN_TEXT.finditer(text):
+        if len(word[0]) < 2 or (sentence and word[0][0].islower()):
+            continue
+        if before and _BETWEEN_NAMES.fullmatch(text, before.end(), word.start()):
+            gap = text[before.end() : word.start()]
+            if _is_pair(before[0], word[0], CERTAIN if word[0].islower() or gap in ("", ", ") else SURE):
+                yield Span(before.start(), _end_of_name(text, word.end()), "FULL_NAME")
+        elif before and text[before.end() : word.start()] == ". " and fold(before[0]) in listed("titles"):
+            yield Span(before.start(), _end_of_name(text, word.end()), "FULL_NAME")
+        before = word
+
+
+def _is_pair(first: str, second: str, needed: int) -> bool:
+    if is_label_word(fold(first)) and is_label_word(fold(second)):
+        return False
+    return name_points(f"{first} {second}") >= needed
+
+
+def _end_of_name(text: str, end: int) -> int:
+    """Take in a further family name, as in `Anna Maria Zwetschke` or `Una Brandl-Okoro`."""
+    more = _WORD_IN_TEXT.match(text, end + 1) if text[end : end + 1] in (" ", "-") else None
+    return more.end() if more and more[0].istitle() and not dictionaries.is_ordinary(fold(more[0])) else end
+
+
+def _trimmings() -> frozenset[str]:
+    return listed("titles") | listed("suffixes") | listed("particles")
+
+
+def _points(words: list[str]) -> int:
+    first, last = dictionaries.first_names(), dictionaries.last_names()
+    if any(_worth(word, first) < 0 and _worth(word, last) < 0 for word in words):
+        return 0
+    forward = _worth(words[0], first) + max(_worth(word, last) for word in words[1:])
+    backward = _worth(words[0], last) + _worth(words[1], first)
+    two_given = _worth(words[0], first) + min(_worth(words[-1], first), 1)
+    return max(forward, two_given, backward if backward >= SURE else 0)
+
+
+def _worth(word: str, names: frozenset[str]) -> int:
+    if len(word) == 1 and word.isascii():
+        return 0
+    known = word in names or ("-" in word and any(part in names for part in word.split("-")))
+    if dictionaries.is_ordinary(word):
+        return 1 if known else -2
+    return 2 if known else 0
+
+
+def _unspaced_points(text: str) -> int:
+    """Chinese, Japanese and Korean names: a family name of one or two characters, then the given name."""
+    if is_label_word(text):
+        return 0
+    given = [text[cut:] for cut in (1, 2) if text[:cut] in dictionaries.last_names() and text[cut:]]
+    if any(name in dictionaries.first_names() for name in given):
+        return CERTAIN
+    return LIKELY if any(len(name) <= 2 for name in given) else 0
+
+
+def _is_place(text: str) -> bool:
+    place = fold(text).replace("-", " ").replace(".", "")
+    return place in dictionaries.cities() or place in dictionaries.regions()

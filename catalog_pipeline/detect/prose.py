@@ -1,0 +1,77 @@
+"""Decides whether a column of text has personal values inside it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow.compute as pc
+
+from catalog_pipeline.detect.findings import Span, Verdict
+from catalog_pipeline.detect.neighbours import Subject
+from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
+from catalog_pipeline.detect.samples import LONGEST_VALUE, spread
+from catalog_pipeline.detect.text_search import find_labelled, find_values
+from catalog_pipeline.model.paths import DOCUMENT
+
+_SEARCHED, _SEARCHED_DEEPLY = 60, 12
+_SENTENCE = re.compile(r"\S+\s+\S+\s+\S+\s+\S|.*[\u3040-\u9fff\u0e00-\u0e7f]{8}")
+_COMPOSITE = re.compile(r"(?=.{12})(?=.*[^\W\d]).*[\s@=|;]", re.S)
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z]{2,}\b")
+# Worth picking out of the whole column, where the sample would miss a rare one.
+_PROMISING = r"\w@\w|\+\d[\d ()-]{7}|\d{3}\)?[ .-]\d{2,4}[ .-]\d{4}|[A-Z]{2}\d\d ?\w{4} ?\d{4}"
+# Presidio finds only numbers that we have not, and these are long.
+_LONG_NUMBER = re.compile(
+    r"(?<![\w.:/-])(?!\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4})[A-Z]{0,5}(?:\d[ ()-]{0,2}){6,}"
+)
+_LEAST_PROSE = 0.3
+_LEAST_SHARE = 0.2  # of values that are not prose, which may hold a stray without being free text
+_LEAST_NAMES = 0.1  # a dictionary is wrong now and then
+
+
+def judge_text(subject: Subject, model: LanguageModel | None) -> Verdict | None:
+    sample = subject.sample
+    outside = subject.path[:1] == (DOCUMENT,) or subject.path[-1:] == ("#comment",)
+    expected = outside or "FREE_TEXT" in subject.header.claims
+    prose = expected or sample.share(_SENTENCE.match, _LEAST_PROSE) > 0
+    if not sample.size or not (prose or sample.share(_COMPOSITE.match, _LEAST_SHARE)):
+        return None
+    texts = list(sample.counts)[:_SEARCHED]
+    if prose and len(sample.all) > len(texts):
+        promising = sample.all.filter(pc.match_substring_regex(sample.all, _PROMISING))
+        texts = list(
+            dict.fromkeys([*texts, *(text[:LONGEST_VALUE] for text in spread(promising, _SEARCHED))])
+        )
+    kinds = Counter(kind for text in texts for kind in _kinds(text, expected))
+    if not prose:
+        kinds = Counter({kind: count for kind, count in kinds.items() if count >= _LEAST_SHARE * len(texts)})
+    if not expected and kinds["FULL_NAME"] < _LEAST_NAMES * len(texts):
+        del kinds["FULL_NAME"]
+    if prose and not +kinds:
+        kinds = Counter(_deep_kinds(texts, model))
+    if +kinds:
+        return Verdict("FREE_TEXT", 0.8, (f"text holds values of {', '.join(sorted(+kinds))}",))
+    if expected and not outside and sample.share(_SENTENCE.match, _LEAST_PROSE):
+        return Verdict(
+            "FREE_TEXT", 0.35, ("name suggests free text", "no personal value was found in the sample")
+        )
+    return None
+
+
+def _kinds(text: str, expected: bool) -> set[str]:
+    kinds = {span.classification for span in (*find_values(text), *find_labelled(text))}
+    # Airports, schools and books are named after people; a sentence is about them.
+    if not expected and len(_LOWER_CASE_WORD.findall(text)) < 2:
+        kinds.discard("FULL_NAME")
+    return kinds
+
+
+def _deep_kinds(texts: list[str], model: LanguageModel | None) -> Iterator[str]:
+    for text in list(filter(_LONG_NUMBER.search, texts))[:_SEARCHED_DEEPLY]:
+        # One order number in ten passes a checksum, so bare digits tell nothing.
+        yield from (
+            span.classification for span in presidio_spans(text) if not text[span.start : span.end].isdigit()
+        )
+    if model:
+        read = texts[:_SEARCHED_DEEPLY]
+        if sum(any(model.names(text)) for text in read) >= _LEAST_SHARE * len(read):
+            yield "FULL_NAME"

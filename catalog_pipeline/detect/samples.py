@@ -1,0 +1,93 @@
+"""A small, repeatable spread of a column's values, and the share of it that passes a test."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.detect.checks import WORD_CHECKS
+from catalog_pipeline.detect.rulebook import rules
+from catalog_pipeline.detect.shapes import Shape, rival
+from catalog_pipeline.model.columns import Column
+from catalog_pipeline.model.fields import NUMERIC, FieldType
+
+SIZE = 120
+LONGEST_VALUE = 2000
+_GLANCE = 30  # values after which a test that none has passed is given up
+_GOLDEN_RATIO = 0.6180339887
+
+# Where there are no values, the declared type stands in for them.
+_RIVAL_TYPES = {
+    "flag": (FieldType.BOOLEAN,),
+    "date": (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP),
+    "decimal": (FieldType.FLOAT, FieldType.DECIMAL),
+    "number": NUMERIC,
+}
+
+
+def spread(values: pa.Array, size: int) -> list[str]:
+    """Steps of the golden ratio cover the column evenly at every length, and follow no period in it."""
+    count = len(values)
+    if count <= size:
+        texts = values.to_pylist()
+        return [texts[row] for row in _shuffled(count)]
+    return [values[int(step * _GOLDEN_RATIO % 1 * count)].as_py() for step in range(size)]
+
+
+@cache
+def _shuffled(count: int) -> list[int]:
+    return sorted(range(count), key=lambda row: row * _GOLDEN_RATIO % 1)
+
+
+@cache
+def _placeholders() -> frozenset[str]:
+    return frozenset(["", *rules("values")["placeholders"]])
+
+
+def _real(texts: list[str]) -> list[str]:
+    stripped = (text[:LONGEST_VALUE].strip() for text in texts)
+    return [text for text in stripped if text.lower() not in _placeholders()]
+
+
+class Sample:
+    def __init__(self, column: Column) -> None:
+        self.type = column.type
+        self.all = column.values.drop_null()
+        texts = _real(spread(self.all, SIZE))
+        if len(texts) < SIZE // 4 and len(self.all) > SIZE:
+            # Mostly blanks and placeholders: look at what else there is.
+            texts += _real(spread(pc.unique(self.all), SIZE))
+        self.counts = Counter(texts)
+        self.size = len(texts)
+        # A few lower-case words, much repeated, are a code list and not worth loading dictionaries for.
+        self.is_code_list = len(self.counts) * 10 <= self.size and all(map(str.islower, self.counts))
+        self._shares: dict[Shape, float] = {}
+
+    def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
+        """The share of values that pass; 0 if that is under `least` or too few distinct ones do."""
+        passed = kinds = 0
+        may_fail = self.size * (1 - least) + 1e-9
+        for seen, (text, count) in enumerate(self.counts.items()):
+            if test(text):
+                passed += count
+                kinds += 1
+            else:
+                may_fail -= count
+                if may_fail < 0 or (not passed and seen >= (_GLANCE if least < 0.5 else _GLANCE // 3)):
+                    return 0
+        return passed / self.size if kinds >= distinct else 0
+
+    def matching(self, shape: Shape) -> float:
+        if shape not in self._shares:
+            skipped = self.is_code_list and shape.check in WORD_CHECKS
+            # The pattern goes first, as it is cheap and the check may have a library to load.
+            possible = not skipped and self.share(shape.regex.fullmatch, shape.share, shape.distinct)
+            self._shares[shape] = possible and self.share(shape.matches, shape.share, shape.distinct)
+        return self._shares[shape]
+
+    def is_mostly(self, kind: str) -> bool:
+        if not self.size:
+            return self.type in _RIVAL_TYPES.get(kind, ())
+        return self.matching(rival(kind)) > 0
