@@ -1,0 +1,64 @@
+"""Which characters are masked, and which others each may become."""
+
+import string
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from unicodedata import ucd_3_2_0  # frozen, so that a newer Python gives the same masks
+
+import numpy as np
+
+from catalog_pipeline.masks.arrays import Numbers
+
+_PLANES_IN_USE = 0x40000
+_BLOCK = 128
+# Everyday letters that a block would split, or mix with archaic ones.
+_RANGES = ("09", "AZ", "az", "АЯ", "ая", "αω", "\u4e00\u9fa5", "\uac00\ud7a3")
+
+
+class Alphabets:
+    """Look-up tables by code point. A character in no alphabet has radix 1, and so stays."""
+
+    def __init__(self, alphabets: Iterable[Sequence[int]], limit: int = 128) -> None:
+        self.radix = np.ones(limit, np.uint32)
+        self.digit = np.zeros(limit, np.uint32)
+        self._start = np.arange(limit, dtype=np.uint32)
+        members, used = [self._start.copy()], limit
+        for alphabet in alphabets:
+            codes = np.array(alphabet, np.uint32)
+            self.radix[codes], self.digit[codes], self._start[codes] = len(codes), np.arange(len(codes)), used
+            members.append(codes)
+            used += len(codes)
+        self._members = np.concatenate(members)
+
+    def spell(self, digits: Numbers, like: Numbers) -> Numbers:
+        """The characters that the digits stand for in the alphabets of other characters."""
+        return np.asarray(self._members[self._start[like] + digits])
+
+
+def digits_and(letters: str) -> Alphabets:
+    return Alphabets([list(string.digits.encode()), list(letters.encode())])
+
+
+ASCII = digits_and(string.ascii_uppercase)
+
+
+@cache
+def every_script() -> Alphabets:
+    """Letters, digits and marks by block and category. A character keeps its length in UTF-8."""
+    ranges = [range(ord(first), ord(last) + 1) for first, last in _RANGES]
+    taken = set[int]().union(*ranges, range(0xFDD0, 0xFDF0))  # the last are no characters
+    blocks = defaultdict(list)
+    for code in range(_PLANES_IN_USE):
+        category = ucd_3_2_0.category(chr(code))
+        # What was unassigned then may be a letter by now.
+        if (category[0] in "LNM" or category == "Cn") and code not in taken and code & 0xFFFE != 0xFFFE:
+            blocks[code // _BLOCK, category].append(code)
+    alphabets: list[Sequence[int]] = [*ranges]
+    lonely = defaultdict(list)
+    for codes in blocks.values():
+        if len(codes) > 1:
+            alphabets.append(codes)
+        else:
+            lonely[len(chr(codes[0]).encode())] += codes
+    return Alphabets([*alphabets, *lonely.values()], 0x110000)

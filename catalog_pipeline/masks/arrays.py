@@ -1,0 +1,123 @@
+"""Moves text between Arrow and numpy, and sends parts of a column different ways."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Flags = NDArray[np.bool_]
+Numbers = NDArray[Any]
+Transform = Callable[[pa.Array], pa.Array]
+
+POWERS = 10 ** np.arange(20, dtype=np.uint64)
+
+
+def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
+    """All the bytes, and where each value starts in them, followed by where the last one ends."""
+    if not len(texts):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int32)
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, texts.offset * 4)
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def from_buffers(data: Numbers, offsets: Numbers) -> pa.Array:
+    starts = pa.py_buffer(offsets.astype(np.int32, copy=False))
+    return pa.StringArray.from_buffers(len(offsets) - 1, starts, pa.py_buffer(np.ascontiguousarray(data)))
+
+
+def from_rows(characters: Numbers) -> pa.Array:
+    """A value for each row of a matrix of ASCII bytes."""
+    count, width = characters.shape
+    return from_buffers(characters.ravel(), np.arange(count + 1) * width)
+
+
+def code_points(data: Numbers) -> Numbers:
+    return np.frombuffer(data.tobytes().decode().encode("utf-32-le"), "<u4")
+
+
+def flags(booleans: pa.Array) -> Flags:
+    return np.asarray(booleans.to_numpy(zero_copy_only=False))
+
+
+def lengths(texts: pa.Array) -> Numbers:
+    """In bytes."""
+    return np.diff(buffers(texts)[1])
+
+
+def matches(texts: pa.Array, pattern: str) -> Flags:
+    return flags(pc.match_substring_regex(texts, pattern))
+
+
+def among(texts: pa.Array, choices: list[str]) -> Flags:
+    return flags(pc.is_in(texts, pa.array(choices, pa.string())))
+
+
+def join(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def to_numbers(digits: pa.Array, kind: str = "int64") -> Numbers:
+    return np.asarray(digits.cast(kind).to_numpy())
+
+
+def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
+    """Numbers as text, with leading zeros up to each one's width."""
+    digits = pa.array(numbers).cast(pa.string())
+    missing = np.maximum(widths - lengths(digits), 0)
+    return join(pc.binary_repeat("0", missing), digits) if missing.any() else digits
+
+
+def digit_count(numbers: Numbers) -> Numbers:
+    return np.searchsorted(POWERS[1:], numbers.astype(np.uint64, copy=False), side="right") + 1
+
+
+def groups(labels: Numbers) -> Iterator[tuple[int, Numbers]]:
+    """Each label with the rows that have it."""
+    if len(labels) and labels.min() == labels.max():
+        yield int(labels[0]), np.arange(len(labels))
+        return
+    for label in pc.unique(labels).to_pylist():
+        yield label, np.flatnonzero(labels == label)
+
+
+def either(chosen: Flags, values: pa.Array, then: Transform, otherwise: Transform) -> pa.Array:
+    """One transform for the chosen values and another for the rest. Neither is called with none."""
+    if not len(values):
+        return values
+    if chosen.all():
+        return then(values)
+    if not chosen.any():
+        return otherwise(values)
+    first, second = then(values.filter(chosen)), otherwise(values.filter(~chosen))
+    before = np.cumsum(chosen)
+    order = np.where(chosen, before - 1, len(first) + np.arange(len(chosen)) - before)
+    return pa.concat_arrays([first, second]).take(order)
+
+
+def only(chosen: Flags, values: pa.Array, then: Transform) -> pa.Array:
+    """Transform the chosen values. The rest become null."""
+    return either(chosen, values, then, lambda rest: pa.nulls(len(rest), pa.string()))
+
+
+def amend(chosen: Flags, values: pa.Array, then: Transform) -> pa.Array:
+    """Transform the chosen values. The rest stay."""
+    return either(chosen, values, then, lambda rest: rest)
+
+
+def by_pattern(values: pa.Array, pattern: str, then: Transform) -> pa.Array:
+    """Transform the named groups of the values that match. The rest become null."""
+    parts = pc.extract_regex(values, pattern)
+    return only(flags(parts.is_valid()), parts, then)
+
+
+def null_unless(valid: Flags, texts: pa.Array) -> pa.Array:
+    return texts if valid.all() else pc.if_else(valid, texts, None)
+
+
+def per_distinct(values: pa.Array, transform: Transform) -> pa.Array:
+    encoded = values.dictionary_encode()
+    return transform(encoded.dictionary).take(encoded.indices)

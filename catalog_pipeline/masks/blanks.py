@@ -1,0 +1,44 @@
+"""Tells values that hold something to mask from those that do not."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.masks.arrays import Flags, among, buffers, flags, lengths
+from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
+
+# Matched exactly, since Na, Nan and Null are names.
+NULL_WORDS = ["N/A", "n/a", "#N/A", "NA", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
+_LONGEST = max(map(len, NULL_WORDS))
+
+
+def unchanged(before: pa.Array, after: pa.Array) -> int:
+    """How many values hold something to mask, yet equal their masks."""
+    same = before.filter(pc.equal(before, after))
+    return int(has_content(same).sum()) if len(same) else 0
+
+
+def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
+    """False for null, blank, a null word and, unless it counts, mere punctuation."""
+    data, offsets = buffers(values)
+    found = np.diff(offsets) > 0
+    if values.null_count:
+        found &= flags(values.is_valid())
+    if not found.any():
+        return found
+    plain = is_ascii_symbol(data.take(offsets[:-1], mode="clip")) | is_ascii_symbol(
+        data.take(offsets[1:] - 1)
+    )
+    if (doubtful := found & ~plain).any():
+        rest = values.filter(doubtful)
+        found[doubtful] = (
+            lengths(pc.utf8_trim_whitespace(rest) if punctuation_counts else Layout(rest).symbols) > 0
+        )
+    return found & ~is_null_word(values)
+
+
+def is_null_word(values: pa.Array) -> Flags:
+    found = lengths(values) <= _LONGEST
+    if found.any():
+        found[found] = among(values.filter(found), NULL_WORDS)
+    return found

@@ -1,0 +1,39 @@
+"""The default mask of each classification."""
+
+from catalog_pipeline.masks import birth_dates, names, network, phones, places, quantities, tokens
+from catalog_pipeline.masks.context import Mask
+from catalog_pipeline.masks.identifiers import mask_identifier, mask_routing_number
+
+_IDENTIFIERS = (
+    *("SSN", "NATIONAL_ID", "TAX_ID", "PASSPORT", "DRIVER_LICENSE", "CREDIT_CARD", "IBAN", "BANK_ACCOUNT"),
+    *("POSTAL_CODE", "MAC_ADDRESS", "DEVICE_ID", "VEHICLE_ID", "USERNAME", "SOCIAL_HANDLE"),
+)
+
+MASKS: dict[str, Mask] = {
+    **dict.fromkeys(_IDENTIFIERS, mask_identifier),
+    "ROUTING_NUMBER": mask_routing_number,
+    "FULL_NAME": names.mask_full_name,
+    "FIRST_NAME": names.mask_first_name,
+    "MIDDLE_NAME": names.mask_first_name,
+    "LAST_NAME": names.mask_last_name,
+    "EMAIL": tokens.mask_email,
+    "PHONE": phones.mask_phone,
+    "STREET_ADDRESS": places.mask_street,
+    "CITY": places.mask_city,
+    "LATITUDE": quantities.mask_coordinate,
+    "LONGITUDE": quantities.mask_coordinate,
+    "DATE_OF_BIRTH": birth_dates.mask_date,
+    "AGE": quantities.mask_age,
+    "SALARY": quantities.mask_amount,
+    "IP_ADDRESS": network.mask_ip,
+    "PASSWORD": tokens.mask_secret,
+    "SECRET": tokens.mask_secret,
+    "PIN": tokens.mask_pin,
+    "CARD_SECURITY_CODE": tokens.mask_pin,
+    "FREE_TEXT": tokens.mask_text,
+}
+
+# Any mask that told these few values apart could be undone by counting them.
+CONSTANTS = {"GENDER": "X", **dict.fromkeys(("ETHNICITY", "RELIGION", "HEALTH"), "Not stated")}
+
+CLASSIFICATIONS = sorted([*MASKS, *CONSTANTS])

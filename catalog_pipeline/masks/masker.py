@@ -1,0 +1,199 @@
+"""Picks the mask for a column and applies it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.masks import birth_dates, coarse, tokens, typed
+from catalog_pipeline.masks.arrays import Flags, Transform, amend, among, flags, only, per_distinct
+from catalog_pipeline.masks.blanks import has_content
+from catalog_pipeline.masks.context import Context, Mask
+from catalog_pipeline.masks.defaults import CONSTANTS, MASKS
+from catalog_pipeline.masks.identifiers import mask_identifier
+from catalog_pipeline.masks.key import MaskKey
+from catalog_pipeline.masks.pools import check_locale
+from catalog_pipeline.masks.rules import MaskRule, load_custom
+from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
+from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property, placeholder
+
+# Types with too few values, or too strict a form, for a keyed mask.
+_ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
+# What stands in for a mask that gives letters, in a field of numbers.
+_FOR_NUMBERS: dict[Mask, Mask] = {
+    tokens.mask_secret: tokens.mask_pin,
+    tokens.mask_text: mask_identifier,
+    tokens.mask_by_hash: mask_identifier,
+}
+
+
+class Span(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def classification(self) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Masked:
+    values: pa.Array
+    unfit: int  # values that the chosen mask could not take, and that got another or the placeholder
+    may_keep: bool  # whether an output that equals its input is no fault
+
+
+@dataclass(frozen=True)
+class _Plan:
+    transform: Transform  # gives null where a value does not fit
+    may_keep: bool = True
+    fallback: Transform | None = None  # for those values; the placeholder if there is none
+    punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
+
+
+class Masker:
+    """Masks columns under one key. Threads may share it."""
+
+    def __init__(
+        self, key: MaskKey, locale: str = "en_US", find_spans: Callable[[str], Sequence[Span]] | None = None
+    ) -> None:
+        self.key = key
+        self.locale = check_locale(locale)
+        self._find_spans = find_spans
+
+    def mask(self, values: pa.Array, field: Field, rule: MaskRule) -> Masked:
+        """Mask a `pa.string()` array. Nulls, blanks and null words stay."""
+        if rule.method == "keep":
+            return Masked(values, 0, may_keep=True)
+        plan = self._plan(field, rule)
+        unfit = 0
+
+        def replace(originals: pa.Array) -> pa.Array:
+            nonlocal unfit
+            results = plan.transform(originals)
+            missing = flags(results.is_null())
+            if results.null_count and plan.fallback:
+                results = pc.coalesce(
+                    results, only(missing & has_content(originals), originals, plan.fallback)
+                )
+            if results.null_count:
+                results = results.fill_null(placeholder(field.type))
+            wrong = typed.misfits(results, originals, field)
+            unfit = int((missing | wrong).sum())
+            return pc.if_else(wrong, placeholder(field.type), results) if wrong.any() else results
+
+        results = amend(_to_mask(values, field, rule, plan), values, replace)
+        return Masked(results, unfit, plan.may_keep)
+
+    def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
+        """Replace each text's spans with their classifications' default masks. Overlapping spans become one."""
+        merged = [_merged(found) for found in spans]
+        originals = defaultdict(list)
+        for text, found in zip(texts, merged, strict=True):
+            for start, end, name in found:
+                originals[name].append(text[start:end])
+        masks = {name: iter(self._mask_as(name, pieces)) for name, pieces in originals.items()}
+        results = []
+        for text, found in zip(texts, merged, strict=True):
+            pieces, done = [], 0
+            for start, end, name in found:
+                pieces += [text[done:start], next(masks[name])]
+                done = end
+            results.append("".join(pieces) + text[done:])
+        return results
+
+    def _mask_as(self, classification: str | None, texts: list[str]) -> list[str]:
+        field = Field((), properties={"classification": Property(classification, PERSON)})
+        # A file name may hold bytes that are no UTF-8.
+        values = pa.array([text.encode(errors="replace") for text in texts], pa.string())
+        return list(self.mask(values, field, MaskRule()).values.to_pylist())
+
+    def _plan(self, field: Field, rule: MaskRule) -> _Plan:
+        context = Context(
+            self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
+        )
+        match rule.method:
+            case "redact":
+                return _constant(placeholder(field.type))
+            case "constant":
+                return _constant(rule.options["value"])
+            case "partial":
+                return _Plan(partial(coarse.keep_last, field=field, keep=rule.options.get("keep", 4)))
+            case "generalise":
+                return _Plan(partial(coarse.generalise, context=context, field=field, options=rule.options))
+            case "scrub":
+                return _Plan(partial(per_distinct, transform=self._scrub))
+            case "custom":
+                custom = partial(self._custom, rule.options["use"], field)
+                return _Plan(custom, may_keep=False, punctuation_counts=True)
+        return _keyed(field, rule, context)
+
+    def _scrub(self, values: pa.Array) -> pa.Array:
+        if self._find_spans is None:
+            raise ConfigError(
+                "the mask 'scrub' needs a way to find personal data in text, and was given none"
+            )
+        texts = values.to_pylist()
+        return pa.array(self.mask_spans(texts, [self._find_spans(text) for text in texts]), pa.string())
+
+    def _custom(self, name: str, field: Field, values: pa.Array) -> pa.Array:
+        function = load_custom(name)
+        try:
+            given = function(values, field, self.key.derive(f"custom mask/{name}"))
+            results = given.combine_chunks() if isinstance(given, pa.ChunkedArray) else pa.array(given)
+            results = results.cast(pa.string())
+        except Exception as error:  # noqa: BLE001 - its text may quote a value
+            raise PluginError(f"custom mask '{name}' failed: {safe_message(error)}") from None
+        if len(results) != len(values):
+            raise PluginError(f"custom mask '{name}' gave {len(results)} values for {len(values)}")
+        return results
+
+
+def _classification(field: Field, rule: MaskRule) -> str:
+    return (field.classification or "") if rule.method == "default" else rule.method
+
+
+def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
+    name = _classification(field, rule)
+    if field.type in _ALWAYS_REDACTED or (name in CONSTANTS and field.type in NUMERIC + typed.DATES):
+        return _constant(placeholder(field.type))
+    if name in CONSTANTS:
+        return _constant(CONSTANTS[name])
+    mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
+    if field.type in typed.DATES:
+        mask = birth_dates.mask_date
+    elif field.type in NUMERIC:
+        mask = _FOR_NUMBERS.get(mask, mask)
+
+    def applied(chosen: Mask) -> Transform:
+        return partial(typed.without_endings, field=field, mask=lambda values: chosen(values, context))
+
+    return _Plan(
+        applied(mask), False, applied(mask_identifier), punctuation_counts=mask is tokens.mask_secret
+    )
+
+
+def _constant(text: str) -> _Plan:
+    return _Plan(lambda values: pa.repeat(text, len(values)), punctuation_counts=True)
+
+
+def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Flags:
+    found = has_content(values, plan.punctuation_counts)
+    if field.classification in CONSTANTS or rule.method in CONSTANTS:
+        found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
+    return np.asarray(found)
+
+
+def _merged(spans: Sequence[Span]) -> list[tuple[int, int, str | None]]:
+    merged: list[tuple[int, int, str | None]] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not merged or span.start >= merged[-1][1]:
+            merged.append((span.start, span.end, span.classification))
+        elif span.end > merged[-1][1]:
+            merged[-1] = (merged[-1][0], span.end, None)
+    return merged

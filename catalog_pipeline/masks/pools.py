@@ -1,0 +1,83 @@
+"""Lists of names and places from Faker's data, built when a mask first needs them."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.masks.arrays import Numbers, flags
+from catalog_pipeline.masks.cipher import below
+from catalog_pipeline.model.errors import ConfigError
+
+_DRAWS = 2000
+
+
+class Pool:
+    def __init__(self, entries: Iterable[str]) -> None:
+        ordered = pa.array(sorted({" ".join(entry.split()) for entry in entries} - {""}), pa.string())
+        keys = canonical(ordered)
+        self._keys = keys.unique()
+        self.entries = ordered.take(pc.index_in(self._keys, keys))
+
+    def pick(self, words: Numbers, other_than: pa.Array) -> pa.Array:
+        """An entry for each keyed word, but never the canonical value that it is to replace."""
+        places = below(words, len(self.entries))
+        places += flags(pc.equal(self._keys.take(places), other_than))
+        return self.entries.take(places % len(self.entries))
+
+
+def canonical(texts: pa.Array) -> pa.Array:
+    """The same for any letter case, padding or Unicode composition."""
+    trimmed = pc.utf8_trim_whitespace(texts)
+    if np.frombuffer(trimmed.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+        return pc.ascii_lower(trimmed)
+    return pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(trimmed, "NFKD")))
+
+
+def check_locale(locale: str) -> str:
+    """Faker's name for a locale. It is looked up on disk, since importing Faker takes a while."""
+    name = locale.replace("-", "_")
+    if name not in _locales():
+        raise ConfigError(f"unknown locale '{locale}'; choose from {', '.join(_locales())}")
+    return name
+
+
+@cache
+def _locales() -> list[str]:
+    spec = find_spec("faker")
+    assert spec
+    assert spec.origin
+    return sorted(path.name for path in (Path(spec.origin).parent / "providers/person").glob("[a-z]*_[A-Z]*"))
+
+
+@cache
+def names(locale: str, kind: str) -> Pool:
+    """The `first_name` or `last_name` pool."""
+    provider = import_module(f"faker.providers.person.{locale}").Provider
+    own = [base for base in provider.__mro__ if base.__module__.startswith("faker.providers.person.")]
+    listed = [vars(base).get(f"{kind}s{gender}", ()) for base in own for gender in ("", "_female", "_male")]
+    entries = [name for part in listed if isinstance(part, tuple | list | dict) for name in part]
+    return Pool(entries) if entries else drawn(locale, kind)
+
+
+@cache
+def drawn(locale: str, kind: str) -> Pool:
+    """What one of Faker's methods gives from a fixed seed."""
+    from faker import Factory
+
+    providers = ["faker.providers.person", "faker.providers.address"]
+    generator: Any = Factory.create(locale, providers, use_weighting=False)
+    for provider in generator.get_providers():
+        # Some locales build these from sets, whose order differs from one process to the next.
+        for name in dir(provider):
+            listed = getattr(provider, name) if "names" in name else None
+            if isinstance(listed, tuple | list | set) and all(isinstance(entry, str) for entry in listed):
+                setattr(provider, name, sorted(listed))
+    generator.seed_instance(0)
+    return Pool(getattr(generator, kind)() for _ in range(_DRAWS))

@@ -1,0 +1,106 @@
+"""Ages, amounts and coordinates, which stay near their values."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.masks import arrays
+from catalog_pipeline.masks.arrays import Numbers, digit_count, join, lengths, to_digits, to_numbers
+from catalog_pipeline.masks.cipher import below
+from catalog_pipeline.masks.context import Context
+from catalog_pipeline.masks.layout import Layout
+
+_UNIT = r"(?:\p{Sc}|R\$|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|[kK]|years?|yrs?)?"
+_DECIMALS = 15
+_DEGREE = 10**_DECIMALS
+_COORDINATE = r"^(?P<head>\s*[-+]?)(?P<whole>\d{1,3})(?:(?P<point>[.,])(?P<fraction>\d{1,15})\d*)?(?P<tail>°? ?[NSEW]?\s*)$"
+
+
+def mask_age(values: pa.Array, context: Context) -> pa.Array:
+    return _nudge(values, context, "age", lambda ages, words: 1 + below(words, 4))
+
+
+def mask_amount(values: pa.Array, context: Context) -> pa.Array:
+    def distance(amounts: Numbers, words: Numbers) -> Numbers:
+        return np.asarray(1 + amounts // 20 + below(words, 1 + amounts // 5))
+
+    return _nudge(values, context, "amount", distance)
+
+
+def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:
+    """Towards zero, to a multiple of the step, without grouping or fraction."""
+
+    def replace(parts: pa.Array) -> pa.Array:
+        numbers = to_numbers(Layout(parts.field("whole")).symbols) // step * step
+        head = pc.if_else(
+            numbers == 0, pc.replace_substring(parts.field("head"), "-", ""), parts.field("head")
+        )
+        return join(head, to_digits(numbers), parts.field("tail"))
+
+    return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
+
+
+def round_coordinate(values: pa.Array, context: Context) -> pa.Array:
+    def replace(parts: pa.Array) -> pa.Array:
+        head, whole, point, fraction, tail = parts.flatten()
+        return join(head, whole, point, pc.utf8_slice_codeunits(fraction, 0, 1), tail)
+
+    return arrays.by_pattern(values, _COORDINATE, replace)
+
+
+def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
+    """Latitudes and longitudes share this mask: a value within 90 degrees stays within them."""
+
+    def replace(parts: pa.Array) -> pa.Array:
+        head, whole, point, fraction, tail = parts.flatten()
+        degrees, decimals = to_numbers(whole), lengths(fraction).astype(np.int64)
+        old = degrees * _DEGREE + to_numbers(pc.ascii_rpad(fraction, _DECIMALS, "0"))
+        # Keyed on five decimals, so that 32-bit and 64-bit spellings mostly move alike.
+        words = context.cipher("coordinate").of_numbers((old + 5 * 10**9) // 10**10)
+        unit = 10 ** (_DECIMALS - decimals)
+        distance = np.maximum((_DEGREE // 20 + below(words[:, 0], _DEGREE * 9 // 20)) // unit, 1) * unit
+        cuts = np.array([0, 10 * _DEGREE, 90 * _DEGREE + 1, 100 * _DEGREE, 180 * _DEGREE + 1, 1000 * _DEGREE])
+        part = np.searchsorted(cuts, old, side="right")
+        new = _either_way(old, distance, words[:, 1], np.maximum(cuts[part - 1], 1), cuts[part])
+        new_fraction = pc.if_else(decimals > 0, to_digits(new % _DEGREE // unit, decimals), "")
+        texts = join(head, to_digits(new // _DEGREE, lengths(whole)), point, new_fraction, tail)
+        return arrays.null_unless(old <= 180 * _DEGREE, texts)
+
+    return arrays.by_pattern(values, _COORDINATE, replace)
+
+
+def _amount_pattern(decimal_comma: bool) -> str:
+    """Three digits after a mark are a group, unless it is the column's decimal mark."""
+    group = r"[. '\x{a0}\x{202f}]" if decimal_comma else r"[, '\x{a0}\x{202f}]"
+    return (
+        rf"^(?P<head>\s*[-+]?{_UNIT} ?-?)(?P<whole>\d{{1,3}}(?:{group}\d{{3}}){{1,4}}|\d{{1,18}})"
+        rf"(?:(?P<point>[.,])(?P<fraction>\d{{1,18}}))?(?P<tail>[ \x{{a0}}]?{_UNIT}\s*)$"
+    )
+
+
+def _nudge(
+    values: pa.Array, context: Context, family: str, distance: Callable[[Numbers, Numbers], Numbers]
+) -> pa.Array:
+    def replace(parts: pa.Array) -> pa.Array:
+        head, whole, point, fraction, tail = parts.flatten()
+        layout = Layout(whole)
+        old = to_numbers(layout.symbols)
+        words = context.cipher(family).of_numbers(old)
+        high = 10 ** digit_count(old)
+        low, high = high // 10, np.where(old < 2**31, np.minimum(high, 2**31), high)
+        new = _either_way(old, distance(old, words[:, 0]), words[:, 1], low, high)
+        # A fraction could single a person out, so it is drawn anew, unless it is zero.
+        decimals = lengths(fraction).astype(np.int64)
+        cents = to_digits(below(words[:, 1] >> 1, 10**decimals), decimals)
+        cents = pc.if_else(lengths(pc.ascii_ltrim(fraction, "0")) > 0, cents, fraction)
+        return join(head, layout.fill(to_digits(new, lengths(layout.symbols))), point, cents, tail)
+
+    return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
+
+
+def _either_way(old: Numbers, distance: Numbers, words: Numbers, low: Numbers, high: Numbers) -> Numbers:
+    """Up or down as the key says, unless that leaves the range."""
+    up = np.where(words & 1, old + distance < high, old - distance < low)
+    return np.where(up, old + distance, old - distance)
