@@ -4,7 +4,7 @@ Settings: `records`, the shown path from the root to the record element, and `pr
 of the elements and attributes whose plain names clash.
 """
 
-from collections import defaultdict
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +16,9 @@ from lxml import etree
 
 from catalog_pipeline.formats import xml_text
 from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
-from catalog_pipeline.formats.xml_leaves import Group, Paths, XmlLeaves
-from catalog_pipeline.formats.xml_pieces import Element, Piece, Pieces, local_name
+from catalog_pipeline.formats.xml_leaves import XmlLeaves
+from catalog_pipeline.formats.xml_paths import Paths
+from catalog_pipeline.formats.xml_pieces import Element, Piece, Pieces
 from catalog_pipeline.formats.xml_probe import probe_xml
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
@@ -28,13 +29,7 @@ class XmlChunk(XmlLeaves):
         self.records = piece.records(records)
         self._piece = piece
         self._source = source
-        paths.check(str(piece.root.tag))
-        on_the_way = records[:1] == (local_name(piece.root.tag),)
-        if on_the_way and len(records) == 1:
-            top = Group([piece.root], ())
-        else:
-            top = Group([piece.root], (DOCUMENT,), to_records=records[1:] if on_the_way else ())
-        super().__init__([top], paths, has_cdata=piece.has_cdata)
+        super().__init__([piece.root], paths, records, piece.has_cdata)
 
     def encoded(self) -> bytes:
         text = self._piece.text()
@@ -73,8 +68,7 @@ class XmlReader(Reader):
 
     def count(self) -> int:
         with self.opener() as stream:
-            pieces = Pieces(stream, self._options.is_personal).read(self._records)
-            return sum(piece.records(self._records) for piece in pieces)
+            return Pieces(stream, self._options.is_personal).count(self._records)
 
     @cached_property
     def _options(self) -> ReadOptions:
@@ -125,10 +119,9 @@ class XmlCells(XmlLeaves, Cells):
         super().replace(columns)
         for path, replacements in columns.items():
             column = self._columns[path]
-            places = zip(column.elements, column.values, replacements.is_valid().to_pylist(), strict=True)
-            self._changed.update(
-                element.getroottree().getroot() for element, old, new in places if new and old is not None
-            )
+            for number, old, new in zip(column.numbers, column.values, replacements.to_pylist(), strict=True):
+                if old is not None and new is not None:
+                    self._changed.add(self._trees[bisect_right(self._first_numbers, number) - 1])
 
     def texts(self) -> pa.Array:
         cells = zip(self._texts, self._roots, strict=True)
@@ -138,12 +131,8 @@ class XmlCells(XmlLeaves, Cells):
         )
 
     def _gather_cells(self, roots: list[Element | None], options: ReadOptions) -> None:
-        paths = Paths(options, split_clashes=False)
-        by_path: dict[FieldPath, list[Element]] = defaultdict(list)
-        for root in roots:
-            if root is not None:
-                by_path[paths.below((), str(root.tag), root)].append(root)
-        super().__init__([Group(found, path) for path, found in by_path.items()], paths, has_cdata=True)
+        trees = [root for root in roots if root is not None]
+        super().__init__(trees, Paths(options, split_clashes=False), None, has_cdata=True)
 
     def _can_gather(self, root: Element | None, options: ReadOptions) -> bool:
         try:

@@ -1,223 +1,222 @@
 """Shows XML trees as leaf columns, and writes replacements back into them.
 
 An element's text is the leaf at the element's own path, whether or not it has attributes or children, so no
-path depends on a sibling. Elements are handled a whole column at a time.
+path depends on a sibling. Values are found again by their element's number in document order: keeping an
+object for each element would double the time.
 """
 
+import gc
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 from lxml import etree
 
-from catalog_pipeline.formats.base import MAX_DEPTH, MAX_FIELDS, Chunk, Leaf, ReadOptions
+from catalog_pipeline.formats.base import Chunk, Leaf
+from catalog_pipeline.formats.xml_paths import Paths
 from catalog_pipeline.formats.xml_pieces import Element, local_name
-from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType, placeholder
-from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath, parse_path
+from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath
 
 COMMENT = "#comment"
 _NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
 _TAIL = "#tail"
 
 
-def prefixed_name(key: str, element: Element) -> str:
-    """`key` is this element's tag, or `@` and the name of one of its attributes, as lxml spells them."""
-    if not key.startswith("@"):
-        return f"{element.prefix}:{local_name(key)}" if element.prefix else local_name(key)
-    name = etree.QName(key[1:])
-    prefixes = {uri: prefix for prefix, uri in element.nsmap.items() if prefix}
-    return f"@{prefixes.get(name.namespace, 'xml')}:{name.localname}" if name.namespace else key
-
-
-def plain_name(key: str) -> str:
-    return "@" + local_name(key[1:]) if key.startswith("@") else local_name(key)
-
-
-class Paths:
-    """Gives elements and attributes their paths, the same in every chunk of a file."""
-
-    def __init__(self, options: ReadOptions, *, split_clashes: bool = True) -> None:
-        self._is_personal = options.is_personal
-        self._prefixed: Mapping[str, str] = options.settings.get("prefixed", {})
-        self._split_clashes = split_clashes
-        self._known: dict[tuple[FieldPath, str], FieldPath] = {}
-        self._taken: set[FieldPath] = set()
-        self.containers = {declared.path for declared in options.declared if not declared.is_leaf}
-        self.folds = {
-            declared.path: parse_path(declared.get("recursive"))
-            for declared in options.declared
-            if declared.get("recursive") is not None
-        }
-
-    def below(self, parent: FieldPath, key: str, element: Element) -> FieldPath:
-        if (parent, key) not in self._known:
-            self.check(key)
-            if len(parent) >= MAX_DEPTH:
-                raise InputError(f"elements nest more than {MAX_DEPTH} deep")
-            if len(self._known) >= MAX_FIELDS:
-                raise InputError(f"more than {MAX_FIELDS:,} different elements and attributes")
-            path = (*parent, self._prefixed.get(key) or plain_name(key))
-            if self._split_clashes and path in self._taken:
-                # A clash past the probed part must not slip into a column that was judged without it.
-                path = (*parent, prefixed_name(key, element))
-            self._taken.add(path)
-            self._known[parent, key] = path
-        return self._known[parent, key]
-
-    def check(self, key: str) -> None:
-        if self._is_personal(local_name(key.removeprefix("@"))):
-            raise InputError("an element or attribute is named for a personal value, which cannot be masked")
-
-
-class Group(NamedTuple):
-    """Elements that share a path."""
-
-    elements: list[Element]
-    path: FieldPath
-    repeated: bool = False
-    to_records: FieldPath = ()  # the names that lead from here down to the record element
-
-
-@dataclass
+@dataclass(slots=True)
 class _Column:
-    """Values and where each lies: in an element's text (None), its tail, or the attribute of that name."""
-
     values: list[str | None] = field(default_factory=list)
-    elements: list[Element] = field(default_factory=list)
-    places: list[str | None] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)  # of each value's element
+    # By position, for values that are not an element's text: `_TAIL`, `COMMENT` or an attribute's name.
+    places: dict[int, str] = field(default_factory=dict)
     repeated: bool = False
 
-    def add(self, value: str | None, element: Element, place: str | None = None) -> None:
+    def add(self, value: str | None, number: int, place: str | None = None) -> None:
+        if place:
+            self.places[len(self.values)] = place
         self.values.append(value)
-        self.elements.append(element)
-        self.places.append(place)
+        self.numbers.append(number)
+
+
+@dataclass(slots=True, eq=False)
+class _Kind:
+    """The elements that one sequence of tags leads to."""
+
+    path: FieldPath
+    above: "_Kind | None" = None  # None at a record, where repetition starts anew
+    to_records: FieldPath = ()  # the names that lead from here down to the record element
+    container: bool = False  # known to hold other things, so an empty one is no null
+    repeats: bool = False
+    last_parent: int = -1
+    columns: dict[str | None, _Column] = field(default_factory=dict)  # by attribute; None for the text
+    plain: _Column | None = None  # takes the text of an element that has nothing else
+
+    @property
+    def repeated(self) -> bool:
+        kind = self
+        while kind.above and not kind.repeats:
+            kind = kind.above
+        return kind.repeats
+
+
+# For each element that has children: its number, its kind, and its children's kinds by tag.
+_Parents = dict[Element | None, tuple[int, _Kind, dict[Any, _Kind]]]
 
 
 class XmlLeaves(Chunk):
-    def __init__(self, groups: list[Group], paths: Paths, *, has_cdata: bool) -> None:
+    """With `records`, paths start inside the record elements. Without, they start with each root."""
+
+    def __init__(self, roots: Sequence[Element], paths: Paths, records: FieldPath | None, has_cdata: bool):
+        self._trees = roots
         self._paths = paths
         self._has_cdata = has_cdata
         self._columns: dict[FieldPath, _Column] = {}
-        self._folded: set[FieldPath] = set()
-        pending = groups[::-1]
-        while pending:
-            group = pending.pop()
-            parents = list(filter(len, group.elements))
-            self._gather(group, parents)
-            pending += reversed(list(self._children(group, parents)))
+        self._kinds: dict[_Kind, dict[Any, _Kind]] = {}
+        self._top = _Kind(() if records is None else (DOCUMENT,), to_records=records or ())
+        self._kinds[self._top] = {}
+        self._first_numbers: list[int] = []  # of each root
+        self._gather()
+        for kind in self._kinds:
+            for column in kind.columns.values():
+                column.repeated |= kind.repeated
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
-        return {
-            path: Leaf(None, column.repeated or any(path[: len(top)] == top for top in self._folded))
-            for path, column in self._columns.items()
-        }
+        return {path: Leaf(None, column.repeated) for path, column in self._columns.items()}
 
     def column(self, path: FieldPath) -> pa.Array:
         return pa.array(self._columns[path].values, pa.string())
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        if columns:
+            with _collector_paused():
+                self._scatter(list(chain.from_iterable(root.iter() for root in self._trees)), columns)
+
+    def _gather(self) -> None:
+        """One pass. Most elements hold text alone, and take the short way through it."""
+        number = -1
+        for root in self._trees:
+            self._first_numbers.append(number + 1)
+            parents: _Parents = {None: (number + 1, self._top, self._kinds[self._top])}
+            for number, element in enumerate(root.iter(), self._first_numbers[-1]):
+                parent_number, parent, siblings = parents[element.getparent()]
+                kind = siblings.get(element.tag) or self._new_kind(parent, element)
+                if kind.last_parent == parent_number and kind.above:
+                    kind.repeats = True
+                kind.last_parent = parent_number
+                if len(element):
+                    parents[element] = (number, kind, self._kinds[kind])
+                    self._add(kind, element, number)
+                elif (column := kind.plain) and not element.keys():
+                    column.values.append(element.text or None)
+                    column.numbers.append(number)
+                else:
+                    self._add(kind, element, number)
+                if (tail := element.tail) and not tail.isspace():
+                    self._add_tail(parent, tail, number, parent_number)
+
+    def _new_kind(self, parent: _Kind, element: Element) -> _Kind:
+        key = element.tag if isinstance(element.tag, str) else COMMENT
+        on_the_way = parent.to_records[:1] == (local_name(key),)
+        rest = parent.to_records[1:] if on_the_way else ()
+        if isinstance(element, etree._ProcessingInstruction):  # marks the end of a piece
+            kind = _Kind(())
+        elif on_the_way and not rest:
+            self._paths.check(key)
+            kind = _Kind((), container=True)
+        elif parent is self._top and parent.path:
+            self._paths.check(key)
+            kind = _Kind(parent.path, None, rest, container=True)
+        else:
+            path = self._paths.below(parent.path, key, element)
+            container = bool(rest) or path in self._paths.containers
+            folded = self._paths.folds.get(path)
+            kind = _Kind(path if folded is None else folded, parent, rest, container, folded is not None)
+        self._kinds[kind] = {}
+        self._kinds[parent][element.tag] = kind
+        return kind
+
+    def _add(self, kind: _Kind, element: Element, number: int) -> None:
+        if not isinstance(element.tag, str):
+            if kind.path:
+                self._column(kind, element).add(element.text, number, COMMENT)
+            return
+        attributes = element.items()
+        nil = [item for item in attributes if item[0] == _NIL and item[1] in ("true", "false", "1", "0")]
+        text = element.text
+        # Beside attributes or children, white space is layout and no text is no null.
+        if not (kind.container or len(element) or len(attributes) > len(nil)):
+            kind.plain = self._column(kind, element)
+            kind.plain.add(text or None, number)
+        elif text and not text.isspace():
+            self._column(kind, element).add(text, number)
+        elif nil and nil[0][1] in ("true", "1") and not (kind.container or len(element)):
+            self._column(kind, element).add(None, number)
+        for name, value in attributes:
+            if not (nil and name == _NIL):
+                (kind.columns.get(name) or self._column(kind, element, name)).add(value, number, name)
+
+    def _add_tail(self, parent: _Kind, tail: str, number: int, parent_number: int) -> None:
+        column = self._column(parent, None)
+        if column.numbers and column.numbers[-1] >= parent_number:  # a further run of one element's text
+            column.repeated = True
+        column.add(tail, number, _TAIL)
+
+    def _column(self, kind: _Kind, element: Element | None, attribute: str | None = None) -> _Column:
+        if attribute not in kind.columns:
+            if attribute and element is not None:
+                path = self._paths.below(kind.path, "@" + attribute, element)
+            else:
+                path = (*kind.path, TEXT) if kind.path in ((), (DOCUMENT,)) else kind.path
+            kind.columns[attribute] = self._columns.setdefault(path, _Column())
+        return kind.columns[attribute]
+
+    def _scatter(self, elements: list[Element], columns: Mapping[FieldPath, pa.Array]) -> None:
         for path, replacements in columns.items():
             column = self._columns[path]
-            texts = replacements.to_numpy(zero_copy_only=False).tolist()  # far quicker than to_pylist
-            plain = not self._has_cdata and path[-1] != COMMENT
-            for old, new, element, place in zip(
-                column.values, texts, column.elements, column.places, strict=True
+            texts = replacements.to_numpy(zero_copy_only=False).tolist()
+            plain = not (column.places or self._has_cdata)
+            for position, (old, new, number) in enumerate(
+                zip(column.values, texts, column.numbers, strict=True)
             ):
                 if new is None or old is None:
                     continue
                 try:
-                    if plain and place is None:
-                        element.text = new
+                    if plain:
+                        elements[number].text = new
                     else:
-                        _put(element, place, new)
+                        self._put(elements[number], column.places.get(position), new)
                 except ValueError:  # a character that XML cannot hold
-                    _put(element, place, placeholder(FieldType.STRING))
+                    self._put(elements[number], column.places.get(position), placeholder(FieldType.STRING))
 
-    def _column(self, path: FieldPath, repeated: bool) -> _Column:
-        column = self._columns.setdefault(path, _Column())
-        column.repeated |= repeated
-        return column
-
-    def _gather(self, group: Group, parents: list[Element]) -> None:
-        elements, path = group.elements, group.path
-        unnamed = path in ((), (DOCUMENT,))
-        text_path = (*path, TEXT) if unnamed else path
-        # Where an element is known to be a container, an empty one is no null.
-        container = unnamed or bool(group.to_records) or path in self._paths.containers
-        has_attributes = any(map(Element.keys, elements))
-        if not (parents or has_attributes or container):
-            column = self._column(text_path, group.repeated)
-            column.values += [element.text or None for element in elements]
-            column.elements += elements
-            column.places += [None] * len(elements)
-            return
-        for element in elements:
-            runs = _texts(element, container)
-            for run in runs:
-                self._column(text_path, group.repeated or len(runs) > 1).add(*run)
-        if has_attributes:
-            self._gather_attributes(group)
-
-    def _gather_attributes(self, group: Group) -> None:
-        columns: dict[str, _Column] = {}
-        for element in group.elements:
-            for name, value in element.items():
-                if name == _NIL and value in ("true", "false", "1", "0"):
-                    continue
-                if name not in columns:
-                    path = self._paths.below(group.path, "@" + name, element)
-                    columns[name] = self._column(path, group.repeated)
-                columns[name].add(value, element, name)
-
-    def _children(self, group: Group, parents: list[Element]) -> Iterator[Group]:
-        by_tag: dict[Any, list[Element]] = defaultdict(list)
-        for parent in parents:
-            for child in parent[:]:
-                by_tag[child.tag].append(child)
-        by_tag.pop(etree.ProcessingInstruction, None)  # marks the end of a piece
-        for tag, children in by_tag.items():
-            key = COMMENT if tag is etree.Comment else tag
-            on_the_way = group.to_records[:1] == (local_name(key),)
-            if on_the_way and len(group.to_records) == 1:
-                self._paths.check(key)
-                yield Group(children, ())
-                continue
-            path = self._paths.below(group.path, key, children[0])
-            repeated = group.repeated or len(set(map(Element.getparent, children))) < len(children)
-            if path in self._paths.folds:
-                path = self._paths.folds[path]
-                self._folded.add(path)
-            yield Group(children, path, repeated, group.to_records[1:] if on_the_way else ())
+    def _put(self, element: Element, place: str | None, text: str) -> None:
+        if place == _TAIL:
+            element.tail = text
+        elif place == COMMENT:
+            element.text = re.sub(r"-(?=-|\Z)", "- ", text)
+        elif place:
+            element.set(place, text)
+        else:
+            element.text = etree.CDATA(text) if self._has_cdata and _stays_cdata(element, text) else text
 
 
-def _texts(element: Element, container: bool) -> list[tuple[str | None, Element, str | None]]:
-    """An element's own runs of text. White space that only lays out other things is no value."""
-    text = element.text
-    if not (container or len(element) or any(name != _NIL for name in element.attrib)):
-        return [(text or None, element, None)]
-    runs: list[tuple[str | None, Element, str | None]] = [
-        (tail, child, _TAIL) for child in element[:] if (tail := child.tail) and not tail.isspace()
-    ]
-    if text and not text.isspace():
-        return [(text, element, None), *runs]
-    if not (runs or container or len(element)) and element.get(_NIL) in ("true", "1"):
-        return [(None, element, None)]
-    return runs
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """For work that makes many short-lived objects and no cycle, where collecting only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
-def _put(element: Element, place: str | None, text: str) -> None:
-    if place == _TAIL:
-        element.tail = text
-    elif place:
-        element.set(place, text)
-    elif isinstance(element, etree._Comment):
-        element.text = re.sub(r"-(?=-|\Z)", "- ", text)
-    else:
-        # CDATA has no escapes, so it takes only text that every encoding can hold.
-        was_cdata = etree.tostring(element, with_tail=False).partition(b">")[2].startswith(b"<![CDATA[")
-        fits = text.isascii() and "\r" not in text and "]]>" not in text
-        element.text = etree.CDATA(text) if was_cdata and fits else text
+def _stays_cdata(element: Element, text: str) -> bool:
+    """CDATA has no escapes, so it takes only text that every encoding can hold."""
+    if not text.isascii() or "\r" in text or "]]>" in text:
+        return False
+    return etree.tostring(element, with_tail=False).partition(b">")[2].startswith(b"<![CDATA[")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.xml_leaves import Paths, plain_name, prefixed_name
+from catalog_pipeline.formats.xml_paths import Paths, plain_name, prefixed_name
 from catalog_pipeline.formats.xml_pieces import Element, Pieces, local_name
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import FieldPath, show_path

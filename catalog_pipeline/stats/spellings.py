@@ -26,6 +26,8 @@ _SPACERS = " '’\u00a0\u202f"
 
 def trimmed(values: pa.Array) -> pa.Array:
     """The values without padding, and null where one is a word for no value."""
+    if not pc.ascii_is_decimal(values).false_count:
+        return values
     values = pc.utf8_trim_whitespace(values)
     absent = pc.is_in(pc.ascii_lower(values), pa.array(NULL_WORDS))
     return pc.if_else(absent, None, values) if absent.true_count else values

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.model.dates import day_comes_first, has_time, parse_timestamps
+from catalog_pipeline.model.dates import has_time, parse_timestamps
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.stats.spellings import BOOLEAN_WORDS, is_number, to_numbers, to_times, trimmed
 
@@ -21,7 +21,8 @@ _IN_BLOCKS = r"^\d+([. ]\d+){2,}$"
 # Cheap tests that spare most columns the full parser.
 _LIKE_TIME = r"^\d\d?:\d\d"
 _LIKE_DATE = (
-    r"^\D{0,24}(\d{1,4}\D{1,20}\d\d?\D{1,8}\d{1,4}|\d{1,4}\D{3,20}\d{1,4}|\D{3}\d\d?\D{1,4}\d{2,4})(\D|$)"
+    r"^\s*(\D{3,11} )?(\d{4}\D+\d\d?\D+\d\d?|\d\d?\D+\d\d?\D+(\d\d|\d{4})"
+    r"|\d{1,4}\D{3,20}\d{1,4}|\D{3,11}\d\d?\D{1,4}\d{2,4})(\D|$)"
 )
 
 
@@ -102,16 +103,14 @@ def _as_date(texts: _Texts) -> Inferred | None:
         return Inferred(FieldType.TIME) if texts.nearly_all(to_times(distinct).is_valid()) else None
     if not texts.nearly_all(texts.matching(_LIKE_DATE)):
         return None
-    by_month = parse_timestamps(distinct, day_first=False).is_valid()
-    by_day = parse_timestamps(distinct, day_first=True).is_valid()
-    lead = texts.weight(by_day) - texts.weight(by_month)
-    fits = by_day if lead > 0 else by_month
+    by_month, by_day = (parse_timestamps(distinct, day_first) for day_first in (False, True))
+    lead = texts.weight(by_day.is_valid()) - texts.weight(by_month.is_valid())
+    fits = (by_day if lead > 0 else by_month).is_valid()
     if not texts.nearly_all(fits):
         return None
-    dates = distinct.filter(fits)
-    kind = FieldType.TIMESTAMP if has_time(dates) else FieldType.DATE
-    day_first = lead > 0 if lead else day_comes_first(dates)
-    if day_first is None:
+    kind = FieldType.TIMESTAMP if has_time(distinct.filter(fits)) else FieldType.DATE
+    if lead:
+        return Inferred(kind, {"day_first": lead > 0})
+    if not by_day.equals(by_month):
         return Inferred(kind, warning="the order of day and month is ambiguous; the month is read first")
-    order_matters = lead or day_first
-    return Inferred(kind, {"day_first": day_first} if order_matters else {})
+    return Inferred(kind)

@@ -1,0 +1,42 @@
+"""Sets a field's type and spelling from its values."""
+
+from collections.abc import Collection
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.model.fields import Field, FieldType, Property, common_type
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.stats.types import infer_type
+
+_SPELLINGS = ("day_first", "decimal_comma")
+_TEMPORAL = (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP)
+
+
+def describe_field(node: Field, values: pa.Array, stated: Collection[FieldType | None]) -> list[str]:
+    """`stated` are the types that the files give these values. Returns warnings."""
+    node.seen = has_values(values)
+    known = sorted(kind for kind in stated if kind)
+    kind = reduce(common_type, known) if known else None
+    inferred = infer_type(values) if kind in (None, FieldType.STRING) else None
+    if inferred and (kind is None or inferred.type in _TEMPORAL):
+        kind = inferred.type or kind
+    if not node.is_leaf:
+        node.type = FieldType.MIXED  # a record in some places, a value in others
+    elif not node.get("declared") or node.get("untyped"):
+        node.type = kind or FieldType.STRING
+    if inferred is None:
+        return []
+    for name, value in inferred.spelling.items():
+        node.set(name, Property(value, "crawl"))
+    return [f"{show_path(node.path)}: {inferred.warning}"] if inferred.warning else []
+
+
+def has_values(values: pa.Array) -> bool:
+    return bool(pc.max(pc.binary_length(values)).as_py())
+
+
+def spelling_of(node: Field) -> dict[str, Any]:
+    return {name: node.get(name) for name in _SPELLINGS if name in node.properties}

@@ -1,0 +1,30 @@
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catalog_pipeline.stats.hashing import hash_values
+
+
+def mix(word):
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
+    return word ^ word >> 31
+
+
+def one_by_one(text):
+    data = text.encode()
+    words = [int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data) + 1, 8)]
+    total = sum(mix((word + place * 0x9E3779B97F4A7C15) % 2**64) for place, word in enumerate(words, 1))
+    return mix((total + len(data)) % 2**64)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.none() | st.text(max_size=30)), st.integers(0, 3))
+def test_a_hash_depends_on_the_value_alone(values, skipped):
+    hashes = hash_values(pa.array(values, pa.string())[skipped:])
+    assert hashes.tolist() == [one_by_one(value) for value in values[skipped:] if value is not None]
+
+
+def test_similar_values_do_not_collide():
+    values = ["", "\0", "\0" * 8, *(f"{a:08}{b:08}" for a in range(300) for b in range(300))]
+    assert len(set(hash_values(pa.array(values)).tolist())) == len(values)
