@@ -9,7 +9,13 @@ from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import Shape, rival, shapes
 
-_CLAIM_SCORES = {Claim.SURE: 0.8, Claim.QUALIFIED: 0.65, Claim.MAYBE: 0.35, Claim.DOUBTFUL: 0.15}
+_CLAIM_SCORES = {
+    Claim.SURE: 0.8,
+    Claim.QUALIFIED: 0.65,
+    Claim.MAYBE: 0.35,
+    Claim.ROLE: 0.35,
+    Claim.DOUBTFUL: 0.15,
+}
 _UNEXPECTED_VALUES = 0.5  # a sure name over values that neither fit nor contradict it: fail closed
 _CONTRADICTED = 0.2
 _LEAST_FIT = 0.3
@@ -48,6 +54,9 @@ def candidates(header: Header, sample: Sample) -> list[Candidate]:
     if sample.size:
         for candidate in found.values():
             _weigh_values(candidate, header, sample, settled)
+            if candidate.claim == Claim.ROLE and not candidate.by_values:
+                candidate.claim = None
+                candidate.doubt(_CONTRADICTED, "but the values are no known names")
         if not any(candidate.score >= _HINT for candidate in found.values()):
             _weigh_mixture(found, sample)
     return [candidate for candidate in found.values() if candidate.score]
@@ -55,7 +64,7 @@ def candidates(header: Header, sample: Sample) -> list[Candidate]:
 
 def _weigh_name(candidate: Candidate, claim: Claim, words: str, sample: Sample) -> None:
     rule, sure = candidate.rule, claim >= Claim.QUALIFIED
-    why = f"name {'matches' if sure else 'suggests' if claim == Claim.MAYBE else 'only mentions'} {words}"
+    why = f"name {'matches' if sure else 'suggests' if claim > Claim.DOUBTFUL else 'only mentions'} {words}"
     pattern, least = (rule.fitting, _LEAST_FIT) if sure else (rule.typically, _LEAST_TYPICAL)
     fits = not sample.size or sample.share(pattern.fullmatch, least)
     if not (fits or sure):

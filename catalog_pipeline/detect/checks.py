@@ -8,13 +8,13 @@ from functools import cache, partial
 
 from catalog_pipeline.detect import dictionaries, recognizers
 from catalog_pipeline.detect.folding import fold, words_of
-from catalog_pipeline.detect.identifiers import digits_of, is_card, is_iban
+from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban
 from catalog_pipeline.detect.person_names import LIKELY, SURE, name_points
 from catalog_pipeline.detect.rulebook import listed
 
 Check = Callable[[str], bool]
 
-_PHONE_REGIONS = ("US", "GB", "IN", "CN", "FR")
+_PHONE_REGIONS = ("US", "GB", "FR", "ES", "IN", "CN")
 _EAST_ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d")
 _VIN_LETTERS = dict(zip("ABCDEFGHJKLMNPRSTUVWXYZ", map(int, "12345678123457923456789"), strict=True))
 _VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
@@ -32,10 +32,10 @@ def _international_phone(text: str) -> bool:
 def _national_phone(text: str) -> bool:
     import phonenumbers
 
+    kinds = (phonenumbers.PhoneNumberType.MOBILE, phonenumbers.PhoneNumberType.FIXED_LINE_OR_MOBILE)
     try:
-        return any(
-            phonenumbers.is_valid_number(phonenumbers.parse(text, region)) for region in _PHONE_REGIONS
-        )
+        # Nearly any digits are some country's fixed line.
+        return any(phonenumbers.number_type(phonenumbers.parse(text, at)) in kinds for at in _PHONE_REGIONS)
     except phonenumbers.NumberParseException:
         return False
 
@@ -63,19 +63,28 @@ def _street(text: str) -> bool:
     if _EAST_ASIAN_ADDRESS.search(text):
         return True
     words = words_of(text)
-    if not words or len(words) > 16 or (" " not in text) or len(digits_of(text)) > 20:
+    # Prose has many more lower-case words than an address.
+    is_prose = sum(word.islower() and len(word) > 2 for word in text.split()) > 3 and not text.islower()
+    if is_prose or not 0 < len(words) <= 16 or " " not in text:
         return False
-    lower_case = sum(word.islower() and len(word) > 2 for word in text.split())
-    if lower_case > 3 and not text.islower():
-        return False
-    endings = tuple(listed("street_endings"))
     return (
         (len(words) > 1 and not listed("streets").isdisjoint(words))
-        or any(
-            len(word) > 6 and word.endswith(endings) and not dictionaries.is_ordinary(word)
-            for word in words[:3]
-        )
+        or any(map(_is_street_compound, words[:3]))
         or (text[0].isdigit() and not dictionaries.street_types().isdisjoint(words[1:4]))
+    )
+
+
+def _street_name(text: str) -> bool:
+    words = words_of(text)
+    ends = {word for word in (words[0], words[-1]) if len(word) > 2}
+    return (1 < len(words) <= 5 and not listed("streets").isdisjoint(ends)) or _is_street_compound(words[-1])
+
+
+def _is_street_compound(word: str) -> bool:
+    return (
+        len(word) > 6
+        and word.endswith(tuple(listed("street_endings")))
+        and not dictionaries.is_ordinary(word)
     )
 
 
@@ -84,7 +93,7 @@ def _plain(text: str) -> str:
 
 
 def _is_named(names: Callable[[], frozenset[str]], text: str) -> bool:
-    plain = _plain(text)
+    plain = _plain(text.rstrip("0123456789") if text[0].isupper() else text)
     if plain.isascii() and (len(plain) < 3 or (text.islower() and dictionaries.is_ordinary(plain))):
         return False
     return plain in names() or ("-" in text and all(part in names() for part in plain.split()))
@@ -137,6 +146,8 @@ WORD_CHECKS: dict[str, Check] = {
     "likely_full_name": lambda text: name_points(text) >= LIKELY,
     "first_name": partial(_is_named, dictionaries.first_names),
     "last_name": partial(_is_named, dictionaries.last_names),
+    "middle_name": lambda text: len(text.rstrip(".")) == 1 or _is_named(dictionaries.first_names, text),
+    "street_name": _street_name,
     "city": _city,
     "likely_city": _likely_city,
     "region": lambda text: _plain(text) in dictionaries.regions(),
@@ -148,6 +159,7 @@ _CHECKS: dict[str, Check] = {
     "any": lambda _: True,
     "card": is_card,
     "iban": is_iban,
+    "iban_layout": has_iban_layout,
     "international_phone": _international_phone,
     "national_phone": _national_phone,
     "not_a_date": _not_a_date,

@@ -9,22 +9,26 @@ from functools import cache, lru_cache
 
 from catalog_pipeline.detect.folding import fold, words_of
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules
-from catalog_pipeline.model.paths import KEY, FieldPath
+from catalog_pipeline.model.paths import DOCUMENT, KEY, TEXT, VALUE, FieldPath
 
 _LONGEST_NAME = 200
 _LONGEST_PHRASE = 5
 _CAMEL_HUMP = re.compile(r"(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ELISION = re.compile(r"['’]s\b|\b[dl]['’]", re.I)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
 _OWNERS = ("person", "site", "thing")
+_UNNAMED = (TEXT, VALUE, KEY, DOCUMENT)
+_EMPTY_ROLES = {"neutral", "blank"}
 
 
 class Claim(IntEnum):
     """How firmly a name says that its field is of some classification."""
 
     DOUBTFUL = 1  # the word is there, but the name seems to be about something else
-    MAYBE = 2
-    QUALIFIED = 3  # a sure word among words that we do not know
-    SURE = 4
+    ROLE = 2  # it names a kind of person, whom the values may name or only number
+    MAYBE = 3
+    QUALIFIED = 4  # a sure word among words that we do not know
+    SURE = 5
 
 
 @dataclass
@@ -45,6 +49,11 @@ class Header:
     wordy: bool  # it has what looks like a word, unlike `x9` or `column1`
 
 
+def _contracted(word: str) -> str:
+    short = re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
+    return short if len(short) > 2 else word
+
+
 class _Vocabulary:
     def __init__(self) -> None:
         context = rules("context")
@@ -52,6 +61,7 @@ class _Vocabulary:
         self.expansions = {
             short: word for word, shorts in context["abbreviations"].items() for short in entries(shorts)
         }
+        self.expansions |= {_contracted(word): word for word in entries(context["contracted"])}
         self.words = {*self.fillers, *self.expansions}
         self.terms: dict[str, Term] = defaultdict(Term)
         for role, text in context["roles"].items():
@@ -87,7 +97,7 @@ class _Vocabulary:
         return next((form for form in forms if len(form) > 2 and form in self.words), None)
 
     def split(self, name: str) -> list[str]:
-        words = words_of(_CAMEL_HUMP.sub(" ", name[:_LONGEST_NAME].replace("'s", "")))
+        words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", name[:_LONGEST_NAME])))
         # Humps can mislead, as in `eMail` and `DoB`.
         whole = fold(name)
         return self._plain(
@@ -157,56 +167,66 @@ def is_label_word(word: str) -> bool:
 
 
 def read_name(name: str) -> Header:
-    return _header(list(_vocabulary().phrases(_words(name))))
+    return read_path((name,))
 
 
 def read_path(path: FieldPath) -> Header:
     """A leaf's name, completed by its parents where it says little alone: `phone.number`, `name.given`."""
-    if not path or path[-1] == KEY:
-        return _header([])
     vocabulary = _vocabulary()
-    *parents, words = [_words(name) for name in path if not name.startswith("#")] or [()]
-    terms = list(vocabulary.phrases(words))
-    while parents and not any(Claim.SURE in term.claims.values() for term in terms):
+    named = [] if path[-1:] == (KEY,) else [_words(name) for name in path if name not in _UNNAMED]
+    *parents, words = named or [()]
+    own = terms = list(vocabulary.phrases(words))
+    while parents and not _sure(terms):
         parent = parents.pop()
         for phrase in ((*parent[-1:], *words), (*words, *parent[-1:])):
             term = vocabulary.terms.get("".join(phrase))
             if parent and words and term and term.claims:
-                return _header([*vocabulary.phrases(parent[:-1]), term])
-        if not all(term.roles & {"neutral", "key"} for term in terms):
+                return _header([*vocabulary.phrases(parent[:-1]), term], [term], words)
+        above = list(vocabulary.phrases(parent))
+        generic = all(term.roles & {*_EMPTY_ROLES, "key", "about"} for term in terms)
+        if not (generic or (words == ("name",) and _sure(above))):
             break
-        terms = [*vocabulary.phrases(parent), *terms]
-    return _header(terms)
+        terms = [*above, *terms]
+    return _header(terms, own, words)
 
 
-def _header(terms: list[Term]) -> Header:
-    telling = [term for term in terms if "neutral" not in term.roles]
+def _sure(terms: list[Term]) -> list[Term]:
+    return [term for term in terms if Claim.SURE in term.claims.values()]
+
+
+def _header(terms: list[Term], own: list[Term], words: Sequence[str]) -> Header:
+    """`own` and `words` are the leaf's; `terms` include what its parents add."""
+    telling = [term for term in terms if not term.roles & _EMPTY_ROLES]
     claiming = [term for term in telling if term.claims]
-    sure = [term for term in claiming if Claim.SURE in term.claims.values()]
-    head = (sure or claiming or [None])[-1]
+    head = next(reversed(_sure(claiming) or claiming), None)
     claims = {name: (Claim.DOUBTFUL, term.text) for term in claiming for name in term.claims}
+    if telling and "person" in telling[-1].roles and not _sure(claiming):
+        claims |= {name: (Claim.ROLE, telling[-1].text) for name, rule in BUILT_IN.items() if rule.role}
     if head:
-        others = [term for term in telling if term is not head]
-        claims |= {name: (_weighed(name, head, others, telling[-1]), head.text) for name in head.claims}
-    if telling and "person" in telling[-1].roles and not sure:
-        claims |= {name: (Claim.MAYBE, telling[-1].text) for name, rule in BUILT_IN.items() if rule.role}
+        claims |= {name: (_weighed(name, head, telling), head.text) for name in head.claims}
+    roles = frozenset(role for term in terms for role in term.roles)
+    blank = not telling and all("blank" in term.roles for term in own)
     return Header(
         claims,
-        _owner(telling, head),
-        frozenset(role for term in telling for role in term.roles),
-        meaningful=any(term.text for term in telling),
-        wordy=bool(telling),
+        _owner(telling, head) or ("person" if "private" in roles and _sure(claiming) else None),
+        roles,
+        meaningful=any(term.text and not term.roles & _EMPTY_ROLES for term in own),
+        wordy=not blank or (not own and any(len(word) > 1 for word in words)),
     )
 
 
-def _weighed(name: str, head: Term, others: list[Term], last: Term) -> Claim:
+def _weighed(name: str, head: Term, terms: list[Term]) -> Claim:
+    rule, claim = BUILT_IN[name], head.claims[name]
+    others = [term for term in terms if term is not head and term.text not in rule.tolerates]
     roles = {role for term in others for role in term.roles}
-    about_a_thing = last is not head and last.roles & {"thing"} and not last.claims
-    if "about" in roles or about_a_thing or ("key" in roles and not BUILT_IN[name].identifier):
+    ends_in_a_thing = (
+        others and others[-1] is terms[-1] and "thing" in terms[-1].roles and not terms[-1].claims
+    )
+    if "about" in roles or ends_in_a_thing or ("key" in roles and not rule.identifier):
         return Claim.DOUBTFUL
     if any(not term.text for term in others):
-        return Claim(head.claims[name] - 1)
-    return head.claims[name]
+        return Claim.QUALIFIED if claim == Claim.SURE else Claim.DOUBTFUL
+    return claim
 
 
 def _owner(terms: list[Term], head: Term | None) -> str | None:

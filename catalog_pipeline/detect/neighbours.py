@@ -13,7 +13,8 @@ _FOUND = 0.5
 _NAMED_OWNER, _AMONG_PEOPLE, _IN_SEQUENCE = 0.55, 0.3, 0.35
 _NOT_A_PERSONS = 0.45
 _SMALL_TABLE = 3  # with so few columns, that none shows a person means little
-_REACH = 2  # a state may stand between a city and its postal code
+_BEYOND_DOUBT = 0.825
+_REACH = 3  # a state and a county may stand between a city and its postal code
 
 
 @dataclass
@@ -35,30 +36,39 @@ class Subject:
         return best if best and best.score >= _FOUND else None
 
 
+@dataclass(frozen=True)
+class _Setting:
+    owner: str | None  # of the field's own record
+    around: str | None  # the nearest person or site, looking outward
+    deserted: bool  # a table with no sign of either
+
+
 def weigh_neighbours(subjects: Sequence[Subject], dataset: str) -> None:
     records: dict[FieldPath, list[Subject]] = defaultdict(list)
     for subject in subjects:
         records[_record(subject.path)].append(subject)
         for candidate in subject.candidates:
             _weigh_named_owner(candidate, subject.header.owner)
-    owners = {
-        path: _record_owner(members, path[-1] if path else dataset) for path, members in records.items()
-    }
-    # Records that hold only other records still have a name.
-    for path in {path[:depth] for path in records for depth in range(len(path))} - owners.keys():
-        owners[path] = _record_owner([], path[-1] if path else dataset)
-    anywhere = "person" if "person" in owners.values() else None
+    # A record that holds only other records still has a name.
+    paths = {path[:depth] for path in records for depth in range(len(path) + 1)}
+    owners = {path: _record_owner(records.get(path, ()), path[-1] if path else dataset) for path in paths}
+    any_people = "person" in owners.values()
     for path, members in records.items():
         outward = (owners[path[:depth]] for depth in range(len(path), -1, -1))
-        around = next((owner for owner in outward if owner in ("person", "site")), anywhere)
-        has_street = any(subject.found and subject.found.rule.name == "STREET_ADDRESS" for subject in members)
-        deserted = around is None and len(subjects) > _SMALL_TABLE and not has_street
+        around = next((owner for owner in outward if owner in ("person", "site")), None)
+        # An address that nothing ties to a business is taken for a person's.
+        if around is None and (any_people or "STREET_ADDRESS" in _found(members)):
+            around = "person"
+        setting = _Setting(owners[path], around, deserted=around is None and len(subjects) > _SMALL_TABLE)
         for index, subject in enumerate(members):
+            before, after = members[max(index - _REACH, 0) : index], members[index + 1 : index + 2]
             for candidate in subject.candidates:
-                _weigh_sequence(candidate, members[max(index - _REACH, 0) : index])
-        for subject in members:
-            for candidate in subject.candidates:
-                _weigh_record(candidate, subject.header, owners[path], around, deserted)
+                _weigh_sequence(candidate, before, after)
+                _weigh_setting(candidate, subject.header, setting)
+
+
+def _found(subjects: Sequence[Subject]) -> list[str]:
+    return [subject.found.rule.name for subject in subjects if subject.found]
 
 
 def _record(path: FieldPath) -> FieldPath:
@@ -95,33 +105,42 @@ def _describes_a_site(subject: Subject) -> bool:
 
 
 def _weigh_named_owner(candidate: Candidate, owner: str | None) -> None:
-    rule = candidate.rule
-    if owner == "person" and candidate.claim == Claim.MAYBE:
+    rule, claim = candidate.rule, candidate.claim
+    if owner == "person" and claim in (Claim.MAYBE, Claim.ROLE):
         candidate.support(_NAMED_OWNER, "the name speaks of a person")
-    elif (owner == "site" and rule.place) or (owner in ("site", "thing") and rule.shared and candidate.claim):
+    # `order_name` may be a person's after all, and `order_first_name` surely is.
+    shared = (
+        rule.shared and claim and (claim <= Claim.MAYBE or rule.faint) and candidate.by_values < _BEYOND_DOUBT
+    )
+    if (owner == "site" and rule.place) or (owner in ("site", "thing") and shared):
         candidate.doubt(_NOT_A_PERSONS, "but the name speaks of a business or thing")
 
 
-def _weigh_sequence(candidate: Candidate, before: Sequence[Subject]) -> None:
-    if candidate.claim and candidate.claim >= Claim.QUALIFIED:
-        return
-    names = [subject.found.rule.name for subject in before if subject.found]
-    leader = next((name for name in names if name in candidate.rule.follows), None)
-    if leader and candidate.rule.name not in names and (candidate.by_values or candidate.claim):
-        candidate.support(_IN_SEQUENCE, f"it follows a field of {leader}")
-
-
-def _weigh_record(
-    candidate: Candidate, header: Header, owner: str | None, around: str | None, deserted: bool
-) -> None:
-    """`owner` is that of the field's own record; `around` is the nearest person or site, looking outward."""
+def _weigh_sequence(candidate: Candidate, before: Sequence[Subject], after: Sequence[Subject]) -> None:
     rule = candidate.rule
-    if header.owner == "person" or (header.owner and rule.shared) or (header.owner == "site" and rule.place):
+    if not (rule.follows and (candidate.by_values or candidate.claim == Claim.MAYBE)):
         return
-    if (rule.place or rule.faint) and around == "site":
+    if candidate.claim == Claim.DOUBTFUL or rule.name in _found(before):
+        return
+    leaders = [name for name in _found(before if rule.place else before[-1:]) if name in rule.follows]
+    if beside := leaders or [name for name in _found(after) if name in rule.precedes]:
+        candidate.support(_IN_SEQUENCE, f"it stands beside a field of {beside[-1]}")
+
+
+def _weigh_setting(candidate: Candidate, header: Header, setting: _Setting) -> None:
+    rule = candidate.rule
+    named_site = header.owner == "site" and rule.place
+    if header.owner == "person" or named_site or (header.owner and rule.shared):
+        return
+    if (rule.place or rule.faint) and setting.around == "site":
         candidate.doubt(_NOT_A_PERSONS, "but the records describe businesses or places")
-    elif rule.faint and deserted:
+    elif rule.faint and setting.deserted:
         candidate.doubt(_NOT_A_PERSONS, "but nothing shows that the records describe people")
-    elif (around if rule.place else owner) == "person" and (candidate.claim or candidate.by_values):
-        if candidate.claim != Claim.DOUBTFUL or candidate.by_values:
-            candidate.support(_AMONG_PEOPLE, "the records describe people")
+    elif (setting.around if rule.place else setting.owner) == "person" and _has_a_case(candidate):
+        candidate.support(_AMONG_PEOPLE, "the records describe people")
+
+
+def _has_a_case(candidate: Candidate) -> bool:
+    if candidate.claim == Claim.DOUBTFUL:
+        return candidate.by_values >= _AMONG_PEOPLE
+    return bool(candidate.claim or candidate.by_values)

@@ -16,6 +16,7 @@ LIKELY, SURE, CERTAIN = 2, 3, 4
 
 _WORD = re.compile(rf"{LETTERS}(?:['’-]{LETTERS})*")
 _NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |\.|,) *{_WORD.pattern}){{1,6}}\.?")
+_ASIDES = re.compile(r' \(.*?\)| ".*?"|(?<=[a-z]{2})\d{1,3}\b')
 _UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
 _WORD_IN_TEXT = re.compile(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
 _BETWEEN_NAMES = re.compile(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)(?: der| den| la)? ")
@@ -26,10 +27,11 @@ def name_points(text: str) -> int:
     """How much the whole text looks like a person's full name."""
     if _UNSPACED_NAME.fullmatch(text):
         return _unspaced_points(text)
+    text = _ASIDES.sub("", text)
     if not _NAME.fullmatch(text):
         return 0
     words = _WORD.findall(text)
-    titled = fold(words[0]) in listed("titles")
+    titled = any(fold(word) in listed("titles") for word in words[: 2 if "," in text else 1])
     words = [word for word in words if fold(word) not in _trimmings()]
     folded = [fold(word) for word in words]
     mixed_case = len({word[0].islower() for word in words}) > 1

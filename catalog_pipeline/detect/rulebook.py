@@ -33,12 +33,14 @@ class Classification:
     typical: str | None = None
     unless: Sequence[str] = ("flag", "date")
     identifier: bool = False
+    tolerates: Sequence[str] = ()
     shared: bool = False
     place: bool = False
     faint: bool = False
     anchor: str | None = None
     role: bool = False
     follows: Sequence[str] = ()
+    precedes: Sequence[str] = ()
 
     @cached_property
     def fitting(self) -> re.Pattern[str]:

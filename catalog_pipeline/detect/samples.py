@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
+from catalog_pipeline.detect.folding import words_of
+from catalog_pipeline.detect.headers import is_label_word
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.shapes import Shape, rival
 from catalog_pipeline.model.columns import Column
@@ -51,6 +53,10 @@ def _real(texts: list[str]) -> list[str]:
     return [text for text in stripped if text.lower() not in _placeholders()]
 
 
+def _is_keyword(text: str) -> bool:
+    return text.islower() and (" " not in text or any(map(is_label_word, words_of(text))))
+
+
 class Sample:
     def __init__(self, column: Column) -> None:
         self.type = column.type
@@ -62,7 +68,7 @@ class Sample:
         self.counts = Counter(texts)
         self.size = len(texts)
         # A few lower-case words, much repeated, are a code list and not worth loading dictionaries for.
-        self.is_code_list = len(self.counts) * 10 <= self.size and all(map(str.islower, self.counts))
+        self.is_code_list = len(self.counts) * 10 <= self.size and all(map(_is_keyword, self.counts))
         self._shares: dict[Shape, float] = {}
 
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
@@ -81,7 +87,7 @@ class Sample:
 
     def matching(self, shape: Shape) -> float:
         if shape not in self._shares:
-            skipped = self.is_code_list and shape.check in WORD_CHECKS
+            skipped = self.is_code_list and shape.classification and shape.check in WORD_CHECKS
             # The pattern goes first, as it is cheap and the check may have a library to load.
             possible = not skipped and self.share(shape.regex.fullmatch, shape.share, shape.distinct)
             self._shares[shape] = possible and self.share(shape.matches, shape.share, shape.distinct)
