@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -37,7 +38,8 @@ def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> 
     """A copy of the text from each start to its end. The spans are in order and do not overlap."""
     offsets = np.zeros(2 * len(starts) + 1, np.int32)
     offsets[1::2], offsets[2::2] = starts, ends
-    return pieces(data, offsets).take(to_arrow(np.arange(1, len(offsets), 2, dtype=np.int32), valid))
+    picks = to_arrow(np.arange(1, len(offsets), 2, dtype=np.int32), valid)
+    return pc.take(pieces(data, offsets), picks, boundscheck=False)
 
 
 def offsets_of(texts: pa.Array) -> Ints:

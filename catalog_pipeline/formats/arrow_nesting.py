@@ -107,8 +107,8 @@ def _selected(values: pa.Array, picks: pa.Array) -> pa.Array:
 def _with_texts(old: pa.Array, texts: pa.Array) -> pa.Array:
     new = from_text(texts.drop_null().cast(pa.string()), old.type)
     replaced = to_flags(texts.is_valid())
-    if replaced.all() and not texts.offset and texts.type != old.type:
-        return new
+    if replaced.all() and old.type not in _UNVIEWED:
+        return pa.concat_arrays([new])  # a copy, as the texts may be a slice of something larger
     picks = np.where(replaced, len(old) + np.cumsum(replaced) - 1, np.arange(len(old)))
     return _selected(pa.concat_arrays([old, new]), to_arrow(picks, replaced | to_flags(old.is_valid())))
 

@@ -30,6 +30,7 @@ FOOTER = (DOCUMENT, "footer")
 BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must start in them
 FOOTER_BYTES = 16 << 10  # a footer lies within these
+_CHUNK_RECORDS = 1 << 17
 _SAMPLE_BYTES = 64 << 10
 _MAX_FOOTER_ROWS = 30
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
@@ -57,7 +58,7 @@ class CsvReader(Reader):
         _, layout = self._sniff()
         for block in self._blocks():
             rows = block.rows
-            records = np.arange(np.searchsorted(rows.starts, block.size))
+            records: Ints = np.arange(np.searchsorted(rows.starts, block.size))
             notes: dict[FieldPath, list[Span]] = {TITLE: [] if block.offset else layout.titles}
             repeats = _repeated_headers(rows, records, layout)
             if layout.header and layout.personal:
@@ -101,10 +102,12 @@ class CsvReader(Reader):
             encoding = Encoding.of(head, self._settings.encoding)
             text = head[len(encoding.mark) :].decode(encoding.name, "replace").encode()
             self._sniffed = encoding, self._find_layout(text + b"\n" * complete, complete)
-            self._warn_of_layout(self._sniffed[1])
+            self._warn_of_guesses(*self._sniffed)
         return self._sniffed
 
     def _find_layout(self, text: bytes, complete: bool) -> Layout:
+        if complete and not text.strip(b",;| \t\r\n"):
+            raise InputError("the file is empty")
         start = text[:_SAMPLE_BYTES].rstrip(b"\0\n")
         if len(_CONTROL.findall(start)) > len(start) / 50 + (b"\n" in start):
             raise InputError(NOT_TEXT)
@@ -121,7 +124,9 @@ class CsvReader(Reader):
             raise InputError(f"line {line}: a quote is never closed; {_QUOTE_ADVICE}")
         raise InputError("the file is empty")
 
-    def _warn_of_layout(self, layout: Layout) -> None:
+    def _warn_of_guesses(self, encoding: Encoding, layout: Layout) -> None:
+        if self._settings.encoding is None and not encoding.name.startswith("utf"):
+            self.warnings.append(f"the text is read as {encoding.name}; set `encoding` if that is wrong")
         if layout.titles and self._settings.skip_rows is None:
             self.warnings.append(
                 f"the table starts on line {layout.lines_above + 1}, and what is above it is read as a "
@@ -196,7 +201,7 @@ class CsvReader(Reader):
         return records, list(zip(rows.starts[footer].tolist(), ends.tolist(), strict=True))
 
     def _cut(self, block: _Block, records: Ints, notes: dict[FieldPath, list[Span]]) -> Iterator[CsvChunk]:
-        step = self.options.chunk_records or len(records) or 1
+        step = self.options.chunk_records or _CHUNK_RECORDS
         edges = [0, *block.rows.starts[records[step::step]].tolist(), block.size]
         for at, (start, end) in enumerate(pairwise(edges)):
             own = records[at * step : (at + 1) * step]
@@ -252,11 +257,11 @@ def _repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:
         return records[:0]
     starts, ends = rows.starts[records], rows.ends[records]
     extra = ends - starts - len(layout.header)
-    marked = (extra == len(codecs.BOM_UTF8)) & (rows.bytes[starts] == codecs.BOM_UTF8[0])
-    alike = np.flatnonzero((extra == 0) | marked)
+    alike = np.flatnonzero((extra == 0) | (extra == len(codecs.BOM_UTF8)))
+    alike = alike[rows.bytes[starts[alike]] == np.where(extra[alike], codecs.BOM_UTF8[0], layout.header[0])]
     header = pieces(layout.header, np.array([0, len(layout.header)]))[0]
     texts = spans(rows.data, ends[alike] - len(layout.header), ends[alike])
-    return records[alike[to_flags(pc.equal(texts, header))]]
+    return records.take(alike[to_flags(pc.equal(texts, header))])
 
 
 def _valid_start(data: bytes) -> bytes:

@@ -43,12 +43,12 @@ class Values:
     @classmethod
     def inside(cls, rows: Rows, starts: Ints, ends: Ints) -> "Values":
         padding, quote = rows.dialect.padding, rows.dialect.quote
-        first, last = rows.bytes.take(starts), rows.bytes.take(ends - 1)
+        first, last = rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip")
         if any_of(first, padding).any() or any_of(last, padding).any():
             texts = pc.ascii_ltrim(spans(rows.data, starts, ends), padding)
             starts = ends - lengths_of(texts)
             ends = starts + lengths_of(pc.ascii_rtrim(texts, padding))
-            first, last = rows.bytes.take(starts), rows.bytes.take(ends - 1)
+            first, last = rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip")
         quoted = any_of(first, quote) & any_of(last, quote) & (ends - starts > 1)
         return cls(rows, starts + quoted, ends - quoted, quoted)
 
@@ -174,4 +174,5 @@ def _splice(data: bytes, stretch: Span, edits: Sequence[tuple[Values, pa.Array]]
     old = pieces(data, offsets)
     picks = np.arange(len(old), dtype=np.int32)
     picks[1::2] = len(old) + order
-    return bytes_of(pa.concat_arrays([old, *(texts for _, texts in edits)]).take(to_arrow(picks)))
+    both = pa.concat_arrays([old, *(texts for _, texts in edits)])
+    return bytes_of(pc.take(both, to_arrow(picks), boundscheck=False))

@@ -10,7 +10,7 @@ from catalog_pipeline.formats.csv_words import FOOTER_START, LABEL_WORDS, NO_VAL
 Row = Sequence[str]
 
 _COLUMNS_JUDGED = 40
-_ROWS_COMPARED = 20
+_ROWS_COMPARED = 12
 _WORDS = re.compile(r"[A-Z]?[a-z]+(?=[A-Z])|[^\W\d_]+")
 _NUMBER = re.compile(r"[^\w]*\d[\W\dTZeE]*|(?:\D*\d){6}.*")  # also dates, phones and long ids
 _NUMBERED = re.compile(r"([^\W\d]*) ?(\d{1,4})")
@@ -40,7 +40,7 @@ def judge(row: Row, below: Sequence[Row], is_personal: Callable[[str], bool]) ->
     ]
     if sum(votes) > 0:
         return Verdict.HEADER
-    if -1 in votes or any(_NUMBER.fullmatch(cell) or is_personal(cell) for cell, _ in cells):
+    if min(votes, default=0) < 0 or any(_NUMBER.fullmatch(cell) or is_personal(cell) for cell, _ in cells):
         return Verdict.DATA
     if any(_is_name(cell) and (not column or _share(_is_name, column) > 0.3) for cell, column in cells):
         return Verdict.MAYBE_PERSON
@@ -54,7 +54,7 @@ def is_label(cell: str) -> bool:
 
 
 def is_comment(row: Row) -> bool:
-    return row[0].startswith(("#", "//")) and row[0] != "#"
+    return row[0].startswith(("#", "//", "```")) and row[0] != "#"
 
 
 def filled(row: Row) -> int:
@@ -72,15 +72,20 @@ def footer_length(
         lone = width > 1 and filled(row) == 1 and bool(row[0])
         narrow = len(row) < width and 2 * filled(row) <= width
         set_apart = after_blank[at] and not all(after_blank[1:at] or [False])  # not just double spacing
-        if not (lone or narrow or (announced and (set_apart or len(row) < width))):
+        if not (lone or narrow or (announced and (set_apart or len(row) < width or _only_sums(row)))):
             break
         if set_apart or announced:
             length = len(rows) - at
     return length
 
 
+def _only_sums(row: Row) -> bool:
+    """A row of totals has numbers, and gaps below the columns that cannot be added up."""
+    return "" in row and all(not cell or _NUMBER.fullmatch(cell[:100]) for cell in row[1:])
+
+
 def _vote(cell: str, column: Row, is_personal: Callable[[str], bool]) -> int:
-    """1 if the cell names the column, -1 if it is one of its values, 0 if it does not show."""
+    """1 if the cell names the column, below 0 if it is one of its values, 0 if it does not show."""
     if cell in column and not is_label(cell):
         return -1
     numbers = _share(_NUMBER.fullmatch, column)
@@ -90,8 +95,8 @@ def _vote(cell: str, column: Row, is_personal: Callable[[str], bool]) -> int:
         return 1
     if is_label(cell) and _share(is_label, column) < 0.5:
         return 1
-    if is_personal(cell):
-        return -1 if not column or any(map(is_personal, column[:3])) else 0
+    if is_personal(cell):  # above other personal values, it outweighs everything else
+        return -_COLUMNS_JUDGED if any(map(is_personal, column[:3])) else -int(not column)
     if _has_digit(cell) or "@" in cell:
         return -1 if _shape(cell) in map(_shape, column) else 0
     return int(_stands_out(cell, column))

@@ -17,7 +17,8 @@ from catalog_pipeline.formats.csv_rows import Dialect, Rows
 from catalog_pipeline.formats.csv_settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
 
-_ROWS_LOOKED_AT = 100
+_MOST_TITLES = 200
+_ROWS_LOOKED_AT = 24
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _EXCEL_HINT = re.compile(rb'"?sep=([^\w\r\n\x80-\xff])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
 
@@ -63,7 +64,7 @@ def find_layout(sample: bytes, settings: CsvSettings, is_personal: Callable[[str
     start, end = int(rows.starts[top]), int(rows.ends[top])
     if has_header:
         names, personal = _header_names(rows, top, is_personal)
-        width = max(at + 1 for at, cell in enumerate(table[top]) if cell or not at)
+        width = _reach(table[top])
     else:
         names, personal = [""] * max(len(table[top]), _usual_width(table[top:])), []
         width = int(rows.used_widths(np.arange(top, len(rows))).max())
@@ -92,8 +93,10 @@ def texts_of(rows: Rows, row: int) -> list[str]:
 
 
 def _rows_to_read(rows: Rows) -> int:
-    """Fewer of a wide table, whose rows cost more."""
-    return min(len(rows), _ROWS_LOOKED_AT if rows.widths.max() < 100 else _ROWS_LOOKED_AT // 4)
+    """Enough to get past the titles and some way into the table."""
+    widths = rows.widths[:_MOST_TITLES]
+    usual = np.bincount(widths, weights=widths > 1).argmax()
+    return min(len(rows), int(np.argmax(widths == usual)) + _ROWS_LOOKED_AT)
 
 
 def _usual_width(table: Sequence[Row]) -> int:
@@ -108,22 +111,25 @@ def _find_top(
     if settings.skip_rows is not None:
         return 0, judge(table[0], table[1:], is_personal)
     width = _usual_width(table)
-    used = sorted(max(at + 1 for at, cell in enumerate(row) if cell or not at) for row in table)
+    used = sorted(map(_reach, table))
     full = min(width, used[len(used) * 3 // 4])  # cells that an ordinary row reaches
 
     def spans_table(row: Row) -> bool:
         return len(row) >= full and 2 * filled(row) > full
 
+    def is_set_apart(at: int) -> bool:
+        return at + 1 < len(table) and (rows.follows_blank(at + 1) or not filled(table[at + 1]))
+
     def is_surely_table(at: int) -> bool:
-        set_apart = at + 1 < len(table) and rows.follows_blank(at + 1)
         fits = len(table[at]) == width or at + 1 == len(table) or len(table[at + 1]) != width
-        return spans_table(table[at]) and fits and not set_apart and not is_comment(table[at])
+        whole = spans_table(table[at]) and _reach(table[at]) >= full
+        return whole and fits and not is_set_apart(at) and not is_comment(table[at])
 
     last = next(filter(is_surely_table, range(len(table))), len(table) - 1)
     verdicts = {
         at: judge(row, table[at + 1 :], is_personal)
         for at, row in enumerate(table[: last + 1])
-        if at == last or (filled(row) > 1 and len(row) >= full - 1) or (full == 1 and not is_comment(row))
+        if at == last or _may_be_header(row, full)
     }
     headers = [at for at, verdict in verdicts.items() if verdict >= Verdict.LIKELY_HEADER]
     if headers and settings.header is not False:
@@ -135,7 +141,7 @@ def _find_top(
     if settings.header:
         top = next((at for at in verdicts if spans_table(table[at]) and not is_comment(table[at])), last)
     else:  # a sparse first record is no title
-        top = next((at for at in range(last) if _may_be_record(table[at], width)), last)
+        top = next((at for at in range(last) if _may_be_record(table[at], width, is_set_apart(at))), last)
     return top, min(verdicts.get(top, Verdict.DATA), Verdict.MAYBE_PERSON)
 
 
@@ -144,8 +150,21 @@ def _header_rank(row: Row, verdict: Verdict, spans_table: bool, width: int) -> t
     return spans_table and not in_prose, verdict, not is_comment(row), len(row) == width, is_label(row[0])
 
 
-def _may_be_record(row: Row, width: int) -> bool:
-    return (len(row) >= width or filled(row) > 1) and not row[0].startswith(("# ", "//"))
+def _reach(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
+    return max(at + 1 for at, cell in enumerate(row) if cell or not at)
+
+
+def _may_be_header(row: Row, full: int) -> bool:
+    if filled(row) > 1:
+        return len(row) >= full - 1
+    return (full == 1 and not is_comment(row)) or (len(row) >= full and any(map(is_label, row)))
+
+
+def _may_be_record(row: Row, width: int, set_apart: bool) -> bool:
+    if row[0].startswith(("# ", "//")):
+        return False
+    return filled(row) > 1 or (len(row) >= width and (width == 1 or not set_apart))
 
 
 def _header_names(rows: Rows, top: int, is_personal: Callable[[str], bool]) -> tuple[list[str], list[Span]]:

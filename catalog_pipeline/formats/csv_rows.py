@@ -11,6 +11,7 @@ from catalog_pipeline.formats.arrow_buffers import Bytes, Flags, Ints, any_of, l
 Bits = NDArray[np.uint64]
 
 LINE_ENDS = "\r\n"
+_SLICE = 256 << 10  # work of a byte per byte is done in slices that stay in the processor's cache
 _FILLER = "\0\x1a"  # old systems pad the end of a file with these
 
 
@@ -43,14 +44,14 @@ class Rows:
         # Where a quoted cell starts whose closing quote is followed by more text.
         self.misquoted: int | None = None
 
-        line_ends = _pack(any_of(self.bytes, LINE_ENDS))
-        separators = line_ends | _pack(any_of(self.bytes, dialect.delimiter))
-        outside = ~self._quoted(separators, skip)
+        line_ends, delimiters, quotes = _find(self.bytes, LINE_ENDS, dialect.delimiter, dialect.quote)
+        separators = line_ends | delimiters
+        outside = ~self._quoted(separators, quotes, skip)
         self._separators = separators & outside
         self._ranks = np.concatenate(([0], np.cumsum(np.bitwise_count(self._separators), dtype=np.int64)))
         self._bounds: Ints | None = None
 
-        edges = np.concatenate(([-1], _positions(line_ends & outside)))
+        edges = _sparse_positions(line_ends & outside)
         self.size = int(edges[-1]) + 1  # the bytes that complete rows take
         starts, ends = edges[:-1] + 1, edges[1:]
         filled = (ends > starts) & (starts >= skip)
@@ -67,9 +68,7 @@ class Rows:
     def bounds(self) -> Ints:
         """Cell `n` of the block lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
         if self._bounds is None:
-            bounds = np.full(self._ranks[-1] + 1, -1, np.int32)
-            bounds[1:] = _positions(self._separators)
-            self._bounds = bounds
+            self._bounds = _positions(self._separators)
         return self._bounds
 
     def used_widths(self, rows: Ints) -> Ints:
@@ -98,21 +97,21 @@ class Rows:
         found: Ints = self._ranks[words] + np.bitwise_count(self._separators[words] & below)
         return found
 
-    def _quoted(self, separators: Bits, skip: int) -> Bits:
+    def _quoted(self, separators: Bits, quotes: Bits, skip: int) -> Bits:
         """The bytes inside quotes."""
-        marks = any_of(self.bytes, self.dialect.quote)
-        marks[:skip] = False
-        if self.dialect.escape:
+        if skip or self.dialect.escape:
+            marks = _unpack(quotes)[: len(self.bytes)]
+            marks[:skip] = False
             _, last = _odd_runs(any_of(self.bytes, self.dialect.escape))
             marks[last + 1] = False
-        quotes = _pack(marks)
+            quotes = _pack(marks)
         inside = _parity(quotes)
         # Counting quotes is enough if each one opens a cell, closes one or is doubled.
         edges = separators | quotes
         opens_late = quotes & inside & ~_following(edges, first=1)
         closes_early = _following(quotes & ~inside, first=0) & ~edges
         if opens_late.any() or closes_early.any():
-            return _parity(_pack(self._enclosing(marks)))
+            return _parity(_pack(self._enclosing(_unpack(quotes)[: len(self.bytes)])))
         return inside
 
     def _enclosing(self, quotes: Flags) -> Flags:
@@ -160,8 +159,33 @@ def _pack(flags: Flags) -> Bits:
     return words
 
 
+def _unpack(bits: Bits | Bytes) -> Flags:
+    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
+
+
+def _find(data: Bytes, *wanted: str) -> list[Bits]:
+    """For each set of characters, the bytes that are one of them."""
+    found = [np.zeros(len(data) // 64 + 1, "<u8") for _ in wanted]
+    for start in range(0, len(data), _SLICE):
+        for bits, characters in zip(found, wanted, strict=True):
+            packed = np.packbits(any_of(data[start : start + _SLICE], characters), bitorder="little")
+            bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
+    return found
+
+
 def _positions(bits: Bits) -> Ints:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool))
+    """The set bits, after a -1."""
+    step = _SLICE // 64
+    parts = (np.flatnonzero(_unpack(bits[at : at + step])) + 64 * at for at in range(0, len(bits), step))
+    return np.concatenate(([-1], *parts), dtype=np.int32)
+
+
+def _sparse_positions(bits: Bits) -> Ints:
+    """The same, but faster where few are set: only the bytes that hold one are unpacked."""
+    packed = bits.view(np.uint8)
+    used = np.flatnonzero(packed != 0)
+    found = np.flatnonzero(_unpack(packed.take(used)))
+    return np.concatenate(([-1], used.take(found >> 3) << 3 | found & 7))
 
 
 def _following(bits: Bits, first: int) -> Bits:

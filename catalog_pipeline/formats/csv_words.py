@@ -2,21 +2,21 @@
 
 import re
 
-# Words of column names. Those that are also common names of people (Price, Page, Street) are left out.
+# Words of column names. Those that are also common names of people (Page, Street, Day) are left out.
 _LABELS = """
 account action active address age alias amount answer area assignee attribute author balance bank billing
-birth birthday birthplace body born branch brand buyer capital card category city class client code col color
-colour column comment comments company contact content cost count country county created currency customer
-data date department description destination detail details district dob doctor driver e email emergency
-employee employer end event family father field file first firstname forename from full fullname gender given
-group guardian guest holder iban id identifier index info item job kin kind label language last lastname level
-line location login maiden mail manager member message method middle mother name names nationality next
-nickname note notes number occupation of office order organisation organization origin owner parent partner
-password patient payee payer person phone place position postal postcode product profession province quantity
-question rank reason recipient ref reference region relation relationship remarks result role school score
-sender sex shipping site size sku source spouse ssn start state status student subject summary supplier surname
-tag tags target teacher team tel telephone text time title to total town type unit updated url user username
-value vendor zip
+birth birthday birthplace body born branch brand buyer capital card category city class client code col
+color colour column comment comments company contact content cost count country county created currency
+customer data date department description destination detail details district dob doctor driver e email
+emergency employee employer end event family father field file first firstname forename from full fullname
+gender given group guardian guest holder iban id identifier index info item job kin kind label language last
+lastname level line location login maiden mail manager member message method middle mother name names
+nationality next nickname note notes number occupation of office order organisation organization origin
+owner parent partner password patient payee payer person phone place position postal postcode price product
+profession province quantity question rank reason recipient ref reference region relation relationship
+remarks result role school score sender sex shipping site size sku source spouse ssn start state status
+student subject summary supplier surname tag tags target teacher team tel telephone text time title to total
+town type unit updated url user username value vendor zip
 abteilung adresse anrede bemerkung beruf beschreibung betrag bezeichnung datum familienname firma geburtsdatum
 geburtsort geschlecht kunde nachname nummer ort plz stadt strasse straße telefon vorname wohnort
 commune courriel de du lieu métier naissance nom pays prenom prénom rue sexe société téléphone ville
@@ -39,7 +39,7 @@ NO_VALUE = frozenset(
 )
 
 FOOTER_START = re.compile(
-    r"""\#\s | // | [-=*]{3} | © | \(?\d+\ (rows?|records?|lines?)\b
+    r"""\#\s | // | [-=*`]{3} | © | \(?\d+\ (rows?|records?|lines?)\b
     | (grand\ )?totals?\b | (sum|summe|gesamt|count|rows|records|end\ of|eof|trailer|page\ \d+|confidential)\b
     | (generated|exported|printed|created|prepared|copyright)\b | (sources?|notes?|contact):""",
     re.IGNORECASE | re.VERBOSE,

@@ -107,9 +107,8 @@ def _open(
                 metadata=metadata,
                 coerce_int96_timestamp_unit=int96_unit,
                 page_checksum_verification=True,
-                # Without these two, a whole row group is read at once.
                 pre_buffer=False,
-                buffer_size=64 << 10,
+                buffer_size=_buffer_size(metadata),
             )
             problem = "the Parquet data is damaged, or stored in a way that is not supported"
             yield file
@@ -117,6 +116,14 @@ def _open(
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise  # the machine's fault, not the file's
             raise InputError(problem) from None
+
+
+def _buffer_size(metadata: pq.FileMetaData | None) -> int:
+    """0, so that a row group is read whole and seeks only go forward, unless one is too large for that."""
+    groups = (metadata.row_group(at) for at in range(metadata.num_row_groups)) if metadata else ()
+    if metadata is None or all(group.total_byte_size <= 2 * GROUP_BYTES for group in groups):
+        return 0
+    return int(GROUP_BYTES // max(metadata.num_columns, 64)) or 1
 
 
 def _group_sizes(metadata: pq.FileMetaData) -> list[int]:

@@ -1,0 +1,111 @@
+import csv
+import io
+from unittest.mock import patch
+
+import duckdb
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catalog_pipeline.formats import csv as csv_format
+from catalog_pipeline.formats.csv import CsvReader
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
+
+
+def copy_of(text, changes, encoding="utf-8", **options):
+    return rewrite(open_reader(CsvReader, text.encode(encoding), **options), changes).decode(encoding)
+
+
+def test_only_replaced_cells_change():
+    text = '\ufeffsep=;\nBy Ivo;;\r\nid;name;fee\r\n00417; "Ivo" ;3.10\n\n2;  Una\r3;;1\n4\n5;"";"x"'
+    assert copy_of(text, {"name": "Eli", "#document.title": "a;b"}) == (
+        '\ufeffsep=;\n"a;b";;\r\nid;name;fee\r\n00417; "Eli" ;3.10\n\n2;  Eli\r3;;1\n4\n5;"Eli";"x"'
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "cell"), [("a,b", '"a,b"'), ('5"', '"5"""'), ("", '""'), (" a", '" a"'), ("a\nb", '"a\nb"')]
+)
+def test_quotes_are_added_where_needed(new, cell):
+    assert copy_of('name\nIvo\n"Una"\n', {"name": new}) == f"name\n{cell}\n{cell}\n"
+
+
+def test_backslash_style_is_kept():
+    assert copy_of('id,name\n1,"a \\"b\\""\n', {"name": 'c"\\'}) == 'id,name\n1,"c\\"\\\\"\n'
+
+
+def test_without_quotes_new_text_cannot_add_cells():
+    assert copy_of("id,name\n1,Ivo\n", {"name": "a,b\n"}, quote="none") == "id,name\n1,a_b_\n"
+
+
+def test_text_that_the_encoding_lacks():
+    assert copy_of("name,city\nIvo,Besançon\n", {"name": "Zoë山"}, "cp1252") == "name,city\nZoë?,Besançon\n"
+
+
+def test_text_for_a_cell_that_a_short_row_lacks_is_dropped():
+    reader, out = open_reader(CsvReader, b"id,name\n1\n2,\n3,Ivo\n"), io.BytesIO()
+    (chunk,) = reader.chunks()
+    chunk.replace({("name",): pa.array(["skipped", "a", "b", None])[1:]})
+    reader.write(iter([chunk]), out)
+    assert out.getvalue() == b"id,name\n1\n2,b\n3,Ivo\n"
+
+
+def test_duckdb_reads_the_copy(tmp_path):
+    path = tmp_path / "copy.csv"
+    path.write_text(copy_of('id,name\n007,Ivo\n8,"Una"\n9,\n', {"name": 'a,"b"\nc'}))
+    rows = duckdb.read_csv(str(path), all_varchar=True).fetchall()
+    assert rows == [("007", 'a,"b"\nc'), ("8", 'a,"b"\nc'), ("9", None)]
+
+
+cells = st.text(',;\t"\r\n aé1', max_size=6).filter(lambda text: text == text.strip(" \t"))
+
+
+@seeded
+@given(
+    rows=st.lists(st.tuples(cells, cells), max_size=25),
+    new=cells,
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-16"]),
+    chunk_records=st.integers(1, 9),
+    block=st.integers(2, 200),
+)
+def test_copies_hold_the_new_values_and_the_other_old_ones(
+    rows, new, delimiter, quoting, encoding, chunk_records, block
+):
+    source = io.StringIO(newline="")
+    table = [["id", "name", "note"], *([str(at), f"Z{name}Z", note] for at, (name, note) in enumerate(rows))]
+    csv.writer(source, delimiter=delimiter, quoting=quoting).writerows(table)
+    text = f"By Z\n{source.getvalue()}\nAsk Z"
+    changes = {"name": new, "#document.title": "T", "#document.footer": "F"}
+    if not rows:
+        text = source.getvalue()
+
+    copy = copy_of(text, changes, encoding)
+    read_back = [
+        row for row in csv.reader(io.StringIO(copy, newline=""), delimiter=delimiter) if len(row) > 1
+    ]
+    assert read_back == [table[0], *([key, new, note] for key, _, note in table[1:])]
+    assert "Z" not in copy
+    with patch.multiple(csv_format, BLOCK_BYTES=block, FOOTER_BYTES=70):
+        assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
+
+
+@settings(seeded, max_examples=250)
+@given(st.text('a,"\n', max_size=150))
+def test_any_mix_of_quotes_is_split_as_the_standard_library_does_or_refused(body):
+    text = ",".join(f"c{at}" for at in range(12)) + "\n" + body
+    stated = {"delimiter": ",", "header": True, "skip_rows": 0, "footer_rows": 0}
+    try:
+        found = columns_of(open_reader(CsvReader, text.encode(), **stated).chunks())
+    except InputError:
+        return
+    rows = [[(cell or "").replace('"', "") for cell in row] for row in zip(*found.values(), strict=True)]
+    expected = [
+        [cell.replace('"', "") for cell in [*row, *[""] * 12][:12]] for row in csv.reader(io.StringIO(body))
+    ]
+    assert list(filter(any, rows)) == list(filter(any, expected))

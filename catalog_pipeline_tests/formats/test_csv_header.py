@@ -1,0 +1,144 @@
+import pytest
+
+from catalog_pipeline.formats.csv import CsvReader
+from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
+
+
+def reader(text, **settings):
+    return open_reader(CsvReader, text.encode(), **settings)
+
+
+def read(text, **settings):
+    return columns_of(reader(text, **settings).chunks())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,city\nIvo Brandl,Graz\nUna Brandl,Linz",
+        "Name,City\nIvo,Graz",
+        "Next of kin\nIvo Brandl\nUna Brandl",
+        "Vorname,Nachname\nIvo,Brandl",
+        "姓名,城市\n王伟,北京",
+        "c1,c2\nIvo,Graz\nUna,Linz",
+        "c1,c2\n1,2",
+        "a,b\nx,y",
+        "Crop,2023,2024\nRye,5,6\nOats,7,8",
+        "Crop,2024-01,2024-02\nRye,5,6",
+        "Fruit,Weight\nApple,3\nPear,4",
+        "Holder_1,Spot\nIvo,Graz",
+        "Who,Reach\nIvo,ivo@example.org",
+        "#,Who\n1,Ivo",
+        "# id,name\n1,Ivo",
+        "x9\nUna Brandl",
+        "born\n04/07/1988",
+        "name,1,2,3\nIvo,5,6,9",
+        "Fruit,Price",
+    ],
+)
+def test_headers(text):
+    table = reader(text)
+    assert [name for (name,) in next(table.chunks()).leaves()] == text.split("\n")[0].split(",")
+    assert not table.warnings
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ivo@example.org,Ivo Brandl\nuna@example.org,Una Brandl",
+        "ivo@example.org,Ivo Brandl",
+        "ivo@example.org\nuna@example.org",
+        "1,Ivo,Graz\n2,Una,Linz",
+        "1,,,\n2,Una,Linz,x\n3,Ivo,Graz,y",
+        "Ivo,n/a\nUna,34",
+        "Ivo Brandl,Customer\nUna Brandl,Employee",
+        "Ivo,1988-07-04,2020-01-01\nUna,1990-01-02,2021-01-01",
+        "Ivo,1988,2020\nUna,1990,2021",
+        "C001,Ivo\nC002,Una",
+        "Ivo Brandl,unlisted,34\nUna Brandl,555-0100,7",
+        "ivo@example.org,unlisted,pending\nuna@example.org,555-0100,7",
+        "ibrandl,gold\nubrandl,gold",
+    ],
+)
+def test_first_row_is_data(text):
+    found = read(text)
+    assert list(found) == [f"column{at + 1}" for at in range(len(found))]
+    assert found["column1"] == [line.split(",")[0] for line in text.split("\n")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Ivo Brandl,Graz\nUna de Wit,Bad Ischl", "IVO\nUNA", "ivo brandl\nuna wit", "王伟,北京\n李娜,上海"],
+)
+def test_a_row_that_could_be_a_person_is_data_until_the_user_says(text):
+    table = reader(text)
+    assert table.count() == 2
+    assert "`header`" in table.warnings[0]
+    assert reader(text, header=True).count() == 1
+
+
+def test_header_can_be_switched_off():
+    assert read("name,age\nIvo,34", header=False) == {"column1": ["name", "Ivo"], "column2": ["age", "34"]}
+
+
+def test_personal_header_cells_are_values():
+    header = 'month,"ivo@example.org",una@example.org\n'
+    text = f"{header}2024-01,3,4\n{header}2024-02,5,6\n"
+    assert list(read(text)) == ["month", "column2", "column3", "#document.header"]
+    copy = rewrite(reader(text, chunk_records=1), {"#document.header": lambda old: old[0]})
+    assert copy == b'month,"i",u\n2024-01,3,4\nmonth,"i",u\n2024-02,5,6\n'
+
+
+@pytest.mark.parametrize(
+    "body", ["name,city,n\nIvo,Graz,1\nUna,Linz,2\n", "Who,Spot,n\nIvo,Graz,1\nUna,Linz,2\n"]
+)
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Staff list\n",
+        "Staff list,,\n,,\n",
+        "Staff list\nExported:,2026-01-01\n\n",
+        "Exported by,Ivo Brandl,\n",
+        "Report,2026,final\n\n",
+        "Staff, all sites, by age, final\n",
+        '# made by "x, y, z\n# version 2\n',
+        '"Staff, all sites"\n',
+    ],
+)
+def test_titles(above, body):
+    found = read(above + body)
+    assert found.pop("#document.title") == [line.strip(',"') for line in above.split("\n") if line.strip(",")]
+    assert found == read(body)
+
+
+@pytest.mark.parametrize("above", ["Staff list\n", "Staff list,\n,\n"])
+def test_title_above_rows_without_header(above):
+    found = read(above + "ivo@example.org,Ivo\nuna@example.org,Una\n")
+    assert (found["#document.title"], found["column2"]) == (["Staff list"], ["Ivo", "Una"])
+
+
+@pytest.mark.parametrize("gap", ["", '""'])
+def test_title_above_one_column(gap):
+    assert read(f"Staff list\n{gap}\nemail\nivo@example.org\n")["email"] == ["ivo@example.org"]
+
+
+@pytest.mark.parametrize(
+    "below", ["(2 rows)\n", "\nAsk Ivo Brandl\nin room 4", ",\nGenerated today,\n", "\nTotal,41\n", "# end\n"]
+)
+def test_footers(below):
+    text = f"name,age\nIvo,34\nUna,7\n{below}"
+    table = reader(text)
+    copy = rewrite(table, {"#document.footer": "X"})
+    assert read(text)["#document.footer"] == [
+        line.rstrip(",") for line in below.split("\n") if line.strip(",")
+    ]
+    assert table.count() == reader(copy.decode(), **table.copy_settings()).count() == 2
+
+
+def test_row_of_totals_is_a_footer():
+    assert read("id,name,fee\n1,Ivo,2\nTotal,,2\n")["#document.footer"] == ["Total,,2"]
+
+
+@pytest.mark.parametrize("last", ["Eli\n", "Eli,\n", "\nEli,3\n", "Total,3\n"])
+def test_last_record_is_no_footer(last):
+    assert reader(f"name,age\nIvo,34\nUna,7\n{last}").count() == 3
