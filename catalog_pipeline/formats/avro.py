@@ -12,11 +12,11 @@ from catalog_pipeline.formats.base import Chunk, Reader
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 19
 
 
 class AvroReader(Reader):
-    """A copy has the original's schema text, codec, blocks and union branches, but not its custom metadata."""
+    """A copy has the original's schema text, codec, blocks and union branches, but no custom metadata."""
 
     def fields(self) -> list[Field]:
         return deepcopy(self._coder.fields)

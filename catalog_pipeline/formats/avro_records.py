@@ -6,11 +6,13 @@ adds no bytes and fastavro does report and obey a record's name.
 """
 
 import io
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from catalog_pipeline.formats.avro_container import encode_long
 from catalog_pipeline.formats.avro_scalars import avro_scalar
+from catalog_pipeline.formats.base import Leaf
 from catalog_pipeline.formats.tree import TOO_DEEP, Place, TreeChunk
 from catalog_pipeline.formats.tree_layout import folds
 from catalog_pipeline.formats.tree_scalars import python_scalar
@@ -33,13 +35,20 @@ class Coder:
         self.fields = avro_fields(schema)
         self.folds = folds(self.fields)
         self.paths = {field.path for field in self.fields}
-        self.leaves = {field.path for field in self.fields if field.is_leaf}
+        self.leaves = {field.path: field.type for field in self.fields if field.is_leaf}
         self.branches: dict[str, AvroType] = {}  # by the name that fastavro reports
         self._names: dict[AvroType, str] = {}
+        self._numbers = itertools.count()
         # A block is encoded as the items of an array are, so one call does all of it.
-        self._schema = fastavro.parse_schema(
-            {"type": "record", "name": "Block", "fields": [{"name": "items", "type": self._array(self.root)}]}
-        )
+        block = {
+            "type": "record",
+            "name": "Block",
+            "fields": [{"name": "items", "type": self._array(self.root)}],
+        }
+        try:
+            self._schema = fastavro.parse_schema(block)
+        except fastavro.schema.SchemaParseException:
+            raise InputError("not a valid Avro schema: an enum's symbols are not distinct names") from None
         self._write = fastavro.schemaless_writer
         self._read: Any = fastavro.schemaless_reader
         if self.folds:
@@ -83,11 +92,13 @@ class Coder:
             return {"type": "map", "values": self._plain(avro.inner[0])}
         if avro.kind not in ("record", "enum", "fixed"):
             return avro.kind
-        name = self._names[avro] = f"Type{len(self._names)}"
+        # Enums and fixed are defined anew at each use: fastavro would take a mere name for a record's.
+        name = f"Type{next(self._numbers)}"
         if avro.kind == "enum":
             return {"type": "enum", "name": name, "symbols": avro.definition["symbols"]}
         if avro.kind == "fixed":
             return {"type": "fixed", "name": name, "size": avro.definition["size"]}
+        self._names[avro] = name
         self.branches[name] = avro
         fields = [{"name": key, "type": self._plain(each)} for key, each in avro.fields.items()]
         return {"type": "record", "name": name, "fields": fields}
@@ -95,15 +106,15 @@ class Coder:
     def _branch(self, avro: AvroType) -> Any:
         if avro.kind in ("null", "record"):
             return self._plain(avro)
-        name = f"Branch{len(self.branches)}"
+        name = f"Type{next(self._numbers)}"
         self.branches[name] = avro
         return {"type": "record", "name": name, "fields": [{"name": _BRANCH, "type": self._plain(avro)}]}
 
 
 def _nullable_scalar(union: AvroType) -> AvroType | None:
-    """The one branch beside null, if it is a primitive: the common union, whose values show their branch."""
+    """The one branch beside null, if it is a scalar: the common union, whose values show their branch."""
     others = [each for each in union.inner if each.kind != "null"]
-    return others[0] if len(others) == 1 and others[0].kind not in (*_CONTAINERS, "enum", "fixed") else None
+    return others[0] if len(others) == 1 and others[0].kind not in _CONTAINERS else None
 
 
 class AvroChunk(TreeChunk):
@@ -115,13 +126,20 @@ class AvroChunk(TreeChunk):
         while pending:
             avro, place, slots = pending.pop()
             if slots.values:
-                pending += reversed(list(self._open(avro, place, slots)))
+                pending += reversed(list(self._descend(avro, place, slots)))
 
-    def _open(self, avro: AvroType, place: Place, slots: Slots) -> Iterator[tuple[AvroType, Place, Slots]]:
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        """The schema gives the types, even of a column that holds only nulls here."""
+        types = self._coder.leaves
+        return {
+            path: Leaf(types.get(path, leaf.type), leaf.repeated) for path, leaf in super().leaves().items()
+        }
+
+    def _descend(self, avro: AvroType, place: Place, slots: Slots) -> Iterator[tuple[AvroType, Place, Slots]]:
         """Add slots that are leaves to their column; of others, give what they hold."""
         if avro.kind == "record":
-            for name, member in avro.fields.items():
-                yield member, place.below(self._child(place.path, name)), slots.member(name)
+            for (name, member), held in zip(avro.fields.items(), slots.transposed(), strict=True):
+                yield member, place.below(self._child(place.path, name)), held
         elif avro.kind == "array":
             yield avro.inner[0], place._replace(repeated=True), slots.items()
         elif avro.kind == "map":

@@ -17,7 +17,7 @@ from catalog_pipeline.formats.json_stream import Cursor, Splitter
 from catalog_pipeline.formats.json_text import DECODER, SEPARATOR, JsonChunk, Piece, escaped
 from catalog_pipeline.formats.tree_layout import Layout, find_maps
 from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
+from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path, show_path
 
 _FILES_PROBED = 8
 
@@ -38,7 +38,11 @@ class JsonReader(Reader):
         if not any(head.documents for head in heads):
             return {}
         wrapper = cls._wrapper(heads, options)
-        return {"records": show_path(wrapper), "maps": find_maps(samples(heads, wrapper), options)}
+        # Each file alone first: daily copies of one map repeat its keys, as records repeat their fields.
+        layout = Layout(options)
+        for head in heads if len(heads) > 1 else ():
+            find_maps(samples([head], wrapper), layout)
+        return {"records": show_path(wrapper), "maps": find_maps(samples(heads, wrapper), layout)}
 
     def chunks(self) -> Iterator[Chunk]:
         layout = Layout(self._settled)
@@ -53,7 +57,7 @@ class JsonReader(Reader):
             out.write(data if self._encoding == "utf-8" else encode(data.decode()))
 
     def count(self) -> int:
-        return sum(len(piece.starts) for piece in self._pieces())
+        return sum(piece.records for piece in self._pieces())
 
     @classmethod
     def _wrapper(cls, heads: Sequence[Head], options: ReadOptions) -> FieldPath:
@@ -70,8 +74,14 @@ class JsonReader(Reader):
 
     def _pieces(self, most_records: int | None = None) -> Iterator[Piece]:
         wrapper = self._wrapper([], self._settled)
+        open_arrays = self._opens_arrays()
         with self._text() as read:
-            yield from Splitter(Cursor(read), most_records).pieces(wrapper, self._opens_arrays())
+            splitter = Splitter(Cursor(read), most_records)
+            yield from splitter.pieces(wrapper, open_arrays)
+        if splitter.missed_wrapper and not self.warnings:
+            self.warnings.append(
+                f"a document has no records at '{show_path(wrapper)}', so its fields are under {DOCUMENT}"
+            )
 
     @cached_property
     def _settled(self) -> ReadOptions:
@@ -92,8 +102,9 @@ class JsonReader(Reader):
 
     @contextmanager
     def _text(self) -> Iterator[Callable[[int], str]]:
+        encoding = self._encoding
         with self.opener() as stream:
-            text = io.TextIOWrapper(stream, self._encoding, newline="")
+            text = io.TextIOWrapper(stream, encoding, newline="")
             try:
                 yield text.read
             except UnicodeError:
@@ -117,7 +128,7 @@ class JsonCells(JsonChunk, Cells):
                 continue
             self._parsed[row] = cell
             piece.values.append(document)
-            piece.starts.append(size + len(cell) - len(cell.lstrip()))
+            piece.runs.append((size, 1))
             size += len(cell) + len(SEPARATOR)
         piece.text = SEPARATOR.join(self._parsed.values())
         # The settings and the schema speak of the file's paths, not of those inside a cell.

@@ -1,5 +1,8 @@
 """Finds where the records of a JSON dataset lie, from the first part of its files."""
 
+# Lists of words read best as text.
+# ruff: noqa: SIM905
+
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -14,21 +17,23 @@ HEAD_SIZE = 1 << 19
 
 # Objects that only carry a response or an export.
 _ENVELOPES = frozenset(
-    "body content d data dataset embedded envelope export feed hits output page payload response result "
-    "results root".split()
+    "body content d data dataset embedded envelope export feed hits output page payload "
+    "response result results root".split()
 )
 # Lists that say nothing of what they hold. Not `items` or `rows`, which an order has too.
 _RECORD_LISTS = frozenset("data docs documents entry features hits records results value".split())
 # Words in the keys that describe a delivery rather than a thing.
 _DELIVERY = frozenset(
-    "api batch code context count created cursor date error errors export exported extracted facets file "
-    "format generated has header href included info kind limit links message meta metadata more next "
-    "object odata offset ok page pages pagination paging prev previous query request schema self size skip "
-    "source start status success summary time timestamp took total trace type updated version warnings".split()
+    "api batch code context count created cursor date error errors export exported extracted "
+    "facets file format generated has header href included info kind limit links message meta "
+    "metadata more next object odata offset ok page pages pagination paging prev previous "
+    "query request schema self size skip source start status success summary time timestamp "
+    "took total trace type updated version warnings".split()
 )
 # Last words of the keys that say which thing a document is about.
 _IDENTITY = frozenset("email id mail name no number ref reference sku surname title username uuid".split())
 _TRANSFER = frozenset("api batch correlation export file job request run schema source trace".split())
+_PAGING = frozenset("cursor next pagination paging".split())
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[\[\]{},]', re.DOTALL)
 _MANY = 100  # more children than an ordinary entity has
@@ -139,17 +144,19 @@ def _is_wrapper(head: Head, candidate: _Candidate) -> bool:
     own = {key: value for key, value in candidate.beside.items() if not _words(key) & _DELIVERY}
     if len(head.documents) > 1:
         # Documents in a row are records, unless they are plainly the pages of a response.
-        return not own and name.lower() in _RECORD_LISTS and len(candidate.items) > 1
+        return not own and any(_words(key) & _PAGING for key in candidate.beside)
+    if head.cut and len(candidate.items) > 1:
+        return True  # a large file streams only as records
     if any(value and _holds_objects(value) for value in own.values()):
         return False  # several tables, none of which is the records
-    if head.cut or len(candidate.items) >= _MANY:
-        return len(candidate.items) > 1
+    if len(candidate.items) >= _MANY:
+        return True
     if not all(_words(each) & _ENVELOPES for each in envelopes):
         return False
-    if name.lower() in _RECORD_LISTS and len(own) <= 2:
+    if identities := sum(map(_identifies, candidate.beside)):
+        return name.lower() in _RECORD_LISTS and identities == 1 and len(own) <= 1
+    if name.lower() in _RECORD_LISTS:
         return True
-    if any(map(_identifies, candidate.beside)):
-        return False
     labels = [value for value in own.values() if type(value) is not dict]
     return len(labels) == len(own) <= 2 or 2 * len(own) <= len(candidate.beside) or len(candidate.items) >= 10
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from catalog_pipeline.formats.base import MAX_RECORD_BYTES
@@ -11,7 +12,7 @@ from catalog_pipeline.formats.tree import TOO_DEEP
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
-PIECE_SIZE = 2 << 20
+PIECE_SIZE = 1 << 20
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 # This near the end of the text at hand, a value or a fault may only be a token that is cut in two.
 _MARGIN = 16
@@ -75,6 +76,27 @@ class Cursor:
                 raise self._error(TOO_DEEP) from None
             self._fill()
 
+    def lines(self, size: int, most: int) -> list[Any]:
+        """The objects on the next whole lines, parsed in one call, which is twice as fast as one by one.
+
+        Gives none where the text is anything else or at fault; `value` then finds out which.
+        """
+        if len(self._text) - self._at < size and not self._ended:
+            self._fill()
+        end = self._text.rfind("\n{", self._at, self._at + max(size, 0))
+        text = self._text[self._at : max(end, 0)]
+        array = "[" + text.replace("\n{", ",\n{") + "]"
+        count = len(array) - len(text) - 1
+        with suppress(json.JSONDecodeError, RecursionError):
+            if (
+                count <= most
+                and len(values := DECODER.decode(array)) == count
+                and set(map(type, values)) == {dict}
+            ):
+                self._at = end
+                return list(values)
+        return []
+
     def invalid(self, cause: str) -> InputError:
         at_end = self._ended and self._at == len(self._text)
         return self._error(f"not valid JSON: {'the file ends too early' if at_end else cause}")
@@ -105,6 +127,7 @@ class Splitter:
         self._cursor = cursor
         self._most = most_records or PIECE_SIZE
         self._piece = Piece()
+        self.missed_wrapper = False  # some object had nothing at the wrapper's path
 
     def pieces(self, wrapper: FieldPath = (), open_arrays: bool = True) -> Iterator[Piece]:
         """A document is a record, unless it is an array to open or an object with records at `wrapper`."""
@@ -113,8 +136,11 @@ class Splitter:
                 yield from self._array()
             elif first == "{" and wrapper:
                 yield from self._wrapper(wrapper, (DOCUMENT,))
-            elif done := self._record():
-                yield done
+            else:
+                if done := self._record():
+                    yield done
+                if len(self._piece.values) == 1 and first == "{" and not wrapper:
+                    self._lines()
         yield self._finish()
 
     def _finish(self, next_root: FieldPath = ()) -> Piece:
@@ -127,11 +153,21 @@ class Splitter:
         """Read a record. Gives the piece before it, if the record starts a new one."""
         piece, cursor, done = self._piece, self._cursor, None
         start = cursor.kept
-        if piece.root or start >= PIECE_SIZE or len(piece.starts) >= self._most:
+        if piece.root or start >= PIECE_SIZE or len(piece.values) >= self._most:
             done, piece, start = self._finish(), self._piece, 0
         piece.values.append(cursor.value())
-        piece.starts.append(start)
+        piece.runs.append((start, 1))
         return done
+
+    def _lines(self) -> None:
+        """Fill a piece that has its first record, if the file turns out to be JSON Lines."""
+        cursor = self._cursor
+        if cursor.peek() == "{":
+            start = cursor.kept
+            most = self._most - 1
+            values = cursor.lines(min(PIECE_SIZE - start, most * start * 3 // 4), most)
+            self._piece.values += values
+            self._piece.runs.append((start, len(values)))
 
     def _elements(self, opening: str, closing: str) -> Iterator[str]:
         """Pass the punctuation of an array or object, stopping at the first character of each element."""
@@ -152,6 +188,7 @@ class Splitter:
     def _wrapper(self, wrapper: FieldPath, root: FieldPath) -> Iterator[Piece]:
         cursor = self._cursor
         outside: list[tuple[str, Any]] = []
+        found = False
         for first in self._elements("{", "}"):
             if not outside:
                 yield from self._leave_records(root)
@@ -160,6 +197,7 @@ class Splitter:
             key = cursor.value()
             cursor.skip(":")
             first = cursor.peek()
+            found |= key == wrapper[0]
             if key != wrapper[0] or first not in (("{",) if wrapper[1:] else ("[", "{")):
                 outside.append((key, cursor.value(CAREFUL_DECODER)))
                 continue
@@ -173,6 +211,7 @@ class Splitter:
                 yield done
         if outside:
             self._piece.values.append(object_of(outside))
+        self.missed_wrapper |= not found
 
     def _leave_records(self, root: FieldPath) -> Iterator[Piece]:
         if not self._piece.values:

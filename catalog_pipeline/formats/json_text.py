@@ -3,19 +3,22 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import chain
+from json.encoder import encode_basestring
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catalog_pipeline.formats.tree import TreeChunk
 from catalog_pipeline.formats.tree_layout import Layout
-from catalog_pipeline.formats.tree_scalars import Scalar, parse_boolean, show_boolean
+from catalog_pipeline.formats.tree_scalars import BOOLEAN, STRING, Scalar, show_boolean
+from catalog_pipeline.formats.tree_slots import Keys, Values
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import FieldPath
@@ -26,16 +29,6 @@ SEPARATOR = "\0"
 _IS_TOKEN = bytes(byte not in b"[]{}:, \t\r\n" + SEPARATOR.encode() for byte in range(256))
 _NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-
-
-class _Integer(str):
-    """A number as it is spelled."""
-
-    __slots__ = ()
-
-
-class _Float(str):
-    __slots__ = ()
 
 
 class _RepeatedKey(str):
@@ -64,11 +57,12 @@ def object_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-DECODER = json.JSONDecoder(parse_int=_Integer, parse_float=_Float, parse_constant=_Float)
-# Slower, but it keeps repeated keys.
-CAREFUL_DECODER = json.JSONDecoder(
-    parse_int=_Integer, parse_float=_Float, parse_constant=_Float, object_pairs_hook=object_of
-)
+# Numbers keep their spelling: an integer as bytes and any other as a bytearray. Classes of our own would
+# say more, but the garbage collector tracks those, which makes parsing half as slow again.
+_float = partial(bytearray, encoding="ascii")
+_decoder = partial(json.JSONDecoder, parse_int=str.encode, parse_float=_float, parse_constant=_float)
+DECODER = _decoder()
+CAREFUL_DECODER = _decoder(object_pairs_hook=object_of)  # slower, but it keeps repeated keys
 
 
 def _number(text: str) -> bytes:
@@ -77,14 +71,12 @@ def _number(text: str) -> bytes:
     return "".join(found.groups("")).encode()
 
 
-# A replacement goes into the tree as the bytes of its JSON text, which nothing parsed is.
-_STRING = Scalar(FieldType.STRING, None, orjson.dumps)
 _SCALARS: Mapping[type, Scalar] = {
-    str: _STRING,
-    _RepeatedKey: _STRING,
-    _Integer: Scalar(FieldType.INTEGER, None, _number),
-    _Float: Scalar(FieldType.FLOAT, None, _number),
-    bool: Scalar(FieldType.BOOLEAN, show_boolean, lambda text: orjson.dumps(parse_boolean(text))),
+    str: STRING,
+    _RepeatedKey: STRING,
+    bytes: Scalar(FieldType.INTEGER, None, _number),
+    bytearray: Scalar(FieldType.FLOAT, None, _number),
+    bool: BOOLEAN,
 }
 
 
@@ -95,41 +87,84 @@ class Piece:
     root: FieldPath = ()  # () for records, else the path of what lies outside them
     text: str = ""
     values: list[Any] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)  # of each record, in the text
+    # Where in the text records start, and how many follow there with only space between them.
+    runs: list[tuple[int, int]] = field(default_factory=list)
     line: int = 1
+
+    @property
+    def records(self) -> int:
+        return 0 if self.root else len(self.values)
+
+    def reread(self) -> Iterator[Any]:
+        """The records again, this time with their repeated keys."""
+        for at, count in self.runs:
+            for _ in range(count):
+                while self.text[at].isspace():
+                    at += 1
+                record, at = CAREFUL_DECODER.raw_decode(self.text, at)
+                yield record
 
 
 class JsonChunk(TreeChunk):
+    """Keys and scalars are the text's tokens, and a replacement finds its token by number.
+
+    In a table of flat records that is arithmetic. Elsewhere a replaced slot is given the index of its new
+    text, an `int` as nothing parsed is, and a walk through the values counts the tokens up to it.
+    """
+
     def __init__(self, piece: Piece, layout: Layout) -> None:
         super().__init__(piece.values)
-        self.records = len(piece.starts)
+        self.records = piece.records
         self._data = piece.text.encode()
         self._tokens = _tokens(self._data)
-        self._replaced = False
+        self._news: list[pa.Array] = []
+        self._numbers: list[NDArray[np.intp]] = []  # of the replaced tokens, where a table tells them
+        self._renamed = False
         if self.gather(layout, _SCALARS.__getitem__, piece.root) == len(self._tokens):
             return
         # The text holds more than the values do: a repeated key hid an earlier one.
-        self.values = [CAREFUL_DECODER.raw_decode(piece.text, start)[0] for start in piece.starts]
+        self.values = list(piece.reread())
         if self.gather(layout, _SCALARS.__getitem__, piece.root) != len(self._tokens):
             raise InputError(
                 f"line {piece.line} or later: not valid JSON: two values have no space between them"
             )
 
-    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
-        super().replace(columns)
-        self._replaced = bool(columns)
+    @cached_property
+    def _table(self) -> dict[str, int]:
+        """Each key's position, if the records are flat with the same fields in the same order."""
+        parts = [part for parts in self._parts.values() for part in parts]
+        if self._repeated or set(map(type, self.values)) != {dict}:
+            return {}
+        keys, *others = set(map(tuple, self.values))
+        flat = len(parts) == len(keys) and all(part.slots.owners[0] is self.values[0] for part in parts)
+        full = len(self._tokens) == 2 * len(keys) * len(self.values) == 2 * sum(map(len, parts))
+        return {key: position for position, key in enumerate(keys)} if flat and full and not others else {}
+
+    def _replace(self, part: Values, column: pa.Array) -> None:
+        slots, texts = part.changes(column.cast(pa.string()))
+        if isinstance(part, Keys) or part.scalars.keys() != {str} or _needs_escapes(texts):
+            news = pa.array(map(_spelled, part.fit(slots, texts)), pa.string())
+        else:
+            news = pc.binary_join_element_wise('"', texts, '"', "")
+        if table := self._table:
+            rows = np.flatnonzero(part.changed(column))
+            self._numbers.append(2 * (rows * len(table) + table[part.slots.keys[0]]) + 1)
+        else:
+            start = sum(map(len, self._news))
+            part.put(slots, range(start, start + len(news)))
+            self._renamed |= isinstance(part, Keys)
+        self._news.append(news)
 
     def data(self, ascii_only: bool = False) -> bytes:
         """The text as UTF-8, with its replacements; `ascii_only` escapes what they hold beyond ASCII."""
-        numbers: list[int] = []
-        news: list[bytes] = []
-        if self._replaced:
-            _find_replacements(self.values, 0, numbers, news)
-        if not news:
+        if not any(map(len, self._news)):
             return self._data
-        if ascii_only and not all(map(bytes.isascii, news)):
-            news = [new if new.isascii() else escaped(new.decode()).encode() for new in news]
-        return _spliced(self._data, self._tokens[np.array(numbers)], news)
+        news = pa.concat_arrays([_in_ascii(each) for each in self._news] if ascii_only else self._news)
+        if self._table:
+            return _spliced(self._data, self._tokens, np.concatenate(self._numbers), news)
+        numbers = [0] * len(news)
+        _number_tokens(self.values, 0, numbers, self._renamed)
+        return _spliced(self._data, self._tokens, np.array(numbers), news)
 
 
 def escaped(text: str) -> str:
@@ -147,30 +182,47 @@ def _tokens(data: bytes) -> NDArray[np.intp]:
     return np.flatnonzero(in_token[1:] != in_token[:-1]).reshape(-1, 2)
 
 
-def _find_replacements(container: Any, number: int, numbers: list[int], news: list[bytes]) -> int:
-    """Number the keys and scalars in the order of the text, noting the new ones. Returns the next number."""
-    for value in chain.from_iterable(container.items()) if type(container) is dict else container:
+def _needs_escapes(texts: pa.Array) -> bool:
+    # The buffer may hold a slice's neighbours too, which at worst costs time.
+    content = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+    return bool(((content < ord(" ")) | (content == ord('"')) | (content == ord("\\"))).any())
+
+
+def _spelled(value: str | bytes | bool) -> str | bytes:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    return show_boolean(value) if isinstance(value, bool) else value
+
+
+def _in_ascii(texts: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return texts
+    return pa.array([text if text.isascii() else escaped(text) for text in texts.to_pylist()], pa.string())
+
+
+def _number_tokens(container: Any, count: int, numbers: list[int], renamed: bool) -> int:
+    """Count the keys and scalars in the order of the text, noting the number of each replaced one."""
+    step = 1
+    if type(container) is dict:
+        # Unless some are new, keys need only be counted.
+        container, step = (chain.from_iterable(container.items()), 1) if renamed else (container.values(), 2)
+    for value in container:
+        count += step
         kind = type(value)
-        if kind is str:
-            number += 1
-        elif kind is bytes:
-            numbers.append(number)
-            news.append(value)
-            number += 1
+        if kind is int:
+            numbers[value] = count - 1
         elif kind is dict or kind is list:
-            number = _find_replacements(value, number, numbers, news)
-        else:
-            number += 1
-    return number
+            count = _number_tokens(value, count - 1, numbers, renamed)
+    return count
 
 
-def _spliced(data: bytes, spans: NDArray[np.intp], news: Sequence[bytes]) -> bytes:
-    """Cut the data at the spans into kept, old, kept, ... and take the new pieces in place of the old."""
-    cuts = np.concatenate([[0], spans.ravel(), [len(data)]], dtype=np.int64)
+def _spliced(data: bytes, tokens: NDArray[np.intp], numbers: NDArray[np.intp], news: pa.Array) -> bytes:
+    """Cut the data into kept, old, kept, ... at the numbered tokens, and take the new in place of the old."""
+    in_order = np.argsort(numbers, kind="stable")
+    cuts = np.concatenate([[0], tokens[numbers[in_order]].ravel(), [len(data)]], dtype=np.int64)
     count = len(cuts) - 1
     pieces = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(cuts), pa.py_buffer(data)])
-    order = np.arange(count)
-    order[1::2] = np.arange(count, count + len(news))
-    result = pa.concat_arrays([pieces, pa.array(news, pa.large_binary())]).take(order)
-    _, offsets, content = result.buffers()
+    wanted = np.arange(count)
+    wanted[1::2] = count + in_order
+    _, offsets, content = pa.concat_arrays([pieces, news.cast(pa.large_binary())]).take(wanted).buffers()
     return bytes(content[: np.frombuffer(offsets, np.int64)[count]])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import MAX_DEPTH, MAX_FIELDS, Chunk, Leaf, ReadOptions
@@ -63,7 +64,11 @@ class TreeChunk(Chunk):
             if start != len(column):
                 raise ValueError("a replacement must be as long as its column")
         for part, column in sorted(work, key=lambda each: isinstance(each[0], Keys)):
-            part.replace(column)
+            self._replace(part, column)
+
+    def _replace(self, part: Values, column: pa.Array) -> None:
+        slots, texts = part.changes(column)
+        part.put(slots, part.fit(slots, texts))
 
     def add(self, place: Place, part: Values) -> None:
         """Append to a leaf's column."""
@@ -139,7 +144,7 @@ def _copied(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return {key: _copied(member) for key, member in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         return [_copied(item) for item in value]
-    # numpy's arrays and scalars, which records taken from a DataFrame hold
-    return _copied(value.tolist()) if hasattr(value, "tolist") else value
+    # Records that were taken from a DataFrame hold numpy's numbers.
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biuf" else value

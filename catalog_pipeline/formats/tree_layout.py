@@ -33,6 +33,10 @@ _INDEX_NAME = re.compile(
     r"(?i:(users|people|persons|members|customers|employees|accounts|patients|students|players)$)"
     r"|(^|_)(by|per)[_A-Z]|[a-z](By|Per)[A-Z]"
 )
+# Words that show keys to be the names of fields, however many and however alike their values are.
+_FIELD_WORD = re.compile(
+    r"name|mail|phone|address|birth|date$|number|city|status|type$|(^|_)id$", re.IGNORECASE
+)
 _MANY_RECORDS = 8  # like objects side by side, past which their keys are taken for data
 _MANY_VALUES = 200  # the same for plain values, which a wide record has too
 _KEYS_ASKED = 200  # of one object's keys, how many a probe has classified
@@ -78,9 +82,9 @@ def folds(fields: Sequence[Field]) -> dict[FieldPath, FieldPath]:
     return {f.path: parse_path(f.get("recursive")) for f in fields if f.get("recursive") is not None}
 
 
-def find_maps(samples: dict[FieldPath, list[Any]], options: ReadOptions) -> list[str]:
-    """The shown paths of the objects that are maps, judged by the values found at some paths."""
-    layout, found = Layout(options), set()
+def find_maps(samples: dict[FieldPath, list[Any]], layout: Layout) -> list[str]:
+    """The shown paths of the maps among the values at some paths. `layout` learns them too."""
+    found = set()
     pending = list(samples.items())
     while pending:
         path, values = pending.pop()
@@ -90,7 +94,10 @@ def find_maps(samples: dict[FieldPath, list[Any]], options: ReadOptions) -> list
         members = Slots.of(objects).members()
         # A schema that lists an object's fields has settled the question.
         described = path in layout.folds or any((*path, key) in layout.declared for key in members)
-        if path in layout.maps or (not described and _is_map(path, len(objects), members, layout)):
+        is_wrapper = bool(path) and path in samples
+        if path in layout.maps or (
+            not (described or is_wrapper) and _is_map(path, len(objects), members, layout)
+        ):
             found.add(path)
             layout.maps.add(path)
         children: dict[FieldPath, list[Any]] = {}
@@ -116,15 +123,20 @@ def _is_map(path: FieldPath, objects: int, members: dict[str, Slots], layout: La
         return False  # any keys that are data are picked out one by one
     keys = [without_surrogates(str(key)) for key in members][:_KEYS_ASKED]
     data = sum(map(layout.is_data, keys))
+    of_objects = type(values[0]) is dict
+    if data and of_objects:
+        return True
     # Field names come back in most objects, and ids do not.
     steady = [key for key, slots in members.items() if len(slots.values) > max(objects / 2, 1)]
     if not all(layout.is_data(without_surrogates(str(key))) for key in steady):
         return False
     ids = sum(bool(_ID_KEY.fullmatch(key)) for key in keys)
-    if 2 * data > len(keys) or (ids == len(keys) and (path or type(values[0]) is dict)):
+    if 2 * data > len(keys) or (ids == len(keys) and (path or of_objects)):
         return True
-    if type(values[0]) is dict:
-        return data > 0 or _is_index(path, members)
+    if sum(bool(_FIELD_WORD.search(key)) for key in keys) > len(keys) / 20:
+        return False
+    if of_objects:
+        return _is_index(path, members)
     if objects == 1:
         return bool(path) and len(members) >= _MANY_VALUES
     return objects >= _MANY_RECORDS and len(members) >= 50 and len(values) < 3 * len(members)

@@ -20,9 +20,6 @@ class Scalar:
     fallback: str | None = None  # for a kind that its type's placeholder does not fit
     adapt: Callable[[Any, Any], Any] | None = None  # gives a new value what it must share with the old
 
-    def text(self, value: Any) -> str:
-        return self.show(value) if self.show else value  # type: ignore[no-any-return]
-
     def fit(self, text: str, old: Any) -> Any:
         try:
             new = self.parse(text)
@@ -31,6 +28,8 @@ class Scalar:
         return self.adapt(new, old) if self.adapt else new
 
     def fit_all(self, texts: list[str], olds: list[Any]) -> list[Any]:
+        if self.parse is str:
+            return texts
         if self.adapt is None:
             try:
                 return list(map(self.parse, texts))

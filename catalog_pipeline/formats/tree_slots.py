@@ -1,15 +1,17 @@
 """Many values of a tree at once, each with the place that it came from."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, repeat
-from operator import itemgetter, setitem
+from operator import is_not, itemgetter, setitem
 from types import NoneType
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from catalog_pipeline.formats.tree_scalars import Scalar, Scalars, without_surrogates
 
@@ -28,7 +30,8 @@ class Slots:
 
     @classmethod
     def joined(cls, parts: Sequence["Slots"]) -> "Slots":
-        whole = cls([], keys := [], [])
+        keys: list[Any] = []
+        whole = cls([], keys, [])
         for part in parts:
             whole.owners += part.owners
             keys += part.keys
@@ -48,6 +51,13 @@ class Slots:
     def member(self, key: Any) -> "Slots":
         """What the values, all dicts, hold under a key that each has."""
         return Slots(self.values, [key] * len(self.values), list(map(itemgetter(key), self.values)))
+
+    def transposed(self) -> list["Slots"]:
+        """What the values hold under each key, if all are dicts with the same keys in the same order."""
+        keys, flat = self.values[0], list(chain.from_iterable(map(dict.values, self.values)))
+        return [
+            Slots(self.values, [key] * len(self.values), flat[at :: len(keys)]) for at, key in enumerate(keys)
+        ]
 
     def members(self) -> dict[Any, "Slots"]:
         """What the values, all dicts, hold under each key that any has."""
@@ -89,25 +99,35 @@ class Values:
     def column(self) -> pa.Array:
         texts = self.slots.values
         if any(scalar.show for scalar in self.scalars.values()):
-            shows = {kind: scalar.show or str for kind, scalar in self.scalars.items()}
-            texts = [None if value is None else shows[type(value)](value) for value in texts]
+            shows = {kind: scalar.show for kind, scalar in self.scalars.items() if scalar.show}
+            texts = [shows[type(value)](value) if type(value) in shows else value for value in texts]
         try:
             return pa.array(texts, pa.string())
         except UnicodeEncodeError:
-            return pa.array([text and without_surrogates(text) for text in texts], pa.string())
+            return pa.array([without_surrogates(t) if isinstance(t, str) else t for t in texts], pa.string())
 
-    def replace(self, column: pa.Array) -> None:
-        slots, texts = self.slots, column.to_numpy(zero_copy_only=False).tolist()
-        if column.null_count or NoneType in slots.types:
-            keep = [new is not None and old is not None for new, old in zip(texts, slots.values, strict=True)]
-            slots, texts = slots.where(keep), list(compress(texts, keep))
+    def changes(self, column: pa.Array) -> tuple[Slots, pa.Array]:
+        """The slots that a replacement column changes, and their texts."""
+        if (changed := self.changed(column)).all():
+            return self.slots, column
+        return self.slots.where(changed.tolist()), column.filter(changed)
+
+    def changed(self, column: pa.Array) -> NDArray[np.bool_]:
+        """A null on either side changes nothing."""
+        changed: NDArray[np.bool_] = column.is_valid().to_numpy(zero_copy_only=False)
+        if NoneType in self.slots.types:
+            return changed & np.fromiter(map(is_not, self.slots.values, repeat(None)), np.bool_)
+        return changed
+
+    def fit(self, slots: Slots, column: pa.Array) -> list[Any]:
+        """Each text in the type of the value that it replaces."""
+        texts = column.to_numpy(zero_copy_only=False).tolist()
         if len(self.scalars) == 1:
             (scalar,) = self.scalars.values()
-            news = scalar.fit_all(texts, slots.values)
-        else:
-            news = [
-                self.scalars[type(old)].fit(new, old) for new, old in zip(texts, slots.values, strict=True)
-            ]
+            return scalar.fit_all(texts, slots.values)
+        return [self.scalars[type(old)].fit(new, old) for new, old in zip(texts, slots.values, strict=True)]
+
+    def put(self, slots: Slots, news: Iterable[Any]) -> None:
         deque(map(setitem, slots.owners, slots.keys, news), maxlen=0)  # a loop that runs in C
 
 
@@ -116,31 +136,31 @@ class Keys(Values):
 
     def __init__(self, entries: Slots, scalars: Scalars) -> None:
         super().__init__(Slots(entries.owners, entries.keys, list(entries.keys)), scalars)
-        self.string = scalars(str)
 
-    def replace(self, column: pa.Array) -> None:
-        renames: dict[int, tuple[dict[Any, Any], dict[Any, str]]] = {}
-        for owner, key, text in zip(self.slots.owners, self.slots.keys, column.to_pylist(), strict=True):
-            if text is not None and key is not None:
-                renames.setdefault(id(owner), (owner, {}))[1][key] = text
-        for owner, texts in renames.values():
-            self._rename(owner, texts)
+    def fit(self, slots: Slots, column: pa.Array) -> list[Any]:
+        """A new key that its map already has gets a number, so that no entry is lost."""
+        news = super().fit(slots, column)
+        for owner, renames in _by_owner(slots, range(len(news))):
+            taken = owner.keys() - renames.keys()
+            uses: Counter[Any] = Counter()
+            for index in (renames[key] for key in owner if key in renames):
+                wanted = news[index]
+                while news[index] in taken:
+                    uses[wanted] += 1
+                    news[index] = f"{wanted}_{uses[wanted] + 1}"
+                taken.add(news[index])
+        return news
 
-    def _rename(self, owner: dict[Any, Any], texts: dict[Any, str]) -> None:
-        """Keep the order, and number a new key that is taken so that no entry is lost."""
-        taken = {
-            self.string.parse(without_surrogates(key)) if isinstance(key, str) else key
-            for key in owner
-            if key not in texts
-        }
-        numbers: defaultdict[str, int] = defaultdict(lambda: 1)
-        entries = list(owner.items())
-        owner.clear()
-        for key, value in entries:
-            if (text := texts.get(key)) is not None:
-                key = self.scalars[type(key)].fit(text, key)
-                while key in taken:
-                    numbers[text] += 1
-                    key = self.string.parse(f"{text}_{numbers[text]}")
-                taken.add(key)
-            owner[key] = value
+    def put(self, slots: Slots, news: Iterable[Any]) -> None:
+        for owner, renames in _by_owner(slots, news):
+            entries = [(renames.get(key, key), value) for key, value in owner.items()]
+            owner.clear()
+            owner.update(entries)
+
+
+def _by_owner(slots: Slots, news: Iterable[Any]) -> Iterable[tuple[dict[Any, Any], dict[Any, Any]]]:
+    """Each dict, with what is new for each of its keys."""
+    found: dict[int, tuple[dict[Any, Any], dict[Any, Any]]] = {}
+    for owner, key, new in zip(slots.owners, slots.keys, news, strict=True):
+        found.setdefault(id(owner), (owner, {}))[1][key] = new
+    return found.values()

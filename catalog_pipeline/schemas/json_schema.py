@@ -1,5 +1,8 @@
 """JSON Schema, from draft 4 to 2020-12."""
 
+# Lists of words read best as text.
+# ruff: noqa: SIM905
+
 import posixpath
 from collections.abc import Callable
 from typing import Any
@@ -23,13 +26,14 @@ _FORMATS = {"date": FieldType.DATE, "time": FieldType.TIME, "date-time": FieldTy
 _CONSTANTS = {str: FieldType.ENUM, int: FieldType.INTEGER, float: FieldType.FLOAT, bool: FieldType.BOOLEAN}
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _KEYWORDS = frozenset(
-    "$anchor $comment $defs $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema "
-    "$vocabulary additionalItems additionalProperties allOf anyOf const contains contentEncoding "
-    "contentMediaType contentSchema default definitions dependencies dependentRequired dependentSchemas "
-    "deprecated description else enum examples exclusiveMaximum exclusiveMinimum format id if items "
-    "maxContains maximum maxItems maxLength maxProperties minContains minimum minItems minLength "
-    "minProperties multipleOf not nullable oneOf pattern patternProperties prefixItems properties "
-    "propertyNames readOnly required then title type unevaluatedItems unevaluatedProperties uniqueItems "
+    "$anchor $comment $defs $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef "
+    "$ref $schema $vocabulary additionalItems additionalProperties allOf anyOf const contains "
+    "contentEncoding contentMediaType contentSchema default definitions dependencies "
+    "dependentRequired dependentSchemas deprecated description else enum examples "
+    "exclusiveMaximum exclusiveMinimum format id if items maxContains maximum maxItems "
+    "maxLength maxProperties minContains minimum minItems minLength minProperties multipleOf "
+    "not nullable oneOf pattern patternProperties prefixItems properties propertyNames "
+    "readOnly required then title type unevaluatedItems unevaluatedProperties uniqueItems "
     "writeOnly".split()
 )
 _STRUCTURE = ("properties", "items", "allOf", "anyOf", "oneOf", "$ref", "$defs", "definitions")
