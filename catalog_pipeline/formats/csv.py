@@ -261,7 +261,8 @@ def _repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:
     alike = alike[rows.bytes[starts[alike]] == np.where(extra[alike], codecs.BOM_UTF8[0], layout.header[0])]
     header = pieces(layout.header, np.array([0, len(layout.header)]))[0]
     texts = spans(rows.data, ends[alike] - len(layout.header), ends[alike])
-    return records.take(alike[to_flags(pc.equal(texts, header))])
+    repeats: Ints = records[alike[to_flags(pc.equal(texts, header))]]
+    return repeats
 
 
 def _valid_start(data: bytes) -> bytes:
