@@ -149,13 +149,14 @@ class AvroChunk(TreeChunk):
         elif avro.kind == "union":
             yield from self._branches(avro, place, slots)
         elif avro.kind != "null" or (place.path or (VALUE,)) in self._coder.leaves:
+            slots.types = {type(slots.values[0])}  # the schema spares us a look at each
             self.add(place, Values(slots, lambda _: avro_scalar(avro)))
 
     def _branches(
         self, union: AvroType, place: Place, slots: Slots
     ) -> Iterator[tuple[AvroType, Place, Slots]]:
         if only := _nullable_scalar(union):
-            yield only, place, slots
+            self.add(place, Values(slots, lambda _: avro_scalar(only)))
             return
         taken: dict[str, list[Any]] = {}
         for name, value in filter(None, slots.values):
