@@ -20,24 +20,19 @@ from catalog_pipeline.formats.xml_leaves import XmlLeaves
 from catalog_pipeline.formats.xml_paths import Paths
 from catalog_pipeline.formats.xml_pieces import Element, Piece, Pieces
 from catalog_pipeline.formats.xml_probe import probe_xml
+from catalog_pipeline.formats.xml_runs import NotARunError, XmlRun
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
 
 
 class XmlChunk(XmlLeaves):
-    def __init__(self, piece: Piece, source: Pieces, records: FieldPath, paths: Paths) -> None:
+    def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
+        super().__init__([piece.root], paths, records, piece.has_cdata)
         self.records = piece.records(records)
         self._piece = piece
-        self._source = source
-        super().__init__([piece.root], paths, records, piece.has_cdata)
 
-    def encoded(self) -> bytes:
-        text = self._piece.text()
-        if self._source.newline != "\n":  # the parser reads every line break as \n
-            text = text.replace("\r\n", "\n").replace("\n", self._source.newline)
-        if not self._piece.reopened:
-            text = self._source.prolog.kept + text
-        return text.encode(self._source.encoding, "xmlcharrefreplace")
+    def text(self) -> str:
+        return self._piece.text()
 
 
 class XmlReader(Reader):
@@ -53,18 +48,27 @@ class XmlReader(Reader):
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
             for piece in source.read(self._records, self.options.chunk_records):
-                chunk = XmlChunk(piece, source, self._records, paths)
+                try:
+                    chunk: Chunk = XmlRun(piece, self._records, paths)
+                except NotARunError:
+                    chunk = XmlChunk(piece, self._records, paths)
                 records += chunk.records
-                has_values |= len(piece.root) > 0 and bool(chunk.leaves())
+                has_values |= not records and len(piece.root) > 0 and bool(chunk.leaves())
                 self._warn(*source.warnings)
                 yield chunk
         if has_values and not records:
             self._warn(f"no element lies at the `records` path, so every field is under {DOCUMENT}")
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
+        with self.opener() as stream:
+            source = Pieces(stream, self._options.is_personal)
+        out.write(source.prolog.kept.encode(source.encoding))
         for chunk in chunks:
-            assert isinstance(chunk, XmlChunk)
-            out.write(chunk.encoded())
+            assert isinstance(chunk, XmlChunk | XmlRun)
+            text = chunk.text()
+            if source.newline != "\n":  # the parser reads every line break as \n
+                text = text.replace("\r\n", "\n").replace("\n", source.newline)
+            out.write(text.encode(source.encoding, "xmlcharrefreplace"))
 
     def count(self) -> int:
         with self.opener() as stream:
@@ -102,7 +106,7 @@ class XmlCells(XmlLeaves, Cells):
         self.records = len(values)
         self._texts: list[str | None] = values.to_pylist()
         self._changed: set[Element] = set()
-        options = replace(options, is_personal=lru_cache(4096)(options.is_personal))
+        options = ReadOptions(lru_cache(4096)(options.is_personal))  # the rest describes the outer file
         parser = etree.XMLParser(resolve_entities=False, strip_cdata=False, collect_ids=False)
         self._roots = [_parse_cell(text, parser, options) if text else None for text in self._texts]
         try:

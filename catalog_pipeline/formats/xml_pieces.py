@@ -248,6 +248,10 @@ def _parser() -> etree.XMLPullParser:
         huge_tree=True,
     )
     parser.resolvers.add(_NothingOutside())
+    # A pull parser keeps the first tree that gives it an event, in a reference cycle. Let that be a tiny one.
+    parser.feed(f"<tiny>{_CUT}</tiny>")
+    parser.close()
+    list(parser.read_events())
     return parser
 
 

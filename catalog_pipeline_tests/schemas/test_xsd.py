@@ -1,4 +1,5 @@
 import io
+import socket
 
 import pyarrow as pa
 import pytest
@@ -45,7 +46,8 @@ STAFF = schema(
         </xs:restriction></xs:simpleType></xs:attribute>
       </xs:extension></xs:simpleContent></xs:complexType></xs:element>
       <xs:element name="boss" type="Member" minOccurs="0"/>
-    </xs:sequence><xs:attribute name="id" type="xs:unsignedInt" use="required" c:pii="true"/></xs:complexType>""",
+    </xs:sequence>
+    <xs:attribute name="id" type="xs:unsignedInt" use="required" c:pii="true"/></xs:complexType>""",
     'xmlns:c="urn:catalog"',
 )
 
@@ -116,6 +118,17 @@ def test_only_resolve_opens_files(tmp_path):
     for location in (part.as_uri(), str(part), "part.xsd"):
         with pytest.raises(InputError, match="not beside it"):
             xsd_fields(schema(f'<xs:include schemaLocation="{location}"/>'), {}.__getitem__)
+
+
+def test_an_import_by_url_is_not_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/h.xsd"
+        body = f'<xs:import namespace="urn:h" schemaLocation="{url}"/><xs:element name="a" type="h:T"/>'
+        with pytest.raises(InputError, match="nothing is downloaded"):
+            xsd_fields(schema(body, 'xmlns:h="urn:h"'), {}.__getitem__)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 def test_the_xml_namespace_needs_no_file():
