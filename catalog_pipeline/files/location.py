@@ -37,7 +37,7 @@ class FileInfo:
     path: str  # relative to the location, with forward slashes
     size: int
     modified: float | None
-    stamp: str  # differs once the file is written again, even with its old size and time
+    stamp: str | None  # differs once the file is written again, even with its old size and time
 
 
 class Location:
@@ -55,6 +55,14 @@ class Location:
 
     def exists(self) -> bool:
         return bool(self._fs.exists(self._path))
+
+    def contains(self, path: Path) -> bool:
+        """Whether a file at this local path would be one of ours."""
+        path = path.resolve()
+        if not self.is_local or not path.is_relative_to(self._path):
+            return False
+        outputs_inside = (output for output in self._outputs if Path(self._path) in Path(output).parents)
+        return not any(map(path.is_relative_to, outputs_inside))
 
     def list(self) -> tuple[list[FileInfo], list[Problem]]:
         """The files in order, and what could not be listed. Raises OSError if the root cannot be."""

@@ -13,7 +13,9 @@ def is_young(file: FileInfo, quiet_seconds: float) -> bool:
     return file.modified is not None and abs(time.time() - file.modified) < quiet_seconds
 
 
-def settle(location: Location, files: list[FileInfo], quiet_seconds: float) -> tuple[list[FileInfo], list[str]]:
+def settle(
+    location: Location, files: list[FileInfo], quiet_seconds: float
+) -> tuple[list[FileInfo], list[str]]:
     """The files that nobody has written to for `quiet_seconds`, and the paths of the others."""
     current = {file.path: file for file in files}
     young = [file for file in files if is_young(file, quiet_seconds)]

@@ -8,23 +8,19 @@ from typing import Any, BinaryIO, ClassVar
 
 import pyarrow as pa
 
-from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.columns import Leaf as Leaf
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 
 # Opens a file's bytes, already decompressed, at their start. It may be called many times.
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
+# Gives the number of records in a file.
+RecordCounter = Callable[[Opener], int]
+
 MAX_DEPTH = 100
 MAX_FIELDS = 10_000
 MAX_RECORD_BYTES = 64 << 20
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """What a chunk knows of one of its columns."""
-
-    type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
-    repeated: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,6 +107,10 @@ class Reader(ABC):
     @abstractmethod
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         """Write a file like this one from all of this reader's chunks, in order. Leaves `out` open."""
+
+    def copy_settings(self) -> Mapping[str, Any]:
+        """After `write`: the settings under which the copy is read as this file was, masked or not."""
+        return self.options.settings
 
     def count(self) -> int:
         """The number of records. Formats override this where there is a cheaper way."""

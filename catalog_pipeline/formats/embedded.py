@@ -42,9 +42,12 @@ class CellLeaves:
         return pc.coalesce(texts, columns[(TEXT,)]) if (TEXT,) in columns else texts
 
 
-class ExpandedChunk(Chunk):
-    """A chunk with the documents in some of its columns opened. `languages` names those columns."""
+def expanded(chunk: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> Chunk:
+    """The chunk with the documents in some of its columns opened. `languages` names those columns."""
+    return _ExpandedChunk(chunk, languages, options) if languages else chunk
 
+
+class _ExpandedChunk(Chunk):
     def __init__(self, inner: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> None:
         self.records = inner.records
         self._inner = inner
@@ -58,7 +61,9 @@ class ExpandedChunk(Chunk):
         for parent, cells in self._cells.items():
             for path, leaf in cells.leaves.items():
                 self._parents[parent + path] = parent
-                self._leaves[parent + path] = replace(leaf, repeated=leaf.repeated or self._leaves[parent].repeated)
+                self._leaves[parent + path] = replace(
+                    leaf, repeated=leaf.repeated or self._leaves[parent].repeated
+                )
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
         return self._leaves

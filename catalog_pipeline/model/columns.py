@@ -1,4 +1,4 @@
-"""A leaf field's values, as the classifier sees them."""
+"""A leaf field's values."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,21 @@ from catalog_pipeline.model.paths import FieldPath
 
 
 @dataclass(frozen=True)
+class Leaf:
+    """What a chunk knows of one of its columns."""
+
+    type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
+    repeated: bool = False
+
+
+# Pieces of columns, from several chunks or files.
+Gathered = dict[FieldPath, list[tuple[Leaf, pa.Array]]]
+
+
+@dataclass(frozen=True)
 class Column:
+    """As the classifier sees it."""
+
     path: FieldPath
     type: FieldType  # declared by the file, or inferred from the text
     values: pa.Array  # text, with nulls; empty for a field known only from a schema

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.model.fields import Described, Field, FieldType
 from catalog_pipeline.model.paths import KEY, FieldPath
 
@@ -16,6 +17,13 @@ class Problem:
     file: str
     message: str
     transient: bool = False  # the same input may succeed later
+
+    @classmethod
+    def of(cls, file: str, error: Exception) -> "Problem":
+        passing = (
+            error.transient if isinstance(error, InputError) else isinstance(error, OSError | MemoryError)
+        )
+        return cls(file, safe_message(error), passing)
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,18 @@ class Dataset(Described):
     def leaves(self) -> list[Field]:
         return [node for node in self.fields.values() if node.is_leaf]
 
+    @property
+    def embedded(self) -> dict[FieldPath, str]:
+        """The text fields whose cells are read as documents, with their language."""
+        return {path: node.get("embedded") for path, node in self.fields.items() if node.is_opened}
+
     def field_at(self, path: FieldPath) -> Field:
         """The leaf at a path, added with its ancestors if it is missing."""
         for depth in range(1, len(path)):
             kind = FieldType.MAP if path[depth] == KEY else FieldType.RECORD
             self.fields.setdefault(path[:depth], Field(path[:depth], kind))
         return self.fields.setdefault(path, Field(path))
+
+    def put(self, node: Field) -> None:
+        self.field_at(node.path)
+        self.fields[node.path] = node

@@ -1,7 +1,9 @@
 """Errors whose text is safe to print, log and store: none quotes a data value."""
 
+import difflib
 import os
 import traceback
+from collections.abc import Collection
 from pathlib import Path
 
 
@@ -15,6 +17,10 @@ class ConfigError(CatalogError):
 
 class InputError(CatalogError):
     """One file cannot be read or copied. The message gives the place and cause; the caller adds the name."""
+
+    def __init__(self, message: str, transient: bool = False) -> None:
+        super().__init__(message)
+        self.transient = transient  # the same file may succeed later
 
 
 class PluginError(CatalogError):
@@ -30,3 +36,11 @@ def safe_message(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return f"{type(error).__name__}{place} (its text is withheld, as it may quote data)"
+
+
+def check_choice(kind: str, given: str, choices: Collection[str]) -> str:
+    if given in choices:
+        return given
+    close = difflib.get_close_matches(str(given), choices, n=1)
+    hint = f"did you mean '{close[0]}'? " if close else ""
+    raise ConfigError(f"there is no {kind} '{given}'; {hint}choose from: {', '.join(choices) or 'none'}")

@@ -10,6 +10,9 @@ from catalog_pipeline.model.paths import FieldPath
 PERSON = "person"
 SCHEMA = "schema"
 
+# A classification score in this range asks for a person's look.
+UNCERTAIN = (0.35, 0.65)
+
 
 class FieldType(StrEnum):
     STRING = "string"
@@ -65,6 +68,10 @@ class Property:
     @property
     def rank(self) -> int:
         return {PERSON: 2, SCHEMA: 1}.get(self.origin, 0)
+
+    @property
+    def is_decision(self) -> bool:
+        return self.origin == PERSON
 
     def over(self, old: "Property | None") -> "Property":
         """This statement and an earlier one, the higher origin on top."""
@@ -129,7 +136,16 @@ class Field(Described):
         return self.properties.get("classification") or Property(None, "", 0.0)
 
     @property
+    def is_judged(self) -> bool:
+        """A person has approved its verdict, or given one."""
+        return bool(self.get("approved")) or PERSON in map(self.origin, ("classification", "pii", "mask"))
+
+    @property
     def needs_approval(self) -> bool:
         """It is new to a known dataset, was not found personal, and no person has judged it."""
-        judged = PERSON in map(self.origin, ("approved", "classification", "pii", "mask"))
-        return bool(self.get("new")) and not self.pii and not judged
+        return bool(self.get("new")) and not self.pii and not self.is_judged
+
+    @property
+    def is_opened(self) -> bool:
+        """Its cells hold JSON or XML, and no person has asked for them to be masked whole."""
+        return bool(self.get("embedded")) and not self.pii and not self.get("mask")

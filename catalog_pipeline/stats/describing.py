@@ -7,16 +7,34 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.model.columns import Gathered
+from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property, common_type
-from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.stats.types import infer_type
 
 _SPELLINGS = ("day_first", "decimal_comma")
 _TEMPORAL = (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP)
 
 
-def describe_field(node: Field, values: pa.Array, stated: Collection[FieldType | None]) -> list[str]:
-    """`stated` are the types that the files give these values. Returns warnings."""
+def describe_fields(dataset: Dataset, gathered: Gathered) -> tuple[dict[FieldPath, pa.Array], list[str]]:
+    """Add these leaves to the dataset, typed by their values. Gives their columns, and warnings."""
+    columns, warnings = {}, []
+    parents = {path[:depth] for path in gathered for depth in range(1, len(path))}
+    for path, pieces in gathered.items():
+        column = pa.concat_arrays([values for _, values in pieces])
+        node = dataset.field_at(path)
+        if (path in parents or not node.is_leaf) and not has_values(column):
+            node.type = FieldType.RECORD if node.is_leaf else node.type  # a record that is null
+            continue
+        columns[path] = column
+        node.repeated |= any(leaf.repeated for leaf, _ in pieces)
+        warnings += _describe(node, column, {leaf.type for leaf, _ in pieces})
+    return columns, warnings
+
+
+def _describe(node: Field, values: pa.Array, stated: Collection[FieldType | None]) -> list[str]:
+    """`stated` are the types that the files give these values."""
     node.seen = has_values(values)
     known = sorted(kind for kind in stated if kind)
     kind = reduce(common_type, known) if known else None

@@ -1,0 +1,3 @@
+from catalog_pipeline.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The `catalog-pipeline` command. Each command imports what it needs when it runs."""
+
+import gc
+import os
+import sys
+
+import typer
+
+from catalog_pipeline.cli import browsing, correcting, one_off, pipeline
+from catalog_pipeline.cli.output import warn
+from catalog_pipeline.model.errors import CatalogError, ConfigError, safe_message
+
+app = typer.Typer(
+    help="Catalog files, find the personal data in them, and write masked copies.",
+    epilog="Start with: catalog-pipeline init demo && cd demo && catalog-pipeline run\n\n"
+    "Exit status: 0 all well; 1 some input failed, the rest was done; 2 a wrong call or configuration.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (pipeline.app, one_off.app, browsing.app, correcting.app):
+    app.add_typer(commands)
+
+
+def main() -> None:
+    # We do no linear algebra, and idle BLAS threads spin while we start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Records come by the million and hold no cycles; looking for some each 700 objects is dear.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        app(prog_name="catalog-pipeline")
+    except Exception as error:
+        # A traceback may quote a cell, so it is shown on request only.
+        if os.environ.get("CATALOG_PIPELINE_TRACEBACK") and not isinstance(error, CatalogError):
+            raise
+        warn(f"error: {safe_message(error)}", "red")
+        sys.exit(2 if isinstance(error, ConfigError) else 1)

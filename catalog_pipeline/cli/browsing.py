@@ -1,0 +1,202 @@
+"""Commands that read the catalog."""
+
+import csv
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from catalog_pipeline.cli.options import AnyDataset, AsJson, Config, DatasetName, examples
+from catalog_pipeline.cli.output import print_json, print_table, say
+from catalog_pipeline.cli.tables import print_fields, print_plans
+from catalog_pipeline.model.changes import changes
+from catalog_pipeline.model.errors import check_choice
+
+if TYPE_CHECKING:
+    from catalog_pipeline.store.catalog import Catalog
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("search email", "search --pii --min-score 0.9", "search --classification IBAN"))
+def search(
+    words: Annotated[
+        list[str] | None, typer.Argument(help="In the name of a field or dataset, or a description.")
+    ] = None,
+    classification: Annotated[str | None, typer.Option(help="Such as EMAIL.")] = None,
+    pii: Annotated[
+        bool | None, typer.Option("--pii/--no-pii", help="Only personal fields, or only others.")
+    ] = None,
+    min_score: Annotated[float, typer.Option(min=0, max=1)] = 0,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Find fields in the catalog."""
+    from catalog_pipeline.workspace.reports import field_json
+    from catalog_pipeline.workspace.reviewing import reading
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    workspace = Workspace.find(config)
+    if classification:
+        classification = check_choice(
+            "classification", classification.upper(), workspace.config.classification.names
+        )
+    with reading(workspace) as catalog:
+        found = catalog.search(" ".join(words or ()), classification, pii, min_score)
+    fields = [{"dataset": dataset, **field_json(node)} for dataset, node in found]
+    if as_json:
+        print_json({"fields": fields})
+        return
+    keys = ("dataset", "path", "type", "classification", "pii", "score")
+    print_table(
+        ("Dataset", "Field", "Type", "Classification", "PII", "Score"),
+        ([f[key] for key in keys] for f in fields),
+    )
+
+
+@app.command(epilog=examples("show customers", "show customers email", "show 'sales/*' --json"))
+def show(
+    name: DatasetName,
+    field: Annotated[
+        str | None, typer.Argument(metavar="[FIELD]", help="For all that is known of one field.")
+    ] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Show a dataset's fields and checks, or one field in full."""
+    from catalog_pipeline.workspace.reports import dataset_json, field_json
+    from catalog_pipeline.workspace.reviewing import field_path, find_dataset, find_datasets
+
+    with _catalog(config) as catalog:
+        datasets = [find_dataset(catalog, name)] if field else find_datasets(catalog, name)
+    node = datasets[0].fields[field_path(datasets[0], field)] if field else None
+    if as_json:
+        print_json(
+            field_json(node) if node else {"datasets": [dataset_json(dataset) for dataset in datasets]}
+        )
+    elif node:
+        rows = [
+            (
+                key,
+                str(found.value),
+                found.origin,
+                " ".join(found.evidence),
+                found.overruled and str(found.overruled.value),
+            )
+            for key, found in node.properties.items()
+        ]
+        print_table(("Property", "Value", "Origin", "Evidence", "Overrules"), rows, f"{field}: {node.type}")
+        print_table(("Metric", "Value"), ((key, str(value)) for key, value in node.metrics.items()))
+    else:
+        for dataset in datasets:
+            print_fields(dataset_json(dataset))
+            checks = [
+                (check.name, "passed" if check.passed else "FAILED", check.message)
+                for check in dataset.checks
+            ]
+            print_table(("Check", "Result", "Detail"), checks)
+
+
+@app.command(epilog=examples("history customers"))
+def history(name: DatasetName, as_json: AsJson = False, config: Config = None) -> None:
+    """List a dataset's versions: when, who and what."""
+    from catalog_pipeline.workspace.reviewing import find_dataset
+
+    with _catalog(config) as catalog:
+        versions = catalog.history(find_dataset(catalog, name).key)
+    entries: list[dict[str, Any]] = [
+        {
+            "version": version.dataset.version,
+            "revision": version.revision,
+            "at": version.at.isoformat(timespec="seconds"),
+            "author": version.author,
+            "reason": version.reason,
+            "changes": [str(change) for change in changes(before.dataset, version.dataset)],
+        }
+        for before, version in zip([versions[0], *versions], versions, strict=False)
+    ]
+    if as_json:
+        print_json({"versions": entries})
+        return
+    rows = (list({**entry, "changes": "\n".join(entry["changes"])}.values()) for entry in entries)
+    print_table(("Version", "Revision", "When", "Who", "Why", "Changes"), rows)
+
+
+@app.command(epilog=examples("diff customers 1 3", "diff customers 2"))
+def diff(
+    name: DatasetName,
+    old: Annotated[int, typer.Argument(metavar="FROM")],
+    new: Annotated[int | None, typer.Argument(metavar="[TO]", help="Else the current version.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Show what differs between two versions of a dataset."""
+    from catalog_pipeline.workspace.reviewing import find_dataset, find_version
+
+    with _catalog(config) as catalog:
+        versions = catalog.history(find_dataset(catalog, name).key)
+    found = changes(
+        *(find_version(versions, number).dataset for number in (old, len(versions) if new is None else new))
+    )
+    if as_json:
+        print_json({"changes": [vars(change) for change in found]})
+    else:
+        say("\n".join(map(str, found)) or "No differences.")
+
+
+@app.command(epilog=examples("export > catalog.json", "export customers --format csv > customers.csv"))
+def export(
+    name: AnyDataset = None,
+    form: Annotated[Literal["json", "csv"], typer.Option("--format")] = "json",
+    config: Config = None,
+) -> None:
+    """Print the catalog as JSON, or as CSV that is safe to open in a spreadsheet."""
+    from catalog_pipeline.workspace.reports import dataset_json, spreadsheet_rows
+    from catalog_pipeline.workspace.reviewing import find_datasets
+
+    with _catalog(config) as catalog:
+        datasets = find_datasets(catalog, name)
+    if form == "json":
+        print_json({"datasets": [dataset_json(dataset) for dataset in datasets]})
+    else:
+        # Quoted throughout, so that a spreadsheet that splits at semicolons starts no cell inside ours.
+        csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+            spreadsheet_rows(datasets)
+        )
+
+
+@app.command(epilog=examples("preview", "preview customers --target vendor"))
+def preview(
+    name: AnyDataset = None,
+    target: Annotated[str | None, typer.Option(help="Else the first target.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Show what masking would do with each field. Writes nothing."""
+    from catalog_pipeline.workspace.reviewing import masking_plans
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    plans = masking_plans(Workspace.find(config), name, target)
+    if as_json:
+        print_json({"plans": plans})
+    else:
+        print_plans(plans)
+
+
+@app.command(epilog=examples("plugins"))
+def plugins(config: Config = None) -> None:
+    """List the built-in and installed plugins."""
+    from catalog_pipeline.workspace.config_file import find_config
+    from catalog_pipeline.workspace.steps import available_plugins
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    print_table(("Plugin", "What it does"), available_plugins(Workspace(find_config(config))).items())
+
+
+def _catalog(config: Path | None) -> AbstractContextManager["Catalog"]:
+    from catalog_pipeline.workspace.reviewing import reading
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    return reading(Workspace.find(config))

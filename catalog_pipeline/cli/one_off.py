@@ -1,0 +1,90 @@
+"""`scan` and `mask`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from catalog_pipeline.cli.options import AsJson, Config, examples
+from catalog_pipeline.cli.output import print_json, print_notes, progress_bar, warn
+from catalog_pipeline.cli.tables import print_copies, print_datasets, print_fields, print_plans
+from catalog_pipeline.model.errors import ConfigError
+
+app = typer.Typer()
+
+InputPath = Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder or a URL.")]
+
+
+@app.command(epilog=examples("scan incoming/", "scan customers.csv.gz --full --json"))
+def scan(
+    path: InputPath,
+    full: Annotated[bool, typer.Option("--full", help="Measure every record, not a sample.")] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Show the datasets, fields and personal data in some files. Stores nothing."""
+    from catalog_pipeline.workspace import one_off
+
+    _name_the_workspace(config)
+    with progress_bar() as progress:
+        report = one_off.scan(path, full=full, config=config, progress=progress)
+    if not as_json:
+        for dataset in report["datasets"]:
+            print_fields(dataset)
+    _finish(report, as_json)
+
+
+@app.command(epilog=examples("mask incoming/ --out safe/", "mask customers.parquet --preview"))
+def mask(
+    path: InputPath,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder for the copies.")] = None,
+    new_fields: Annotated[
+        Literal["redact", "hold", "trust"] | None,
+        typer.Option(help="For a field first met past the sample and not found personal. Default: redact."),
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show the plan for each field; write nothing.")
+    ] = False,
+    rotate: Annotated[bool, typer.Option("--rotate", help="Replace copies made with another key.")] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Write masked copies of some files.
+
+    The key is $CATALOG_PIPELINE_MASK_KEY: 32 or more characters, such as `openssl rand -hex 32` gives.
+    The same key and value always give the same mask.
+    """
+    from catalog_pipeline.workspace import one_off
+
+    _name_the_workspace(config)
+    with progress_bar() as progress:
+        if preview:
+            report = one_off.preview(path, config, progress)
+        elif out is None:
+            raise ConfigError("give --out DIR, or --preview")
+        else:
+            report = one_off.mask(
+                path, out, new_fields=new_fields, rotate=rotate, config=config, progress=progress
+            )
+    if preview and not as_json:
+        print_plans(report["plans"])
+    elif not as_json:
+        print_datasets(report["datasets"])
+        print_copies(report["copies"], f"Masked copies in {out} (key {report['key_id']})")
+    _finish(report, as_json)
+
+
+def _name_the_workspace(config: Path | None) -> None:
+    from catalog_pipeline.workspace.config_file import find_config
+
+    if found := find_config(config):
+        warn(f"Applying the rules and reviews of {found}", "dim")
+
+
+def _finish(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    if not report["datasets"] and not report["problems"]:
+        warn("No files were found.")
+    print_notes(report["problems"], report["warnings"])
+    raise typer.Exit(1 if report["problems"] else 0)

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Config = Annotated[
+    Path | None,
+    typer.Option(help="A catalog.yaml. Else $CATALOG_PIPELINE_CONFIG, ./catalog.yaml, ./data/catalog.yaml."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+DatasetName = Annotated[
+    str, typer.Argument(metavar="DATASET", help="customers, or partners/main/customers.csv.")
+]
+AnyDataset = Annotated[
+    str | None, typer.Argument(metavar="[DATASET]", help="A name or pattern. Else all datasets.")
+]
+
+
+def examples(*lines: str) -> str:
+    # A paragraph that starts with \b is not wrapped.
+    return "\b\nExamples:\n" + "\n".join(f"  catalog-pipeline {line}" for line in lines)

@@ -1,0 +1,60 @@
+"""`init`, `run` and `dev`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from catalog_pipeline.cli.options import AsJson, Config, examples
+from catalog_pipeline.cli.output import print_json, print_notes, progress_bar, say, warn
+from catalog_pipeline.cli.tables import print_copies, print_datasets
+
+app = typer.Typer()
+
+
+@app.command(epilog=examples("init demo && cd demo && catalog-pipeline run"))
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write a workspace that runs at once, with sample files."""
+    from catalog_pipeline.workspace.scaffold import init_workspace
+
+    init_workspace(folder)
+    say(f"Wrote a workspace to {folder}. Next, from there: `catalog-pipeline run` or `catalog-pipeline dev`.")
+
+
+@app.command(epilog=examples("run", "run --config partners/catalog.yaml --json"))
+def run(as_json: AsJson = False, config: Config = None) -> None:
+    """Crawl and mask every source once, through Dagster."""
+    with progress_bar() as progress:
+        from catalog_pipeline.orchestration.running import run_pipeline
+        from catalog_pipeline.workspace.runs import prepare_run, run_report
+
+        workspace, platforms, notice = prepare_run(config)
+        if notice:
+            warn(notice)
+        report = run_report(platforms, lambda: run_pipeline(workspace, platforms, progress))
+    if as_json:
+        print_json(report)
+    else:
+        print_datasets(report["datasets"])
+        for name, target in report["targets"].items():
+            print_copies(target["copies"], f"Masked copies for {name} are in {target['path']}")
+    print_notes(report["problems"], report["warnings"])
+    for failure in report["failures"]:
+        warn(f"error: {failure}", "red")
+    raise typer.Exit(1 if report["problems"] or report["failures"] else 0)
+
+
+@app.command(epilog=examples("dev", "dev --port 3100"))
+def dev(port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, config: Config = None) -> None:
+    """Start the Dagster UI and daemon on 127.0.0.1."""
+    from catalog_pipeline.orchestration.home import become_dev_server
+    from catalog_pipeline.workspace.keys import generate_key
+    from catalog_pipeline.workspace.platforms import load_platforms
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    workspace = Workspace.find(config)
+    load_platforms(workspace)  # a mistake is plainer here than in the UI
+    if notice := generate_key(workspace):
+        warn(notice)
+    warn(f"Dagster is starting at http://127.0.0.1:{port}", "bold")
+    become_dev_server(workspace, port)

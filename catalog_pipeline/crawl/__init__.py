@@ -1,0 +1,1 @@
+"""The crawler: three flows turn a source into datasets and snapshots, whatever the format."""

@@ -1,0 +1,107 @@
+"""Turns what a flow gives (a DataFrame, Arrow, dicts, or a stream of these) into chunks, and back."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby, islice
+from typing import Any
+
+import pyarrow as pa
+
+from catalog_pipeline.formats.base import Chunk, Reader, ReadOptions
+from catalog_pipeline.model.errors import InputError
+
+_CHUNK_RECORDS = 10_000
+
+# Masks chunks in place and gives them back in order; the flag allows several threads.
+ChunkMask = Callable[[Iterator[Chunk], bool], Iterator[Chunk]]
+
+
+def to_chunks(data: Any, options: ReadOptions) -> Iterator[Chunk]:
+    step = options.chunk_records or _CHUNK_RECORDS
+    for are_records, items in groupby(_items(data), key=lambda item: isinstance(item, Mapping)):
+        if are_records:
+            yield from _record_chunks(items, options)
+            continue
+        for item in items:
+            if isinstance(item, Chunk):
+                yield item
+            elif _is_table(item):
+                table = _to_arrow(item)
+                for start in range(0, max(table.num_rows, 1), step):
+                    yield _arrow_chunk(table.slice(start, step), options)
+            else:
+                yield from to_chunks(item, options)
+
+
+def masked(data: Any, mask: ChunkMask, options: ReadOptions) -> Any:
+    """The data with its fields masked, in the same shape: what a flow's `mask` argument does."""
+    if isinstance(data, Reader):
+        return mask(data.chunks(), data.parallel)
+    if _is_table(data):
+        return _masked_table(data, mask, options)
+    if isinstance(data, Mapping):
+        return next(_masked_items([data], mask, options))
+    items = _masked_items(_items(data), mask, options)
+    return list(items) if isinstance(data, list | tuple) else items
+
+
+def _masked_items(items: Iterable[Any], mask: ChunkMask, options: ReadOptions) -> Iterator[Any]:
+    for are_records, group in groupby(items, key=lambda item: isinstance(item, Mapping)):
+        if are_records:
+            chunk: Any
+            for chunk in mask(_record_chunks(group, options), False):
+                yield from chunk.values
+        else:
+            yield from (masked(item, mask, options) for item in group)
+
+
+def _masked_table(data: Any, mask: ChunkMask, options: ReadOptions) -> Any:
+    original = _to_arrow(data)
+    chunk: Any
+    [chunk] = mask(iter([_arrow_chunk(original, options)]), False)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return chunk.table
+    # Only changed columns make the trip through Arrow, so the others stay exact.
+    frame = data.reset_index() if any(data.index.names) else data.copy()
+    for position, column in enumerate(chunk.table.columns):
+        if not column.equals(original.column(position)):
+            values = column.to_pandas(integer_object_nulls=True).set_axis(frame.index)
+            frame.isetitem(position, values.astype(frame.dtypes.iloc[position].name))
+    return frame.set_index(list(frame.columns[: data.index.nlevels])) if any(data.index.names) else frame
+
+
+def _items(data: Any) -> Iterable[Any]:
+    if _is_table(data) or isinstance(data, Mapping):
+        return [data]
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise InputError(f"a flow gave a {type(data).__name__}, not a DataFrame, Arrow data or dicts")
+    return data
+
+
+def _is_table(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # whoever gives a DataFrame has imported it
+    return isinstance(data, pa.Table | pa.RecordBatch) or bool(pandas and isinstance(data, pandas.DataFrame))
+
+
+def _to_arrow(data: Any) -> Any:
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data
+    # A named index is data, such as a column of emails.
+    frame = data.reset_index() if any(data.index.names) else data
+    try:
+        return pa.Table.from_pandas(frame, preserve_index=False)
+    except (pa.ArrowException, ValueError):
+        raise InputError("the DataFrame has a column of mixed types or a repeated name; give dicts") from None
+
+
+def _arrow_chunk(table: Any, options: ReadOptions) -> Chunk:
+    from catalog_pipeline.formats.arrow import ArrowChunk
+
+    return ArrowChunk(table, options)
+
+
+def _record_chunks(records: Iterator[Any], options: ReadOptions) -> Iterator[Chunk]:
+    from catalog_pipeline.formats.tree import RecordsChunk
+
+    while batch := [dict(record) for record in islice(records, options.chunk_records or _CHUNK_RECORDS)]:
+        yield RecordsChunk(batch, options)

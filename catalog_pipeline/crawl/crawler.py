@@ -1,0 +1,143 @@
+"""Runs a source's flows. It knows no format."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import BinaryIO
+
+from catalog_pipeline.crawl.batches import ChunkMask, masked, to_chunks
+from catalog_pipeline.crawl.flows import CUSTOM_FORMAT, DatasetName, Flows
+from catalog_pipeline.crawl.metadata import from_maps
+from catalog_pipeline.crawl.sampling import SAMPLE_BYTES, Sampler, partition_columns, read_options, spread
+from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.formats.base import Chunk, Opener, RecordCounter
+from catalog_pipeline.formats.embedded import expanded
+from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset
+from catalog_pipeline.model.errors import CatalogError, safe_message
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.snapshots import Batch
+
+SAMPLE_ROWS = 50_000
+SAMPLE_FILES = 100
+_SAMPLE_CHUNK_RECORDS = 5000
+
+
+@dataclass
+class Crawler:
+    source: Source
+    flows: Flows
+    progress: Progress
+    sample_rows: int = SAMPLE_ROWS
+
+    def get_metadata(self) -> None:
+        with self._calling("get_metadata"):
+            self.source.crawl.datasets = from_maps(self.source, self.flows.get_metadata(self.source))
+
+    def get_files_list(self) -> list[Dataset]:
+        """Gives each dataset its files. Returns, without fields, those that the crawl does not know."""
+        if self.flows.get_files_list is None:
+            return []
+        with self._calling("get_files_list"):
+            listed = {name: sorted(files) for name, files in self.flows.get_files_list(self.source).items()}
+            unknown = [self._assign(name, files) for name, files in listed.items()]
+        return [dataset for dataset in unknown if dataset]
+
+    def get_data_snapshot(self, dataset: Dataset, full: bool = False) -> Batch:
+        """A sample from the heads of files spread over the dataset. Broken files leave the dataset."""
+        files = dataset.files if full else self._files_to_sample(dataset)
+        sampler = Sampler(dataset)
+        # Small files first: what they leave of their share goes to the larger ones.
+        for done, file in enumerate(sorted(files, key=lambda file: self.source.info(file).size)):
+            left = len(files) - done
+            records = max(1, (self.sample_rows - sampler.records) // left)
+            size = max(1, (SAMPLE_BYTES - sampler.size) // left)
+            with self.source.reading(file):
+                chunks = self._chunks(dataset, file, None if full else min(records, _SAMPLE_CHUNK_RECORDS))
+                sampler.add(file, chunks, records, size, read_on=full)
+        dataset.rows = sampler.records_read
+        dataset.sampled = not full and (sampler.cut_short or len(files) < len(dataset.files))
+        sample = sampler.describe()
+        for warning in sampler.warnings:
+            self.source.warn(files[0], warning)
+        self._drop_broken_files(dataset)
+        return sample
+
+    def everything(self, dataset: Dataset) -> Iterator[Batch]:
+        for file in dataset.files:
+            with self.source.reading(file):
+                for inner in self._chunks(dataset, file, None):
+                    chunk = expanded(inner, dataset.embedded, read_options(dataset))
+                    columns = {path: chunk.column(path) for path in chunk.leaves()}
+                    yield Batch(chunk.records, columns | partition_columns(file, chunk))
+
+    def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
+        """Gives the way to count the records of the copy."""
+        assert self.flows.write_masked_copy
+        mask_data = partial(masked, mask=mask, options=read_options(dataset))
+        counter = self.flows.write_masked_copy(self.source, dataset, file, mask_data, out)
+        return counter if callable(counter) else partial(self._count_copy, dataset, file)
+
+    def _count_copy(self, dataset: Dataset, file: str, copy: Opener) -> int:
+        """The records that the flows find when the copy stands in for the file."""
+        crawler = replace(self, source=replace(self.source, stand_ins={file: copy}), progress=Progress())
+        return sum(chunk.records for chunk in crawler._chunks(dataset, file, None))
+
+    def _chunks(self, dataset: Dataset, file: str, limit: int | None) -> Iterator[Chunk]:
+        assert self.flows.get_data_snapshot
+        data = self.flows.get_data_snapshot(self.source, dataset, file, limit)
+        for chunk in to_chunks(data, read_options(dataset, limit)):
+            yield chunk
+            self.progress.advance(records=chunk.records)
+
+    def _assign(self, name: DatasetName, files: list[str]) -> Dataset | None:
+        if any(posixpath.isabs(file) or ".." in file.split("/") for file in files):
+            raise CatalogError("get_files_list must give paths that are relative to the source and inside it")
+        dataset = self._named(name)
+        known = self.source.crawl.datasets.get(dataset.key)
+        dataset = known or dataset
+        dataset.files = sorted({*dataset.files, *files})
+        dataset.modified = max(map(self._modified, dataset.files), default=0) or None
+        return None if known else dataset
+
+    def _named(self, name: DatasetName) -> Dataset:
+        schema, dataset_name, *given_format = (MAIN_SCHEMA, name) if isinstance(name, str) else name
+        place = self.source.name, *map(self.source.names.show_name, (schema, dataset_name))
+        if not given_format:
+            known = self.source.crawl.datasets.values()
+            given_format = [
+                found.format for found in known if (found.platform, found.schema, found.name) == place
+            ]
+        return Dataset(place[0], place[1], place[2], given_format[0] if given_format else CUSTOM_FORMAT)
+
+    def _files_to_sample(self, dataset: Dataset) -> list[str]:
+        if len(dataset.files) <= SAMPLE_FILES:
+            return dataset.files
+        # Drift shows first in the newest file.
+        newest = max(dataset.files, key=self._modified)
+        return sorted({*spread(dataset.files, SAMPLE_FILES - 1), newest})
+
+    def _drop_broken_files(self, dataset: Dataset) -> None:
+        crawl = self.source.crawl
+        readable = [file for file in dataset.files if file not in crawl.problems]
+        if len(readable) < len(dataset.files):
+            crawl.unread.add(dataset.key)
+            if not readable:
+                del crawl.datasets[dataset.key]
+        dataset.files = readable
+
+    def _modified(self, file: str) -> float:
+        return self.source.info(file).modified or 0
+
+    @contextmanager
+    def _calling(self, flow: str) -> Iterator[None]:
+        try:
+            yield
+        except CatalogError:
+            raise
+        except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
+            raise CatalogError(
+                f"source {self.source.name}: {flow} failed: {safe_message(error)}. "
+                "The crawl is incomplete, and nothing was deleted"
+            ) from None

@@ -1,0 +1,114 @@
+"""A data platform, as flows see it, and what one crawl of it has found."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from wcmatch import glob
+
+from catalog_pipeline.crawl.names import PathNames, Replace
+from catalog_pipeline.files.location import FileInfo, Location
+from catalog_pipeline.files.settling import settle
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.errors import CatalogError, safe_message
+
+# As in .gitignore, a pattern without a slash matches a name at any depth.
+_GLOB_FLAGS = glob.GLOBSTAR | glob.MATCHBASE | glob.BRACE | glob.IGNORECASE | glob.FORCEUNIX
+
+
+@dataclass
+class Crawl:
+    """It holds real paths, which may be personal, so it is never logged or stored in the clear."""
+
+    datasets: dict[str, Dataset] = field(default_factory=dict)  # by key
+    listing: dict[str, FileInfo] | None = None
+    problems: dict[str, Problem] = field(default_factory=dict)  # the first of each file
+    warnings: set[Problem] = field(default_factory=set)
+    unread: set[str] = field(default_factory=set)  # keys of datasets with a file that could not be read
+    complete: bool = True  # the listing shows all that is there
+
+
+@dataclass
+class Source:
+    """Flows use `name`, `options`, `files`, `open`, `report` and `warn`. The rest may change."""
+
+    name: str
+    location: Location
+    names: PathNames
+    options: Mapping[str, Any] = field(default_factory=dict)
+    layout: str = "auto"
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    suffixes: Mapping[str, str] = field(default_factory=dict)
+    settle_seconds: float = 0
+    read_settings: Callable[[Dataset], Mapping[str, Any]] = lambda _: {}
+    crawl: Crawl = field(default_factory=Crawl)
+    # Files that `open` takes from elsewhere, so that a flow can read back its own copy.
+    stand_ins: Mapping[str, Opener] = field(default_factory=dict)
+
+    def files(self) -> list[str]:
+        """The relative paths of the source's files, once they are no longer being written."""
+        if self.crawl.listing is None:
+            listed, problems = self.list_now()
+            ready, growing = settle(self.location, listed, self.settle_seconds)
+            problems += [
+                Problem(path, "still being written; left for the next run", True) for path in growing
+            ]
+            self.crawl.listing = {file.path: file for file in ready}
+            self.crawl.problems.update({problem.file: problem for problem in problems})
+            self.crawl.complete = not any(problem.transient for problem in problems)
+        return list(self.crawl.listing)
+
+    def open(self, file: str) -> AbstractContextManager[BinaryIO]:
+        """A file's bytes, unpacked if it is gzipped."""
+        return self.stand_ins[file]() if file in self.stand_ins else self.location.open(file)
+
+    def report(self, file: str, message: str) -> None:
+        """Say that a file cannot be used. The message must quote no value."""
+        self.crawl.problems.setdefault(file, Problem(file, message))
+
+    def warn(self, file: str, message: str) -> None:
+        self.crawl.warnings.add(Problem(file, message))
+
+    def list_now(self) -> tuple[list[FileInfo], list[Problem]]:
+        try:
+            files, problems = self.location.list()
+        except OSError as error:
+            raise CatalogError(
+                f"source {self.name} cannot be listed: {safe_message(error)}. "
+                "The crawl is incomplete, and nothing was deleted"
+            ) from None
+        included = glob.compile(self.include or "**", flags=_GLOB_FLAGS)
+        excluded = glob.compile(self.exclude, flags=_GLOB_FLAGS)
+        files = [file for file in files if included.match(file.path) and not excluded.match(file.path)]
+        return files, [problem for problem in problems if not excluded.match(problem.file + "/")]
+
+    def info(self, file: str) -> FileInfo:
+        """As it was listed. A flow may name a file that was not, and then nothing is known of it."""
+        return (self.crawl.listing or {}).get(file) or FileInfo(file, 0, None, None)
+
+    def stamp(self, file: str) -> str | None:
+        return self.info(file).stamp
+
+    def digest(self, file: str) -> bytes | None:
+        return self.location.digest(file) if self.stamp(file) else None
+
+    def has_changed(self, file: str) -> bool:
+        return self.stamp(file) is not None and self.location.info(file).stamp != self.stamp(file)
+
+    def contains(self, path: Path) -> bool:
+        return self.location.contains(path)
+
+    def rename(self, file: str, dataset: Dataset, replace: Replace) -> str:
+        return self.names.rewrite(file, dataset, replace)
+
+    @contextmanager
+    def reading(self, file: str) -> Iterator[None]:
+        """Whatever goes wrong with this file is reported, and stops nothing else."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
+            self.crawl.problems.setdefault(file, Problem.of(file, error))

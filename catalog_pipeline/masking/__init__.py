@@ -1,0 +1,1 @@
+"""The masking job: the catalog and a policy turn files into checked, masked copies."""

@@ -1,0 +1,147 @@
+"""One pass over a file's chunks: masks them, and counts what the checks need."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TypeVar
+
+import pyarrow as pa
+
+from catalog_pipeline.detect import looks_personal
+from catalog_pipeline.detect.strays import cards_by_chance, find_strays
+from catalog_pipeline.formats.base import Chunk, Leaf, ReadOptions
+from catalog_pipeline.formats.embedded import expanded
+from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masks import Masker, MaskRule, unchanged
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.stats.describing import has_values
+
+_THREADS = min(4, os.cpu_count() or 1)
+_LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Tally:
+    """The counts of one field."""
+
+    values: int = 0
+    unfit: int = 0  # values that did not fit their mask, and were replaced all the same
+    unchanged: int = 0
+    strays: int = 0
+    cards: int = 0
+    card_lookalikes: int = 0
+    cards_masked: set[bool] = field(default_factory=set)  # what its chunks did with card numbers
+    late: list[tuple[Leaf, pa.Array]] = field(default_factory=list)
+
+    def add(self, other: "Tally") -> None:
+        for name in ("values", "unfit", "unchanged", "strays", "cards", "card_lookalikes"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.cards_masked |= other.cards_masked
+        room = _LATE_VALUES - sum(len(values) for _, values in self.late)
+        if room > 0:
+            self.late += [(leaf, values[:room]) for leaf, values in other.late]
+
+    @property
+    def cards_are_real(self) -> bool:
+        return not cards_by_chance(self.cards, self.card_lookalikes)
+
+
+class MaskingPass:
+    def __init__(
+        self,
+        dataset: Dataset,
+        policy: Policy,
+        masker: Masker,
+        progress: Progress,
+        mask_cards: Mapping[FieldPath, bool],
+    ) -> None:
+        """`mask_cards` is what an earlier pass learnt of a whole column; without it each chunk guesses."""
+        self.records = 0
+        self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
+        self._dataset, self._policy, self._masker, self._progress = dataset, policy, masker, progress
+        self._mask_cards = mask_cards
+        self._embedded = dataset.embedded
+        self._treatment = cache(lambda path: policy.treatment(dataset.fields.get(path)))
+
+    def __call__(self, chunks: Iterator[Chunk], parallel: bool) -> Iterator[Chunk]:
+        for chunk, tallies in (_map_in_threads if parallel else map)(self._mask_chunk, chunks):
+            self.records += chunk.records
+            for path, tally in tallies.items():
+                self.tallies[path].add(tally)
+            self._progress.advance(records=chunk.records)
+            yield chunk
+
+    def _mask_chunk(self, inner: Chunk) -> tuple[Chunk, dict[FieldPath, Tally]]:
+        chunk = expanded(inner, self._embedded, ReadOptions(looks_personal))
+        tallies = {path: Tally() for path in chunk.leaves()}
+        columns = {path: self._treat(chunk, path, tally) for path, tally in tallies.items()}
+        chunk.replace({path: values for path, values in columns.items() if values is not None})
+        return inner, tallies
+
+    def _treat(self, chunk: Chunk, path: FieldPath, tally: Tally) -> pa.Array | None:
+        treatment = self._treatment(path)
+        if treatment.action in (Action.KEEP, Action.OPEN):
+            return None
+        values = chunk.column(path)
+        tally.values = len(values) - values.null_count
+        if treatment.action == Action.CHECK:
+            return self._mask_strays(path, values, tally)
+        if treatment.action == Action.MASK:
+            return self._mask(self._dataset.fields[path], treatment.rule, values, tally)
+        if not has_values(values):
+            return None
+        if treatment.action == Action.HOLD:
+            raise InputError(f"held until the new field {show_path(path)} is approved")
+        # This pass will be thrown away, but not even its temporary file holds the values.
+        tally.late = [(chunk.leaves()[path], values.drop_null())]
+        return self._mask(Field(path), MaskRule("redact"), values, tally)
+
+    def _mask(self, node: Field, rule: MaskRule, values: pa.Array, tally: Tally) -> pa.Array:
+        masked = self._masker.mask(values, node, rule)
+        # To a chunk, a null means "leave as it was".
+        if len(masked.values) != len(values) or masked.values.null_count > values.null_count:
+            raise InputError(f"the mask of {show_path(node.path)} did not give a value for each value")
+        tally.unfit = masked.unfit
+        tally.unchanged = 0 if masked.may_keep else unchanged(values, masked.values)
+        return masked.values
+
+    def _mask_strays(self, path: FieldPath, values: pa.Array, tally: Tally) -> pa.Array | None:
+        strays = find_strays(values, cards=False)
+        tally.cards, tally.card_lookalikes = strays.cards, strays.card_lookalikes
+        if strays.cards:
+            mask_cards = self._mask_cards.get(path, tally.cards_are_real)
+            tally.cards_masked = {mask_cards}
+            strays = find_strays(values) if mask_cards else strays
+        found = {
+            row: personal
+            for row, spans in strays.found.items()
+            if (personal := [span for span in spans if self._policy.masks_strays(span.classification)])
+        }
+        if not found:
+            return None
+        tally.strays = len(found)
+        texts = self._masker.mask_spans(values.take(list(found)).to_pylist(), list(found.values()))
+        by_row = dict(zip(found, texts, strict=True))
+        return pa.array([by_row.get(row) for row in range(len(values))], pa.string())
+
+
+def _map_in_threads(work: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+    """Like `Executor.map`, which would read all of the items at once."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,171 @@
+"""Brings a target up to date with a source: only new, changed and stale files are masked."""
+
+import hmac
+import posixpath
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from catalog_pipeline.formats.registry import split_name
+from catalog_pipeline.masking.chunks import Tally
+from catalog_pipeline.masking.copying import Copy, FileMasker
+from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, policy_of
+from catalog_pipeline.masking.target import Target, output_stamp
+from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath, show_path
+
+
+class Inputs(Protocol):
+    """A source's files. One that was not listed has no stamp or digest, and is masked every time."""
+
+    def stamp(self, file: str) -> str | None: ...
+
+    def digest(self, file: str) -> bytes | None: ...
+
+    def has_changed(self, file: str) -> bool: ...
+
+    def contains(self, path: Path) -> bool: ...
+
+    def rename(self, file: str, dataset: Dataset, replace: Callable[[str, Field], str | None]) -> str: ...
+
+
+@dataclass
+class Copies:
+    """How one dataset fared."""
+
+    receipts: list[Receipt] = field(default_factory=list)  # of its current copies
+    written: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    late: dict[FieldPath, Field] = field(default_factory=dict)  # fields examined while masking
+
+
+class MaskingJob:
+    def __init__(self, inputs: Inputs, files: FileMasker, key: MaskKey, target: Target, folder: str) -> None:
+        """The copies go to `folder` in the target, which the caller has locked."""
+        self._inputs, self._files, self._target, self._folder = inputs, files, target, folder
+        self._policy = files.policy
+        self._key_id, self._secret = key.id, key.derive("receipts")
+        self._receipts = {receipt.input_id: receipt for receipt in target.receipts(folder)}
+
+    def mask(self, dataset: Dataset) -> Copies:
+        copies = Copies()
+        for file in dataset.files:
+            try:
+                copies.receipts.append(self._bring_up_to_date(dataset, file, copies))
+            except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
+                copies.problems.append(Problem.of(file, error))
+                # An older copy would pass for this file's.
+                if old := self._receipts.get(self._hash(file)):
+                    self._target.withdraw(old)
+            self._files.progress.advance(1)
+        return copies
+
+    def _bring_up_to_date(self, dataset: Dataset, file: str, copies: Copies) -> Receipt:
+        name = self._copy_name(dataset, file)
+        old = self._receipts.get(self._hash(file))
+        if old and old.file != name:
+            self._target.withdraw(old)
+        elif (
+            old and self._target.holds(old) and old.follows(dataset, self._policy) and self._is_of(file, old)
+        ):
+            return old
+        if self._inputs.contains(self._target.root / name):
+            raise InputError("its copy would land in the source, which is never written to")
+        self._target.refuse_to_overwrite(name)
+        with self._target.staged() as staged, ThreadPoolExecutor(1) as aside:
+            digest = aside.submit(self._inputs.digest, file)
+            copy = self._files.write(dataset, file, staged)
+            receipt = self._receipt(copy, file, name, digest.result(), staged)
+            if self._inputs.has_changed(file):
+                raise InputError("it changed while it was read; left for the next run", transient=True)
+            self._target.publish(staged, receipt)
+        copies.written += 1
+        for path in sorted(copy.late):
+            if path not in copies.late or copy.dataset.fields[path].pii:
+                copies.late[path] = copy.dataset.fields[path]
+        return receipt
+
+    def _is_of(self, file: str, old: Receipt) -> bool:
+        """Whether the file still has the bytes that the copy was made from."""
+        stamp = self._optional_hash(self._inputs.stamp(file))
+        if stamp is None:
+            return False
+        if stamp != old.input_stamp:
+            if self._optional_hash(self._inputs.digest(file)) != old.input_fingerprint:
+                return False
+            old.input_stamp = stamp
+            self._target.record(old)
+        return True
+
+    def _copy_name(self, dataset: Dataset, file: str) -> str:
+        name = self._inputs.rename(file, dataset, self._mask_in_path)
+        if name != file:
+            # Two people can share a masked name, and their files must not share a path.
+            folder, base = posixpath.split(name)
+            stem, suffixes = split_name(base)
+            name = posixpath.join(folder, f"{stem}-{self._hash(file)[:10]}{suffixes}")
+        return posixpath.join(self._folder, name)
+
+    def _mask_in_path(self, value: str, node: Field) -> str | None:
+        treatment = self._policy.treatment(node)
+        if treatment.action == Action.HOLD:
+            raise InputError(f"held until the new field {show_path(node.path)} is approved")
+        if treatment.action != Action.MASK:
+            return None
+        return str(self._files.masker.mask(pa.array([value]), node, treatment.rule).values[0].as_py())
+
+    def _receipt(self, copy: Copy, file: str, name: str, digest: bytes | None, staged: Path) -> Receipt:
+        dataset = copy.dataset
+        partitions = {path: Tally() for path, node in dataset.fields.items() if node.get("partition")}
+        fields = {}
+        for path, tally in (partitions | copy.tallies).items():
+            treatment = self._policy.treatment(dataset.fields.get(path))
+            fields[show_path(path)] = FieldReceipt(
+                treatment=treatment.signature(dataset.fields.get(path)),
+                reason=treatment.reason,
+                late=self._policy.new_fields if path in copy.late else None,
+                values=tally.values,
+                unfit=tally.unfit,
+                strays=tally.strays,
+            )
+        return Receipt(
+            file=name,
+            dataset=dataset.id,
+            catalog_version=dataset.version,
+            key_id=self._key_id,
+            input_id=self._hash(file),
+            input_stamp=self._optional_hash(self._inputs.stamp(file)),
+            input_fingerprint=self._optional_hash(digest),
+            output_stamp=output_stamp(staged),
+            policy=policy_of(dataset, self._policy),
+            records=copy.records,
+            fields=fields,
+        )
+
+    def _hash(self, value: str | bytes) -> str:
+        data = value if isinstance(value, bytes) else value.encode(errors="surrogateescape")
+        return hmac.new(self._secret, data, "sha256").hexdigest()[:32]
+
+    def _optional_hash(self, value: str | bytes | None) -> str | None:
+        return None if value is None else self._hash(value)
+
+
+def withdraw_exposed(target: Target, folder: str, datasets: Iterable[Dataset], policy: Policy) -> int:
+    """Remove the copies that hold in the clear a field that must now be masked. Gives their number."""
+    by_key: Mapping[str, Dataset] = {dataset.key: dataset for dataset in datasets}
+    exposed = [
+        receipt
+        for receipt in target.receipts(folder)
+        if (dataset := by_key.get(receipt.dataset.casefold())) and receipt.exposes(dataset, policy)
+    ]
+    for receipt in exposed:
+        target.withdraw(receipt)
+    return len(exposed)

@@ -1,0 +1,78 @@
+"""What is done with each field."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.fields import PERSON, Field
+from catalog_pipeline.stats.describing import spelling_of
+
+NewFields = Literal["redact", "hold", "trust"]
+
+AWAITS_APPROVAL = "new, awaits approval"
+
+
+class Action(StrEnum):
+    MASK = "mask"
+    KEEP = "keep"  # by a person's choice
+    CHECK = "check"  # kept, but searched for stray personal values
+    OPEN = "open"  # the fields inside its cells are treated
+    EXAMINE = "examine"  # no verdict on its values yet: it is classified when some turn up
+    HOLD = "hold"  # a file with values in it waits
+
+
+@dataclass(frozen=True)
+class Treatment:
+    action: Action
+    reason: str
+    rule: MaskRule = field(default_factory=MaskRule)
+
+    def signature(self, node: Field | None) -> dict[str, Any]:
+        """All that the output depends on. A copy is stale when this changes for one of its fields."""
+        if node is None or self.action != Action.MASK:
+            return {"action": self.action.value}
+        return {
+            "action": self.action.value,
+            "mask": self.rule.to_json(),
+            "classification": node.classification,
+            "type": node.type.value,
+            **spelling_of(node),
+        }
+
+
+@dataclass(frozen=True)
+class Policy:
+    personal: Collection[str]
+    rules: Mapping[str, MaskRule] = field(default_factory=dict)  # by classification
+    new_fields: NewFields = "redact"
+    locale: str = "en_US"
+
+    def treatment(self, node: Field | None) -> Treatment:
+        if node is None or not node.is_leaf:
+            return Treatment(Action.EXAMINE, "not in the catalog")
+        if node.get("mask"):
+            return _by_rule(MaskRule.parse(node.get("mask")), "set for this field")
+        if node.pii:
+            return _by_rule(self.rules.get(node.classification or "", MaskRule()), "personal")
+        if node.is_opened:
+            return Treatment(Action.OPEN, f"holds {node.get('embedded').upper()}")
+        if PERSON in (node.origin("pii"), node.origin("classification")):
+            return Treatment(Action.KEEP, "a person found it not personal")
+        if "pii" not in node.properties:
+            return Treatment(Action.MASK, "never classified", MaskRule("redact"))
+        if not node.seen:
+            return Treatment(Action.EXAMINE, "no values in the sample")
+        if node.needs_approval and self.new_fields != "trust":
+            action = Action.HOLD if self.new_fields == "hold" else Action.MASK
+            return Treatment(action, AWAITS_APPROVAL, MaskRule("redact"))
+        return Treatment(Action.CHECK, "not personal")
+
+    def masks_strays(self, classification: str) -> bool:
+        """False if the user keeps this kind of value."""
+        return classification in self.personal and self.rules.get(classification, MaskRule()).method != "keep"
+
+
+def _by_rule(rule: MaskRule, reason: str) -> Treatment:
+    return Treatment(Action.KEEP if rule.method == "keep" else Action.MASK, reason, rule)

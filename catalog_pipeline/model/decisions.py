@@ -1,0 +1,56 @@
+"""What a person decided about a field."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import PERSON, Field, Property
+from catalog_pipeline.model.paths import FieldPath
+
+DECIDABLE = ("classification", "pii", "description", "mask", "approved")
+
+
+@dataclass(frozen=True)
+class Decision:
+    path: FieldPath
+    name: str  # of the property, one of DECIDABLE
+    value: Any
+    author: str
+    at: datetime
+
+    @property
+    def protects(self) -> bool:
+        """It can only lead to more being masked."""
+        if self.name == "mask":
+            return self.value not in (None, "keep")
+        return self.name in ("classification", "pii") and bool(self.value)
+
+    def as_property(self, earlier: Property | None) -> Property:
+        """A decision that is read anew each time, as from `catalog.yaml`, keeps the date of its first use."""
+        who, when = f"set by {self.author}", f"on {self.at:%Y-%m-%d %H:%M} UTC"
+        if earlier and earlier.origin == PERSON and (earlier.value, earlier.evidence[0]) == (self.value, who):
+            when = earlier.evidence[1]
+        return Property(self.value, PERSON, evidence=(who, when))
+
+
+def apply_decisions(dataset: Dataset, decisions: Iterable[Decision], earlier: Dataset) -> None:
+    """Make these the only decisions. Of two, the one nearer the field wins, and then the later in order."""
+    before = {path: node.properties for path, node in earlier.fields.items()}
+    for node in dataset.fields.values():
+        beneath = {
+            name: old.overruled if old.origin == PERSON else old for name, old in node.properties.items()
+        }
+        node.properties = {name: found for name, found in beneath.items() if found}
+    for decision in sorted(decisions, key=lambda decision: len(decision.path)):
+        for node in fields_under(dataset, decision.path, decision.name):
+            node.set(decision.name, decision.as_property(before.get(node.path, {}).get(decision.name)))
+
+
+def fields_under(dataset: Dataset, path: FieldPath, name: str) -> list[Field]:
+    """A decision about a record, other than its description, holds for all of the leaves in it."""
+    node = dataset.fields.get(path)
+    if node is None or node.is_leaf or name == "description":
+        return [node] if node else []
+    return [leaf for leaf in dataset.leaves if leaf.path[: len(path)] == path]

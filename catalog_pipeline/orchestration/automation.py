@@ -1,0 +1,82 @@
+"""Each source's cron schedule, and its sensor for arriving files."""
+
+import hashlib
+import time
+from typing import Any
+
+import dagster as dg
+
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.files.settling import is_young
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.jobs import run_tags, source_keys
+from catalog_pipeline.orchestration.names import slug
+from catalog_pipeline.workspace.platforms import Platform
+
+_SOURCE_TAG = "catalog_pipeline/source"
+_LISTING_TAG = "catalog_pipeline/listing"
+_ATTEMPT_TAG = "catalog_pipeline/attempt"
+_TICK_SECONDS = 30
+_LONGEST_WAIT_SECONDS = 3600
+
+
+def schedule(platform: Platform, job: Any) -> dg.ScheduleDefinition:
+    try:
+        return dg.ScheduleDefinition(
+            name=f"{slug(platform.name)}_schedule",
+            description=f"Crawls and masks {platform.name}.",
+            job=job,
+            cron_schedule=platform.config.schedule,
+            execution_timezone=platform.config.timezone,
+            execution_fn=lambda _: _request(platform, {}),
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise ConfigError(
+            f"sources.{platform.name}.schedule: give a cron line, such as '0 6 * * *'"
+        ) from None
+
+
+def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=f"{slug(platform.name)}_files_arrived",
+        description=f"Crawls and masks {platform.name} when its files change. A failed run is tried again.",
+        job=job,
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus["RUNNING" if platform.config.sensor else "STOPPED"],
+    )
+    @guarded
+    def files_arrived(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """One run however many files there are: it masks only those that are new."""
+        records = context.instance.get_run_records(dg.RunsFilter(tags={_SOURCE_TAG: platform.name}), limit=1)
+        last = records[0] if records else None
+        if last and not last.dagster_run.is_finished and _age(last) < _LONGEST_WAIT_SECONDS:
+            return dg.SkipReason("A run of this source is under way.")
+        listing, attempt = _listing_digest(platform), 0
+        if last and last.dagster_run.tags.get(_LISTING_TAG) == listing:
+            if last.dagster_run.is_success:
+                return dg.SkipReason("No file has changed.")
+            attempt = int(last.dagster_run.tags[_ATTEMPT_TAG]) + 1
+            if _age(last) < min(_TICK_SECONDS * (2 ** (attempt - 1) - 1), _LONGEST_WAIT_SECONDS):
+                return dg.SkipReason("The last run failed; waiting before the next try.")
+        return _request(platform, {_LISTING_TAG: listing, _ATTEMPT_TAG: str(attempt)})
+
+    return files_arrived
+
+
+def _request(platform: Platform, tags: dict[str, str]) -> dg.RunRequest:
+    tags = {_SOURCE_TAG: platform.name, **run_tags(platform.workspace), **tags}
+    return dg.RunRequest(asset_selection=source_keys(platform), tags=tags)
+
+
+def _listing_digest(platform: Platform) -> str:
+    """A hash, as a file's name may be personal. A file that is still being written does not count yet."""
+    files, _ = platform.crawler(Crawl(), Progress()).source.list_now()
+    ready = [(file.path, file.stamp) for file in files if not is_young(file, platform.config.settle_seconds)]
+    return hashlib.sha256(ascii(ready).encode()).hexdigest()[:32]
+
+
+def _age(record: dg.RunRecord) -> float:
+    return time.time() - record.update_timestamp.timestamp()

@@ -1,0 +1,54 @@
+"""Puts a workspace's definitions together. No source is touched here."""
+
+import warnings
+
+import dagster as dg
+
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.orchestration.assets import SourceAssets
+from catalog_pipeline.orchestration.automation import arrival_sensor, schedule
+from catalog_pipeline.orchestration.checks import node_checks
+from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, build_jobs
+from catalog_pipeline.orchestration.nodes import node_specs
+from catalog_pipeline.orchestration.spool import spool_resource
+from catalog_pipeline.workspace.platforms import Platform, load_platforms
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+def build_definitions(workspace: Workspace) -> dg.Definitions:
+    platforms = load_platforms(workspace)
+    return dg.Definitions.merge(
+        pipeline_definitions(workspace, platforms, Progress()), *map(_nodes, platforms)
+    )
+
+
+def pipeline_definitions(
+    workspace: Workspace, platforms: list[Platform], progress: Progress
+) -> dg.Definitions:
+    warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+    sources = [SourceAssets(platform, progress) for platform in platforms]
+    assets = [asset for source in sources for asset in source.discovery()]
+    if targets := list(workspace.config.masking.targets):
+        assets += [source.masked(dg.StaticPartitionsDefinition(targets)) for source in sources]
+    jobs = build_jobs(platforms)
+    return dg.Definitions(
+        assets=assets,
+        jobs=jobs.values(),
+        schedules=[
+            schedule(platform, jobs[WHOLE_PIPELINE]) for platform in platforms if platform.config.schedule
+        ],
+        sensors=[arrival_sensor(platform, jobs[WHOLE_PIPELINE]) for platform in platforms],
+        resources={"io_manager": spool_resource(workspace)},
+        # A process for each step would cost seconds of imports, and could not read the spool.
+        executor=dg.in_process_executor,
+    )
+
+
+def _nodes(platform: Platform) -> dg.Definitions:
+    if not platform.workspace.has_store:
+        return dg.Definitions()
+    with platform.workspace.store.reading() as catalog:
+        datasets = list(catalog.datasets(platform.name).values())
+    return dg.Definitions(
+        assets=list(node_specs(platform, datasets)), asset_checks=node_checks(platform, datasets)
+    )

@@ -1,0 +1,96 @@
+"""Tells Dagster what a crawl or a masking changed. Events are dear, so what is unchanged gets none."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+
+from catalog_pipeline.model.datasets import Check, Dataset
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.orchestration.checks import check_result, copy_checks
+from catalog_pipeline.orchestration.names import copy_key, dataset_key, schema_key
+from catalog_pipeline.orchestration.nodes import MOST_NODES, figures
+from catalog_pipeline.orchestration.reloading import reload_definitions
+from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.keys import generate_key
+from catalog_pipeline.workspace.platforms import Platform
+
+_MOST_NOTES = 100
+
+
+def log_notes(context: dg.OpExecutionContext, outcome: Json) -> None:
+    notes = [*outcome["problems"], *outcome["warnings"]]
+    for note in notes[:_MOST_NOTES]:
+        context.log.warning(f"{note['file']}: {note['message']}")
+    if len(notes) > _MOST_NOTES:
+        context.log.warning(f"and {len(notes) - _MOST_NOTES:,} more")
+
+
+def announce_datasets(context: dg.OpExecutionContext, platform: Platform, changed: Sequence[Dataset]) -> None:
+    if not changed:
+        return
+    with platform.workspace.store.reading() as catalog:
+        current = catalog.datasets(platform.name)
+    live = [dataset for dataset in changed if dataset.key in current]
+    if len(current) > MOST_NODES:
+        for key in dict.fromkeys(map(schema_key, live)):
+            _announce(context, key, {}, ())
+    else:
+        for dataset in live:
+            _announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
+    _reload(context, platform)
+
+
+@contextmanager
+def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: str) -> Iterator[None]:
+    """Around a masking, to compare what stands in the store before and after."""
+    if notice := generate_key(platform.workspace):
+        context.log.warning(notice)
+    datasets_before, before = _state(platform, target)
+    yield
+    datasets, after = _state(platform, target)
+    changed = [
+        key for key, now in after.items() if now["written"] or now != before.get(key, {}) | {"written": 0}
+    ]
+    changed = [key for key in changed if after[key]["copied"]]
+    if len(datasets) > MOST_NODES:
+        for key in dict.fromkeys(schema_key(datasets[name]) for name in changed):
+            _announce(context, copy_key(key, target), {}, ())
+    else:
+        for name in changed:
+            summary = after[name]
+            counts = {
+                "files": len(summary["files"]),
+                "written": summary["written"],
+                "failed": summary["failed"],
+            }
+            metadata = {**counts, "dagster/row_count": summary["records"]} if summary["files"] else None
+            _announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
+    if datasets != datasets_before:
+        _reload(context, platform)
+
+
+def _state(platform: Platform, target: str) -> tuple[dict[str, Dataset], dict[str, Json]]:
+    with platform.workspace.store.reading() as catalog:
+        outcome = catalog.outcome(platform.name, masking_job(target)) or {"copies": []}
+        return catalog.datasets(platform.name), {
+            copy["dataset"].casefold(): copy for copy in outcome["copies"]
+        }
+
+
+def _announce(
+    context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any] | None, checks: Sequence[Check]
+) -> None:
+    if metadata is not None:
+        context.log_event(dg.AssetMaterialization(key, metadata=metadata))
+    for result in (check_result(key, check) for check in checks):
+        evaluation = dg.AssetCheckEvaluation(
+            key, str(result.check_name), result.passed, result.metadata, severity=result.severity
+        )
+        context.instance.report_runless_asset_event(evaluation)
+
+
+def _reload(context: dg.OpExecutionContext, platform: Platform) -> None:
+    if failure := reload_definitions(platform.workspace):
+        context.log.warning(failure)

@@ -1,0 +1,51 @@
+"""Finds JSON and XML inside text cells, and adds what they hold as nested fields."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.detect import looks_personal
+from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.embedded import CellLeaves
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.paths import TEXT
+from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.stats.describing import describe_fields
+
+_OPENINGS = {"json": r"^\s*[\[{]", "xml": r"^\s*<"}
+_ENOUGH = 0.5  # of the cells that hold text
+
+
+class Embedded:
+    """Opens JSON or XML in text cells as nested fields."""
+
+    def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
+        for node in dataset.leaves:
+            # A field that a person masks or keeps as a whole stays closed.
+            if node.type in (FieldType.STRING, FieldType.BYTES) and not node.pii and not node.get("mask"):
+                self._open(dataset, node, snapshot.sample)
+
+    def _open(self, dataset: Dataset, node: Field, sample: Batch) -> None:
+        values = sample.column(node.path)
+        filled = pc.greater(pc.binary_length(values), 0).true_count
+        language = _language(values, filled)
+        if language is None:
+            return
+        cells = CellLeaves(values, language, ReadOptions(looks_personal))
+        unparsed = cells.column((TEXT,))
+        if len(unparsed) - unparsed.null_count > (1 - _ENOUGH) * filled:
+            return
+        node.set("embedded", Property(language, "embedded", evidence=(f"the cells hold {language.upper()}",)))
+        gathered = {
+            node.path + path: [(Leaf(leaf.type, leaf.repeated or node.repeated), cells.column(path))]
+            for path, leaf in cells.leaves.items()
+        }
+        sample.columns |= describe_fields(dataset, gathered)[0]
+
+
+def _language(values: pa.Array, filled: int) -> str | None:
+    for language, opening in _OPENINGS.items():
+        if filled and pc.match_substring_regex(values, opening).true_count >= _ENOUGH * filled:
+            return language
+    return None

@@ -1,0 +1,41 @@
+"""The PII marker: decides from classifications and schemas which fields are personal."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
+from catalog_pipeline.model.snapshots import Snapshot
+
+_ORIGIN = "pii"
+
+
+@dataclass
+class PiiMarker:
+    """Marks the fields whose classification counts as personal."""
+
+    personal: Collection[str]
+
+    def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
+        for node in dataset.leaves:
+            self._mark(dataset, node)
+
+    def revise(self, dataset: Dataset) -> None:
+        """Mark again after classifications changed. Fields that nobody has judged stay unjudged."""
+        for node in dataset.leaves:
+            if "pii" in node.properties or node.origin("classification") == PERSON:
+                self._mark(dataset, node)
+
+    def _mark(self, dataset: Dataset, node: Field) -> None:
+        if _is_annotated(dataset, node):
+            node.set("pii", Property(True, SCHEMA, evidence=("the schema says so",)))
+        # What another plugin found personal stays so.
+        found_by_other = node.pii and node.origin("pii") not in (_ORIGIN, PERSON, SCHEMA)
+        if "classification" in node.properties and not found_by_other:
+            node.set("pii", Property(node.classification in self.personal, _ORIGIN, node.verdict.score))
+
+
+def _is_annotated(dataset: Dataset, node: Field) -> bool:
+    """Whether a schema calls the field, or a record around it, personal. Its `pii: false` is not trusted."""
+    line = (dataset.fields.get(node.path[:depth]) for depth in range(1, len(node.path) + 1))
+    return any(found.get("annotations", {}).get("pii") is True for found in line if found)

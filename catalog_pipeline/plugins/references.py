@@ -1,0 +1,108 @@
+"""Finds keys, and references between datasets, by names and by overlap of values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.snapshots import Snapshot
+from catalog_pipeline.stats.hashing import hash_values
+
+_ORIGIN = "references"
+_ID_WORDS = {"id", "key", "no", "nr", "num", "number", "code", "ref", "uuid", "guid", "sku", "pk", "fk"}
+_SKETCH_SIZE = 1024
+_OVERLAP = 0.9
+# Without a matching name, it takes this many different texts to rule out chance.
+_TELLING_VALUES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    dataset: str  # its key
+    node: Field
+    names: frozenset[str]  # what a key may be called elsewhere; what another field is called here
+    sketch: NDArray[np.uint64]  # the smallest hashes of its values
+    is_key: bool
+    is_whole: bool  # all of its values were read
+
+
+class References:
+    """Finds keys, and the fields that refer to them."""
+
+    def __init__(self) -> None:
+        self._columns: list[_Column] = []
+
+    def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
+        for node in dataset.leaves:
+            if node.seen and node.type in (FieldType.INTEGER, FieldType.STRING):
+                self._remember(dataset, node, snapshot)
+
+    def finish(self, datasets: Sequence[Dataset]) -> None:
+        by_key = {dataset.key: dataset for dataset in datasets}
+        # Indexed by name and by value, so that the work does not grow with the square of the datasets.
+        index: dict[str | int, list[_Column]] = defaultdict(list)
+        for key in (column for column in self._columns if column.is_key):
+            for entry in _entries(key):
+                index[entry].append(key)
+        for column in self._columns:
+            candidates = {key for entry in _entries(column)[:8] for key in index.get(entry, ())[:50]}
+            links = [(_score(column, key), key.dataset, key.node.path) for key in candidates]
+            score, target, path = max(links, default=(0.0, "", ()))
+            if score:
+                how = "names match" if score < _OVERLAP else f"{score:.0%} of its values are keys there"
+                value = {"dataset": by_key[target].id, "field": show_path(path)}
+                node = by_key[column.dataset].fields[column.node.path]
+                node.set("references", Property(value, _ORIGIN, round(score, 2), (how,)))
+
+    def _remember(self, dataset: Dataset, node: Field, snapshot: Snapshot) -> None:
+        words, own = _words(node.path[-1]), _words(dataset.name)[-1:]
+        is_named_as_id = bool(words) and (words[-1] in _ID_WORDS or words[-1].endswith("id"))
+        if node.type == FieldType.INTEGER and not is_named_as_id:
+            return
+        hashes = np.unique(hash_values(snapshot.sample.column(node.path)))
+        is_unique = not node.repeated and len(hashes) == snapshot.sample.records > 1
+        # `id`, or `customer_id` in customers. A unique `customer_id` in orders is a reference.
+        name = "".join(words)
+        own_names = {"".join([*own, word]) for word in _ID_WORDS}
+        is_key = is_unique and len(node.path) == 1 and (name in _ID_WORDS or name in own_names)
+        if is_key:
+            node.set("key", Property(True, _ORIGIN, evidence=("named as an id, and unique in the sample",)))
+        names = (
+            own_names if is_key else {name, "".join([*_words("_".join(node.path[-2:]))]), "".join(words[-2:])}
+        )
+        is_whole = snapshot.sample.records == dataset.rows and not dataset.sampled
+        sketch = hashes[:_SKETCH_SIZE].copy()
+        self._columns.append(_Column(dataset.key, node, frozenset(names), sketch, is_key, is_whole))
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return [re.sub(r"(?<!s)s$", "", re.sub(r"ies$", "y", re.sub(r"sses$", "ss", word))) for word in words]
+
+
+def _entries(column: _Column) -> list[str | int]:
+    """Small integers overlap by chance, so only text is looked up by value."""
+    values = column.sketch.tolist() if column.node.type == FieldType.STRING else []
+    return [*sorted(column.names), *values]
+
+
+def _score(column: _Column, key: _Column) -> float:
+    if column.is_key:
+        return 0.0
+    names_match = bool(column.names & key.names)
+    if not key.is_whole:
+        return 0.6 if names_match else 0.0  # a sample of the keys need not hold those referred to
+    # A full sketch says nothing of hashes above its last.
+    comparable = (
+        column.sketch[column.sketch <= key.sketch[-1]] if len(key.sketch) == _SKETCH_SIZE else column.sketch
+    )
+    if not len(comparable):
+        return 0.6 if names_match else 0.0
+    overlap = float(np.isin(comparable, key.sketch).mean())
+    return overlap if overlap >= _OVERLAP and (names_match or len(comparable) >= _TELLING_VALUES) else 0.0

@@ -1,0 +1,70 @@
+"""The tables as they stand. Each change to them needs a migration in `migrations/versions`."""
+
+from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, Table, Text
+
+metadata = MetaData()
+
+# One row for each transaction that changed the catalog.
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", DateTime, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("platform", Text, nullable=False, index=True),
+    Column("version", Integer, nullable=False),
+    Column("removed", Boolean, nullable=False),
+    Column("document", JSON, nullable=False),
+)
+
+# The current fields. Metrics stand here alone, so withholding them purges them from every version.
+fields = Table(
+    "fields",
+    metadata,
+    Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("search_text", Text, nullable=False),
+    Column("is_leaf", Boolean, nullable=False),
+    Column("classification", Text, index=True),
+    Column("pii", Boolean, nullable=False),
+    Column("score", Float, nullable=False),
+    Column("document", JSON, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("revision", Integer, ForeignKey("revisions.id"), nullable=False),
+    Column("document", JSON, nullable=False),
+)
+
+# What people decided. A decision outlives its field, which may come back.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("property", Text, primary_key=True),
+    Column("value", JSON),
+    Column("author", Text, nullable=False),
+    Column("at", DateTime, nullable=False),
+)
+
+# How the last crawl of a source, or its last masking for a target, ended.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("platform", Text, primary_key=True),
+    Column("job", Text, primary_key=True),
+    Column("at", DateTime, nullable=False),
+    Column("document", JSON, nullable=False),
+)

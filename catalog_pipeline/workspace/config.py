@@ -1,0 +1,221 @@
+"""The keys of `catalog.yaml`."""
+
+import zoneinfo
+from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+
+from catalog_pipeline.crawl.crawler import SAMPLE_ROWS
+from catalog_pipeline.crawl.layout import AUTO, compile_template
+from catalog_pipeline.detect import CLASSIFICATIONS, PERSONAL
+from catalog_pipeline.files.location import is_url
+from catalog_pipeline.formats.registry import FORMATS
+from catalog_pipeline.masking.policy import NewFields
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.plugins.rules import DatasetRules
+
+DEFAULT_PLUGINS = ("embedded", "classification", "pii", "metrics", "rules", "references")
+
+Value = TypeVar("Value")
+
+
+def _checked(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Pydantic adds the key's place to a ValueError only."""
+
+    def validate(value: Any) -> Any:
+        try:
+            return check(value)
+        except ConfigError as error:
+            raise ValueError(str(error)) from None
+
+    return validate
+
+
+def _layout(layout: str) -> str:
+    if layout != AUTO:
+        compile_template(layout)
+    return layout
+
+
+def _suffixes(suffixes: dict[str, str]) -> dict[str, str]:
+    return {
+        "." + end.lower().lstrip("."): check_choice("format", name, FORMATS) for end, name in suffixes.items()
+    }
+
+
+def _timezone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (ValueError, zoneinfo.ZoneInfoNotFoundError):
+        raise ValueError("give an IANA time zone, such as Europe/Berlin") from None
+
+
+def _local(path: str) -> str:
+    if is_url(path):
+        raise ValueError("a target is a local folder")
+    return path
+
+
+def _key_reference(key: str) -> str:
+    if not (key.startswith("${") and key.endswith("}")):
+        raise ValueError("keep the key out of this file: write ${NAME} to take it from the environment")
+    return key
+
+
+# Names of sources and targets go into asset keys, partition keys and folder names.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+ClassName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$")]
+Mask = Annotated[Any, AfterValidator(_checked(lambda spec: MaskRule.parse(spec).to_json()))]
+
+
+class Section(BaseModel, extra="forbid", defer_build=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_choices(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            _checked(lambda name: check_choice("key", name, cls.model_fields))(key)
+        return {} if data is None else data
+
+
+class PluginConfig(Section):
+    use: str
+    options: dict[str, Any] = {}
+
+
+Plugins = list[
+    Annotated[PluginConfig, BeforeValidator(lambda spec: {"use": spec} if isinstance(spec, str) else spec)]
+]
+
+
+class ReadConfig(Section):
+    delimiter: str | None = None
+    quote: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    escape: str | None = None
+    footer_rows: int | None = Field(default=None, ge=0)
+    skip_rows: int | None = Field(default=None, ge=0)
+    records: str | None = None
+    maps: list[str] | None = None
+
+
+class FieldConfig(Section):
+    """A key that is present is a person's decision, even with a null."""
+
+    classification: str | None = None
+    pii: bool = False
+    description: str = ""
+    mask: Mask = None
+    approved: bool = False
+    by: str = "catalog.yaml"
+
+
+class DatasetConfig(Section):
+    read: ReadConfig = Field(default_factory=ReadConfig)
+    plugins: Plugins | None = None
+    rules: DatasetRules | None = None
+    fields: dict[str, FieldConfig] = {}
+
+
+class SourceConfig(Section):
+    path: str
+    layout: Annotated[str, AfterValidator(_checked(_layout))] = AUTO
+    include: list[str] = []
+    exclude: list[str] = []
+    suffixes: Annotated[dict[str, str], AfterValidator(_checked(_suffixes))] = {}
+    flows: str | dict[str, str] | None = None
+    options: dict[str, Any] = {}
+    locale: str = "en_US"
+    schedule: str | None = None
+    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+    sensor: bool = False
+    settle_seconds: float = Field(default=2, ge=0, le=600)
+    sample_rows: int = Field(default=SAMPLE_ROWS, ge=100)
+    full: bool = False
+    plugins: Plugins | None = None
+    datasets: dict[str, DatasetConfig] = {}
+
+
+class CustomClassConfig(Section):
+    name_pattern: str | None = None
+    value_pattern: str | None = None
+    words: list[str] = []
+    pii: bool = True
+
+
+class ClassificationConfig(Section):
+    threshold: float = Field(default=0.5, gt=0, le=1)
+    spacy_model: str | None = None
+    exclude: list[str] = []
+    custom: dict[ClassName, CustomClassConfig] = {}
+    pii: dict[str, bool] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({*CLASSIFICATIONS, *self.custom})
+
+    @property
+    def personal(self) -> frozenset[str]:
+        chosen = {name: custom.pii for name, custom in self.custom.items()} | self.pii
+        return frozenset(name for name in self.names if chosen.get(name, name in PERSONAL))
+
+
+class TargetConfig(Section):
+    path: Annotated[str, AfterValidator(_local)]
+    key: Annotated[str, AfterValidator(_key_reference)] | None = None
+    new_fields: NewFields | None = None
+    masks: dict[str, Mask] = {}
+    fields: dict[str, dict[str, Mask]] = {}
+
+
+class MaskingConfig(Section):
+    new_fields: NewFields = "redact"
+    masks: dict[str, Mask] = {}
+    targets: dict[Name, TargetConfig] = Field(default_factory=lambda: {"test": TargetConfig(path="masked")})
+
+
+class Config(Section):
+    state: str = ".catalog"
+    store: str | None = None
+    sources: dict[Name, SourceConfig] = {}
+    plugins: Plugins = Field(default_factory=lambda: [PluginConfig(use=name) for name in DEFAULT_PLUGINS])
+    classification: ClassificationConfig = Field(default_factory=ClassificationConfig)
+    masking: MaskingConfig = Field(default_factory=MaskingConfig)
+
+    @model_validator(mode="after")
+    def _know_the_classifications(self) -> Self:
+        named: dict[str, Any] = {
+            "classification.pii": self.classification.pii,
+            "masking.masks": self.masking.masks,
+        }
+        named |= {
+            f"masking.targets.{name}.masks": target.masks for name, target in self.masking.targets.items()
+        }
+        for source_name, source in self.sources.items():
+            for pattern, dataset in source.datasets.items():
+                given = [field.classification for field in dataset.fields.values() if field.classification]
+                named[f"sources.{source_name}.datasets.{pattern}.fields"] = given
+        for place, names in named.items():
+            for name in names:
+                try:
+                    check_choice("classification", name, self.classification.names)
+                except ConfigError as error:
+                    raise ValueError(f"{place}: {error}") from None
+        return self
+
+
+def matching(patterns: Mapping[str, Value], dataset: Dataset) -> list[Value]:
+    return [value for pattern, value in patterns.items() if is_called(dataset, pattern)]
+
+
+def is_called(dataset: Dataset, pattern: str) -> bool:
+    """By `customers`, with or without its source, schema and format; wildcards allowed."""
+    places = ("", f"{dataset.schema}/", f"{dataset.platform}/{dataset.schema}/")
+    names = [
+        (place + dataset.name + end).casefold() for place in places for end in ("", f".{dataset.format}")
+    ]
+    return pattern.casefold() in names or any(fnmatchcase(name, pattern.casefold()) for name in names)

@@ -1,0 +1,83 @@
+"""Finds and reads `catalog.yaml`."""
+
+import os
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import yaml
+
+from catalog_pipeline.model.errors import ConfigError, safe_message
+from catalog_pipeline.workspace.config import Config
+
+CONFIG_NAME = "catalog.yaml"
+CONFIG_VARIABLE = "CATALOG_PIPELINE_CONFIG"
+
+
+def find_config(given: str | Path | None = None) -> Path | None:
+    named = given or os.environ.get(CONFIG_VARIABLE)
+    if not named:
+        return next(
+            (path.resolve() for path in (Path(CONFIG_NAME), Path("data", CONFIG_NAME)) if path.is_file()),
+            None,
+        )
+    path = Path(named, CONFIG_NAME) if Path(named).is_dir() else Path(named)
+    if not path.is_file():
+        raise ConfigError(f"{path} does not exist")
+    return path.resolve()
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(_with_variables(yaml.load(path.read_bytes(), _Loader), ()))
+    except OSError as error:
+        cause = safe_message(error)
+    except yaml.MarkedYAMLError as error:
+        cause = f"line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
+    except yaml.YAMLError:
+        cause = "not YAML text in UTF-8"
+    except pydantic.ValidationError as error:
+        cause = "\n  ".join(_describe(detail["loc"], detail["msg"]) for detail in error.errors())
+    except ConfigError as error:
+        cause = str(error)
+    raise ConfigError(f"{path.name}: {cause}")
+
+
+def expand_variables(text: str, place: str) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise ConfigError(f"{place}: the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def _with_variables(data: Any, place: tuple[str, ...]) -> Any:
+    if isinstance(data, dict):
+        return {key: _with_variables(value, (*place, str(key))) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_with_variables(item, place) for item in data]
+    # A target's key is looked up when it masks, so browsing the catalog needs no secret.
+    is_key = place[:2] == ("masking", "targets") and place[3:] == ("key",)
+    return expand_variables(data, ".".join(place)) if isinstance(data, str) and not is_key else data
+
+
+def _describe(place: tuple[int | str, ...], message: str) -> str:
+    return ": ".join(filter(None, [".".join(map(str, place)), message.removeprefix("Value error, ")]))
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """Keys are text, so a field may be called `no` or `2026`. A repeated key would lose a decision."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+                key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)

@@ -1,0 +1,92 @@
+"""One crawl of a source and the plugins that follow. Dagster calls its stages one by one."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.files.location import Location
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.plugins.pipeline import Step
+from catalog_pipeline.workspace.config import is_called
+from catalog_pipeline.workspace.platforms import Platform
+
+DecisionsOf = Callable[[Dataset], Sequence[Decision]]
+
+
+class Discovery:
+    def __init__(
+        self,
+        platform: Platform,
+        decisions_of: DecisionsOf,
+        crawl: Crawl | None = None,
+        progress: Progress | None = None,
+        location: Location | None = None,
+    ) -> None:
+        self.platform = platform
+        self.crawl = crawl or Crawl()
+        self.decisions_of = decisions_of
+        self._progress = progress or Progress()
+        self.crawler = platform.crawler(self.crawl, self._progress, location)
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [self.crawl.datasets[key] for key in sorted(self.crawl.datasets)]
+
+    def run(self) -> None:
+        """All of the stages, with one dataset's sample in memory at a time."""
+        self._progress.start("Listing", 0)
+        self.crawler.get_metadata()
+        self.get_files_list()
+        self._progress.start("Scanning", len(self.datasets))
+        for dataset in self.datasets:
+            sample = self.get_data_snapshot(dataset)
+            for step in self.platform.steps_of(dataset) if dataset.key in self.crawl.datasets else ():
+                self.run_step(step, dataset, sample)
+            self._progress.advance(1)
+        for step in self.platform.steps:
+            step.finish(self.datasets_of(step))
+        self.conclude()
+
+    def get_files_list(self) -> None:
+        self.crawl.datasets |= {dataset.key: dataset for dataset in self.crawler.get_files_list()}
+
+    def get_data_snapshot(self, dataset: Dataset) -> Batch:
+        sample = self.crawler.get_data_snapshot(dataset, self.platform.config.full)
+        self.platform.settle(dataset, self.decisions_of(dataset))
+        return sample
+
+    def datasets_of(self, step: Step) -> list[Dataset]:
+        return [dataset for dataset in self.datasets if step in self.platform.steps_of(dataset)]
+
+    def run_step(self, step: Step, dataset: Dataset, sample: Batch) -> None:
+        step.run(
+            dataset, Snapshot(sample, partial(self.crawler.everything, dataset), self.platform.config.full)
+        )
+
+    def conclude(self) -> None:
+        """Whatever the plugins and their order, decisions stand and no metric shows a personal value."""
+        for dataset in self.datasets:
+            self.platform.settle(dataset, self.decisions_of(dataset))
+            for file in dataset.files:
+                if self.platform.names.show(file, dataset) != file:
+                    self.crawler.source.warn(file, "its path holds a personal value, which copies do not get")
+
+    def warn_of_unused_settings(self) -> None:
+        """A mistyped name in `catalog.yaml` would leave a field in the clear."""
+        for pattern, config in self.platform.config.datasets.items():
+            datasets = [dataset for dataset in self.datasets if is_called(dataset, pattern)]
+            if not datasets:
+                self.crawler.source.warn("catalog.yaml", f"no dataset is called {pattern}")
+            for path in config.fields if datasets else ():
+                if not any(parse_path(path) in dataset.fields for dataset in datasets):
+                    self.crawler.source.warn("catalog.yaml", f"{pattern} has no field {path}")
+
+
+def stored_decisions(platform: Platform) -> DecisionsOf:
+    with platform.workspace.store.reading() as catalog:
+        decisions = catalog.decisions()
+    return lambda dataset: decisions.get(dataset.key, ())

@@ -1,0 +1,141 @@
+"""`scan` and `mask`: any path, once, with nothing stored. This is the Python API."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from catalog_pipeline.files.location import Location, is_url
+from catalog_pipeline.masking.job import withdraw_exposed
+from catalog_pipeline.masking.policy import NewFields
+from catalog_pipeline.masking.target import Target
+from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.config import DatasetConfig, SourceConfig, TargetConfig
+from catalog_pipeline.workspace.config_file import find_config
+from catalog_pipeline.workspace.copies import Copying
+from catalog_pipeline.workspace.discovery import DecisionsOf, Discovery
+from catalog_pipeline.workspace.keys import key_from_environment
+from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.recipients import Recipient
+from catalog_pipeline.workspace.reports import dataset_json, notes_json
+from catalog_pipeline.workspace.workspace import Workspace
+
+_PLATFORM = "files"
+_SETTLE_SECONDS = 1
+
+
+def scan(
+    path: str | Path,
+    *,
+    full: bool = False,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Catalog a file, folder or URL. Gives what `catalog-pipeline scan --json` prints."""
+    discovery = _discovery(str(path), config, progress, full=full)
+    discovery.run()
+    return _report(discovery)
+
+
+def mask(
+    path: str | Path,
+    out: str | Path,
+    *,
+    key: str | None = None,
+    new_fields: NewFields | None = None,
+    rotate: bool = False,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Write masked copies to the folder `out`. Gives what `catalog-pipeline mask --json` prints.
+
+    The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used.
+    """
+    mask_key = key_from_environment() if key is None else MaskKey(key)
+    target = Target(Path(out).resolve())
+    discovery = _discovery(str(path), config, progress, out=target.root)
+    location = discovery.crawler.source.location
+    if is_url(str(out)) or (location.is_local and target.root == Path(location.root)):
+        raise ConfigError("the copies need a local folder of their own, apart from the originals")
+    recipient = Recipient(discovery.platform, TargetConfig(path=str(out), new_fields=new_fields))
+    with target.locked():
+        if rotate:
+            target.rotate(mask_key.id)
+        target.use_key(mask_key.id, "add --rotate")
+        discovery.run()
+        withdraw_exposed(target, "", discovery.datasets, recipient.policy)
+        copying = Copying(discovery.crawler, recipient, discovery.decisions_of)
+        copies = copying.run(mask_key, target, "", progress or Progress())
+    for name, result in copying.results.items():
+        for node in result.late.values():
+            discovery.crawl.datasets[name].put(node)
+    return {**_report(discovery), "key_id": mask_key.id, "copies": copies}
+
+
+def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:
+    """What `mask` would do with each field. Nothing is written."""
+    discovery = _discovery(str(path), config, progress)
+    discovery.run()
+    recipient = Recipient(discovery.platform)
+    plans = [{"dataset": dataset.id, "fields": recipient.plan(dataset)} for dataset in discovery.datasets]
+    return {**_report(discovery), "plans": plans}
+
+
+def _discovery(
+    path: str,
+    config: str | Path | None,
+    progress: Progress | None,
+    full: bool = False,
+    out: Path | None = None,
+) -> Discovery:
+    workspace = Workspace(find_config(config))
+    location = Location(path, [*workspace.own_files, *([out] if out else [])])
+    if not location.exists():
+        raise ConfigError(f"{path} does not exist")
+    name, source = _source_for(workspace, location)
+    platform = Platform(workspace, name, source.model_copy(update={"full": full}))
+    return Discovery(platform, _decisions(platform), progress=progress, location=location)
+
+
+def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
+    """The workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
+    for name, source in workspace.config.sources.items():
+        root = Location(workspace.path_or_url(source.path)).root
+        if location.root == root:
+            return name, source
+        if location.root.startswith(root + "/") and not source.flows:
+            return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
+    decided = {
+        pattern: DatasetConfig(fields=dataset.fields)
+        for source in workspace.config.sources.values()
+        for pattern, dataset in source.datasets.items()
+    }
+    return _PLATFORM, SourceConfig(path=location.root, settle_seconds=_SETTLE_SECONDS, datasets=decided)
+
+
+def _decisions(platform: Platform) -> DecisionsOf:
+    """A dataset gets the reviews of its own entry in the catalog or else, of its one namesake."""
+    if not platform.workspace.has_store:
+        return lambda _: ()
+    with platform.workspace.store.reading() as catalog:
+        keys, decisions = catalog.keys(), catalog.decisions()
+
+    def decisions_of(dataset: Dataset) -> Sequence[Decision]:
+        name = "/" + dataset.key.rpartition("/")[2]
+        namesakes = [dataset.key] if dataset.key in keys else [key for key in keys if key.endswith(name)]
+        found = [decision for key in namesakes for decision in decisions.get(key, ())]
+        # With several namesakes, nothing is let through on the word of the wrong one.
+        return found if len(namesakes) == 1 else [decision for decision in found if decision.protects]
+
+    return decisions_of
+
+
+def _report(discovery: Discovery) -> Json:
+    platform = discovery.platform
+    return {
+        "datasets": [dataset_json(platform.shown(dataset)) for dataset in discovery.datasets],
+        **notes_json(platform, discovery.crawl),
+    }

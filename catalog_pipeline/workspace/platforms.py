@@ -1,0 +1,135 @@
+"""A data platform: one source of a workspace, with its flows, plugins and people's decisions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from catalog_pipeline.crawl import builtin
+from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.flows import Flows, load_flows
+from catalog_pipeline.crawl.names import PathNames
+from catalog_pipeline.crawl.source import Crawl, Source
+from catalog_pipeline.files.location import Location
+from catalog_pipeline.masks import Masker, MaskKey
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import DECIDABLE, Decision, apply_decisions
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
+from catalog_pipeline.plugins.pii import PiiMarker
+from catalog_pipeline.plugins.pipeline import Step, common_order, positions
+from catalog_pipeline.plugins.rules import DatasetRules
+from catalog_pipeline.workspace.config import PluginConfig, SourceConfig, matching
+from catalog_pipeline.workspace.steps import build_step
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+class Platform:
+    def __init__(self, workspace: Workspace, name: str, config: SourceConfig | None = None) -> None:
+        sources = workspace.config.sources
+        self.workspace = workspace
+        self.name = name
+        self.config = config or sources[check_choice("source", name, sources)]
+        self.personal = workspace.config.classification.personal
+        self.names = PathNames(workspace.detector, self.personal)
+
+    @cached_property
+    def flows(self) -> Flows:
+        return load_flows(self.config.flows) if self.config.flows else builtin.FLOWS
+
+    def location(self, *outputs: Path) -> Location:
+        return Location(self.workspace.path_or_url(self.config.path), [*self.workspace.own_files, *outputs])
+
+    def crawler(self, crawl: Crawl, progress: Progress, location: Location | None = None) -> Crawler:
+        config = self.config
+        source = Source(
+            self.name,
+            location or self.location(),
+            self.names,
+            options=config.options,
+            layout=config.layout,
+            include=config.include,
+            exclude=config.exclude,
+            suffixes=config.suffixes,
+            settle_seconds=config.settle_seconds,
+            read_settings=self._read_settings,
+            crawl=crawl,
+        )
+        return Crawler(source, self.flows, progress, config.sample_rows)
+
+    def masker(self, key: MaskKey) -> Masker:
+        detector = self.workspace.detector
+        return Masker(key, self.config.locale, lambda text: detector.spans(text, deep=True))
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Every dataset's plugins, in one order. Each holds the state of one crawl."""
+        specs = map(PluginConfig.model_validate_json, self._step_specs)
+        return [build_step(self.workspace, spec, self.rules) for spec in specs]
+
+    def steps_of(self, dataset: Dataset) -> list[Step]:
+        own = [
+            found.plugins for found in matching(self.config.datasets, dataset) if found.plugins is not None
+        ]
+        order = _as_keys(own[-1] if own else self._plugins)
+        return [self.steps[position] for position in positions(order, self._step_specs)]
+
+    def rules(self, dataset: Dataset) -> DatasetRules:
+        merged: dict[str, Any] = {}
+        for found in matching(self.config.datasets, dataset):
+            merged |= found.rules.model_dump(exclude_unset=True) if found.rules else {}
+        return DatasetRules(**merged)
+
+    def settle(self, dataset: Dataset, decisions: Iterable[Decision], earlier: Dataset | None = None) -> None:
+        """Apply what people decided, by command and then in `catalog.yaml`, and all that follows from it."""
+        apply_decisions(dataset, [*decisions, *self.configured_decisions(dataset)], earlier or dataset)
+        PiiMarker(self.personal).revise(dataset)
+        for node in dataset.fields.values():
+            if not may_reveal(node):
+                withhold_values(node)
+
+    def configured_decisions(self, dataset: Dataset) -> Iterator[Decision]:
+        now = datetime.now(UTC)
+        for found in matching(self.config.datasets, dataset):
+            for path, decided in found.fields.items():
+                for name in DECIDABLE:
+                    if name in decided.model_fields_set:
+                        yield Decision(parse_path(path), name, getattr(decided, name), decided.by, now)
+
+    def shown(self, dataset: Dataset) -> Dataset:
+        """The dataset as it may be stored and printed."""
+        return replace(dataset, files=[self.names.show(file, dataset) for file in dataset.files])
+
+    @property
+    def _plugins(self) -> list[PluginConfig]:
+        return self.workspace.config.plugins if self.config.plugins is None else self.config.plugins
+
+    @cached_property
+    def _step_specs(self) -> list[str]:
+        own = [found.plugins for found in self.config.datasets.values() if found.plugins]
+        return common_order(map(_as_keys, [self._plugins, *own]))
+
+    def _read_settings(self, dataset: Dataset) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        for found in matching(self.config.datasets, dataset):
+            settings |= found.read.model_dump(exclude_none=True)
+        return settings
+
+
+def load_platforms(workspace: Workspace) -> list[Platform]:
+    """All sources, with their flows, plugins and locales checked before any data is read."""
+    platforms = [Platform(workspace, name) for name in workspace.config.sources]
+    for platform in platforms:
+        try:
+            _ = platform.flows, platform.steps, platform.masker(MaskKey("0" * 32))
+        except ConfigError as error:
+            raise ConfigError(f"sources.{platform.name}: {error}") from None
+    return platforms
+
+
+def _as_keys(plugins: Iterable[PluginConfig]) -> list[str]:
+    return [plugin.model_dump_json() for plugin in plugins]

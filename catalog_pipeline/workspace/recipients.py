@@ -1,0 +1,60 @@
+"""A target's policy for one source."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import fields_under
+from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.fields import PERSON, Property
+from catalog_pipeline.model.paths import parse_path, show_path
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.config import TargetConfig, matching
+from catalog_pipeline.workspace.platforms import Platform
+
+
+@dataclass
+class Recipient:
+    platform: Platform
+    config: TargetConfig = field(default_factory=lambda: TargetConfig(path=""))
+
+    @classmethod
+    def named(cls, platform: Platform, target: str) -> "Recipient":
+        targets = platform.workspace.config.masking.targets
+        return cls(platform, targets[check_choice("target", target, targets)])
+
+    @cached_property
+    def policy(self) -> Policy:
+        common = self.platform.workspace.config.masking
+        rules = {name: MaskRule.parse(spec) for name, spec in (common.masks | self.config.masks).items()}
+        new_fields = self.config.new_fields or common.new_fields
+        return Policy(self.platform.personal, rules, new_fields, self.platform.config.locale)
+
+    def view(self, dataset: Dataset) -> Dataset:
+        """The dataset with the masks that this target sets for single fields."""
+        own = matching(self.config.fields, dataset)
+        view = deepcopy(dataset) if own else dataset
+        for masks in own:
+            for path, spec in masks.items():
+                for node in fields_under(view, parse_path(path), "mask"):
+                    node.set(
+                        "mask", Property(spec, PERSON, evidence=("set by the target", "in catalog.yaml"))
+                    )
+        return view
+
+    def plan(self, dataset: Dataset) -> list[Json]:
+        """What masking would do with each field."""
+        treatments = [(node, self.policy.treatment(node)) for node in self.view(dataset).leaves]
+        return [
+            {
+                "path": show_path(node.path),
+                "classification": node.classification,
+                "action": treatment.action.value,
+                "mask": treatment.rule.method if treatment.action == "mask" else None,
+                "reason": treatment.reason,
+            }
+            for node, treatment in treatments
+        ]

@@ -1,0 +1,96 @@
+"""Results as the JSON that the commands print."""
+
+from collections.abc import Iterable, Iterator
+
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.platforms import Platform
+
+_SHOWN_APART = ("classification", "pii", "declared", "untyped")
+
+
+def dataset_json(dataset: Dataset) -> Json:
+    return {
+        "id": dataset.id,
+        "schema": dataset.schema,
+        "name": dataset.name,
+        "format": dataset.format,
+        **({"version": dataset.version} if dataset.version else {}),
+        "files": dataset.files,
+        "rows": dataset.rows,
+        "sampled": dataset.sampled,
+        "fields": [field_json(node) for node in dataset.leaves],
+        "checks": [vars(check) for check in dataset.checks],
+    }
+
+
+def field_json(node: Field) -> Json:
+    return {
+        "path": show_path(node.path),
+        "type": node.type.value,
+        "repeated": node.repeated,
+        "classification": node.classification,
+        "pii": node.pii,
+        "score": node.verdict.score,
+        "evidence": list(node.verdict.evidence),
+        "metrics": node.metrics,
+        "properties": {
+            name: found.value for name, found in node.properties.items() if name not in _SHOWN_APART
+        },
+        "decided": {
+            name: " ".join(found.evidence) for name, found in node.properties.items() if found.is_decision
+        },
+    }
+
+
+def spreadsheet_rows(datasets: Iterable[Dataset]) -> Iterator[list[str]]:
+    """A heading, then a row for each field."""
+    keys, metrics = (
+        ("path", "type", "repeated", "classification", "pii", "score"),
+        ("count", "nulls", "distinct"),
+    )
+    yield ["dataset", "version", *keys, "evidence", "description", *metrics]
+    for dataset in datasets:
+        for node in dataset.leaves:
+            row = [
+                dataset.id,
+                dataset.version,
+                *map(field_json(node).get, keys),
+                "; ".join(node.verdict.evidence),
+            ]
+            yield [
+                _inert(value) for value in (*row, node.get("description"), *map(node.metrics.get, metrics))
+            ]
+
+
+def _inert(value: object) -> str:
+    """A spreadsheet would take such a start for a formula."""
+    text = "" if value is None else str(value)
+    return (
+        "'" + text
+        if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
+        else text
+    )
+
+
+def notes_json(platform: Platform, crawl: Crawl) -> Json:
+    """A crawl's problems and warnings, with no personal value in a path."""
+    # A broken file has no dataset, so a partition that is personal anywhere is hidden everywhere.
+    partitions = [
+        node for dataset in crawl.datasets.values() for node in dataset.leaves if node.get("partition")
+    ]
+    hidden = Dataset(
+        "", "", "", "", {node.path: node for node in sorted(partitions, key=lambda node: node.pii)}
+    )
+
+    def shown(notes: Iterable[Problem]) -> list[Json]:
+        return [
+            {"file": platform.names.show(note.file, hidden), "message": note.message}
+            | ({"transient": True} if note.transient else {})
+            for note in sorted(notes)
+        ]
+
+    return {"problems": shown(crawl.problems.values()), "warnings": shown(crawl.warnings)}

@@ -1,0 +1,172 @@
+"""Browsing the catalog, and correcting it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import DECIDABLE
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.fields import UNCERTAIN, Field
+from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.catalog import Catalog, Changes, Version
+from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
+from catalog_pipeline.workspace.config import is_called
+from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.recipients import Recipient
+from catalog_pipeline.workspace.reports import field_json
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Correction:
+    dataset: Dataset
+    is_new_version: bool
+    withdrawn: int  # copies that held a field in the clear
+
+
+def reading(workspace: Workspace) -> AbstractContextManager[Catalog]:
+    if not workspace.has_store:
+        raise ConfigError("the catalog is empty: run `catalog-pipeline run` first")
+    return workspace.store.reading()
+
+
+def find_datasets(catalog: Catalog, pattern: str | None) -> list[Dataset]:
+    """All current datasets, or those of a name. A removed one answers to its name if no other does."""
+    datasets = catalog.datasets(with_removed=True).values()
+    named = [dataset for dataset in datasets if pattern is None or is_called(dataset, pattern)]
+    if pattern is not None and not named:
+        check_choice("dataset", pattern, sorted({dataset.name for dataset in datasets}))
+    current = [dataset for dataset in named if not dataset.get("removed")]
+    return current if current or pattern is None else named
+
+
+def find_dataset(catalog: Catalog, pattern: str) -> Dataset:
+    first, *others = find_datasets(catalog, pattern)
+    if others:
+        raise ConfigError(f"'{pattern}' could be {' or '.join(found.id for found in (first, *others))}")
+    return first
+
+
+def find_version(history: Sequence[Version], number: int) -> Version:
+    if not 1 <= number <= len(history):
+        raise ConfigError(f"there is no version {number}; choose from 1 to {len(history)}")
+    return history[number - 1]
+
+
+def awaiting_review(workspace: Workspace, pattern: str | None) -> list[Json]:
+    with reading(workspace) as catalog:
+        datasets = find_datasets(catalog, pattern)
+    return [
+        {"dataset": dataset.id, "why": why, **field_json(node)}
+        for dataset in datasets
+        for node in dataset.leaves
+        if (why := _review_reason(node))
+    ]
+
+
+def masking_plans(workspace: Workspace, pattern: str | None, target: str | None) -> list[Json]:
+    """By the catalog and today's `catalog.yaml`."""
+    with reading(workspace) as catalog:
+        datasets, decisions = find_datasets(catalog, pattern), catalog.decisions()
+    target = target or next(iter(workspace.config.masking.targets), "")
+    recipients = {
+        name: Recipient.named(Platform(workspace, name), target) for name in workspace.config.sources
+    }
+    plans = []
+    for dataset in datasets:
+        if recipient := recipients.get(dataset.platform):
+            recipient.platform.settle(dataset, decisions.get(dataset.key, ()))
+            plans.append({"dataset": dataset.id, "fields": recipient.plan(dataset)})
+    return plans
+
+
+def _review_reason(node: Field) -> str | None:
+    """Why a person should look at a field, if one should."""
+    if node.is_judged:
+        return None
+    if node.get("strays"):
+        return "holds stray personal values"
+    if node.get("new"):
+        return "new"
+    return "uncertain" if UNCERTAIN[0] <= node.verdict.score < UNCERTAIN[1] else None
+
+
+def decide(
+    workspace: Workspace,
+    name: str,
+    paths: Iterable[str],
+    author: str,
+    values: Mapping[str, Any],
+    cleared: Iterable[str] = (),
+) -> Correction:
+    """Set properties of fields as a person, and take back earlier decisions."""
+    values = dict(values)
+    if values.get("classification"):
+        known = workspace.config.classification.names
+        values["classification"] = check_choice("classification", values["classification"].upper(), known)
+    if "mask" in values:
+        values["mask"] = MaskRule.parse(values["mask"]).to_json()
+    cleared = [check_choice("property", given, DECIDABLE) for given in cleared]
+    dataset, platform = _locate(workspace, name)
+    with workspace.store.changing(author, "review") as catalog:
+        for path in (field_path(dataset, given) for given in paths):
+            _refuse_configured(platform, dataset, path, [*values, *cleared])
+            for decided in cleared:
+                catalog.undecide(dataset.key, path, decided)
+            for decided, value in values.items():
+                catalog.decide(dataset.key, path, decided, value)
+        datasets = resettle(platform, catalog)
+    return _corrected(platform, datasets, dataset)
+
+
+def revert(workspace: Workspace, name: str, number: int, author: str) -> Correction:
+    """Bring back a version's verdicts, as a new version. The list of fields follows the files, and stays."""
+    dataset, platform = _locate(workspace, name)
+    with workspace.store.changing(author, f"revert to version {number}") as catalog:
+        old = find_version(catalog.history(dataset.key), number).dataset
+        for decision in catalog.decisions().get(dataset.key, ()):
+            if decision.path in old.fields:
+                catalog.undecide(dataset.key, decision.path, decision.name)
+        for path in old.fields.keys() & dataset.fields.keys():
+            _restore(catalog, dataset.key, old.fields[path], dataset.fields[path])
+        datasets = resettle(platform, catalog)
+    return _corrected(platform, datasets, dataset)
+
+
+def _restore(catalog: Changes, key: str, old: Field, now: Field) -> None:
+    """A verdict that the plugins no longer give is pinned as a decision, so that it survives crawls."""
+    for name in DECIDABLE:
+        then, found = old.properties.get(name), now.properties.get(name)
+        beneath = found.overruled if found and found.is_decision else found
+        has_moved = name == "classification" and (beneath and beneath.value) != (then and then.value)
+        if then and (then.is_decision or has_moved):
+            catalog.decide(key, old.path, name, then.value)
+
+
+def _locate(workspace: Workspace, name: str) -> tuple[Dataset, Platform]:
+    with reading(workspace) as catalog:
+        dataset = find_dataset(catalog, name)
+    return dataset, Platform(workspace, dataset.platform)
+
+
+def field_path(dataset: Dataset, given: str) -> FieldPath:
+    if (given,) in dataset.fields:  # a name with a dot, unquoted
+        return (given,)
+    return parse_path(check_choice("field", given, [show_path(path) for path in dataset.fields]))
+
+
+def _refuse_configured(platform: Platform, dataset: Dataset, path: FieldPath, names: Sequence[str]) -> None:
+    for decision in platform.configured_decisions(dataset):
+        if decision.path == path and decision.name in names:
+            raise ConfigError(
+                f"catalog.yaml sets {decision.name} for {show_path(path)}, and wins: change it there"
+            )
+
+
+def _corrected(platform: Platform, datasets: list[Dataset], before: Dataset) -> Correction:
+    after = next(dataset for dataset in datasets if dataset.key == before.key)
+    return Correction(after, after.version > before.version, withdraw_exposed_copies(platform, datasets))

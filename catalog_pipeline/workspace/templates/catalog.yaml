@@ -1,0 +1,29 @@
+# Paths are relative to this file.
+state: .catalog
+
+sources:
+  partners:
+    path: data/partners
+    schedule: "0 6 * * *"
+    sensor: false  # true: also run when files arrive
+    datasets:
+      customers:
+        rules:
+          unique: [customer_id]
+          required: [email]
+
+  # A format of one's own, through four flows.
+  legacy:
+    path: data/legacy
+    flows: fixed_width
+    options:
+      datasets:
+        members:
+          files: "members_*.txt"
+          columns: {member_no: 6, full_name: 28, phone: 14, tier: 6}
+
+masking:
+  new_fields: redact  # or hold, or trust
+  targets:
+    test:
+      path: masked
