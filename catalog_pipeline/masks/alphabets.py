@@ -12,8 +12,8 @@ from catalog_pipeline.masks.arrays import Numbers
 
 _PLANES_IN_USE = 0x40000
 _BLOCK = 128
-# Everyday letters that a block would split, or mix with archaic ones.
-_RANGES = ("09", "AZ", "az", "АЯ", "ая", "αω", "\u4e00\u9fa5", "\uac00\ud7a3")
+# Everyday letters that a block would split or mix with archaic ones, and letters that Unicode calls symbols.
+_RANGES = ("09", "AZ", "az", "АЯ", "ая", "αω", "\u4e00\u9fa5", "\uac00\ud7a3", "ℰℳ", "Ⓐⓩ", "⠁⣿")
 
 
 class Alphabets:
@@ -46,16 +46,17 @@ ASCII = digits_and(string.ascii_uppercase)
 @cache
 def every_script() -> Alphabets:
     """Letters, digits and marks by block and category. A character keeps its length in UTF-8."""
-    ranges = [range(ord(first), ord(last) + 1) for first, last in _RANGES]
+    ranges = [range(ord(ends[0]), ord(ends[1]) + 1) for ends in _RANGES]
     taken = set[int]().union(*ranges, range(0xFDD0, 0xFDF0))  # the last are no characters
     blocks = defaultdict(list)
     for code in range(_PLANES_IN_USE):
         category = ucd_3_2_0.category(chr(code))
-        # What was unassigned then may be a letter by now.
-        if (category[0] in "LNM" or category == "Cn") and code not in taken and code & 0xFFFE != 0xFFFE:
+        # What was unassigned then may be a letter by now, and private use holds rare letters of names.
+        is_masked = category[0] in "LNM" or category in ("Cn", "Co") or (category == "Sk" and code > 0xFF)
+        if is_masked and code not in taken and code & 0xFFFE != 0xFFFE:
             blocks[code // _BLOCK, category].append(code)
     alphabets: list[Sequence[int]] = [*ranges]
-    lonely = defaultdict(list)
+    lonely: dict[int, list[int]] = defaultdict(list)
     for codes in blocks.values():
         if len(codes) > 1:
             alphabets.append(codes)

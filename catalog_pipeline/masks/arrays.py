@@ -13,6 +13,7 @@ Numbers = NDArray[Any]
 Transform = Callable[[pa.Array], pa.Array]
 
 POWERS = 10 ** np.arange(20, dtype=np.uint64)
+_FOUR_DIGITS = np.frombuffer(b"".join(b"%04d" % number for number in range(10_000)), np.uint32)
 
 
 def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
@@ -66,12 +67,27 @@ def to_numbers(digits: pa.Array, kind: str = "int64") -> Numbers:
 
 def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
     """Numbers as text, with leading zeros up to each one's width."""
+    width = int(np.max(widths, initial=0))
+    if width and np.all(widths == width) and numbers.max() < 10**width:
+        return _fixed_width(numbers, width)
     digits = pa.array(numbers).cast(pa.string())
     missing = np.maximum(widths - lengths(digits), 0)
     return join(pc.binary_repeat("0", missing), digits) if missing.any() else digits
 
 
+def _fixed_width(numbers: Numbers, width: int) -> pa.Array:
+    """Four digits at a time, which is faster than casting and padding in Arrow."""
+    fours = np.empty((len(numbers), -(-width // 4)), np.uint32)
+    for column in fours.T[::-1]:
+        rest = numbers // 10_000
+        column[:] = _FOUR_DIGITS.take((numbers - rest * 10_000).astype(np.intp))
+        numbers = rest
+    return from_rows(fours.view(np.uint8)[:, -width:])
+
+
 def digit_count(numbers: Numbers) -> Numbers:
+    if len(numbers) and (count := len(str(numbers.min()))) == len(str(numbers.max())):
+        return np.full(len(numbers), count)
     return np.searchsorted(POWERS[1:], numbers.astype(np.uint64, copy=False), side="right") + 1
 
 

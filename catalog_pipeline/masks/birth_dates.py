@@ -17,6 +17,7 @@ from catalog_pipeline.model import dates
 Move = Callable[[Numbers], Numbers]  # from days since 1970 to other days
 
 _FIRST_DAY = -719_162  # of the year 1
+_MAX_MOVES = 100
 _YEARS = range(1850, 2100)
 _ORDINAL = r"(?i)^(st|nd|rd|th|er)"
 _ENDINGS = ["th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th") for day in range(32)]
@@ -37,10 +38,10 @@ def mask_date(values: pa.Array, context: Context) -> pa.Array:
         shift = 1 + below(
             context.cipher("date").of_numbers(year % 100 * 10_000 + month * 100 + day)[:, 0], 365
         )
-        return np.where(days - shift < _FIRST_DAY, days + shift, days - shift)
+        return np.asarray(np.where(days - shift < _FIRST_DAY, days + shift, days - shift))
 
     def earlier_year(years: Numbers) -> Numbers:
-        return years - 1 - below(context.cipher("year").of_numbers(years)[:, 0], 3)
+        return np.asarray(years - 1 - below(context.cipher("year").of_numbers(years)[:, 0], 3))
 
     return _move(values, context.day_first, earlier, earlier_year)
 
@@ -63,7 +64,19 @@ def _move(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> pa.
         numeric = partial(_numeric, day_first=day_first, move=move, move_year=move_year)
         return arrays.either(is_number, distinct, numeric, partial(_spelled, day_first=day_first, move=move))
 
+    if (days := _iso_days(values)) is not None:
+        return pa.array(move(days).astype(np.int32), pa.date32()).cast(pa.string())
     return arrays.per_distinct(values, any_date)
+
+
+def _iso_days(values: pa.Array) -> Numbers | None:
+    """A short cut for the most common column, which holds nothing but yyyy-mm-dd."""
+    try:
+        values[:16].cast(pa.date32())  # failing is slow on a whole column
+        days = arrays.to_numbers(values.cast(pa.date32()).view(pa.int32()))
+    except pa.ArrowInvalid:
+        return None
+    return days if days.min() >= _FIRST_DAY else None
 
 
 def _spelled(values: pa.Array, day_first: bool, move: Move) -> pa.Array:
@@ -128,7 +141,9 @@ def _ordinal(after: pa.Array, day: Numbers) -> pa.Array:
 def _weekday(head: pa.Array, days: Numbers) -> pa.Array:
     if not lengths(head).any():
         return head
-    before, word, after = pc.extract_regex(head, r"^(?P<before>\s*)(?P<word>\pL*)(?P<after>.*)").flatten()
+    before, word, after = pc.extract_regex(
+        head, r"^(?P<before>\s*)(?P<word>[A-Za-z]*)(?P<after>.*)"
+    ).flatten()
     name = pa.array(_WEEKDAYS).take(days % 7)
     name = pc.if_else(lengths(word) > 3, name, pc.utf8_slice_codeunits(name, 0, 3))
     return join(before, pc.if_else(lengths(word) > 0, like_case(name, word), ""), after)
@@ -149,7 +164,7 @@ def _numeric(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> 
     new[is_year], fits[is_year] = move_year(numbers[is_year]), True
     for width, *worth in _run_together(day_first):
         if len(rows := np.flatnonzero(todo & (widths == width))):
-            moved, valid = _packed(numbers[rows], 100 if width == 6 else 10_000, worth, move)
+            moved, valid = _packed(numbers[rows], width, worth, move)
             rows = rows[valid]
             new[rows], fits[rows], todo[rows] = moved[valid], True, False
     signs = pc.if_else(negative, "-", "")
@@ -163,16 +178,22 @@ def _run_together(day_first: bool) -> list[tuple[int, int, int, int]]:
     return year_first + (year_last if day_first else year_last[::-1])
 
 
-def _packed(numbers: Numbers, years: int, worth: list[int], move: Move) -> tuple[Numbers, arrays.Flags]:
-    old = [numbers // unit % limit for unit, limit in zip(worth, (years, 100, 100), strict=True)]
-    year = old[0] + 2000 * (years == 100)
-    days, valid = dates.to_days(year, old[1], old[2])
-    year_after, *rest = dates.from_days(move(days))
-    new = [year_after % years, *rest]
-    moved = numbers + sum(
-        (after - before) * unit for after, before, unit in zip(new, old, worth, strict=True)
-    )
-    return moved, valid & (year >= _YEARS.start) & (year < _YEARS.stop)
+def _packed(numbers: Numbers, width: int, worth: list[int], move: Move) -> tuple[Numbers, arrays.Flags]:
+    limits = (100 if width == 6 else 10_000, 100, 100)
+    year, month, day = (numbers // unit % limit for unit, limit in zip(worth, limits, strict=True))
+    year += 2000 * (width == 6)
+    days, valid = dates.to_days(year, month, day)
+    valid &= (year >= _YEARS.start) & (year < _YEARS.stop)
+    moved, rows = numbers.copy(), np.flatnonzero(valid)
+    # An integer must not gain a leading zero, so a date that would give it one moves again.
+    for _ in range(_MAX_MOVES):
+        days[rows] = move(days[rows])
+        parts = zip(dates.from_days(days[rows]), limits, worth, strict=True)
+        moved[rows] = numbers[rows] % min(worth) + sum(part % limit * unit for part, limit, unit in parts)
+        rows = rows[(digit_count(moved[rows]) < width) & (digit_count(numbers[rows]) == width)]
+        if not len(rows):
+            break
+    return moved, valid
 
 
 def _counted(numbers: Numbers, move: Move) -> tuple[Numbers, arrays.Flags]:

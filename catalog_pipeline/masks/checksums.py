@@ -10,6 +10,7 @@ from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers
 
 _PLACES_AT_ONCE = 4
 Terms = tuple[tuple[int, ...], ...]  # for each place from the right, what each digit adds
+_LUHN_TERMS: Terms = ((0, 2, 4, 6, 8, 1, 3, 5, 7, 9), tuple(range(10))) * 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ def _table(terms: Terms) -> Numbers:
 def _total(numbers: Numbers, terms: Terms) -> Numbers:
     total = np.zeros(len(numbers), np.int16)
     for place in range(0, len(terms), _PLACES_AT_ONCE):
+        if not numbers.any():
+            break
         table = _table(terms[place : place + _PLACES_AT_ONCE])
         rest = numbers // len(table)
         total += table.take((numbers - rest * len(table)).view(np.int64))
@@ -52,11 +55,11 @@ def _terms(weights: tuple[int, ...]) -> Terms:
 
 
 def _luhn(bodies: Numbers) -> Numbers:
-    return -_total(bodies, ((0, 2, 4, 6, 8, 1, 3, 5, 7, 9), tuple(range(10))) * 10) % 10
+    return np.asarray(-_total(bodies, _LUHN_TERMS) % 10)
 
 
 def _eleven_or_zero(bodies: Numbers, weights: Sequence[int]) -> Numbers:
-    return -_weighted(bodies, weights) % 11 % 10
+    return np.asarray(-_weighted(bodies, weights) % 11 % 10)
 
 
 def _brazilian(weights: Sequence[int]) -> Checksum:
@@ -67,23 +70,11 @@ def _brazilian(weights: Sequence[int]) -> Checksum:
     return Checksum(compute, 100)
 
 
-def _digits(numbers: Numbers, count: int) -> Numbers:
-    """A row for each place, from the left."""
-    return (numbers // POWERS[count - 1 :: -1, None] % 10).astype(np.int8)
-
-
-def _iso_7064_mod_11_10(bodies: Numbers) -> Numbers:
-    product = np.full(len(bodies), 10, np.int8)
-    for digit in _digits(bodies, 10):
-        product = ((digit + product - 1) % 10 + 1) * 2 % 11
-    return (11 - product) % 10
-
-
 def _verhoeff(bodies: Numbers) -> Numbers:
     """A product in the symmetries of a pentagon: 0 to 4 are its turns, 5 to 9 its reflections."""
     swap = np.array([1, 5, 7, 6, 2, 8, 3, 0, 9, 4], np.int8)
     swapped, product = swap, np.zeros(len(bodies), np.int8)
-    for digit in _digits(bodies, 11)[::-1]:
+    for digit in bodies // POWERS[:11, None] % 10:
         factor, reflected = swapped[digit], product >= 5
         turn = np.where(reflected, product - factor, product + factor) % 5
         product, swapped = (turn + 5 * (reflected != (factor >= 5))).astype(np.int8), swap[swapped]
@@ -100,4 +91,3 @@ NHS = Checksum(lambda bodies: -_weighted(bodies, range(10, 1, -1)) % 11)
 NIF = Checksum(lambda bodies: _eleven_or_zero(bodies, range(9, 1, -1)))
 NIR = Checksum(lambda bodies: 97 - bodies % 97, 100)
 PESEL = Checksum(lambda bodies: -_weighted(bodies, (1, 3, 7, 9, 1, 3, 7, 9, 1, 3)) % 10)
-STEUER_ID = Checksum(_iso_7064_mod_11_10)

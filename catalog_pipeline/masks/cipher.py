@@ -55,7 +55,7 @@ class Cipher:
 
         rows = np.flatnonzero(sizes <= _LONG)
         starts, left = offsets[rows].astype(np.intp), sizes[rows]
-        state = np.zeros((len(rows), 2), WORD)
+        state: Numbers = np.zeros((len(rows), 2), WORD)
         while len(rows):
             blocks = block_at[starts].view(WORD).reshape(-1, 2)
             going = np.flatnonzero(left > BLOCK)
@@ -67,7 +67,7 @@ class Cipher:
             state = encrypt(state ^ blocks)
             if len(going) < len(rows):
                 macs[rows] = state.view("V16")[:, 0]
-                rows, starts, left, state = (part.take(going, axis=0) for part in (rows, starts, left, state))
+                rows, starts, left, state = rows[going], starts[going], left[going], state.take(going, axis=0)
             starts, left = starts + BLOCK, left - BLOCK
         return macs.view(WORD).reshape(-1, 2)
 

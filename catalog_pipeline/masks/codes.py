@@ -94,12 +94,15 @@ def _all_in(codes: Numbers, allowed: str) -> Flags:
 
 def _starts_with(codes: Numbers, pairs: Sequence[str]) -> Flags:
     return np.isin(
-        codes[:, 0].astype(np.int64) << 32 | codes[:, 1], [ord(a) << 32 | ord(b) for a, b in pairs]
+        codes[:, 0].astype(np.int64) << 32 | codes[:, 1],
+        [ord(pair[0]) << 32 | ord(pair[1]) for pair in pairs],
     )
 
 
 def _is_iban(codes: Numbers) -> Flags:
     shaped = _all_in(codes[:, 2:4], _DIGITS) & _all_in(codes, _DIGITS + string.ascii_uppercase)
+    # A hash may begin with DE or BE too, but the accounts of those countries have no letters.
+    shaped &= _all_in(codes[:, 4:], _DIGITS) | ~_all_in(codes, _HEX)
     return shaped & _starts_with(codes, iban.COUNTRIES) if shaped.any() else shaped
 
 
@@ -135,13 +138,13 @@ _KINDS = (
     # A long number, which must not gain a leading zero.
     _Kind(range(20, _LONG), lambda codes: _all_in(codes, _DIGITS) & (codes[:, 0] != ord("0")), _scramble),
     _Kind(range(32, 33), _is_uuid, partial(_step_hex, kept=(12, 16))),
-    _Kind(range(15, 35), _is_iban, lambda cipher, codes: iban.step(codes, partial(_scramble, cipher))),
-    _Kind(range(12, _LONG), partial(_all_in, allowed=_HEX), _step_hex),
     _Kind(
         range(17, 18),
         partial(_all_in, allowed=_DIGITS + _VIN_LETTERS),
         partial(_scramble, alphabets=digits_and(_VIN_LETTERS)),
     ),
+    _Kind(range(15, 35), _is_iban, lambda cipher, codes: iban.step(codes, partial(_scramble, cipher))),
+    _Kind(range(12, _LONG), partial(_all_in, allowed=_HEX), _step_hex),
     _Kind(range(9, 10), _is_nino, partial(_scramble, kept=(8,))),
     _Kind(range(9, 10), _is_dni, _step_dni),
 )

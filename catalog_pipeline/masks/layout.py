@@ -11,34 +11,35 @@ _LOWER_CASE = np.uint8(0x20)
 
 class Layout:
     def __init__(self, values: pa.Array) -> None:
-        self._data, self._offsets = buffers(values)
-        self._is_symbol = is_symbol(self._data)
-        self._bare = bool(self._is_symbol.all())
-        symbols = self._data if self._bare else self._data[self._is_symbol]
+        data, self._offsets = buffers(values)
+        marks, width = is_symbol(data), self._offsets[min(len(values), 1)]
+        self._places: tuple[slice, Numbers] | Flags
+        if width and (np.diff(self._offsets) == width).all() and (marks[width:] == marks[:-width]).all():
+            # All values share one layout, so their symbols are whole columns of a matrix.
+            columns = np.flatnonzero(marks[:width])
+            self._data, self._places = data.reshape(-1, width), (slice(None), columns)
+            symbols = data if len(columns) == width else self._data.take(columns, axis=1).ravel()
+            offsets = np.arange(len(values) + 1) * len(columns)
+        else:
+            self._data, self._places = data, marks
+            symbols, offsets = data[marks], running_count(marks)[self._offsets]
         self._case = None
         if symbols.max(initial=0) >= ord("a"):
             self._case = _within(symbols, "a", 26) * _LOWER_CASE
             symbols = symbols ^ self._case
         # Each value's letters and digits, with a to z in upper case.
-        self.symbols = from_buffers(symbols, self._offsets if self._bare else self._symbol_offsets())
+        self.symbols = from_buffers(symbols, offsets)
 
     def fill(self, symbols: pa.Array) -> pa.Array:
         """The values with other symbols: a letter for each letter, and a digit for each digit."""
         new = buffers(symbols)[0]
         if self._case is not None:
             new = new | self._case
-        if self._bare:
+        if new.size == self._data.size:
             return from_buffers(new, self._offsets)
         data = self._data.copy()
-        data[self._is_symbol] = new
-        return from_buffers(data, self._offsets)
-
-    def _symbol_offsets(self) -> Numbers:
-        count, width = len(self._offsets) - 1, self._offsets[1]
-        marks = self._is_symbol
-        if (np.diff(self._offsets) == width).all() and (marks[width:] == marks[:-width]).all():
-            return np.arange(count + 1) * np.count_nonzero(marks[:width])
-        return running_count(marks)[self._offsets]
+        data[self._places] = new.reshape(*data.shape[:-1], -1)
+        return from_buffers(data.ravel(), self._offsets)
 
 
 def running_count(marks: Flags) -> Numbers:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,6 +23,7 @@ from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Pro
 
 # Types with too few values, or too strict a form, for a keyed mask.
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
+_NOT_TEXT = r"[\x00-\x08\x0e-\x1f\x{fffd}]"
 # What stands in for a mask that gives letters, in a field of numbers.
 _FOR_NUMBERS: dict[Mask, Mask] = {
     tokens.mask_secret: tokens.mask_pin,
@@ -87,11 +87,18 @@ class Masker:
             unfit = int((missing | wrong).sum())
             return pc.if_else(wrong, placeholder(field.type), results) if wrong.any() else results
 
+        if field.type == FieldType.BYTES and rule.method != "custom":
+            # A mask for text would leave most of their bytes.
+            binary = flags(pc.match_substring_regex(values, _NOT_TEXT).fill_null(False))
+            if binary.any():
+                rest = self.mask(pc.if_else(binary, None, values), field, rule)
+                results = pc.if_else(binary, placeholder(field.type), rest.values)
+                return Masked(results, rest.unfit + int(binary.sum()), plan.may_keep)
         results = amend(_to_mask(values, field, rule, plan), values, replace)
         return Masked(results, unfit, plan.may_keep)
 
     def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
-        """Replace each text's spans with their classifications' default masks. Overlapping spans become one."""
+        """Replace spans with their classifications' default masks. Overlapping spans become one."""
         merged = [_merged(found) for found in spans]
         originals = defaultdict(list)
         for text, found in zip(texts, merged, strict=True):
@@ -186,7 +193,7 @@ def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Fla
     found = has_content(values, plan.punctuation_counts)
     if field.classification in CONSTANTS or rule.method in CONSTANTS:
         found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
-    return np.asarray(found)
+    return found
 
 
 def _merged(spans: Sequence[Span]) -> list[tuple[int, int, str | None]]:

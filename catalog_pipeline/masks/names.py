@@ -39,11 +39,9 @@ def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
 
 
 def has_letter(values: pa.Array) -> Flags:
-    found = flags(pc.utf8_is_alpha(values))
-    if not found.all():
-        found = flags(pc.invert(pc.equal(pc.ascii_upper(values), pc.ascii_lower(values))))
-        found |= ~flags(pc.string_is_ascii(values))
-    return found
+    """Anything beyond ASCII counts as one."""
+    has_case = flags(pc.not_equal(pc.ascii_upper(values), pc.ascii_lower(values)))
+    return has_case | ~flags(pc.string_is_ascii(values))
 
 
 def _mask(values: pa.Array, context: Context, part: str) -> pa.Array:
@@ -79,7 +77,7 @@ def _words(names: pa.Array, context: Context, part: str) -> pa.Array:
         lambda some: _replace(some, context, "last_name"),
         lambda some: _replace(some, context, "first_name"),
     )
-    is_initial = matches(words, r"^\pL\.,?$")
+    is_initial = matches(words, r"^.\.,?$")
     endings = pa.array(["", ".", ",", ".,"]).take(is_initial + 2 * has_comma)
     new = pc.binary_join_element_wise(new, endings, "")
     return pc.binary_join(pa.ListArray.from_arrays(offsets.astype(np.int32), new), " ")

@@ -28,6 +28,7 @@ _RESERVED = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8"),
     *("169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16", "224.0.0.0/3"),
 )
+_GROUP_RADICES = np.array([1] + [1 << 16] * 7, np.uint32)
 _CUTS = [cut for block in map(IPv4Network, _RESERVED) for cut in (int(block[0]), int(block[-1]) + 1)]
 
 
@@ -78,9 +79,7 @@ def _block(addresses: Numbers) -> Numbers:
 def _version_6(cipher: Cipher, parts: pa.Array) -> pa.Array:
     """The first group stays, as it says what kind of address this is."""
     groups, valid = _groups(parts)
-    new = permute_rows(
-        cipher, groups * (np.arange(8) > 0), np.tile(np.uint32([1] + [1 << 16] * 7), (len(parts), 1))
-    )
+    new = permute_rows(cipher, groups * (np.arange(8) > 0), np.tile(_GROUP_RADICES, (len(parts), 1)))
     new[:, 0] = groups[:, 0]
     return arrays.null_unless(valid, join(parts.field("head"), _hexadecimal(new), parts.field("tail")))
 

@@ -13,11 +13,12 @@ from catalog_pipeline.masks.permutation import permute, walk
 
 MAX_DIGITS = 19
 
-# By a number's length without leading zeros. The one that fewest numbers pass comes first.
+# By a number's length without leading zeros. The one that fewest numbers pass comes first. Two at most:
+# a number that passes three by chance would take hundreds of steps to find another like it.
 _CHECKSUMS: dict[int, Sequence[Checksum]] = {
-    10: (checksums.CPF, checksums.NHS, LUHN),
-    11: (checksums.CPF, checksums.PESEL, checksums.STEUER_ID),
-    12: (checksums.AADHAAR, LUHN),
+    10: (checksums.CPF, checksums.NHS),
+    11: (checksums.CPF, checksums.PESEL),
+    12: (checksums.AADHAAR,),
     13: (checksums.CNPJ, LUHN),
     14: (checksums.CNPJ, LUHN),
     15: (checksums.NIR, LUHN),
@@ -69,6 +70,8 @@ def _cuts(low: int, high: int, passed: Sequence[Checksum]) -> list[int]:
     cuts = list(_INTEGER_LIMITS)
     if LUHN in passed and len(str(low)) in _CARD_DIGITS:
         cuts += [prefix * high // 10_000 for prefix in _NETWORKS]
+    if checksums.AADHAAR in passed:
+        cuts.append(2 * low)  # none begins with 1
     if checksums.ABA in passed:
         cuts += [prefix * 10**7 for prefix in _ROUTING_PREFIXES]
     return [low, *sorted(cut for cut in cuts if low < cut < high), high]

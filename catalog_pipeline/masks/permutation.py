@@ -34,7 +34,7 @@ def permute(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
     size = high - low
     tweak = low.to_bytes(8) + high.to_bytes(8)
     if size < _FF1_MIN_SIZE:
-        return _cycle(cipher, size, tweak)[numbers - low].astype(np.uint64) + low
+        return np.asarray(_cycle(cipher, size, tweak)[numbers - low], np.uint64) + np.uint64(low)
     # Two or four digits of a radix that only just holds the range, so that few results fall outside it.
     radix, length = math.isqrt(size - 1) + 1, 2
     if radix > _FF1_MAX_RADIX:

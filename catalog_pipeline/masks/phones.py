@@ -17,7 +17,7 @@ from catalog_pipeline.masks.numbers import MAX_DIGITS, permute_between
 _LOCAL = 10**7
 # A local number's first digit stays 0, 1 or another, as North American exchanges begin with 2 to 9.
 _LOCAL_CUTS = (0, 10**6, 2 * 10**6, _LOCAL)
-_WITH_EXTENSION = r"(?i)^(?P<number>[^\pL]*\d)(?P<label>[ ,;]*(?:x|ext\.?|extension)[ :=]*)(?P<digits>\d+)$"
+_WITH_EXTENSION = r"(?i)^(?P<number>[^a-z]*\d)(?P<label>[ ,;]*(?:x|ext\.?|extension)[ :=]*)(?P<digits>\d+)$"
 _TWO_DIGIT_COUNTRIES = (
     *(20, 27, 30, 31, 32, 33, 34, 36, 39, 40, 41, *range(43, 50), *range(51, 59), *range(60, 67)),
     *(81, 82, 84, 86, *range(90, 96), 98),
@@ -82,7 +82,7 @@ def _national_digits(numbers: Numbers, has_country: Flags) -> Numbers:
 
 
 def _permute(numbers: Numbers, national: Numbers, context: Context) -> Numbers:
-    """The last seven digits are permuted, and turn up to two before them, but never a national number's first."""
+    """Permute the last seven digits, and by them turn up to two more. The first national digit stays."""
     prefix = numbers // _LOCAL
     local = numbers - prefix * _LOCAL
     turn = context.cipher("phone prefix").of_numbers(local)[:, 0]

@@ -7,20 +7,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Numbers, flags
+from catalog_pipeline.masks.arrays import Numbers, buffers, flags
+from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.model.errors import ConfigError
 
 _DRAWS = 2000
+_LIKE_NULL = {"", *map(str.lower, NULL_WORDS)}
 
 
 class Pool:
     def __init__(self, entries: Iterable[str]) -> None:
-        ordered = pa.array(sorted({" ".join(entry.split()) for entry in entries} - {""}), pa.string())
+        tidy = {" ".join(entry.split()) for entry in entries}
+        ordered = pa.array(sorted(entry for entry in tidy if entry.lower() not in _LIKE_NULL), pa.string())
         keys = canonical(ordered)
         self._keys = keys.unique()
         self.entries = ordered.take(pc.index_in(self._keys, keys))
@@ -35,7 +37,7 @@ class Pool:
 def canonical(texts: pa.Array) -> pa.Array:
     """The same for any letter case, padding or Unicode composition."""
     trimmed = pc.utf8_trim_whitespace(texts)
-    if np.frombuffer(trimmed.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+    if buffers(trimmed)[0].max(initial=0) < 0x80:
         return pc.ascii_lower(trimmed)
     return pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(trimmed, "NFKD")))
 
@@ -43,22 +45,25 @@ def canonical(texts: pa.Array) -> pa.Array:
 def check_locale(locale: str) -> str:
     """Faker's name for a locale. It is looked up on disk, since importing Faker takes a while."""
     name = locale.replace("-", "_")
-    if name not in _locales():
-        raise ConfigError(f"unknown locale '{locale}'; choose from {', '.join(_locales())}")
+    known = _locales("person") | _locales("address")
+    if name not in known:
+        raise ConfigError(f"unknown locale '{locale}'; choose from {', '.join(sorted(known))}")
     return name
 
 
 @cache
-def _locales() -> list[str]:
+def _locales(provider: str) -> set[str]:
     spec = find_spec("faker")
     assert spec
     assert spec.origin
-    return sorted(path.name for path in (Path(spec.origin).parent / "providers/person").glob("[a-z]*_[A-Z]*"))
+    return {path.name for path in (Path(spec.origin).parent / "providers" / provider).glob("[a-z]*_[A-Z]*")}
 
 
 @cache
 def names(locale: str, kind: str) -> Pool:
-    """The `first_name` or `last_name` pool."""
+    """The `first_name` or `last_name` pool. Like Faker, it falls back on en_US."""
+    if locale not in _locales("person"):
+        return names("en_US", kind)
     provider = import_module(f"faker.providers.person.{locale}").Provider
     own = [base for base in provider.__mro__ if base.__module__.startswith("faker.providers.person.")]
     listed = [vars(base).get(f"{kind}s{gender}", ()) for base in own for gender in ("", "_female", "_male")]
@@ -71,12 +76,14 @@ def drawn(locale: str, kind: str) -> Pool:
     """What one of Faker's methods gives from a fixed seed."""
     from faker import Factory
 
-    providers = ["faker.providers.person", "faker.providers.address"]
+    # Philippine streets are named for plants and stones, which another provider holds.
+    needed = ["person", "address", "misc"] if locale.endswith("_PH") else ["person", "address"]
+    providers = [f"faker.providers.{name}" for name in needed]
     generator: Any = Factory.create(locale, providers, use_weighting=False)
     for provider in generator.get_providers():
         # Some locales build these from sets, whose order differs from one process to the next.
         for name in dir(provider):
-            listed = getattr(provider, name) if "names" in name else None
+            listed = getattr(provider, name) if "names" in name or name == "cities" else None
             if isinstance(listed, tuple | list | set) and all(isinstance(entry, str) for entry in listed):
                 setattr(provider, name, sorted(listed))
     generator.seed_instance(0)

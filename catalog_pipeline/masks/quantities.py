@@ -15,7 +15,10 @@ from catalog_pipeline.masks.layout import Layout
 _UNIT = r"(?:\p{Sc}|R\$|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|[kK]|years?|yrs?)?"
 _DECIMALS = 15
 _DEGREE = 10**_DECIMALS
-_COORDINATE = r"^(?P<head>\s*[-+]?)(?P<whole>\d{1,3})(?:(?P<point>[.,])(?P<fraction>\d{1,15})\d*)?(?P<tail>°? ?[NSEW]?\s*)$"
+_COORDINATE = (
+    r"^(?P<head>\s*[-+]?)(?P<whole>\d{1,3})(?:(?P<point>[.,])(?P<fraction>\d{1,15})\d*)?"
+    r"(?P<tail>°? ?[NSEW]?\s*)$"
+)
 
 
 def mask_age(values: pa.Array, context: Context) -> pa.Array:

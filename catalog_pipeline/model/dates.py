@@ -38,8 +38,8 @@ _TIME = (
 )
 _DATE = (
     r"(?i)^(?P<head>\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?)"
-    r"(?P<a>\d{1,4}|\pL{3,10})(?P<after_a>(?:st|nd|rd|th|er)?(?: de | of |[-/ ]|[.年년] ?)?)"
-    r"(?P<b>\d\d?|\pL{3,10})(?P<after_b>(?:st|nd|rd|th)?(?: de |[-/ ]|\.?, ?|[.月월] ?)?)"
+    r"(?P<a>\d{1,4}|[a-zà-ü]+)(?P<after_a>(?:st|nd|rd|th|er)?(?: de | of |[-/ ]|[.年년] ?)?)"
+    r"(?P<b>\d\d?|[a-zà-ü]+)(?P<after_b>(?:st|nd|rd|th)?(?: de |[-/ ]|\.?, ?|[.月월] ?)?)"
     rf"(?P<c>\d{{1,4}})(?P<tail>[.日일]?(?:{_TIME})?\s*)$"
 )
 _NUMERIC_SEPARATORS = ["--", "//", "..", ". . ", "年月", "年 月 ", "년월", "년 월 "]
@@ -58,6 +58,7 @@ class SpelledDates:
     month_name: Integers  # an index into MONTH_NAMES, or -1 for a number
     days: Integers  # since 1970
     valid: NDArray[np.bool_]
+    like_version: NDArray[np.bool_]  # such as 1.2.10, which is a date only where one is expected
 
 
 def parse_timestamps(values: pa.Array, day_first: bool = False) -> pa.Array:
@@ -71,7 +72,7 @@ def parse_timestamps(values: pa.Array, day_first: bool = False) -> pa.Array:
     time, time_valid = _time_of_day(dates.parts)
     microseconds, missing = np.zeros(len(values), np.int64), np.ones(len(values), np.bool_)
     microseconds[dates.rows] = dates.days * 86_400_000_000 + time
-    missing[dates.rows] = ~(dates.valid & time_valid)
+    missing[dates.rows] = ~(dates.valid & time_valid) | dates.like_version
     return pa.array(microseconds, pa.timestamp("us"), mask=missing)
 
 
@@ -124,8 +125,8 @@ def split_dates(values: pa.Array, day_first: bool) -> SpelledDates:
     parted = _flags(pc.is_in(separators, pa.array(_NUMERIC_SEPARATORS))) & (widths[month_place, each] <= 2)
     # Digits that touch are one number: "May 2020" is not the 20th of May.
     valid &= parted | (name_b >= 0) | (named & _flags(pc.not_equal(parts.field("after_b"), "")))
-    valid &= ~(dotted & (year_width == 2) & (widths.min(axis=0) < 2))  # 1.2.10 is a version
-    return SpelledDates(rows, parts, year_place, month_place, month_name, days, valid)
+    like_version = dotted & (year_width == 2) & (widths.min(axis=0) < 2)
+    return SpelledDates(rows, parts, year_place, month_place, month_name, days, valid, like_version)
 
 
 def to_days(year: Integers, month: Integers, day: Integers) -> tuple[Integers, NDArray[np.bool_]]:

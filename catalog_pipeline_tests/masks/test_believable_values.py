@@ -1,0 +1,177 @@
+import ipaddress
+import random
+import re
+from datetime import date, datetime, timedelta
+
+import phonenumbers
+import pytest
+from faker.providers.person import de_DE
+
+from catalog_pipeline.masks import Masker, pools
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline_tests.masks.masking import KEY, mask, run
+
+DAYS = [date(1931, 1, 1) + timedelta(97 * step) for step in range(320)]
+
+
+def digits_of(text):
+    return re.sub(r"\D", "", text)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        [
+            "(212) 555-0187",
+            "212.555.0187",
+            "2125550187",
+            "+1 212 555 0187",
+            "1-212-555-0187",
+            "0012125550187",
+        ],
+        ["020 7946 0958", "+44 20 7946 0958", "+44 (0)20 7946 0958", "442079460958", "0044 2079460958"],
+        ["06 12 34 56 78", "+33 6 12 34 56 78", "33612345678", "612345678"],
+    ],
+)
+def test_a_phone_agrees_however_it_is_written(spellings):
+    results = mask(spellings, "PHONE")
+    assert len({digits_of(new)[-9:] for new in results}) == 1
+    for old, new in zip(spellings, results, strict=True):
+        assert re.sub(r"\d", "0", new) == re.sub(r"\d", "0", old)
+        assert digits_of(new)[:-9] == digits_of(old)[:-9]
+        assert digits_of(new)[-7:] != digits_of(old)[-7:]
+
+
+def test_north_american_phones_stay_valid_and_distinct():
+    values = [f"+1 {area} 555 {line:04}" for area in (212, 213, 415, 907) for line in range(500)]
+    results = mask(values, "PHONE")
+    assert len(set(results)) == len(values)
+    assert len({new[3:6] for new in results}) > 50
+    assert sum(phonenumbers.is_valid_number(phonenumbers.parse(new)) for new in results) > 0.99 * len(values)
+
+
+def test_an_extension_does_not_change_the_number():
+    result = run(["212-555-0187", "212-555-0187 ext. 12", "ask Una"], "PHONE")
+    plain, extended, prose = result.values.to_pylist()
+    assert re.fullmatch(rf"{plain} ext\. (?!12)\d\d", extended)
+    assert "Una" not in prose
+    assert result.unfit == 1
+
+
+def test_emails_ignore_case_and_are_distinct_at_reserved_domains():
+    assert len(set(mask(["Jörg@Firma.de", "JÖRG@FIRMA.DE", " jo\u0308rg@firma.de"], "EMAIL"))) == 1
+    results = mask((f"user{number}@mail.test" for number in range(5000)), "EMAIL")
+    assert len(set(results)) == 5000
+    assert all(re.fullmatch(r"[a-z]+\.[a-z]+\.[a-z2-7]{16}@example\.(com|net|org)", new) for new in results)
+
+
+def test_a_full_name_agrees_with_its_parts_and_keeps_its_case():
+    (first,), (last,) = mask(["Una"], "FIRST_NAME"), mask(["Brandl"], "LAST_NAME")
+    full = f"{first} {last}"
+    values = ["Una Brandl", "Dr. Una  van Brandl, Jr.", "Brandl,Una", "UNA BRANDL", "una brandl"]
+    assert mask(values, "FULL_NAME") == [full, full, f"{last}, {first}", full.upper(), full.lower()]
+    assert re.fullmatch(rf"{first} [A-JL-Z]\. {last}", mask(["Una K. Brandl"], "FULL_NAME")[0])
+
+
+@pytest.mark.parametrize(("name", "kind"), [("FIRST_NAME", "first_name"), ("LAST_NAME", "last_name")])
+def test_no_name_of_a_small_pool_stays_itself(name, kind):
+    values = pools.names("vi_VN", kind).entries.to_pylist()
+    results = mask(values, name, masker=Masker(KEY, "vi_VN"))
+    assert all(old != new for old, new in zip(values, results, strict=True))
+
+
+def test_names_and_places_follow_the_locale():
+    german = Masker(KEY, "de-DE")
+    assert mask(["Brandl"], "LAST_NAME", masker=german)[0] in de_DE.Provider.last_names
+    assert re.fullmatch(r"\D+ \d.*", mask(["1 Main St"], "STREET_ADDRESS", masker=german)[0])
+    with pytest.raises(ConfigError, match=r"unknown locale 'xx_XX'.*de_DE"):
+        Masker(KEY, "xx_XX")
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%m/%d/%y",
+        "%d-%b-%Y",
+        "%Y%m%d",
+        "%Y-%m-%dT08:30:00Z",
+        "%Y/%m/%d",
+        "%Y年%m月%d日",
+    ],
+)
+def test_a_birth_date_moves_alike_in_every_spelling(spelling):
+    moved = [date.fromisoformat(new) for new in mask(map(str, DAYS), "DATE_OF_BIRTH", "date")]
+    assert all(1 <= (old - new).days <= 365 for old, new in zip(DAYS, moved, strict=True))
+    results = mask((day.strftime(spelling) for day in DAYS), "DATE_OF_BIRTH")
+    assert results == [day.strftime(spelling) for day in moved]
+
+
+def test_birth_dates_in_words_numbers_and_day_first():
+    (iso,) = mask(["1988-07-04"], "DATE_OF_BIRTH")
+    new = datetime.fromisoformat(iso)
+    seconds = int((new - datetime(1970, 1, 1)).total_seconds())
+    values = ["04/07/1988", "4.7.88", "Mon, 4 July 1988", "583977600", "583977600000"]
+    assert mask(values, "DATE_OF_BIRTH", day_first=True) == [
+        f"{new:%d/%m/%Y}",
+        f"{new.day}.{new.month}.{new:%y}",
+        f"{new:%a}, {new.day} {new:%B %Y}",
+        str(seconds),
+        f"{seconds}000",
+    ]
+    assert mask(["1988"], "DATE_OF_BIRTH", "integer")[0] in ("1985", "1986", "1987")
+
+
+def test_a_date_held_as_an_integer_gains_no_leading_zero():
+    values = [f"{day:%d%m%Y}" for day in DAYS if day.day > 12]
+    for new in mask(values, "DATE_OF_BIRTH", "integer", day_first=True):
+        assert datetime.strptime(new, "%d%m%Y").day >= 10
+
+
+@pytest.mark.parametrize(("name", "limit"), [("LATITUDE", 90), ("LONGITUDE", 180)])
+def test_coordinates_move_a_little_within_range(name, limit):
+    chance = random.Random(1)
+    values = [f"{chance.uniform(-limit, limit):.5f}" for _ in range(2000)] + [f"{limit}.00000", "0.00000"]
+    for old, new in zip(values, mask(values, name), strict=True):
+        assert 0.049 < abs(float(new) - float(old)) <= 0.5
+        assert abs(float(new)) <= limit
+        assert len(new) == len(old)
+
+
+def test_ages_and_salaries_stay_near():
+    ages = mask(map(str, range(120)), "AGE", "integer")
+    assert all(1 <= abs(int(new) - old) <= 4 and len(new) == len(str(old)) for old, new in enumerate(ages))
+    plain, dollars = mask(["52000", "$52,000.00"], "SALARY")
+    assert 0.05 <= abs(int(plain) / 52000 - 1) <= 0.26
+    assert dollars == f"${int(plain):,}.00"
+    assert mask(["52.000,00 €"], "SALARY", decimal_comma=True) == [f"{plain[:2]}.{plain[2:]},00 €"]
+
+
+def test_ip_addresses_parse_and_stay_private_or_public():
+    values = [
+        f"{start}.{end}" for start in ("10.1.2", "192.168.0", "172.20.3", "8.8.4") for end in range(256)
+    ]
+    results = mask(values, "IP_ADDRESS")
+    assert len(set(results)) == len(values)
+    assert [ipaddress.ip_address(new).is_private for new in results] == [True] * 768 + [False] * 256
+    short, long, other = mask(["2001:db8::a:1", "2001:0DB8:0:0:0:0:000A:0001", "2001:db8:a::1"], "IP_ADDRESS")
+    assert short == long != other
+    assert ipaddress.ip_address(short) not in ipaddress.ip_network("2001:db8::/32")
+
+
+def test_categories_reveal_nothing():
+    assert set(mask(["F", "M", "female", "♂"], "GENDER")) == {"X"}
+    assert set(mask(["1", "2"], "GENDER", "integer")) == {"0"}
+    assert set(mask(["None", "asthma", "+"], "HEALTH")) == {"Not stated"}
+    assert run(["X"], "GENDER").may_keep
+
+
+def test_secrets_lose_their_layout():
+    results = mask(["!?!", "a", "Tr0ub4dor&3-and-a-good-deal-more"], "PASSWORD")
+    assert all(re.fullmatch("[a-z2-7]{16}", new) for new in results)
+    pins = [f"{number:04}" for number in range(10_000)]
+    assert all(
+        re.fullmatch(r"[1-9]\d{3}", new) and new != old
+        for old, new in zip(pins, mask(pins, "PIN"), strict=True)
+    )

@@ -1,0 +1,86 @@
+"""Copies made years apart must join, so a failure here is a breaking change and not a stale test."""
+
+import hashlib
+
+import pytest
+
+from catalog_pipeline.masks import pools
+from catalog_pipeline.masks.defaults import MASKS
+from catalog_pipeline_tests.masks.masking import KEY, mask
+
+ANSWERS = [
+    ("SSN", "123-45-6789", "865-21-5199"),
+    ("SSN", "005-23-5613", "004-21-4925"),
+    ("SSN", "123-00-4567", "899-00-0970"),
+    ("SSN", "900-70-1234", "926-57-2641"),
+    ("NATIONAL_ID", "AB123456C", "AY060875C"),
+    ("NATIONAL_ID", "12345678Z", "41639299F"),
+    ("NATIONAL_ID", "529.982.247-25", "330.484.263-29"),
+    ("NATIONAL_ID", "943 476 5919", "865 067 6073"),
+    ("NATIONAL_ID", "2345 6789 0124", "9134 3467 7367"),
+    ("CREDIT_CARD", "4111 1111 1111 1111", "4032 1013 6743 0105"),
+    ("CREDIT_CARD", "378282246310005", "372651276816709"),
+    ("CREDIT_CARD", "4111111111111112", "7237894454937603"),
+    ("IBAN", "DE89 3704 0044 0532 0130 00", "DE71 6701 7805 5578 9921 90"),
+    ("IBAN", "ES9121000418450200051332", "ES7592963161568662044211"),
+    ("BANK_ACCOUNT", "12345678901234567890123", "13819707927521185965199"),
+    ("ROUTING_NUMBER", "021000021", "017860592"),
+    ("POSTAL_CODE", "02134", "09397"),
+    ("POSTAL_CODE", "SW1A 1AA", "UD4U 2BJ"),
+    ("MAC_ADDRESS", "00:1a:2b:3c:4d:5e", "39:4c:2b:5f:8b:6a"),
+    ("DEVICE_ID", "550e8400-e29b-41d4-a716-446655440000", "017e5291-f72c-49a3-a638-384109754999"),
+    ("VEHICLE_ID", "1HGCM82633A004352", "6RKVL24267Y293986"),
+    ("USERNAME", "una_brandl7", "mnh_hqqhab0"),
+    ("USERNAME", "b7", "z5"),
+    ("USERNAME", "Zoë Иван 山田", "Jcº Йхфц 覜貎"),
+    ("FULL_NAME", "Una K. Brandl", "Kerry H. Short"),
+    ("FIRST_NAME", "Una", "Kerry"),
+    ("LAST_NAME", "Brandl", "Short"),
+    ("EMAIL", "una@mail.test", "gina.gibson.v7oi37v72oqujlc3@example.net"),
+    ("PHONE", "(212) 555-0187", "(270) 397-3271"),
+    ("PHONE", "+33 6 12 34 56 78", "+33 6 79 24 41 30"),
+    ("STREET_ADDRESS", "1 Main St", "3191 Boyle Lodge"),
+    ("CITY", "Graz", "Debraberg"),
+    ("LATITUDE", "48.2082", "48.4184"),
+    ("DATE_OF_BIRTH", "1988-07-04", "1987-10-11"),
+    ("DATE_OF_BIRTH", "July 4th, 1988", "October 11th, 1987"),
+    ("DATE_OF_BIRTH", "1988", "1986"),
+    ("AGE", "37", "40"),
+    ("SALARY", "$52,000.50", "$59,903.04"),
+    ("IP_ADDRESS", "8.8.4.4", "159.57.237.196"),
+    ("IP_ADDRESS", "10.0.0.1", "10.157.143.219"),
+    ("IP_ADDRESS", "2001:db8::1", "2001:8a39:30ad:700c:440b:faea:3e8e:5925"),
+    ("PASSWORD", "hunter2", "e5zs67fldly233wm"),
+    ("PIN", "0000", "6551"),
+    ("FREE_TEXT", "Call Una.", "Sint dolor minim anim duis quis aute fugiat."),
+    ("GENDER", "F", "X"),
+    ("RELIGION", "any", "Not stated"),
+]
+
+
+def digest(locale):
+    built = [pools.names(locale, "first_name"), pools.names(locale, "last_name")]
+    built += [pools.drawn(locale, "city"), pools.drawn(locale, "street_address")]
+    return hashlib.sha256(repr([pool.entries.to_pylist() for pool in built]).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize(("name", "value", "expected"), ANSWERS)
+def test_default_masks(name, value, expected):
+    assert mask([value], name) == [expected]
+
+
+def test_every_mask_has_an_answer():
+    assert {MASKS.get(name) for name, _, _ in ANSWERS} >= set(MASKS.values())
+
+
+def test_key_id_and_hash():
+    assert KEY.id == "db33d0537ee8"
+    assert mask(["Una"], rule="hash") == ["01148fecb38fc26f6440de7ab7e13e67"]
+
+
+@pytest.mark.parametrize(
+    ("locale", "expected"),
+    [("en_US", "7b676a4718bea2ba"), ("de_DE", "4b78d82448592839"), ("ja_JP", "e08df0b3e73935c1")],
+)
+def test_pools(locale, expected):
+    assert digest(locale) == expected
