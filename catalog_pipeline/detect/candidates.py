@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
-from catalog_pipeline.detect.headers import Claim, Header
+from catalog_pipeline.detect.headers import Header
 from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import Shape, rival, shapes
+from catalog_pipeline.detect.vocabulary import Claim
 
 _CLAIM_SCORES = {
     Claim.SURE: 0.8,
@@ -20,7 +22,7 @@ _UNEXPECTED_VALUES = 0.5  # a sure name over values that neither fit nor contrad
 _CONTRADICTED = 0.2
 _LEAST_FIT = 0.3
 _LEAST_TYPICAL = 0.6
-PROOF = 0.9
+_PROOF = 0.9
 _HINT = 0.5
 # What is left of the values' score where the name is about something else, or is a word unknown to us.
 _OTHER_MEANING, _UNKNOWN_WORD = 0.6, 0.85
@@ -50,16 +52,30 @@ def candidates(header: Header, sample: Sample) -> list[Candidate]:
     for name, (claim, words) in header.claims.items():
         if name in found:
             _weigh_name(found[name], claim, words, sample)
-    settled = any(candidate.score >= _CLAIM_SCORES[Claim.SURE] for candidate in found.values())
     if sample.size:
-        for candidate in found.values():
-            _weigh_values(candidate, header, sample, settled)
-            if candidate.claim == Claim.ROLE and not candidate.by_values:
-                candidate.claim = None
-                candidate.doubt(_CONTRADICTED, "but the values are no known names")
-        if not any(candidate.score >= _HINT for candidate in found.values()):
-            _weigh_mixture(found, sample)
+        _weigh_all_values(found, header, sample)
     return [candidate for candidate in found.values() if candidate.score]
+
+
+def _weigh_all_values(found: dict[str, Candidate], header: Header, sample: Sample) -> None:
+    named = any(candidate.score >= _CLAIM_SCORES[Claim.SURE] for candidate in found.values())
+    proven = {shape.classification for shape in _unmistakable() if sample.matching(shape) >= _PROOF}
+    for name, candidate in found.items():
+        if not proven or name in proven:
+            _weigh_values(candidate, header, sample, named)
+        if candidate.claim == Claim.ROLE and not candidate.by_values:
+            candidate.claim = None
+            candidate.doubt(_CONTRADICTED, "but the values are no known names")
+    if not any(candidate.score >= _HINT for candidate in found.values()):
+        _weigh_mixture(found, sample)
+
+
+@cache
+def _unmistakable() -> list[Shape]:
+    """The shapes that count even where only a minority of the values have them."""
+    return [
+        shape for group in shapes().values() for shape in group if shape.share <= 0.2 and shape.score > 0.85
+    ]
 
 
 def _weigh_name(candidate: Candidate, claim: Claim, words: str, sample: Sample) -> None:
@@ -88,25 +104,26 @@ def _contradiction(rule: Classification, sample: Sample, dictionaries: bool = Tr
     return next(filter(sample.is_mostly, kinds), None)
 
 
-def _weigh_values(candidate: Candidate, header: Header, sample: Sample, settled: bool) -> None:
-    for shape in _worth_trying(candidate, header, settled):
+def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: bool) -> None:
+    for shape in _worth_trying(candidate, header, named):
         share = sample.matching(shape)
         if not share:
             continue
-        if shape.score < PROOF and not candidate.claim and _contradiction(candidate.rule, sample):
+        if shape.score < _PROOF and not candidate.claim and _contradiction(candidate.rule, sample):
             return
-        candidate.by_values = shape.score * (1 if shape.score >= PROOF else 0.85 + 0.15 * share)
+        candidate.by_values = shape.score * (1 if shape.score >= _PROOF else 0.85 + 0.15 * share)
         candidate.support(candidate.by_values, f"{share:.0%} of sampled values are {shape.what}")
-        if shape.score < PROOF and not candidate.claim and header.wordy:
+        if shape.score < _PROOF and not candidate.claim and header.wordy:
             factor = _OTHER_MEANING if header.meaningful else _UNKNOWN_WORD
             candidate.doubt(factor, "the name does not say so")
         return
 
 
-def _worth_trying(candidate: Candidate, header: Header, settled: bool) -> Iterator[Shape]:
+def _worth_trying(candidate: Candidate, header: Header, named: bool) -> Iterator[Shape]:
+    """Once a sure name has settled the field, only proof can change the verdict."""
     for shape in shapes().get(candidate.rule.name, ()):
         costly = shape.check in WORD_CHECKS or shape.check.startswith("presidio.")
-        if settled and (costly or (shape.score < PROOF and not candidate.claim)):
+        if named and (costly or (shape.score < _PROOF and not candidate.claim)):
             continue
         if candidate.claim or shape.score >= _HINT or not header.wordy:
             yield shape
@@ -114,10 +131,7 @@ def _worth_trying(candidate: Candidate, header: Header, settled: bool) -> Iterat
 
 def _weigh_mixture(found: dict[str, Candidate], sample: Sample) -> None:
     """Several kinds of personal value, each too rare to count alone."""
-    kinds = [
-        shape for group in shapes().values() for shape in group if shape.share <= 0.2 and shape.score > 0.85
-    ]
-    shares = {shape: sample.share(shape.matches) for shape in kinds}
+    shares = {shape: sample.share(shape.matches) for shape in _unmistakable()}
     total = sum(shares.values())
     if total >= _LEAST_MIXED:
         commonest = max(shares, key=lambda shape: shares[shape])

@@ -9,13 +9,14 @@ from functools import cache, partial
 from catalog_pipeline.detect import dictionaries, recognizers
 from catalog_pipeline.detect.folding import fold, words_of
 from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban
-from catalog_pipeline.detect.person_names import LIKELY, SURE, name_points
+from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import listed
 
 Check = Callable[[str], bool]
 
 _PHONE_REGIONS = ("US", "GB", "FR", "ES", "IN", "CN")
 _EAST_ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d")
+_LIST_MARK = re.compile(r"[,;|] ?| and | & ")
 _VIN_LETTERS = dict(zip("ABCDEFGHJKLMNPRSTUVWXYZ", map(int, "12345678123457923456789"), strict=True))
 _VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
 
@@ -121,18 +122,24 @@ def _ordinary(text: str) -> bool:
     return bool(words) and all(map(dictionaries.is_ordinary, words)) and name_points(text) < LIKELY
 
 
+def _phrase(text: str) -> bool:
+    """A title or description rather than a name."""
+    words = [
+        word for word in words_of(text) if word not in listed("titles") and word not in listed("particles")
+    ]
+    return (len(words) > 4 and text.islower()) or (len(words) > 1 and any(map(is_no_name, words)))
+
+
 def _handle(text: str) -> bool:
     """Such as `ubrandl`, `una.brandl` and `una88`, but not a bare name or an everyday word."""
     first, last = dictionaries.first_names(), dictionaries.last_names()
     words = words_of(text)
-    if all(map(dictionaries.is_ordinary, words)):
+    unusual = [word for word in words if not dictionaries.is_ordinary(word)]
+    if not unusual:
         return False
-    if len(words) > 1 or text[-1].isdigit():
-        if any(
-            len(word) > 3 and (word in first or word in last) and not dictionaries.is_ordinary(word)
-            for word in words
-        ):
-            return True
+    has_a_name = any(len(word) > 3 and (word in first or word in last) for word in unusual)
+    if has_a_name and (len(words) > 1 or text[-1].isdigit()):
+        return True
     word = words[0]
     halves = ((word[:cut], word[cut:]) for cut in range(3, len(word) - 2))
     return (len(word) > 4 and word[1:] in last and word not in last) or any(
@@ -142,7 +149,7 @@ def _handle(text: str) -> bool:
 
 # These read Faker's dictionaries, which take a moment to load.
 WORD_CHECKS: dict[str, Check] = {
-    "full_name": lambda text: name_points(text) >= SURE,
+    "full_name": lambda text: any(name_points(part) >= SURE for part in (text, _LIST_MARK.split(text)[0])),
     "likely_full_name": lambda text: name_points(text) >= LIKELY,
     "first_name": partial(_is_named, dictionaries.first_names),
     "last_name": partial(_is_named, dictionaries.last_names),
@@ -152,6 +159,7 @@ WORD_CHECKS: dict[str, Check] = {
     "likely_city": _likely_city,
     "region": lambda text: _plain(text) in dictionaries.regions(),
     "ordinary": _ordinary,
+    "phrase": _phrase,
     "handle": _handle,
 }
 _CHECKS: dict[str, Check] = {

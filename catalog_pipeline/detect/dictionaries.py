@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from catalog_pipeline.detect.folding import fold
-from catalog_pipeline.detect.headers import is_label_word
 from catalog_pipeline.detect.rulebook import listed
+from catalog_pipeline.detect.vocabulary import is_label_word
 
 
 @cache
@@ -18,7 +18,7 @@ def first_names() -> frozenset[str]:
 
 @cache
 def last_names() -> frozenset[str]:
-    return _folded(_gather("person", r"(\w+_)?last_\w*names\w*"))
+    return _folded(_gather("person", r"(\w+_)?last_\w*names\w*")) | listed("family_names")
 
 
 @cache

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from catalog_pipeline.detect.candidates import Candidate
-from catalog_pipeline.detect.headers import Claim, Header, read_name
+from catalog_pipeline.detect.headers import Header, read_name
 from catalog_pipeline.detect.samples import Sample
+from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.model.paths import FieldPath
 
 _FOUND = 0.5
 _NAMED_OWNER, _AMONG_PEOPLE, _IN_SEQUENCE = 0.55, 0.3, 0.35
 _NOT_A_PERSONS = 0.45
 _SMALL_TABLE = 3  # with so few columns, that none shows a person means little
-_BEYOND_DOUBT = 0.825
+# The scores of values of which four in five are like names, and are known full names.
+_PROVEN, _BEYOND_DOUBT = 0.68, 0.825
 _REACH = 3  # a state and a county may stand between a city and its postal code
 
 
@@ -52,7 +54,9 @@ def weigh_neighbours(subjects: Sequence[Subject], dataset: str) -> None:
     # A record that holds only other records still has a name.
     paths = {path[:depth] for path in records for depth in range(len(path) + 1)}
     owners = {path: _record_owner(records.get(path, ()), path[-1] if path else dataset) for path in paths}
-    any_people = "person" in owners.values()
+    any_people = "person" in owners.values() or any(
+        subject.header.owner == "person" and _names_its_owner(subject.header) for subject in subjects
+    )
     for path, members in records.items():
         outward = (owners[path[:depth]] for depth in range(len(path), -1, -1))
         around = next((owner for owner in outward if owner in ("person", "site")), None)
@@ -79,17 +83,26 @@ def _record(path: FieldPath) -> FieldPath:
 def _record_owner(members: Sequence[Subject], name: str) -> str | None:
     """Whether these fields describe a "person", a "site" or some other "thing"."""
     named = read_name(name).owner
-    anchors = {subject.found.rule.anchor for subject in members if subject.found}
-    if "sure" in anchors or named == "person":
+    owners = {subject.header.owner for subject in members if _names_its_owner(subject.header)}
+    is_site = named == "site" or "site" in owners or any(map(_describes_a_site, members))
+    is_thing = named == "thing" or any("goods" in subject.header.roles for subject in members)
+    # Where the records may be of something else, a bare `name` cannot vouch for itself.
+    anchors = {
+        subject.found.rule.anchor
+        for subject in members
+        if subject.found and not ((is_site or is_thing) and _is_unproven(subject.found, subject.header))
+    }
+    if "sure" in anchors or named == "person" or ("person" in owners and named != "site" and not is_thing):
         return "person"
-    if named == "site":
+    if is_site and not ("person" in owners and named != "site"):
         return "site"
-    owners = [subject.header.owner for subject in members if _names_its_owner(subject.header)]
-    if "person" in owners:
-        return "person"
-    if "site" in owners or any(map(_describes_a_site, members)):
-        return "site"
-    return "person" if "likely" in anchors and named is None else named
+    return "person" if "likely" in anchors else "thing" if is_thing else None
+
+
+def _is_unproven(candidate: Candidate, header: Header) -> bool:
+    """A bare `name`, over values that may or may not be people's."""
+    bare = header.claims.get("FULL_NAME", (Claim.SURE,))[0] in (Claim.MAYBE, Claim.DOUBTFUL)
+    return bare and header.owner != "person" and candidate.rule.role and candidate.by_values < _PROVEN
 
 
 def _names_its_owner(header: Header) -> bool:
@@ -134,6 +147,8 @@ def _weigh_setting(candidate: Candidate, header: Header, setting: _Setting) -> N
         return
     if (rule.place or rule.faint) and setting.around == "site":
         candidate.doubt(_NOT_A_PERSONS, "but the records describe businesses or places")
+    elif setting.owner in ("site", "thing") and _is_unproven(candidate, header):
+        candidate.doubt(_NOT_A_PERSONS, "but the records describe businesses or things")
     elif rule.faint and setting.deserted:
         candidate.doubt(_NOT_A_PERSONS, "but nothing shows that the records describe people")
     elif (setting.around if rule.place else setting.owner) == "person" and _has_a_case(candidate):

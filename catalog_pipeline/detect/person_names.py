@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.folding import LETTERS, fold
-from catalog_pipeline.detect.headers import is_label_word
 from catalog_pipeline.detect.rulebook import listed
+from catalog_pipeline.detect.vocabulary import is_label_word
 
 # The given and the family name each earn 2 points if listed, 1 if also an everyday word (Bill, Price),
 # 0 if unknown and -2 if only an everyday word. A title earns 2.
 LIKELY, SURE, CERTAIN = 2, 3, 4
 
 _WORD = re.compile(rf"{LETTERS}(?:['’-]{LETTERS})*")
-_NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |\.|,) *{_WORD.pattern}){{1,6}}\.?")
+_NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |(?<=[A-Z])\.|,) *{_WORD.pattern}){{1,6}}\.?")
 _ASIDES = re.compile(r' \(.*?\)| ".*?"|(?<=[a-z]{2})\d{1,3}\b')
 _UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
 _WORD_IN_TEXT = re.compile(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
@@ -40,15 +40,20 @@ def name_points(text: str) -> int:
     points = 2 * titled + (
         _points(folded) if len(words) > 1 else _worth(folded[0], dictionaries.last_names())
     )
-    return 0 if points >= LIKELY and _is_place(text) else points
+    if points < (SURE if text.islower() else LIKELY):
+        return 0
+    return 0 if _is_place(text) else points
 
 
 def is_full_name(text: str) -> bool:
     """Whether one string, with nothing else to go by, is a name rather than a label."""
     words = re.split(r"[ _.]+", text)
-    if is_label_word(fold(words[-1])):
-        return False
     written_as_name = " " in text and not text.islower()
+    # Ruled out first, so that most labels load no dictionary.
+    if any(is_label_word(fold(word)) for word in (words[-1:] if written_as_name else words)):
+        return False
+    if not written_as_name and len(words) > 1 and min(map(len, words)) < 3 and text.isascii():
+        return False
     return name_points(text if " " in text else " ".join(words)) >= (SURE if written_as_name else CERTAIN)
 
 
@@ -68,6 +73,11 @@ def find_names(text: str) -> Iterator[Span]:
         before = word
 
 
+def is_no_name(word: str) -> bool:
+    """Whether a folded word is an everyday one that nobody is called."""
+    return max(_worth(word, dictionaries.first_names()), _worth(word, dictionaries.last_names())) < 0
+
+
 def _is_pair(first: str, second: str, needed: int) -> bool:
     if is_label_word(fold(first)) and is_label_word(fold(second)):
         return False
@@ -80,14 +90,15 @@ def _end_of_name(text: str, end: int) -> int:
     return more.end() if more and more[0].istitle() and not dictionaries.is_ordinary(fold(more[0])) else end
 
 
+@cache
 def _trimmings() -> frozenset[str]:
     return listed("titles") | listed("suffixes") | listed("particles")
 
 
 def _points(words: list[str]) -> int:
-    first, last = dictionaries.first_names(), dictionaries.last_names()
-    if any(_worth(word, first) < 0 and _worth(word, last) < 0 for word in words):
+    if any(map(is_no_name, words)):
         return 0
+    first, last = dictionaries.first_names(), dictionaries.last_names()
     forward = _worth(words[0], first) + max(_worth(word, last) for word in words[1:])
     backward = _worth(words[0], last) + _worth(words[1], first)
     two_given = _worth(words[0], first) + min(_worth(words[-1], first), 1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pyarrow.compute as pc
 
-from catalog_pipeline.detect.findings import Span, Verdict
+from catalog_pipeline.detect.findings import Verdict
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
 from catalog_pipeline.detect.samples import LONGEST_VALUE, spread
@@ -59,8 +59,8 @@ def judge_text(subject: Subject, model: LanguageModel | None) -> Verdict | None:
 
 def _kinds(text: str, expected: bool) -> set[str]:
     kinds = {span.classification for span in (*find_values(text), *find_labelled(text))}
-    # Airports, schools and books are named after people; a sentence is about them.
-    if not expected and len(_LOWER_CASE_WORD.findall(text)) < 2:
+    # Airports, schools and books are named after people; a sentence or a `key=value` is about them.
+    if not (expected or "=" in text or len(_LOWER_CASE_WORD.findall(text)) > 1):
         kinds.discard("FULL_NAME")
     return kinds
 

@@ -1,4 +1,4 @@
-"""Presidio's recognizers and the optional spaCy model. Both take seconds to import, so that waits until needed.
+"""Presidio's recognizers and the optional spaCy model. Slow to import, so that waits until needed.
 
 The recognizers are called directly: Presidio's engine would load, or download, a language model.
 """
@@ -36,7 +36,8 @@ def presidio_spans(text: str) -> Iterator[Span]:
 def _search(name: str, text: str) -> list[tuple[int, int]]:
     recognizer = _recognizer(name)
     found = recognizer.analyze(text, recognizer.supported_entities, None)
-    return [(result.start, result.end) for result in found if result.score >= _LEAST_SCORE]
+    places = [(result.start, result.end) for result in found if result.score >= _LEAST_SCORE]
+    return [(start + text[start].isspace(), end) for start, end in places]
 
 
 @cache

@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.folding import words_of
-from catalog_pipeline.detect.headers import is_label_word
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.shapes import Shape, rival
+from catalog_pipeline.detect.vocabulary import is_label_word
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import NUMERIC, FieldType
 
 SIZE = 120
 LONGEST_VALUE = 2000
-_GLANCE = 30  # values after which a test that none has passed is given up
+_GLANCE = 30  # values after which a test that all have passed, or none, is decided
 _GOLDEN_RATIO = 0.6180339887
 
 # Where there are no values, the declared type stands in for them.
@@ -79,6 +79,8 @@ class Sample:
             if test(text):
                 passed += count
                 kinds += 1
+                if kinds == seen + 1 == _GLANCE:
+                    return 1
             else:
                 may_fail -= count
                 if may_fail < 0 or (not passed and seen >= (_GLANCE if least < 0.5 else _GLANCE // 3)):

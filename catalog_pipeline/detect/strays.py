@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from catalog_pipeline.detect.findings import Span, without_overlaps
@@ -22,8 +23,11 @@ _CARD_LAYOUTS = (
     *((length,) for length in range(13, 20)),
     *((4, 4, 4, 4), (4, 4, 4, 4, 3), (4, 4, 4, 3), (4, 6, 5), (4, 6, 4)),
 )
-_MAYBE_DIGITS = r"\d{13}|\d{4}[ -]\d{4,6}[ -]\d{4}|\d{3}[ -]\d\d[ -]\d{4}"
-_MAYBE_IBAN = rf"(?i)(?:^|[^A-Z0-9])(?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11}}"
+_GROUPED = r"\d{4}[ -]\d{4,6}[ -]\d{4}|\d{3}[ -]\d\d[ -]\d{4}"
+_ANY_DIGITS = rf"\d{{13}}|{_GROUPED}"
+_MAYBE_DIGITS = rf"(?:^|[^\w.]|(?:^|\D)\.)\d{{13}}|{_GROUPED}"
+_ANY_IBAN = rf"(?i:(?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11}})"
+_MAYBE_IBAN = rf"(?:^|[^A-Za-z0-9]){_ANY_IBAN}"
 _LUHN_CHANCE = 0.1
 _LUHN_DOUBLED = np.array([0, 2, 4, 6, 8, 1, 3, 5, 7, 9], np.uint8)
 
@@ -44,17 +48,16 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
     if (data == ord("@")).any():
         _search(strays, values, np.arange(len(values)), r"@[^@\s]+\.", find_emails)
     long = np.diff(offsets) >= _SSN_LENGTH
-    if long.any() and _is_digit(data).any():
+    if long.any() and _anywhere(data, f"{_ANY_DIGITS}|{_ANY_IBAN}"):
         rows = np.flatnonzero(long)
         texts = _take(values, rows)
-        if (data > ord("9")).any():
-            # One pass rules out most text for both of the searches that follow.
-            maybe = _matching(texts, f"{_MAYBE_DIGITS}|{_MAYBE_IBAN}")
-            rows, texts = rows[maybe], _take(texts, maybe)
+        if data.max() > ord("9"):
             _search(strays, texts, rows, _MAYBE_IBAN, find_ibans)
-        maybe = _matching(texts, _MAYBE_DIGITS)
-        if len(maybe):
-            _search_digits(strays, _take(texts, maybe), rows[maybe], cards)
+        if not _is_digit(data).all():
+            maybe = _matching(texts, _MAYBE_DIGITS)
+            rows, texts = rows[maybe], _take(texts, maybe)
+        if len(rows):
+            _search_digits(strays, texts, rows, cards)
     strays.found = {row: without_overlaps(spans) for row, spans in sorted(strays.found.items())}
     return strays
 
@@ -70,8 +73,16 @@ def cards_by_chance(cards: int, lookalikes: int) -> bool:
 def _buffers(values: pa.Array) -> tuple[Numbers, NDArray[np.uint8]]:
     _, offsets, data = values.buffers()
     width = np.int64 if pa.types.is_large_string(values.type) else np.int32
-    bounds = np.frombuffer(offsets, width, values.offset + len(values) + 1)[values.offset :]
+    bounds = np.frombuffer(offsets, width, values.offset + len(values) + 1)[values.offset :].astype(np.int64)
     return bounds, np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+
+
+def _anywhere(data: NDArray[np.uint8], pattern: str) -> bool:
+    """One search of all values run together, which costs far less than a search of each."""
+    if not _is_digit(data).any():
+        return False
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    return bool(len(_matching(pa.Array.from_buffers(pa.large_binary(), 1, buffers), pattern)))
 
 
 def _take(values: pa.Array, rows: Numbers) -> pa.Array:
@@ -120,10 +131,12 @@ class _DigitRuns:
     def laid_out(self, layout: tuple[int, ...]) -> Numbers:
         """Where numbers start that stand alone and have groups of these lengths, with one separator."""
         first = np.flatnonzero(self.lengths[: max(len(self.lengths) - len(layout) + 1, 0)] == layout[0])
+        if len(layout) > 1:
+            first = first[np.isin(self.data[self.ends[first]], list(b" -"))]
         for step, length in enumerate(layout[1:], 1):
             gap, separator = self.ends[first + step - 1], self.data[self.ends[first]]
             follows = (self.lengths[first + step] == length) & (self.starts[first + step] == gap + 1)
-            first = first[follows & (self.data[gap] == separator) & np.isin(separator, list(b" -"))]
+            first = first[follows & (self.data[gap] == separator)]
         starts, ends = self.starts[first], self.ends[first + len(layout) - 1]
         return starts[self._alone(starts, ends)]
 
@@ -139,12 +152,22 @@ class _DigitRuns:
             hyphenated &= hyphen & _is_letter(far)
         # A decimal comma follows a lone zero; after other digits a comma may as well divide a list.
         fraction = (self.data[starts - 1] == ord(",")) & (self.data[starts - 2] == ord("0"))
-        return ~(joined | hyphenated | (fraction & ~_is_digit(self.data[starts - 3])))
+        joined |= hyphenated | (fraction & ~_is_digit(self.data[starts - 3]))
+        return ~joined
+
+    def among_groups(self, starts: Numbers, length: int) -> Flags:
+        """Whether numbers divided by spaces go on with more such groups, as phone and parcel numbers do."""
+        before = (self.data[starts - 1] == ord(" ")) & _is_digit(self.data[starts - 2])
+        after = (self.data[starts + length] == ord(" ")) & _is_digit(self.data[starts + length + 1])
+        among: Flags = (before | after) & (self.data[starts + _SSN_LAYOUT[0]] == ord(" "))
+        return among
 
     def digits(self, starts: Numbers, layout: tuple[int, ...]) -> NDArray[np.uint8]:
         """A row for each place, a column for each number."""
         places = np.arange(sum(layout)) + np.repeat(np.arange(len(layout)), layout)
-        return np.stack([self.data[place:][starts] for place in places]) - np.uint8(ord("0"))
+        windows = sliding_window_view(self.data, places[-1] + 1)
+        digits: NDArray[np.uint8] = windows[starts].T[places] - np.uint8(ord("0"))
+        return digits
 
     def spans(self, starts: Numbers, layout: tuple[int, ...], name: str) -> Iterator[tuple[int, Span]]:
         texts = np.searchsorted(self.offsets, starts, "right") - 1
@@ -155,8 +178,10 @@ class _DigitRuns:
 
 def _search_digits(strays: Strays, texts: pa.Array, rows: Numbers, cards: bool) -> None:
     runs = _DigitRuns(texts)
-    starts = runs.laid_out(_SSN_LAYOUT)
-    spans = list(runs.spans(starts[_valid_ssns(runs.digits(starts, _SSN_LAYOUT))], _SSN_LAYOUT, "SSN"))
+    spans: list[tuple[int, Span]] = []
+    if len(starts := runs.laid_out(_SSN_LAYOUT)):
+        ssns = _valid_ssns(runs.digits(starts, _SSN_LAYOUT)) & ~runs.among_groups(starts, _SSN_LENGTH)
+        spans += runs.spans(starts[ssns], _SSN_LAYOUT, "SSN")
     for layout in _CARD_LAYOUTS:
         starts = runs.laid_out(layout)
         if len(starts):
@@ -169,7 +194,9 @@ def _search_digits(strays: Strays, texts: pa.Array, rows: Numbers, cards: bool) 
 
 
 def _number(digits: NDArray[np.uint8]) -> Numbers:
-    number: Numbers = 10 ** np.arange(len(digits))[::-1] @ digits
+    number = np.zeros(digits.shape[1], np.int64)
+    for place in digits:
+        number = number * 10 + place
     return number
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from catalog_pipeline.detect.findings import Span
-from catalog_pipeline.detect.headers import Claim, read_name
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.identifiers import EMAIL, find_emails, find_ibans, is_iban
 from catalog_pipeline.detect.person_names import find_names, is_full_name
 from catalog_pipeline.detect.rulebook import BUILT_IN
 from catalog_pipeline.detect.shapes import self_evident
+from catalog_pipeline.detect.vocabulary import Claim
 
 _LONGEST_VALUE = 320  # an email address
 _DIGIT = re.compile(r"\d")

@@ -50,7 +50,9 @@ def _part(fake, kind, *args):
         return f"{fake.random.uniform(float(args[0]), float(args[1])):.{args[2]}f}"
     if kind == "date":
         first, last = datetime(int(args[0]), 1, 1), datetime(int(args[1]), 12, 31)
-        return (first + timedelta(seconds=fake.random.uniform(0, (last - first).total_seconds()))).strftime(args[2])
+        return (first + timedelta(seconds=fake.random.uniform(0, (last - first).total_seconds()))).strftime(
+            args[2]
+        )
     if kind in ("upper", "lower"):
         return getattr(_part(fake, *args), kind)()
     if "#" in kind or "?" in kind:

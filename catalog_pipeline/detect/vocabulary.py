@@ -1,0 +1,157 @@
+"""Splits a field's name into the words and phrases that the rules know."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache, lru_cache
+
+from catalog_pipeline.detect.folding import fold, words_of
+from catalog_pipeline.detect.rulebook import entries, rules
+
+_LONGEST_NAME = 200
+_LONGEST_PHRASE = 5
+_CAMEL_HUMP = re.compile(r"(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ELISION = re.compile(r"['’]s\b|\b[dl]['’]", re.I)
+_PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
+_UMLAUT = re.compile("(?<=[aou])e")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
+
+
+class Claim(IntEnum):
+    """How firmly a name says that its field is of some classification."""
+
+    DOUBTFUL = 1  # the word is there, but the name seems to be about something else
+    ROLE = 2  # it names a kind of person, whom the values may name or only number
+    MAYBE = 3
+    QUALIFIED = 4  # a sure word among words that we do not know
+    SURE = 5
+
+
+@dataclass
+class Term:
+    """A word or phrase of a name. One that we do not know has neither roles nor claims."""
+
+    roles: set[str] = field(default_factory=set)
+    claims: dict[str, Claim] = field(default_factory=dict)
+    text: str = ""  # as the rules spell it, so that evidence never repeats the name itself
+
+    @property
+    def is_sure(self) -> bool:
+        return Claim.SURE in self.claims.values()
+
+
+def _contracted(word: str) -> str:
+    short = re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
+    return short if len(short) > 2 else word
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        context = rules("context")
+        self.fillers = set(entries(context["fillers"]))
+        self.expansions = {
+            short: word for word, shorts in context["abbreviations"].items() for short in entries(shorts)
+        }
+        self.expansions |= {_contracted(word): word for word in entries(context["contracted"])}
+        self.words = {*self.fillers, *self.expansions}
+        self.terms: dict[str, Term] = defaultdict(Term)
+        for role, text in context["roles"].items():
+            for phrase in entries(text):
+                self._add(phrase).roles.add(role)
+        for name, lists in rules("field_names").items():
+            for strength, text in lists.items():
+                for phrase in entries(text):
+                    self._add(phrase).claims[name] = Claim[strength.upper()]
+        self.terms = dict(self.terms)
+        unspaced = sorted(filter(re.compile(f"[{_UNSPACED}]").match, self.words), key=len, reverse=True)
+        self.unspaced = re.compile(f"({'|'.join(unspaced)}|[a-z]+)")
+
+    def _add(self, phrase: str) -> Term:
+        words = words_of(phrase)
+        self.words.update(words)
+        term = self.terms["".join(self._plain(words))]
+        term.text = term.text or phrase
+        return term
+
+    def _plain(self, words: Sequence[str]) -> list[str]:
+        return [self.expansions.get(word, word) for word in words if word not in self.fillers]
+
+    def known(self, word: str) -> str | None:
+        """The word as we list it: in the singular, and with German ae, oe and ue as plain vowels."""
+        if word in self.words:
+            return word
+        forms = [word.removesuffix(plural) + end for plural, end in _PLURALS if word.endswith(plural)]
+        forms.append(_UMLAUT.sub("", word))
+        return next((form for form in forms if len(form) > 2 and form in self.words), None)
+
+    def split(self, name: str) -> list[str]:
+        words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", name[:_LONGEST_NAME])))
+        # Humps can mislead, as in `eMail` and `DoB`.
+        whole = fold(name)
+        return self._plain(
+            [whole] if whole in self.words else [p for word in words for p in self._parts(word)]
+        )
+
+    def _parts(self, word: str) -> list[str]:
+        if known := self.known(word):
+            return [known]
+        if re.search(f"[{_UNSPACED}]", word):
+            return [part for part in self.unspaced.split(word) if part]
+        return self._compound(word) or self._affixed(word)
+
+    def _compound(self, word: str) -> list[str] | None:
+        """The fewest known words that spell this one: `custfirstnm`."""
+        best: dict[int, list[str]] = {0: []}
+        for start in range(len(word)):
+            if start not in best:
+                continue
+            for end in range(start + 2, min(len(word), start + 25) + 1):
+                piece = word[start:end]
+                part = self.known(piece) if end == len(word) else piece if piece in self.words else None
+                # Most pairs of letters are a word in some language.
+                usable = part and (
+                    len(part) > 2 or part in self.expansions or part in ("id", "ip", "of", "is")
+                )
+                if part and usable and (end not in best or len(best[start]) + 1 < len(best[end])):
+                    best[end] = [*best[start], part]
+        return best.get(len(word))
+
+    def _affixed(self, word: str) -> list[str]:
+        """A long, telling word at either end of an unknown one: `firmentelefon`."""
+        for size in range(len(word) - 1, 4, -1):
+            if self._is_sure(word[-size:]):
+                return [word[:-size], word[-size:]]
+            if self._is_sure(word[:size]):
+                return [word[:size], word[size:]]
+        return [word]
+
+    def _is_sure(self, word: str) -> bool:
+        return word in self.terms and self.terms[word].is_sure
+
+    def phrases(self, words: Sequence[str]) -> Iterator[Term]:
+        start = 0
+        while start < len(words):
+            ends = range(min(len(words), start + _LONGEST_PHRASE), start, -1)
+            end = next((end for end in ends if "".join(words[start:end]) in self.terms), None)
+            if end:
+                yield self.terms["".join(words[start:end])]
+            elif len(words[start]) > 2 or not words[start].isascii():
+                yield Term()
+            start = end or start + 1
+
+
+@cache
+def known_words() -> Vocabulary:
+    return Vocabulary()
+
+
+@lru_cache(maxsize=20_000)
+def split_name(name: str) -> tuple[str, ...]:
+    return tuple(known_words().split(name))
+
+
+def is_label_word(word: str) -> bool:
+    """Whether this folded word is common in field names."""
+    return len(word) > 2 and known_words().known(word) is not None

@@ -1,0 +1,45 @@
+from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, classified
+
+UNLISTED = ["Zorvath", "Quillon Vey"]
+PLACE = {"city": ["Reno"], "zip": ["89501"], "lat": ["39.5296"], "lon": ["-119.8138"]}
+
+
+def test_a_name_beside_an_email_is_a_persons_and_beside_a_price_a_products():
+    assert classified({"name": UNLISTED, "email": EMAILS})["name"] == "FULL_NAME"
+    assert classified({"name": UNLISTED, "price": ["3.10"]})["name"] is None
+
+
+def test_known_names_stay_personal_beside_a_price():
+    assert classified({"name": PEOPLE, "price": ["3.10"]})["name"] == "FULL_NAME"
+
+
+def test_a_nested_record_has_its_own_subject():
+    found = classified({"name": UNLISTED, "email": EMAILS, "lines.name": UNLISTED, "lines.sku": ["A-1"]})
+    assert (found["name"], found["lines.name"]) == ("FULL_NAME", None)
+
+
+def test_places_are_personal_among_people():
+    found = classified({"customer_id": ["1"], **PLACE})
+    assert [found[path] for path in PLACE] == ["CITY", "POSTAL_CODE", "LATITUDE", "LONGITUDE"]
+
+
+def test_places_of_businesses_and_stations_are_not():
+    assert not any(classified({"station_id": ["1"], **PLACE}).values())
+    assert not any(classified({"street": ["1 Mill Road"], **PLACE}, dataset="stores").values())
+
+
+def test_an_address_that_nothing_ties_to_a_business_is_personal():
+    assert all(classified({"street": ["1 Mill Road"], **PLACE}).values())
+
+
+def test_people_outweigh_a_business_in_the_same_table():
+    found = classified(
+        {"merchant": ["Acme"], "first": ["Una"], "last": ["Brandl"], **PLACE, "merchant_city": ["Elko"]}
+    )
+    assert [path for path, name in found.items() if not name] == ["merchant", "merchant_city"]
+
+
+def test_unnamed_columns_are_read_in_sequence():
+    streets = ["12 Mill Road", "7 High Street"]
+    assert classified({"c1": streets, "c2": ["89501", "89502"]})["c2"] == "POSTAL_CODE"
+    assert classified({"c1": EMAILS, "c2": ["89501", "89502"]})["c2"] is None

@@ -1,0 +1,128 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catalog_pipeline.detect import Detector, looks_personal
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline_tests.detect.tables import alone, classified
+
+
+def found(text, deep=False, detector=None):
+    return [text[span.start : span.end] for span in (detector or Detector()).spans(text, deep)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("ivo@example.org", "+44 20 7946 0958", "(202) 555-0143", "4111 1111 1111 1111", "123-45-6789"),
+        *(
+            "DE89370400440532013000",
+            "10.1.2.3",
+            "2001:db8::1",
+            "Ivo Brandl",
+            "Brandl, Una",
+            "una.brandl",
+            "王伟",
+        ),
+    ],
+)
+def test_a_personal_value_is_no_label(text):
+    assert looks_personal(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("first_name", "Next of kin", "Order Date", "Unit Price", "Bill Date", "Max Price", "Post Code", ""),
+        *(
+            "Grant Total",
+            "Will Call",
+            "San Diego",
+            "Nome Cliente",
+            "2026-03-01",
+            "12:30:45",
+            "1.2.3.4",
+            "金額",
+        ),
+    ],
+)
+def test_a_label_is_not_personal(text):
+    assert not looks_personal(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("ivo@example.org.csv", ["ivo@example.org"]),
+        ("export_ivo@example.org_2026-03-01", ["export_ivo@example.org"]),
+        ("owner=ivo%40example.org", ["ivo%40example.org"]),
+        ("Una_Brandl.json", ["Una_Brandl"]),
+        ("report-una-brandl-2026", ["una-brandl"]),
+        ("claims_123-45-6789", ["123-45-6789"]),
+        *(
+            (name, [])
+            for name in ("orders_2026-03-01_120000", "20260301120000", "1772366400000", "März Liste")
+        ),
+        *((name, []) for name in ("part-00000-1234-5678", "v1.2.3.4", "max_price", "new_york_trips")),
+    ],
+)
+def test_spans_in_file_names(name, expected):
+    assert found(name) == expected
+
+
+def test_a_deep_search_adds_presidio_and_labelled_values():
+    text = "Una Brandl, born 4/7/1988, quoted AB 12 34 56 C on 2026-03-01 for order 77."
+    assert found(text) == ["Una Brandl"]
+    assert found(text, deep=True) == ["Una Brandl", "4/7/1988", "AB 12 34 56 C"]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(st.lists(st.text(max_size=8) | st.sampled_from(["Una ", "Brandl", "a@b.org", "4111", " ", "-", "."])))
+def test_any_text_gives_ordered_spans_and_a_verdict(parts):
+    text = "".join(parts)
+    edges = [edge for span in Detector().spans(text) for edge in span[:2]]
+    assert edges == sorted(edges)
+    assert looks_personal(text) in (True, False)
+    assert len(classified({"x9": parts, "name": parts, "address": [text]})) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Please write to ivo@example.org about it", "FREE_TEXT"),
+        ("We spoke with Una Brandl about the renewal", "FREE_TEXT"),
+        ("The caller quoted AB 12 34 56 C to us", "FREE_TEXT"),
+        ("Parcel 8812 left the depot on 2026-03-01", None),
+        ("Una Brandl Memorial Sports Hall", None),
+    ],
+)
+def test_prose_is_free_text_only_with_personal_values_in_it(text, expected):
+    assert alone("description", [text]) == expected
+
+
+def test_one_phone_number_among_thousands_of_notes_is_found():
+    notes = [f"Parcel {number} left the depot today" for number in range(5000)]
+    assert alone("x9", [*notes, "Ring her on (202) 555-0143 first"]) == "FREE_TEXT"
+
+
+def test_what_lies_outside_the_records_is_read_as_prose():
+    assert alone("#document.title", ["Statement: Una Brandl, 2026"]) == "FREE_TEXT"
+    assert alone("#comment", ["ask ivo@example.org"]) == "FREE_TEXT"
+    assert alone("#document.title", ["Quarterly sales"]) is None
+
+
+def test_a_spacy_model_in_a_folder_finds_names_that_no_dictionary_has(tmp_path):
+    import spacy
+
+    model = spacy.blank("en")
+    model.add_pipe("entity_ruler").add_patterns([{"label": "PERSON", "pattern": "Zorvath"}])
+    model.to_disk(tmp_path)
+    detector, text = Detector(spacy_model=str(tmp_path)), "We met Zorvath at the depot"
+    assert (found(text, deep=True), found(text, True, detector)) == ([], ["Zorvath"])
+    assert alone("x9", [text], detector=detector) == "FREE_TEXT"
+
+
+def test_a_missing_model_is_refused(tmp_path):
+    for name in ("xx_no_such_model", str(tmp_path)):
+        with pytest.raises(ConfigError, match="spaCy model"):
+            Detector(spacy_model=name)
