@@ -15,7 +15,7 @@ from catalog_pipeline.detect.rulebook import listed
 Check = Callable[[str], bool]
 
 _PHONE_REGIONS = ("US", "GB", "FR", "ES", "IN", "CN")
-_EAST_ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d")
+_ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d|ถนน|ซอย|[ถตอ]\.")
 _LIST_MARK = re.compile(r"[,;|] ?| and | & ")
 _VIN_LETTERS = dict(zip("ABCDEFGHJKLMNPRSTUVWXYZ", map(int, "12345678123457923456789"), strict=True))
 _VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
@@ -61,7 +61,7 @@ def _vin(text: str) -> bool:
 
 
 def _street(text: str) -> bool:
-    if _EAST_ASIAN_ADDRESS.search(text):
+    if _ASIAN_ADDRESS.search(text):
         return True
     words = words_of(text)
     # Prose has many more lower-case words than an address.
@@ -72,11 +72,16 @@ def _street(text: str) -> bool:
         (len(words) > 1 and not listed("streets").isdisjoint(words))
         or any(map(_is_street_compound, words[:3]))
         or (text[0].isdigit() and not dictionaries.street_types().isdisjoint(words[1:4]))
+        or (
+            len(words) > 2
+            and words[0] in dictionaries.street_types()
+            and not dictionaries.is_ordinary(words[0])
+        )
     )
 
 
 def _street_name(text: str) -> bool:
-    words = words_of(text)
+    words = words_of(text) or [""]
     ends = {word for word in (words[0], words[-1]) if len(word) > 2}
     return (1 < len(words) <= 5 and not listed("streets").isdisjoint(ends)) or _is_street_compound(words[-1])
 
@@ -105,7 +110,7 @@ def _city(text: str) -> bool:
 
 
 def _likely_city(text: str) -> bool:
-    words = words_of(text)
+    words = words_of(text) or [""]
     shaped = words[-1].endswith(tuple(listed("town_endings"))) or words[0] in listed("town_beginnings")
     return (shaped and not text.islower() and not _ordinary(text)) or _city(text)
 

@@ -38,9 +38,7 @@ def regions() -> frozenset[str]:
 
 @cache
 def street_types() -> frozenset[str]:
-    from faker.providers.address.en_US import Provider
-
-    return _folded(Provider.street_suffixes)
+    return _folded(word for word in _gather("address", "street_(prefixes|suffixes)") if len(word) > 2)
 
 
 @cache

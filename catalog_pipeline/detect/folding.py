@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
-# Python's \w leaves out the vowel signs of Indic scripts and Thai.
-LETTERS = r"(?:[^\W\d_]|[\u0900-\u0e7f])+"
+# Python's \w leaves out the vowel signs of Indic scripts and Thai. The two classes overlap, so the
+# repeat must not backtrack.
+LETTERS = r"(?:[^\W\d_]|[\u0900-\u0e7f])++"
 
 _ACCENTS = re.compile("[\u0300-\u036f'’]")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}

@@ -52,12 +52,12 @@ def is_card(text: str) -> bool:
 
 
 def is_iban(text: str) -> bool:
-    return bool(iban.is_valid(text, check_country=False))
+    return text.isascii() and bool(iban.is_valid(text, check_country=False))
 
 
 def has_iban_layout(text: str) -> bool:
     """As mistyped and invented numbers have: right for their country in all but the check digits."""
-    return is_iban(text[:2] + iban.calc_check_digits(text) + text[4:])
+    return text.isascii() and is_iban(text[:2] + iban.calc_check_digits(text) + text[4:])
 
 
 def find_emails(text: str) -> Iterator[Span]:

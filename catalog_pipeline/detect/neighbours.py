@@ -92,17 +92,19 @@ def _record_owner(members: Sequence[Subject], name: str) -> str | None:
         for subject in members
         if subject.found and not ((is_site or is_thing) and _is_unproven(subject.found, subject.header))
     }
-    if "sure" in anchors or named == "person" or ("person" in owners and named != "site" and not is_thing):
+    if "sure" in anchors or named == "person" or ("likely" in anchors and named != "site"):
         return "person"
-    if is_site and not ("person" in owners and named != "site"):
-        return "site"
-    return "person" if "likely" in anchors else "thing" if is_thing else None
+    if "person" in owners:
+        # In an order, `name` may be the product's, but the address is the customer's.
+        return "thing" if is_thing else "person"
+    return "site" if is_site else "thing" if is_thing else None
 
 
 def _is_unproven(candidate: Candidate, header: Header) -> bool:
     """A bare `name`, over values that may or may not be people's."""
-    bare = header.claims.get("FULL_NAME", (Claim.SURE,))[0] in (Claim.MAYBE, Claim.DOUBTFUL)
-    return bare and header.owner != "person" and candidate.rule.role and candidate.by_values < _PROVEN
+    suggested = candidate.claim in (Claim.MAYBE, Claim.DOUBTFUL)
+    bare = suggested and "FULL_NAME" in header.claims and header.owner != "person"
+    return bare and candidate.rule.shared and candidate.by_values < _PROVEN
 
 
 def _names_its_owner(header: Header) -> bool:

@@ -42,7 +42,7 @@ class Shape:
     @property
     def _expanded(self) -> str:
         return re.sub(
-            r"\{([a-z]+)\}", lambda name: f"(?:{rules('values')['patterns'][name[1]]})", self.pattern
+            r"\{([a-z_]+)\}", lambda name: f"(?:{rules('values')['patterns'][name[1]]})", self.pattern
         )
 
     @cached_property

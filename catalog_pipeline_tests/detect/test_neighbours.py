@@ -13,6 +13,11 @@ def test_known_names_stay_personal_beside_a_price():
     assert classified({"name": PEOPLE, "price": ["3.10"]})["name"] == "FULL_NAME"
 
 
+def test_a_sure_name_stays_personal_beside_a_price():
+    found = classified({"user_name": ["zv88"], "surname": ["Zorvath"], "price": ["3.10"]}, dataset="orders")
+    assert list(found.values()) == ["USERNAME", "LAST_NAME", None]
+
+
 def test_a_nested_record_has_its_own_subject():
     found = classified({"name": UNLISTED, "email": EMAILS, "lines.name": UNLISTED, "lines.sku": ["A-1"]})
     assert (found["name"], found["lines.name"]) == ("FULL_NAME", None)
@@ -37,6 +42,14 @@ def test_people_outweigh_a_business_in_the_same_table():
         {"merchant": ["Acme"], "first": ["Una"], "last": ["Brandl"], **PLACE, "merchant_city": ["Elko"]}
     )
     assert [path for path, name in found.items() if not name] == ["merchant", "merchant_city"]
+
+
+def test_a_mention_of_a_business_does_not_clear_a_customers_address():
+    assert classified({"email": EMAILS, "company": ["Acme"], **PLACE})["zip"] == "POSTAL_CODE"
+    assert (
+        classified({"customer_id": ["1"], "price": ["3.10"], **PLACE}, dataset="store")["zip"]
+        == "POSTAL_CODE"
+    )
 
 
 def test_unnamed_columns_are_read_in_sequence():

@@ -70,6 +70,13 @@ def test_spans_in_file_names(name, expected):
     assert found(name) == expected
 
 
+@pytest.mark.parametrize(
+    "text", ["กขค" * 600 + "1@", "½²", "DE٨٩370400440532013000"], ids=["thai", "signs", "digits"]
+)
+def test_odd_characters_neither_stall_nor_break_the_rules(text):
+    assert alone("x9", [text]) is None
+
+
 def test_a_deep_search_adds_presidio_and_labelled_values():
     text = "Una Brandl, born 4/7/1988, quoted AB 12 34 56 C on 2026-03-01 for order 77."
     assert found(text) == ["Una Brandl"]
