@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 
 import cramjam
-import lz4.block  # type: ignore[import-untyped]
+import lz4.block
 
 from catalog_pipeline.formats.base import MAX_RECORD_BYTES
 from catalog_pipeline.model.errors import InputError

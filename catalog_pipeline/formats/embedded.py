@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Cells, Chunk, Leaf, ReadOptions
-from catalog_pipeline.model.paths import TEXT, FieldPath
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 
 
 def open_cells(values: pa.Array, language: str, options: ReadOptions) -> Cells:
@@ -44,7 +45,11 @@ class CellLeaves:
 
 def expanded(chunk: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> Chunk:
     """The chunk with the documents in some of its columns opened. `languages` names those columns."""
-    return _ExpandedChunk(chunk, languages, options) if languages else chunk
+    closed = dict(languages)
+    # Opening a column may show another that holds documents.
+    while found := {path: closed.pop(path) for path in closed.keys() & chunk.leaves().keys()}:
+        chunk = _ExpandedChunk(chunk, dict(sorted(found.items())), options)
+    return chunk
 
 
 class _ExpandedChunk(Chunk):
@@ -53,13 +58,15 @@ class _ExpandedChunk(Chunk):
         self._inner = inner
         self._leaves = dict(inner.leaves())
         self._cells = {
-            path: CellLeaves(inner.column(path), language, options)
-            for path, language in languages.items()
-            if path in self._leaves
+            path: CellLeaves(inner.column(path), kind, options) for path, kind in languages.items()
         }
         self._parents: dict[FieldPath, FieldPath] = {}
         for parent, cells in self._cells.items():
             for path, leaf in cells.leaves.items():
+                if parent + path in self._leaves:
+                    raise InputError(
+                        f"{show_path(parent)} holds both records and text with such records in it"
+                    )
                 self._parents[parent + path] = parent
                 self._leaves[parent + path] = replace(
                     leaf, repeated=leaf.repeated or self._leaves[parent].repeated

@@ -82,8 +82,8 @@ def _verify(copy: Copy, written: int) -> None:
 
 
 def _beyond_chance(tally: Tally) -> bool:
-    """Built-in masks keep a value once in a million or less. A repeated value can repeat that luck."""
-    return tally.unchanged > tally.values / 1000 + 2 or 0 < tally.unchanged == tally.values
+    """Built-in masks keep a value once in a million or less."""
+    return tally.unchanged > tally.values / 100_000 + 2 or 0 < tally.unchanged == tally.values
 
 
 @contextmanager

@@ -8,6 +8,9 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, Described, Field
 from catalog_pipeline.model.paths import show_path
 
+# Like metrics, these move with each day's values.
+_MEASURED = ("key", "references")
+
 
 @dataclass(frozen=True)
 class Change:
@@ -50,7 +53,7 @@ def _facts(item: Described) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     if isinstance(item, Field):
         facts.update(type=item.type.value, repeated=item.repeated, nullable=item.nullable)
-    facts.update({name: found.value for name, found in item.properties.items()})
+    facts.update({name: found.value for name, found in item.properties.items() if name not in _MEASURED})
     # Confirming a verdict changes no value, but it is part of the history.
     facts["decided"] = sorted(name for name in item.properties if item.origin(name) == PERSON) or None
     return facts

@@ -58,7 +58,8 @@ def spool_resource(workspace: Workspace) -> IOManagerDefinition:
         with TemporaryDirectory(prefix=f"{os.getpid()}-", dir=root) as folder:
             yield Spool(Path(folder))
 
-    return IOManagerDefinition(spool, description="Encrypted files that are removed when the run ends.")
+    # Dagster takes a generator here, as for any resource, though its annotation does not say so.
+    return IOManagerDefinition(spool, description="Encrypted files, removed when the run ends.")  # type: ignore[arg-type]
 
 
 def _name(output: OutputContext) -> str:

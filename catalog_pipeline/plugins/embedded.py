@@ -21,27 +21,31 @@ class Embedded:
     """Opens JSON or XML in text cells as nested fields."""
 
     def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
-        for node in dataset.leaves:
+        pending = dataset.leaves
+        for node in pending:
             # A field that a person masks or keeps as a whole stays closed.
             if node.type in (FieldType.STRING, FieldType.BYTES) and not node.pii and not node.get("mask"):
-                self._open(dataset, node, snapshot.sample)
+                pending += self._open(dataset, node, snapshot.sample)
 
-    def _open(self, dataset: Dataset, node: Field, sample: Batch) -> None:
+    def _open(self, dataset: Dataset, node: Field, sample: Batch) -> list[Field]:
+        """Gives the leaves inside, which may hold documents too."""
         values = sample.column(node.path)
         filled = pc.greater(pc.binary_length(values), 0).true_count
         language = _language(values, filled)
         if language is None:
-            return
+            return []
         cells = CellLeaves(values, language, ReadOptions(looks_personal))
         unparsed = cells.column((TEXT,))
         if len(unparsed) - unparsed.null_count > (1 - _ENOUGH) * filled:
-            return
+            return []
         node.set("embedded", Property(language, "embedded", evidence=(f"the cells hold {language.upper()}",)))
         gathered = {
             node.path + path: [(Leaf(leaf.type, leaf.repeated or node.repeated), cells.column(path))]
             for path, leaf in cells.leaves.items()
         }
-        sample.columns |= describe_fields(dataset, gathered)[0]
+        columns, _ = describe_fields(dataset, gathered)
+        sample.columns |= columns
+        return [dataset.fields[path] for path in columns if path[-1] != TEXT]
 
 
 def _language(values: pa.Array, filled: int) -> str | None:

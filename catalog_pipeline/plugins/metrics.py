@@ -5,7 +5,7 @@ import pyarrow as pa
 from catalog_pipeline.detect import Detector
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import PERSON, UNCERTAIN, Field
+from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.describing import spelling_of
@@ -49,7 +49,7 @@ def may_reveal(node: Field) -> bool:
     if PERSON in (node.origin("pii"), node.origin("classification")):
         return True
     is_doubtful = node.classification is None and node.verdict.score >= UNCERTAIN[0]
-    return not is_doubtful and node.path[0] != DOCUMENT
+    return node.type in NUMERIC or not (is_doubtful or node.path[0] == DOCUMENT)
 
 
 def withhold_values(node: Field) -> None:

@@ -41,9 +41,9 @@ def _describe(node: Field, values: pa.Array, stated: Collection[FieldType | None
     inferred = infer_type(values) if kind in (None, FieldType.STRING) else None
     if inferred and (kind is None or inferred.type in _TEMPORAL):
         kind = inferred.type or kind
-    if not node.is_leaf:
+    if not node.is_leaf and known:
         node.type = FieldType.MIXED  # a record in some places, a value in others
-    elif not node.get("declared") or node.get("untyped"):
+    elif not node.is_leaf or not node.get("declared") or node.get("untyped"):
         node.type = kind or FieldType.STRING
     if inferred is None:
         return []

@@ -1,8 +1,11 @@
 """The keys of `catalog.yaml`."""
 
+import os
 import zoneinfo
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
+from itertools import permutations
+from pathlib import PurePath
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
@@ -172,10 +175,19 @@ class TargetConfig(Section):
     fields: dict[str, dict[str, Mask]] = {}
 
 
+def _apart(targets: dict[str, TargetConfig]) -> dict[str, TargetConfig]:
+    folders = [PurePath(os.path.normpath(target.path)) for target in targets.values()]
+    if any(one.is_relative_to(other) for one, other in permutations(folders, 2)):
+        raise ValueError("targets need folders of their own, none inside another")
+    return targets
+
+
 class MaskingConfig(Section):
     new_fields: NewFields = "redact"
     masks: dict[str, Mask] = {}
-    targets: dict[Name, TargetConfig] = Field(default_factory=lambda: {"test": TargetConfig(path="masked")})
+    targets: Annotated[dict[Name, TargetConfig], AfterValidator(_apart)] = Field(
+        default_factory=lambda: {"test": TargetConfig(path="masked")}
+    )
 
 
 class Config(Section):

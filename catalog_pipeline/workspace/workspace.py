@@ -20,12 +20,12 @@ class Workspace:
     def __init__(self, file: Path | None) -> None:
         """Without a file, the defaults: what `scan` and `mask` use outside a workspace."""
         self.file = file
-        self.config = read_config(file) if file else Config()
         self.root = file.parent if file else Path.cwd()
-        self.state = self.path(self.config.state)
         # The user's flows, plugins and masks may lie beside the file. Last, so that they shadow no library.
         if file and str(self.root) not in sys.path:
             sys.path.append(str(self.root))
+        self.config = read_config(file) if file else Config()
+        self.state = self.path(self.config.state)
 
     @classmethod
     def find(cls, given: str | Path | None = None) -> "Workspace":

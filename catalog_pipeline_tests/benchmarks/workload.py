@@ -1,0 +1,96 @@
+"""Invented customers in twelve columns, six of them personal and four of those nearly all distinct."""
+
+import csv
+import json
+import random
+import sys
+from datetime import date, timedelta
+from itertools import chain, islice
+from pathlib import Path
+
+
+def customers(count):
+    from faker.providers.person.en_US import Provider
+    from stdnum import luhn
+
+    draw = random.Random(1)
+    first_names, last_names = list(Provider.first_names), list(Provider.last_names)
+    for number in range(1, count + 1):
+        first, last = draw.choice(first_names), draw.choice(last_names)
+        card = f"4{draw.randrange(10**14):014}"
+        yield {
+            "customer_id": number,
+            "first_name": first,
+            "last_name": last,
+            "email": f"{first}.{last}{number}@example.{draw.choice(('com', 'net', 'org'))}".lower(),
+            "phone": f"({draw.randint(201, 989)}) {draw.randint(200, 999)}-{draw.randrange(10_000):04}",
+            "ssn": f"{draw.randint(1, 665):03}-{draw.randint(1, 99):02}-{draw.randint(1, 9999):04}",
+            "card_number": card + luhn.calc_check_digit(card),
+            "plan": draw.choice(("free", "basic", "plus", "team, annual")),
+            "signup_date": str(date(2014, 1, 1) + timedelta(draw.randrange(4000))),
+            "balance": round(draw.lognormvariate(4, 1), 2),
+            "visits": draw.randrange(30),
+            "is_active": draw.random() < 0.8,
+        }
+
+
+def write_csv(out, first, records):
+    writer = csv.DictWriter(out, first, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+
+
+def write_jsonl(out, _first, records):
+    for record in records:
+        print(json.dumps(record), file=out)
+
+
+def write_xml(out, _first, records):
+    print("<customers>", file=out)
+    for record in records:
+        print("<customer>", *(f"<{k}>{v}</{k}>" for k, v in record.items()), "</customer>", sep="", file=out)
+    print("</customers>", file=out)
+
+
+def write_avro(out, first, records):
+    import fastavro
+
+    types = {int: "long", float: "double", bool: "boolean", str: "string"}
+    fields = [{"name": name, "type": types[type(value)]} for name, value in first.items()]
+    fastavro.writer(out.buffer, {"type": "record", "name": "Customer", "fields": fields}, records)
+
+
+def write_parquet(out, first, records):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(out.buffer, pa.Table.from_pylist([first]).schema) as writer:
+        while batch := list(islice(records, 100_000)):
+            writer.write_table(pa.Table.from_pylist(batch))
+
+
+def write(path, count):
+    writers = {
+        "csv": write_csv,
+        "jsonl": write_jsonl,
+        "xml": write_xml,
+        "avro": write_avro,
+        "parquet": write_parquet,
+    }
+    records = customers(count)
+    first = next(records)
+    with path.open("w", newline="", encoding="utf-8") as out:
+        writers[path.suffix[1:]](out, first, chain([first], records))
+
+
+def write_wide(path, columns):
+    """500 rows, with the twelve columns repeated under numbered names."""
+    records = list(customers(500))
+    names = [(f"{name}_{turn}", name) for turn in range(columns) for name in records[0]][:columns]
+    with path.open("w", newline="", encoding="utf-8") as out:
+        write_csv(out, dict(names), ({new: record[name] for new, name in names} for record in records))
+    return path
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,47 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from catalog_pipeline_tests.support import KEY, Project
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test finds the repository's own workspace, or the settings of whoever runs it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("CONFIG", "MASK_KEY", "DAGSTER_URL", "TRACEBACK"):
+        monkeypatch.delenv(f"CATALOG_PIPELINE_{name}", raising=False)
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+
+
+@pytest.fixture
+def project(tmp_path, capsys):
+    """A workspace with one source, `partners`, in the folder `in`."""
+    yield Project(tmp_path / "project", capsys)
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def key(monkeypatch):
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", KEY)
+
+
+@pytest.fixture
+def shared():
+    folder = os.environ.get("CATALOG_PIPELINE_SHARED")
+    if not folder:
+        pytest.skip("CATALOG_PIPELINE_SHARED does not name the folder of public sample files")
+    return Path(folder)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CATALOG_PIPELINE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"nothing may skip here: {report.longrepr}"
+    return report

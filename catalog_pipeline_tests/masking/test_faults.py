@@ -1,0 +1,52 @@
+"""A killed process and a full disk."""
+
+import random
+import resource
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies, mask, places_holding, run_process, write
+
+pytestmark = pytest.mark.usefixtures("key")
+
+
+def people(rows):
+    return "id,email\n" + "".join(f"{n},planted{n}@example.org\n" for n in range(rows))
+
+
+def test_a_kill_leaves_no_partial_or_unmasked_file_and_the_next_run_completes():
+    mask({f"people_{n}.csv": people(40_000) for n in range(12)}, out="expected")
+    draw, staging, killed = random.Random(4), Path("out/_receipts/.staging"), 0
+    for _ in range(6):
+        leftovers = set(staging.glob("*"))
+        process = subprocess.Popen([*COMMAND, "mask", "in", "--out", "out"], stdout=subprocess.DEVNULL)
+        while process.poll() is None and not any(path not in leftovers for path in staging.glob("*")):
+            time.sleep(0.002)
+        time.sleep(draw.uniform(0, 0.15))
+        process.kill()
+        killed += process.wait() != 0
+        for name in copies("out"):
+            assert Path("out", name).read_bytes() == Path("expected", name).read_bytes()
+        assert not places_holding("planted", "out")
+    assert killed
+    assert run_process("mask", "in", "--out", "out").returncode == 0
+    assert (copies("out"), list(staging.iterdir())) == (copies("expected"), [])
+
+
+@pytest.mark.parametrize("name", ["large.csv", "large.jsonl"])
+def test_a_full_disk_fails_that_file_alone_and_the_next_run_completes(name):
+    large = people(20_000) if name.endswith("csv") else '{"email": "planted@example.org"}\n' * 20_000
+    write("in", {name: large, "small.csv": PEOPLE})
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    full = run_process("mask", "in", "--out", "out", preexec_fn=limit_file_size)
+    assert (full.returncode, copies("out")) == (1, ["small.csv"])
+    assert f"problem: {name}: File too large" in full.stderr
+    assert not list(Path("out/_receipts/.staging").iterdir())
+    assert run_process("mask", "in", "--out", "out").returncode == 0
+    assert copies("out") == [name, "small.csv"]
