@@ -95,13 +95,13 @@ def _to_arrow(data: Any) -> Any:
 
 
 def _arrow_chunk(table: Any, options: ReadOptions) -> Chunk:
-    from catalog_pipeline.formats.arrow import ArrowChunk
+    from catalog_pipeline.formats.arrow.chunk import ArrowChunk
 
     return ArrowChunk(table, options)
 
 
 def _record_chunks(records: Iterator[Any], options: ReadOptions) -> Iterator[Chunk]:
-    from catalog_pipeline.formats.tree import RecordsChunk
+    from catalog_pipeline.formats.tree.chunk import RecordsChunk
 
     while batch := [dict(record) for record in islice(records, options.chunk_records or _CHUNK_RECORDS)]:
         yield RecordsChunk(batch, options)

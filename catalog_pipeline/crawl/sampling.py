@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from catalog_pipeline.crawl.layout import partitions
 from catalog_pipeline.detect import looks_personal
-from catalog_pipeline.formats.base import MAX_FIELDS, Chunk, Leaf, ReadOptions
-from catalog_pipeline.model.columns import Gathered
+from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.limits import MAX_FIELDS
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.snapshots import Batch
 from catalog_pipeline.stats.describing import describe_fields

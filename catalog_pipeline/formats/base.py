@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, ClassVar
 
 import pyarrow as pa
 
-from catalog_pipeline.model.columns import Leaf as Leaf
+from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 
@@ -17,10 +17,6 @@ Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
 # Gives the number of records in a file.
 RecordCounter = Callable[[Opener], int]
-
-MAX_DEPTH = 100
-MAX_FIELDS = 10_000
-MAX_RECORD_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,18 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.base import Cells, Chunk, Leaf, ReadOptions
+from catalog_pipeline.formats.base import Cells, Chunk, ReadOptions
+from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 
 
 def open_cells(values: pa.Array, language: str, options: ReadOptions) -> Cells:
     if language == "xml":
-        from catalog_pipeline.formats.xml import XmlCells
+        from catalog_pipeline.formats.xml.reader import XmlCells
 
         return XmlCells(values, options)
-    from catalog_pipeline.formats.json import JsonCells
+    from catalog_pipeline.formats.json.reader import JsonCells
 
     return JsonCells(values, options)
 

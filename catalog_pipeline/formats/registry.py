@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from catalog_pipeline.formats.base import Reader
 
 _READERS = {
-    "csv": "csv:CsvReader",
-    "json": "json:JsonReader",
-    "jsonl": "jsonl:JsonLinesReader",
-    "xml": "xml:XmlReader",
-    "avro": "avro:AvroReader",
-    "parquet": "parquet:ParquetReader",
+    "csv": "csv.reader:CsvReader",
+    "json": "json.reader:JsonReader",
+    "jsonl": "json.lines:JsonLinesReader",
+    "xml": "xml.reader:XmlReader",
+    "avro": "avro.reader:AvroReader",
+    "parquet": "parquet.reader:ParquetReader",
 }
 FORMATS = tuple(_READERS)
 SUFFIXES = {

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
 
-MAX_DEPTH = 100
-MAX_FIELDS = 10_000
 TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
 
 _SPECIAL_TEXT = {FieldType.ENUM, FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP}

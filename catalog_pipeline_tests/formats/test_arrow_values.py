@@ -5,7 +5,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from catalog_pipeline.formats.arrow import ArrowChunk, arrow_fields
+from catalog_pipeline.formats.arrow.chunk import ArrowChunk, arrow_fields
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline_tests.formats.tables import change, columns_of, options

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats.avro import AvroReader
-from catalog_pipeline.formats.avro_container import Header
+from catalog_pipeline.formats.avro.container import Header
+from catalog_pipeline.formats.avro.reader import AvroReader
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.trees import read, reader, rewrite
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats import csv as csv_format
-from catalog_pipeline.formats.csv import CsvReader
+from catalog_pipeline.formats.csv import reader as csv_format
+from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
 

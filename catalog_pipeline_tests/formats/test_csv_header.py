@@ -1,6 +1,6 @@
 import pytest
 
-from catalog_pipeline.formats.csv import CsvReader
+from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
 
 

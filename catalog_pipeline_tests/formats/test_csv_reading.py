@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from catalog_pipeline.formats import csv as csv_format
-from catalog_pipeline.formats.csv import CsvReader
+from catalog_pipeline.formats.csv import reader as csv_format
+from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, options, rewrite
 

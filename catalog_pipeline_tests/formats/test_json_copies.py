@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats import json_stream
-from catalog_pipeline.formats.base import Leaf
-from catalog_pipeline.formats.json import JsonCells, JsonReader
-from catalog_pipeline.formats.jsonl import JsonLinesReader
+from catalog_pipeline.formats.json import stream as json_stream
+from catalog_pipeline.formats.json.lines import JsonLinesReader
+from catalog_pipeline.formats.json.reader import JsonCells, JsonReader
+from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline_tests.formats.trees import OPTIONS, columns, mask, read, reader, rewrite
 

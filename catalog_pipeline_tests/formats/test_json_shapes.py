@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from catalog_pipeline.formats import json_stream
-from catalog_pipeline.formats.base import MAX_DEPTH, MAX_FIELDS
-from catalog_pipeline.formats.json import JsonReader
-from catalog_pipeline.formats.jsonl import JsonLinesReader
+from catalog_pipeline.formats.json import stream as json_stream
+from catalog_pipeline.formats.json.lines import JsonLinesReader
+from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.schemas.json_schema import json_schema_fields
 from catalog_pipeline_tests.formats.trees import OPTIONS, probe, read, reader, rewrite
 

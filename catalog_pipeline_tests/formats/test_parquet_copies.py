@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats import parquet
-from catalog_pipeline.formats.parquet import ParquetReader
+from catalog_pipeline.formats.parquet import reader as parquet
+from catalog_pipeline.formats.parquet.reader import ParquetReader
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
 

@@ -8,7 +8,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from catalog_pipeline.formats.tree import RecordsChunk
+from catalog_pipeline.formats.tree.chunk import RecordsChunk
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.trees import OPTIONS, columns, mask
 

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats import xml_pieces
 from catalog_pipeline.formats.base import ReadOptions
-from catalog_pipeline.formats.xml import XmlCells, XmlReader
-from catalog_pipeline.formats.xml_runs import NotARunError, XmlRun
+from catalog_pipeline.formats.xml import pieces as xml_pieces
+from catalog_pipeline.formats.xml.reader import XmlCells, XmlReader
+from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import show_path
 

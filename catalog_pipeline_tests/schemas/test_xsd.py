@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from catalog_pipeline.formats.base import ReadOptions
-from catalog_pipeline.formats.xml import XmlReader
+from catalog_pipeline.formats.xml.reader import XmlReader
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.schemas.xsd import xsd_fields

@@ -1,0 +1,1 @@
+"""Arrow data as chunks, for Parquet and for flows that give tables."""

@@ -1,0 +1,65 @@
+"""Any Arrow table as a chunk."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from catalog_pipeline.formats.arrow.nesting import (
+    edits_by_child,
+    leaf_values,
+    rebuilt,
+    without_unused_entries,
+)
+from catalog_pipeline.formats.arrow.text import to_text
+from catalog_pipeline.formats.arrow.tree import Tree
+from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+
+
+def arrow_fields(schema: pa.Schema, is_personal: Callable[[str], bool] = lambda _: False) -> list[Field]:
+    """The field tree. Its paths are those of an `ArrowChunk` whose options have this `is_personal`."""
+    return Tree(schema, is_personal).fields()
+
+
+class ArrowChunk(Chunk):
+    """Chunks with one schema may share a `tree`, which saves working it out for each."""
+
+    def __init__(
+        self, table: pa.Table | pa.RecordBatch, options: ReadOptions, tree: Tree | None = None
+    ) -> None:
+        self.records = table.num_rows
+        self._tree = tree or Tree(table.schema, options.is_personal)
+        self._source = table
+        self._arrays: dict[int, pa.Array] = {}
+
+    @property
+    def table(self) -> pa.Table:
+        """The rows as they are now, without metadata. A personal field name has become `column3`."""
+        schema = self._tree.schema
+        if not len(schema):
+            return pa.table(self._source).replace_schema_metadata()
+        arrays = [without_unused_entries(self.array(at)) for at in range(len(schema))]
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+    def array(self, at: int) -> pa.Array:
+        """The column at this place, as it is now."""
+        if at not in self._arrays:
+            array, kind = self._source.column(at), self._tree.schema.field(at).type
+            if isinstance(array, pa.ChunkedArray):
+                array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+            self._arrays[at] = array if array.type == kind else array.view(kind)
+        return self._arrays[at]
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self._tree.leaves
+
+    def column(self, path: FieldPath) -> pa.Array:
+        route = self._tree.routes[path]
+        return to_text(leaf_values(self.array(route[0]), route[1:]))
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        edits = {self._tree.routes[path]: texts for path, texts in columns.items()}
+        for at, own in edits_by_child(edits).items():
+            self._arrays[at] = rebuilt(self.array(at), own)

@@ -1,0 +1,164 @@
+"""Avro's container file: a header, then compressed blocks. Unlike fastavro's, it notices every truncation."""
+
+import bz2
+import hashlib
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, NamedTuple
+
+import cramjam
+import lz4.block
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.limits import MAX_RECORD_BYTES
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_MAGIC = b"Obj\x01"
+_SYNC_SIZE = 16
+_TOO_LARGE = f"a block is larger than {MAX_RECORD_BYTES >> 20} MiB, or the file is damaged"
+_TRUNCATED = "the file ends too early"
+
+
+class _Codec(NamedTuple):
+    compress: Callable[[bytes], bytes]
+    decompress: Callable[[bytes], bytes]
+
+
+def _bounded(decompressor: Callable[[], Any]) -> Callable[[bytes], bytes]:
+    def decompress(data: bytes) -> bytes:
+        result: bytes = decompressor().decompress(data, MAX_RECORD_BYTES + 1)
+        _check_size(len(result))
+        return result
+
+    return decompress
+
+
+def _snappy(data: bytes) -> bytes:
+    return bytes(cramjam.snappy.compress_raw(data)) + zlib.crc32(data).to_bytes(4)
+
+
+def _unsnappy(data: bytes) -> bytes:
+    _check_size(cramjam.snappy.decompress_raw_len(data[:-4]))
+    result = bytes(cramjam.snappy.decompress_raw(data[:-4]))
+    if zlib.crc32(result).to_bytes(4) != data[-4:]:
+        raise ValueError("wrong checksum")
+    return result
+
+
+def _unlz4(data: bytes) -> bytes:
+    _check_size(int.from_bytes(data[:4], "little"))
+    return bytes(lz4.block.decompress(data))
+
+
+_CODECS = {
+    "null": _Codec(bytes, bytes),
+    "deflate": _Codec(lambda data: zlib.compress(data, wbits=-15), _bounded(lambda: zlib.decompressobj(-15))),
+    "snappy": _Codec(_snappy, _unsnappy),
+    "bzip2": _Codec(bz2.compress, _bounded(bz2.BZ2Decompressor)),
+    "xz": _Codec(lzma.compress, _bounded(lzma.LZMADecompressor)),
+    "zstandard": _Codec(zstd.compress, _bounded(zstd.ZstdDecompressor)),
+    "lz4": _Codec(lz4.block.compress, _unlz4),
+}
+_DAMAGE = (
+    ValueError,
+    OSError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    lz4.block.LZ4BlockError,
+    cramjam.DecompressionError,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    schema: bytes
+    codec: str
+    sync: bytes
+    has_metadata: bool = False  # beyond Avro's own
+
+    @classmethod
+    def read(cls, stream: BinaryIO) -> "Header":
+        if stream.read(len(_MAGIC)) != _MAGIC:
+            raise InputError("not an Avro container file: it does not start with Avro's signature")
+        metadata = {}
+        while count := _read_long(stream):
+            if count < 0:
+                _read_long(stream)  # the size of the entries in bytes
+            for _ in range(abs(count)):
+                key = _read(stream, _read_long(stream))
+                metadata[key] = _read(stream, _read_long(stream))
+        codec = metadata.get(b"avro.codec", b"null").decode(errors="replace")
+        if codec not in _CODECS:
+            raise InputError(f"the codec is none of {', '.join(_CODECS)}")
+        has_metadata = any(not key.startswith(b"avro.") for key in metadata)
+        return cls(metadata.get(b"avro.schema", b""), codec, _read(stream, _SYNC_SIZE), has_metadata)
+
+    def blocks(self, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+        """The number of records and the compressed data of each block."""
+        while first := stream.read(1):
+            count = _read_long(stream, first)
+            data = _read(stream, _read_long(stream))
+            if _read(stream, _SYNC_SIZE) != self.sync or not 0 <= count <= MAX_RECORD_BYTES:
+                raise InputError("the file is damaged: a block does not end where it should")
+            yield count, data
+
+    def decompress(self, data: bytes) -> bytes:
+        try:
+            return _CODECS[self.codec].decompress(data)
+        except _DAMAGE:
+            raise InputError(f"the file is damaged: a block is not valid {self.codec} data") from None
+
+    def for_copy(self) -> "Header":
+        """With a marker that is the same on every run, and takes nothing from the original's."""
+        return Header(self.schema, self.codec, hashlib.sha256(self.schema).digest()[:_SYNC_SIZE])
+
+    def write(self, out: BinaryIO) -> None:
+        entries = (b"avro.codec", self.codec.encode(), b"avro.schema", self.schema)
+        out.write(_MAGIC + encode_long(2) + b"".join(map(_sized, entries)) + encode_long(0) + self.sync)
+
+    def write_block(self, out: BinaryIO, count: int, data: bytes) -> None:
+        out.write(encode_long(count) + _sized(_CODECS[self.codec].compress(data)) + self.sync)
+
+
+def encode_long(number: int) -> bytes:
+    """A number that is not negative, as Avro writes it."""
+    rest, data = number << 1, bytearray()
+    while rest > 0x7F:
+        data.append(rest & 0x7F | 0x80)
+        rest >>= 7
+    return bytes([*data, rest])
+
+
+def _sized(data: bytes) -> bytes:
+    return encode_long(len(data)) + data
+
+
+def _read_long(stream: BinaryIO, first: bytes = b"") -> int:
+    number = 0
+    for shift in range(0, 70, 7):
+        (byte,) = first if first and not shift else _read(stream, 1)
+        number |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return (number >> 1) ^ -(number & 1)
+    raise InputError("the file is damaged: a number does not end")
+
+
+def _read(stream: BinaryIO, size: int) -> bytes:
+    _check_size(size)
+    data = stream.read(size)
+    if len(data) < size:
+        raise InputError(_TRUNCATED)
+    return data
+
+
+def _check_size(size: int) -> None:
+    if not 0 <= size <= MAX_RECORD_BYTES:
+        raise InputError(_TOO_LARGE)

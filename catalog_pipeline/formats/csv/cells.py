@@ -1,0 +1,179 @@
+"""Reads the values of CSV cells, and splices new ones into the bytes around them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.formats.arrow.buffers import (
+    Bytes,
+    Flags,
+    Ints,
+    any_of,
+    bytes_of,
+    lengths_of,
+    offsets_of,
+    pieces,
+    spans,
+    to_arrow,
+    to_flags,
+)
+from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.csv.rows import Dialect, Rows
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.paths import FieldPath
+
+Span = tuple[int, int]
+
+_VALUE = Leaf(None)
+_NOTE = Leaf(None, repeated=True)
+
+
+@dataclass(frozen=True)
+class Values:
+    """Where the values of some cells lie: inside their padding and their quotes."""
+
+    rows: Rows
+    starts: Ints
+    ends: Ints
+    quoted: Flags
+
+    @classmethod
+    def inside(cls, rows: Rows, starts: Ints, ends: Ints) -> "Values":
+        padding, quote = rows.dialect.padding, rows.dialect.quote
+        first, last = rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip")
+        if any_of(first, padding).any() or any_of(last, padding).any():
+            texts = pc.ascii_ltrim(spans(rows.data, starts, ends), padding)
+            starts = ends - lengths_of(texts)
+            ends = starts + lengths_of(pc.ascii_rtrim(texts, padding))
+            first, last = rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip")
+        quoted = any_of(first, quote) & any_of(last, quote) & (ends - starts > 1)
+        return cls(rows, starts + quoted, ends - quoted, quoted)
+
+    def texts(self) -> pa.Array:
+        dialect = self.rows.dialect
+        texts = spans(self.rows.data, self.starts, self.ends, self.quoted | (self.ends > self.starts))
+        if not self.quoted.any() or not any_of(bytes_of(texts), dialect.escape or dialect.quote).any():
+            return texts
+        if dialect.escape:
+            pattern = f"{re.escape(dialect.escape)}([{re.escape(dialect.escape + dialect.quote)}])"
+            plain = pc.replace_substring_regex(texts, pattern, r"\1")
+        else:
+            plain = pc.replace_substring(texts, 2 * dialect.quote, dialect.quote)
+        return pc.if_else(to_arrow(self.quoted), plain, texts)
+
+    def only(self, chosen: Flags) -> "Values":
+        return Values(self.rows, self.starts[chosen], self.ends[chosen], self.quoted[chosen])
+
+
+def cells_of(rows: Rows, row: int) -> Values:
+    first = rows.first_cells[row]
+    bounds = rows.bounds()[first : first + rows.widths[row] + 1]
+    return Values.inside(rows, bounds[:-1] + 1, bounds[1:])
+
+
+class CsvChunk(Chunk):
+    """A stretch of a block: the `records` among its rows, and `notes`, the text outside them."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        stretch: Span,
+        records: Ints,
+        columns: Mapping[FieldPath, int],
+        notes: Mapping[FieldPath, Sequence[Span]],
+    ) -> None:
+        self.records = len(records)
+        self.content: Bytes = np.frombuffer(rows.data, np.uint8)[stretch[0] : stretch[1]]
+        self._rows = rows
+        self._stretch = stretch
+        self._first_cells = rows.first_cells[records]
+        self._widths = rows.widths[records]
+        self._narrowest = self._widths.min(initial=len(columns))
+        self._columns = columns
+        self._notes = notes
+        self._found: dict[FieldPath, Values] = {}
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return dict.fromkeys(self._columns, _VALUE) | dict.fromkeys(self._notes, _NOTE)
+
+    def column(self, path: FieldPath) -> pa.Array:
+        return self._values(path).texts()
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        edits = []
+        for path, texts in columns.items():
+            values = self._values(path)
+            chosen = to_flags(texts.is_valid())
+            if path in self._columns:
+                chosen &= self._widths > self._columns[path]  # a short row has no such cell
+            if not chosen.all():
+                values, texts = values.only(chosen), texts.filter(to_arrow(chosen))
+            if len(texts):
+                edits.append((values, _spelled(texts.cast(pa.string()), values.quoted, self._rows.dialect)))
+        if edits:
+            self.content = _splice(self._rows.data, self._stretch, edits)
+
+    def _values(self, path: FieldPath) -> Values:
+        if path not in self._found:
+            self._found[path] = Values.inside(self._rows, *self._cells(path))
+        return self._found[path]
+
+    def _cells(self, path: FieldPath) -> tuple[Ints, Ints]:
+        if path in self._notes:
+            starts, ends = np.array(self._notes[path]).T
+            return starts, ends
+        bounds, index = self._rows.bounds(), self._columns[path]
+        if index < self._narrowest:
+            return bounds[index:].take(self._first_cells) + 1, bounds[index + 1 :].take(self._first_cells)
+        cells = self._first_cells + np.minimum(index, self._widths - 1)
+        ends = bounds[cells + 1]
+        return np.where(index < self._widths, bounds[cells] + 1, ends), ends
+
+
+def _spelled(texts: pa.Array, quoted: Flags, dialect: Dialect) -> pa.Array:
+    """New texts as they are written. Those in `quoted` cells go between the quotes that are there."""
+    # Other programs take a file of one column to be separated by commas.
+    special = dialect.separators + ("" if dialect.delimiter else ",") + dialect.quote
+    if not dialect.quote:
+        return pc.replace_substring_regex(texts, f"[{re.escape(special)}]", "_")
+    enclose = np.zeros_like(quoted) if quoted.all() else ~quoted & _needs_quotes(texts, special)
+    if any_of(bytes_of(texts), dialect.quote + dialect.escape).any():
+        escaped = texts
+        for character in dialect.escape + dialect.quote:
+            escaped = pc.replace_substring(escaped, character, (dialect.escape or character) + character)
+        texts = pc.if_else(to_arrow(quoted | enclose), escaped, texts)
+    if enclose.any():
+        marks = pieces(dialect.quote.encode() * len(texts), np.concatenate(([0], np.cumsum(enclose))))
+        texts = pc.binary_join_element_wise(marks, texts, marks, pieces(b"", np.zeros(2, np.int32))[0])
+    return texts
+
+
+def _needs_quotes(texts: pa.Array, special: str) -> Flags:
+    """Which texts would not read back the same from a bare cell."""
+    data, offsets = bytes_of(texts), offsets_of(texts)
+    offsets = offsets - offsets[0]
+    needed: Flags = offsets[1:] == offsets[:-1]
+    if len(data):
+        needed[np.searchsorted(offsets, np.flatnonzero(any_of(data, special)), "right") - 1] = True
+        for edge in (offsets[:-1], offsets[1:] - 1):
+            needed |= any_of(data.take(edge, mode="clip"), " \t")
+    return needed
+
+
+def _splice(data: bytes, stretch: Span, edits: Sequence[tuple[Values, pa.Array]]) -> Bytes:
+    """The stretch with new texts in it, by one `take` that alternates between old bytes and new."""
+    starts = np.concatenate([values.starts for values, _ in edits])
+    ends = np.concatenate([values.ends for values, _ in edits])
+    order = np.argsort(starts, kind="stable")
+    offsets = np.empty(2 * len(order) + 2, np.int32)
+    offsets[0], offsets[-1] = stretch
+    offsets[1:-1:2], offsets[2:-1:2] = starts.take(order), ends.take(order)
+    old = pieces(data, offsets)
+    picks = np.arange(len(old), dtype=np.int32)
+    picks[1::2] = len(old) + order
+    both = pa.concat_arrays([old, *(texts for _, texts in edits)])
+    return bytes_of(pc.take(both, to_arrow(picks), boundscheck=False))

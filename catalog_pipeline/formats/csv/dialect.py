@@ -1,0 +1,62 @@
+"""Works out the separator and the quoting of a file from its first rows."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from catalog_pipeline.formats.csv.rows import Dialect, Rows
+from catalog_pipeline.formats.csv.settings import CsvSettings
+
+# Where two fit equally well, the earlier wins: a comma is the likeliest to be part of a value.
+_DELIMITERS = "\t\x01\x1f;|,^~"
+_ROWS_COMPARED = 200
+_SEPARATING_COMMA = re.compile(rb"(?<!\d),(?! )|,(?![\d ])")  # not a decimal one, nor one in prose
+
+
+def sniff(sample: bytes, skip: int, settings: CsvSettings) -> Rows:
+    """The sample's rows, in the dialect that makes the most regular table of them."""
+    if settings.delimiter is not None:
+        return _read(sample, skip, settings.delimiter, settings)
+    tried = [_read(sample, skip, mark, settings) for mark in _DELIMITERS if mark.encode() in sample]
+    tables = [rows for rows in tried if _is_table(rows)]
+    return max(tables, key=_regularity) if tables else _read(sample, skip, "", settings)
+
+
+def _read(sample: bytes, skip: int, delimiter: str, settings: CsvSettings) -> Rows:
+    quote = _quote(sample, delimiter) if settings.quote is None else settings.quote
+    rows = Rows(sample, Dialect(delimiter, quote, settings.escape or ""), skip)
+    if settings.escape is None and quote and f"\\{quote}".encode() in sample:
+        escaped = Rows(sample, Dialect(delimiter, quote, "\\"), skip)
+        return max(rows, escaped, key=lambda rows: (rows.misquoted is None, rows.size, _regularity(rows)))
+    return rows
+
+
+def _quote(sample: bytes, delimiter: str) -> str:
+    """Single quotes only where they enclose cells throughout, since names and prose have them too."""
+    if b"'" not in sample:
+        return '"'
+    edge = re.escape(f"{delimiter}\r\n").encode()
+    text = b"\n" + sample
+    opening = len(re.findall(rb"[%s] ?'" % edge, text))
+    closing = len(re.findall(rb"' ?[%s]" % edge, text))
+    double = len(re.findall(rb'[%s] ?"' % edge, text))
+    throughout = min(opening, closing) >= max(2, len(sample.splitlines()) / 2, 0.9 * opening)
+    return "'" if throughout and opening > 2 * double else '"'
+
+
+def _is_table(rows: Rows) -> bool:
+    """Whether the delimiter splits the first row, or else most rows below the titles."""
+    split = (rows.widths[:_ROWS_COMPARED] > 1).tolist()
+    if True not in split:
+        return False
+    return bool(split[0] or sum(split) >= max(2, (len(split) - split.index(True)) / 2))
+
+
+def _regularity(rows: Rows) -> tuple[int, int, bool, int]:
+    widths = rows.widths[:_ROWS_COMPARED].tolist()
+    runs = [list(run) for split, run in groupby(widths, lambda width: width > 1) if split]
+    longest = max(runs, key=len, default=[1])
+    width, alike = Counter(longest).most_common(1)[0]
+    if rows.dialect.delimiter == "," and not _SEPARATING_COMMA.search(rows.data):
+        width = 0
+    return len(longest), alike, rows.misquoted is None, width

@@ -1,0 +1,206 @@
+"""Finds the rows and cell boundaries in a block of delimited text, on one bit per byte."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catalog_pipeline.formats.arrow.buffers import Bytes, Flags, Ints, any_of, lengths_of, spans
+
+Bits = NDArray[np.uint64]
+
+LINE_ENDS = "\r\n"
+_SLICE = 256 << 10  # work of a byte per byte is done in slices that stay in the processor's cache
+_FILLER = "\0\x1a"  # old systems pad the end of a file with these
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str  # empty for a file of one column
+    quote: str = '"'  # empty if cells are never quoted
+    escape: str = ""  # what escapes a quote; empty if it is doubled
+
+    @property
+    def separators(self) -> str:
+        return self.delimiter + LINE_ENDS
+
+    @property
+    def padding(self) -> str:
+        return " \t".replace(self.delimiter, "")
+
+
+class Rows:
+    """The complete rows of a block of UTF-8 that starts at a row. Blank rows are left out.
+
+    The first `skip` bytes are whole lines that are passed over, whatever they hold.
+    """
+
+    def __init__(self, data: bytes, dialect: Dialect, skip: int = 0) -> None:
+        self.data = data
+        self.dialect = dialect
+        last_line = data.rfind(b"\n") + 1
+        self.bytes = np.frombuffer(data, np.uint8, max(last_line, data.rfind(b"\r", last_line) + 1))
+        # Where a quoted cell starts whose closing quote is followed by more text.
+        self.misquoted: int | None = None
+
+        line_ends, delimiters, quotes = _find(self.bytes, LINE_ENDS, dialect.delimiter, dialect.quote)
+        separators = line_ends | delimiters
+        outside = ~self._quoted(separators, quotes, skip)
+        self._separators = separators & outside
+        self._ranks = np.concatenate(([0], np.cumsum(np.bitwise_count(self._separators), dtype=np.int64)))
+        self._bounds: Ints | None = None
+
+        edges = _sparse_positions(line_ends & outside)
+        self.size = int(edges[-1]) + 1  # the bytes that complete rows take
+        starts, ends = edges[:-1] + 1, edges[1:]
+        filled = (ends > starts) & (starts >= skip)
+        maybe_blank = np.flatnonzero(filled & any_of(self.bytes[starts], self._blanks))
+        filled[maybe_blank] = self.trimmed(starts[maybe_blank], ends[maybe_blank]) > starts[maybe_blank]
+        self.starts: Ints = starts[filled]
+        self.ends: Ints = ends[filled]
+        self.first_cells = self._cell_at(self.starts)
+        self.widths: Ints = self._cell_at(self.ends) - self.first_cells + 1
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def bounds(self) -> Ints:
+        """Cell `n` of the block lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
+        if self._bounds is None:
+            self._bounds = _positions(self._separators)
+        return self._bounds
+
+    def used_widths(self, rows: Ints) -> Ints:
+        """The number of cells in these rows, up to the last that is not empty."""
+        ends = self.trimmed(self.starts[rows], self.ends[rows])
+        return self._cell_at(ends) - self.first_cells[rows] + 1
+
+    def trimmed(self, starts: Ints, ends: Ints) -> Ints:
+        """Where lines end without their trailing separators and padding."""
+        if not len(starts):
+            return ends
+        return starts + lengths_of(pc.ascii_rtrim(spans(self.data, starts, ends), self._blanks))
+
+    def follows_blank(self, row: int) -> bool:
+        gap = self.data[self.ends[row - 1] : self.starts[row]] if row else b""
+        return len(gap.replace(b"\r\r\n", b"\n").splitlines()) > 1
+
+    @property
+    def _blanks(self) -> str:
+        return self.dialect.delimiter + self.dialect.padding + _FILLER
+
+    def _cell_at(self, positions: Ints) -> Ints:
+        """How many separators lie before each position."""
+        words = positions >> 6
+        below = (np.uint64(1) << (positions & 63).astype(np.uint64)) - np.uint64(1)
+        found: Ints = self._ranks[words] + np.bitwise_count(self._separators[words] & below)
+        return found
+
+    def _quoted(self, separators: Bits, quotes: Bits, skip: int) -> Bits:
+        """The bytes inside quotes."""
+        if skip or self.dialect.escape:
+            marks = _unpack(quotes)[: len(self.bytes)]
+            marks[:skip] = False
+            _, last = _odd_runs(any_of(self.bytes, self.dialect.escape))
+            marks[last + 1] = False
+            quotes = _pack(marks)
+        inside = _parity(quotes)
+        # Counting quotes is enough if each one opens a cell, closes one or is doubled.
+        edges = separators | quotes
+        opens_late = quotes & inside & ~_following(edges, first=1)
+        closes_early = _following(quotes & ~inside, first=0) & ~edges
+        if opens_late.any() or closes_early.any():
+            return _parity(_pack(self._enclosing(_unpack(quotes)[: len(self.bytes)])))
+        return inside
+
+    def _enclosing(self, quotes: Flags) -> Flags:
+        """The quotes that open or close a cell, in text that also has stray or padded ones.
+
+        An even run of quotes changes nothing. An odd run after a separator opens a cell or closes the open
+        one. After any other odd run no cell is open: it closed one, or it was a stray.
+        """
+        first, last = _odd_runs(quotes)
+        solid = np.flatnonzero(~any_of(self.bytes, self.dialect.padding))
+        is_separator = any_of(self.bytes, self.dialect.separators)
+        # Before the first byte comes index -1, which is a line end as it should be.
+        toggles = is_separator[solid[np.searchsorted(solid, first) - 1]]
+        count = np.cumsum(toggles)
+        is_open = (count - np.maximum.accumulate(np.where(toggles, 0, count))) % 2
+        marks = last[np.diff(is_open, prepend=0) != 0]
+
+        closing = marks[1::2]
+        early = np.flatnonzero(~is_separator[solid[np.searchsorted(solid, closing) + 1]])
+        if len(early):
+            # `"Big" Jim` is harmless. With a separator inside, a lost quote may have joined cells.
+            opened, closed = marks[2 * early], closing[early]
+            separators = np.flatnonzero(is_separator)
+            joined = np.searchsorted(separators, opened) != np.searchsorted(separators, closed)
+            unsafe = opened[joined | (self.bytes[closed - 1] == ord("\\"))]
+            self.misquoted = int(unsafe[0]) if len(unsafe) else None
+
+        enclosing = np.zeros_like(quotes)
+        enclosing[marks] = True
+        return enclosing
+
+
+def _odd_runs(flags: Flags) -> tuple[Ints, Ints]:
+    """The first and last position of each run of odd length."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    first, after = edges[::2], edges[1::2]
+    odd = (after - first) % 2 == 1
+    return first[odd], after[odd] - 1
+
+
+def _pack(flags: Flags) -> Bits:
+    words = np.zeros(len(flags) // 64 + 1, "<u8")
+    packed: Bytes = np.packbits(flags, bitorder="little")
+    words.view(np.uint8)[: len(packed)] = packed
+    return words
+
+
+def _unpack(bits: Bits | Bytes) -> Flags:
+    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
+
+
+def _find(data: Bytes, *wanted: str) -> list[Bits]:
+    """For each set of characters, the bytes that are one of them."""
+    found = [np.zeros(len(data) // 64 + 1, "<u8") for _ in wanted]
+    for start in range(0, len(data), _SLICE):
+        for bits, characters in zip(found, wanted, strict=True):
+            packed = np.packbits(any_of(data[start : start + _SLICE], characters), bitorder="little")
+            bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
+    return found
+
+
+def _positions(bits: Bits) -> Ints:
+    """The set bits, after a -1."""
+    step = _SLICE // 64
+    parts = (np.flatnonzero(_unpack(bits[at : at + step])) + 64 * at for at in range(0, len(bits), step))
+    return np.concatenate(([-1], *parts), dtype=np.int32)
+
+
+def _sparse_positions(bits: Bits) -> Ints:
+    """The same, but faster where few are set: only the bytes that hold one are unpacked."""
+    packed = bits.view(np.uint8)
+    used = np.flatnonzero(packed != 0)
+    found = np.flatnonzero(_unpack(packed.take(used)))
+    return np.concatenate(([-1], used.take(found >> 3) << 3 | found & 7))
+
+
+def _following(bits: Bits, first: int) -> Bits:
+    """Each bit moved to the next position."""
+    moved = bits << np.uint64(1)
+    moved[1:] |= bits[:-1] >> np.uint64(63)
+    moved[0] |= np.uint64(first)
+    return moved
+
+
+def _parity(bits: Bits) -> Bits:
+    """Set wherever an odd number of bits is set up to and including that position."""
+    parity = bits.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << np.uint64(shift)
+    odd_so_far = np.bitwise_xor.accumulate(parity >> np.uint64(63))
+    parity[1:] ^= -odd_so_far[:-1]
+    return parity

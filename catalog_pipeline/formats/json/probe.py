@@ -1,0 +1,170 @@
+"""Finds where the records of a JSON dataset lie, from the first part of its files."""
+
+# Lists of words read best as text.
+# ruff: noqa: SIM905
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from catalog_pipeline.formats.json.stream import Cursor, Splitter
+from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.model.paths import DOCUMENT, FieldPath
+
+HEAD_SIZE = 1 << 19
+
+# Objects that only carry a response or an export.
+_ENVELOPES = frozenset(
+    "body content d data dataset embedded envelope export feed hits output page payload "
+    "response result results root".split()
+)
+# Lists that say nothing of what they hold. Not `items` or `rows`, which an order has too.
+_RECORD_LISTS = frozenset("data docs documents entry features hits records results value".split())
+# Words in the keys that describe a delivery rather than a thing.
+_DELIVERY = frozenset(
+    "api batch code context count created cursor date error errors export exported extracted "
+    "facets file format generated has header href included info kind limit links message meta "
+    "metadata more next object odata offset ok page pages pagination paging prev previous "
+    "query request schema self size skip source start status success summary time timestamp "
+    "took total trace type updated version warnings".split()
+)
+# Last words of the keys that say which thing a document is about.
+_IDENTITY = frozenset("email id mail name no number ref reference sku surname title username uuid".split())
+_TRANSFER = frozenset("api batch correlation export file job request run schema source trace".split())
+_PAGING = frozenset("cursor next pagination paging".split())
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[\[\]{},]', re.DOTALL)
+_MANY = 100  # more children than an ordinary entity has
+
+
+@dataclass(frozen=True)
+class Head:
+    """The documents at the start of a file; the last may be cut short."""
+
+    documents: list[Any]
+    cut: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Head":
+        cut = len(text) >= HEAD_SIZE
+        cursor = Cursor(io.StringIO(_closed(text) if cut else text).read)
+        pieces = Splitter(cursor).pieces(open_arrays=False)
+        return cls([value for piece in pieces for value in piece.values], cut)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A list that may hold the records."""
+
+    path: FieldPath
+    items: list[Any]
+    beside: dict[str, Any]  # the other members of the objects around it
+
+
+def find_wrapper(heads: Sequence[Head], layout: Layout) -> FieldPath:
+    """The path of the records in each document; () where the documents are not wrappers."""
+    found = [
+        (head, candidate)
+        for head in heads
+        if head.documents and type(head.documents[0]) is dict
+        for candidate in _candidates(head.documents[0], (), {}, layout)
+    ]
+    # The longest list is the best witness: a quiet day's file says little.
+    found.sort(key=lambda each: -len(each[1].items))
+    if names := {path[0] for path in layout.declared}:
+        whole = max((_fit(head.documents, names) for head in heads), default=0)
+        best = max((each for _, each in found), key=lambda each: _fit(each.items, names), default=None)
+        if best and best.path[0] not in names and _fit(best.items, names) > whole:
+            return best.path
+        if whole:
+            return ()
+    found = [
+        (head, each) for head, each in found if each.items or not _words(each.path[-1]) & _DELIVERY - {"data"}
+    ]
+    return found[0][1].path if found and _is_wrapper(*found[0]) else ()
+
+
+def samples(heads: Sequence[Head], wrapper: FieldPath) -> dict[FieldPath, list[Any]]:
+    """The records under the path (), and what lies around them under its own."""
+    documents = [document for head in heads for document in head.documents]
+    found: dict[FieldPath, list[Any]] = {(): [each for each in documents if type(each) is not dict]}
+    for depth, name in enumerate(wrapper):
+        objects = [each for each in documents if type(each) is dict]
+        found[DOCUMENT, *wrapper[:depth]] = [{**each, name: None} for each in objects]
+        documents = [each.get(name) for each in objects]
+    found[()] = found[()] + documents if wrapper else documents
+    return found
+
+
+def _closed(text: str) -> str:
+    """Text that breaks off, made valid: cut after its last whole value, with its brackets closed."""
+    end, closers, at_end = 0, "", ""
+    for found in _STRUCTURE.finditer(text):
+        mark = found[0]
+        if mark in ("[", "{"):
+            closers = ("]" if mark == "[" else "}") + closers[:1000]
+        elif mark in ("]", "}"):
+            closers = closers[1:]
+            end, at_end = found.end(), closers
+        elif mark == ",":
+            end, at_end = found.start(), closers
+    return text[:end] + at_end
+
+
+def _candidates(
+    document: dict[str, Any], path: FieldPath, around: dict[str, Any], layout: Layout
+) -> Iterator[_Candidate]:
+    if len(document) > _MANY or len(path) > 3:
+        return
+    for key, value in document.items():
+        beside = around | {other: member for other, member in document.items() if other != key}
+        if type(value) is dict:
+            yield from _candidates(value, (*path, key), beside, layout) if _is_name(key, layout) else ()
+        elif _holds_objects(value) and _is_name(key, layout):
+            yield _Candidate((*path, key), value, beside)
+
+
+def _is_name(key: str, layout: Layout) -> bool:
+    return key.isprintable() and bool(re.search(r"[^\W\d]", key)) and not layout.is_data(key)
+
+
+def _holds_objects(value: Any) -> bool:
+    return type(value) is list and (not value or dict in map(type, value))
+
+
+def _fit(values: list[Any], names: set[str]) -> int:
+    """How many of a schema's top-level fields the values have."""
+    return len(names & {key for value in values if type(value) is dict for key in value})
+
+
+def _is_wrapper(head: Head, candidate: _Candidate) -> bool:
+    *envelopes, name = candidate.path
+    own = {key: value for key, value in candidate.beside.items() if not _words(key) & _DELIVERY}
+    if len(head.documents) > 1:
+        # Documents in a row are records, unless they are plainly the pages of a response.
+        return not own and any(_words(key) & _PAGING for key in candidate.beside)
+    if head.cut and len(candidate.items) > 1:
+        return True  # a large file streams only as records
+    if any(value and _holds_objects(value) for value in own.values()):
+        return False  # several tables, none of which is the records
+    if len(candidate.items) >= _MANY:
+        return True
+    if not all(_words(each) & _ENVELOPES for each in envelopes):
+        return False
+    if identities := sum(map(_identifies, candidate.beside)):
+        return name.lower() in _RECORD_LISTS and identities == 1 and len(own) <= 1
+    if name.lower() in _RECORD_LISTS:
+        return True
+    labels = [value for value in own.values() if type(value) is not dict]
+    return len(labels) == len(own) <= 2 or 2 * len(own) <= len(candidate.beside) or len(candidate.items) >= 10
+
+
+def _identifies(key: str) -> bool:
+    words = [word.lower() for word in _WORD.findall(key)]
+    return bool(words) and words[-1] in _IDENTITY and not (_TRANSFER | {"page"}) & set(words)
+
+
+def _words(key: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(key)}

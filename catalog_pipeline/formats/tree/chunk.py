@@ -1,0 +1,152 @@
+"""Gathers the leaves of nested values into columns, and scatters replacements back."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.formats.tree.scalars import Scalars, python_scalar
+from catalog_pipeline.formats.tree.slots import Keys, Slots, Values
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import common_type
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
+from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
+
+TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep"
+
+
+class Place(NamedTuple):
+    """Where some slots lie in their records."""
+
+    path: FieldPath = ()
+    repeated: bool = False
+    depth: int = 0  # keeps growing where a recursive path folds back
+
+    def below(self, path: FieldPath, repeated: bool = False) -> "Place":
+        if self.depth >= MAX_DEPTH:
+            raise InputError(TOO_DEEP)
+        return Place(path, self.repeated or repeated, self.depth + 1)
+
+
+class TreeChunk(Chunk):
+    """Records as dicts, lists and scalars, which `replace` changes in place.
+
+    A format that has no schema calls `gather`; one that has walks it with `Slots` and calls `add`.
+    """
+
+    def __init__(self, values: list[Any]) -> None:
+        self.values = values
+        self.records = len(values)
+        self._parts: dict[FieldPath, list[Values]] = {}
+        self._repeated: set[FieldPath] = set()
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        leaves = {}
+        for path, parts in self._parts.items():
+            types = {scalar.type for part in parts for scalar in part.scalars.values()}
+            leaves[path] = Leaf(reduce(common_type, types) if types else None, path in self._repeated)
+        return leaves
+
+    def column(self, path: FieldPath) -> pa.Array:
+        columns = [part.column() for part in self._parts[path]]
+        return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        work = []
+        for path, column in columns.items():
+            start = 0
+            for part in self._parts[path]:
+                work.append((part, column.slice(start, len(part))))
+                start += len(part)
+            if start != len(column):
+                raise ValueError("a replacement must be as long as its column")
+        for part, column in sorted(work, key=lambda each: isinstance(each[0], Keys)):
+            self._replace(part, column)
+
+    def _replace(self, part: Values, column: pa.Array) -> None:
+        slots, texts = part.changes(column)
+        part.put(slots, part.fit(slots, texts))
+
+    def add(self, place: Place, part: Values) -> None:
+        """Append to a leaf's column."""
+        path = place.path or (VALUE,)
+        self._parts.setdefault(path, []).append(part)
+        if place.repeated:
+            self._repeated.add(path)
+        if len(self._parts) > MAX_FIELDS:
+            raise InputError(
+                f"there are more than {MAX_FIELDS:,} fields; "
+                "if the keys of an object are data, list its path in the setting 'maps'"
+            )
+
+    def gather(self, layout: Layout, scalars: Scalars, root: FieldPath = ()) -> int:
+        """Find the leaves by looking at the values. Returns how many keys and scalars there are."""
+        self._parts.clear()
+        containers = set(layout.containers)
+        seen = 0
+        pending = [(Place(root), Slots.of(self.values))]
+        while pending:
+            place, slots = pending.pop()
+            if plain := slots.types - {dict, list}:
+                self.add(place, part := Values(slots.of_types(plain), scalars))
+                seen += len(part)
+            if list in slots.types:
+                items = slots.of_types({list}).items()
+                # Lists of lists are levels of their own; a list of objects is counted with them.
+                inner = place.below(place.path) if list in items.types else place
+                pending.append((inner._replace(repeated=True), items))
+            if dict in slots.types:
+                objects = slots.of_types({dict})
+                seen += sum(map(len, objects.values))
+                containers.add(place.path)
+                pending += reversed(self._open(place, objects, layout, scalars))
+        # A null in place of an object is no field of its own.
+        for path in containers & self._parts.keys():
+            if not any(part.scalars for part in self._parts[path]):
+                del self._parts[path]
+        return seen
+
+    def _open(
+        self, place: Place, objects: Slots, layout: Layout, scalars: Scalars
+    ) -> list[tuple[Place, Slots]]:
+        """What objects hold: a group of slots for each field, and one for all map entries."""
+        groups = []
+        if place.path in layout.maps and not layout.declared:
+            entries = objects.entries()
+        else:
+            members = [(layout.child(place.path, key), slots) for key, slots in objects.members().items()]
+            groups = [(place.below(path), slots) for path, slots in members if path]
+            entries = Slots.joined([slots for path, slots in members if not path])
+        if entries.values:
+            path = layout.map_of(place.path)
+            self.add(place.below((*path, KEY), repeated=True), Keys(entries, scalars))
+            groups.append((place.below((*path, VALUE), repeated=True), entries))
+        return groups
+
+
+class RecordsChunk(TreeChunk):
+    """Python dicts from a user's own flow. `values` is a copy of them, which `replace` changes."""
+
+    def __init__(self, records: list[dict[str, Any]], options: ReadOptions) -> None:
+        try:
+            super().__init__([_copied(record) for record in records])
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        self.gather(Layout(options), python_scalar)
+
+
+def _copied(value: Any) -> Any:
+    """As plain dicts and lists, none of them shared, so that each slot is replaced on its own."""
+    if type(value) in (str, int, float):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _copied(member) for key, member in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return [_copied(item) for item in value]
+    # Records that were taken from a DataFrame hold numpy's numbers.
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biuf" else value

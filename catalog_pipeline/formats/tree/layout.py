@@ -1,0 +1,163 @@
+"""Tells the keys that name a field from those that are data, and where a recursive type folds back."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.tree.scalars import without_surrogates
+from catalog_pipeline.formats.tree.slots import Slots
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.limits import MAX_DEPTH
+from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, parse_path, show_path
+
+# Keys that nobody gives to a field.
+_DATA_KEY = re.compile(
+    r"""[^@\s]+@[^@\s]+\.[^@\s]+                             # an email address
+      | \{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?      # a UUID
+      | (?=.*\d)[0-9a-f]{16,}                                # a hash or an object id
+      | \d{4}-\d\d-\d\d[T ][\d:.+Z-]+                        # a timestamp
+      | [+(]*\d([-./ ()]*\d){5,}                             # a long number or a date
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# An OData annotation, such as `photo@odata.mediaEtag`, only looks like an address.
+_ANNOTATION = "@odata."
+# Ids, if they do not come back in every record: 17, u1042, CUST-0007.
+_ID_KEY = re.compile(r"-?\d+|\S*\d{3}\S*")
+_NUMBERED_KEY = re.compile(r"\S*\d\S*")
+# Objects that are keyed by who or what they describe.
+_INDEX_NAME = re.compile(
+    r"(?i:(users|people|persons|members|customers|employees|accounts|patients|students|players)$)"
+    r"|(^|_)(by|per)[_A-Z]|[a-z](By|Per)[A-Z]"
+)
+# Words that show keys to be the names of fields, however many and however alike their values are.
+_FIELD_WORD = re.compile(
+    r"name|mail|phone|address|birth|date$|number|city|status|type$|(^|_)id$", re.IGNORECASE
+)
+_MANY_RECORDS = 8  # like objects side by side, past which their keys are taken for data
+_MANY_VALUES = 200  # the same for plain values, which a wide record has too
+_KEYS_ASKED = 200  # of one object's keys, how many a probe has classified
+
+
+class Layout:
+    """What holds for all chunks of a dataset, so that a value's path never depends on its neighbours."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.is_personal = options.is_personal
+        self.is_data = lru_cache(maxsize=1 << 16)(self._is_data)
+        self.declared = {field.path for field in options.declared}
+        self.containers = {field.path for field in options.declared if not field.is_leaf}
+        self.folds = folds(options.declared)
+        self.maps = {path[:-1] for path in self.declared if path[-1:] == (KEY,)}
+        maps = options.settings.get("maps", [])
+        if not isinstance(maps, list | tuple) or not all(isinstance(path, str) for path in maps):
+            raise ConfigError("the setting 'maps' must be a list of field paths")
+        self.maps.update(map(parse_path, maps))
+
+    def child(self, path: FieldPath, key: Any) -> FieldPath | None:
+        """The path of what an object at `path` holds under `key`; None where that is a map entry."""
+        name = without_surrogates(str(key))
+        if (*path, name) in self.declared:
+            return (*path, name)
+        path = self.folds.get(path, path)
+        if (*path, name) in self.declared or not (path in self.maps or self.is_data(name)):
+            return (*path, name)
+        return None
+
+    def map_of(self, path: FieldPath) -> FieldPath:
+        """The path under which the entries of an object at `path` are shown."""
+        return path if path in self.maps else self.folds.get(path, path)
+
+    def _is_data(self, name: str) -> bool:
+        if _ANNOTATION in name:
+            return False
+        return bool(len(name) < 300 and _DATA_KEY.fullmatch(name)) or self.is_personal(name)
+
+
+def folds(fields: Sequence[Field]) -> dict[FieldPath, FieldPath]:
+    """Where a tree is cut, and the ancestor whose columns take what lies deeper."""
+    return {f.path: parse_path(f.get("recursive")) for f in fields if f.get("recursive") is not None}
+
+
+def find_maps(samples: dict[FieldPath, list[Any]], layout: Layout) -> list[str]:
+    """The shown paths of the maps among the values at some paths. `layout` learns them too."""
+    found = set()
+    pending = list(samples.items())
+    while pending:
+        path, values = pending.pop()
+        objects = _objects(values)
+        if not objects or len(path) > MAX_DEPTH:
+            continue
+        members = Slots.of(objects).members()
+        # A schema that lists an object's fields has settled the question.
+        described = path in layout.folds or any((*path, key) in layout.declared for key in members)
+        is_wrapper = bool(path) and path in samples
+        if path in layout.maps or (
+            not (described or is_wrapper) and _is_map(path, len(objects), members, layout)
+        ):
+            found.add(path)
+            layout.maps.add(path)
+        children: dict[FieldPath, list[Any]] = {}
+        for key, slots in members.items():
+            child = layout.child(path, key) or (*layout.map_of(path), VALUE)
+            children.setdefault(child, []).extend(slots.values)
+        pending += children.items()
+    return sorted(map(show_path, found))
+
+
+def _objects(values: list[Any]) -> list[dict[str, Any]]:
+    """The objects among values and in their lists, but for the empty ones."""
+    objects: list[dict[str, Any]] = []
+    while values:
+        objects += [value for value in values if type(value) is dict and value]
+        values = [item for value in values if type(value) is list for item in value]
+    return objects
+
+
+def _is_map(path: FieldPath, objects: int, members: dict[str, Slots], layout: Layout) -> bool:
+    values = [value for slots in members.values() for value in slots.values if value is not None]
+    if not _alike(values):
+        return False  # any keys that are data are picked out one by one
+    keys = [without_surrogates(str(key)) for key in members][:_KEYS_ASKED]
+    data = sum(map(layout.is_data, keys))
+    of_objects = type(values[0]) is dict
+    if data and of_objects:
+        return True
+    # Field names come back in most objects, and ids do not.
+    steady = [key for key, slots in members.items() if len(slots.values) > max(objects / 2, 1)]
+    if not all(layout.is_data(without_surrogates(str(key))) for key in steady):
+        return False
+    ids = sum(bool(_ID_KEY.fullmatch(key)) for key in keys)
+    if 2 * data > len(keys) or (ids == len(keys) and (path or of_objects)):
+        return True
+    if sum(bool(_FIELD_WORD.search(key)) for key in keys) > len(keys) / 20:
+        return False
+    if of_objects:
+        return _is_index(path, members)
+    if objects == 1:
+        return bool(path) and len(members) >= _MANY_VALUES
+    return objects >= _MANY_RECORDS and len(members) >= 50 and len(values) < 3 * len(members)
+
+
+def _is_index(path: FieldPath, members: dict[str, Slots]) -> bool:
+    """Whether like objects are filed under ids or names, rather than under roles such as `billing`."""
+    return (
+        len(members) >= _MANY_RECORDS
+        or bool(path and _INDEX_NAME.search(path[-1]))
+        or (len(members) > 2 and all(_NUMBERED_KEY.fullmatch(key) for key in members))
+        or all(key in (slots.values[0] or {}).values() for key, slots in members.items())
+    )
+
+
+def _alike(values: list[Any]) -> bool:
+    """Whether values are all plain, all lists, or all objects that mostly share their keys."""
+    kinds = {kind if kind in (dict, list) else str for kind in map(type, values)}
+    if kinds != {dict}:
+        return len(kinds) == 1
+    uses = Counter(key for value in values for key in value)
+    shared = sum(count for count in uses.values() if count > len(values) / 2)
+    return 2 * shared >= uses.total() or all(map(_NUMBERED_KEY.fullmatch, uses))

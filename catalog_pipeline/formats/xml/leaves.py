@@ -1,0 +1,223 @@
+"""Shows XML trees as leaf columns, and writes replacements back into them.
+
+An element's text is the leaf at the element's own path, whether or not it has attributes or children, so no
+path depends on a sibling. Values are found again by their element's number in document order: keeping an
+object for each element would double the time.
+"""
+
+import gc
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+from lxml import etree
+
+from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.xml.paths import Paths
+from catalog_pipeline.formats.xml.pieces import Element, local_name
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.fields import FieldType, placeholder
+from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath
+
+COMMENT = "#comment"
+_NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
+_TAIL = "#tail"
+
+
+@dataclass(slots=True)
+class _Column:
+    values: list[str | None] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)  # of each value's element
+    # By position, for values that are not an element's text: `_TAIL`, `COMMENT` or an attribute's name.
+    places: dict[int, str] = field(default_factory=dict)
+    repeated: bool = False
+
+    def add(self, value: str | None, number: int, place: str | None = None) -> None:
+        if place:
+            self.places[len(self.values)] = place
+        self.values.append(value)
+        self.numbers.append(number)
+
+
+@dataclass(slots=True, eq=False)
+class _Kind:
+    """The elements that one sequence of tags leads to."""
+
+    path: FieldPath
+    above: "_Kind | None" = None  # None at a record, where repetition starts anew
+    to_records: FieldPath = ()  # the names that lead from here down to the record element
+    container: bool = False  # known to hold other things, so an empty one is no null
+    repeats: bool = False
+    last_parent: int = -1
+    columns: dict[str | None, _Column] = field(default_factory=dict)  # by attribute; None for the text
+    plain: _Column | None = None  # takes the text of an element that has nothing else
+
+    @property
+    def repeated(self) -> bool:
+        kind = self
+        while kind.above and not kind.repeats:
+            kind = kind.above
+        return kind.repeats
+
+
+# For each element that has children: its number, its kind, and its children's kinds by tag.
+_Parents = dict[Element | None, tuple[int, _Kind, dict[Any, _Kind]]]
+
+
+class XmlLeaves(Chunk):
+    """With `records`, paths start inside the record elements. Without, they start with each root."""
+
+    def __init__(self, roots: Sequence[Element], paths: Paths, records: FieldPath | None, has_cdata: bool):
+        self._trees = roots
+        self._paths = paths
+        self._has_cdata = has_cdata
+        self._columns: dict[FieldPath, _Column] = {}
+        self._kinds: dict[_Kind, dict[Any, _Kind]] = {}
+        self._top = _Kind(() if records is None else (DOCUMENT,), to_records=records or ())
+        self._kinds[self._top] = {}
+        self._first_numbers: list[int] = []  # of each root
+        self._gather()
+        for kind in self._kinds:
+            for column in kind.columns.values():
+                column.repeated |= kind.repeated
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return {path: Leaf(None, column.repeated) for path, column in self._columns.items()}
+
+    def column(self, path: FieldPath) -> pa.Array:
+        return pa.array(self._columns[path].values, pa.string())
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        if columns:
+            with _collector_paused():
+                self._scatter(list(chain.from_iterable(root.iter() for root in self._trees)), columns)
+
+    def _gather(self) -> None:
+        """One pass. Most elements hold text alone, and take the short way through it."""
+        number = -1
+        for root in self._trees:
+            self._first_numbers.append(number + 1)
+            parents: _Parents = {None: (number + 1, self._top, self._kinds[self._top])}
+            for number, element in enumerate(root.iter(), self._first_numbers[-1]):
+                parent_number, parent, siblings = parents[element.getparent()]
+                kind = siblings.get(element.tag) or self._new_kind(parent, element)
+                if kind.last_parent == parent_number and kind.above:
+                    kind.repeats = True
+                kind.last_parent = parent_number
+                if len(element):
+                    parents[element] = (number, kind, self._kinds[kind])
+                    self._add(kind, element, number)
+                elif (column := kind.plain) and not element.keys():
+                    column.values.append(element.text or None)
+                    column.numbers.append(number)
+                else:
+                    self._add(kind, element, number)
+                if (tail := element.tail) and not tail.isspace():
+                    self._add_tail(parent, tail, number, parent_number)
+
+    def _new_kind(self, parent: _Kind, element: Element) -> _Kind:
+        key = element.tag if isinstance(element.tag, str) else COMMENT
+        on_the_way = parent.to_records[:1] == (local_name(key),)
+        rest = parent.to_records[1:] if on_the_way else ()
+        if isinstance(element, etree._ProcessingInstruction):  # marks the end of a piece
+            kind = _Kind(())
+        elif on_the_way and not rest:
+            self._paths.check(key)
+            kind = _Kind((), container=True)
+        elif parent is self._top and parent.path:
+            self._paths.check(key)
+            kind = _Kind(parent.path, None, rest, container=True)
+        else:
+            path = self._paths.below(parent.path, key, element)
+            container = bool(rest) or path in self._paths.containers
+            folded = self._paths.folds.get(path)
+            kind = _Kind(path if folded is None else folded, parent, rest, container, folded is not None)
+        self._kinds[kind] = {}
+        self._kinds[parent][element.tag] = kind
+        return kind
+
+    def _add(self, kind: _Kind, element: Element, number: int) -> None:
+        if not isinstance(element.tag, str):
+            if kind.path:
+                self._column(kind, element).add(element.text, number, COMMENT)
+            return
+        attributes = element.items()
+        nil = [item for item in attributes if item[0] == _NIL and item[1] in ("true", "false", "1", "0")]
+        text = element.text
+        # Beside attributes or children, white space is layout and no text is no null.
+        if not (kind.container or len(element) or len(attributes) > len(nil)):
+            kind.plain = self._column(kind, element)
+            kind.plain.add(text or None, number)
+        elif text and not text.isspace():
+            self._column(kind, element).add(text, number)
+        elif nil and nil[0][1] in ("true", "1") and not (kind.container or len(element)):
+            self._column(kind, element).add(None, number)
+        for name, value in attributes:
+            if not (nil and name == _NIL):
+                (kind.columns.get(name) or self._column(kind, element, name)).add(value, number, name)
+
+    def _add_tail(self, parent: _Kind, tail: str, number: int, parent_number: int) -> None:
+        column = self._column(parent, None)
+        if column.numbers and column.numbers[-1] >= parent_number:  # a further run of one element's text
+            column.repeated = True
+        column.add(tail, number, _TAIL)
+
+    def _column(self, kind: _Kind, element: Element | None, attribute: str | None = None) -> _Column:
+        if attribute not in kind.columns:
+            if attribute and element is not None:
+                path = self._paths.below(kind.path, "@" + attribute, element)
+            else:
+                path = (*kind.path, TEXT) if kind.path in ((), (DOCUMENT,)) else kind.path
+            kind.columns[attribute] = self._columns.setdefault(path, _Column())
+        return kind.columns[attribute]
+
+    def _scatter(self, elements: list[Element], columns: Mapping[FieldPath, pa.Array]) -> None:
+        for path, replacements in columns.items():
+            column = self._columns[path]
+            texts = replacements.to_numpy(zero_copy_only=False).tolist()
+            plain = not (column.places or self._has_cdata)
+            for position, (old, new, number) in enumerate(
+                zip(column.values, texts, column.numbers, strict=True)
+            ):
+                if new is None or old is None:
+                    continue
+                try:
+                    if plain:
+                        elements[number].text = new
+                    else:
+                        self._put(elements[number], column.places.get(position), new)
+                except ValueError:  # a character that XML cannot hold
+                    self._put(elements[number], column.places.get(position), placeholder(FieldType.STRING))
+
+    def _put(self, element: Element, place: str | None, text: str) -> None:
+        if place == _TAIL:
+            element.tail = text
+        elif place == COMMENT:
+            element.text = re.sub(r"-(?=-|\Z)", "- ", text)
+        elif place:
+            element.set(place, text)
+        else:
+            element.text = etree.CDATA(text) if self._has_cdata and _stays_cdata(element, text) else text
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """For work that makes many short-lived objects and no cycle, where collecting only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _stays_cdata(element: Element, text: str) -> bool:
+    """CDATA has no escapes, so it takes only text that every encoding can hold."""
+    if not text.isascii() or "\r" in text or "]]>" in text:
+        return False
+    return etree.tostring(element, with_tail=False).partition(b">")[2].startswith(b"<![CDATA[")

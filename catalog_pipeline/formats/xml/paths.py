@@ -1,0 +1,60 @@
+"""Gives XML elements and attributes their field paths."""
+
+from collections.abc import Mapping
+
+from lxml import etree
+
+from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.xml.pieces import Element, local_name
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
+from catalog_pipeline.model.paths import FieldPath, parse_path
+
+
+def prefixed_name(key: str, element: Element) -> str:
+    """`key` is this element's tag, or `@` and the name of one of its attributes, as lxml spells them."""
+    if not key.startswith("@"):
+        return f"{element.prefix}:{local_name(key)}" if element.prefix else local_name(key)
+    name = etree.QName(key[1:])
+    prefixes = {uri: prefix for prefix, uri in element.nsmap.items() if prefix}
+    return f"@{prefixes.get(name.namespace, 'xml')}:{name.localname}" if name.namespace else key
+
+
+def plain_name(key: str) -> str:
+    return "@" + local_name(key[1:]) if key.startswith("@") else local_name(key)
+
+
+class Paths:
+    """Lasts for a whole file, so that a path is the same in every chunk."""
+
+    def __init__(self, options: ReadOptions, *, split_clashes: bool = True) -> None:
+        self._is_personal = options.is_personal
+        self._prefixed: Mapping[str, str] = options.settings.get("prefixed", {})
+        self._split_clashes = split_clashes
+        self._known: dict[tuple[FieldPath, str], FieldPath] = {}
+        self._taken: set[FieldPath] = set()
+        self.containers = {declared.path for declared in options.declared if not declared.is_leaf}
+        self.folds = {
+            declared.path: parse_path(declared.get("recursive"))
+            for declared in options.declared
+            if declared.get("recursive") is not None
+        }
+
+    def below(self, parent: FieldPath, key: str, element: Element) -> FieldPath:
+        if (parent, key) not in self._known:
+            self.check(key)
+            if len(parent) >= MAX_DEPTH:
+                raise InputError(f"elements nest more than {MAX_DEPTH} deep")
+            if len(self._known) >= MAX_FIELDS:
+                raise InputError(f"more than {MAX_FIELDS:,} different elements and attributes")
+            path = (*parent, self._prefixed.get(key) or plain_name(key))
+            if self._split_clashes and path in self._taken:
+                # A clash past the probed part must not slip into a column that was judged without it.
+                path = (*parent, prefixed_name(key, element))
+            self._taken.add(path)
+            self._known[parent, key] = path
+        return self._known[parent, key]
+
+    def check(self, key: str) -> None:
+        if self._is_personal(local_name(key.removeprefix("@"))):
+            raise InputError("an element or attribute is named for a personal value, which cannot be masked")

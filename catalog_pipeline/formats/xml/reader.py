@@ -1,0 +1,167 @@
+"""XML files, and XML documents in text cells.
+
+Settings: `records`, the shown path from the root to the record element, and `prefixed`, the shown names
+of the elements and attributes whose plain names clash.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+from lxml import etree
+
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.xml import text as xml_text
+from catalog_pipeline.formats.xml.leaves import XmlLeaves
+from catalog_pipeline.formats.xml.paths import Paths
+from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces
+from catalog_pipeline.formats.xml.probe import probe_xml
+from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
+from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
+
+
+class XmlChunk(XmlLeaves):
+    def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
+        super().__init__([piece.root], paths, records, piece.has_cdata)
+        self.records = piece.records(records)
+        self._piece = piece
+
+    def text(self) -> str:
+        return self._piece.text()
+
+
+class XmlReader(Reader):
+    """A record that is larger than a chunk goes on in the next ones, and counts in the first."""
+
+    @classmethod
+    def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
+        return probe_xml(files, options)
+
+    def chunks(self) -> Iterator[Chunk]:
+        paths = Paths(self._options)
+        records, has_values = 0, False
+        with self.opener() as stream:
+            source = Pieces(stream, self._options.is_personal)
+            for piece in source.read(self._records, self.options.chunk_records):
+                try:
+                    chunk: Chunk = XmlRun(piece, self._records, paths)
+                except NotARunError:
+                    chunk = XmlChunk(piece, self._records, paths)
+                records += chunk.records
+                has_values |= not records and len(piece.root) > 0 and bool(chunk.leaves())
+                self._warn(*source.warnings)
+                yield chunk
+        if has_values and not records:
+            self._warn(f"no element lies at the `records` path, so every field is under {DOCUMENT}")
+
+    def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
+        with self.opener() as stream:
+            source = Pieces(stream, self._options.is_personal)
+        out.write(source.prolog.kept.encode(source.encoding))
+        for chunk in chunks:
+            assert isinstance(chunk, XmlChunk | XmlRun)
+            text = chunk.text()
+            if source.newline != "\n":  # the parser reads every line break as \n
+                text = text.replace("\r\n", "\n").replace("\n", source.newline)
+            out.write(text.encode(source.encoding, "xmlcharrefreplace"))
+
+    def count(self) -> int:
+        with self.opener() as stream:
+            return Pieces(stream, self._options.is_personal).count(self._records)
+
+    @cached_property
+    def _options(self) -> ReadOptions:
+        settings = self.options.settings
+        if not settings.get("records"):
+            settings = {**settings, **self.probe([self.opener], self.options)}
+        return replace(self.options, settings=settings, is_personal=lru_cache(4096)(self.options.is_personal))
+
+    @cached_property
+    def _records(self) -> FieldPath:
+        shown = self._options.settings.get("records") or ""
+        try:
+            return tuple(etree.QName(name.rpartition(":")[2]).localname for name in parse_path(shown))
+        except (ValueError, TypeError, StopIteration):
+            raise ConfigError(
+                "`records` must be element names from the root down, such as export.customers.customer"
+            ) from None
+
+    def _warn(self, *warnings: str) -> None:
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+
+
+class XmlCells(XmlLeaves, Cells):
+    """Cells have no probe, so names that differ only in their namespace share a column.
+
+    A cell that nothing is replaced in stays as it is, so it may hold nothing unexamined: comments are leaves,
+    and a cell with a DOCTYPE, a processing instruction or a personal name counts as unparsed.
+    """
+
+    def __init__(self, values: pa.Array, options: ReadOptions) -> None:
+        self.records = len(values)
+        self._texts: list[str | None] = values.to_pylist()
+        self._changed: set[Element] = set()
+        options = ReadOptions(lru_cache(4096)(options.is_personal))  # the rest describes the outer file
+        parser = etree.XMLParser(resolve_entities=False, strip_cdata=False, collect_ids=False)
+        self._roots = [_parse_cell(text, parser, options) if text else None for text in self._texts]
+        try:
+            self._gather_cells(self._roots, options)
+        except InputError:
+            self._roots = [root if self._can_gather(root, options) else None for root in self._roots]
+            self._gather_cells(self._roots, options)
+        cells = zip(self._texts, self._roots, strict=True)
+        self.unparsed = pa.array(
+            [root is None and bool(text and text.strip()) for text, root in cells], pa.bool_()
+        )
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        super().replace(columns)
+        for path, replacements in columns.items():
+            column = self._columns[path]
+            for number, old, new in zip(column.numbers, column.values, replacements.to_pylist(), strict=True):
+                if old is not None and new is not None:
+                    self._changed.add(self._trees[bisect_right(self._first_numbers, number) - 1])
+
+    def texts(self) -> pa.Array:
+        cells = zip(self._texts, self._roots, strict=True)
+        return pa.array(
+            [_rewritten(text, root) if text and root in self._changed else None for text, root in cells],
+            pa.string(),
+        )
+
+    def _gather_cells(self, roots: list[Element | None], options: ReadOptions) -> None:
+        trees = [root for root in roots if root is not None]
+        super().__init__(trees, Paths(options, split_clashes=False), None, has_cdata=True)
+
+    def _can_gather(self, root: Element | None, options: ReadOptions) -> bool:
+        try:
+            self._gather_cells([root], options)
+        except InputError:
+            return False
+        return True
+
+
+def _declaration(text: str) -> str:
+    found = xml_text.DECLARATION.match(text)
+    return found[0] if found else ""
+
+
+def _parse_cell(text: str, parser: etree.XMLParser, options: ReadOptions) -> Element | None:
+    body = text[len(_declaration(text)) :]
+    if not body.startswith("<") or body.startswith(("<!", "<?")):
+        return None
+    with suppress(etree.XMLSyntaxError, ValueError, InputError):
+        xml_text.check_namespaces(body, options.is_personal)
+        root = etree.fromstring(body, parser)
+        if root.getnext() is None and not ("<?" in body and list(root.iter(etree.ProcessingInstruction))):
+            return root
+    return None
+
+
+def _rewritten(text: str, root: Element) -> str:
+    return _declaration(text) + etree.tostring(root, encoding="unicode") + text[len(text.rstrip()) :]
