@@ -1,6 +1,6 @@
 """A source's assets: metadata -> files_list -> data_snapshot -> catalog -> masked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -92,20 +92,17 @@ class SourceAssets:
             for position, step in enumerate(self.platform.steps)
         ]
 
-        @dg.op(
-            name=self._name("commit"),
-            out={"result": dg.Out(), "check": dg.Out()},
-            required_resource_keys=_SPOOL,
-        )
-        @guarded
-        def store(context: dg.OpExecutionContext, crawl: Any) -> tuple[dg.Output[None], dg.AssetCheckResult]:
+        outputs = {"result": dg.Out(dg.Nothing), "check": dg.Out()}
+
+        @dg.op(name=self._name("commit"), out=outputs, required_resource_keys=_SPOOL)
+        def store(context: dg.OpExecutionContext, crawl: Any) -> Iterator[Any]:
             outcome = self._commit(context, crawl)
+            figures = {name: outcome[name] for name in ("complete", "datasets", "new_versions", "withdrawn")}
+            yield dg.Output(None, "result", figures)
             problems = len(outcome["problems"])
-            result = dg.AssetCheckResult(
+            yield dg.AssetCheckResult(
                 passed=not problems, severity=dg.AssetCheckSeverity.WARN, metadata={"problems": problems}
             )
-            figures = {name: outcome[name] for name in ("complete", "datasets", "new_versions", "withdrawn")}
-            return dg.Output(None, metadata=figures), result
 
         description = "The plugins' verdicts and metrics for each dataset, stored in one transaction."
 
@@ -144,6 +141,7 @@ class SourceAssets:
 
         return masked
 
+    @guarded
     def _commit(self, context: dg.OpExecutionContext, crawl: Crawl | None) -> Json:
         stages = self._stages(context)
         discovery = stages.discovery(stages.after_plugins(crawl, len(self.platform.steps)))

@@ -12,14 +12,20 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 
+class StepFailure(Failure):
+    """Its text quotes no value."""
+
+
 def guarded(work: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     @wraps(work)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
             return work(*args, **kwargs)
+        except StepFailure:
+            raise  # from a guard further in
         except Exception as error:  # noqa: BLE001 - any of them may quote a cell
             message = safe_message(error)
         # Outside the handler: Dagster stores the whole chain of exceptions, hidden ones too.
-        raise Failure(message)
+        raise StepFailure(message)
 
     return run

@@ -46,6 +46,7 @@ def become_dev_server(workspace: Workspace, port: int) -> NoReturn:
         "--port",
         str(port),
     ]
+    os.chdir(home)  # Dagster would warn that it ignores a dagster.yaml in the current folder
     os.execve(sys.executable, [sys.executable, *command], environment)
 
 

@@ -56,7 +56,7 @@ def _dataset_spec(dataset: Dataset) -> dg.AssetSpec:
         dataset_key(dataset),
         deps=[stage_key(dataset.platform, "catalog")],
         description=summary + (f"\n\nHolds {', '.join(f'`{kind}`' for kind in kinds)}." if kinds else ""),
-        group_name=f"{slug(dataset.platform)}_datasets",
+        group_name=slug(dataset.platform),
         kinds={slug(dataset.format)},
         tags={"pii": "true" if personal else "false"},
         metadata={**figures(dataset), "dagster/column_schema": dg.TableSchema(columns)},
@@ -75,7 +75,7 @@ def _copy_spec(dataset: Dataset, target: str, plan: Sequence[Json]) -> dg.AssetS
         copy_key(original, target),
         deps=[original, stage_key(dataset.platform, "masked")],
         description=f"{sum(bool(step['mask']) for step in plan)} fields masked, for the target `{target}`.",
-        group_name=f"{slug(dataset.platform)}_masked_for_{slug(target)}",
+        group_name=slug(dataset.platform),
         kinds={slug(dataset.format)},
         metadata={
             "dataset": dataset.id,
@@ -89,7 +89,7 @@ def _schema_specs(platform: Platform, datasets: Sequence[Dataset]) -> Iterator[d
     schemas: dict[dg.AssetKey, list[Dataset]] = {}
     for dataset in datasets:
         schemas.setdefault(schema_key(dataset), []).append(dataset)
-    group = f"{slug(platform.name)}_datasets"
+    group = slug(platform.name)
     for key, members in schemas.items():
         personal = sum(any(node.pii for node in dataset.leaves) for dataset in members)
         description = f"{len(members):,} datasets, {personal:,} with personal data."
