@@ -23,6 +23,7 @@ benchmark: setup
 	$(BIN)/python -m catalog_pipeline_tests.benchmarks $(ARGS)
 
 setup: .venv/.synced
+	@$(BIN)/python -m compileall -q catalog_pipeline
 
 .venv/.synced: pyproject.toml uv.lock | $(BIN)/uv
 	$(BIN)/uv sync --frozen

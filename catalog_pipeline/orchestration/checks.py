@@ -40,9 +40,7 @@ def node_checks(platform: Platform, datasets: Sequence[Dataset]) -> list[dg.Asse
 def copy_checks(summary: Json) -> list[Check]:
     new, strays = summary["redacted_new_fields"], summary["strays"]
     verified, no_new, no_strays = _COPY_CHECKS
-    outcome = (
-        f"{len(summary['files']):,} copies were checked in full; {summary['failed']:,} files were not copied"
-    )
+    outcome = f"copies checked in full: {len(summary['files']):,}; files not copied: {summary['failed']:,}"
     return [
         Check(verified, not summary["failed"], outcome),
         Check(no_new, not new, f"redacted until approved: {', '.join(new) or 'none'}"),

@@ -88,7 +88,7 @@ def _announce(
         evaluation = dg.AssetCheckEvaluation(
             key, str(result.check_name), result.passed, result.metadata, severity=result.severity
         )
-        context.instance.report_runless_asset_event(evaluation)
+        context.log_event(evaluation)
 
 
 def _reload(context: dg.OpExecutionContext, platform: Platform) -> None:
