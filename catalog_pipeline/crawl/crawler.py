@@ -58,7 +58,7 @@ class Crawler:
                 sampler.add(file, chunks, records, size, read_on=full)
         dataset.rows = sampler.records_read
         dataset.sampled = not full and (sampler.cut_short or len(files) < len(dataset.files))
-        sample = sampler.describe()
+        sample = sampler.describe(self._modified)
         for warning in sampler.warnings:
             self.source.warn(files[0], warning)
         self._drop_broken_files(dataset)

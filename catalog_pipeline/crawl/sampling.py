@@ -1,7 +1,7 @@
 """Gathers a bounded sample of a dataset, and describes its fields from it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -97,18 +97,23 @@ class Sampler:
         self.records_read += read
         self.cut_short |= cut_short
 
-    def describe(self) -> Batch:
+    def describe(self, modified: Callable[[str], float] = lambda _: 0) -> Batch:
         """Bring the dataset's fields in line with the sample, and give the sample."""
         gathered: Gathered = {}
+        ends: Counter[FieldPath] = Counter()
+        stretches: dict[str, dict[FieldPath, slice]] = {}
         for file in sorted(self._parts):
+            starts = ends.copy()
             for path, leaf, column in self._parts[file].pieces:
                 gathered.setdefault(path, []).append((leaf, column))
+                ends[path] += len(column)
+            stretches[file] = {path: slice(starts[path], ends[path]) for path in ends - starts}
         dataset = self.dataset
         dataset.fields = {path: node for path, node in dataset.fields.items() if node.get("declared")}
         columns, self.warnings = describe_fields(dataset, gathered)
         for key in {key for file in self._parts for key in partitions(file)}:
             dataset.field_at((key,)).set("partition", Property(True, "crawl"))
-        return Batch(self.records, columns)
+        return Batch(self.records, columns, [stretches[file] for file in sorted(stretches, key=modified)])
 
 
 def _columns(

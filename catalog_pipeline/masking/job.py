@@ -62,11 +62,14 @@ class MaskingJob:
                 copies.receipts.append(self._bring_up_to_date(dataset, file, copies))
             except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
                 copies.problems.append(Problem.of(file, error))
-                # An older copy would pass for this file's.
-                if old := self._receipts.get(self._hash(file)):
-                    self._target.withdraw(old)
+                self.withdraw(file)
             self._files.progress.advance(1)
         return copies
+
+    def withdraw(self, file: str) -> None:
+        """Of a file that failed: its older copy would pass for the present one."""
+        if old := self._receipts.get(self._hash(file)):
+            self._target.withdraw(old)
 
     def _bring_up_to_date(self, dataset: Dataset, file: str, copies: Copies) -> Receipt:
         name = self._copy_name(dataset, file)

@@ -65,6 +65,9 @@ class Dataset(Described):
     def leaves(self) -> list[Field]:
         return [node for node in self.fields.values() if node.is_leaf]
 
+    def leaves_in(self, path: FieldPath) -> list[Field]:
+        return [leaf for leaf in self.leaves if leaf.path[: len(path)] == path]
+
     @property
     def embedded(self) -> dict[FieldPath, str]:
         """The text fields whose cells are read as documents, with their language."""

@@ -20,13 +20,6 @@ class Decision:
     author: str
     at: datetime
 
-    @property
-    def protects(self) -> bool:
-        """It can only lead to more being masked."""
-        if self.name == "mask":
-            return self.value not in (None, "keep")
-        return self.name in ("classification", "pii") and bool(self.value)
-
     def as_property(self, earlier: Property | None) -> Property:
         """A decision that is read anew each time, as from `catalog.yaml`, keeps the date of its first use."""
         who, when = f"set by {self.author}", f"on {self.at:%Y-%m-%d %H:%M} UTC"
@@ -44,13 +37,20 @@ def apply_decisions(dataset: Dataset, decisions: Iterable[Decision], earlier: Da
         }
         node.properties = {name: found for name, found in beneath.items() if found}
     for decision in sorted(decisions, key=lambda decision: len(decision.path)):
-        for node in fields_under(dataset, decision.path, decision.name):
+        for node in fields_under(dataset, decision.path, decision.name, decision.value):
             node.set(decision.name, decision.as_property(before.get(node.path, {}).get(decision.name)))
 
 
-def fields_under(dataset: Dataset, path: FieldPath, name: str) -> list[Field]:
-    """A decision about a record, other than its description, holds for all of the leaves in it."""
+def fields_under(dataset: Dataset, path: FieldPath, name: str, value: Any) -> list[Field]:
+    """A decision about a record holds for its leaves, but lets nothing through that came later."""
     node = dataset.fields.get(path)
     if node is None or node.is_leaf or name == "description":
         return [node] if node else []
-    return [leaf for leaf in dataset.leaves if leaf.path[: len(path)] == path]
+    return [leaf for leaf in dataset.leaves_in(path) if protects(name, value) or not leaf.get("new")]
+
+
+def protects(name: str, value: Any) -> bool:
+    """Whether such a decision can only lead to more being masked."""
+    if name == "mask":
+        return value not in (None, "keep")
+    return name in ("classification", "pii") and bool(value)

@@ -17,6 +17,9 @@ class Batch:
     records: int = 0
     columns: dict[FieldPath, pa.Array] = field(default_factory=dict)
 
+    # Of a sample from several files: where each file's values lie in the columns, the oldest file first.
+    files: list[dict[FieldPath, slice]] = field(default_factory=list)
+
     def column(self, path: FieldPath) -> pa.Array:
         return self.columns.get(path, NO_VALUES)
 

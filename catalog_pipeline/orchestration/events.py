@@ -1,5 +1,6 @@
 """Tells Dagster what a crawl or a masking changed. Events are dear, so what is unchanged gets none."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -22,7 +23,9 @@ _MOST_NOTES = 100
 def log_notes(context: dg.OpExecutionContext, outcome: Json) -> None:
     notes = [*outcome["problems"], *outcome["warnings"]]
     for note in notes[:_MOST_NOTES]:
-        context.log.warning(f"{note['file']}: {note['message']}")
+        # A partition's value may turn out to be personal, and this log cannot be purged.
+        file = re.sub(r"=[^/]*/", "=*/", note["file"])
+        context.log.warning(f"{file}: {note['message']}")
     if len(notes) > _MOST_NOTES:
         context.log.warning(f"and {len(notes) - _MOST_NOTES:,} more")
 
@@ -88,7 +91,8 @@ def _announce(
         evaluation = dg.AssetCheckEvaluation(
             key, str(result.check_name), result.passed, result.metadata, severity=result.severity
         )
-        context.log_event(evaluation)
+        # Logged in the run, as the graph counts only such results. The annotation leaves this kind out.
+        context.log_event(evaluation)  # type: ignore[arg-type]
 
 
 def _reload(context: dg.OpExecutionContext, platform: Platform) -> None:

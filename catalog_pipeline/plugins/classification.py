@@ -1,18 +1,26 @@
 """Gives each field a classification, by its name, its values and its neighbours."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Detector, Verdict
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.fields import UNCERTAIN, FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
-from catalog_pipeline.model.snapshots import Snapshot
+from catalog_pipeline.model.snapshots import Batch, Snapshot
+
+EXCLUSION = "exclusion"
 
 _EXCLUDED = Verdict(None, 0.0, ("excluded in catalog.yaml",))
 _OPENED = Verdict(None, 0.0, ("the fields inside its cells are classified",))
+
+_FILES_ALONE = 10  # the newest
+_TELLING_VALUES = 3
 
 
 @dataclass
@@ -29,10 +37,35 @@ class Classification:
             if not node.is_opened
         ]
         verdicts = self.detector.classify(columns, dataset.name)
+        undecided = [column for column in columns if verdicts[column.path].classification is None]
+        verdicts |= self._file_by_file(undecided, snapshot.sample)
         for node in dataset.leaves:
             verdict = _EXCLUDED if self._is_excluded(node.path) else verdicts.get(node.path, _OPENED)
-            found = Property(verdict.classification, "classification", verdict.score, verdict.evidence)
+            origin = EXCLUSION if verdict is _EXCLUDED else "classification"
+            found = Property(verdict.classification, origin, verdict.score, verdict.evidence)
             node.set("classification", found)
+
+    def _file_by_file(self, columns: list[Column], sample: Batch) -> dict[FieldPath, Verdict]:
+        """One file's column of names would be lost among the other files' values."""
+        found = {}
+        for stretches in sample.files[-_FILES_ALONE:] if len(sample.files) > 1 else ():
+            own = (
+                Column(column.path, FieldType.STRING, column.values[stretches[column.path]])
+                for column in columns
+                if column.path in stretches and column.path not in found
+            )
+            for path, verdict in self.detector.classify([c for c in own if _is_telling(c.values)]).items():
+                if verdict.classification and verdict.score >= UNCERTAIN[1]:
+                    found[path] = replace(verdict, evidence=("in one of the files", *verdict.evidence))
+        return found
 
     def _is_excluded(self, path: FieldPath) -> bool:
         return any(fnmatchcase(show_path(path).casefold(), pattern.casefold()) for pattern in self.exclude)
+
+
+def _is_telling(values: pa.Array) -> bool:
+    """Plain numbers, dates and a value or two say too little without their neighbours."""
+    distinct = values[:200].unique()
+    return bool(
+        pc.match_substring_regex(distinct, r"\pL\pL|^\+|\d[ )]\d{3}|\d-\d{4}").true_count >= _TELLING_VALUES
+    )

@@ -14,7 +14,7 @@ from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.describing import describe_fields
 
 _OPENINGS = {"json": r"^\s*[\[{]", "xml": r"^\s*<"}
-_ENOUGH = 0.5  # of the cells that hold text
+_ENOUGH = 0.1  # of the cells that hold text
 
 
 class Embedded:

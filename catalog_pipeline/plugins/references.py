@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.snapshots import Snapshot
+from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.stats.hashing import hash_values
 
 _ORIGIN = "references"
 _ID_WORDS = {"id", "key", "no", "nr", "num", "number", "code", "ref", "uuid", "guid", "sku", "pk", "fk"}
 _SKETCH_SIZE = 1024
+_LONG_INTEGER = 7
 _OVERLAP = 0.9
 # Without a matching name, it takes this many different texts to rule out chance.
 _TELLING_VALUES = 10
@@ -30,6 +33,7 @@ class _Column:
     sketch: NDArray[np.uint64]  # the smallest hashes of its values
     is_key: bool
     is_whole: bool  # all of its values were read
+    is_distinctive: bool  # its values would not turn up elsewhere by chance
 
 
 class References:
@@ -62,23 +66,43 @@ class References:
 
     def _remember(self, dataset: Dataset, node: Field, snapshot: Snapshot) -> None:
         words, own = _words(node.path[-1]), _words(dataset.name)[-1:]
-        is_named_as_id = bool(words) and (words[-1] in _ID_WORDS or words[-1].endswith("id"))
-        if node.type == FieldType.INTEGER and not is_named_as_id:
+        values = snapshot.sample.column(node.path)
+        # Short integers overlap by chance, so they are matched by name alone.
+        is_distinctive = (
+            node.type == FieldType.STRING or pc.min(pc.binary_length(values)).as_py() >= _LONG_INTEGER
+        )
+        if not (is_distinctive or (words and words[-1].endswith(("id", *_ID_WORDS)))):
             return
-        hashes = np.unique(hash_values(snapshot.sample.column(node.path)))
+        hashes = np.unique(hash_values(values))
         is_unique = not node.repeated and len(hashes) == snapshot.sample.records > 1
         # `id`, or `customer_id` in customers. A unique `customer_id` in orders is a reference.
-        name = "".join(words)
         own_names = {"".join([*own, word]) for word in _ID_WORDS}
-        is_key = is_unique and len(node.path) == 1 and (name in _ID_WORDS or name in own_names)
+        names = {"".join(words), "".join(words[-2:]), "".join(_words("_".join(node.path[-2:])))}
+        is_key = is_unique and len(node.path) == 1 and "".join(words) in _ID_WORDS | own_names
         if is_key:
             node.set("key", Property(True, _ORIGIN, evidence=("named as an id, and unique in the sample",)))
-        names = (
-            own_names if is_key else {name, "".join([*_words("_".join(node.path[-2:]))]), "".join(words[-2:])}
-        )
+            names = own_names
+        elif is_unique and is_distinctive and node.pii:
+            is_key, names = True, set()  # such as a national id, under whatever name it recurs
         is_whole = snapshot.sample.records == dataset.rows and not dataset.sampled
         sketch = hashes[:_SKETCH_SIZE].copy()
-        self._columns.append(_Column(dataset.key, node, frozenset(names), sketch, is_key, is_whole))
+        self._columns.append(
+            _Column(dataset.key, node, frozenset(names), sketch, is_key, is_whole, is_distinctive)
+        )
+
+
+def follow_references(datasets: Sequence[Dataset]) -> None:
+    """A field that refers to a personal one holds its values: it is masked too, and so still joins."""
+    personal = {
+        (dataset.id, show_path(node.path)) for dataset in datasets for node in dataset.leaves if node.pii
+    }
+    for node in (node for dataset in datasets for node in dataset.leaves if node.get("references")):
+        is_personal = (node.get("references")["dataset"], node.get("references")["field"]) in personal
+        if is_personal and not node.pii:
+            node.set("pii", Property(True, _ORIGIN, evidence=("it refers to a personal field",)))
+            withhold_values(node)
+        elif not is_personal and node.origin("pii") == _ORIGIN:
+            node.set("pii", Property(False, "pii"))
 
 
 def _words(name: str) -> list[str]:
@@ -87,9 +111,7 @@ def _words(name: str) -> list[str]:
 
 
 def _entries(column: _Column) -> list[str | int]:
-    """Small integers overlap by chance, so only text is looked up by value."""
-    values = column.sketch.tolist() if column.node.type == FieldType.STRING else []
-    return [*sorted(column.names), *values]
+    return [*sorted(column.names), *(column.sketch.tolist() if column.is_distinctive else ())]
 
 
 def _score(column: _Column, key: _Column) -> float:

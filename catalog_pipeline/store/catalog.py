@@ -166,6 +166,9 @@ class Changes(Catalog):
             outcomes, {"platform": platform, "job": job}, {"at": self._stored_now, "document": document}
         )
 
+    def forget_outcomes(self, platform: str) -> None:
+        self._connection.execute(delete(outcomes).filter_by(platform=platform))
+
     @property
     def _stored_now(self) -> datetime:
         return self.now.replace(tzinfo=None)  # the columns hold UTC

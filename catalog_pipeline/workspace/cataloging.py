@@ -9,6 +9,7 @@ from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.datasets import Check, Dataset, Problem
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.plugins.references import follow_references
 from catalog_pipeline.workspace.discovery import Discovery
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
@@ -32,9 +33,10 @@ def commit(discovery: Discovery) -> tuple[Json, list[Dataset]]:
         found = [] if _came_back_empty(crawl, stored) else discovery.datasets
         for dataset in found:
             if old := stored.get(dataset.key):
-                _carry_over(old, dataset, is_whole=crawl.complete and dataset.key not in crawl.unread)
+                discovery.carry_over(old, dataset)
             platform.settle(dataset, decisions.get(dataset.key, ()), old)
             dataset.checks.append(_drift(old, dataset))
+        follow_references(found)
         current = [platform.shown(dataset) for dataset in found] + _removed(crawl, stored)
         new_versions = sum(catalog.save(dataset, stored.get(dataset.key)) for dataset in current)
         outcome = {
@@ -51,12 +53,16 @@ def commit(discovery: Discovery) -> tuple[Json, list[Dataset]]:
 def resettle(platform: Platform, catalog: "Changes") -> list[Dataset]:
     """Apply today's decisions and configuration to the stored datasets, with no crawl."""
     decisions = catalog.decisions()
-    datasets = []
-    for key, stored in catalog.datasets(platform.name, with_removed=True).items():
-        dataset = deepcopy(stored)
-        platform.settle(dataset, decisions.get(key, ()))
-        datasets.append(platform.shown(dataset))
-        catalog.save(datasets[-1], stored)
+    stored = catalog.datasets(platform.name, with_removed=True)
+    datasets = deepcopy(list(stored.values()))
+    for dataset in datasets:
+        platform.settle(dataset, decisions.get(dataset.key, ()))
+    follow_references(datasets)
+    for dataset in datasets:
+        dataset.files = platform.shown(dataset).files
+        if dataset.files != stored[dataset.key].files:
+            catalog.forget_outcomes(platform.name)  # they name files by a value that is now personal
+        catalog.save(dataset, stored[dataset.key])
     return datasets
 
 
@@ -91,23 +97,6 @@ def _removed(crawl: Crawl, stored: dict[str, Dataset]) -> list[Dataset]:
     for dataset in gone:
         dataset.set("removed", Property(True, CRAWL))
     return gone
-
-
-def _carry_over(old: Dataset, dataset: Dataset, is_whole: bool) -> None:
-    """Keep what a sample cannot know: which fields are new, and what masking met deep in the files."""
-    dataset.schema, dataset.name = old.schema, old.name  # as first spelled
-    for node in dataset.leaves:
-        before = old.fields.get(node.path)
-        if before is None and old.fields:
-            node.set("new", Property(True, CRAWL))
-        for name in ("new", "strays"):
-            if before and name in before.properties:
-                node.properties[name] = before.properties[name]
-    for before in old.leaves:
-        now = dataset.fields.get(before.path)
-        is_out_of_reach = not is_whole or (before.get("late") and dataset.sampled)
-        if is_out_of_reach and (now is None or (now.is_leaf and before.seen and not now.seen)):
-            dataset.put(deepcopy(before))
 
 
 def _drift(old: Dataset | None, dataset: Dataset) -> Check:

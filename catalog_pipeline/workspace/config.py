@@ -2,7 +2,7 @@
 
 import os
 import zoneinfo
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import permutations
 from pathlib import PurePath
@@ -19,6 +19,7 @@ from catalog_pipeline.masking.policy import NewFields
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.rules import DatasetRules
 
 DEFAULT_PLUGINS = ("embedded", "classification", "pii", "metrics", "rules", "references")
@@ -231,3 +232,14 @@ def is_called(dataset: Dataset, pattern: str) -> bool:
         (place + dataset.name + end).casefold() for place in places for end in ("", f".{dataset.format}")
     ]
     return pattern.casefold() in names or any(fnmatchcase(name, pattern.casefold()) for name in names)
+
+
+def unmatched(named: Mapping[str, Iterable[str]], datasets: Sequence[Dataset]) -> Iterator[str]:
+    """Warnings for dataset patterns and their fields. A mistyped one would leave a field in the clear."""
+    for pattern, paths in named.items():
+        found = [dataset for dataset in datasets if is_called(dataset, pattern)]
+        if not found:
+            yield f"no dataset is called {pattern}"
+        for path in paths if found else ():
+            if not any(parse_path(path) in dataset.fields for dataset in found):
+                yield f"{pattern} has no field {path}"

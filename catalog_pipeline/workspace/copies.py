@@ -20,7 +20,8 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.describing import describe_fields
-from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
+from catalog_pipeline.workspace.cataloging import CRAWL, resettle, withdraw_exposed_copies
+from catalog_pipeline.workspace.config import unmatched
 from catalog_pipeline.workspace.discovery import DecisionsOf, stored_decisions
 from catalog_pipeline.workspace.keys import how_to_rotate, target_key
 from catalog_pipeline.workspace.platforms import Platform
@@ -47,6 +48,9 @@ class Copying:
         files = FileMasker(self.crawler, self.recipient.policy, platform.masker(key), self._examine, progress)
         job = MaskingJob(self.crawler.source, files, key, target, folder)
         datasets = [crawl.datasets[name] for name in sorted(crawl.datasets)]
+        for problem in crawl.problems.values():
+            if not problem.transient:
+                job.withdraw(problem.file)
         progress.start("Masking", sum(len(dataset.files) for dataset in datasets))
         for dataset in datasets if self.crawler.flows.write_masked_copy else ():
             copies = self.results[dataset.key] = job.mask(self.recipient.view(dataset))
@@ -97,12 +101,23 @@ def mask_platform(platform: Platform, target_name: str, progress: Progress) -> J
     for unknown in copying.crawler.get_files_list():
         for file in unknown.files:
             copying.crawler.source.report(file, "not in the catalog: it is new or broken; run discovery")
+    for message in _unmatched_fields(recipient):
+        copying.crawler.source.warn("catalog.yaml", f"target {target_name}: {message}")
     with target.locked():
         target.use_key(key.id, how_to_rotate(target_name))
         copies = copying.run(key, target, platform.name, progress)
     outcome = {"key_id": key.id, "copies": copies, **notes_json(platform, crawl)}
     _record(platform, copying, masking_job(target_name), outcome)
     return outcome
+
+
+def _unmatched_fields(recipient: Recipient) -> list[str]:
+    """A target's patterns span the sources, so they are judged once all have been crawled."""
+    workspace = recipient.platform.workspace
+    with workspace.store.reading() as catalog:
+        if recipient.config.fields and all(catalog.outcome(name, CRAWL) for name in workspace.config.sources):
+            return list(unmatched(recipient.config.fields, list(catalog.datasets().values())))
+    return []
 
 
 def _record(platform: Platform, copying: Copying, job: str, outcome: Json) -> None:

@@ -7,11 +7,12 @@ from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.files.location import Location
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
-from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.pipeline import Step
-from catalog_pipeline.workspace.config import is_called
+from catalog_pipeline.plugins.references import follow_references
+from catalog_pipeline.workspace.carrying import carry_over
+from catalog_pipeline.workspace.config import unmatched
 from catalog_pipeline.workspace.platforms import Platform
 
 DecisionsOf = Callable[[Dataset], Sequence[Decision]]
@@ -74,16 +75,16 @@ class Discovery:
             for file in dataset.files:
                 if self.platform.names.show(file, dataset) != file:
                     self.crawler.source.warn(file, "its path holds a personal value, which copies do not get")
+        follow_references(self.datasets)
+
+    def carry_over(self, stored: Dataset, dataset: Dataset) -> None:
+        is_whole = self.crawl.complete and dataset.key not in self.crawl.unread
+        carry_over(stored, dataset, self.platform.shown(dataset).files, is_whole)
 
     def warn_of_unused_settings(self) -> None:
-        """A mistyped name in `catalog.yaml` would leave a field in the clear."""
-        for pattern, config in self.platform.config.datasets.items():
-            datasets = [dataset for dataset in self.datasets if is_called(dataset, pattern)]
-            if not datasets:
-                self.crawler.source.warn("catalog.yaml", f"no dataset is called {pattern}")
-            for path in config.fields if datasets else ():
-                if not any(parse_path(path) in dataset.fields for dataset in datasets):
-                    self.crawler.source.warn("catalog.yaml", f"{pattern} has no field {path}")
+        named = {pattern: config.fields for pattern, config in self.platform.config.datasets.items()}
+        for message in unmatched(named, self.datasets):
+            self.crawler.source.warn("catalog.yaml", message)
 
 
 def stored_decisions(platform: Platform) -> DecisionsOf:

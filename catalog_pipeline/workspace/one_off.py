@@ -9,7 +9,7 @@ from catalog_pipeline.masking.policy import NewFields
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.decisions import Decision, protects
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
@@ -36,7 +36,7 @@ def scan(
 ) -> Json:
     """Catalog a file, folder or URL. Gives what `catalog-pipeline scan --json` prints."""
     discovery = _discovery(str(path), config, progress, full=full)
-    discovery.run()
+    _run(discovery)
     return _report(discovery)
 
 
@@ -65,7 +65,7 @@ def mask(
         if rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
-        discovery.run()
+        _run(discovery)
         withdraw_exposed(target, "", discovery.datasets, recipient.policy)
         copying = Copying(discovery.crawler, recipient, discovery.decisions_of)
         copies = copying.run(mask_key, target, "", progress or Progress())
@@ -78,7 +78,7 @@ def mask(
 def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:
     """What `mask` would do with each field. Nothing is written."""
     discovery = _discovery(str(path), config, progress)
-    discovery.run()
+    _run(discovery)
     recipient = Recipient(discovery.platform)
     plans = [{"dataset": dataset.id, "fields": recipient.plan(dataset)} for dataset in discovery.datasets]
     return {**_report(discovery), "plans": plans}
@@ -98,6 +98,20 @@ def _discovery(
     name, source = _source_for(workspace, location)
     platform = Platform(workspace, name, source.model_copy(update={"full": full}))
     return Discovery(platform, _decisions(platform), progress=progress, location=location)
+
+
+def _run(discovery: Discovery) -> None:
+    """In a workspace's own source, what awaits approval or was personal before stays so."""
+    discovery.run()
+    platform = discovery.platform
+    if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
+        return
+    with platform.workspace.store.reading() as catalog:
+        stored = catalog.datasets(platform.name)
+    for dataset in discovery.datasets:
+        if dataset.key in stored:
+            discovery.carry_over(stored[dataset.key], dataset)
+    discovery.conclude()
 
 
 def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
@@ -128,7 +142,11 @@ def _decisions(platform: Platform) -> DecisionsOf:
         namesakes = [dataset.key] if dataset.key in keys else [key for key in keys if key.endswith(name)]
         found = [decision for key in namesakes for decision in decisions.get(key, ())]
         # With several namesakes, nothing is let through on the word of the wrong one.
-        return found if len(namesakes) == 1 else [decision for decision in found if decision.protects]
+        return (
+            found
+            if len(namesakes) == 1
+            else [decision for decision in found if protects(decision.name, decision.value)]
+        )
 
     return decisions_of
 

@@ -88,8 +88,11 @@ class Platform:
         """Apply what people decided, by command and then in `catalog.yaml`, and all that follows from it."""
         apply_decisions(dataset, [*decisions, *self.configured_decisions(dataset)], earlier or dataset)
         PiiMarker(self.personal).revise(dataset)
+        closed = [
+            path for path, node in dataset.fields.items() if node.get("embedded") and not node.is_opened
+        ]
         for node in dataset.fields.values():
-            if not may_reveal(node):
+            if not may_reveal(node) or any(node.path[: len(path)] == path for path in closed):
                 withhold_values(node)
 
     def configured_decisions(self, dataset: Dataset) -> Iterator[Decision]:

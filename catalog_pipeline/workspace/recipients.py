@@ -39,7 +39,7 @@ class Recipient:
         view = deepcopy(dataset) if own else dataset
         for masks in own:
             for path, spec in masks.items():
-                for node in fields_under(view, parse_path(path), "mask"):
+                for node in fields_under(view, parse_path(path), "mask", spec):
                     node.set(
                         "mask", Property(spec, PERSON, evidence=("set by the target", "in catalog.yaml"))
                     )

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import DECIDABLE
+from catalog_pipeline.model.decisions import DECIDABLE, protects
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.fields import UNCERTAIN, Field
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Catalog, Changes, Version
+from catalog_pipeline.workspace.carrying import EARLIER
 from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
 from catalog_pipeline.workspace.config import is_called
 from catalog_pipeline.workspace.platforms import Platform
@@ -90,6 +92,8 @@ def _review_reason(node: Field) -> str | None:
         return None
     if node.get("strays"):
         return "holds stray personal values"
+    if node.origin("classification") == EARLIER:
+        return "personal in earlier files only"
     if node.get("new"):
         return "new"
     return "uncertain" if UNCERTAIN[0] <= node.verdict.score < UNCERTAIN[1] else None
@@ -115,10 +119,15 @@ def decide(
     with workspace.store.changing(author, "review") as catalog:
         for path in (field_path(dataset, given) for given in paths):
             _refuse_configured(platform, dataset, path, [*values, *cleared])
-            for decided in cleared:
-                catalog.undecide(dataset.key, path, decided)
+            # What lets a record through is recorded for the leaves that the person could see.
+            leaves = (
+                [path] if dataset.fields[path].is_leaf else [leaf.path for leaf in dataset.leaves_in(path)]
+            )
+            for place, decided in product({path, *leaves}, [*cleared, *values.keys() - {"description"}]):
+                catalog.undecide(dataset.key, place, decided)
             for decided, value in values.items():
-                catalog.decide(dataset.key, path, decided, value)
+                for place in [path] if decided == "description" or protects(decided, value) else leaves:
+                    catalog.decide(dataset.key, place, decided, value)
         datasets = resettle(platform, catalog)
     return _corrected(platform, datasets, dataset)
 

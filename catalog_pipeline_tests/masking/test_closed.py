@@ -185,3 +185,76 @@ def test_a_file_that_is_not_ours_is_not_overwritten():
     write("out", {"people.csv": "precious"})
     assert "not overwritten" in mask({"people.csv": PEOPLE})["problems"][0]["message"]
     assert Path("out/people.csv").read_text() == "precious"
+
+
+NAMES = [
+    f"{first} {last}" for first in ("Una", "Peter", "Maria", "John") for last in ("Brandl", "Smith", "Garcia")
+]
+
+
+def codes(count):
+    return "ref\n" + "".join(f"R{n}\n" for n in range(count))
+
+
+def test_one_files_names_are_not_lost_among_the_others():
+    mask({**{f"t_{n}.csv": codes(200) for n in range(3)}, "t_9.csv": "\n".join(["ref", *NAMES])})
+    assert not places_holding("Brandl", "out")
+
+
+@pytest.mark.parametrize("first", ["ref\nUna Brandl\n", 'ref\n"{""last_name"": ""Brandl""}"\n'])
+def test_later_files_do_not_unmask_an_earlier_one(project, first):
+    project.run({"t_1.csv": first})
+    for files in ({"t_2.csv": codes(200)}, {}):
+        project.run(files)
+        assert copies(project.masked) == ["t_1.csv", "t_2.csv"]
+        assert not places_holding("Brandl", project.masked, project.root / ".catalog")
+
+
+@pytest.mark.parametrize("by_command", [True, False])
+def test_releasing_a_record_does_not_release_what_it_gains(project, by_command):
+    project.crawl({"r_1.jsonl": lines([{"meta": {"phone": "+44 20 7946 0010"}}])})
+    if by_command:
+        project.command("review", "set", "r", "meta", "--no-pii")
+    else:
+        project.configure({"datasets": {"r": {"fields": {"meta": {"pii": False}}}}})
+    project.run({"r_2.jsonl": lines([{"meta": {"email": "ivo@example.org"}}])})
+    assert places_holding("7946 0010", project.masked)
+    assert not places_holding("ivo@", project.masked, project.root / ".catalog")
+
+
+def test_a_reference_to_a_masked_key_is_masked_and_still_joins(project):
+    project.crawl({"customers.csv": "id\n70001\n70002\n", "orders.csv": "customer_id\n70002\n70002\n70001\n"})
+    project.command("review", "set", "customers", "id", "--pii")
+    project.run()
+    first, second = (row["id"] for row in rows(project.masked / "customers.csv"))
+    assert [row["customer_id"] for row in rows(project.masked / "orders.csv")] == [second, second, first]
+    assert first != "70001"
+    project.command("review", "clear", "customers", "id")
+    assert not project.field("orders", "customer_id").pii
+
+
+def test_personal_ids_are_found_again_under_another_name():
+    ids = "\n".join(f"X{7_000_000 + 137 * n}" for n in range(20))
+    mask({"people.csv": f"passport_number\n{ids}", "loans.csv": f"x9\n{ids}"})
+    assert not places_holding("X7000137", "out")
+
+
+def test_a_one_off_mask_in_a_workspace_redacts_what_awaits_approval(project):
+    project.crawl({"paints_1.csv": "id\n1\n"})
+    project.crawl({"paints_2.csv": "id,shade\n2,zinnober\n"})
+    catalog_pipeline.mask(project.input, "out", key=KEY, config=project.file)
+    assert rows("out/paints_2.csv") == [{"id": "2", "shade": "REDACTED"}]
+
+
+def test_a_file_that_breaks_takes_its_older_copy_with_it():
+    mask({"people.json": '[{"id": 1}]'})
+    mask({"people.json": '[{"id": '})
+    assert copies("out") == []
+
+
+def test_a_mistyped_field_of_a_target_is_reported(project):
+    project.configure(
+        masking={"targets": {"test": {"path": "masked", "fields": {"people": {"Plan": "redact"}}}}}
+    )
+    [warning] = project.run({"people.csv": PEOPLE})["warnings"]
+    assert warning["message"] == "target test: people has no field Plan"

@@ -15,15 +15,15 @@ PATIENCE_SECONDS = 180
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
-def wait_for(condition):
+def wait_for(page, condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.5)
+        page.wait_for_timeout(500)  # unlike a sleep, this lets the page's requests go on
 
 
 @contextmanager
-def dev_server(project):
+def dev_server(project, page):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     log = project.root / f"dev-{port}.log"
@@ -32,7 +32,7 @@ def dev_server(project):
             [*COMMAND, "dev", "--port", str(port)], cwd=project.root, stdout=out, stderr=out
         )
     try:
-        wait_for(lambda: "Serving dagster-webserver" in log.read_text() or process.poll() is not None)
+        wait_for(page, lambda: "Serving dagster-webserver" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
         yield f"http://127.0.0.1:{port}", log
     finally:
@@ -56,10 +56,10 @@ def page():
 
 def test_discovery_and_a_backfill_from_the_ui(project, page):
     project.write({"people.csv": PEOPLE})
-    with dev_server(project) as (url, log):
+    with dev_server(project, page) as (url, log):
         page.goto(f"{url}/locations/catalog_pipeline/jobs/discovery")
         page.get_by_role("button", name="Materialize all").click()
-        wait_for(lambda: "RUN_SUCCESS" in log.read_text())
+        wait_for(page, lambda: "RUN_SUCCESS" in log.read_text())
 
         page.goto(f"{url}/locations/catalog_pipeline/asset-groups/partners")
         expect(page.get_by_text("people_csv_masked").first).to_be_visible()
@@ -72,9 +72,9 @@ def test_discovery_and_a_backfill_from_the_ui(project, page):
         page.get_by_role("button", name="Materialize").first.click()
         page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
         page.get_by_role("button", name="Launch").click()
-        wait_for(lambda: log.read_text().count("RUN_SUCCESS") == 2)
+        wait_for(page, lambda: log.read_text().count("RUN_SUCCESS") == 2)
         assert rows(project.masked / "people.csv")[0]["email"] == "REDACTED"
 
-    with dev_server(project) as (url, _):
+    with dev_server(project, page) as (url, _):
         page.goto(f"{url}/locations/catalog_pipeline/jobs/discovery/runs")
         expect(page.get_by_text("Success", exact=True).first).to_be_visible()

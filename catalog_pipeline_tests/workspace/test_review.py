@@ -158,3 +158,17 @@ def test_wrong_calls(project, arguments, message):
     result = project.command(*arguments)
     assert result.code == 2
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("files", "field"),
+    [
+        ({"t/shade=zinnober/a.csv": "n\n1\n"}, "shade"),
+        ({"t.jsonl": '{"p": "{\\"a\\": \\"zinnober\\"}"}'}, "p"),
+    ],
+)
+def test_the_purge_reaches_paths_and_fields_inside_cells(project, files, field):
+    project.run(files)
+    assert places_holding("zinnober", project.root / ".catalog")
+    project.command("review", "set", "t", field, "--pii")
+    assert not places_holding("zinnober", project.root / ".catalog", project.root / "masked")

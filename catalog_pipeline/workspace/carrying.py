@@ -1,0 +1,44 @@
+"""What a crawl takes over from the catalog, because a sample cannot know it."""
+
+from copy import deepcopy
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import PERSON, Field, Property
+from catalog_pipeline.plugins.classification import EXCLUSION
+
+_ORIGIN = "crawl"
+# The origin of a classification that earlier files earned, and that the present sample does not.
+EARLIER = "earlier crawl"
+
+
+def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], is_whole: bool) -> None:
+    """`is_whole` says that all of the dataset's files could be read."""
+    dataset.schema, dataset.name = old.schema, old.name  # as first spelled
+    old_files_remain = not set(old.files).isdisjoint(shown_files)
+    for node in dataset.leaves:
+        if before := old.fields.get(node.path):
+            node.properties |= {
+                name: before.properties[name] for name in ("new", "strays") if before.get(name)
+            }
+            if old_files_remain:
+                _outlast_dilution(before, node, has_other_files=old.files != shown_files)
+        elif old.fields:
+            node.set("new", Property(True, _ORIGIN))
+    embedded = [path for path in dataset.embedded if dataset.fields[path].origin("embedded") == EARLIER]
+    for before in old.leaves:
+        now = dataset.fields.get(before.path)
+        is_inside = any(before.path[: len(path)] == path for path in embedded)
+        is_out_of_reach = not is_whole or is_inside or (before.get("late") and dataset.sampled)
+        if is_out_of_reach and (now is None or (now.is_leaf and before.seen and not now.seen)):
+            dataset.put(deepcopy(before))
+
+
+def _outlast_dilution(before: Field, node: Field, has_other_files: bool) -> None:
+    """New files must not clear a field that the old ones showed to be personal: a person may."""
+    if node.classification or node.verdict.origin in (PERSON, EXCLUSION):
+        return
+    for name in ("classification", "embedded"):
+        found = before.properties.get(name)
+        found = found.overruled if found and found.is_decision else found
+        if found and found.value and not node.get(name) and (has_other_files or found.origin == EARLIER):
+            node.set(name, Property(found.value, EARLIER, found.score, ("found so in earlier files",)))
