@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from catalog_pipeline.detect import dictionaries, recognizers
 from catalog_pipeline.detect.folding import fold, words_of
-from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban
+from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban, is_unit
 from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import listed
 
@@ -176,6 +176,7 @@ _CHECKS: dict[str, Check] = {
     "international_phone": _international_phone,
     "national_phone": _national_phone,
     "not_a_date": _not_a_date,
+    "not_a_unit": lambda text: not is_unit(text),
     "ip_address": _ip_address,
     "vin": _vin,
     "street": _street,

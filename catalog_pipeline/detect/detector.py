@@ -8,10 +8,11 @@ from catalog_pipeline.detect.custom import CustomClassification, CustomRule
 from catalog_pipeline.detect.findings import Span, Verdict, without_overlaps
 from catalog_pipeline.detect.headers import read_path
 from catalog_pipeline.detect.neighbours import Subject, weigh_neighbours
+from catalog_pipeline.detect.pairs import judge_pairs
 from catalog_pipeline.detect.prose import judge_text
 from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
 from catalog_pipeline.detect.samples import Sample
-from catalog_pipeline.detect.text_search import find_labelled, find_values
+from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.paths import FieldPath
 
@@ -35,33 +36,36 @@ class Detector:
         for column in columns:
             header, sample = read_path(column.path), Sample(column)
             subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
+        labelled = judge_pairs(subjects, dataset)
         weigh_neighbours(subjects, dataset)
-        return {subject.path: self._verdict(subject) for subject in subjects}
+        return {subject.path: self._verdict(subject, labelled.get(subject.path)) for subject in subjects}
 
     def spans(self, text: str, deep: bool = False) -> list[Span]:
         """The personal values in a string, in order. `deep` finds more, at some milliseconds a call."""
         found = list(find_values(text))
         if deep:
-            found += [*presidio_spans(text), *find_labelled(text)]
+            found += [*presidio_spans(text), *find_labelled(text), *find_assigned(text)]
             found += [span for rule in self._custom for span in rule.spans(text)]
             found += self._model.names(text) if self._model else ()
         return without_overlaps(found)
 
-    def _verdict(self, subject: Subject) -> Verdict:
+    def _verdict(self, subject: Subject, labelled: Verdict | None) -> Verdict:
         custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))
-        best = max(custom or self._built_in(subject), key=lambda verdict: verdict.score)
+        best = max(custom or self._built_in(subject, labelled), key=lambda verdict: verdict.score)
         if best.classification is None or best.score >= self._threshold:
             return best
         return replace(
             best, classification=None, evidence=(f"possibly {best.classification}", *best.evidence)
         )
 
-    def _built_in(self, subject: Subject) -> list[Verdict]:
+    def _built_in(self, subject: Subject, labelled: Verdict | None) -> list[Verdict]:
         verdicts = [_NOTHING]
         if best := subject.best:
             verdicts.append(Verdict(best.rule.name, round(best.score, 2), tuple(best.evidence)))
         # A shop's address was judged as an address, and is not judged again as text.
         judged = best and (subject.found or (best.rule.place and best.by_values >= 0.5))
-        if not judged and (text := judge_text(subject, self._model)):
+        if labelled and not subject.found:
+            verdicts.append(labelled)
+        elif not judged and (text := judge_text(subject, self._model)):
             verdicts.append(text)
         return verdicts

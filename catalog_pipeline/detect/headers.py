@@ -1,9 +1,10 @@
 """Reads a field's name and path: which classifications they claim, and whose data it is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_pipeline.detect.rulebook import BUILT_IN
+from catalog_pipeline.detect.rulebook import BUILT_IN, rules
 from catalog_pipeline.detect.vocabulary import Claim, Term, known_words, split_name
 from catalog_pipeline.model.paths import DOCUMENT, KEY, TEXT, VALUE, FieldPath
 
@@ -19,6 +20,7 @@ class Header:
     roles: frozenset[str]
     meaningful: bool  # it has a word that we know, other than a neutral one
     wordy: bool  # it has what looks like a word, unlike `x9` or `column1`
+    brand: bool  # it says no more than `brand` or `brand_name` does
 
 
 def read_name(name: str) -> Header:
@@ -27,6 +29,12 @@ def read_name(name: str) -> Header:
 
 def read_path(path: FieldPath) -> Header:
     """A leaf's name, completed by its parents where it says little alone: `phone.number`, `name.given`."""
+    if len(path) > 1 and re.fullmatch(rules("context")["wrapper"], path[-1], re.I):
+        outer = read_path(path[:-1])
+        # In a place, `long` is a longitude.
+        is_personal = any(not BUILT_IN[name].place for name in outer.claims)
+        if is_personal or not read_name(path[-1]).claims:
+            return outer
     vocabulary = known_words()
     named = [] if path[-1:] == (KEY,) else [split_name(name) for name in path if name not in _UNNAMED]
     *parents, words = named or [()]
@@ -72,6 +80,7 @@ def _header(terms: list[Term], own: list[Term], words: Sequence[str]) -> Header:
         roles,
         meaningful=any(term.text and not term.roles & _EMPTY_ROLES for term in own),
         wordy=not blank or (not own and _has_a_word(words)),
+        brand="brand" in roles and all("brand" in term.roles or term.text == "name" for term in telling),
     )
 
 

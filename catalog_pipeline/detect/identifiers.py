@@ -36,7 +36,9 @@ EMAIL = re.compile(
     r"\w[\w.%+'’-]{0,63}(?:@|%40)(?:[^\W_](?:[^\W_]|-){0,62}\.){1,8}(?:xn--\w+|[^\W\d_]{2,24})"
 )
 _IMAGE_SCALE = re.compile(r"@\dx\.(?:png|jpe?g|gif|webp|svg)$")
-_IBAN_START = re.compile(rf"(?<![^\W_])(?=((?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11,30}}))", re.I)
+_IBAN_START = re.compile(
+    rf"(?:(?<![^\W_])|(?<=IBAN))(?=((?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11,30}}))", re.I
+)
 
 
 def digits_of(text: str) -> str:
@@ -60,10 +62,14 @@ def has_iban_layout(text: str) -> bool:
     return text.isascii() and is_iban(text[:2] + iban.calc_check_digits(text) + text[4:])
 
 
+def is_unit(text: str) -> bool:
+    return text.rpartition(".")[2] in listed("unit_suffixes")
+
+
 def find_emails(text: str) -> Iterator[Span]:
     if "@" in text or "%40" in text:
         for match in EMAIL.finditer(text):
-            if not _IMAGE_SCALE.search(match[0]):
+            if not (_IMAGE_SCALE.search(match[0]) or is_unit(match[0])):
                 yield Span(match.start(), match.start() + len(_without_suffixes(match[0])), "EMAIL")
 
 

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from catalog_pipeline.detect.candidates import Candidate
 from catalog_pipeline.detect.headers import Header, read_name
+from catalog_pipeline.detect.person_names import CERTAIN, name_points
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.model.paths import FieldPath
@@ -50,10 +52,16 @@ def weigh_neighbours(subjects: Sequence[Subject], dataset: str) -> None:
     for subject in subjects:
         records[_record(subject.path)].append(subject)
         for candidate in subject.candidates:
-            _weigh_named_owner(candidate, subject.header.owner)
+            _weigh_named_owner(candidate, subject)
+    for first, second in pairwise(subjects):
+        _weigh_split_name(first, second)
     # A record that holds only other records still has a name.
     paths = {path[:depth] for path in records for depth in range(len(path) + 1)}
     owners = {path: _record_owner(records.get(path, ()), path[-1] if path else dataset) for path in paths}
+    for path in sorted(paths - {()}, key=len):
+        # `compensation` is one detail of its parent's, in several fields.
+        if owners[path] is None and owners[path[:-1]] == "person" and _is_a_detail(path[-1]):
+            owners[path] = "person"
     any_people = "person" in owners.values() or any(
         subject.header.owner == "person" and _names_its_owner(subject.header) for subject in subjects
     )
@@ -69,6 +77,10 @@ def weigh_neighbours(subjects: Sequence[Subject], dataset: str) -> None:
             for candidate in subject.candidates:
                 _weigh_sequence(candidate, before, after)
                 _weigh_setting(candidate, subject.header, setting)
+
+
+def _is_a_detail(name: str) -> bool:
+    return any(claim >= Claim.MAYBE for claim, _ in read_name(name).claims.values())
 
 
 def _found(subjects: Sequence[Subject]) -> list[str]:
@@ -119,15 +131,33 @@ def _describes_a_site(subject: Subject) -> bool:
     )
 
 
-def _weigh_named_owner(candidate: Candidate, owner: str | None) -> None:
-    rule, claim = candidate.rule, candidate.claim
+def _weigh_split_name(first: Subject, second: Subject) -> None:
+    """Too few values to tell alone, under no header, that make full names when read across."""
+    if first.header.wordy or second.header.wordy or first.found or second.found:
+        return
+    for kinds in (("FIRST_NAME", "LAST_NAME"), ("LAST_NAME", "FIRST_NAME")):
+        sides = zip((first, second), kinds, strict=True)
+        parts = [c for side, kind in sides for c in side.candidates if c.rule.name == kind and c.by_values]
+        rows = zip(first.sample.counts, second.sample.counts, strict=False)
+        if len(parts) == 2 and all(name_points(" ".join(row)) >= CERTAIN for row in rows):
+            for candidate in parts:
+                candidate.support(_NAMED_OWNER, "with the field beside it, the values make full names")
+            return
+
+
+def _weigh_named_owner(candidate: Candidate, subject: Subject) -> None:
+    rule, claim, owner = candidate.rule, candidate.claim, subject.header.owner
+    # `contact` or `manager` names a person only if it holds something.
+    if subject.sample.only_placeholders and any(c == Claim.ROLE for c, _ in subject.header.claims.values()):
+        return
     if owner == "person" and claim in (Claim.MAYBE, Claim.ROLE):
         candidate.support(_NAMED_OWNER, "the name speaks of a person")
     # `order_name` may be a person's after all, and `order_first_name` surely is.
     shared = (
         rule.shared and claim and (claim <= Claim.MAYBE or rule.faint) and candidate.by_values < _BEYOND_DOUBT
     )
-    if (owner == "site" and rule.place) or (owner in ("site", "thing") and shared):
+    brand = subject.header.brand and rule.shared
+    if brand or (owner == "site" and rule.place) or (owner in ("site", "thing") and shared):
         candidate.doubt(_NOT_A_PERSONS, "but the name speaks of a business or thing")
 
 
@@ -145,7 +175,7 @@ def _weigh_sequence(candidate: Candidate, before: Sequence[Subject], after: Sequ
 def _weigh_setting(candidate: Candidate, header: Header, setting: _Setting) -> None:
     rule = candidate.rule
     named_site = header.owner == "site" and rule.place
-    if header.owner == "person" or named_site or (header.owner and rule.shared):
+    if header.owner == "person" or named_site or ((header.owner or header.brand) and rule.shared):
         return
     if (rule.place or rule.faint) and setting.around == "site":
         candidate.doubt(_NOT_A_PERSONS, "but the records describe businesses or places")

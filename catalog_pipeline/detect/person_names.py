@@ -19,6 +19,8 @@ _NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |(?<=[A-Z])\.|,) *{_WORD.pattern}
 _ASIDES = re.compile(r' \(.*?\)| ".*?"|(?<=[a-z]{2})\d{1,3}\b')
 _UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
 _WORD_IN_TEXT = re.compile(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
+_DECORATION = re.compile(r"\.\w{2,4}$|[^\w .'’-]|\d+| - ")
+_TICKET_NAME = re.compile(r"[A-Z' -]{2,}/[A-Z' -]{2,}")
 _BETWEEN_NAMES = re.compile(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)(?: der| den| la)? ")
 
 
@@ -55,6 +57,18 @@ def is_full_name(text: str) -> bool:
     if not written_as_name and len(words) > 1 and min(map(len, words)) < 3 and text.isascii():
         return False
     return name_points(text if " " in text else " ".join(words)) >= (SURE if written_as_name else CERTAIN)
+
+
+def is_decorated_name(text: str) -> bool:
+    """A name and nothing else between marks, as in a path, a file's name or `Una Brandl (1000)`."""
+    parts = [text.replace("/", " ")] if _TICKET_NAME.fullmatch(text) else _DECORATION.split(text)
+    for part in parts if parts != [text] else ():
+        words = re.findall(r"[^ _.-]+", part)
+        # Ruled out first, so that codes and most paths load no dictionary.
+        unusual = sum(len(word) > 2 and not is_label_word(fold(word)) for word in words)
+        if unusual > 1 and name_points(" ".join(words)) >= (CERTAIN if part.islower() else SURE):
+            return True
+    return False
 
 
 def find_names(text: str) -> Iterator[Span]:

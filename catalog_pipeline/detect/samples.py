@@ -48,9 +48,13 @@ def _placeholders() -> frozenset[str]:
     return frozenset(["", *rules("values")["placeholders"]])
 
 
+def is_placeholder(text: str) -> bool:
+    return text.lower() in _placeholders()
+
+
 def _real(texts: list[str]) -> list[str]:
-    stripped = (text[:LONGEST_VALUE].strip() for text in texts)
-    return [text for text in stripped if text.lower() not in _placeholders()]
+    stripped = (text[:LONGEST_VALUE].replace("\xa0", " ").strip() for text in texts)
+    return [text for text in stripped if not is_placeholder(text)]
 
 
 def _is_keyword(text: str) -> bool:
@@ -60,6 +64,7 @@ def _is_keyword(text: str) -> bool:
 class Sample:
     def __init__(self, column: Column) -> None:
         self.type = column.type
+        self.rows = column.values
         self.all = column.values.drop_null()
         texts = _real(spread(self.all, SIZE))
         if len(texts) < SIZE // 4 and len(self.all) > SIZE:
@@ -67,6 +72,7 @@ class Sample:
             texts += _real(spread(pc.unique(self.all), SIZE))
         self.counts = Counter(texts)
         self.size = len(texts)
+        self.only_placeholders = not texts and any(map(str.strip, spread(self.all, SIZE)))
         # A few lower-case words, much repeated, are a code list and not worth loading dictionaries for.
         self.is_code_list = len(self.counts) * 10 <= self.size and all(map(_is_keyword, self.counts))
         self._shares: dict[Shape, float] = {}

@@ -27,7 +27,10 @@ _GROUPED = r"\d{4}[ -]\d{4,6}[ -]\d{4}|\d{3}[ -]\d\d[ -]\d{4}"
 _ANY_DIGITS = rf"\d{{13}}|{_GROUPED}"
 _MAYBE_DIGITS = rf"(?:^|[^\w.]|(?:^|\D)\.)\d{{13}}|{_GROUPED}"
 _ANY_IBAN = rf"(?i:(?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11}})"
-_MAYBE_IBAN = rf"(?:^|[^A-Za-z0-9]){_ANY_IBAN}"
+_MAYBE_IBAN = rf"(?:^|[^A-Za-z0-9]|(?i:IBAN)){_ANY_IBAN}"
+_FIXED_SPACE = "[\xa0\u2007\u2009\u202f]"
+_FIXED_SPACE_ENDS = b"\xa0\x87\x89\xaf"
+_FIXED_SPACE_IN_DIGITS = r"\d\d(?:\xc2\xa0|\xe2\x80[\x87\x89\xaf])[\dA-Z]{2}"  # in UTF-8
 _LUHN_CHANCE = 0.1
 _LUHN_DOUBLED = np.array([0, 2, 4, 6, 8, 1, 3, 5, 7, 9], np.uint8)
 
@@ -45,13 +48,17 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
     if values.null_count == len(values):
         return strays
     offsets, data = _buffers(values)
-    if (data == ord("@")).any():
-        _search(strays, values, np.arange(len(values)), r"@[^@\s]+\.", find_emails)
+    highest = data.max() if len(data) else 0
+    if highest > 127 and _holds_any(data, _FIXED_SPACE_ENDS) and _anywhere(data, _FIXED_SPACE_IN_DIGITS):
+        values = pc.replace_substring_regex(values, _FIXED_SPACE, " ")  # which moves no character
+        offsets, data = _buffers(values)
+    if highest > ord("9") and _holds_any(data, b"@%"):
+        _search(strays, values, np.arange(len(values)), r"(?:@|%40)[^@\s]+\.", find_emails)
     long = np.diff(offsets) >= _SSN_LENGTH
     if long.any() and _anywhere(data, f"{_ANY_DIGITS}|{_ANY_IBAN}"):
         rows = np.flatnonzero(long)
         texts = _take(values, rows)
-        if data.max() > ord("9"):
+        if highest > ord("9"):
             _search(strays, texts, rows, _MAYBE_IBAN, find_ibans)
         if not _is_digit(data).all():
             maybe = _matching(texts, _MAYBE_DIGITS)
@@ -68,6 +75,15 @@ def cards_by_chance(cards: int, lookalikes: int) -> bool:
     spread = math.sqrt(expected * (1 - _LUHN_CHANCE))
     # It takes a few invalid numbers to show that there are such ids at all.
     return cards == 0 or (lookalikes - cards >= 3 and cards <= expected + 4 * spread)
+
+
+def holds_any(values: pa.Array, marks: bytes) -> bool:
+    """Whether any of these bytes is in a text column: far quicker to tell than a pattern is to search for."""
+    return len(values) > 0 and _holds_any(_buffers(values)[1], marks)
+
+
+def _holds_any(data: NDArray[np.uint8], marks: bytes) -> bool:
+    return any((data == mark).any() for mark in marks)
 
 
 def _buffers(values: pa.Array) -> tuple[Numbers, NDArray[np.uint8]]:
@@ -138,9 +154,10 @@ class _DigitRuns:
             follows = (self.lengths[first + step] == length) & (self.starts[first + step] == gap + 1)
             first = first[follows & (self.data[gap] == separator)]
         starts, ends = self.starts[first], self.ends[first + len(layout) - 1]
-        return starts[self._alone(starts, ends)]
+        return starts[self._alone(starts, ends, after_label=layout == _SSN_LAYOUT)]
 
-    def _alone(self, starts: Numbers, ends: Numbers) -> Flags:
+    def _alone(self, starts: Numbers, ends: Numbers, after_label: bool) -> Flags:
+        """`after_label` lets a word and an underscore adjoin it, where the layout is too rare for an id's."""
         joined = np.zeros(len(starts), bool)
         hyphenated = np.ones(len(starts), bool)
         for near, far in (
@@ -148,7 +165,8 @@ class _DigitRuns:
             (self.data[ends], self.data[ends + 1]),
         ):
             hyphen = near == ord("-")
-            joined |= _is_letter(near) | (near == ord("_")) | ((hyphen | (near == ord("."))) & _is_digit(far))
+            underscore = (near == ord("_")) & ~(_is_letter(far) & after_label)
+            joined |= _is_letter(near) | underscore | ((hyphen | (near == ord("."))) & _is_digit(far))
             hyphenated &= hyphen & _is_letter(far)
         # A decimal comma follows a lone zero; after other digits a comma may as well divide a list.
         fraction = (self.data[starts - 1] == ord(",")) & (self.data[starts - 2] == ord("0"))

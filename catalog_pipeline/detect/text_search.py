@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.headers import read_name
-from catalog_pipeline.detect.identifiers import EMAIL, find_emails, find_ibans, is_iban
+from catalog_pipeline.detect.identifiers import find_emails, find_ibans, is_iban
 from catalog_pipeline.detect.person_names import find_names, is_full_name
-from catalog_pipeline.detect.rulebook import BUILT_IN
-from catalog_pipeline.detect.shapes import self_evident
+from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
+from catalog_pipeline.detect.samples import is_placeholder
+from catalog_pipeline.detect.shapes import rival, self_evident, shapes
 from catalog_pipeline.detect.vocabulary import Claim
 
 _LONGEST_VALUE = 320  # an email address
@@ -20,6 +21,13 @@ _LABELLED = re.compile(
     r"(?<![\w/.-])[A-Z]{0,3}\d[\w/.-]{1,40}(?: \d{2,6}\b){0,4}(?<![/.-])|(?:(?<=[:=])|(?<=[:=] ))[^\s,;&]{3,}"
 )
 _LABEL_REACH = 40
+# `'dob': '…'`, `password=…`, `:ssn => "…"` and `<dob>…<`.
+_ASSIGNED = re.compile(
+    r"""(?<![\w-])(?P<label>[^\W\d][\w-]{1,40}+(?: \w{2,20}+){0,2}?)\\?["']?(?: ?(?:=>|[:=]) ?|>)"""
+    r"""(?=(?:\\?["'])?(?P<value>(?<=["'>])[^"'\\<]{1,200}"""
+    r"""|(?:Bearer |Basic )?[^\s"'\\,;&|<>(){}\[\]]{1,200}))"""
+)
+_TELLING_SHAPE = 0.6
 
 
 @lru_cache(maxsize=20_000)
@@ -28,7 +36,7 @@ def looks_personal(text: str) -> bool:
     text = text.strip()
     if len(text) > _LONGEST_VALUE or _NUMBERED_LABEL.fullmatch(text):
         return False
-    if "@" in text and EMAIL.search(text):
+    if "@" in text and any(find_emails(text)):
         return True
     if not _DIGIT.search(text):
         return is_full_name(text)
@@ -58,9 +66,40 @@ def find_labelled(text: str) -> Iterator[Span]:
             yield Span(*value.span(), name)
 
 
+def find_assigned(text: str) -> Iterator[Span]:
+    """The personal values of a record that was written out as text."""
+    for match in _ASSIGNED.finditer(text):
+        rule, sure = _named_by(match["label"])
+        if rule and _is_value_of(rule, match["value"], sure):
+            yield Span(*match.span("value"), rule.name)
+
+
+@lru_cache(maxsize=4096)
+def _named_by(label: str) -> tuple[Classification | None, bool]:
+    """What a label names, and whether surely. Words of a sentence may stand before it."""
+    for words in (label, label.rpartition(" ")[2]):
+        header = read_name(words)
+        for name, (claim, _) in header.claims.items():
+            if claim >= Claim.MAYBE and not BUILT_IN[name].faint and header.owner not in ("site", "thing"):
+                return BUILT_IN[name], claim >= Claim.QUALIFIED
+    return None, False
+
+
+def _is_value_of(rule: Classification, value: str, sure: bool) -> bool:
+    if is_placeholder(value) or not any(map(str.isalnum, value)):
+        return False
+    # `password: required` is no password, but whatever has a digit may be one.
+    if not (rule.fitting if sure and _DIGIT.search(value) else rule.typically).fullmatch(value):
+        return False
+    if not sure:
+        return any(s.score >= _TELLING_SHAPE and s.matches(value) for s in shapes().get(rule.name, ()))
+    return not any(rival(kind).matches(value) for kind in rule.unless)
+
+
 def _surely(label: str, value: str) -> str | None:
     for name, (claim, _) in read_name(label).claims.items():
         rule = BUILT_IN[name]
-        if claim == Claim.SURE and not (rule.place or rule.shared) and rule.typically.fullmatch(value):
+        sure = claim == Claim.SURE and not (rule.place or rule.shared)
+        if sure and rule.typically.fullmatch(value) and _is_value_of(rule, value, sure):
             return name
     return None

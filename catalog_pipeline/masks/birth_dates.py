@@ -19,6 +19,7 @@ Move = Callable[[Numbers], Numbers]  # from days since 1970 to other days
 _FIRST_DAY = -719_162  # of the year 1
 _MAX_MOVES = 100
 _YEARS = range(1850, 2100)
+_DAY_OR_MONTH = r"^(?:0?[1-9]|[12]\d|3[01])$"
 _ORDINAL = r"(?i)^(st|nd|rd|th|er)"
 _ENDINGS = ["th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th") for day in range(32)]
 _WEEKDAYS = ["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"]  # from 1970-01-01
@@ -43,7 +44,13 @@ def mask_date(values: pa.Array, context: Context) -> pa.Array:
     def earlier_year(years: Numbers) -> Numbers:
         return np.asarray(years - 1 - below(context.cipher("year").of_numbers(years)[:, 0], 3))
 
-    return _move(values, context.day_first, earlier, earlier_year)
+    def other_part(parts: Numbers) -> Numbers:
+        # Up to 12 it may be a month. Above, it is a day, and becomes one that every month has.
+        low, count = np.where(parts <= 12, 1, 13), np.where(parts <= 12, 12, 16)
+        step = 1 + below(context.cipher("date part").of_numbers(parts)[:, 0], count - 1)
+        return np.asarray(low + (parts - low + step) % count)
+
+    return _move(values, context.day_first, earlier, earlier_year, other_part)
 
 
 def generalise_date(values: pa.Array, context: Context) -> pa.Array:
@@ -52,14 +59,20 @@ def generalise_date(values: pa.Array, context: Context) -> pa.Array:
     def new_year(days: Numbers) -> Numbers:
         return days.astype("datetime64[D]").astype("datetime64[Y]").astype("datetime64[D]").astype(np.int64)
 
-    moved = _move(values, context.day_first, new_year, lambda years: years)
+    moved = _move(values, context.day_first, new_year, lambda years: years, np.ones_like)
     for time, midnight in _MIDNIGHTS:
         moved = pc.replace_substring_regex(moved, time, midnight)
     return moved
 
 
-def _move(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> pa.Array:
+def _move(values: pa.Array, day_first: bool, move: Move, move_year: Move, move_part: Move) -> pa.Array:
+    def day_or_month(parts: pa.Array) -> pa.Array:
+        return to_digits(move_part(arrays.to_numbers(parts)), np.where(matches(parts, "^0"), 2, 1))
+
     def any_date(distinct: pa.Array) -> pa.Array:
+        return arrays.either(matches(distinct, _DAY_OR_MONTH), distinct, day_or_month, whole_date)
+
+    def whole_date(distinct: pa.Array) -> pa.Array:
         is_number = matches(distinct, r"^-?\d{1,19}$")
         numeric = partial(_numeric, day_first=day_first, move=move, move_year=move_year)
         return arrays.either(is_number, distinct, numeric, partial(_spelled, day_first=day_first, move=move))

@@ -19,6 +19,12 @@ _COORDINATE = (
     r"^(?P<head>\s*[-+]?)(?P<whole>\d{1,3})(?:(?P<point>[.,])(?P<fraction>\d{1,15})\d*)?"
     r"(?P<tail>°? ?[NSEW]?\s*)$"
 )
+_DEGREES = r"[-+]?\d{1,3}\.\d+(?:°? ?[NSEW])?"
+# Such as `52.5031,13.4011` and `POINT(13.4011 52.5031)`.
+_PAIR = (
+    rf"^(?P<head>\s*(?i:(?:SRID=\d+;)?POINT ?)?[(\[]?)(?P<first>{_DEGREES})(?P<between>[,;/ ] *)"
+    rf"(?P<second>{_DEGREES})(?P<tail>[)\]]?\s*)$"
+)
 
 
 def mask_age(values: pa.Array, context: Context) -> pa.Array:
@@ -50,7 +56,7 @@ def round_coordinate(values: pa.Array, context: Context) -> pa.Array:
         head, whole, point, fraction, tail = parts.flatten()
         return join(head, whole, point, pc.utf8_slice_codeunits(fraction, 0, 1), tail)
 
-    return arrays.by_pattern(values, _COORDINATE, replace)
+    return _each_coordinate(values, replace)
 
 
 def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
@@ -71,7 +77,19 @@ def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
         texts = join(head, to_digits(new // _DEGREE, lengths(whole)), point, new_fraction, tail)
         return arrays.null_unless(old <= 180 * _DEGREE, texts)
 
-    return arrays.by_pattern(values, _COORDINATE, replace)
+    return _each_coordinate(values, replace)
+
+
+def _each_coordinate(values: pa.Array, replace: arrays.Transform) -> pa.Array:
+    def single(texts: pa.Array) -> pa.Array:
+        return arrays.by_pattern(texts, _COORDINATE, replace)
+
+    def pair(parts: pa.Array) -> pa.Array:
+        head, first, between, second, tail = parts.flatten()
+        return join(head, single(first), between, single(second), tail)
+
+    results = single(values)
+    return pc.coalesce(results, arrays.by_pattern(values, _PAIR, pair)) if results.null_count else results
 
 
 def _amount_pattern(decimal_comma: bool) -> str:

@@ -1,3 +1,5 @@
+import pytest
+
 from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, classified
 
 UNLISTED = ["Zorvath", "Quillon Vey"]
@@ -56,3 +58,32 @@ def test_unnamed_columns_are_read_in_sequence():
     streets = ["12 Mill Road", "7 High Street"]
     assert classified({"c1": streets, "c2": ["89501", "89502"]})["c2"] == "POSTAL_CODE"
     assert classified({"c1": EMAILS, "c2": ["89501", "89502"]})["c2"] is None
+
+
+def test_a_single_row_without_a_header_is_read_across():
+    row = ["1001", "Zbigniew", "Przybylski", "M", "1994-03-14", "Warszawa"]
+    found = classified({f"column{place}": [value] for place, value in enumerate(row)})
+    assert list(found.values()) == [None, "FIRST_NAME", "LAST_NAME", "GENDER", "DATE_OF_BIRTH", "CITY"]
+
+
+@pytest.mark.parametrize(
+    ("path", "values", "expected"),
+    [
+        ("salary.double", ["51000.5"], "SALARY"),
+        ("birth_date.int", ["9000"], "DATE_OF_BIRTH"),
+        ("birthDate.$date.$numberLong", ["700000000000"], "DATE_OF_BIRTH"),
+        ("address.long", ["13.4011"], "LONGITUDE"),
+        ("compensation.amount", ["51000"], "SALARY"),
+        ("compensation.base", ["51000"], "SALARY"),
+        ("compensation.currency", ["USD"], None),
+        ("home", ["POINT(-122.4194 37.7749)"], "LATITUDE"),
+        ("birth_month", ["3", "7"], "DATE_OF_BIRTH"),
+        ("brand", ["Calvin Klein", "Ralph Lauren", "Hugo Boss"], None),
+        ("brand_name", ["Calvin Klein", "Ralph Lauren", "Hugo Boss"], None),
+        ("brand_manager", ["Una Brandl", "Ivo Novak"], "FULL_NAME"),
+        ("unit", ["getty@tty1.service"], None),
+        ("contact", ["none", "none"], None),
+    ],
+)
+def test_a_field_in_a_record_of_people(path, values, expected):
+    assert classified({"email": ["ivo@example.org"], path: values})[path] == expected

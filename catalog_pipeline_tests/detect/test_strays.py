@@ -27,6 +27,9 @@ def found(values):
         ("123-45-6789", "SSN"),
         ("123 45 6789", "SSN"),
         (CARD, "CREDIT_CARD"),
+        ("una%40example.org", "EMAIL"),
+        ("4111\xa01111\xa01111\xa01111", "CREDIT_CARD"),
+        ("BE68\u202f5390\u202f0754\u202f7034", "IBAN"),
         ("5500-0000-0000-0004", "CREDIT_CARD"),
         ("3782 822463 10005", "CREDIT_CARD"),
     ],
@@ -54,12 +57,22 @@ def test_a_stray_is_found_at_its_place(value, kind, around):
             "DE89370400440532013001",
             "left-pad@1.3.0",
             "logo@2x.png",
+            "getty@tty1.service",
+            "7_123-45-6789",
+            "xDE89370400440532013000",
             "2026-03-01 10:15:30",
         ),
     ],
 )
 def test_lookalikes_are_left_alone(text):
     assert found(pa.array([text])) == {}
+
+
+def test_a_stray_may_adjoin_its_label():
+    assert found(pa.array(["ref_536-22-8714", "IBANDE89370400440532013000"])) == {
+        0: [("536-22-8714", "SSN")],
+        1: [("DE89370400440532013000", "IBAN")],
+    }
 
 
 def test_neighbouring_values_do_not_run_together():

@@ -133,3 +133,24 @@ def test_a_missing_model_is_refused(tmp_path):
     for name in ("xx_no_such_model", str(tmp_path)):
         with pytest.raises(ConfigError, match="spaCy model"):
             Detector(spacy_model=name)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["{0} {1} (1000)", "{3}/{2} MR", "{0}_{1}.jpg", r"\\fs\home\{0}.{1}", "/people/{4}-{5}"],
+)
+def test_a_column_of_decorated_names_is_personal(layout):
+    names = [("Una", "Brandl"), ("Ivo", "Novak"), ("Marta", "Kowalska")]
+    values = [layout.format(*name, *map(str.upper, name), *map(str.lower, name)) for name in names]
+    assert alone("link", values) == "FREE_TEXT"
+
+
+@pytest.mark.parametrize(
+    "text", ["America/Sao_Paulo", "/docs/getting-started", "red_rose.jpg", "JOHN WHITAKER MEMORIAL AIRPORT"]
+)
+def test_other_decorated_words_are_not(text):
+    assert alone("x9", [text]) is None
+
+
+def test_a_few_names_among_memos_in_capitals():
+    assert alone("x9", ["Kartenzahlung"] * 10 + ["MIETE MAERZ JOHN WHITAKER"] * 2) == "FREE_TEXT"

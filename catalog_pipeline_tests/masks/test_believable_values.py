@@ -139,6 +139,20 @@ def test_coordinates_move_a_little_within_range(name, limit):
         assert len(new) == len(old)
 
 
+@pytest.mark.parametrize("layout", ["{},{}", "({}, {})", "POINT({} {})"])
+@pytest.mark.parametrize("rule", ["default", "generalise"])
+def test_a_pair_of_coordinates_is_masked_as_its_parts_are(layout, rule):
+    parts = ["52.5031", "-13.4011"]
+    expected = layout.format(*mask(parts, "LATITUDE", rule=rule))
+    assert mask([layout.format(*parts)], "LATITUDE", rule=rule) == [expected]
+
+
+def test_a_day_or_month_of_birth_stays_one():
+    for old, new in enumerate(mask(map(str, range(1, 32)), "DATE_OF_BIRTH", "integer"), 1):
+        assert new != str(old)
+        assert 1 <= int(new) <= (12 if old <= 12 else 28)
+
+
 def test_ages_and_salaries_stay_near():
     ages = mask(map(str, range(120)), "AGE", "integer")
     assert all(1 <= abs(int(new) - old) <= 4 and len(new) == len(str(old)) for old, new in enumerate(ages))
