@@ -1,6 +1,5 @@
 """The `catalog-pipeline` command. Each command imports what it needs when it runs."""
 
-import gc
 import os
 import sys
 
@@ -8,6 +7,7 @@ import typer
 
 from catalog_pipeline.cli import browsing, correcting, one_off, pipeline
 from catalog_pipeline.cli.output import warn
+from catalog_pipeline.cli.tuning import tune_process
 from catalog_pipeline.model.errors import CatalogError, ConfigError, safe_message
 
 app = typer.Typer(
@@ -24,10 +24,7 @@ for commands in (pipeline.app, one_off.app, browsing.app, correcting.app):
 
 
 def main() -> None:
-    # We do no linear algebra, and idle BLAS threads spin while we start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Records come by the million and hold no cycles; looking for some each 700 objects is dear.
-    gc.set_threshold(200_000, 50, 100)
+    tune_process()
     try:
         app(prog_name="catalog-pipeline")
     except Exception as error:

@@ -188,7 +188,7 @@ def preview(
 @app.command(epilog=examples("plugins"))
 def plugins(config: Config = None) -> None:
     """List the built-in and installed plugins."""
-    from catalog_pipeline.workspace.config_file import find_config
+    from catalog_pipeline.workspace.finding import find_config
     from catalog_pipeline.workspace.steps import available_plugins
     from catalog_pipeline.workspace.workspace import Workspace
 

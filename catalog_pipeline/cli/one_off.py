@@ -8,7 +8,9 @@ import typer
 from catalog_pipeline.cli.options import AsJson, Config, examples
 from catalog_pipeline.cli.output import print_json, print_notes, progress_bar, warn
 from catalog_pipeline.cli.tables import print_copies, print_datasets, print_fields, print_plans
+from catalog_pipeline.cli.tuning import do_without_pandas
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.workspace.finding import find_config
 
 app = typer.Typer()
 
@@ -23,9 +25,9 @@ def scan(
     config: Config = None,
 ) -> None:
     """Show the datasets, fields and personal data in some files. Stores nothing."""
+    _prepare(config)
     from catalog_pipeline.workspace import one_off
 
-    _name_the_workspace(config)
     with progress_bar() as progress:
         report = one_off.scan(path, full=full, config=config, progress=progress)
     if not as_json:
@@ -54,9 +56,9 @@ def mask(
     The key is $CATALOG_PIPELINE_MASK_KEY: 32 or more characters, such as `openssl rand -hex 32` gives.
     The same key and value always give the same mask.
     """
+    _prepare(config)
     from catalog_pipeline.workspace import one_off
 
-    _name_the_workspace(config)
     with progress_bar() as progress:
         if preview:
             report = one_off.preview(path, config, progress)
@@ -74,11 +76,11 @@ def mask(
     _finish(report, as_json)
 
 
-def _name_the_workspace(config: Path | None) -> None:
-    from catalog_pipeline.workspace.config_file import find_config
-
+def _prepare(config: Path | None) -> None:
     if found := find_config(config):
         warn(f"Applying the rules and reviews of {found}", "dim")
+    else:
+        do_without_pandas()
 
 
 def _finish(report: dict[str, Any], as_json: bool) -> None:

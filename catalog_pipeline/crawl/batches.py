@@ -12,7 +12,7 @@ from catalog_pipeline.model.errors import InputError
 
 _CHUNK_RECORDS = 10_000
 
-# Masks chunks in place and gives them back in order; the flag allows several threads.
+# Masks chunks in place and gives them back in order; the flag lets processes share them.
 ChunkMask = Callable[[Iterator[Chunk], bool], Iterator[Chunk]]
 
 
@@ -33,10 +33,10 @@ def to_chunks(data: Any, options: ReadOptions) -> Iterator[Chunk]:
                 yield from to_chunks(item, options)
 
 
-def masked(data: Any, mask: ChunkMask, options: ReadOptions) -> Any:
+def masked(data: Any, mask: ChunkMask, options: ReadOptions, shared: bool = False) -> Any:
     """The data with its fields masked, in the same shape: what a flow's `mask` argument does."""
     if isinstance(data, Reader):
-        return mask(data.chunks(), data.parallel)
+        return mask(data.chunks(), shared and data.parallel)
     if _is_table(data):
         return _masked_table(data, mask, options)
     if isinstance(data, Mapping):

@@ -19,8 +19,9 @@ from catalog_pipeline.model.errors import CatalogError, safe_message
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS = 20_000
 SAMPLE_FILES = 100
+SHARED_BYTES = 8 << 20  # from this size, masking a file is worth more than one process
 _SAMPLE_CHUNK_RECORDS = 5000
 
 
@@ -75,7 +76,9 @@ class Crawler:
     def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
         """Gives the way to count the records of the copy."""
         assert self.flows.write_masked_copy
-        mask_data = partial(masked, mask=mask, options=read_options(dataset))
+        # Each process would download a remote file for itself.
+        shared = self.source.location.is_local and self.source.info(file).size >= SHARED_BYTES
+        mask_data = partial(masked, mask=mask, options=read_options(dataset), shared=shared)
         counter = self.flows.write_masked_copy(self.source, dataset, file, mask_data, out)
         return counter if callable(counter) else partial(self._count_copy, dataset, file)
 

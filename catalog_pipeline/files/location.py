@@ -21,6 +21,9 @@ from catalog_pipeline.model.errors import ConfigError, safe_message
 # A folder that holds this one is a folder of masked copies.
 RECEIPTS = "_receipts"
 
+# Larger than `hashlib.file_digest` reads, as each read waits for the lock that a busy thread holds.
+_DIGEST_BYTES = 2 << 20
+
 # Hidden files, the markers that Hadoop, Spark and desktops leave, and uploads under a temporary name.
 _NOT_DATA = re.compile(
     r"\..*|~\$.*|_[^.=]*|thumbs\.db|desktop\.ini|.*\.(crc|tmp|part|partial|filepart|crdownload|_copying_)",
@@ -83,8 +86,11 @@ class Location:
             yield plain
 
     def digest(self, file: str) -> bytes:
+        digest, buffer = hashlib.sha256(), memoryview(bytearray(_DIGEST_BYTES))
         with self._open_raw(file) as stream:
-            return hashlib.file_digest(stream, "sha256").digest()
+            while size := stream.readinto(buffer):
+                digest.update(buffer[:size])
+        return digest.digest()
 
     def _open_raw(self, file: str) -> Any:
         full = posixpath.join(self.root, file)

@@ -18,9 +18,12 @@ def staged(folder: Path) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
-def publish(staged_file: Path, final: Path) -> None:
-    # Without the sync, a power cut could leave the new name on a partial file.
-    with staged_file.open("rb+") as stream:
+def sync(path: Path) -> None:
+    with path.open("rb+") as stream:
         os.fsync(stream.fileno())
+
+
+def publish(staged_file: Path, final: Path) -> None:
+    sync(staged_file)  # or a power cut could leave the new name on a partial file
     final.parent.mkdir(parents=True, exist_ok=True)
     staged_file.replace(final)

@@ -61,6 +61,18 @@ class Chunk(ABC):
         """
 
 
+class SharedChunk(Chunk):
+    """A chunk that another process can work on, having read the same chunk for itself."""
+
+    @abstractmethod
+    def changes(self) -> Any:
+        """What `replace` made, in a form that pickles."""
+
+    @abstractmethod
+    def adopt(self, changes: Any) -> None:
+        """Instead of `replace`."""
+
+
 class Cells(Chunk):
     """The JSON or XML documents in the cells of a text column. Paths start inside the cell."""
 
@@ -75,7 +87,7 @@ class Cells(Chunk):
 class Reader(ABC):
     """One file of a format. Bad input raises `InputError`, which gives the place and quotes no value."""
 
-    # Whether other threads may work on earlier chunks while the next is read.
+    # Whether it gives `SharedChunk`s. That pays where reading costs little beside masking.
     parallel: ClassVar[bool] = False
 
     def __init__(self, opener: Opener, options: ReadOptions) -> None:

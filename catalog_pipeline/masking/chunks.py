@@ -1,12 +1,10 @@
 """One pass over a file's chunks: masks them, and counts what the checks need."""
 
-import os
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,6 +13,7 @@ from catalog_pipeline.detect.strays import cards_by_chance, find_strays
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masking.sharing import map_shared
 from catalog_pipeline.masks import Masker, MaskRule, unchanged
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -24,11 +23,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.stats.describing import has_values
 
-_THREADS = min(4, os.cpu_count() or 1)
 _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -74,20 +69,23 @@ class MaskingPass:
         self._embedded = dataset.embedded
         self._treatment = cache(lambda path: policy.treatment(dataset.fields.get(path)))
 
-    def __call__(self, chunks: Iterator[Chunk], parallel: bool) -> Iterator[Chunk]:
-        for chunk, tallies in (_map_in_threads if parallel else map)(self._mask_chunk, chunks):
+    def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
+        masked = (
+            map_shared(self._mask_chunk, chunks) if shared else ((c, self._mask_chunk(c)) for c in chunks)
+        )
+        for chunk, tallies in masked:
             self.records += chunk.records
             for path, tally in tallies.items():
                 self.tallies[path].add(tally)
             self._progress.advance(records=chunk.records)
             yield chunk
 
-    def _mask_chunk(self, inner: Chunk) -> tuple[Chunk, dict[FieldPath, Tally]]:
+    def _mask_chunk(self, inner: Chunk) -> dict[FieldPath, Tally]:
         chunk = expanded(inner, self._embedded, ReadOptions(looks_personal))
         tallies = {path: Tally() for path in chunk.leaves()}
         columns = {path: self._treat(chunk, path, tally) for path, tally in tallies.items()}
         chunk.replace({path: values for path, values in columns.items() if values is not None})
-        return inner, tallies
+        return tallies
 
     def _treat(self, chunk: Chunk, path: FieldPath, tally: Tally) -> pa.Array | None:
         treatment = self._treatment(path)
@@ -134,15 +132,3 @@ class MaskingPass:
         texts = self._masker.mask_spans(values.take(list(found)).to_pylist(), list(found.values()))
         by_row = dict(zip(found, texts, strict=True))
         return pa.array([by_row.get(row) for row in range(len(values))], pa.string())
-
-
-def _map_in_threads(work: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    """Like `Executor.map`, which would read all of the items at once."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -52,8 +52,11 @@ class FileMasker:
     examine: Examine
     progress: Progress
 
-    def write(self, dataset: Dataset, file: str, staged: Path) -> Copy:
-        """What only the whole file can settle takes another pass, so the result never rests on chunk size."""
+    def write(self, dataset: Dataset, file: str, staged: Path) -> tuple[Copy, Callable[[], int]]:
+        """Also gives the way to count the records of what was written.
+
+        What only the whole file can settle takes another pass, so the result never rests on chunk size.
+        """
         copy = Copy(dataset)
         mask_cards: dict[FieldPath, bool] = {}
         for _ in range(_MOST_PASSES):
@@ -67,12 +70,11 @@ class FileMasker:
                 copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
                 copy.late |= examined.keys()
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
-                _verify(copy, count(partial(_open_copy, staged, file)))
-                return copy
+                return copy, partial(count, partial(_open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 
 
-def _verify(copy: Copy, written: int) -> None:
+def verify(copy: Copy, written: int) -> None:
     for path, tally in copy.tallies.items():
         if _beyond_chance(tally):
             counts = f"{tally.unchanged:,} of {tally.values:,}"

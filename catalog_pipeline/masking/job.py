@@ -10,9 +10,10 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from catalog_pipeline.files.publishing import sync
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.masking.chunks import Tally
-from catalog_pipeline.masking.copying import Copy, FileMasker
+from catalog_pipeline.masking.copying import Copy, FileMasker, verify
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, policy_of
 from catalog_pipeline.masking.target import Target, output_stamp
@@ -83,9 +84,12 @@ class MaskingJob:
         if self._inputs.contains(self._target.root / name):
             raise InputError("its copy would land in the source, which is never written to")
         self._target.refuse_to_overwrite(name)
-        with self._target.staged() as staged, ThreadPoolExecutor(1) as aside:
-            digest = aside.submit(self._inputs.digest, file)
-            copy = self._files.write(dataset, file, staged)
+        with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
+            copy, count = self._files.write(dataset, file, staged)
+            # Threads start only now, as writing may fork.
+            digest, synced = aside.submit(self._inputs.digest, file), aside.submit(sync, staged)
+            verify(copy, count())
+            synced.result()
             receipt = self._receipt(copy, file, name, digest.result(), staged)
             if self._inputs.has_changed(file):
                 raise InputError("it changed while it was read; left for the next run", transient=True)

@@ -10,12 +10,13 @@ from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
 # Matched exactly, since Na, Nan and Null are names.
 NULL_WORDS = ["N/A", "n/a", "#N/A", "NA", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
 _LONGEST = max(map(len, NULL_WORDS))
+_STARTS_ONE = np.isin(np.arange(256), [ord(word[0]) for word in NULL_WORDS])  # by byte
 
 
 def unchanged(before: pa.Array, after: pa.Array) -> int:
     """How many values hold something to mask, yet equal their masks."""
-    same = before.filter(pc.equal(before, after))
-    return int(has_content(same).sum()) if len(same) else 0
+    same = pc.equal(before, after)
+    return int(has_content(before.filter(same)).sum()) if same.true_count else 0
 
 
 def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
@@ -38,7 +39,10 @@ def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
 
 
 def is_null_word(values: pa.Array) -> Flags:
-    found = lengths(values) <= _LONGEST
+    data, offsets = buffers(values)
+    found = np.diff(offsets) <= _LONGEST
+    if len(data):
+        found &= _STARTS_ONE.take(data.take(offsets[:-1], mode="clip"))
     if found.any():
         found[found] = among(values.filter(found), NULL_WORDS)
     return found

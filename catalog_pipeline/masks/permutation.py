@@ -12,6 +12,10 @@ from catalog_pipeline.masks.cipher import BLOCK, WORD, Cipher
 _ROUNDS = 10
 _FF1_MIN_SIZE = 1_000_000
 _FF1_MAX_RADIX = 1 << 16
+_SLICE = 8192  # rows whose ten rounds stay in the processor's cache
+
+# From a round's number and one half: what to add to the other.
+RoundFunction = Callable[[int, Numbers], Numbers]
 
 
 def walk(
@@ -47,6 +51,30 @@ def permute(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
 
 def ff1(cipher: Cipher, numbers: Numbers, radix: int, length: int, tweak: bytes) -> Numbers:
     """FF1 of NIST SP 800-38G, for an even number of digits whose halves each fit in 32 bits."""
+    modulus = radix ** (length // 2)
+    left = numbers // np.uint64(modulus)
+    right = numbers - left * np.uint64(modulus)
+    if modulus <= min(2 * len(numbers), _FF1_MAX_RADIX):
+        # A half has so few values that each round is a table, which later chunks use again.
+        tables = _round_tables(cipher, radix, length, tweak)
+        left, right = left.astype(np.uint32), right.astype(np.uint32)
+        left, right = _rounds(lambda turn, half: tables[turn].take(half), left, right, modulus)
+        return np.asarray(left.astype(np.uint64) * np.uint64(modulus) + right)
+    noise = _round_function(cipher, radix, length, tweak)
+    for start in range(0, len(numbers), _SLICE):
+        part = slice(start, start + _SLICE)
+        left[part], right[part] = _rounds(noise, left[part].copy(), right[part].copy(), modulus)
+    return np.asarray(left * np.uint64(modulus) + right)
+
+
+def _rounds(noise: RoundFunction, left: Numbers, right: Numbers, modulus: int) -> tuple[Numbers, Numbers]:
+    for turn in range(_ROUNDS):
+        left += noise(turn, right)
+        left, right = right, np.minimum(left, left - modulus)
+    return left, right
+
+
+def _round_function(cipher: Cipher, radix: int, length: int, tweak: bytes) -> RoundFunction:
     modulus = np.uint64(radix ** (length // 2))
     half_bytes = ((int(modulus) - 1).bit_length() + 7) // 8
     header = bytes([1, 2, 1, *radix.to_bytes(3), _ROUNDS, length // 2]) + length.to_bytes(4)
@@ -57,19 +85,24 @@ def ff1(cipher: Cipher, numbers: Numbers, radix: int, length: int, tweak: bytes)
     state = np.zeros((1, 2), WORD)
     for block in same:
         state = encrypt(state ^ block)
-    blocks = np.repeat(state ^ last, len(numbers), axis=0)
-    ends = blocks.view(">u8")[:, 1]
-    end = int.from_bytes((state ^ last).tobytes()[8:])
+    start, end = np.frombuffer((state ^ last).tobytes(), ">u8").tolist()
 
-    left = numbers // modulus
-    right = numbers - left * modulus
-    for turn in range(_ROUNDS):
-        ends[:] = right ^ np.uint64(end ^ turn << 8 * half_bytes)
-        noise = encrypt(blocks).view(">u8")[:, 0].astype(np.uint64)
-        left += noise
-        left -= noise // modulus * modulus  # numpy divides by a constant faster than it takes a remainder
-        left, right = right, np.minimum(left, left - modulus)
-    return np.asarray(left * modulus + right)
+    def noise(turn: int, halves: Numbers) -> Numbers:
+        blocks = np.empty((len(halves), 2), ">u8")
+        blocks[:, 0], blocks[:, 1] = start, halves ^ np.uint64(end ^ turn << 8 * half_bytes)
+        words = encrypt(blocks).view(">u8")[:, 0].astype(np.uint64)
+        return (
+            words - words // modulus * modulus
+        )  # numpy divides by a constant faster than it takes a remainder
+
+    return noise
+
+
+@lru_cache(maxsize=32)
+def _round_tables(cipher: Cipher, radix: int, length: int, tweak: bytes) -> list[Numbers]:
+    noise = _round_function(cipher, radix, length, tweak)
+    halves = np.arange(radix ** (length // 2), dtype=np.uint64)
+    return [noise(turn, halves).astype(np.uint16) for turn in range(_ROUNDS)]
 
 
 def permute_rows(cipher: Cipher, digits: Numbers, radices: Numbers) -> Numbers:

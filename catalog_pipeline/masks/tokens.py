@@ -12,7 +12,7 @@ from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 
-_BASE32 = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz234567" * 8, np.uint8)  # by byte
+_BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # by byte
 _HEX = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)  # two characters by byte
 _DOMAINS = ["@example.com", "@example.net", "@example.org"]
 _FILLER = """
@@ -76,7 +76,7 @@ def mask_by_hash(values: pa.Array, context: Context) -> pa.Array:
 
 def _base32(macs: Numbers) -> pa.Array:
     """Sixteen characters, which hold 80 bits."""
-    return from_rows(_BASE32.take(macs.view(np.uint8)))
+    return from_rows(np.frombuffer(macs.tobytes().translate(_BASE32), np.uint8).reshape(-1, 16))
 
 
 @cache

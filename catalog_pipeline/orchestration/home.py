@@ -1,13 +1,14 @@
 """Where Dagster keeps a workspace's run history."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
 
-from catalog_pipeline.workspace.config_file import CONFIG_VARIABLE
+from catalog_pipeline.workspace.finding import CONFIG_VARIABLE
 from catalog_pipeline.workspace.scaffold import template
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -46,6 +47,8 @@ def become_dev_server(workspace: Workspace, port: int) -> NoReturn:
         "--port",
         str(port),
     ]
+    # A shell has background jobs ignore this signal, and Dagster needs it to stop on any other.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(home)  # Dagster would warn that it ignores a dagster.yaml in the current folder
     os.execve(sys.executable, [sys.executable, *command], environment)
 

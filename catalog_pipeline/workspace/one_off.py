@@ -14,9 +14,9 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.config import DatasetConfig, SourceConfig, TargetConfig
-from catalog_pipeline.workspace.config_file import find_config
 from catalog_pipeline.workspace.copies import Copying
 from catalog_pipeline.workspace.discovery import DecisionsOf, Discovery
+from catalog_pipeline.workspace.finding import find_config
 from catalog_pipeline.workspace.keys import key_from_environment
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient

@@ -14,7 +14,7 @@ from pathlib import Path
 from catalog_pipeline_tests.benchmarks import workload
 
 OURS = [sys.executable, "-m", "catalog_pipeline"]
-PEER = [sys.executable, "-m", "catalog_pipeline_tests.benchmarks.peers"]
+PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 FAKER_ROWS = 50_000
 
 
@@ -40,19 +40,16 @@ class Bench:
     def __init__(self, folder, rows, repeat):
         self.folder, self.rows, self.repeat = folder, rows, repeat
         self.out = folder / "out"
-        # An empty configuration, so that no workspace's rules apply.
-        self.config = folder / "catalog.yaml"
-        self.config.write_text("")
 
     def file(self, suffix, rows=None):
         path = self.folder / f"customers_{rows or self.rows}.{suffix}"
         if not path.exists():
             # In a process of its own: a child's peak memory starts at its parent's.
-            measure([sys.executable, "-m", workload.__name__, path, rows or self.rows])
+            measure([sys.executable, workload.__file__, path, rows or self.rows])
         return path
 
     def mask(self, suffix):
-        return [*OURS, "mask", self.file(suffix), "--out", self.out, "--config", self.config]
+        return [*OURS, "mask", self.file(suffix), "--out", self.out]
 
     def peer(self, name, file):
         return [*PEER, name, file, self.out / f"peer{file.suffix}"]
@@ -101,7 +98,7 @@ def trees(bench):
 def columns(bench):
     counts = (250, 500, 1000, 2000)
     files = [workload.write_wide(bench.folder / f"wide_{count}.csv", count) for count in counts]
-    timings = bench.race(*([*OURS, "scan", file, "--config", bench.config] for file in files))
+    timings = bench.race(*([*OURS, "scan", file] for file in files))
     for count, half, timing in zip(counts[1:], timings, timings[1:], strict=False):
         report(f"scan {count:,} columns", timing, "half as many", half)
 
@@ -115,8 +112,9 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the workloads here, as customers_<rows>.<format>")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = arguments.folder or Path(scratch)
+        folder = Path(arguments.folder or scratch).resolve()
         folder.mkdir(parents=True, exist_ok=True)
+        os.chdir(folder)  # away from any workspace
         print("| Case | Seconds | Peak MiB | Peer | Its seconds | Ratio |\n|---|---|---|---|---|---|")
         for name in arguments.only or suites:
             suites[name](Bench(folder, arguments.rows, arguments.repeat))

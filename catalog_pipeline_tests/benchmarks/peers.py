@@ -1,4 +1,4 @@
-"""What a user would run instead: `python -m ...peers NAME IN OUT`. Each imports only what it needs."""
+"""What a user would run instead: `python peers.py NAME IN OUT`. Each imports only what it needs."""
 
 import sys
 from pathlib import Path

@@ -12,7 +12,7 @@ from catalog_pipeline.formats.arrow.nesting import (
 )
 from catalog_pipeline.formats.arrow.text import to_text
 from catalog_pipeline.formats.arrow.tree import Tree
-from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.formats.base import ReadOptions, SharedChunk
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
@@ -23,7 +23,7 @@ def arrow_fields(schema: pa.Schema, is_personal: Callable[[str], bool] = lambda 
     return Tree(schema, is_personal).fields()
 
 
-class ArrowChunk(Chunk):
+class ArrowChunk(SharedChunk):
     """Chunks with one schema may share a `tree`, which saves working it out for each."""
 
     def __init__(
@@ -33,6 +33,7 @@ class ArrowChunk(Chunk):
         self._tree = tree or Tree(table.schema, options.is_personal)
         self._source = table
         self._arrays: dict[int, pa.Array] = {}
+        self._replaced: dict[int, pa.Array] = {}
 
     @property
     def table(self) -> pa.Table:
@@ -61,5 +62,11 @@ class ArrowChunk(Chunk):
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         edits = {self._tree.routes[path]: texts for path, texts in columns.items()}
-        for at, own in edits_by_child(edits).items():
-            self._arrays[at] = rebuilt(self.array(at), own)
+        self.adopt({at: rebuilt(self.array(at), own) for at, own in edits_by_child(edits).items()})
+
+    def changes(self) -> dict[int, pa.Array]:
+        return self._replaced
+
+    def adopt(self, changes: dict[int, pa.Array]) -> None:
+        self._replaced = changes
+        self._arrays |= changes

@@ -21,7 +21,7 @@ from catalog_pipeline.formats.arrow.buffers import (
     to_arrow,
     to_flags,
 )
-from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
@@ -42,9 +42,12 @@ class Values:
     quoted: Flags
 
     @classmethod
-    def inside(cls, rows: Rows, starts: Ints, ends: Ints) -> "Values":
+    def inside(
+        cls, rows: Rows, starts: Ints, ends: Ints, edges: tuple[Bytes, Bytes] | None = None
+    ) -> "Values":
+        """`edges` are the first and last byte of each cell, if they are at hand."""
         padding, quote = rows.dialect.padding, rows.dialect.quote
-        first, last = rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip")
+        first, last = edges or (rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip"))
         if any_of(first, padding).any() or any_of(last, padding).any():
             texts = pc.ascii_ltrim(spans(rows.data, starts, ends), padding)
             starts = ends - lengths_of(texts)
@@ -71,11 +74,11 @@ class Values:
 
 def cells_of(rows: Rows, row: int) -> Values:
     first = rows.first_cells[row]
-    bounds = rows.bounds()[first : first + rows.widths[row] + 1]
+    bounds = rows.cells.bounds[first : first + rows.widths[row] + 1]
     return Values.inside(rows, bounds[:-1] + 1, bounds[1:])
 
 
-class CsvChunk(Chunk):
+class CsvChunk(SharedChunk):
     """A stretch of a block: the `records` among its rows, and `notes`, the text outside them."""
 
     def __init__(
@@ -117,21 +120,28 @@ class CsvChunk(Chunk):
         if edits:
             self.content = _splice(self._rows.data, self._stretch, edits)
 
+    def changes(self) -> Bytes:
+        return self.content
+
+    def adopt(self, changes: Bytes) -> None:
+        self.content = changes
+
     def _values(self, path: FieldPath) -> Values:
         if path not in self._found:
-            self._found[path] = Values.inside(self._rows, *self._cells(path))
+            self._found[path] = self._locate(path)
         return self._found[path]
 
-    def _cells(self, path: FieldPath) -> tuple[Ints, Ints]:
+    def _locate(self, path: FieldPath) -> Values:
         if path in self._notes:
-            starts, ends = np.array(self._notes[path]).T
-            return starts, ends
-        bounds, index = self._rows.bounds(), self._columns[path]
+            return Values.inside(self._rows, *np.array(self._notes[path]).T)
+        (bounds, first_bytes, last_bytes), index = self._rows.cells, self._columns[path]
         if index < self._narrowest:
-            return bounds[index:].take(self._first_cells) + 1, bounds[index + 1 :].take(self._first_cells)
+            cells = self._first_cells + index
+            edges = first_bytes.take(cells), last_bytes.take(cells)
+            return Values.inside(self._rows, bounds.take(cells) + 1, bounds[1:].take(cells), edges)
         cells = self._first_cells + np.minimum(index, self._widths - 1)
         ends = bounds[cells + 1]
-        return np.where(index < self._widths, bounds[cells] + 1, ends), ends
+        return Values.inside(self._rows, np.where(index < self._widths, bounds[cells] + 1, ends), ends)
 
 
 def _spelled(texts: pa.Array, quoted: Flags, dialect: Dialect) -> pa.Array:

@@ -85,7 +85,7 @@ def find_layout(sample: bytes, settings: CsvSettings, is_personal: Callable[[str
 def texts_of(rows: Rows, row: int) -> list[str]:
     """A row's cells, roughly: enough to judge it by, and cheap for one row."""
     first = rows.first_cells[row]
-    bounds = rows.bounds()[first : first + rows.widths[row] + 1].tolist()
+    bounds = rows.cells.bounds[first : first + rows.widths[row] + 1].tolist()
     around = f" \t{rows.dialect.quote}"
     return [
         rows.data[start + 1 : end].decode(errors="replace").strip(around) for start, end in pairwise(bounds)

@@ -28,7 +28,7 @@ TITLE = (DOCUMENT, "title")
 HEADER = (DOCUMENT, "header")
 FOOTER = (DOCUMENT, "footer")
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must start in them
 FOOTER_BYTES = 16 << 10  # a footer lies within these
 _CHUNK_RECORDS = 1 << 17
@@ -143,7 +143,9 @@ class CsvReader(Reader):
     def _blocks(self) -> Iterator[_Block]:
         encoding, layout = self._sniff()
         # Each column costs a few calls per chunk, so a wide table is read in larger blocks.
-        block_bytes = BLOCK_BYTES * min(1 + layout.width // 250, 4)
+        block_bytes = BLOCK_BYTES * min(1 + layout.width // 500, 2)
+        if self.options.chunk_records:  # a sample, for which a small block will do
+            block_bytes = block_bytes // 8 or 1
         with self.opener() as source:
             stream = Utf8Stream(source, encoding)
             offset, data = 0, stream.read(block_bytes)

@@ -1,6 +1,8 @@
 """Finds the rows and cell boundaries in a block of delimited text, on one bit per byte."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -30,6 +32,14 @@ class Dialect:
         return " \t".replace(self.delimiter, "")
 
 
+class Cells(NamedTuple):
+    """Cell `n` of a block lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
+
+    bounds: Ints
+    first_bytes: Bytes
+    last_bytes: Bytes
+
+
 class Rows:
     """The complete rows of a block of UTF-8 that starts at a row. Blank rows are left out.
 
@@ -49,7 +59,6 @@ class Rows:
         outside = ~self._quoted(separators, quotes, skip)
         self._separators = separators & outside
         self._ranks = np.concatenate(([0], np.cumsum(np.bitwise_count(self._separators), dtype=np.int64)))
-        self._bounds: Ints | None = None
 
         edges = _sparse_positions(line_ends & outside)
         self.size = int(edges[-1]) + 1  # the bytes that complete rows take
@@ -65,11 +74,18 @@ class Rows:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def bounds(self) -> Ints:
-        """Cell `n` of the block lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
-        if self._bounds is None:
-            self._bounds = _positions(self._separators)
-        return self._bounds
+    @cached_property
+    def cells(self) -> Cells:
+        # The bytes around each separator are taken while they are in the processor's cache.
+        # Going for them a column at a time would fetch the whole block again for each.
+        step, data = _SLICE // 64, self.bytes
+        bounds, firsts, lasts = [np.full(1, -1, np.int32)], [data[:1]], []
+        for at in range(0, len(self._separators), step):
+            found = np.flatnonzero(_unpack(self._separators[at : at + step])) + 64 * at
+            bounds.append(found.astype(np.int32))
+            firsts.append(data.take(found + 1, mode="clip"))
+            lasts.append(data.take(found - 1, mode="clip"))
+        return Cells(np.concatenate(bounds), np.concatenate(firsts), np.concatenate(lasts))
 
     def used_widths(self, rows: Ints) -> Ints:
         """The number of cells in these rows, up to the last that is not empty."""
@@ -173,15 +189,8 @@ def _find(data: Bytes, *wanted: str) -> list[Bits]:
     return found
 
 
-def _positions(bits: Bits) -> Ints:
-    """The set bits, after a -1."""
-    step = _SLICE // 64
-    parts = (np.flatnonzero(_unpack(bits[at : at + step])) + 64 * at for at in range(0, len(bits), step))
-    return np.concatenate(([-1], *parts), dtype=np.int32)
-
-
 def _sparse_positions(bits: Bits) -> Ints:
-    """The same, but faster where few are set: only the bytes that hold one are unpacked."""
+    """The set bits, after a -1. Only the bytes that hold one are unpacked."""
     packed = bits.view(np.uint8)
     used = np.flatnonzero(packed != 0)
     found = np.flatnonzero(_unpack(packed.take(used)))

@@ -1,0 +1,33 @@
+"""Settings for the whole process. A command may make them; the Python API must not."""
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of glibc's mallopt
+
+
+def tune_process() -> None:
+    # We do no linear algebra, and idle BLAS threads spin while we start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Records come by the million and hold no cycles, so looking for some is wasted, at exit too.
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
+    # Each chunk frees what the next one needs: keep it, rather than fault it in again.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def do_without_pandas() -> None:
+    """pyarrow imports pandas if it can, which is a quarter of a small scan. Only a user's code needs it."""
+    if "pyarrow" not in sys.modules:
+        sys.meta_path.insert(0, _NoPandas())
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)

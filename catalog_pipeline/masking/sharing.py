@@ -1,0 +1,141 @@
+"""Shares a large file's chunks among processes.
+
+Threads would take turns at the interpreter's lock thousands of times, and gain little. So each forked
+process reads the whole file, which is the cheap part, and works on the chunks that it reaches first.
+Only results cross a pipe.
+"""
+
+import fcntl
+import multiprocessing
+import os
+import pickle
+import select
+import signal
+import sys
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import Any, BinaryIO, Generic, TypeVar
+
+from catalog_pipeline.formats.base import SharedChunk
+from catalog_pipeline.model.datasets import Problem
+from catalog_pipeline.model.errors import InputError
+
+# Elsewhere, forking a process that has threads is not safe.
+PROCESSES = min(4, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+_AHEAD = 2  # chunks that a process may finish before earlier ones are written
+_PIPE_BYTES = 1 << 20
+
+Result = TypeVar("Result")
+
+
+def map_shared(
+    work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk]
+) -> Iterator[tuple[SharedChunk, Result]]:
+    """Each chunk, in order, as `work` left it. `chunks` must not have opened its file yet."""
+    team = _Team(work, chunks)
+    with ExitStack() as helpers:
+        for _ in range(PROCESSES - 1):
+            team.add_helper(helpers)
+        yield from team.lead()
+
+
+class _Team(Generic[Result]):
+    def __init__(self, work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk]) -> None:
+        self._work, self._chunks = work, chunks
+        self._context = multiprocessing.get_context("fork")
+        self._unclaimed = self._context.Value("q", 0)
+        self._pipes: list[BinaryIO] = []
+        self._done: dict[int, tuple[Any, Result]] = {}  # by chunk: a helper's changes, and the result
+
+    def add_helper(self, stack: ExitStack) -> None:
+        # Not multiprocessing's pipes, which copy a large message several times.
+        receiving, sending = map(os.fdopen, os.pipe(), ("rb", "wb"))
+        self._pipes.append(stack.enter_context(receiving))
+        with suppress(OSError):  # a smaller pipe is only slower
+            fcntl.fcntl(sending.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        with sending, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            helper = os.fork()
+            if not helper:
+                self._help(sending)
+        stack.callback(os.waitpid, helper, 0)
+        stack.callback(os.kill, helper, signal.SIGKILL)
+
+    def lead(self) -> Iterator[tuple[SharedChunk, Result]]:
+        waiting: deque[tuple[int, SharedChunk]] = deque()
+        for number, chunk in enumerate(self._chunks):
+            waiting.append((number, chunk))
+            if self._claim(number):
+                self._done[number] = None, self._work(chunk)
+            yield from self._finished(waiting, keep=PROCESSES * _AHEAD)
+        yield from self._finished(waiting, keep=0)
+
+    def _finished(
+        self, waiting: deque[tuple[int, SharedChunk]], keep: int
+    ) -> Iterator[tuple[SharedChunk, Result]]:
+        """Those that are next in order. It blocks while more than `keep` would be left waiting."""
+        while waiting:
+            number, chunk = waiting[0]
+            if number in self._done:
+                changes, result = self._done.pop(number)
+                if changes is not None:
+                    chunk.adopt(changes)
+                yield waiting.popleft()[1], result
+            elif not self._receive(block=len(waiting) > keep):
+                return
+
+    def _receive(self, block: bool) -> bool:
+        if not self._pipes:
+            raise InputError("it changed while it was read; left for the next run", transient=True)
+        ready, _, _ = select.select(self._pipes, [], [], None if block else 0)
+        for pipe in ready:
+            try:
+                message = pickle.load(pipe)
+            except (EOFError, pickle.UnpicklingError):
+                raise InputError("a masking process was killed", transient=True) from None
+            if isinstance(message, Problem):
+                raise InputError(message.message, message.transient)
+            if message is None:
+                self._pipes.remove(pipe)
+            else:
+                self._done.update(message)
+        return bool(ready)
+
+    def _help(self, pipe: BinaryIO) -> None:
+        try:
+            for inherited in self._pipes:
+                inherited.close()  # so that sending fails, and this process ends, once the lead has died
+            with ThreadPoolExecutor(1) as sender:
+                sent: deque[Future[None]] = deque()
+                for message in self._messages():
+                    sent.append(sender.submit(_send, message, pipe))
+                    if len(sent) > _AHEAD:
+                        sent.popleft().result()
+        finally:
+            os._exit(0)  # with none of the lead's clean-up
+
+    def _messages(self) -> Iterator[Any]:
+        try:
+            for number, chunk in enumerate(self._chunks):
+                if self._claim(number):
+                    result = self._work(chunk)
+                    yield {number: (chunk.changes(), result)}
+            yield None
+        except Exception as error:  # noqa: BLE001 - the lead reports it
+            yield Problem.of("", error)
+
+    def _claim(self, number: int) -> bool:
+        with self._unclaimed.get_lock():
+            is_ours: bool = self._unclaimed.value == number
+            self._unclaimed.value += is_ours
+        return is_ours
+
+
+def _send(message: Any, pipe: BinaryIO) -> None:
+    try:
+        pickle.dump(message, pipe, protocol=5)
+        pipe.flush()
+    except Exception:  # noqa: BLE001
+        os._exit(1)  # the lead has died, or would wait for this message for ever
