@@ -52,7 +52,8 @@ class _Team(Generic[Result]):
 
     def add_helper(self, stack: ExitStack) -> None:
         # Not multiprocessing's pipes, which copy a large message several times.
-        receiving, sending = map(os.fdopen, os.pipe(), ("rb", "wb"))
+        ends = os.pipe()
+        receiving, sending = os.fdopen(ends[0], "rb"), os.fdopen(ends[1], "wb")
         self._pipes.append(stack.enter_context(receiving))
         with suppress(OSError):  # a smaller pipe is only slower
             fcntl.fcntl(sending.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
 from typing import Any, Self
 
 from catalog_pipeline.masks.defaults import CLASSIFICATIONS
@@ -57,7 +56,6 @@ class MaskRule:
         return {"method": self.method, **self.options} if self.options else self.method
 
 
-@cache
 def load_custom(name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = load_object(name, "catalog_pipeline.masks")
     if not callable(function):

@@ -1,7 +1,9 @@
 """Finds the user's own flows, plugins and masks by name."""
 
 import pkgutil
-from importlib.metadata import entry_points
+import sys
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from catalog_pipeline.model.errors import ConfigError
@@ -9,7 +11,7 @@ from catalog_pipeline.model.errors import ConfigError
 
 def load_object(name: str, group: str) -> Any:
     """The entry point `name` in `group`, or else the object at that dotted path."""
-    installed = entry_points(group=group)
+    installed = _installed(group, tuple(sys.path))
     try:
         return installed[name].load() if name in installed.names else pkgutil.resolve_name(name)
     except Exception as error:
@@ -18,3 +20,9 @@ def load_object(name: str, group: str) -> Any:
             f"cannot load '{name}': {type(error).__name__}: {error}. "
             f"Give a dotted path, or an entry point of {group} (installed: {choices})"
         ) from error
+
+
+@cache
+def _installed(group: str, _search_path: tuple[str, ...]) -> EntryPoints:
+    """Reading every package's metadata is slow, and a custom mask is looked up for each chunk."""
+    return entry_points(group=group)

@@ -14,29 +14,59 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from lxml import etree
 
-from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, SharedChunk
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml
 from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
+from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
 
+# Every process gathers these, so that all agree on which of two clashing names came first.
+_COMMON_PIECES = 2
 
-class XmlChunk(XmlLeaves):
+
+class XmlChunk(SharedChunk):
+    """Its leaves are gathered on first use, which is most of the work."""
+
     def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
-        super().__init__([piece.root], paths, records, piece.has_cdata)
         self.records = piece.records(records)
-        self._piece = piece
+        self._piece, self._record_path, self._paths = piece, records, paths
+        self._adopted: str | None = None
 
-    def text(self) -> str:
-        return self._piece.text()
+    @cached_property
+    def gathered(self) -> XmlRun | XmlLeaves:
+        try:
+            return XmlRun(self._piece, self._record_path, self._paths)
+        except NotARunError:
+            return XmlLeaves([self._piece.root], self._paths, self._record_path, self._piece.has_cdata)
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self.gathered.leaves()
+
+    def column(self, path: FieldPath) -> pa.Array:
+        return self.gathered.column(path)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        self.gathered.replace(columns)
+
+    def changes(self) -> str:
+        """The text of the piece, as it is now."""
+        if self._adopted is not None:
+            return self._adopted
+        return self.gathered.text() if isinstance(self.gathered, XmlRun) else self._piece.text()
+
+    def adopt(self, changes: str) -> None:
+        self._adopted = changes
 
 
 class XmlReader(Reader):
     """A record that is larger than a chunk goes on in the next ones, and counts in the first."""
+
+    parallel = True
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
@@ -47,11 +77,10 @@ class XmlReader(Reader):
         records, has_values = 0, False
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
-            for piece in source.read(self._records, self.options.chunk_records):
-                try:
-                    chunk: Chunk = XmlRun(piece, self._records, paths)
-                except NotARunError:
-                    chunk = XmlChunk(piece, self._records, paths)
+            for number, piece in enumerate(source.read(self._records, self.options.chunk_records)):
+                chunk = XmlChunk(piece, self._records, paths)
+                if number < _COMMON_PIECES:
+                    chunk.leaves()
                 records += chunk.records
                 has_values |= not records and len(piece.root) > 0 and bool(chunk.leaves())
                 self._warn(*source.warnings)
@@ -64,8 +93,8 @@ class XmlReader(Reader):
             source = Pieces(stream, self._options.is_personal)
         out.write(source.prolog.kept.encode(source.encoding))
         for chunk in chunks:
-            assert isinstance(chunk, XmlChunk | XmlRun)
-            text = chunk.text()
+            assert isinstance(chunk, XmlChunk)
+            text = chunk.changes()
             if source.newline != "\n":  # the parser reads every line break as \n
                 text = text.replace("\r\n", "\n").replace("\n", source.newline)
             out.write(text.encode(source.encoding, "xmlcharrefreplace"))
