@@ -23,6 +23,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.stats.describing import has_values
 
+_UNREAD = (Action.KEEP, Action.OPEN)
 _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
 
 
@@ -83,15 +84,18 @@ class MaskingPass:
     def _mask_chunk(self, inner: Chunk) -> dict[FieldPath, Tally]:
         chunk = expanded(inner, self._embedded, ReadOptions(looks_personal))
         tallies = {path: Tally() for path in chunk.leaves()}
-        columns = {path: self._treat(chunk, path, tally) for path, tally in tallies.items()}
+        # All are taken out first, while the chunk is in the processor's cache.
+        originals = {
+            path: chunk.column(path) for path in tallies if self._treatment(path).action not in _UNREAD
+        }
+        columns = {
+            path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
+        }
         chunk.replace({path: values for path, values in columns.items() if values is not None})
         return tallies
 
-    def _treat(self, chunk: Chunk, path: FieldPath, tally: Tally) -> pa.Array | None:
+    def _treat(self, chunk: Chunk, path: FieldPath, values: pa.Array, tally: Tally) -> pa.Array | None:
         treatment = self._treatment(path)
-        if treatment.action in (Action.KEEP, Action.OPEN):
-            return None
-        values = chunk.column(path)
         tally.values = len(values) - values.null_count
         if treatment.action == Action.CHECK:
             return self._mask_strays(path, values, tally)

@@ -30,6 +30,7 @@ from catalog_pipeline.workspace.reports import notes_json
 from catalog_pipeline.workspace.steps import MEASURING_PLUGINS
 
 _ORIGIN = "masking"
+_TEXT_TYPES = (FieldType.STRING, FieldType.MIXED, FieldType.BYTES)
 _NO_FLOW = "the source has no write_masked_copy flow"
 
 
@@ -71,11 +72,7 @@ class Copying:
         for node in (dataset.fields[path] for path in sample.columns):
             node.set("late", Property(True, _ORIGIN))
             # A few values say little about text. A known column of dates or numbers needs no approval.
-            if node.path not in known.fields or node.type in (
-                FieldType.STRING,
-                FieldType.MIXED,
-                FieldType.BYTES,
-            ):
+            if node.path not in known.fields or node.type in _TEXT_TYPES:
                 node.set("new", Property(True, _ORIGIN))
         platform.settle(dataset, self.decisions_of(dataset))
         view = self.recipient.view(dataset)
@@ -147,7 +144,9 @@ def _summary(dataset: Dataset, copies: Copies | None) -> Json:
     done = copies or Copies()
     fields = [item for receipt in done.receipts for item in receipt.fields.items()]
     masked = {path: found for path, found in fields if found.treatment["action"] == "mask"}
-    why_not = "it has no files" if not dataset.files else None if copies else _NO_FLOW
+    why_not = None if copies else _NO_FLOW
+    if not dataset.files:
+        why_not = "it has no files"
     return {
         "dataset": dataset.id,
         "copied": why_not is None,

@@ -5,11 +5,13 @@ import os
 import sys
 from pathlib import Path
 
+import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from catalog_pipeline.crawl import crawler
+from catalog_pipeline.formats.avro import reader as avro_reader
 from catalog_pipeline.formats.csv import reader as csv_reader
 from catalog_pipeline.formats.parquet import reader as parquet_reader
 from catalog_pipeline.formats.xml import pieces
@@ -34,7 +36,13 @@ def content(suffix):
         row = "<row><email>{}</email><status>{}</status><late>{}</late></row>"
         return f"<rows>{''.join(row.format(*values) for values in rows)}</rows>"
     out = io.BytesIO()
-    pq.write_table(pa.table(COLUMNS), out)
+    if suffix == "avro":
+        fields = [{"name": name, "type": ["null", "string"]} for name in COLUMNS]
+        fastavro.writer(
+            out, {"type": "record", "name": "Row", "fields": fields}, pa.table(COLUMNS).to_pylist()
+        )
+    else:
+        pq.write_table(pa.table(COLUMNS), out)
     return out.getvalue()
 
 
@@ -45,12 +53,13 @@ def share(monkeypatch):
         monkeypatch.setattr(sharing, "PROCESSES", 3)
         monkeypatch.setattr(csv_reader, "BLOCK_BYTES", 40_000)
         monkeypatch.setattr(parquet_reader, "CHUNK_BYTES", 40_000)
+        monkeypatch.setattr(avro_reader, "_CHUNK_BYTES", 40_000)
         monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 80_000)
 
     return turn_on
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "xml"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xml", "avro"])
 def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
     name = f"people.{suffix}"
     alone = mask({name: content(suffix)}, "alone")

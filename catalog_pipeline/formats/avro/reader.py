@@ -1,56 +1,99 @@
 """Avro container files."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, BinaryIO, cast
+
+import pyarrow as pa
 
 from catalog_pipeline.formats.avro.container import Header
 from catalog_pipeline.formats.avro.records import AvroChunk, Coder
-from catalog_pipeline.formats.base import Chunk, Reader
+from catalog_pipeline.formats.base import Chunk, Reader, SharedChunk
+from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
 
 _CHUNK_BYTES = 1 << 19
+
+
+@dataclass(frozen=True)
+class _Block:
+    first: int  # the number of its first record in the file
+    count: int
+    data: bytes  # decompressed
+
+    def decoded(self, coder: Coder) -> list[Any]:
+        try:
+            return coder.decode(self.count, self.data)
+        except InputError as error:
+            raise _located(error, self.first) from None
+
+
+class _WholeBlocks(SharedChunk):
+    """Decoded on first use, which is most of the work."""
+
+    def __init__(self, blocks: list[_Block], coder: Coder, header: Header) -> None:
+        self.records = sum(block.count for block in blocks)
+        self._blocks, self._coder, self._header = blocks, coder, header
+        self._adopted: bytes | None = None
+
+    @cached_property
+    def _decoded(self) -> AvroChunk:
+        values = [value for block in self._blocks for value in block.decoded(self._coder)]
+        return AvroChunk(values, list(accumulate(block.count for block in self._blocks)), self._coder)
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self._decoded.leaves()
+
+    def column(self, path: FieldPath) -> pa.Array:
+        return self._decoded.column(path)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        self._decoded.replace(columns)
+
+    def changes(self) -> bytes:
+        """The blocks as they are written."""
+        if self._adopted is not None:
+            return self._adopted
+        out = io.BytesIO()
+        _write_blocks(self._decoded, [], self._coder, self._header, out)
+        return out.getvalue()
+
+    def adopt(self, changes: bytes) -> None:
+        self._adopted = changes
 
 
 class AvroReader(Reader):
     """A copy has the original's schema text, codec, blocks and union branches, but no custom metadata."""
 
+    parallel = True
+
     def fields(self) -> list[Field]:
         return deepcopy(self._coder.fields)
 
     def chunks(self) -> Iterator[Chunk]:
-        most = self.options.chunk_records
-        values: list[Any] = []
-        ends: list[int] = []
-        size = 0
-        for block, block_size in self._blocks():
-            if size >= _CHUNK_BYTES:
-                yield AvroChunk(values, ends, self._coder)
-                values, ends, size = [], [], 0
-            start = 0
-            while most and len(values) + len(block) - start > most:
-                end = start + most - len(values)
-                yield AvroChunk(values + block[start:end], ends, self._coder)
-                values, ends, size, start = [], [], 0, end
-            values += block[start:]
-            ends.append(len(values))
-            size += block_size
-        yield AvroChunk(values, ends, self._coder)
+        header, most = self._header.for_copy(), self.options.chunk_records
+        for blocks in self._groups():
+            if most is None:
+                yield _WholeBlocks(blocks, self._coder, header)
+            else:
+                yield from self._cut(blocks, most)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         header = self._header.for_copy()
         header.write(out)
-        block: list[Any] = []
-        for chunk in cast(Iterator[AvroChunk], chunks):
-            start = 0
-            for end in chunk.block_ends:
-                block += chunk.values[start:end]
-                header.write_block(out, len(block), self._coder.encode(block))
-                block, start = [], end
-            block += chunk.values[start:]
+        begun: list[Any] = []
+        for chunk in chunks:
+            if isinstance(chunk, _WholeBlocks):
+                out.write(chunk.changes())
+            else:
+                begun = _write_blocks(cast(AvroChunk, chunk), begun, self._coder, header, out)
         if self._header.has_metadata:
             self.warnings.append(
                 "the header's custom metadata may hold personal values, so the copy omits it"
@@ -60,19 +103,37 @@ class AvroReader(Reader):
         with self.opener() as stream:
             return sum(count for count, _ in Header.read(stream).blocks(stream))
 
-    def _blocks(self) -> Iterator[tuple[list[Any], int]]:
-        """The records of each block that has any, and its size in bytes."""
-        coder, done = self._coder, 0
+    def _cut(self, blocks: list[_Block], most: int) -> Iterator[AvroChunk]:
+        """Chunks of at most so many records, which may end inside a block."""
+        values: list[Any] = []
+        ends: list[int] = []
+        for records in (block.decoded(self._coder) for block in blocks):
+            start = 0
+            while len(values) + len(records) - start > most:
+                end = start + most - len(values)
+                yield AvroChunk(values + records[start:end], ends, self._coder)
+                values, ends, start = [], [], end
+            values += records[start:]
+            ends.append(len(values))
+        yield AvroChunk(values, ends, self._coder)
+
+    def _groups(self) -> Iterator[list[_Block]]:
+        """The blocks that have records, a chunk's worth at a time. A file with none gives one empty group."""
+        group: list[_Block] = []
+        size, first = 0, 1
         with self.opener() as stream:
             header = Header.read(stream)
             try:
                 for count, compressed in header.blocks(stream):
+                    if count and size >= _CHUNK_BYTES:
+                        yield group
+                        group, size = [], 0
                     if count:
-                        data = header.decompress(compressed)
-                        yield coder.decode(count, data), max(len(data), count)
-                        done += count
+                        group.append(_Block(first, count, header.decompress(compressed)))
+                        size, first = size + max(len(group[-1].data), count), first + count
             except InputError as error:
-                raise InputError(f"record {done + 1} or later: {error}") from None
+                raise _located(error, first) from None
+        yield group
 
     @cached_property
     def _header(self) -> Header:
@@ -86,3 +147,19 @@ class AvroReader(Reader):
         except (ValueError, RecursionError):
             raise InputError("the header holds no schema in valid JSON") from None
         return Coder(schema)
+
+
+def _write_blocks(
+    chunk: AvroChunk, begun: list[Any], coder: Coder, header: Header, out: BinaryIO
+) -> list[Any]:
+    """`begun` are the records of a block that earlier chunks began. Gives those that this one leaves."""
+    start = 0
+    for end in chunk.block_ends:
+        block = begun + chunk.values[start:end]
+        header.write_block(out, len(block), coder.encode(block))
+        begun, start = [], end
+    return begun + chunk.values[start:]
+
+
+def _located(error: InputError, record: int) -> InputError:
+    return InputError(f"record {record} or later: {error}")
