@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -55,8 +54,7 @@ def write_masked_copy(
     reader.write(mask(reader), out)
     for warning in reader.warnings:
         source.warn(file, warning)
-    options = replace(reader.options, settings=reader.copy_settings())
-    return lambda copy: type(reader)(copy, options).count()
+    return reader.count_copy
 
 
 FLOWS = Flows(get_metadata, get_files_list, get_data_snapshot, write_masked_copy)

@@ -116,10 +116,10 @@ class Reader(ABC):
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         """Write a file like this one from all of this reader's chunks, in order. Leaves `out` open."""
 
-    def copy_settings(self) -> Mapping[str, Any]:
-        """After `write`: the settings under which the copy is read as this file was, masked or not."""
-        return self.options.settings
-
     def count(self) -> int:
         """The number of records. Formats override this where there is a cheaper way."""
         return sum(chunk.records for chunk in self.chunks())
+
+    def count_copy(self, copy: Opener) -> int:
+        """After `write`: the number of records in what it wrote."""
+        return type(self)(copy, self.options).count()

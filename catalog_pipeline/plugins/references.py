@@ -73,7 +73,7 @@ class References:
         )
         if not (is_distinctive or (words and words[-1].endswith(("id", *_ID_WORDS)))):
             return
-        hashes = np.unique(hash_values(values))
+        hashes = np.sort(pc.unique(hash_values(values)).to_numpy())  # much quicker than np.unique
         is_unique = not node.repeated and len(hashes) == snapshot.sample.records > 1
         # `id`, or `customer_id` in customers. A unique `customer_id` in orders is a reference.
         own_names = {"".join([*own, word]) for word in _ID_WORDS}

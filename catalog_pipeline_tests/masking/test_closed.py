@@ -8,6 +8,7 @@ import pytest
 from stdnum import luhn
 
 import catalog_pipeline
+from catalog_pipeline.formats.csv.encoding import Encoding
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline_tests.support import KEY, PEOPLE, copies, fields, mask, places_holding, rows, write
 
@@ -258,3 +259,10 @@ def test_a_mistyped_field_of_a_target_is_reported(project):
     )
     [warning] = project.run({"people.csv": PEOPLE})["warnings"]
     assert warning["message"] == "target test: people has no field Plan"
+
+
+@pytest.mark.parametrize("start", ["id,size\n", 'A 5" title\n\nid,size\n'])
+def test_a_copy_that_lost_a_record_is_not_published(monkeypatch, start):
+    monkeypatch.setattr(Encoding, "encode", lambda _, text: bytes(text).replace(b'2,"b\nc"\n', b""))
+    [problem] = mask({"parts.csv": start + '1,"a"\n2,"b\nc"\n3,d\n'})["problems"]
+    assert (problem["message"], copies("out")) == ("3 records were masked, but the copy has 2", [])

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, BinaryIO, cast
@@ -18,7 +18,7 @@ from catalog_pipeline.formats.csv.cells import CsvChunk, Span
 from catalog_pipeline.formats.csv.encoding import NOT_TEXT, Encoding, Utf8Stream, whole_characters
 from catalog_pipeline.formats.csv.header import footer_length
 from catalog_pipeline.formats.csv.layout import Layout, find_layout, texts_of
-from catalog_pipeline.formats.csv.rows import Rows
+from catalog_pipeline.formats.csv.rows import Rows, count_line_ends
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
@@ -54,9 +54,11 @@ class CsvReader(Reader):
         self._settings = CsvSettings.parse(options.settings)
         self._sniffed: tuple[Encoding, Layout] | None = None
         self._footer_rows = self._settings.footer_rows
+        self._records = self._line_ends = 0  # that `chunks` has met
 
     def chunks(self) -> Iterator[Chunk]:
         _, layout = self._sniff()
+        self._records = self._line_ends = 0
         for block in self._blocks():
             rows = block.rows
             records: Ints = np.arange(np.searchsorted(rows.starts, block.size))
@@ -69,6 +71,8 @@ class CsvReader(Reader):
             records = np.delete(records, repeats)
             if block.last:
                 records, notes[FOOTER] = self._split_footer(block, records)
+            self._records += len(records)
+            self._line_ends += int(np.searchsorted(rows.line_ends, block.size))
             yield from self._cut(block, records, notes)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
@@ -76,6 +80,14 @@ class CsvReader(Reader):
         out.write(encoding.mark)
         for chunk in chunks:
             out.write(encoding.encode(cast(CsvChunk, chunk).content))
+
+    def count_copy(self, copy: Opener) -> int:
+        """A copy in which as many lines end outside quotes has as many records. Any other is read in full."""
+        with copy() as stream:
+            blocks = iter(partial(stream.read, HEAD_BYTES), b"")
+            if count_line_ends(blocks, self._layout.dialect.quote) == self._line_ends:
+                return self._records
+        return CsvReader(copy, replace(self.options, settings=self.copy_settings())).count()
 
     def copy_settings(self) -> dict[str, Any]:
         """Settings under which a copy reads as this file did, whatever its cells now look like."""

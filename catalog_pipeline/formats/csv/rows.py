@@ -1,5 +1,6 @@
 """Finds the rows and cell boundaries in a block of delimited text, on one bit per byte."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from catalog_pipeline.formats.arrow.buffers import Bytes, Flags, Ints, any_of, l
 Bits = NDArray[np.uint64]
 
 LINE_ENDS = "\r\n"
-_SLICE = 256 << 10  # work of a byte per byte is done in slices that stay in the processor's cache
+_SLICE = 512 << 10  # work of a byte per byte is done in slices that stay in the processor's cache
 _FILLER = "\0\x1a"  # old systems pad the end of a file with these
 
 
@@ -54,13 +55,16 @@ class Rows:
         # Where a quoted cell starts whose closing quote is followed by more text.
         self.misquoted: int | None = None
 
-        line_ends, delimiters, quotes = _find(self.bytes, LINE_ENDS, dialect.delimiter, dialect.quote)
+        line_ends, delimiters, quotes = _find(
+            self.bytes, _line_ends_in(data), dialect.delimiter, dialect.quote
+        )
         separators = line_ends | delimiters
         outside = ~self._quoted(separators, quotes, skip)
         self._separators = separators & outside
         self._ranks = np.concatenate(([0], np.cumsum(np.bitwise_count(self._separators), dtype=np.int64)))
 
         edges = _sparse_positions(line_ends & outside)
+        self.line_ends: Ints = edges[1:]
         self.size = int(edges[-1]) + 1  # the bytes that complete rows take
         starts, ends = edges[:-1] + 1, edges[1:]
         filled = (ends > starts) & (starts >= skip)
@@ -158,6 +162,22 @@ class Rows:
         enclosing = np.zeros_like(quotes)
         enclosing[marks] = True
         return enclosing
+
+
+def count_line_ends(blocks: Iterable[bytes], quote: str) -> int:
+    """The CRs and LFs outside quotes, if each quote opens a cell, closes one or is doubled."""
+    total, is_open = 0, False
+    for block in blocks:
+        line_ends, quotes = _find(np.frombuffer(block, np.uint8), _line_ends_in(block), quote)
+        inside = ~_parity(quotes) if is_open else _parity(quotes)
+        total += int(np.bitwise_count(line_ends & ~inside).sum())
+        is_open = bool(inside[-1] >> np.uint64(63))
+    return total
+
+
+def _line_ends_in(data: bytes) -> str:
+    """Ruling a character out is far quicker than marking each place of it."""
+    return LINE_ENDS if b"\r" in data else "\n"
 
 
 def _odd_runs(flags: Flags) -> tuple[Ints, Ints]:
