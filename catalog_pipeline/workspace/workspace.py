@@ -81,8 +81,10 @@ class Workspace:
 
     def make_state(self) -> Path:
         try:
-            if not self.state.exists():
-                self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Plain `dagster dev` may have made the folder first, open to all.
+            if not (self.state / ".gitignore").exists():
+                self.state.mkdir(parents=True, exist_ok=True)
+                self.state.chmod(0o700)
                 (self.state / ".gitignore").write_text("*\n")
         except OSError as error:
             raise ConfigError(f"cannot make {self.state}: {safe_message(error)}") from None

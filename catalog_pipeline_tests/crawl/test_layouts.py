@@ -123,6 +123,7 @@ def test_broken_and_unknown_files_are_reported_and_stop_nothing():
         "fake.parquet": "ivo@example.org",
         "fake.avro": "ivo@example.org",
         "packed.csv.gz": gzip.compress(PEOPLE.encode())[:-12],
+        "empty.json": "\n",
         "sheet.xlsx": "PK",
     }
     report = mask({"people.csv": PEOPLE, **broken})

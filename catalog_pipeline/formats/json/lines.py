@@ -15,6 +15,8 @@ from catalog_pipeline.model.paths import FieldPath
 class JsonLinesReader(JsonReader):
     """A record on each line, whatever it holds; a wrapper only where the setting `records` names one."""
 
+    needs_a_document = False
+
     def count(self) -> int:
         if self.options.settings.get("records") or self._opens_arrays():
             return super().count()

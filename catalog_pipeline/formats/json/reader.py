@@ -29,6 +29,8 @@ class JsonReader(Reader):
     objects whose keys are data. One that is absent is worked out from this file alone.
     """
 
+    needs_a_document = True
+
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
         heads = []
@@ -45,6 +47,9 @@ class JsonReader(Reader):
         return {"records": show_path(wrapper), "maps": find_maps(samples(heads, wrapper), layout)}
 
     def chunks(self) -> Iterator[Chunk]:
+        # No lines are no records, but no document is what a failed export leaves.
+        if self.needs_a_document and len(self._head) < HEAD_SIZE and not self._head.strip("\ufeff \t\r\n"):
+            raise InputError("the file is empty")
         layout = Layout(self._settled)
         for piece in self._pieces(self.options.chunk_records):
             yield JsonChunk(piece, layout)
