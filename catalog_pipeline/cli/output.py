@@ -3,12 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from rich import box
-from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -58,35 +57,12 @@ def print_notes(problems: Sequence[dict[str, Any]], warnings: Sequence[dict[str,
         warn(f"problem: {note['file']}: {note['message']}", "red")
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    console = Console(stderr=True)
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-    )
-    extras = (bars.TextColumn("{task.fields[records]:,} records"), bars.TimeElapsedColumn())
-    with bars.Progress(
-        *columns, *extras, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        yield _Bar(bar)
+def progress_bar() -> AbstractContextManager[Progress]:
+    if not sys.stderr.isatty():
+        return nullcontext(Progress())
+    from catalog_pipeline.cli.bar import drawn_bar
 
-
-class _Bar(Progress):
-    def __init__(self, bar: bars.Progress) -> None:
-        self._bar = bar
-        self._task = bar.add_task("Starting", total=None, records=0)
-        self._records = 0
-
-    def start(self, task: str, steps: int) -> None:
-        self._records = 0
-        self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(task, total=steps if steps > 1 else None, records=0)
-
-    def advance(self, steps: int = 0, records: int = 0) -> None:
-        self._records += records
-        self._bar.update(self._task, advance=steps, records=self._records)
+    return drawn_bar()
 
 
 def _cell(value: Any) -> str:

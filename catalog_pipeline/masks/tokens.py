@@ -14,7 +14,7 @@ from catalog_pipeline.masks.layout import Layout
 
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # by byte
 _HEX = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)  # two characters by byte
-_DOMAINS = ["@example.com", "@example.net", "@example.org"]
+_DOMAINS = np.frombuffer(b"@example.com@example.net@example.org", np.uint8).reshape(3, -1)
 _FILLER = """
     ad aliqua amet anim aute cillum commodo culpa dolor duis elit enim esse est fugiat ipsum irure labore
     lorem magna minim mollit nisi nulla officia quis sed sint sit tempor velit veniam
@@ -28,11 +28,9 @@ def mask_email(values: pa.Array, context: Context) -> pa.Array:
         macs = cipher.of_texts(pools.canonical(addresses))
         firsts, lasts = _mailbox_parts()
         choices = cipher.encryptor()(macs).view("<u4")
-        first, last, domain = (
-            part.take(choices[:, place] % len(part))
-            for place, part in enumerate((firsts, lasts, pa.array(_DOMAINS)))
-        )
-        return join(first, last, _base32(macs), domain)
+        first, last = (part.take(choices[:, place] % len(part)) for place, part in enumerate((firsts, lasts)))
+        domains = _DOMAINS.take(choices[:, 2] % len(_DOMAINS), axis=0)
+        return join(first, last, from_rows(np.hstack([_base32(macs), domains])))
 
     data, offsets = arrays.buffers(values)
     signs = np.flatnonzero(data == ord("@"))
@@ -42,7 +40,7 @@ def mask_email(values: pa.Array, context: Context) -> pa.Array:
 
 
 def mask_secret(values: pa.Array, context: Context) -> pa.Array:
-    return _base32(context.cipher("secret").of_texts(values))
+    return from_rows(_base32(context.cipher("secret").of_texts(values)))
 
 
 def mask_pin(values: pa.Array, context: Context) -> pa.Array:
@@ -74,9 +72,9 @@ def mask_by_hash(values: pa.Array, context: Context) -> pa.Array:
     return from_rows(_HEX[context.cipher("hash").of_texts(keys).view(np.uint8)].view(np.uint8))
 
 
-def _base32(macs: Numbers) -> pa.Array:
+def _base32(macs: Numbers) -> Numbers:
     """Sixteen characters, which hold 80 bits."""
-    return from_rows(np.frombuffer(macs.tobytes().translate(_BASE32), np.uint8).reshape(-1, 16))
+    return np.frombuffer(macs.tobytes().translate(_BASE32), np.uint8).reshape(-1, 16)
 
 
 @cache

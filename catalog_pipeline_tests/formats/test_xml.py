@@ -357,7 +357,7 @@ def test_the_fast_way_agrees_with_the_general_one(records, new):
         ]
         return chunks, copy(source, lambda path, value: new)
 
-    assert isinstance(list(source.chunks())[1].gathered, XmlRun)
+    assert isinstance(list(source.chunks())[1].decoded, XmlRun)
     fast = outcome()
     with mock.patch.object(XmlRun, "__init__", side_effect=NotARunError):
         assert outcome() == fast

@@ -42,7 +42,7 @@ def content(suffix):
             out, {"type": "record", "name": "Row", "fields": fields}, pa.table(COLUMNS).to_pylist()
         )
     else:
-        pq.write_table(pa.table(COLUMNS), out)
+        pq.write_table(pa.table(COLUMNS), out, row_group_size=1000 if suffix == "pq" else ROWS)
     return out.getvalue()
 
 
@@ -59,7 +59,7 @@ def share(monkeypatch):
     return turn_on
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "xml", "avro"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "pq", "xml", "avro"])
 def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
     name = f"people.{suffix}"
     alone = mask({name: content(suffix)}, "alone")

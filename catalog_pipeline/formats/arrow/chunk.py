@@ -41,8 +41,11 @@ class ArrowChunk(SharedChunk):
         schema = self._tree.schema
         if not len(schema):
             return pa.table(self._source).replace_schema_metadata()
-        arrays = [without_unused_entries(self.array(at)) for at in range(len(schema))]
+        arrays = list(map(without_unused_entries, self.arrays()))
         return pa.Table.from_arrays(arrays, schema=schema)
+
+    def arrays(self) -> list[pa.Array]:
+        return [self.array(at) for at in range(len(self._tree.schema))]
 
     def array(self, at: int) -> pa.Array:
         """The column at this place, as it is now."""

@@ -2,22 +2,19 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
-import pyarrow as pa
-
 from catalog_pipeline.formats.avro.container import Header
 from catalog_pipeline.formats.avro.records import AvroChunk, Coder
-from catalog_pipeline.formats.base import Chunk, Reader, SharedChunk
-from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.formats.base import Chunk, Reader
+from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.paths import FieldPath
 
 _CHUNK_BYTES = 1 << 19
 
@@ -35,38 +32,19 @@ class _Block:
             raise _located(error, self.first) from None
 
 
-class _WholeBlocks(SharedChunk):
-    """Decoded on first use, which is most of the work."""
-
+class _WholeBlocks(LazyChunk[AvroChunk, bytes]):
     def __init__(self, blocks: list[_Block], coder: Coder, header: Header) -> None:
         self.records = sum(block.count for block in blocks)
         self._blocks, self._coder, self._header = blocks, coder, header
-        self._adopted: bytes | None = None
 
-    @cached_property
-    def _decoded(self) -> AvroChunk:
+    def _decode(self) -> AvroChunk:
         values = [value for block in self._blocks for value in block.decoded(self._coder)]
         return AvroChunk(values, list(accumulate(block.count for block in self._blocks)), self._coder)
 
-    def leaves(self) -> Mapping[FieldPath, Leaf]:
-        return self._decoded.leaves()
-
-    def column(self, path: FieldPath) -> pa.Array:
-        return self._decoded.column(path)
-
-    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
-        self._decoded.replace(columns)
-
-    def changes(self) -> bytes:
-        """The blocks as they are written."""
-        if self._adopted is not None:
-            return self._adopted
+    def _encode(self) -> bytes:
         out = io.BytesIO()
-        _write_blocks(self._decoded, [], self._coder, self._header, out)
+        _write_blocks(self.decoded, [], self._coder, self._header, out)
         return out.getvalue()
-
-    def adopt(self, changes: bytes) -> None:
-        self._adopted = changes
 
 
 class AvroReader(Reader):

@@ -122,8 +122,9 @@ class Rows:
         if skip or self.dialect.escape:
             marks = _unpack(quotes)[: len(self.bytes)]
             marks[:skip] = False
-            _, last = _odd_runs(any_of(self.bytes, self.dialect.escape))
-            marks[last + 1] = False
+            if self.dialect.escape:
+                _, last = _odd_runs(any_of(self.bytes, self.dialect.escape))
+                marks[last + 1] = False
             quotes = _pack(marks)
         inside = _parity(quotes)
         # Counting quotes is enough if each one opens a cell, closes one or is doubled.

@@ -1,7 +1,9 @@
 """Parquet, read and written in batches of Arrow."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO, cast
 
 import pyarrow as pa
@@ -12,6 +14,7 @@ from catalog_pipeline.formats.arrow.chunk import ArrowChunk
 from catalog_pipeline.formats.arrow.nesting import leaf_values, without_unused_entries
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.parquet.writing import columns_of, pandas_metadata, writer_options
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
@@ -20,6 +23,17 @@ CHUNK_BYTES = 8 << 20
 GROUP_BYTES = 64 << 20  # a larger row group is split in the copy, since the writer needs one whole
 _PROBE_ROWS = 64
 _NANOSECOND_RANGE_MS = 2**63 // 10**6
+
+
+class _RowGroup(LazyChunk[ArrowChunk, list[pa.Array]]):
+    def __init__(self, records: int, read: Callable[[], ArrowChunk]) -> None:
+        self.records, self._read = records, read
+
+    def _decode(self) -> ArrowChunk:
+        return self._read()
+
+    def _encode(self) -> list[pa.Array]:
+        return self.decoded.arrays()
 
 
 class ParquetReader(Reader):
@@ -42,6 +56,10 @@ class ParquetReader(Reader):
         # Each column costs a few calls per chunk, so a wide table is read in larger ones.
         size = CHUNK_BYTES * min(1 + plan.metadata.num_columns // 250, 4) // plan.row_bytes or 1
         size = min(size, self.options.chunk_records or size)
+        if self._has_handy_groups(size):
+            for at, records in enumerate(_group_sizes(plan.metadata)):
+                yield _RowGroup(records, partial(self._read_group, at))
+            return
         with _open(self.opener, plan.metadata, plan.int96_unit) as file:
             held: list[pa.RecordBatch] = []  # small row groups share a chunk
             rows = 0
@@ -63,8 +81,26 @@ class ParquetReader(Reader):
         if index_lost:
             self.warnings.append("a pandas index that could hold personal values is not restored by the copy")
         with pq.ParquetWriter(out, schema, **options) as writer:
-            for group in _regrouped(cast(Iterator[ArrowChunk], chunks), plan.copy_groups(), schema):
+            for group in _regrouped(chunks, plan.copy_groups(), schema):
                 writer.write_table(group, row_group_size=len(group))
+
+    def _has_handy_groups(self, size: int) -> bool:
+        """Whether row groups are about a chunk's size, in a file that is cheap to open again at each."""
+        sizes = _group_sizes(self._planned().metadata)
+        if (
+            self.options.chunk_records
+            or len(sizes) < 2
+            or not size / 8 <= min(sizes[:-1]) <= max(sizes) <= 3 * size
+        ):
+            return False
+        with self.opener() as source:
+            return isinstance(source, io.BufferedReader)
+
+    def _read_group(self, at: int) -> ArrowChunk:
+        plan = self._planned()
+        with _open(self.opener, plan.metadata, plan.int96_unit) as file:
+            batches = _group_batches(file, at, plan.metadata.row_group(at).num_rows or 1)
+            return ArrowChunk(pa.Table.from_batches(batches, plan.schema), self.options, plan.tree)
 
     def _planned(self) -> "_Plan":
         if self._plan is None:
@@ -131,14 +167,20 @@ def _group_sizes(metadata: pq.FileMetaData) -> list[int]:
 
 
 def _batches(file: pq.ParquetFile, size: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-    for at, expected in enumerate(_group_sizes(file.metadata)):
-        rows = 0
-        for batch in file.iter_batches(size, row_groups=[at], columns=columns, use_threads=False):
-            batch.validate(full=True)  # the reader checks neither UTF-8 nor dictionary indices
-            rows += len(batch)
-            yield batch
-        if rows != expected:
-            raise InputError(f"row group {at + 1} is damaged: it holds {rows} of its {expected} rows")
+    for at in range(file.num_row_groups):
+        yield from _group_batches(file, at, size, columns)
+
+
+def _group_batches(
+    file: pq.ParquetFile, at: int, size: int, columns: list[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    rows, expected = 0, file.metadata.row_group(at).num_rows
+    for batch in file.iter_batches(size, row_groups=[at], columns=columns, use_threads=False):
+        batch.validate(full=True)  # the reader checks neither UTF-8 nor dictionary indices
+        rows += len(batch)
+        yield batch
+    if rows != expected:
+        raise InputError(f"row group {at + 1} is damaged: it holds {rows} of its {expected} rows")
 
 
 def _row_bytes(file: pq.ParquetFile) -> int:
@@ -170,12 +212,13 @@ def _int96_unit(opener: Opener, metadata: pq.FileMetaData) -> str:
     return "ns"
 
 
-def _regrouped(chunks: Iterator[ArrowChunk], sizes: Iterator[int], schema: pa.Schema) -> Iterator[pa.Table]:
+def _regrouped(chunks: Iterator[Chunk], sizes: Iterator[int], schema: pa.Schema) -> Iterator[pa.Table]:
     """Row groups of these sizes, whose bytes do not depend on how the rows were cut into chunks."""
     held: list[pa.Table] = []
     rows, size = 0, next(sizes, None)
     for chunk in chunks:
-        held.append(pa.Table.from_arrays([chunk.array(at) for at in range(len(schema))], schema=schema))
+        arrays = chunk.changes() if isinstance(chunk, _RowGroup) else cast(ArrowChunk, chunk).arrays()
+        held.append(pa.Table.from_arrays(arrays, schema=schema))
         rows += chunk.records
         while size and rows >= size:
             table = pa.concat_tables(held)

@@ -14,14 +14,14 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from lxml import etree
 
-from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, SharedChunk
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml
 from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
-from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
 
@@ -29,38 +29,19 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
 _COMMON_PIECES = 2
 
 
-class XmlChunk(SharedChunk):
-    """Its leaves are gathered on first use, which is most of the work."""
-
+class XmlChunk(LazyChunk[XmlRun | XmlLeaves, str]):
     def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
         self.records = piece.records(records)
         self._piece, self._record_path, self._paths = piece, records, paths
-        self._adopted: str | None = None
 
-    @cached_property
-    def gathered(self) -> XmlRun | XmlLeaves:
+    def _decode(self) -> XmlRun | XmlLeaves:
         try:
             return XmlRun(self._piece, self._record_path, self._paths)
         except NotARunError:
             return XmlLeaves([self._piece.root], self._paths, self._record_path, self._piece.has_cdata)
 
-    def leaves(self) -> Mapping[FieldPath, Leaf]:
-        return self.gathered.leaves()
-
-    def column(self, path: FieldPath) -> pa.Array:
-        return self.gathered.column(path)
-
-    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
-        self.gathered.replace(columns)
-
-    def changes(self) -> str:
-        """The text of the piece, as it is now."""
-        if self._adopted is not None:
-            return self._adopted
-        return self.gathered.text() if isinstance(self.gathered, XmlRun) else self._piece.text()
-
-    def adopt(self, changes: str) -> None:
-        self._adopted = changes
+    def _encode(self) -> str:
+        return self.decoded.text() if isinstance(self.decoded, XmlRun) else self._piece.text()
 
 
 class XmlReader(Reader):

@@ -1,0 +1,38 @@
+"""The progress bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from catalog_pipeline.model.progress import Progress
+
+
+@contextmanager
+def drawn_bar() -> Iterator[Progress]:
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TextColumn("{task.fields[records]:,} records"),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        yield _Bar(bar)
+
+
+class _Bar(Progress):
+    def __init__(self, bar: bars.Progress) -> None:
+        self._bar = bar
+        self._task = bar.add_task("Starting", total=None, records=0)
+        self._records = 0
+
+    def start(self, task: str, steps: int) -> None:
+        self._records = 0
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(task, total=steps if steps > 1 else None, records=0)
+
+    def advance(self, steps: int = 0, records: int = 0) -> None:
+        self._records += records
+        self._bar.update(self._task, advance=steps, records=self._records)

@@ -1,0 +1,45 @@
+"""Chunks that are decoded on first use, so that only the process that masks one pays for it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from catalog_pipeline.formats.base import Chunk, SharedChunk
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.paths import FieldPath
+
+Decoded = TypeVar("Decoded", bound=Chunk)
+Encoded = TypeVar("Encoded")
+
+
+class LazyChunk(SharedChunk, Generic[Decoded, Encoded]):
+    _adopted: Encoded | None = None
+
+    @abstractmethod
+    def _decode(self) -> Decoded: ...
+
+    @abstractmethod
+    def _encode(self) -> Encoded:
+        """All that the writer needs of the chunk as it is now."""
+
+    @cached_property
+    def decoded(self) -> Decoded:
+        return self._decode()
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self.decoded.leaves()
+
+    def column(self, path: FieldPath) -> pa.Array:
+        return self.decoded.column(path)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        self.decoded.replace(columns)
+
+    def changes(self) -> Encoded:
+        return self._encode() if self._adopted is None else self._adopted
+
+    def adopt(self, changes: Encoded) -> None:
+        self._adopted = changes
