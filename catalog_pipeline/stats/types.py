@@ -13,12 +13,14 @@ from catalog_pipeline.stats.spellings import BOOLEAN_WORDS, is_number, to_number
 __all__ = ["Inferred", "infer_type", "to_numbers"]
 
 MISFIT_SHARE = 0.025
+_MOST_FLAG_WORDS = 16
 
 # Digits that a number would not keep: a leading zero, a dialling code's plus, more than a decimal holds.
 _CODE = r"^[-+]?0\d|^\+[\d ]{7,}$|^\d{39,}$"
 # Alone in a column, these are phone numbers, ids or IP addresses sooner than millions.
 _IN_BLOCKS = r"^\d+([. ]\d+){2,}$"
 # Cheap tests that spare most columns the full parser.
+_LIKE_NUMBER = r"^[-+−]?[.,]?\d[^-:/]*([eE]-\d+)?$"
 _LIKE_TIME = r"^\d\d?:\d\d"
 _LIKE_DATE = (
     r"^\s*(\D{3,11} )?(\d{4}\D+\d\d?\D+\d\d?|\d\d?\D+\d\d?\D+(\d\d|\d{4})"
@@ -52,14 +54,23 @@ class _Texts:
 
 def infer_type(values: pa.Array) -> Inferred:
     present = trimmed(values).drop_null()
+    # So many values at its head that are neither number, date nor flag settle a long column.
+    head = present[: int(len(present) * MISFIT_SHARE * 2)]
+    if len(head) > _MOST_FLAG_WORDS and _is_plain_text(head):
+        return Inferred(FieldType.STRING)
     if not len(present):
         return Inferred(None)
     texts = _Texts(present)
     return _as_number(texts) or _as_boolean(texts) or _as_date(texts) or Inferred(FieldType.STRING)
 
 
+def _is_plain_text(values: pa.Array) -> bool:
+    typed = pc.match_substring_regex(values, f"{_LIKE_NUMBER}|{_LIKE_TIME}|{_LIKE_DATE}").true_count
+    return bool(typed < len(values) / 3 and pc.count_distinct(values).as_py() > _MOST_FLAG_WORDS)
+
+
 def _as_boolean(texts: _Texts) -> Inferred | None:
-    if len(texts.distinct) > 16:
+    if len(texts.distinct) > _MOST_FLAG_WORDS:
         return None
     words = set(pc.ascii_lower(texts.distinct).to_pylist())
     # A lone F or NO may be a gender or a country, so only true and false count without their opposite.
@@ -68,7 +79,7 @@ def _as_boolean(texts: _Texts) -> Inferred | None:
 
 
 def _as_number(texts: _Texts) -> Inferred | None:
-    if not texts.nearly_all(texts.matching(r"^[-+−]?[.,]?\d[^-:/]*([eE]-\d+)?$")):
+    if not texts.nearly_all(texts.matching(_LIKE_NUMBER)):
         return None
     with_point, with_comma = (is_number(texts.distinct, comma) for comma in (False, True))
     lead = texts.weight(with_comma) - texts.weight(with_point)

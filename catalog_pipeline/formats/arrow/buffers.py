@@ -36,20 +36,23 @@ def pieces(data: bytes | Bytes, offsets: Ints) -> pa.Array:
 
 def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> pa.Array:
     """A copy of the text from each start to its end. The spans are in order and do not overlap."""
-    widths = ends - starts
-    if (
-        len(widths)
-        and (width := int(widths[0]))
-        and (widths == width).all()
-        and (valid is None or valid.all())
-    ):
-        # Values of one width are items of an array that has one starting at each byte.
-        items: Bytes = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
-        return pieces(items[starts].view(np.uint8), np.arange(len(starts) + 1, dtype=np.int32) * width)
+    if (width := common_width(ends - starts)) and (valid is None or valid.all()):
+        offsets = np.arange(len(starts) + 1, dtype=np.int32) * width
+        return pieces(windows(data, width)[starts].view(np.uint8), offsets)
     offsets = np.zeros(2 * len(starts) + 1, np.int32)
     offsets[1::2], offsets[2::2] = starts, ends
     picks = to_arrow(np.arange(1, len(offsets), 2, dtype=np.int32), valid)
     return pc.take(pieces(data, offsets), picks, boundscheck=False)
+
+
+def common_width(widths: Ints) -> int:
+    """0 unless all are the same."""
+    return int(widths[0]) if len(widths) and (widths == widths[0]).all() else 0
+
+
+def windows(data: bytes | Bytes, width: int) -> NDArray[np.void]:
+    """An item of this width at each byte, so that values of one width move by plain indexing."""
+    return np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
 
 
 def offsets_of(texts: pa.Array) -> Ints:

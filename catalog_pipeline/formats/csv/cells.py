@@ -14,12 +14,14 @@ from catalog_pipeline.formats.arrow.buffers import (
     Ints,
     any_of,
     bytes_of,
+    common_width,
     lengths_of,
     offsets_of,
     pieces,
     spans,
     to_arrow,
     to_flags,
+    windows,
 )
 from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.formats.csv.rows import Dialect, Rows
@@ -175,15 +177,25 @@ def _needs_quotes(texts: pa.Array, special: str) -> Flags:
 
 
 def _splice(data: bytes, stretch: Span, edits: Sequence[tuple[Values, pa.Array]]) -> Bytes:
-    """The stretch with new texts in it, by one `take` that alternates between old bytes and new."""
-    starts = np.concatenate([values.starts for values, _ in edits])
-    ends = np.concatenate([values.ends for values, _ in edits])
+    """The stretch with new texts in it, by one `take` that alternates between old bytes and new.
+
+    A column whose old and new values all have one width, as most ids do, is simply overwritten.
+    """
+    widths = [
+        common_width(np.concatenate([values.ends - values.starts, lengths_of(new)])) for values, new in edits
+    ]
+    resized = [edit for edit, width in zip(edits, widths, strict=True) if not width]
+    none: Ints = np.zeros(0, np.int32)
+    starts = np.concatenate([none, *(values.starts for values, _ in resized)])
+    ends = np.concatenate([none, *(values.ends for values, _ in resized)])
     order = np.argsort(starts, kind="stable")
     offsets = np.empty(2 * len(order) + 2, np.int32)
     offsets[0], offsets[-1] = stretch
     offsets[1:-1:2], offsets[2:-1:2] = starts.take(order), ends.take(order)
-    old = pieces(data, offsets)
-    picks = np.arange(len(old), dtype=np.int32)
-    picks[1::2] = len(old) + order
-    both = pa.concat_arrays([old, *(texts for _, texts in edits)])
+    both = pa.concat_arrays([pieces(data, offsets), *(new for _, new in resized)])  # a copy of our own
+    for (values, new), width in zip(edits, widths, strict=True):
+        if width:
+            windows(bytes_of(both), width)[values.starts - stretch[0]] = bytes_of(new).view(f"V{width}")
+    picks = np.arange(len(offsets) - 1, dtype=np.int32)
+    picks[1::2] = len(picks) + order
     return bytes_of(pc.take(both, to_arrow(picks), boundscheck=False))

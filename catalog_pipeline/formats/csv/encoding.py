@@ -1,6 +1,7 @@
 """Text in any encoding, read as UTF-8 so that one scanner serves them all."""
 
 import codecs
+import io
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -45,6 +46,13 @@ class Utf8Stream:
         source.read(len(encoding.mark))
         self._source = source
         self._decoder = None if encoding.name == "utf-8" else codecs.getincrementaldecoder(encoding.name)()
+
+    def read_on(self, last: bytes, size: int) -> bytes:
+        """The end of what was last read, and about `size` bytes more."""
+        if self._decoder is None and isinstance(self._source, io.BufferedReader):
+            self._source.seek(-len(last), io.SEEK_CUR)  # reading a little again beats copying the block
+            return self.read(len(last) + size)
+        return last + self.read(size)
 
     def read(self, size: int) -> bytes:
         """The text of about `size` bytes; empty only at the end."""

@@ -175,10 +175,7 @@ class CsvReader(Reader):
                 if block.last:
                     return
                 rest = data[size:]
-                offset, data = (
-                    offset + size,
-                    b"".join((rest, ahead, stream.read(max(block_bytes, len(rest))))),
-                )
+                offset, data = offset + size, stream.read_on(rest + ahead, max(block_bytes, len(rest)))
 
     def _check(self, block: _Block) -> None:
         rows = block.rows
