@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from catalog_pipeline.model.columns import flags
+
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
 Transform = Callable[[pa.Array], pa.Array]
@@ -38,10 +40,6 @@ def from_rows(characters: Numbers) -> pa.Array:
 
 def code_points(data: Numbers) -> Numbers:
     return np.frombuffer(data.tobytes().decode().encode("utf-32-le"), "<u4")
-
-
-def flags(booleans: pa.Array) -> Flags:
-    return np.asarray(booleans.to_numpy(zero_copy_only=False))
 
 
 def lengths(texts: pa.Array) -> Numbers:

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
-from catalog_pipeline.masks.arrays import Numbers, digit_count, flags, join, lengths, matches, to_digits
+from catalog_pipeline.masks.arrays import Numbers, digit_count, join, lengths, matches, to_digits
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.names import like_case
 from catalog_pipeline.model import dates
+from catalog_pipeline.model.columns import flags
 
 Move = Callable[[Numbers], Numbers]  # from days since 1970 to other days
 

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Flags, among, buffers, flags, lengths
+from catalog_pipeline.masks.arrays import Flags, among, buffers, lengths
 from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
+from catalog_pipeline.model.columns import flags
 
 # Matched exactly, since Na, Nan and Null are names.
 NULL_WORDS = ["N/A", "n/a", "#N/A", "NA", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]

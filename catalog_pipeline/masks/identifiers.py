@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import checksums
-from catalog_pipeline.masks.arrays import amend, among, either, flags, join, lengths, to_digits, to_numbers
+from catalog_pipeline.masks.arrays import amend, among, either, join, lengths, to_digits, to_numbers
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.checksums import Checksum
 from catalog_pipeline.masks.cipher import Cipher
@@ -15,6 +15,7 @@ from catalog_pipeline.masks.codes import permute_codes
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.numbers import MAX_DIGITS, permute_numbers
+from catalog_pipeline.model.columns import flags
 
 # Most nine-digit numbers are valid SSNs, so a value cannot say which country it is from.
 _NINE_DIGITS = {"CA": checksums.LUHN, "IL": checksums.LUHN, "NL": checksums.BSN, "PT": checksums.NIF}

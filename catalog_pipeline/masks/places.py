@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import pools
-from catalog_pipeline.masks.arrays import flags, join, lengths, only, per_distinct, to_digits
+from catalog_pipeline.masks.arrays import join, lengths, only, per_distinct, to_digits
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.names import has_letter, like_case
+from catalog_pipeline.model.columns import flags
 
 
 def mask_city(values: pa.Array, context: Context) -> pa.Array:

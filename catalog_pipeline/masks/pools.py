@@ -10,9 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Numbers, buffers, flags
+from catalog_pipeline.masks.arrays import Numbers, buffers
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.cipher import below
+from catalog_pipeline.model.columns import flags
 from catalog_pipeline.model.errors import ConfigError
 
 _DRAWS = 2000

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays, pools
-from catalog_pipeline.masks.arrays import Numbers, amend, flags, from_rows, join, lengths, matches, only
+from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, lengths, matches, only
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
+from catalog_pipeline.model.columns import flags
 
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # by byte
 _HEX = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)  # two characters by byte

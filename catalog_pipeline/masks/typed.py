@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Flags, Transform, either, flags, join, matches
+from catalog_pipeline.masks.arrays import Flags, Transform, either, join, matches
+from catalog_pipeline.model.columns import flags
 from catalog_pipeline.model.dates import parse_timestamps
 from catalog_pipeline.model.fields import NUMERIC, Field, FieldType
 

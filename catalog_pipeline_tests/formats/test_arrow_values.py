@@ -5,7 +5,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from catalog_pipeline.formats.arrow.chunk import ArrowChunk, arrow_fields
+from catalog_pipeline.formats.arrow.chunk import ArrowChunk
+from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline_tests.formats.tables import change, columns_of, options
@@ -47,6 +48,10 @@ CASES = [
     (pa.dictionary(pa.int8(), pa.string()), "Ivo", "Ivo", [], None),
     (pa.run_end_encoded(pa.int32(), pa.int64()), 7, "7", ["x"], 0),
 ]
+
+
+def arrow_fields(schema):
+    return Tree(schema, lambda _: False).fields()
 
 
 def chunk_of(array):

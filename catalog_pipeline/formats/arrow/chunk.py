@@ -1,6 +1,6 @@
 """Any Arrow table as a chunk."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import pyarrow as pa
 
@@ -14,13 +14,7 @@ from catalog_pipeline.formats.arrow.text import to_text
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import ReadOptions, SharedChunk
 from catalog_pipeline.model.columns import Leaf
-from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
-
-
-def arrow_fields(schema: pa.Schema, is_personal: Callable[[str], bool] = lambda _: False) -> list[Field]:
-    """The field tree. Its paths are those of an `ArrowChunk` whose options have this `is_personal`."""
-    return Tree(schema, is_personal).fields()
 
 
 class ArrowChunk(SharedChunk):

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, local_name
-from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.columns import Leaf, flags
 from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.paths import FieldPath
 
@@ -65,7 +65,7 @@ class XmlRun(Chunk):
         names = [re.split("(?!^)[ /]", head)[0] for head in encoded.dictionary.to_pylist()]
         self._names, codes = np.unique(names, return_inverse=True)
         self._codes = codes[encoded.indices.to_numpy()]
-        self._gather(_flags(pc.starts_with(tags, "/")), _flags(pc.ends_with(tags, "/")), records[-1])
+        self._gather(flags(pc.starts_with(tags, "/")), flags(pc.ends_with(tags, "/")), records[-1])
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
         ordered = sorted(self._columns.items(), key=lambda item: item[1].position)
@@ -99,8 +99,8 @@ class XmlRun(Chunk):
         _require(open_after.min() == open_after[-1] == 0)
         depths = np.where(ends, -1, open_after - steps)
         has_text = (steps == 1) & np.append(ends[1:], False)
-        no_text = _flags(pc.equal(self._texts, ""))
-        blank = no_text | _flags(pc.utf8_is_space(_unescaped(self._texts)))
+        no_text = flags(pc.equal(self._texts, ""))
+        blank = no_text | flags(pc.utf8_is_space(_unescaped(self._texts)))
         _require(bool((has_text | blank).all()))
         self._empty = empty | no_text
         # Beside attributes, white space is layout and no text is no null.
@@ -165,10 +165,6 @@ def _require(condition: bool) -> None:
         raise NotARunError
 
 
-def _flags(booleans: pa.Array) -> Flags:
-    return np.asarray(booleans.to_numpy(zero_copy_only=False))
-
-
 def _grouped(rows: Rows, keys: Rows) -> Iterator[Rows]:
     """The rows of each key, in the order in which the keys first occur."""
     order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
@@ -203,6 +199,6 @@ def _with(old: pa.Array, replacements: list[tuple[Rows, pa.Array]]) -> pa.Array:
         return old
     rows, new = np.concatenate([rows for rows, _ in replacements]), [texts for _, texts in replacements]
     pool, sources = pa.concat_arrays([old, *new]), np.arange(len(old))
-    given = np.flatnonzero(_flags(pool[len(old) :].is_valid()))
+    given = np.flatnonzero(flags(pool[len(old) :].is_valid()))
     sources[rows[given]] = len(old) + given
     return pool.take(sources)
