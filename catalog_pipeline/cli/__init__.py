@@ -5,7 +5,16 @@ import sys
 
 import typer
 
-from catalog_pipeline.cli import browsing, correcting, one_off, pipeline
+from catalog_pipeline.cli import (
+    browsing,
+    correcting,
+    events,
+    mappings,
+    one_off,
+    openlineage,
+    pipeline,
+    repository,
+)
 from catalog_pipeline.cli.output import warn
 from catalog_pipeline.cli.tuning import tune_process
 from catalog_pipeline.model.errors import CatalogError, ConfigError, safe_message
@@ -19,8 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (pipeline.app, one_off.app, browsing.app, correcting.app):
-    app.add_typer(commands)
+for commands in (pipeline, one_off, browsing, correcting, mappings, openlineage, repository, events):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

@@ -1,10 +1,11 @@
-"""The built-in formats. A reader is imported when a file needs it."""
+"""The built-in formats. A reader or codec is imported when a file needs it."""
 
 import pkgutil
 import posixpath
 from collections.abc import Mapping
 
 from catalog_pipeline.formats.base import Reader
+from catalog_pipeline.formats.codec import Codec
 
 _READERS = {
     "csv": "csv.reader:CsvReader",
@@ -13,7 +14,26 @@ _READERS = {
     "xml": "xml.reader:XmlReader",
     "avro": "avro.reader:AvroReader",
     "parquet": "parquet.reader:ParquetReader",
+    "protobuf": "protobuf.reader:ProtobufReader",
+    "cbor": "cbor:CborReader",
+    "msgpack": "msgpack:MessagePackReader",
+    "cbc": "cbc.reader:CbcReader",
 }
+_CODECS = {
+    "avro": "avro.codec:AvroCodec",
+    "cbc": "cbc.codec:CbcCodec",
+    "cbor": "cbor:CborCodec",
+    "csv": "csv.codec:CsvCodec",
+    "json": "json.codec:JsonCodec",
+    "jsonl": "json.codec:JsonLinesCodec",
+    "msgpack": "msgpack:MessagePackCodec",
+    "native": "native:NativeCodec",
+    "parquet": "parquet.codec:ParquetCodec",
+    "protobuf": "protobuf.codec:ProtobufCodec",
+    "raw": "raw:RawCodec",
+    "xml": "xml.codec:XmlCodec",
+}
+EVENT_FORMATS = tuple(_CODECS)
 FORMATS = tuple(_READERS)
 SUFFIXES = {
     **{f".{name}": name for name in FORMATS},
@@ -22,6 +42,8 @@ SUFFIXES = {
     ".psv": "csv",
     ".ndjson": "jsonl",
     ".pq": "parquet",
+    ".pb": "protobuf",
+    ".mpk": "msgpack",
 }
 
 # Parts of a name that tell how the file is packed: `.csv.gz`, `.snappy.parquet`, `.schema.json`.
@@ -30,6 +52,11 @@ _QUALIFIERS = (".gz", ".snappy", ".zstd", ".lz4", ".schema")
 
 def reader_class(name: str) -> type[Reader]:
     found: type[Reader] = pkgutil.resolve_name(f"{__package__}.{_READERS[name]}")
+    return found
+
+
+def codec_class(name: str) -> type[Codec]:
+    found: type[Codec] = pkgutil.resolve_name(f"{__package__}.{_CODECS[name]}")
     return found
 
 

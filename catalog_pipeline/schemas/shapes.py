@@ -9,6 +9,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
+from catalog_pipeline.model.types import EventType
 
 TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
 
@@ -30,6 +31,8 @@ class Shape:
     description: str | None = None
     annotations: dict[str, Any] = field(default_factory=dict)
     symbols: list[Any] = field(default_factory=list)
+    node: Any = None  # of a member: its definition, as the JSON that column mappings see
+    scalar: EventType | None = None  # of a scalar: its exact type, for typed events
 
 
 class _Use(NamedTuple):

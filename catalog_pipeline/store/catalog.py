@@ -54,7 +54,7 @@ class Store:
 
 class Catalog:
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self.connection = connection
 
     def datasets(self, platform: str | None = None, with_removed: bool = False) -> dict[str, Dataset]:
         conditions = [datasets.c.platform == platform] if platform else []
@@ -65,7 +65,7 @@ class Catalog:
 
     def keys(self) -> list[str]:
         """Of all datasets, removed ones too."""
-        return list(self._connection.scalars(select(datasets.c.key).order_by(datasets.c.key)))
+        return list(self.connection.scalars(select(datasets.c.key).order_by(datasets.c.key)))
 
     def search(
         self, text: str = "", classification: str | None = None, pii: bool | None = None, min_score: float = 0
@@ -84,7 +84,7 @@ class Catalog:
             .where(fields.c.is_leaf, ~datasets.c.removed, fields.c.score >= min_score, *conditions)
             .order_by(fields.c.dataset, fields.c.position)
         )
-        return [(name, field_from_json(document)) for name, document in self._connection.execute(query)]
+        return [(name, field_from_json(document)) for name, document in self.connection.execute(query)]
 
     def history(self, key: str) -> list[Version]:
         query = select(versions, revisions).join(revisions).where(versions.c.dataset == key)
@@ -96,20 +96,20 @@ class Catalog:
                 row.author,
                 row.reason,
             )
-            for row in self._connection.execute(query.order_by(versions.c.number))
+            for row in self.connection.execute(query.order_by(versions.c.number))
         ]
 
     def decisions(self) -> dict[str, list[Decision]]:
         """By the key of their dataset."""
         found = defaultdict(list)
-        for row in self._connection.execute(select(decisions)):
+        for row in self.connection.execute(select(decisions)):
             at = row.at.replace(tzinfo=UTC)
             found[row.dataset].append(Decision(parse_path(row.path), row.property, row.value, row.author, at))
         return found
 
     def outcome(self, platform: str, job: str, since: datetime | None = None) -> Json | None:
         query = select(outcomes.c.document).filter_by(platform=platform, job=job)
-        found: Json | None = self._connection.scalar(
+        found: Json | None = self.connection.scalar(
             query.where(outcomes.c.at >= since.replace(tzinfo=None)) if since else query
         )
 
@@ -118,9 +118,9 @@ class Catalog:
     def _load(self, *conditions: ColumnElement[bool]) -> dict[str, Dataset]:
         nodes = defaultdict(list)
         query = select(fields.c.dataset, fields.c.document).join(datasets).where(*conditions)
-        for key, document in self._connection.execute(query.order_by(fields.c.dataset, fields.c.position)):
+        for key, document in self.connection.execute(query.order_by(fields.c.dataset, fields.c.position)):
             nodes[key].append(document)
-        rows = self._connection.execute(select(datasets).where(*conditions).order_by(datasets.c.key))
+        rows = self.connection.execute(select(datasets).where(*conditions).order_by(datasets.c.key))
         return {row.key: dataset_from_json(row.document, nodes[row.key], row.version) for row in rows}
 
 
@@ -140,16 +140,16 @@ class Changes(Catalog):
         document = {"id": dataset.id, **dataset_to_json(dataset)}
         row = {"platform": dataset.platform, "version": dataset.version, "document": document}
         self._put(datasets, {"key": dataset.key}, {**row, "removed": bool(dataset.get("removed"))})
-        self._connection.execute(delete(fields).filter_by(dataset=dataset.key))
+        self.connection.execute(delete(fields).filter_by(dataset=dataset.key))
         rows = [_field_row(dataset, position, node) for position, node in enumerate(dataset.fields.values())]
         if rows:
-            self._connection.execute(insert(fields), rows)
+            self.connection.execute(insert(fields), rows)
         if is_new_version:
             # File names stay out: a partition's value may turn out to be personal.
             nodes = [{**row["document"], "metrics": {}} for row in rows]
             frozen = {**document, "files": [], "checks": [], "fields": nodes}
             version = {"dataset": dataset.key, "number": dataset.version, "revision": self._revision}
-            self._connection.execute(insert(versions).values(**version, document=frozen))
+            self.connection.execute(insert(versions).values(**version, document=frozen))
         return is_new_version
 
     def decide(self, key: str, path: FieldPath, name: str, value: Any) -> None:
@@ -157,9 +157,7 @@ class Changes(Catalog):
         self._put(decisions, place, {"value": value, "author": self.author, "at": self._stored_now})
 
     def undecide(self, key: str, path: FieldPath, name: str) -> None:
-        self._connection.execute(
-            delete(decisions).filter_by(dataset=key, path=show_path(path), property=name)
-        )
+        self.connection.execute(delete(decisions).filter_by(dataset=key, path=show_path(path), property=name))
 
     def record_outcome(self, platform: str, job: str, document: Json) -> None:
         self._put(
@@ -167,7 +165,7 @@ class Changes(Catalog):
         )
 
     def forget_outcomes(self, platform: str) -> None:
-        self._connection.execute(delete(outcomes).filter_by(platform=platform))
+        self.connection.execute(delete(outcomes).filter_by(platform=platform))
 
     @property
     def _stored_now(self) -> datetime:
@@ -176,13 +174,13 @@ class Changes(Catalog):
     @cached_property
     def _revision(self) -> int:
         row = insert(revisions).values(at=self._stored_now, author=self.author, reason=self._reason)
-        number: int = self._connection.execute(row.returning(revisions.c.id)).scalar_one()
+        number: int = self.connection.execute(row.returning(revisions.c.id)).scalar_one()
         return number
 
     def _put(self, table: Table, place: Json, values: Json) -> None:
         there = and_(*(table.c[column] == value for column, value in place.items()))
-        if not self._connection.execute(update(table).where(there).values(values)).rowcount:
-            self._connection.execute(insert(table).values({**place, **values}))
+        if not self.connection.execute(update(table).where(there).values(values)).rowcount:
+            self.connection.execute(insert(table).values({**place, **values}))
 
 
 def _field_row(dataset: Dataset, position: int, node: Field) -> Json:

@@ -10,7 +10,7 @@ from catalog_pipeline.files.location import is_url
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.errors import ConfigError, check_choice, safe_message
 from catalog_pipeline.workspace.config import Config
-from catalog_pipeline.workspace.config_file import read_config
+from catalog_pipeline.workspace.config.file import read_config
 from catalog_pipeline.workspace.finding import CONFIG_NAME, find_config
 
 if TYPE_CHECKING:

@@ -2,13 +2,14 @@
 
 import os
 import zoneinfo
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import permutations
 from pathlib import PurePath
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from catalog_pipeline.crawl.crawler import SAMPLE_ROWS
 from catalog_pipeline.crawl.layout import AUTO, compile_template
@@ -21,22 +22,14 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.rules import DatasetRules
+from catalog_pipeline.workspace.config.openlineage import OpenLineageConfig
+from catalog_pipeline.workspace.config.pipelines import PipelineConfig
+from catalog_pipeline.workspace.config.registries import RegistryConfig
+from catalog_pipeline.workspace.config.section import Name, Section, checked
 
 DEFAULT_PLUGINS = ("embedded", "classification", "pii", "metrics", "rules", "references")
 
 Value = TypeVar("Value")
-
-
-def _checked(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Pydantic adds the key's place to a ValueError only."""
-
-    def validate(value: Any) -> Any:
-        try:
-            return check(value)
-        except ConfigError as error:
-            raise ValueError(str(error)) from None
-
-    return validate
 
 
 def _layout(layout: str) -> str:
@@ -70,19 +63,8 @@ def _key_reference(key: str) -> str:
     return key
 
 
-# Names of sources and targets go into asset keys, partition keys and folder names.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 ClassName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$")]
-Mask = Annotated[Any, AfterValidator(_checked(lambda spec: MaskRule.parse(spec).to_json()))]
-
-
-class Section(BaseModel, extra="forbid", defer_build=True):
-    @model_validator(mode="before")
-    @classmethod
-    def _name_the_choices(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            _checked(lambda name: check_choice("key", name, cls.model_fields))(key)
-        return {} if data is None else data
+Mask = Annotated[Any, AfterValidator(checked(lambda spec: MaskRule.parse(spec).to_json()))]
 
 
 class PluginConfig(Section):
@@ -127,10 +109,10 @@ class DatasetConfig(Section):
 
 class SourceConfig(Section):
     path: str
-    layout: Annotated[str, AfterValidator(_checked(_layout))] = AUTO
+    layout: Annotated[str, AfterValidator(checked(_layout))] = AUTO
     include: list[str] = []
     exclude: list[str] = []
-    suffixes: Annotated[dict[str, str], AfterValidator(_checked(_suffixes))] = {}
+    suffixes: Annotated[dict[str, str], AfterValidator(checked(_suffixes))] = {}
     flows: str | dict[str, str] | None = None
     options: dict[str, Any] = {}
     locale: str = "en_US"
@@ -198,6 +180,17 @@ class Config(Section):
     plugins: Plugins = Field(default_factory=lambda: [PluginConfig(use=name) for name in DEFAULT_PLUGINS])
     classification: ClassificationConfig = Field(default_factory=ClassificationConfig)
     masking: MaskingConfig = Field(default_factory=MaskingConfig)
+    registries: dict[Name, RegistryConfig] = {}
+    openlineage: OpenLineageConfig = Field(default_factory=OpenLineageConfig)
+    pipelines: dict[Name, PipelineConfig] = {}
+
+    @model_validator(mode="after")
+    def _keep_names_apart(self) -> Self:
+        """They share the catalog's keys, which ignore letter case, and Dagster's groups."""
+        names = Counter(name.casefold() for name in (*self.sources, *self.registries, *self.pipelines))
+        if twice := [name for name, uses in names.items() if uses > 1]:
+            raise ValueError(f"'{twice[0]}' names more than one source, registry or pipeline")
+        return self
 
     @model_validator(mode="after")
     def _know_the_classifications(self) -> Self:

@@ -1,0 +1,5 @@
+"""`convert` and the other commands for typed events."""
+
+import typer
+
+app = typer.Typer()

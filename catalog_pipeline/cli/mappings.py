@@ -1,0 +1,5 @@
+"""Commands for mappings and subjects."""
+
+import typer
+
+app = typer.Typer()

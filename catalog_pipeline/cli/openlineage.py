@@ -1,0 +1,5 @@
+"""Commands for OpenLineage events."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for the schema repository."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Filters, transforms and statistics over typed events, whatever format they came in."""

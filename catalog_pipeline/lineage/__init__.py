@@ -1,0 +1,1 @@
+"""Mappings turn schema annotations into OpenLineage facets and events."""

@@ -1,0 +1,57 @@
+"""Typed events in batches, and those that are turned away."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.types import EventType
+
+
+class InvalidEventError(InputError):
+    """One event does not fit its schema, or would not survive a conversion. The reason quotes no value."""
+
+    def __init__(self, path: FieldPath, reason: str) -> None:
+        super().__init__(f"{show_path(path)}: {reason}" if path else reason)
+        self.path, self.reason = path, reason
+
+
+@dataclass(frozen=True)
+class Reject:
+    position: int  # of the record in its input, from 1
+    error: InvalidEventError
+    # The event, so that nothing is lost: its bytes where they are known, or else its value.
+    payload: Any
+
+
+# Takes an event that cannot go on. It may raise, to stop everything.
+OnReject = Callable[[Reject], None]
+
+
+class Events(ABC):
+    """Valid events of one type. Trees of values and Arrow columns are two views; each is made on demand.
+
+    A root that is no record is the one column `#value`.
+    """
+
+    type: EventType
+    positions: Sequence[int]  # of each event in its input, from 1
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @abstractmethod
+    def values(self) -> list[Any]:
+        """Each event as `Kind` describes it."""
+
+    @abstractmethod
+    def table(self, names: Sequence[str] | None = None) -> pa.Table:
+        """These members of the root, or all. Absent is null here, enums are text and `any` is JSON text."""
+
+    @abstractmethod
+    def where(self, keep: pa.Array) -> "Events":
+        """The events whose flag is true."""

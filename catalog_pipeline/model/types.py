@@ -1,0 +1,38 @@
+"""The types of typed events, which are the same in every format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """Beside each stands the Python type of its values. Null is None."""
+
+    STRING = "string"  # str
+    INT32 = "int32"  # int
+    INT64 = "int64"  # int
+    FLOAT32 = "float32"  # float
+    FLOAT64 = "float64"  # float
+    BOOLEAN = "boolean"  # bool
+    BYTES = "bytes"  # bytes
+    ARRAY = "array"  # list
+    RECORD = "record"  # dict; a member that is absent has no key
+    ENUM = "enum"  # str
+    TIMESTAMP = "timestamp"  # datetime: in UTC if `zoned`, else naive
+    DATE = "date"  # date
+    TIME = "time"  # time
+    DECIMAL = "decimal"  # Decimal; with scale 0, also the integers that int64 cannot hold
+    MAP = "map"  # dict with str keys
+    ANY = "any"  # any of these: a union, a field of mixed values, or the cut of a recursive type
+
+
+@dataclass(frozen=True)
+class EventType:
+    kind: Kind
+    nullable: bool = False  # it may be null, or absent from its record
+    members: Mapping[str, "EventType"] = field(default_factory=dict)  # of a record, in order
+    item: "EventType | None" = None  # of an array or a map
+    symbols: tuple[str, ...] = ()  # of an enum
+    precision: int | None = None  # of a decimal; None where any will do
+    scale: int | None = None
+    zoned: bool = True  # a timestamp is an instant, not the reading of some wall clock

@@ -1,0 +1,1 @@
+"""Where schemas are kept: Confluent, Glue, a folder, and our own repository."""

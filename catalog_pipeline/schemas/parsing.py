@@ -1,0 +1,84 @@
+"""One way into every schema language. A language's module is imported when a schema needs it."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import EventType
+
+# Gives a file's bytes by its path, or None if there is no such file.
+Read = Callable[[str], bytes | None]
+
+SUFFIXES = {
+    ".avsc": Language.AVRO,
+    ".cbc.json": Language.CBC,
+    ".json": Language.JSON,
+    ".proto": Language.PROTOBUF,
+    ".desc": Language.PROTOBUF,
+    ".protoset": Language.PROTOBUF,
+    ".binpb": Language.PROTOBUF,
+    ".xsd": Language.XSD,
+    ".native": Language.NATIVE,
+}
+_MODULES = {
+    Language.AVRO: "avro",
+    Language.JSON: "json_schema",
+    Language.PROTOBUF: "protobuf",
+    Language.XSD: "xsd",
+    Language.CBC: "cbc",
+    Language.NATIVE: "native",
+}
+
+
+@dataclass
+class Parsed:
+    fields: list[Field]
+    document: Any  # the schema as the JSON that a mapping's expressions see
+    nodes: dict[FieldPath, Any]  # the same for each field that has a definition of its own
+
+
+class _Module(Protocol):
+    def load(self, path: str, read: Read) -> Schema:
+        """A schema file, with the files that it refers to."""
+
+    def parse(self, schema: Schema) -> Parsed:
+        """Raises `InputError`, with the place and cause, for a schema that is not valid."""
+
+    def event_type(self, schema: Schema) -> EventType: ...
+
+    def derive(self, type: EventType, name: str) -> Schema:
+        """A schema for events of this type. Raises `InputError`, naming the field, where none can be."""
+
+
+def language_module(language: Language) -> _Module:
+    found: _Module = pkgutil.resolve_name(f"{__package__}.{_MODULES[language]}")
+    return found
+
+
+def parse(schema: Schema) -> Parsed:
+    return language_module(schema.language).parse(schema)
+
+
+def event_type(schema: Schema) -> EventType:
+    return language_module(schema.language).event_type(schema)
+
+
+def derive(type: EventType, language: Language, name: str) -> Schema:
+    return language_module(language).derive(type, name)
+
+
+def load_schema(path: str, read: Read) -> Schema:
+    """In the language that its suffix names."""
+    return language_module(language_of(path)).load(path, read)
+
+
+def language_of(path: str) -> Language:
+    for suffix, language in SUFFIXES.items():
+        if path.lower().endswith(suffix):
+            return language
+    raise ConfigError(f"the name of a schema file ends in one of {' '.join(SUFFIXES)}")

@@ -1,0 +1,8 @@
+"""The schema repository and its bindings."""
+
+revision = "004"
+down_revision = "003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`openlineage` in `catalog.yaml`."""
+
+from catalog_pipeline.workspace.config.section import Section
+
+
+class OpenLineageConfig(Section):
+    pass

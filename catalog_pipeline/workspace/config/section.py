@@ -1,0 +1,32 @@
+"""What every part of `catalog.yaml` is made of."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, StringConstraints, model_validator
+
+from catalog_pipeline.model.errors import ConfigError, check_choice
+
+# Names of sources, targets and the like go into asset keys, partition keys and folder names.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+
+
+def checked(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Pydantic adds the key's place to a ValueError only."""
+
+    def validate(value: Any) -> Any:
+        try:
+            return check(value)
+        except ConfigError as error:
+            raise ValueError(str(error)) from None
+
+    return validate
+
+
+class Section(BaseModel, extra="forbid", defer_build=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_choices(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            checked(lambda name: check_choice("key", name, cls.model_fields))(key)
+        return {} if data is None else data
