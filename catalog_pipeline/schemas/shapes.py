@@ -1,22 +1,24 @@
 """Unrolls a schema's types, which may refer to each other, into a finite field tree."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
 from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.parsing import Parsed
 
 TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
+TOO_WIDE = f"the schema has more than {MAX_FIELDS:,} fields"
 
 _SPECIAL_TEXT = {FieldType.ENUM, FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP}
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Shape:
     """What a value may be."""
 
@@ -32,39 +34,60 @@ class Shape:
     annotations: dict[str, Any] = field(default_factory=dict)
     symbols: list[Any] = field(default_factory=list)
     node: Any = None  # of a member: its definition, as the JSON that column mappings see
-    scalar: EventType | None = None  # of a scalar: its exact type, for typed events
+    scalar: EventType | None = None  # where it has no members or items: its exact type, for typed events
 
 
-class _Use(NamedTuple):
+@dataclass(slots=True)
+class _Use:
     """A shape that applies at some path."""
 
     shape: Shape
     above: Mapping[Shape, FieldPath]  # the shapes through which the path was reached
-    route: tuple[Shape, ...] = ()  # the same, at this path
     optional: bool = False
     listed: bool = False
+    route: tuple[Shape, ...] = ()  # the shapes that led to this one at this path
     repeats: FieldPath | None = None  # the ancestor at which it already applies
+
+    def inner(self, shape: Shape, optional: bool = False, listed: bool = False) -> "_Use":
+        repeats = self.above.get(shape) if self.repeats is None else self.repeats
+        route = (*self.route, self.shape)
+        return _Use(shape, self.above, self.optional or optional, self.listed or listed, route, repeats)
+
+
+# A path, what applies there, and whether it is repeated and required.
+_Place = tuple[FieldPath, list[_Use], bool, bool]
 
 
 def unroll(root: Shape, root_list_is_records: bool = False) -> list[Field]:
+    return parsed(root, None, root_list_is_records).fields
+
+
+def parsed(root: Shape, document: Any, root_list_is_records: bool = False) -> Parsed:
     uses = _expand([_Use(root, {})])
     repeated = not root_list_is_records and any(use.listed for use in uses)
-    children = list(_children((), uses, repeated))
+    pending = _children((), uses, repeated)[::-1]
     bare = _field((VALUE,), uses, repeated, required=True)
-    typed = any(use.shape.types for use in uses)
-    fields = [bare] if bare.is_leaf and typed and all(path != bare.path for path, *_ in children) else []
-    pending = children[::-1]
+    is_bare = bare.is_leaf and any(use.shape.types for use in uses)
+    fields = [bare] if is_bare and all(path != bare.path for path, *_ in pending) else []
+    nodes: dict[FieldPath, Any] = {}
     while pending:
         path, uses, repeated, required = pending.pop()
-        uses = _expand(uses)
-        repeated = repeated or any(use.listed for use in uses)
-        fields.append(_field(path, uses, repeated, required))
         if len(path) > MAX_DEPTH:
             raise InputError(TOO_DEEP)
-        if len(fields) > MAX_FIELDS:
-            raise InputError(f"the schema has more than {MAX_FIELDS:,} fields")
-        pending += reversed(list(_children(path, uses, repeated)))
-    return fields
+        if len(fields) >= MAX_FIELDS:
+            raise InputError(TOO_WIDE)
+        if len(uses) == 1 and _is_plain(shape := uses[0].shape):
+            fields.append(_plain_field(path, shape, repeated, required))
+            node = shape.node
+        else:
+            uses = _expand(uses)
+            repeated = repeated or any(use.listed for use in uses)
+            fields.append(_field(path, uses, repeated, required))
+            node = reduce(_merged, [use.shape.node for use in uses])
+            pending += reversed(_children(path, uses, repeated))
+        if node is not None and path[-1] != VALUE:
+            nodes[path] = node
+    return Parsed(fields, document, nodes)
 
 
 def _expand(uses: list[_Use]) -> list[_Use]:
@@ -75,38 +98,55 @@ def _expand(uses: list[_Use]) -> list[_Use]:
         use = pending.pop()
         shape = use.shape
         if shape in found:
-            if use.listed and not found[shape].listed:  # one or many of the same thing
-                found[shape] = found[shape]._replace(listed=True)
+            found[shape].listed |= use.listed  # one or many of the same thing
             continue
-        repeats = use.above.get(shape) if use.repeats is None else use.repeats
-        found[shape] = use = use._replace(route=(*use.route, shape), repeats=repeats)
-        pending += [use._replace(shape=each, listed=True) for each in reversed(shape.items)]
-        pending += [use._replace(shape=each, optional=True) for each in reversed(shape.options)]
-        pending += [use._replace(shape=each) for each in reversed(shape.parts)]
+        found[shape] = use
+        pending += [use.inner(each, listed=True) for each in reversed(shape.items)]
+        pending += [use.inner(each, optional=True) for each in reversed(shape.options)]
+        pending += [use.inner(each) for each in reversed(shape.parts)]
     return list(found.values())
 
 
-def _children(
-    path: FieldPath, uses: list[_Use], repeated: bool
-) -> Iterator[tuple[FieldPath, list[_Use], bool, bool]]:
-    """For each child: its path, what applies there, and whether it is repeated and required."""
+def _children(path: FieldPath, uses: list[_Use], repeated: bool) -> list[_Place]:
     uses = [use for use in uses if use.repeats is None]
     members: dict[str, list[_Use]] = {}
     values: list[_Use] = []
     for use in uses:
         if use.shape.members or use.shape.values:
-            above = {**use.above, **dict.fromkeys(use.route, path)}
+            above = {**use.above, **dict.fromkeys((*use.route, use.shape), path)}
             for name, member in use.shape.members.items():
-                members.setdefault(name, []).append(_Use(member, above, optional=use.optional))
-            values += [_Use(each, above, optional=True) for each in use.shape.values]
+                members.setdefault(name, []).append(
+                    _Use(member, above, use.optional, False, (), above.get(member))
+                )
+            values += [_Use(each, above, optional=True, repeats=above.get(each)) for each in use.shape.values]
     required = {name for use in uses if not use.optional for name in use.shape.required}
     if options := [use.shape.required for use in uses if use.optional and use.shape.members]:
         required |= set.intersection(*options)
-    for name, found in members.items():
-        yield (*path, name), found, repeated, name in required
+    places = [((*path, name), found, repeated, name in required) for name, found in members.items()]
     if values:
-        yield (*path, KEY), [_Use(Shape([FieldType.STRING]), {})], True, True
-        yield (*path, VALUE), values, True, True
+        places.append(((*path, KEY), [_Use(Shape([FieldType.STRING]), {})], True, True))
+        places.append(((*path, VALUE), values, True, True))
+    return places
+
+
+def _merged(first: Any, second: Any) -> Any:
+    """What is said where a type is used outranks what is said where it is defined, key by key."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first | {key: _merged(first.get(key), value) for key, value in second.items()}
+    return second if first is None else first
+
+
+def _is_plain(shape: Shape) -> bool:
+    """One scalar type and no more. Most fields are, and a registry has hundreds of thousands."""
+    made_of = shape.parts or shape.options or shape.items or shape.members or shape.values
+    return len(shape.types) == 1 and not (made_of or shape.symbols)
+
+
+def _plain_field(path: FieldPath, shape: Shape, repeated: bool, required: bool) -> Field:
+    properties = {"description": Property(shape.description, SCHEMA)} if shape.description else {}
+    if shape.annotations:
+        properties["annotations"] = Property(shape.annotations, SCHEMA)
+    return Field(path, shape.types[0], repeated, shape.null or not required, properties=properties)
 
 
 def _field(path: FieldPath, uses: list[_Use], repeated: bool, required: bool) -> Field:
