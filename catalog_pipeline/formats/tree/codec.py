@@ -1,0 +1,80 @@
+"""The base of the codecs that go value by value."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, BinaryIO, ClassVar
+
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.schemas.conforming import conformer
+
+BATCH_EVENTS = 4096
+BATCH_BYTES = 4 << 20
+
+
+class ValueCodec(Codec):
+    """A subclass gives `parse`, `encode` and `payloads`; batches, positions and rejects are handled here."""
+
+    spells_values: ClassVar[bool] = False  # numbers and booleans arrive as text
+
+    @abstractmethod
+    def parse(self, payload: bytes) -> Any:
+        """The value as the format's library gives it. Raises `InvalidEventError`."""
+
+    @abstractmethod
+    def payloads(self, opener: Opener) -> Iterator[bytes]:
+        """Each event of a file, as `parse` takes it."""
+
+    def frame(self, payloads: list[bytes]) -> bytes:
+        """Some encoded events as they stand in a file."""
+        return b"".join(payloads)
+
+    @cached_property
+    def conform(self) -> Callable[[Any], Any]:
+        return conformer(self.type, text=self.spells_values, is_data=Layout(self.options).is_data)
+
+    def decode(self, payload: bytes) -> Any:
+        return self.conform(self.parse(payload))
+
+    def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
+        return self.batches(((each, len(each)) for each in self.payloads(opener)), self.decode, reject)
+
+    def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
+        for batch in batches:
+            if payloads := self.encoded(batch, reject):
+                out.write(self.frame(payloads))
+
+    def batches(
+        self, records: Iterable[tuple[Any, int]], decode: Callable[[Any], Any], reject: OnReject
+    ) -> Iterator[Events]:
+        """`records` are what `decode` takes, each with about its size in bytes."""
+        most = self.options.chunk_records or BATCH_EVENTS
+        values: list[Any] = []
+        positions: list[int] = []
+        held = 0
+        for position, (record, size) in enumerate(records, 1):
+            try:
+                values.append(decode(record))
+            except InvalidEventError as error:
+                reject(Reject(position, error, record))
+                continue
+            positions.append(position)
+            held += size
+            if held >= BATCH_BYTES or len(values) >= most:
+                yield ValueEvents(self.type, values, positions)
+                values, positions, held = [], [], 0
+        if values:
+            yield ValueEvents(self.type, values, positions)
+
+    def encoded(self, batch: Events, reject: OnReject) -> list[bytes]:
+        payloads, encode = [], self.encode
+        for position, value in zip(batch.positions, batch.values(), strict=True):
+            try:
+                payloads.append(encode(value))
+            except InvalidEventError as error:
+                reject(Reject(position, error, value))
+        return payloads

@@ -1,0 +1,157 @@
+"""Values as JSON data and JSON text, without a digit lost either way."""
+
+import json
+import math
+import re
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+import numpy as np
+import orjson
+
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.limits import MAX_DEPTH
+from catalog_pipeline.model.types import EventType, Kind
+
+Convert = Callable[[Any], Any]
+
+TOO_DEEP = f"values are nested more than {MAX_DEPTH} levels deep"
+REPEATED_KEY = "an object has the same key twice"
+KINDS: Mapping[type, Kind] = {
+    str: Kind.STRING,
+    bool: Kind.BOOLEAN,
+    int: Kind.INT64,
+    float: Kind.FLOAT64,
+    Decimal: Kind.DECIMAL,
+    bytes: Kind.BYTES,
+    datetime: Kind.TIMESTAMP,
+    date: Kind.DATE,
+    time: Kind.TIME,
+    list: Kind.ARRAY,
+    dict: Kind.MAP,
+}
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def unchanged(value: Any) -> Any:
+    return value
+
+
+def show_float(value: float) -> float | str:
+    """JSON has no number for NaN and the infinities."""
+    return value if math.isfinite(value) else str(Decimal(value))
+
+
+def shortest_float32(value: float) -> float:
+    """0.1 for the float32 that is nearest to it."""
+    return float(str(np.float32(value)))
+
+
+def show_moment(value: date | time) -> str:
+    return value.isoformat().replace("+00:00", "Z")
+
+
+SPELLINGS: Mapping[Kind, Convert] = {
+    Kind.FLOAT32: lambda value: show_float(shortest_float32(value)),
+    Kind.FLOAT64: show_float,
+    Kind.BYTES: lambda value: b64encode(value).decode(),
+    Kind.TIMESTAMP: show_moment,
+    Kind.DATE: show_moment,
+    Kind.TIME: show_moment,
+    Kind.DECIMAL: "{:f}".format,
+}
+
+
+def json_view(type: EventType, spellings: Mapping[Kind, Convert] = SPELLINGS) -> Convert:
+    """Turns a valid value into plain JSON data, which `conformer` turns back. It leaves its input as it is.
+
+    Only the members that change are visited; where none does, the function is `unchanged`.
+    """
+    if type.kind is Kind.ANY:
+        return _any_view({cls: spellings[kind] for cls, kind in KINDS.items() if kind in spellings})
+    if type.kind is Kind.RECORD:
+        views = [(name, json_view(member, spellings)) for name, member in type.members.items()]
+        return _record_view([(name, view) for name, view in views if view is not unchanged])
+    if type.item is None:
+        spell = spellings.get(type.kind)
+        return (lambda value: None if value is None else spell(value)) if spell else unchanged
+    if (item := json_view(type.item, spellings)) is unchanged:
+        return unchanged
+    if type.kind is Kind.ARRAY:
+        return lambda value: value and list(map(item, value))
+    return lambda value: value and {key: item(each) for key, each in value.items()}
+
+
+def _record_view(views: list[tuple[str, Convert]]) -> Convert:
+    def view(value: Any) -> Any:
+        if value:
+            value = value.copy()
+            for name, member in views:
+                if name in value:
+                    value[name] = member(value[name])
+        return value
+
+    return view if views else unchanged
+
+
+def _any_view(spellings: Mapping[type, Convert]) -> Convert:
+    def view(value: Any) -> Any:
+        if type(value) is dict:
+            return {key: view(member) for key, member in value.items()}
+        if type(value) is list:
+            return list(map(view, value))
+        return spellings[type(value)](value) if type(value) in spellings else value
+
+    return view
+
+
+def json_dumper(type: EventType) -> Callable[[Any], bytes]:
+    """Gives a valid value's JSON text. A decimal is a number there, with all of its digits."""
+    # orjson spells dates and times as `show_moment` does, and faster.
+    spellings = {kind: SPELLINGS[kind] for kind in (Kind.FLOAT32, Kind.FLOAT64, Kind.BYTES, Kind.TIME)}
+    view = json_view(type, {**spellings, Kind.DECIMAL: lambda value: orjson.Fragment(f"{value:f}")})
+    dump, option = orjson.dumps, orjson.OPT_UTC_Z
+    return (
+        partial(dump, option=option) if view is unchanged else lambda value: dump(view(value), None, option)
+    )
+
+
+def exact_number(text: str) -> float | Decimal:
+    """A float, unless that would be written back as another number."""
+    number = float(text)
+    if repr(number) == text or Decimal(repr(number)) == Decimal(text):
+        return number
+    return Decimal(text)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise InvalidEventError((), REPEATED_KEY)
+    return members
+
+
+_DECODER = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=_object)
+
+
+def parse_json(text: str | bytes) -> Any:
+    """One document, with exact numbers. `NaN` and `Infinity` are read; a repeated key is refused."""
+    try:
+        text = text if isinstance(text, str) else text.decode("utf-8-sig")
+        value = _DECODER.decode(text)
+        if _SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False, default=str).encode()
+        return value
+    except json.JSONDecodeError as error:
+        # These messages are fixed phrases.
+        reason = "not valid JSON: " + error.msg.lower().removesuffix(" at").removesuffix(" starting")
+    except UnicodeError:
+        reason = "the text is not valid Unicode"
+    except (ValueError, ArithmeticError):
+        reason = "a number has too many digits"
+    except RecursionError:
+        reason = TOO_DEEP
+    raise InvalidEventError((), reason) from None
