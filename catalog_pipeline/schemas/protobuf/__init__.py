@@ -1,0 +1,44 @@
+"""Protobuf schemas: `.proto` text, or a descriptor set."""
+
+import base64
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.protobuf.descriptors import (
+    compiled,
+    message_indexes,
+    message_name,
+    root_message,
+)
+from catalog_pipeline.schemas.protobuf.imports import read_imports
+from catalog_pipeline.schemas.protobuf.options import Annotations
+from catalog_pipeline.schemas.protobuf.tree import Tree
+from catalog_pipeline.schemas.shapes import parsed
+
+__all__ = ["event_type", "load", "message_indexes", "message_name", "parse"]
+
+
+def load(path: str, read: Read) -> Schema:
+    if (content := read(path)) is None:
+        raise InputError("there is no such schema file")
+    if not path.lower().endswith(".proto"):
+        return Schema(Language.PROTOBUF, base64.b64encode(content).decode())
+    # Only comments and strings may hold more than ASCII.
+    text = content.decode("utf-8-sig", "replace")
+    imported = read_imports(path, text, read)
+    return Schema(
+        Language.PROTOBUF, text, {name: Schema(Language.PROTOBUF, imported[name]) for name in imported}
+    )
+
+
+def parse(schema: Schema) -> Parsed:
+    tree = Tree(root_message(schema), Annotations(compiled(schema)))
+    return parsed(tree.root, tree.document)
+
+
+def event_type(schema: Schema) -> EventType:
+    from catalog_pipeline.schemas.event_types import type_of
+
+    return type_of(Tree(root_message(schema)).root)

@@ -1,0 +1,68 @@
+"""What a Protobuf field is to the rest of the product: its name, and the kind of value that it holds."""
+
+import re
+from typing import Any
+
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto
+
+from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
+
+TIMESTAMP = "google.protobuf.Timestamp"
+# These hold any JSON value.
+JSON_TYPES = ("google.protobuf.Value", "google.protobuf.Struct", "google.protobuf.ListValue")
+
+SCALARS = {
+    "string": EventType(Kind.STRING),
+    "bytes": EventType(Kind.BYTES),
+    "bool": EventType(Kind.BOOLEAN),
+    "float": EventType(Kind.FLOAT32),
+    "double": EventType(Kind.FLOAT64),
+    **dict.fromkeys(("int32", "sint32", "sfixed32"), EventType(Kind.INT32)),
+    **dict.fromkeys(("int64", "sint64", "sfixed64", "uint32", "fixed32"), EventType(Kind.INT64)),
+    **dict.fromkeys(("uint64", "fixed64"), EventType(Kind.DECIMAL, precision=20, scale=0)),
+}
+
+
+def type_name(field: FieldDescriptor) -> str:
+    """As a `.proto` spells it, but for a message or enum in full."""
+    named: Any = field.message_type or field.enum_type
+    return named.full_name if named else FieldDescriptorProto.Type.Name(field.type)[len("TYPE_") :].lower()
+
+
+def identifier(name: str) -> str:
+    """The nearest name that Protobuf takes."""
+    plain = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
+    return plain if plain[:1].isalpha() else f"field_{plain}".rstrip("_")
+
+
+def own_name(field: FieldDescriptor) -> str:
+    """The field's name or, where that only stands in for one that Protobuf refuses, its `json_name`."""
+    if field.is_extension:
+        return f"[{field.full_name}]"
+    stand_in = identifier(field.json_name)
+    name: str = field.json_name if field.name in (stand_in, f"{stand_in}_{field.number}") else field.name
+    return name
+
+
+def members(message: Descriptor) -> dict[str, FieldDescriptor]:
+    """The fields by their own names, with the extensions that the schema declares."""
+    extensions = message.file.pool.FindAllExtensions(message) if message.extension_ranges else []
+    fields = [*message.fields, *sorted(extensions, key=lambda field: field.number)]
+    named = {own_name(field): field for field in fields}
+    return named if len(named) == len(fields) else {field.name: field for field in fields}
+
+
+def map_entry(field: FieldDescriptor) -> tuple[FieldDescriptor, FieldDescriptor] | None:
+    """The fields of a map's keys and values."""
+    entry = field.message_type
+    return (entry.fields[0], entry.fields[1]) if entry and entry.GetOptions().map_entry else None
+
+
+def wrapped(message: Descriptor) -> FieldDescriptor | None:
+    """The one field of a message that stands for that field's value."""
+    is_wrapper = len(message.fields) == 1 and (
+        message.file.name == "google/protobuf/wrappers.proto" or own_name(message.fields[0]) == VALUE
+    )
+    return message.fields[0] if is_wrapper else None

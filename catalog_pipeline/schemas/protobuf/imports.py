@@ -1,0 +1,99 @@
+"""Finds the files that a `.proto` imports: beside it, among a schema's references, or built in."""
+
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import PurePosixPath
+
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.schemas.parsing import Read
+
+# Comments and strings are matched too, so that what they hold is passed over.
+_IMPORT = re.compile(
+    r"""//[^\n]* | /\*.*?(?:\*/|\Z) | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?
+      | \bimport(?:\s+(?:public|weak|option))?\s*["']([^"'\n]+)["']""",
+    re.VERBOSE | re.DOTALL,
+)
+# The installed packages that hold Google's files.
+_PACKAGES = {
+    "google/protobuf/": ("grpc_tools", "_proto/google/protobuf/"),
+    "google/type/": ("google.type", ""),
+}
+# Confluent's registry knows these without a reference.
+_CONFLUENT = {
+    "confluent/meta.proto": """
+        syntax = "proto3"; package confluent; import "google/protobuf/descriptor.proto";
+        message Rule { string name = 1; string doc = 2; string expr = 3; string sql = 4; }
+        message Meta {
+          string doc = 1; map<string, string> params = 2; repeated string tags = 3; repeated Rule rules = 4;
+        }"""
+    + "".join(
+        f"extend google.protobuf.{owner.title().replace('_', '')}Options {{ Meta {owner}_meta = 1088; }}"
+        for owner in ("file", "message", "field", "enum", "enum_value")
+    ),
+    "confluent/type/decimal.proto": """
+        syntax = "proto3"; package confluent.type;
+        message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }""",
+}
+
+
+def imports_of(text: str) -> list[str]:
+    return [name for name in _IMPORT.findall(text) if name]
+
+
+def is_inside(name: str) -> bool:
+    """Whether it is a path that cannot lead out of a folder."""
+    parts = name.split("/")
+    plain = all(part not in ("", ".", "..") and len(part.encode(errors="replace")) < 256 for part in parts)
+    return plain and len(name) < 1000 and not re.search(r"[\\\0]", name)
+
+
+def read_imports(path: str, text: str, read: Read) -> dict[str, str]:
+    """All that a file imports, directly or not. What is not found is left for protoc to report."""
+    found: dict[str, str] = {}
+    pending = imports_of(text)
+    for name in pending:
+        if name in found or not is_inside(name) or not name.lower().endswith(".proto"):
+            continue
+        contents = (read(str(folder / name)) for folder in _import_roots(PurePosixPath(path), name))
+        if (content := next((each for each in contents if each is not None), None)) is not None:
+            found[name] = content.decode("utf-8-sig", "replace")
+            pending += imports_of(found[name])
+    return found
+
+
+def _import_roots(path: PurePosixPath, name: str) -> Iterator[PurePosixPath]:
+    """A file's folder and those above. An absolute path has no top, so there the import must lead back in."""
+    yield path.parent
+    for folder in path.parent.parents:
+        if not path.is_absolute() or path.is_relative_to(folder / name.partition("/")[0]):
+            yield folder
+
+
+def referenced_texts(schema: Schema) -> dict[str, str]:
+    """The references at every depth. Of two with one name, the nearer counts."""
+    texts: dict[str, str] = {}
+    pending = list(schema.references.items())
+    for name, reference in pending:
+        if name not in texts:
+            texts[name] = reference.text
+            pending += reference.references.items()
+    return texts
+
+
+def with_built_ins(texts: dict[str, str]) -> dict[str, str]:
+    texts = dict(texts)
+    pending = [name for text in texts.values() for name in imports_of(text)]
+    for name in pending:
+        if name not in texts and (text := _built_in(name)):
+            texts[name] = text
+            pending += imports_of(text)
+    return texts
+
+
+def _built_in(name: str) -> str | None:
+    for prefix, (package, folder) in _PACKAGES.items():
+        if name.startswith(prefix) and name.endswith(".proto") and is_inside(name):
+            file = files(package).joinpath(folder + name.removeprefix(prefix))
+            return file.read_text("utf-8") if file.is_file() else None
+    return _CONFLUENT.get(name)

@@ -1,0 +1,121 @@
+"""A Protobuf schema's shapes, and the JSON that mappings see of it."""
+
+from typing import Any
+
+from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
+from catalog_pipeline.schemas.protobuf.fields import (
+    JSON_TYPES,
+    SCALARS,
+    TIMESTAMP,
+    map_entry,
+    members,
+    type_name,
+    wrapped,
+)
+from catalog_pipeline.schemas.protobuf.options import Annotations
+from catalog_pipeline.schemas.shapes import Shape
+
+_FIELD_TYPES = {
+    Kind.STRING: FieldType.STRING,
+    Kind.BYTES: FieldType.BYTES,
+    Kind.BOOLEAN: FieldType.BOOLEAN,
+    Kind.FLOAT32: FieldType.FLOAT,
+    Kind.FLOAT64: FieldType.FLOAT,
+}
+
+
+class Tree:
+    """Without annotations it gives the shapes alone."""
+
+    def __init__(self, root: Descriptor, annotations: Annotations | None = None) -> None:
+        self._annotations = annotations
+        self._shapes: dict[str, Shape] = {}
+        self._nodes: dict[str, dict[str, Any]] = {}
+        self._pending: list[Descriptor] = []
+        self.root = self._message(root)
+        for message in self._pending:
+            self._fill(message)
+        file = {"package": root.file.package or None}
+        self.document = {
+            **self._nodes.pop(root.full_name, {}),
+            "file": self._annotate(Shape(), root.file.name, root.file.name, file),
+            "types": self._nodes,
+        }
+
+    def _message(self, message: Descriptor) -> Shape:
+        if message.full_name == TIMESTAMP:
+            return Shape([FieldType.TIMESTAMP], scalar=EventType(Kind.TIMESTAMP))
+        if message.full_name in JSON_TYPES:
+            return Shape(null=True)
+        if message.full_name not in self._shapes:
+            self._shapes[message.full_name] = Shape()
+            self._pending.append(message)
+        return self._shapes[message.full_name]
+
+    def _fill(self, message: Descriptor) -> None:
+        shape = self._shapes[message.full_name]
+        fields = {name: self._field(name, field) for name, field in members(message).items()}
+        if wrapped(message):
+            shape.parts = [part for member in fields.values() for part in member.parts]
+            shape.null = message.fields[0].has_presence
+        else:
+            shape.types, shape.members = [FieldType.RECORD], fields
+            shape.required = {name for name, field in members(message).items() if _always_there(field)}
+        if not message.file.name.startswith("google/"):  # whose comments say nothing of the user's data
+            self._define(shape, message, type="record", fields=[member.node for member in fields.values()])
+
+    def _field(self, name: str, field: FieldDescriptor) -> Shape:
+        entry, oneof = map_entry(field), field.containing_oneof
+        held = self._single(entry[1] if entry else field)
+        if entry:
+            held = Shape([FieldType.MAP], values=[held])
+        shape = Shape(parts=[Shape(items=[held]) if field.is_repeated and not entry else held])
+        shape.node = {
+            "name": name,
+            "number": field.number,
+            "type": f"map<{', '.join(map(type_name, entry))}>" if entry else type_name(field),
+            "repeated": field.is_repeated,
+            "optional": not _always_there(field),
+            # protoc gives each `optional` field of proto3 a oneof of its own.
+            "oneof": oneof.name if oneof and not oneof.name.endswith(f"_{field.name}") else None,
+        }
+        if not field.is_extension and not field.file.name.startswith("google/"):
+            shape.node = self._annotate(shape, field.file.name, field.full_name, shape.node)
+        return shape
+
+    def _single(self, field: FieldDescriptor) -> Shape:
+        if field.message_type:
+            return self._message(field.message_type)
+        if not (enum := field.enum_type):
+            scalar = SCALARS[type_name(field)]
+            return Shape([_FIELD_TYPES.get(scalar.kind, FieldType.INTEGER)], scalar=scalar)
+        if enum.full_name not in self._shapes:
+            symbols = [value.name for value in enum.values]
+            scalar = EventType(Kind.ENUM, symbols=tuple(symbols))
+            self._shapes[enum.full_name] = Shape([FieldType.ENUM], symbols=symbols, scalar=scalar)
+            self._define(self._shapes[enum.full_name], enum, type="enum", symbols=symbols)
+        return self._shapes[enum.full_name]
+
+    def _define(self, shape: Shape, named: Descriptor, **parts: Any) -> None:
+        node = {"name": named.name, "namespace": named.full_name.rpartition(".")[0] or None, **parts}
+        self._nodes[named.full_name] = self._annotate(shape, named.file.name, named.full_name, node)
+
+    def _annotate(self, shape: Shape, file: str, name: str, node: dict[str, Any]) -> dict[str, Any]:
+        """Give the shape its comment and custom options. Returns the node with them."""
+        if self._annotations is None:
+            return node
+        options = self._annotations.options(file, name)
+        shape.description = self._annotations.doc(file, name)
+        shape.annotations = {field.name: value for field, value in options if field.is_extension}
+        by_full_name = {
+            field.full_name if field.is_extension else field.name: value for field, value in options
+        }
+        doc = {"doc": shape.description} if shape.description else {}
+        return {**doc, **shape.annotations, **node, "options": by_full_name}
+
+
+def _always_there(field: FieldDescriptor) -> bool:
+    """A field without presence reads as its default."""
+    return bool(field.is_required or not field.has_presence)
