@@ -1,0 +1,85 @@
+"""OpenLineage facets and dataset events, as JSON data."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.serial import Json
+
+PRODUCER = "urn:catalog-pipeline"
+RESOURCES = "catalogPipeline_resources"
+LIFECYCLE = "lifecycleStateChange"
+SPEC = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
+
+_STANDARD = {
+    "catalog": ("1-1-0", "CatalogDatasetFacet"),
+    "columnLineage": ("1-2-0", "ColumnLineageDatasetFacet"),
+    "dataQualityAssertions": ("1-1-0", "DataQualityAssertionsDatasetFacet"),
+    "dataQualityMetrics": ("1-0-0", "DataQualityMetricsDatasetFacet"),
+    "datasetType": ("1-0-1", "DatasetTypeDatasetFacet"),
+    "dataSource": ("1-0-1", "DatasourceDatasetFacet"),
+    "documentation": ("1-1-0", "DocumentationDatasetFacet"),
+    "errorMessage": ("1-0-1", "ErrorMessageRunFacet"),
+    "hierarchy": ("1-0-0", "HierarchyDatasetFacet"),
+    LIFECYCLE: ("1-0-1", "LifecycleStateChangeDatasetFacet"),
+    "ownership": ("1-0-1", "OwnershipDatasetFacet"),
+    "schema": ("1-2-0", "SchemaDatasetFacet"),
+    "storage": ("1-0-1", "StorageDatasetFacet"),
+    "symlinks": ("1-0-1", "SymlinksDatasetFacet"),
+    "tags": ("1-0-0", "TagsDatasetFacet"),
+    "version": ("1-0-1", "DatasetVersionDatasetFacet"),
+}
+_SCHEMA_URLS = {
+    name: f"https://openlineage.io/spec/facets/{version}/{kind}.json#/$defs/{kind}"
+    for name, (version, kind) in _STANDARD.items()
+}
+# What a facet must hold even when it is deleted.
+_EMPTY: dict[str, Json] = {
+    "documentation": {"description": ""},
+    "ownership": {"owners": []},
+    "tags": {"tags": []},
+    RESOURCES: {"resources": []},
+}
+
+
+def facet(name: str, body: Json) -> Json:
+    """`name` is its key in `facets`. One that the standard does not know is a custom dataset facet."""
+    url = _SCHEMA_URLS.get(name, f"{SPEC}#/$defs/DatasetFacet")
+    return {"_producer": PRODUCER, "_schemaURL": url, **body}
+
+
+def dataset_event(
+    namespace: str, name: str, facets: Mapping[str, Json], previous_facet_names: Iterable[str] = ()
+) -> Json:
+    """`facets` are made by `facet`. A consumer keeps a facet until it is told that it went away."""
+    gone = {
+        key: facet(key, {**_EMPTY.get(key, {}), "_deleted": True})
+        for key in previous_facet_names
+        if key not in facets
+    }
+    return {
+        "eventTime": datetime.now(UTC).isoformat(),
+        "producer": PRODUCER,
+        "schemaURL": f"{SPEC}#/$defs/DatasetEvent",
+        "dataset": {"namespace": namespace, "name": name, "facets": {**facets, **gone}},
+    }
+
+
+def schema_facet(dataset: Dataset) -> Json:
+    """The whole facet, with each field inside the record that holds it."""
+    entries: dict[FieldPath, Json] = {(): {"fields": []}}
+    for path, node in dataset.fields.items():
+        parent = entries.get(path[:-1], entries[()])
+        above = dataset.fields.get(path[:-1])
+        is_list = node.repeated and not (above and above.repeated)
+        siblings = parent.setdefault("fields", [])
+        entry = entries[path] = {
+            "name": path[-1],
+            "type": f"array<{node.type}>" if is_list and path[-1][:1] != "#" else node.type.value,
+            "ordinal_position": len(siblings) + 1,
+        }
+        if description := node.get("description"):
+            entry["description"] = str(description)
+        siblings.append(entry)
+    return facet("schema", entries[()])

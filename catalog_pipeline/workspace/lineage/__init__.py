@@ -1,0 +1,1 @@
+"""Registries, mappings and OpenLineage: the use cases."""
