@@ -16,6 +16,7 @@ from catalog_pipeline.workspace.recipients import Recipient
 from catalog_pipeline.workspace.reports import notes_json
 
 if TYPE_CHECKING:
+    from catalog_pipeline.lineage.file_events import Run
     from catalog_pipeline.store.catalog import Changes
 
 CRAWL = "crawl"
@@ -23,8 +24,10 @@ DRIFT = "schema_drift"
 _DRIFT_SHOWN = 10
 
 
-def commit(discovery: Discovery) -> tuple[Json, list[Dataset]]:
+def commit(discovery: Discovery, run: "Run | None" = None) -> tuple[Json, list[Dataset]]:
     """Store a crawl in one transaction. Gives its outcome, and the datasets that differ from before."""
+    from catalog_pipeline.workspace.lineage.file_runs import end_crawl, start_run
+
     platform, crawl = discovery.platform, discovery.crawl
     discovery.warn_of_unused_settings()
     with platform.workspace.store.changing("crawler", f"crawl of {platform.name}") as catalog:
@@ -46,6 +49,7 @@ def commit(discovery: Discovery) -> tuple[Json, list[Dataset]]:
             **notes_json(platform, crawl),
         }
         catalog.record_outcome(platform.name, CRAWL, outcome)
+        end_crawl(platform, catalog, run or start_run(platform, CRAWL), found, outcome)
     outcome["withdrawn"] = withdraw_exposed_copies(platform, found)
     return outcome, [dataset for dataset in current if dataset != stored.get(dataset.key)]
 

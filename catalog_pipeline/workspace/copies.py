@@ -85,6 +85,16 @@ def masking_job(target: str) -> str:
 
 def mask_platform(platform: Platform, target_name: str, progress: Progress) -> Json:
     """Bring a target up to date with the source's files and the catalog. Gives the outcome."""
+    from catalog_pipeline.workspace.lineage.file_runs import end_masking, failure_told, start_run
+
+    run = start_run(platform, f"masking.{target_name}")
+    with failure_told(platform, run):
+        outcome = _mask(platform, target_name, progress)
+        end_masking(platform, run, target_name, outcome)
+    return outcome
+
+
+def _mask(platform: Platform, target_name: str, progress: Progress) -> Json:
     workspace, recipient = platform.workspace, Recipient.named(platform, target_name)
     key, target = target_key(workspace, target_name), workspace.target(target_name)
     decisions_of = stored_decisions(platform)

@@ -1,0 +1,169 @@
+"""Hands events to a transport of openlineage-python, and tells for certain whether they arrived."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+from openlineage.client import event_v2
+from openlineage.client.transport import FileTransport, get_default_factory
+
+from catalog_pipeline.files.location import is_url
+from catalog_pipeline.files.publishing import sync
+from catalog_pipeline.model.errors import CatalogError, ConfigError, check_choice
+from catalog_pipeline.model.serial import Json
+
+# These say that the event is at fault. Any other status may pass, or be mended in the configuration.
+_REFUSALS = (400, 409, 413, 422)
+# The outbox tries again later, so a receiver that is down need not hold up a run.
+_HTTP_RETRY = {"total": 1, "raise_on_status": False}
+_KAFKA_TIMEOUT = {"message.timeout.ms": 10_000}
+
+
+class DeliveryError(CatalogError):
+    """The text holds no address or credential."""
+
+    def __init__(self, message: str, is_final: bool = False) -> None:
+        super().__init__(message)
+        self.is_final = is_final  # the receiver will never take this event
+
+
+class Sender:
+    def __init__(self, settings: Json, root: Path) -> None:
+        """A file's path is relative to `root`."""
+        prepared = _prepared(settings, root)
+        try:
+            with _client_log():
+                self._transport = get_default_factory().create(prepared)
+        except Exception as error:  # noqa: BLE001 - a transport may raise anything, and quote its settings
+            raise ConfigError(
+                f"openlineage.transport: a setting of '{settings['type']}' is missing or wrong, "
+                f"or its package is not installed ({type(error).__name__})"
+            ) from None
+        self._is_plain_file = type(self._transport) is FileTransport and bool(prepared.get("append"))
+        path = prepared.get("log_file_path", "")
+        self._file = Path(path) if self._is_plain_file and not is_url(path) else None
+
+    def send(self, event: Json) -> None:
+        with _failing_safely():
+            self._transport.emit(_unsearched(event) if self._is_plain_file else _typed(event))
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """What is sent inside has arrived once this ends without an error."""
+        with _failing_safely():
+            if self._file:
+                _prepare_file(self._file)
+        yield
+        with _failing_safely():
+            if self._file:
+                sync(self._file)
+
+    def close(self) -> None:
+        with _client_log():
+            self._transport.close(0)
+
+
+def _prepared(settings: Json, root: Path) -> Json:
+    """The user's settings, with defaults under which no event is lost or overtaken."""
+    kind = str(settings.get("type"))
+    if "." not in kind:  # else the user's own class
+        check_choice("OpenLineage transport", kind, get_default_factory().transports)
+    if kind in ("http", "async_http"):  # the latter keeps no order, and drops what fails
+        return {**settings, "type": "http", "retry": _HTTP_RETRY | _mapping(settings, "retry")}
+    if kind in ("kafka", "msk-iam"):
+        return {**settings, "flush": True, "config": _KAFKA_TIMEOUT | _mapping(settings, "config")}
+    if kind == "file" and isinstance(path := settings.get("log_file_path"), str) and not is_url(path):
+        return {"append": True, **settings, "log_file_path": str(root / Path(path).expanduser())}
+    if kind == "transform":
+        return {**settings, "transport": _prepared(_mapping(settings, "transport"), root)}
+    if kind == "composite":
+        parts = settings.get("transports") or []
+        return {
+            "continue_on_failure": settings.get("continue_on_success") is False,  # only to a fallback
+            **settings,
+            "transports": [
+                _prepared(part, root) for part in (parts.values() if isinstance(parts, dict) else parts)
+            ],
+        }
+    return dict(settings)
+
+
+def _mapping(settings: Json, key: str) -> Json:
+    found = settings.get(key) or {}
+    if not isinstance(found, dict):
+        raise ConfigError(f"openlineage.transport: {key} takes keys and values")
+    return found
+
+
+def _prepare_file(file: Path) -> None:
+    """A line that a crash cut short must not swallow the next event."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("ab+") as stream:
+        if stream.tell():
+            stream.seek(-1, os.SEEK_END)
+            if stream.read(1) != b"\n":
+                stream.write(b"\n")
+
+
+def _unsearched(value: Any) -> Any:
+    """The client searches lists for nulls to drop, at ten times the cost of the writing. Tuples it skips."""
+    if isinstance(value, dict):
+        return {key: _unsearched(inner) for key, inner in value.items()}
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _typed(event: Json) -> Any:
+    """Transports route by the client's classes: Kafka's message key, for one."""
+    common = {"eventTime": event["eventTime"], "producer": event["producer"]}
+    if "dataset" in event:
+        return event_v2.DatasetEvent(dataset=event_v2.StaticDataset(**event["dataset"]), **common)
+    return event_v2.RunEvent(
+        eventType=event_v2.RunState(event["eventType"]),
+        run=event_v2.Run(**event["run"]),
+        job=event_v2.Job(**event["job"]),
+        inputs=[event_v2.InputDataset(**dataset) for dataset in event["inputs"]],
+        outputs=[event_v2.OutputDataset(**dataset) for dataset in event["outputs"]],
+        **common,
+    )
+
+
+@contextmanager
+def _failing_safely() -> Iterator[None]:
+    try:
+        with _client_log() as errors:
+            yield
+    except Exception as error:  # noqa: BLE001 - a transport may raise anything, and quote its URL
+        raise _described(error) from None
+    if errors:  # the Kafka transport only logs that a message was not delivered
+        raise _described(errors[0].msg)
+
+
+@contextmanager
+def _client_log() -> Iterator[list[logging.LogRecord]]:
+    """Collects the client's errors instead of printing them, as they quote its settings."""
+    logger, handler = logging.getLogger("openlineage"), BufferingHandler(capacity=1000)
+    handler.setLevel(logging.ERROR)
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield handler.buffer
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+
+
+def _described(error: Any) -> DeliveryError:
+    while getattr(error, "__cause__", None):
+        error = error.__cause__
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return DeliveryError(f"the receiver answered HTTP {status}", status in _REFUSALS)
+    if isinstance(error, OSError) and error.errno:
+        return DeliveryError(os.strerror(error.errno))
+    kafka = error.args[0] if type(error).__name__ == "KafkaException" else error
+    if type(kafka).__name__ == "KafkaError":
+        return DeliveryError(f"Kafka reported {kafka.name()}", kafka.name() == "MSG_SIZE_TOO_LARGE")
+    return DeliveryError(f"the transport failed ({type(error).__name__})")

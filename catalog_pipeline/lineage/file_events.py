@@ -1,0 +1,167 @@
+"""OpenLineage events for datasets of files, and for the runs that crawl and mask them.
+
+Of the metrics, only counts go out: any field may turn out to be personal, and an event cannot be purged.
+"""
+
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from catalog_pipeline.files.location import is_url
+from catalog_pipeline.lineage.facets import LIFECYCLE, PRODUCER, SPEC, dataset_event, facet, schema_facet
+from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.serial import Json
+
+_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfs": "abfss"}
+_COUNTS = {"count": "count", "nulls": "nullCount", "distinct": "distinctCount"}
+_INPUT_METRICS = (
+    "https://openlineage.io/spec/facets/1-0-3/DataQualityMetricsInputDatasetFacet.json"
+    "#/$defs/DataQualityMetricsInputDatasetFacet"
+)
+# Receivers limit an event's size, so a run over more datasets tells of them in several.
+_DATASETS_PER_EVENT = 50
+
+
+class Folder(NamedTuple):
+    namespace: str
+    path: str
+
+    @classmethod
+    def at(cls, place: str) -> "Folder":
+        """Of an absolute path or a URL, without the credentials that a URL may hold."""
+        if not is_url(place):
+            return cls("file", place)
+        url = urlsplit(place.rpartition("::")[2])
+        scheme = _SCHEMES.get(url.scheme, url.scheme)
+        if scheme == "file":
+            return cls("file", url.path)
+        user, _, host = url.netloc.rpartition("@")
+        container = f"{user}@" if scheme in ("abfss", "wasbs") and user and ":" not in user else ""
+        is_bucket = scheme in ("s3", "gs", "abfss", "wasbs")
+        return cls(f"{scheme}://{container}{host}", url.path.lstrip("/") if is_bucket else url.path)
+
+    def identity(self, dataset: Dataset) -> Json:
+        """It names no single file, so it stays the same as files come and go."""
+        inside = "" if dataset.schema == MAIN_SCHEMA else f"{dataset.schema}/"
+        folder = self.path and self.path.rstrip("/") + "/"
+        return {"namespace": self.namespace, "name": f"{folder}{inside}{dataset.name}.{dataset.format}"}
+
+
+def version_event(folder: Folder, dataset: Dataset, at: datetime) -> Json:
+    change = "DROP" if dataset.get("removed") else "CREATE" if dataset.version == 1 else "ALTER"
+    facets = {
+        "schema": schema_facet(dataset),
+        "version": _version(dataset),
+        "tags": facet("tags", {"tags": [tag for node in dataset.leaves for tag in _tags(node)]}),
+        "storage": facet(
+            "storage", {"storageLayer": folder.namespace.partition(":")[0], "fileFormat": dataset.format}
+        ),
+        "datasetType": facet("datasetType", {"datasetType": "FILE"}),
+        LIFECYCLE: facet(LIFECYCLE, {LIFECYCLE: change}),
+    }
+    return dataset_event(**folder.identity(dataset), facets=facets) | {"eventTime": at.isoformat()}
+
+
+def input_dataset(folder: Folder, dataset: Dataset, checks: Sequence[Check]) -> Json:
+    columns = {
+        show_path(node.path): {
+            key: node.metrics[name] for name, key in _COUNTS.items() if name in node.metrics
+        }
+        for node in dataset.leaves
+    }
+    # The rows of a sample would pass for those of the dataset.
+    rows = {"sampledRowCount" if dataset.sampled else "rowCount": dataset.rows}
+    metrics = {
+        "_schemaURL": _INPUT_METRICS,
+        **rows,
+        "fileCount": len(dataset.files),
+        "columnMetrics": columns,
+    }
+    assertions = [{"assertion": c.name, "success": c.passed, "description": c.message} for c in checks]
+    return {
+        **folder.identity(dataset),
+        "facets": {"version": _version(dataset)},
+        "inputFacets": {
+            "dataQualityMetrics": facet("dataQualityMetrics", metrics),
+            "dataQualityAssertions": facet("dataQualityAssertions", {"assertions": assertions}),
+        },
+    }
+
+
+def copy_dataset(
+    folder: Folder, source: Folder, dataset: Dataset, masked: Collection[str], counts: Json
+) -> Json:
+    """The masked copy in `folder`. `masked` are the shown paths of the fields whose values were replaced."""
+    # A cell that holds a document changes with any field inside it.
+    changed = {
+        node.path[:depth]
+        for node in dataset.leaves
+        if show_path(node.path) in masked
+        for depth in range(1, len(node.path) + 1)
+    }
+    original, columns = source.identity(dataset), {}
+    for node in dataset.leaves:
+        name, is_masked = show_path(node.path), node.path in changed
+        how = {
+            "type": "DIRECT",
+            "subtype": "TRANSFORMATION" if is_masked else "IDENTITY",
+            "masking": is_masked,
+        }
+        columns[name] = {"inputFields": [{**original, "field": name, "transformations": [how]}]}
+    facets = {
+        "schema": schema_facet(dataset),
+        "columnLineage": facet("columnLineage", {"fields": columns}),
+        "dataQualityMetrics": facet("dataQualityMetrics", {**counts, "columnMetrics": {}}),
+    }
+    return {**folder.identity(dataset), "facets": facets}
+
+
+@dataclass
+class Run:
+    namespace: str
+    job: str
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def events(
+        self, inputs: Sequence[Json] = (), outputs: Sequence[Json] = (), failure: str | None = None
+    ) -> Iterator[Json]:
+        """All of them at its end, so that a killed process leaves no run open for ever."""
+        yield self._event("START", self.started)
+        now, starts = datetime.now(UTC), range(0, max(len(inputs), 1), _DATASETS_PER_EVENT)
+        for start in starts:
+            kind = "RUNNING" if start != starts[-1] else "FAIL" if failure else "COMPLETE"
+            part = slice(start, start + _DATASETS_PER_EVENT)
+            event = self._event(kind, now) | {"inputs": list(inputs[part]), "outputs": list(outputs[part])}
+            if kind == "FAIL":
+                error = facet("errorMessage", {"message": failure, "programmingLanguage": "python"})
+                event["run"]["facets"] = {"errorMessage": error}
+            yield event
+
+    def _event(self, kind: str, at: datetime) -> Json:
+        return {
+            "eventTime": at.isoformat(),
+            "producer": PRODUCER,
+            "schemaURL": f"{SPEC}#/$defs/RunEvent",
+            "eventType": kind,
+            "run": {"runId": self.id},
+            "job": {"namespace": self.namespace, "name": self.job},
+            "inputs": [],
+            "outputs": [],
+        }
+
+
+def _version(dataset: Dataset) -> Json:
+    return facet("version", {"datasetVersion": str(dataset.version)})
+
+
+def _tags(node: Field) -> Iterator[Json]:
+    for key, value in (("classification", node.classification), ("pii", node.pii and "true")):
+        if value:
+            source = "USER" if node.properties[key].is_decision else "CATALOG_PIPELINE"
+            yield {"key": key, "value": value, "source": source, "field": show_path(node.path)}

@@ -1,0 +1,128 @@
+"""OpenLineage events that wait to be delivered."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import orjson
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.serial import Json, dataset_from_json
+from catalog_pipeline.store.tables import datasets, metadata, revisions, versions
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("refusal", Text, index=True),  # why it was set aside; null while it waits
+    Column("event", LargeBinary, nullable=False),  # JSON
+    sqlite_autoincrement=True,  # people name events by their number, so none is used twice
+)
+
+# For each dataset of files, the last version that has had its event.
+announced = Table(
+    "announced",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+)
+
+# Any numbers will do, as long as all processes use the same.
+_DELIVERY_LOCK, _ANNOUNCING_LOCK = 0x0B0C01, 0x0B0C02
+
+
+class Entry(NamedTuple):
+    id: int
+    event: Json
+    refusal: str | None
+
+
+class Outbox:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add(self, events: Iterable[Json]) -> None:
+        """In the transaction that stores what they tell of, so that neither is without the other."""
+        if rows := [{"event": _encoded(event)} for event in events]:
+            self._connection.execute(insert(outbox), rows)
+
+    def entries(self, limit: int, refused: bool = False) -> list[Entry]:
+        """The oldest of those that wait, or of those that were set aside."""
+        query = select(outbox).where(_is(refused)).order_by(outbox.c.id).limit(limit)
+        return [
+            Entry(row.id, orjson.loads(row.event), row.refusal) for row in self._connection.execute(query)
+        ]
+
+    def count(self, refused: bool = False) -> int:
+        return self._connection.execute(select(func.count(outbox.c.id)).where(_is(refused))).scalar_one()
+
+    def remove(self, ids: Iterable[int]) -> int:
+        return self._connection.execute(delete(outbox).where(outbox.c.id.in_(ids))).rowcount
+
+    def clear(self, refused: bool = False) -> int:
+        return self._connection.execute(delete(outbox).where(_is(refused))).rowcount
+
+    def set_aside(self, refusals: Mapping[int, str]) -> None:
+        for number, refusal in refusals.items():
+            self._connection.execute(update(outbox).filter_by(id=number).values(refusal=refusal))
+
+    def bring_back(self) -> None:
+        """Those that were set aside wait again, each in its old place."""
+        self._connection.execute(update(outbox).where(_is(refused=True)).values(refusal=None))
+
+    def claim_delivery(self) -> bool:
+        """Until the transaction ends, against other machines. A SQLite file has only one."""
+        return not self._is_shared or bool(
+            self._connection.scalar(select(func.pg_try_advisory_xact_lock(_DELIVERY_LOCK)))
+        )
+
+    def take_new_versions(self, platform: str) -> list[tuple[Dataset, datetime]]:
+        """The versions that have had no event, oldest first. The caller adds theirs in this transaction."""
+        if self._is_shared:
+            self._connection.execute(select(func.pg_advisory_xact_lock(_ANNOUNCING_LOCK)))
+        query = (
+            select(versions, revisions.c.at)
+            .select_from(datasets.outerjoin(announced, announced.c.dataset == datasets.c.key))
+            .join(versions, versions.c.dataset == datasets.c.key)
+            .join(revisions)
+            .where(datasets.c.platform == platform, versions.c.number > func.coalesce(announced.c.number, 0))
+            .order_by(versions.c.revision, versions.c.dataset, versions.c.number)
+        )
+        rows = self._connection.execute(query).all()
+        for key, number in {row.dataset: row.number for row in rows}.items():
+            self._connection.execute(delete(announced).filter_by(dataset=key))
+            self._connection.execute(insert(announced).values(dataset=key, number=number))
+        return [
+            (dataset_from_json(row.document, row.document["fields"], row.number), row.at.replace(tzinfo=UTC))
+            for row in rows
+        ]
+
+    @property
+    def _is_shared(self) -> bool:
+        return self._connection.dialect.name == "postgresql"
+
+
+def _is(refused: bool) -> ColumnElement[bool]:
+    return outbox.c.refusal.is_not(None) if refused else outbox.c.refusal.is_(None)
+
+
+def _encoded(event: Json) -> bytes:
+    try:
+        return orjson.dumps(event)
+    except TypeError:  # a name that is not valid Unicode, or nesting past orjson's limit
+        return json.dumps(event, ensure_ascii=False).encode(errors="replace")
