@@ -18,11 +18,14 @@ _WIDE = [Kind.INT64, Kind.FLOAT64, Kind.STRING, Kind.MAP, Kind.ANY]
 # A field may be an array of a union, so there are more types than fields.
 _MAX_TYPES = 20 * MAX_FIELDS
 
+# For each type on the way down, the shapes that gave it its content.
+_Above = tuple[frozenset[Shape], ...]
+
 
 def type_of(root: Shape) -> EventType:
     """A union of several types is `any`, and so is a recursive type where it repeats."""
     try:
-        return _Walk().type([root], frozenset(), 0)
+        return _Walk().type([root], (), 0)
     except RecursionError:
         raise InputError(TOO_DEEP) from None
 
@@ -35,7 +38,7 @@ class _Walk:
     def __init__(self) -> None:
         self._visits = 0
 
-    def type(self, shapes: list[Shape], above: frozenset[Shape], depth: int) -> EventType:
+    def type(self, shapes: list[Shape], above: _Above, depth: int) -> EventType:
         """Of a value that is all of `shapes`."""
         self._visits += 1
         if depth > MAX_DEPTH or self._visits > _MAX_TYPES:
@@ -44,21 +47,19 @@ class _Walk:
         options = [option for shape in shapes for option in shape.options]
         choices = [option for option in options if not _is_null(option)]
         null = any(shape.null for shape in shapes) or len(choices) < len(options)
-        if any(shape in above for shape in shapes if _holds_others(shape)):
+        holders = frozenset(filter(_holds_others, shapes))
+        if holders and holders in above:
             return EventType(Kind.ANY, null)
-        above = above.union(shapes)
-        if any(shape.types or shape.items or shape.members or shape.values for shape in shapes):
+        above = (*above, holders)
+        if any(map(_is_typed, shapes)):
             found = self._declared(shapes, choices, above, depth + 1)
         else:
             found = _either([self.type([choice], above, depth) for choice in choices])
         return replace(found, nullable=True) if null else found
 
-    def _declared(
-        self, shapes: list[Shape], choices: list[Shape], above: frozenset[Shape], depth: int
-    ) -> EventType:
-        if all(_is_several(shape) for shape in shapes if shape.types or shape.items):
-            if any(map(_is_several, shapes)):
-                return EventType(Kind.ANY)
+    def _declared(self, shapes: list[Shape], choices: list[Shape], above: _Above, depth: int) -> EventType:
+        if all(_is_several(shape) for shape in shapes if _is_typed(shape)):
+            return EventType(Kind.ANY)
         if lists := [shape.items for shape in shapes if shape.items]:
             return EventType(Kind.ARRAY, item=self._item(lists, above, depth))
         if members := self._members(shapes, choices, above, depth):
@@ -67,12 +68,12 @@ class _Walk:
             return EventType(Kind.MAP, item=self._item(maps, above, depth))
         return min((_scalar(shape) for shape in shapes if shape.types or shape.scalar), key=_width)
 
-    def _item(self, lists: list[list[Shape]], above: frozenset[Shape], depth: int) -> EventType:
+    def _item(self, lists: list[list[Shape]], above: _Above, depth: int) -> EventType:
         """Each list gives the alternatives that one shape allows."""
         return self.type([each[0] if len(each) == 1 else Shape(options=each) for each in lists], above, depth)
 
     def _members(
-        self, shapes: list[Shape], choices: list[Shape], above: frozenset[Shape], depth: int
+        self, shapes: list[Shape], choices: list[Shape], above: _Above, depth: int
     ) -> dict[str, EventType]:
         """A record's own members, and then those that it has only under some condition."""
         required = {name for shape in shapes for name in shape.required}
@@ -101,6 +102,10 @@ def _by_name(shapes: Iterable[Shape]) -> dict[str, list[Shape]]:
         for name, member in shape.members.items():
             found.setdefault(name, []).append(member)
     return found
+
+
+def _is_typed(shape: Shape) -> bool:
+    return bool(shape.types or shape.items or shape.members or shape.values)
 
 
 def _holds_others(shape: Shape) -> bool:

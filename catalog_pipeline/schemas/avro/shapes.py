@@ -1,0 +1,85 @@
+"""Avro types as shapes."""
+
+from typing import Any
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.avro.types import PLAIN, AvroType
+from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
+
+_FIELD_KEYS = {"name", "type", "doc", "default", "order", "aliases"}
+_TYPE_KEYS = _FIELD_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
+_TYPE_KEYS |= {"logicalType", "precision", "scale"}
+_NARROW = {"int": EventType(Kind.INT32), "float": EventType(Kind.FLOAT32)}
+_NULL = PLAIN["null"]
+_BARE = {avro: kind for avro in PLAIN.values() if (kind := avro.type)}
+
+
+def avro_shape(avro: AvroType, own_names: bool = False) -> Shape:
+    """With `own_names`, fields and symbols are named as in events."""
+    try:
+        return _Shapes(own_names).of(avro)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+class _Shapes:
+    def __init__(self, own_names: bool) -> None:
+        self._own_names = own_names
+        self._made: dict[AvroType, Shape] = {}
+
+    def of(self, avro: AvroType) -> Shape:
+        if avro in self._made:
+            return self._made[avro]
+        self._made[avro] = shape = _described(avro.definition, _TYPE_KEYS)
+        shape.types = [kind] if (kind := avro.type) else []
+        shape.null, shape.scalar = avro.kind == "null", _scalar(avro)
+        inner = [self.of(each) for each in avro.inner]
+        match avro.kind:
+            case "union":
+                shape.options = inner
+            case "array":
+                shape.items = inner
+            case "map":
+                shape.values = inner
+            case "enum":
+                shape.symbols = [*avro.own_names.values()] if self._own_names else avro.definition["symbols"]
+            case "record":
+                names = avro.own_names.values() if self._own_names else avro.fields
+                members = map(self._member, avro.definition["fields"], avro.fields.values())
+                shape.members = dict(zip(names, members, strict=True))
+                shape.required = set(names)
+        return shape
+
+    def _member(self, definition: dict[str, Any], avro: AvroType) -> Shape:
+        member = _described(definition, _FIELD_KEYS)
+        member.node = definition
+        if avro.kind == "union" and len(avro.inner) == 2 and _NULL in avro.inner:
+            member.null, avro = True, avro.inner[avro.inner[0] is _NULL]
+        if avro in _BARE:  # it says nothing more, so one shape will do
+            member.types, member.scalar = [_BARE[avro]], _NARROW.get(avro.kind)
+        else:
+            member.parts = [self.of(avro)]
+        return member
+
+
+def _scalar(avro: AvroType) -> EventType | None:
+    """Where the field type does not say it all."""
+    definition = avro.definition
+    match avro.type:
+        case FieldType.DECIMAL:
+            return EventType(
+                Kind.DECIMAL, precision=definition["precision"], scale=definition.get("scale", 0)
+            )
+        case FieldType.TIMESTAMP:
+            return EventType(Kind.TIMESTAMP, zoned=not definition["logicalType"].startswith("local-"))
+        case FieldType.INTEGER | FieldType.FLOAT:
+            return _NARROW.get(avro.kind)
+    return None
+
+
+def _described(definition: dict[str, Any], defined: set[str]) -> Shape:
+    doc = definition.get("doc")
+    annotations = {key: value for key, value in definition.items() if key not in defined}
+    return Shape(description=doc if isinstance(doc, str) else None, annotations=annotations)

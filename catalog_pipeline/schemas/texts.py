@@ -1,0 +1,68 @@
+"""The text of a schema, and of those that it refers to."""
+
+import json
+import posixpath
+from collections import deque
+from typing import Any
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.schemas.parsing import Read
+from catalog_pipeline.schemas.shapes import TOO_DEEP
+
+MAX_SCHEMA_BYTES = 8 << 20
+
+
+def read_bytes(path: str, read: Read) -> bytes | None:
+    content = read(path)
+    if content is not None and len(content) > MAX_SCHEMA_BYTES:
+        raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
+    return content
+
+
+def read_json_text(path: str, read: Read) -> str | None:
+    if (content := read_bytes(path, read)) is None:
+        return None
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line}: the text is not UTF-8") from None
+
+
+def found(text: str | None) -> str:
+    if text is None:
+        raise InputError("there is no such schema file")
+    return text
+
+
+def beside(path: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+
+
+def json_document(text: str, name: str | None = None) -> Any:
+    """`name` is given for a schema that another one refers to."""
+    place = f"{name}, " if name else ""
+    try:
+        return json.loads(text.removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{place}line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+        ) from None
+    except ValueError:
+        raise InputError(f"{place}a number has too many digits") from None
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+def all_references(schema: Schema) -> dict[str, Schema]:
+    """Direct and indirect ones. Where two have one name, the nearer wins."""
+    references: dict[str, Schema] = {}
+    pending, seen = deque([schema]), set()
+    while pending:
+        for name, each in pending.popleft().references.items():
+            references.setdefault(name, each)
+            if id(each) not in seen:
+                seen.add(id(each))
+                pending.append(each)
+    return references
