@@ -1,9 +1,91 @@
 """`registries` in `catalog.yaml`."""
 
-from catalog_pipeline.workspace.config.section import Section
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.workspace.config.section import Section, checked
+
+_CONNECTION = ("url", "ca_file", "timeout_seconds", "retries", "concurrency")
+# Beside `type` and `mappings`.
+_KEYS = {
+    "confluent": (*_CONNECTION, "username", "password", "token", "headers", "cert_file", "key_file"),
+    "glue": (*_CONNECTION, "registry", "region", "profile"),
+    "folder": ("path",),
+    "repository": (),
+}
+_REQUIRED = {"confluent": "url", "folder": "path"}
+_NEEDS = {"username": "password", "password": "username", "key_file": "cert_file"}
+
+
+def _url(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # its text may quote a password
+        is_valid = False
+    if not is_valid or parts.query or parts.fragment or "@" in parts.path:
+        raise ValueError("give http(s)://HOST[:PORT][/PATH], with any credentials in it percent-encoded")
+    return url
+
+
+def _header(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if not (text and text.isascii() and text.isprintable()):
+        raise ValueError("give one line of ASCII text")
+    return SecretStr(text)
+
+
+def _by_schema_type(files: dict[str, str]) -> dict[str, str]:
+    found = {check_choice("schema type", name.upper(), list(Language)): file for name, file in files.items()}
+    if len(found) < len(files):
+        raise ValueError("a schema type is given twice")
+    return found
+
+
+HeaderValue = Annotated[SecretStr, AfterValidator(_header)]
 
 
 class RegistryConfig(Section):
-    type: str
+    type: Annotated[str, AfterValidator(checked(lambda name: check_choice("type", name, _KEYS)))]
+    # By schema type, in capitals, a file.
+    mappings: Annotated[dict[str, str], AfterValidator(checked(_by_schema_type))] = {}
+
     path: str | None = None
-    mappings: dict[str, str] = {}  # by schema type, a file
+
+    url: Annotated[SecretStr, AfterValidator(_url)] | None = None
+    ca_file: str | None = None
+    timeout_seconds: float = Field(default=10, gt=0, le=600)
+    retries: int = Field(default=3, ge=0, le=10)
+    concurrency: int = Field(default=8, ge=1, le=64)
+
+    username: str | None = None
+    password: SecretStr | None = None
+    token: HeaderValue | None = None
+    headers: dict[str, HeaderValue] = {}
+    cert_file: str | None = None
+    key_file: str | None = None
+
+    registry: str = "default-registry"
+    region: str | None = None
+    profile: str | None = None
+
+    @model_validator(mode="after")
+    def _suit_the_type(self) -> Self:
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        allowed = ("mappings", *_KEYS[self.type])
+        if foreign := sorted(given - {"type", *allowed}):
+            raise ValueError(
+                f"a {self.type} registry has no key '{foreign[0]}'; it has: {', '.join(allowed)}"
+            )
+        if self.type in _REQUIRED and _REQUIRED[self.type] not in given:
+            raise ValueError(f"a {self.type} registry needs '{_REQUIRED[self.type]}'")
+        for key, needed in _NEEDS.items():
+            if key in given and needed not in given:
+                raise ValueError(f"'{key}' needs '{needed}'")
+        if {"token", "username"} <= given:
+            raise ValueError("give 'token' or 'username', not both")
+        return self

@@ -1,0 +1,97 @@
+"""A folder of schema files as a registry."""
+
+import hashlib
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from catalog_pipeline.files.location import Location
+from catalog_pipeline.model.errors import InputError, safe_message
+from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
+from catalog_pipeline.registries.polling import Difference, PolledRegistry
+from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema
+
+MAX_SCHEMA_BYTES = 8 << 20
+
+_SUFFIX = re.compile(rf"(\.schema)?({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
+
+
+class FolderRegistry(PolledRegistry):
+    type = "folder"
+
+    def __init__(self, path: str, ignored: Collection[Path] = ()) -> None:
+        self._path, self._ignored = path, ignored
+
+    def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
+        try:
+            location = Location(self._path, self._ignored)
+            listed, unlisted = location.list()
+        except OSError as error:
+            raise RegistryError(f"the folder cannot be listed: {safe_message(error)}") from None
+        folder = _Folder(location, {file.path for file in listed})
+        files = _by_subject([file.path for file in listed])
+        if known and not files:
+            raise RegistryError("the folder has no schema files any more; its subjects are kept")
+        for name, file in files.items():
+            if not folder.stands_alone_as(file, known.get(name)):
+                subject = folder.load(name, file)
+                if subject.stamp != known.get(name):
+                    yield name, subject
+        unsure = tuple(f"{_SUFFIX.sub('', problem.file)}/" for problem in unlisted)
+        yield from ((name, None) for name in known if name not in files and not f"{name}/".startswith(unsure))
+
+
+class _Folder:
+    def __init__(self, location: Location, files: set[str]) -> None:
+        self._location, self._files = location, files
+
+    def stands_alone_as(self, file: str, stamp: Stamp | None) -> bool:
+        """Whether the stamp is that of this file by itself. It then has no references, and needs no parsing."""
+        try:
+            return stamp is not None and stamp == _stamp({file: self._read(file)})
+        except InputError:
+            return False
+
+    def load(self, name: str, file: str) -> Subject:
+        asked: dict[str, bytes | None] = {}
+
+        def read(path: str) -> bytes | None:
+            path = posixpath.normpath(path)
+            asked[path] = None  # also if it cannot be read, so that its mending is noticed
+            asked[path] = self._read(path)
+            return asked[path]
+
+        try:
+            schema, problem = load_schema(file, read), None
+        except Exception as error:  # noqa: BLE001 - one bad file must not cost the others
+            schema, problem = None, f"{file}: {safe_message(error)}"
+        return Subject(name, _stamp(asked), schema.language if schema else language_of(file), schema, problem)
+
+    def _read(self, file: str) -> bytes | None:
+        """A reference cannot lead out of the folder."""
+        if file not in self._files:
+            return None
+        try:
+            with self._location.open(file) as stream:
+                content = stream.read(MAX_SCHEMA_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{file} cannot be read: {safe_message(error)}") from None
+        if len(content) > MAX_SCHEMA_BYTES:
+            raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
+        return content
+
+
+def _by_subject(files: list[str]) -> dict[str, str]:
+    """A subject is named by its file's path. The suffix is dropped, unless only it tells two apart."""
+    stems = {file: _SUFFIX.sub("", file) for file in files if _SUFFIX.search(file)}
+    uses = Counter([*stems.values(), *stems])
+    return {stem if uses[stem] == 1 else file: file for file, stem in stems.items()}
+
+
+def _stamp(contents: Mapping[str, bytes | None]) -> Stamp:
+    digest = hashlib.sha256()
+    for path, content in sorted(contents.items()):
+        digest.update(ascii((path, content and len(content))).encode() + (content or b""))
+    return Stamp(None, digest.hexdigest()[:32])

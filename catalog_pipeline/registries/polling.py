@@ -1,0 +1,60 @@
+"""What the registries share in finding changes."""
+
+import zlib
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from catalog_pipeline.registries.base import Poll, Registry, Stamp, Subject
+
+# About this many subjects that look unchanged are asked for in each cycle.
+RECHECKED = 100
+
+# The stamp of a subject that is listed, but that we may not read.
+UNREADABLE = Stamp(None, "unreadable")
+
+_TASKS_AT_ONCE = 256
+
+# A subject's name, and its new state: None once it is removed.
+Difference = tuple[str, Subject | None]
+
+
+class PolledRegistry(Registry):
+    @abstractmethod
+    def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
+        """Lazily, so that `has_changed` stops at the first."""
+
+    def poll(self, known: Mapping[str, Stamp], turn: int) -> Poll:
+        found = dict(self.differences(known, turn))
+        removed = [name for name, subject in found.items() if subject is None]
+        return Poll([subject for subject in found.values() if subject], removed)
+
+    def has_changed(self, known: Mapping[str, Stamp], turn: int) -> bool:
+        return any(self.differences(known, turn))
+
+
+def due(names: Collection[str], turn: int) -> set[str]:
+    """This turn's share. It goes by a hash, so that a new subject does not move the others."""
+    turns = -(-len(names) // RECHECKED)
+    return {name for name in names if zlib.crc32(name.encode()) % turns == turn % turns}
+
+
+def confirm(
+    suspects: Collection[str],
+    known: Mapping[str, Stamp],
+    latest: Callable[[str], Subject | None],
+    threads: int,
+) -> Iterator[Difference]:
+    """Ask for each suspect, concurrently. `latest` gives None only where the registry says that it is gone."""
+    names = sorted(suspects)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for start in range(0, len(names), _TASKS_AT_ONCE):
+            some = names[start : start + _TASKS_AT_ONCE]
+            for name, subject in zip(some, pool.map(latest, some), strict=True):
+                stamp = subject.stamp if subject else None
+                # Losing the right to read a subject does not change what we know of it.
+                if stamp != known.get(name) and not (stamp == UNREADABLE and name in known):
+                    yield name, subject
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,157 @@
+"""The schema repository: registering, binding and looking up."""
+
+import getpass
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from catalog_pipeline.formats.registry import EVENT_FORMATS, codec_class
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.registries.topics import binding_for, by_precedence, matcher
+from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.store.repository import Binding, Registered, StoredSchemas, Summary
+from catalog_pipeline.workspace.workspace import Workspace
+
+__all__ = ["Registered", "Repository", "repository"]
+
+RAW = "raw"
+
+_DEFAULT_FORMATS = {
+    Language.AVRO: "avro",
+    Language.JSON: "json",
+    Language.PROTOBUF: "protobuf",
+    Language.XSD: "xml",
+    Language.CBC: "cbc",
+    Language.NATIVE: "native",
+}
+# Digits alone are an id, and `@` brings a version.
+_NAME = re.compile(r"(?!\d+$)\w[\w.:/-]{0,254}")
+_REFERENCE = re.compile(r"(?P<id>[0-9]{1,9})|(?P<name>.*?)(@(?P<version>[0-9]{1,9}))?", re.DOTALL)
+_MOST_CACHED = 10_000
+
+
+@lru_cache(maxsize=8)
+def repository(workspace: Workspace) -> "Repository":
+    return Repository(workspace)
+
+
+class Repository:
+    """A look-up asks the store only whether anything has changed, so other processes' changes show at once."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._cache: _Cache | None = None
+
+    def register(
+        self, name: str, schema: Schema | None, format: str | None = None, author: str | None = None
+    ) -> tuple[Registered, bool]:
+        """The entry, and whether it is new. Raises `InputError` for a schema that is not valid."""
+        if not _NAME.fullmatch(name):
+            raise ConfigError("a schema's name has letters, digits and _ . : / -, and is not a number")
+        format = _payload_format(schema, format)
+        fields = parse(schema).fields if schema else []
+        with self._changing() as stored:
+            return stored.add(name, format, schema, fields, author or getpass.getuser())
+
+    def bind(self, topic: str, reference: str | int, is_pattern: bool = False) -> Binding:
+        """A name follows its latest version. An id or `name@version` is pinned."""
+        if not topic:
+            raise ConfigError("a topic cannot be empty")
+        if is_pattern:
+            matcher(topic)
+        entry = self.get(reference)
+        binding = Binding(topic, is_pattern, entry.name, None if reference == entry.name else entry.id)
+        with self._changing() as stored:
+            stored.bind(binding)
+        return binding
+
+    def unbind(self, topic: str, is_pattern: bool = False) -> None:
+        with self._changing() as stored:
+            if not stored.unbind(topic, is_pattern):
+                raise ConfigError(f"the {'pattern' if is_pattern else 'topic'} '{topic}' has no binding")
+
+    def get(self, reference: str | int) -> Registered:
+        """By id, by name for its latest version, or by `name@version`."""
+        if cache := self._current():
+            return cache.entry(str(reference))
+        raise ConfigError(f"there is no schema '{reference}': the repository is empty")
+
+    def lookup(self, topic: str) -> Registered | None:
+        """The active schema of a topic. Without one, its payloads are raw."""
+        cache = self._current()
+        binding = cache.binding(topic) if cache else None
+        return cache.entry(str(binding.pinned or binding.name)) if cache and binding else None
+
+    def binding(self, topic: str) -> Binding | None:
+        cache = self._current()
+        return cache.binding(topic) if cache else None
+
+    def bindings(self) -> list[Binding]:
+        """In the order in which they are tried."""
+        cache = self._current()
+        return [*cache.bindings] if cache else []
+
+    def versions(self, name: str | None = None) -> list[Summary]:
+        """All of one name; else the latest of each."""
+        where = {"name": self.get(name).name} if name else None
+        if not self._workspace.has_store:
+            return []
+        with self._workspace.store.reading() as catalog:
+            stored = StoredSchemas(catalog.connection)
+            return stored.summaries(**where) if where else [*stored.latest().values()]
+
+    def _current(self) -> "_Cache | None":
+        cache = self._cache
+        if cache is None and not self._workspace.has_store:
+            return None
+        with self._workspace.store.reading() as catalog:
+            stored = StoredSchemas(catalog.connection)
+            generation = stored.generation()
+            if cache is None or cache.generation != generation:
+                self._cache = cache = _Cache(generation, stored.bindings(), self._read)
+        return cache
+
+    def _read(self, reference: str) -> Registered:
+        parts = _REFERENCE.fullmatch(reference)
+        given = {key: text for key, text in parts.groupdict().items() if text is not None} if parts else {}
+        where = {key: text if key == "name" else int(text) for key, text in given.items()}
+        with self._workspace.store.reading() as catalog:
+            stored = StoredSchemas(catalog.connection)
+            if found := stored.find(**where):
+                return found
+            if "id" in where:
+                raise ConfigError(f"no schema has the id {reference}")
+            latest = stored.latest()
+        last = latest[check_choice("schema", given["name"], latest)]
+        raise ConfigError(f"there is no {reference}: the latest version of {last.name} is {last.version}")
+
+    @contextmanager
+    def _changing(self) -> Iterator[StoredSchemas]:
+        with self._workspace.store.changing("repository", "schema repository") as catalog:
+            yield StoredSchemas(catalog.connection)
+
+
+class _Cache:
+    """What holds until the repository next changes."""
+
+    def __init__(self, generation: int, bindings: list[Binding], read: Callable[[str], Registered]) -> None:
+        self.generation = generation
+        self.bindings = ordered = by_precedence(bindings)
+        self.binding = lru_cache(_MOST_CACHED)(lambda topic: binding_for(topic, ordered))
+        self.entry = lru_cache(_MOST_CACHED)(read)
+
+
+def _payload_format(schema: Schema | None, given: str | None) -> str:
+    default = _DEFAULT_FORMATS[schema.language] if schema else RAW
+    format = check_choice("format", (given or default).lower(), EVENT_FORMATS)
+    if (format == RAW) != (schema is None):
+        raise ConfigError("raw payloads have no schema" if schema else f"{format} payloads need a schema")
+    if schema and format != default:
+        codec = codec_class(format)
+        if codec.needs_schema and codec.language != schema.language:
+            raise ConfigError(
+                f"{format} payloads need a schema in {codec.language}, not in {schema.language}"
+            )
+    return format
