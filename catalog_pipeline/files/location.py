@@ -1,6 +1,5 @@
 """A folder, or one file, on any file system that fsspec knows."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import fsspec
+import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from catalog_pipeline.files.compression import decompressed
@@ -86,7 +86,8 @@ class Location:
             yield plain
 
     def digest(self, file: str) -> bytes:
-        digest, buffer = hashlib.sha256(), memoryview(bytearray(_DIGEST_BYTES))
+        """Tells a changed file from a touched one. It is shown only under a keyed hash."""
+        digest, buffer = xxhash.xxh3_128(), memoryview(bytearray(_DIGEST_BYTES))
         with self._open_raw(file) as stream:
             while size := stream.readinto(buffer):
                 digest.update(buffer[:size])

@@ -1,5 +1,6 @@
 import csv
 import io
+from functools import cache
 from unittest.mock import patch
 
 import duckdb
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from catalog_pipeline.formats.csv import blocks
 from catalog_pipeline.formats.csv import reader as csv_format
 from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline.model.errors import InputError
@@ -91,7 +93,12 @@ def test_copies_hold_the_new_values_and_the_other_old_ones(
     ]
     assert read_back == [table[0], *([key, new, note] for key, _, note in table[1:])]
     assert "Z" not in copy
-    with patch.multiple(csv_format, BLOCK_BYTES=block, FOOTER_BYTES=70):
+    with (
+        patch.multiple(csv_format, BLOCK_BYTES=block, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(blocks, FOOTER_BYTES=70),
+    ):
+        assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
+        # Now with the extents known, as for a process that comes second to each block.
         assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
 
 

@@ -1,7 +1,7 @@
 """A killed process and a full disk."""
 
 import random
-import resource
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -36,17 +36,31 @@ def test_a_kill_leaves_no_partial_or_unmasked_file_and_the_next_run_completes():
     assert (copies("out"), list(staging.iterdir())) == (copies("expected"), [])
 
 
+@pytest.fixture
+def on_a_small_disk():
+    """Runs a script in which `disk` is a file system of 200 kB that nobody else sees, and "$@" is `mask`."""
+    private = ["unshare", "--map-root-user", "--mount"]
+    mount = "mount -t tmpfs -o size=200k tmpfs disk"
+    Path("disk").mkdir()
+    if not shutil.which("unshare") or subprocess.run([*private, "sh", "-c", mount]).returncode:
+        pytest.skip("a file system cannot be mounted here")
+    command = [*COMMAND, "mask", "in", "--out", "disk"]
+    return lambda script: subprocess.run(
+        [*private, "sh", "-c", f"{mount}\n{script}", "sh", *command], capture_output=True, text=True
+    )
+
+
 @pytest.mark.parametrize("name", ["large.csv", "large.jsonl"])
-def test_a_full_disk_fails_that_file_alone_and_the_next_run_completes(name):
+def test_a_full_disk_fails_that_file_alone_and_the_next_run_completes(on_a_small_disk, name):
     large = people(20_000) if name.endswith("csv") else '{"email": "planted@example.org"}\n' * 20_000
     write("in", {name: large, "small.csv": PEOPLE})
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    full = run_process("mask", "in", "--out", "out", preexec_fn=limit_file_size)
-    assert (full.returncode, copies("out")) == (1, ["small.csv"])
-    assert f"problem: {name}: File too large" in full.stderr
-    assert not list(Path("out/_receipts/.staging").iterdir())
-    assert run_process("mask", "in", "--out", "out").returncode == 0
-    assert copies("out") == [name, "small.csv"]
+    done = on_a_small_disk(
+        """
+        "$@"; echo "exit $?" >&2; cp -r disk when_full
+        mount -o remount,size=20m tmpfs disk
+        "$@" && cp -r disk afterwards
+        """
+    )
+    assert f"problem: {name}: No space left on device\nexit 1\n" in done.stderr
+    assert (copies("when_full"), list(Path("when_full/_receipts/.staging").iterdir())) == (["small.csv"], [])
+    assert (done.returncode, copies("afterwards")) == (0, [name, "small.csv"])

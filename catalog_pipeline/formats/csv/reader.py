@@ -2,10 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.arrow.buffers import Ints, pieces, spans, to_flags
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, SharedChunk
+from catalog_pipeline.formats.csv.blocks import FOOTER_BYTES, Block, Extent, Extents, UnscannedChunk
 from catalog_pipeline.formats.csv.cells import CsvChunk, Span
 from catalog_pipeline.formats.csv.encoding import NOT_TEXT, Encoding, Utf8Stream, whole_characters
 from catalog_pipeline.formats.csv.header import footer_length
@@ -30,20 +31,11 @@ FOOTER = (DOCUMENT, "footer")
 
 BLOCK_BYTES = 8 << 20
 HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must start in them
-FOOTER_BYTES = 16 << 10  # a footer lies within these
 _CHUNK_RECORDS = 1 << 17
 _SAMPLE_BYTES = 64 << 10
 _MAX_FOOTER_ROWS = 30
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
 _QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
-
-
-@dataclass(frozen=True)
-class _Block:
-    rows: Rows
-    offset: int  # in the text
-    size: int  # the bytes of `rows` that belong to this block; the rest is read again with the next
-    last: bool
 
 
 class CsvReader(Reader):
@@ -57,29 +49,14 @@ class CsvReader(Reader):
         self._records = self._line_ends = 0  # that `chunks` has met
 
     def chunks(self) -> Iterator[Chunk]:
-        _, layout = self._sniff()
-        self._records = self._line_ends = 0
-        for block in self._blocks():
-            rows = block.rows
-            records: Ints = np.arange(np.searchsorted(rows.starts, block.size))
-            notes: dict[FieldPath, list[Span]] = {TITLE: [] if block.offset else layout.titles}
-            repeats = _repeated_headers(rows, records, layout)
-            if layout.header and layout.personal:
-                starts = [] if block.offset else [layout.header_start]
-                starts += (rows.ends[repeats] - len(layout.header)).tolist()
-                notes[HEADER] = [(at + start, at + end) for at in starts for start, end in layout.personal]
-            records = np.delete(records, repeats)
-            if block.last:
-                records, notes[FOOTER] = self._split_footer(block, records)
-            self._records += len(records)
-            self._line_ends += int(np.searchsorted(rows.line_ends, block.size))
-            yield from self._cut(block, records, notes)
+        # Not in the generator: processes that share the chunks fork before they take the first.
+        return self._chunks(Extents())
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         encoding, _ = self._sniff()
         out.write(encoding.mark)
         for chunk in chunks:
-            out.write(encoding.encode(cast(CsvChunk, chunk).content))
+            out.write(encoding.encode(cast(SharedChunk, chunk).changes()))
 
     def count_copy(self, copy: Opener) -> int:
         """A copy in which as many lines end outside quotes has as many records. Any other is read in full."""
@@ -152,32 +129,57 @@ class CsvReader(Reader):
         if layout.personal:
             self.warnings.append("header cells that are personal values are read as data, not as names")
 
-    def _blocks(self) -> Iterator[_Block]:
+    def _chunks(self, extents: Extents) -> Iterator[Chunk]:
         encoding, layout = self._sniff()
         # Each column costs a few calls per chunk, so a wide table is read in larger blocks.
         block_bytes = BLOCK_BYTES * min(1 + layout.width // 500, 2)
         if self.options.chunk_records:  # a sample, for which a small block will do
             block_bytes = block_bytes // 8 or 1
+        self._records = self._line_ends = 0
         with self.opener() as source:
             stream = Utf8Stream(source, encoding)
-            offset, data = 0, stream.read(block_bytes)
-            while True:
+            offset, text = 0, stream.read(block_bytes)
+            for number in count():
                 # Reading a little ahead shows where the file ends, so a small file is one block.
                 ahead = stream.read(FOOTER_BYTES)
-                rows = Rows(
-                    data if ahead else data + b"\n", layout.dialect, max(layout.body_start - offset, 0)
-                )
-                size = _before_possible_footer(rows, layout.body_start - offset) if ahead else len(data)
-                block = _Block(rows, offset, size, last=not ahead)
-                self._check(block)
-                if size:
-                    yield block
+                block = Block(text, layout.dialect, offset, layout.body_start, last=not ahead)
+                extent, chunks = self._take(block, number, extents)
+                self._records += extent.records
+                self._line_ends += extent.line_ends
+                yield from chunks
                 if block.last:
                     return
-                rest = data[size:]
-                offset, data = offset + size, stream.read_on(rest + ahead, max(block_bytes, len(rest)))
+                rest = text[extent.size :]
+                offset, text = offset + extent.size, stream.read_on(rest + ahead, max(block_bytes, len(rest)))
 
-    def _check(self, block: _Block) -> None:
+    def _take(self, block: Block, number: int, extents: Extents) -> tuple[Extent, Sequence[Chunk]]:
+        if extent := extents.get(number):
+            return extent, [UnscannedChunk(extent.records, lambda: self._scan(block)[0])]
+        chunks = self._scan(block)
+        line_ends = int(np.searchsorted(block.rows.line_ends, block.size))
+        extent = Extent(block.size, sum(chunk.records for chunk in chunks), line_ends)
+        if len(chunks) == 1 and not block.last:  # each process learns of the footer for itself
+            extents.note(number, extent)
+        return extent, chunks
+
+    def _scan(self, block: Block) -> list[CsvChunk]:
+        self._check(block)
+        if not block.size:
+            return []
+        layout, rows = self._layout, block.rows
+        records: Ints = np.arange(np.searchsorted(rows.starts, block.size))
+        notes: dict[FieldPath, list[Span]] = {TITLE: [] if block.offset else layout.titles}
+        repeats = _repeated_headers(rows, records, layout)
+        if layout.header and layout.personal:
+            starts = [] if block.offset else [layout.header_start]
+            starts += (rows.ends[repeats] - len(layout.header)).tolist()
+            notes[HEADER] = [(at + start, at + end) for at in starts for start, end in layout.personal]
+        records = np.delete(records, repeats)
+        if block.last:
+            records, notes[FOOTER] = self._split_footer(block, records)
+        return list(self._cut(block, records, notes))
+
+    def _check(self, block: Block) -> None:
         rows = block.rows
         try:
             pieces(rows.data, np.array([0, len(rows.bytes)])).validate(full=True)
@@ -194,7 +196,7 @@ class CsvReader(Reader):
             problem = f"a row is longer than {MAX_RECORD_BYTES >> 20} MiB; is a quote never closed?"
             raise self._error(block, int(at), problem)
 
-    def _split_footer(self, block: _Block, records: Ints) -> tuple[Ints, list[Span]]:
+    def _split_footer(self, block: Block, records: Ints) -> tuple[Ints, list[Span]]:
         rows = block.rows
         tail = records[rows.starts[records] >= block.size - FOOTER_BYTES].tolist()
         if self._settings.footer_rows is not None:
@@ -212,7 +214,7 @@ class CsvReader(Reader):
         ends = rows.trimmed(rows.starts[footer], rows.ends[footer])
         return records, list(zip(rows.starts[footer].tolist(), ends.tolist(), strict=True))
 
-    def _cut(self, block: _Block, records: Ints, notes: dict[FieldPath, list[Span]]) -> Iterator[CsvChunk]:
+    def _cut(self, block: Block, records: Ints, notes: dict[FieldPath, list[Span]]) -> Iterator[CsvChunk]:
         step = self.options.chunk_records or _CHUNK_RECORDS
         edges = [0, *block.rows.starts[records[step::step]].tolist(), block.size]
         for at, (start, end) in enumerate(pairwise(edges)):
@@ -227,7 +229,7 @@ class CsvReader(Reader):
                 {path: found for path, found in within.items() if found},
             )
 
-    def _width(self, block: _Block, records: Ints) -> int:
+    def _width(self, block: Block, records: Ints) -> int:
         """The columns that these records use.
 
         A row with too many cells is refused. Its cells have probably shifted, which can put a personal
@@ -245,7 +247,7 @@ class CsvReader(Reader):
             )
         return int(used.max(initial=layout.width))
 
-    def _error(self, block: _Block, at: int, problem: str) -> InputError:
+    def _error(self, block: Block, at: int, problem: str) -> InputError:
         """Lines are counted only now, so that good files do not pay for it."""
         line, left, previous = 1, block.offset + at, b""
         with self.opener() as source:
@@ -254,13 +256,6 @@ class CsvReader(Reader):
                 line += text.count(b"\n") + text.count(b"\r") - (previous + text).count(b"\r\n")
                 left, previous = left - len(text), text[-1:]
         return InputError(f"line {line}: {problem}")
-
-
-def _before_possible_footer(rows: Rows, body_start: int) -> int:
-    """Where to end a block so that the rows that could be the file's last are left for the next."""
-    held = np.searchsorted(rows.starts, len(rows.data) - FOOTER_BYTES)
-    size = min(int(rows.starts[held]), rows.size) if held < len(rows) else rows.size
-    return size if size >= body_start else 0
 
 
 def _repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:

@@ -1,0 +1,77 @@
+"""A stretch of a file's text that is scanned at once, by one process if that can be."""
+
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from catalog_pipeline.formats.arrow.buffers import Bytes
+from catalog_pipeline.formats.csv.cells import CsvChunk
+from catalog_pipeline.formats.csv.rows import Dialect, Rows
+from catalog_pipeline.formats.lazy import LazyChunk
+
+FOOTER_BYTES = 16 << 10  # a footer lies within these
+_MOST_NOTED = 1 << 16  # blocks; any further ones are scanned by every process
+
+
+@dataclass
+class Block:
+    text: bytes
+    dialect: Dialect
+    offset: int  # in the file's text
+    body_start: int  # of the table, in the file's text
+    last: bool
+
+    @cached_property
+    def rows(self) -> Rows:
+        text = self.text + b"\n" if self.last else self.text
+        return Rows(text, self.dialect, max(self.body_start - self.offset, 0))
+
+    @cached_property
+    def size(self) -> int:
+        """The bytes that belong to this block. Rows that could be a footer are read again with the next."""
+        if self.last:
+            return len(self.text)
+        rows = self.rows
+        held = np.searchsorted(rows.starts, len(self.text) - FOOTER_BYTES)
+        size = min(int(rows.starts[held]), rows.size) if held < len(rows) else rows.size
+        return size if self.offset + size >= self.body_start else 0
+
+
+class Extent(NamedTuple):
+    size: int
+    records: int
+    line_ends: int
+
+
+class Extents:
+    """Those of the blocks that are one chunk, in memory that forked processes share."""
+
+    def __init__(self) -> None:
+        memory = mmap.mmap(-1, _MOST_NOTED * len(Extent._fields) * 8)
+        self._noted = np.frombuffer(memory, np.int64).reshape(_MOST_NOTED, -1)
+
+    def note(self, number: int, extent: Extent) -> None:
+        self._noted[number : number + 1] = extent
+
+    def get(self, number: int) -> Extent | None:
+        found = self._noted[number : number + 1].ravel().tolist()
+        # No lock is needed: one that is only half written still holds a zero.
+        return Extent(*found) if found and all(found) else None
+
+
+class UnscannedChunk(LazyChunk[CsvChunk, Bytes]):
+    """Of a block that another process has scanned, and will most likely mask."""
+
+    def __init__(self, records: int, scan: Callable[[], CsvChunk]) -> None:
+        self.records = records
+        self._scan = scan
+
+    def _decode(self) -> CsvChunk:
+        return self._scan()
+
+    def _encode(self) -> Bytes:
+        return self.decoded.changes()
