@@ -1,0 +1,154 @@
+"""Schema files, and those that lie beside the data that they describe: `x.proto` for `x.pb`.
+
+`x.json` and `x.cbor` share the name `x.schema.json`. So a file that we write says which suffixes it is for,
+which also tells it from a user's own. Where the name is taken, the schema of `x.cbor` is `x.cbor.schema.json`.
+"""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from catalog_pipeline.files.publishing import publish, staged
+from catalog_pipeline.formats.registry import split_name
+from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.schemas.parsing import load_schema
+
+MAX_SCHEMA_BYTES = 8 << 20
+
+_ENDINGS = {
+    Language.JSON: ".schema.json",
+    Language.XSD: ".xsd",
+    Language.PROTOBUF: ".proto",
+    Language.CBC: ".cbc.json",
+    Language.NATIVE: ".native",
+}
+_MARK = re.compile(
+    r"Written by catalog-pipeline for \[(?P<suffixes>[^]]*)\](?:, root (?P<message>[\w.:-]+))?"
+)
+_MARK_LINE = re.compile(rf"^.*{_MARK.pattern}.*\n?", re.MULTILINE)
+
+
+def read_schema(path: Path, message: str | None = None) -> Schema:
+    if not path.is_file():
+        raise ConfigError(f"the schema {path} does not exist")
+    try:
+        schema = load_schema(path.as_posix(), _read)
+    except InputError as error:
+        raise ConfigError(f"{path.name}: {error}") from None
+    mark = _MARK.search(schema.text)
+    return replace(schema, message=message or (mark and mark["message"]) or schema.message)
+
+
+def find_beside(data: Path, language: Language | None) -> Path | None:
+    for path in _candidates(data, language):
+        if path.is_file() and ((users := _users(_text(path))) is None or _suffix(data) in users):
+            return path
+    return None
+
+
+@dataclass(frozen=True)
+class Beside:
+    """What writing one data file means for the schemas beside it. Planned first, so that it can refuse."""
+
+    path: Path | None  # that will describe the data
+    changes: dict[Path, str | None]  # new texts; None removes a file
+
+    @classmethod
+    def plan(cls, data: Path, language: Language | None, schema: Schema | None, keep: set[Path]) -> "Beside":
+        """Without a schema, only what an earlier run wrote for this file is taken back."""
+        changes: dict[Path, str | None] = {}
+        chosen = None
+        for path in reversed(_candidates(data, language)):
+            old = _text(path) if path.exists() else None
+            users = _users(old) if old is not None else set()
+            others = {each for each in users or () if _sibling(data, each).exists()} - {_suffix(data)}
+            same = old is not None and schema is not None and _same(old, schema)
+            if schema and not chosen and (same or not (users is None or others or path.resolve() in keep)):
+                chosen = path
+                if users is not None:
+                    changes[path] = _marked(schema, others | {_suffix(data)})
+            elif old and users and _suffix(data) in users:
+                stays = others or path.resolve() in keep
+                changes[path] = old.replace(_listed(users), _listed(others)) if stays else None
+        if schema and not chosen:
+            taken = " and ".join(path.name for path in _candidates(data, language))
+            raise ConfigError(
+                f"the output's schema would replace {taken}; choose another name for the output"
+            )
+        return cls(chosen, changes)
+
+    def apply(self) -> None:
+        for path, text in self.changes.items():
+            if text is None:
+                path.unlink(missing_ok=True)
+                continue
+            with staged(path.parent) as temporary:
+                temporary.write_text(text, encoding="utf-8")
+                publish(temporary, path)
+
+
+def can_lie_beside(schema: Schema) -> bool:
+    """It is one file of text. A descriptor set is base64, which has no braces."""
+    return schema.language in _ENDINGS and not schema.references and bool(re.search("[{<]", schema.text))
+
+
+def _candidates(data: Path, language: Language | None) -> list[Path]:
+    if language not in _ENDINGS:
+        return []
+    ending = _ENDINGS[language]
+    names = [data.name + ending, split_name(data.name)[0] + ending]
+    return [data.with_name(name) for name in dict.fromkeys(names) if name != data.name]
+
+
+def _suffix(data: Path) -> str:
+    return re.sub(r"[^\w.]", "_", split_name(data.name)[1]) or "."
+
+
+def _sibling(data: Path, suffix: str) -> Path:
+    return data.with_name(split_name(data.name)[0] + suffix.rstrip("."))
+
+
+def _users(text: str) -> set[str] | None:
+    """None for a file that is not ours."""
+    mark = _MARK.search(text)
+    return set(mark["suffixes"].split()) if mark else None
+
+
+def _listed(suffixes: set[str]) -> str:
+    return f"catalog-pipeline for [{' '.join(sorted(suffixes))}]"
+
+
+def _marked(schema: Schema, suffixes: set[str]) -> str:
+    mark = f"Written by {_listed(suffixes)}" + (f", root {schema.message}" if schema.message else "")
+    text = _MARK_LINE.sub("", schema.text).strip().removeprefix("\ufeff")
+    if schema.language == Language.PROTOBUF:
+        return f"// {mark}\n{text}\n"
+    if schema.language == Language.XSD:
+        return f"{text}\n<!-- {mark} -->\n"
+    members = text.removeprefix("{").lstrip("\r\n")
+    return f'{{\n  "x-origin": {json.dumps(mark)}{"" if members.strip() == "}" else ","}\n{members}\n'
+
+
+def _same(text: str, schema: Schema) -> bool:
+    mark = _MARK.search(text)
+    bare = [_MARK_LINE.sub("", each).strip().removeprefix("{").strip() for each in (text, schema.text)]
+    return bare[0] == bare[1] and (not mark or mark["message"] == schema.message)
+
+
+def _text(path: Path) -> str:
+    return (_read(str(path)) or b"").decode("utf-8-sig", errors="replace")
+
+
+def _read(name: str) -> bytes | None:
+    if not Path(name).is_file():
+        return None
+    try:
+        with Path(name).open("rb") as stream:
+            content = stream.read(MAX_SCHEMA_BYTES + 1)
+    except OSError as error:
+        raise InputError(safe_message(error)) from None
+    if len(content) > MAX_SCHEMA_BYTES:
+        raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
+    return content

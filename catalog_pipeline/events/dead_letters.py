@@ -1,0 +1,85 @@
+"""Events that were turned away, each with its place and reason. The file holds them unmasked."""
+
+import base64
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import date, time
+from pathlib import Path
+from typing import Any, TextIO
+
+from catalog_pipeline.events.targets import published
+from catalog_pipeline.model.events import Reject
+from catalog_pipeline.model.limits import MAX_DEPTH
+from catalog_pipeline.model.paths import show_path
+
+_MOST_REASONS = 10
+
+
+class DeadLetters:
+    """An `OnReject`. Without a path, it only counts."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.origin: dict[str, Any] = {}  # where the events now come from; it is added to each letter
+        self.count = 0
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._first: dict[tuple[str, str], int] = {}
+        self._stack = ExitStack()
+        self._stream: TextIO | None = None
+
+    def __call__(self, reject: Reject) -> None:
+        self.count += 1
+        field, reason = cause = show_path(reject.error.path), reject.error.reason
+        if cause in self._first or len(self._first) < _MOST_REASONS:
+            self._first.setdefault(cause, reject.position)
+            self._counts[cause] += 1
+        if self.path is None:
+            return
+        if self._stream is None:
+            temporary = self._stack.enter_context(published(self.path, private=True))
+            self._stream = self._stack.enter_context(temporary.open("w", encoding="ascii"))
+        letter = {**self.origin, "position": reject.position, "field": field or None, "reason": reason}
+        self._stream.write(json.dumps(letter | _payload(reject.payload)) + "\n")
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """At a good end the file appears or, if there is no letter, an earlier run's is removed."""
+        with self._stack:
+            yield
+        if self.path and not self.count:
+            self.path.unlink(missing_ok=True)
+
+    def reasons(self) -> list[dict[str, Any]]:
+        """The first few kinds. They quote no value."""
+        return [
+            {"field": field or None, "reason": reason, "count": self._counts[field, reason], "first": first}
+            for (field, reason), first in self._first.items()
+        ]
+
+
+def _payload(payload: Any) -> dict[str, Any]:
+    if not isinstance(payload, bytes):
+        return {"payload": _plain(payload, 0)}
+    try:
+        return {"payload": payload.decode()}
+    except UnicodeDecodeError:
+        return {"payload": _plain(payload, 0), "encoding": "base64"}
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """JSON data for whatever a format's library gave."""
+    if depth > 2 * MAX_DEPTH:
+        return "..."
+    if isinstance(value, Mapping):
+        return {str(_plain(key, depth + 1)): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, bytes | bytearray):
+        return base64.b64encode(value).decode()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    is_json = value is None or isinstance(value, str | int) or (type(value) is float and math.isfinite(value))
+    return value if is_json else str(value)

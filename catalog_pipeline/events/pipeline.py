@@ -1,0 +1,70 @@
+"""The core of a pipeline: batches in, batches out. It knows of no file or topic."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from catalog_pipeline.events.steps import Step, Surroundings, placed
+from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.model.types import EventType
+
+if TYPE_CHECKING:
+    from catalog_pipeline.events.statistics import Statistics
+
+
+class Pipeline:
+    """Filters, transforms and measures. Making one checks it against the type of its input."""
+
+    def __init__(
+        self,
+        type: EventType,
+        surroundings: Surroundings,
+        where: str | None = None,
+        transforms: Sequence[Any] = (),
+        raw: bool = False,
+    ) -> None:
+        self.input_type, self.raw = type, raw
+        self.steps: list[Step] = []
+        self.statistics: Statistics | None = None
+        self.filtered = 0  # events for which the condition was not true
+        self._filter: Step | None = None
+        if where is not None:
+            from catalog_pipeline.events.filtering import filter_step
+
+            with placed("where"):
+                self._filter = filter_step(where, type, raw)
+        if transforms:
+            from catalog_pipeline.events.transforms import transform_steps
+
+            self.steps = transform_steps(transforms, type, surroundings)
+        self.type = self.steps[-1].type if self.steps else type
+
+    def __call__(self, batches: Iterable[Events], reject: OnReject) -> Iterator[Events]:
+        for batch in batches:
+            if done := self._process(batch, _with_originals(batch, reject)):
+                yield done
+        if self.statistics:
+            self.statistics.finish()
+
+    def _process(self, batch: Events, reject: OnReject) -> Events:
+        if self.statistics:
+            self.statistics.examine_input(batch)
+        if self._filter:
+            failed: list[Reject] = []
+            kept = self._filter.apply(batch, failed.append)
+            self.filtered += len(batch) - len(kept) - len(failed)
+            for found in failed:
+                reject(found)
+            batch = kept
+        for step in self.steps:
+            batch = step.apply(batch, reject) if batch else batch
+        if self.statistics and batch:
+            batch = self.statistics.add(batch, reject)
+        return batch
+
+
+def _with_originals(batch: Events, reject: OnReject) -> OnReject:
+    """A dead letter holds the event as it came in, so that it can be mended and sent again."""
+    originals = cache(lambda: dict(zip(batch.positions, batch.values(), strict=True)))
+    return lambda found: reject(replace(found, payload=originals()[found.position]))

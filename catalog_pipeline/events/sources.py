@@ -1,0 +1,54 @@
+"""A file of events."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from catalog_pipeline.events.beside import find_beside, read_schema
+from catalog_pipeline.events.codecs import decoder
+from catalog_pipeline.events.formats import RAW, options_for
+from catalog_pipeline.files.compression import decompressed
+from catalog_pipeline.formats.registry import codec_class
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.events import Events, OnReject
+from catalog_pipeline.model.schemas import Schema
+
+
+class Source:
+    """Its schema is the given one, else the one beside it, else what the file itself shows."""
+
+    def __init__(
+        self,
+        path: Path,
+        format: str,
+        suffix: str,
+        schema: Schema | None = None,
+        message: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not path.is_file():
+            raise ConfigError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}")
+        self.path, self.format = path, format
+        codec = codec_class(format)
+        self.schema_file = None if schema or codec.carries_schema else find_beside(path, codec.language)
+        if self.schema_file:
+            schema = read_schema(self.schema_file, message)
+        if schema or format == RAW:
+            self.codec = decoder(format, schema, options_for(suffix, settings))
+        elif codec.needs_schema:
+            raise ConfigError(f"{format} does not describe itself, and no schema lies beside it: give one")
+        else:
+            options = options_for("", settings)  # without a schema, the separator is worked out too
+            type, schema = codec.infer(self._open, options)
+            self.codec = codec(type, schema, options)
+        self.schema = schema
+        self.type = self.codec.type
+
+    def read(self, reject: OnReject) -> Iterator[Events]:
+        return self.codec.read(self._open, reject)
+
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        with self.path.open("rb") as stream, decompressed(stream, self.path.name) as plain:
+            yield plain

@@ -1,0 +1,74 @@
+"""What a filter or a transform is, once it has been checked against a type."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from catalog_pipeline.events.sources import Source
+    from catalog_pipeline.masks import Masker, MaskRule
+    from catalog_pipeline.model.fields import Field
+
+# For each field that a step makes, the fields that it is made from.
+Origins = Mapping[FieldPath, Sequence[FieldPath]]
+
+
+class Surroundings(Protocol):
+    """What a pipeline needs of the world outside its events."""
+
+    def schema(self, name: str, message: str | None = None) -> Schema: ...
+
+    def table(self, file: str) -> "Source": ...
+
+    def masker(self) -> "Masker": ...
+
+    def mask_for(self, classification: str | None) -> "MaskRule": ...
+
+    def examine(self, leaves: "Mapping[FieldPath, tuple[EventType, pa.Array]]") -> "dict[FieldPath, Field]":
+        """Classify fields by their names and their values as text."""
+
+    def may_show(self, field: "Field", metrics: Mapping[str, Any]) -> bool:
+        """Whether figures that bear values may be shown."""
+
+
+@dataclass(frozen=True)
+class Step:
+    type: EventType  # of what it gives
+    apply: Callable[[Events, OnReject], Events]
+    origins: Origins = field(default_factory=dict)
+    schema: Schema | None = None  # that gives `type`, where the step was told one
+
+
+def each_value(type: EventType, change: Callable[[Any], Any], origins: Origins | None = None) -> Step:
+    """`change` leaves its argument as it is, and may raise `InvalidEventError`."""
+
+    def apply(events: Events, reject: OnReject) -> Events:
+        values, positions = [], []
+        for position, value in zip(events.positions, events.values(), strict=True):
+            try:
+                values.append(change(value))
+                positions.append(position)
+            except InvalidEventError as error:
+                reject(Reject(position, error, value))
+        return ValueEvents(type, values, positions)
+
+    return Step(type, apply, origins or {})
+
+
+@contextmanager
+def placed(place: str) -> Iterator[None]:
+    """Say where a mistake in the configuration lies."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{place}: {error}") from None

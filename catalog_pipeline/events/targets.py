@@ -1,0 +1,69 @@
+"""A file that events are written to, with its schema beside it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from catalog_pipeline.events.beside import Beside, can_lie_beside
+from catalog_pipeline.events.translating import translation
+from catalog_pipeline.files.compression import compressed
+from catalog_pipeline.files.publishing import publish, staged
+from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.model.errors import ConfigError, safe_message
+from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.model.types import EventType
+
+
+class Target:
+    def __init__(self, path: Path, codec: Codec, type: EventType, describe: bool, inputs: set[Path]) -> None:
+        """It takes events of `type`. With `describe`, the codec's schema is written beside the file."""
+        self.path, self.codec = path, codec
+        self.written = 0
+        self.warnings: list[str] = []
+        self._translation = translation(type, codec.type)
+        schema = codec.schema if describe and not codec.carries_schema else None
+        if schema and not can_lie_beside(schema):
+            self.warnings.append("no schema is written beside the output: give the same one to read it")
+            schema = None
+        self.beside = Beside.plan(path, None if codec.carries_schema else codec.language, schema, inputs)
+
+    def write(self, batches: Iterable[Events], reject: OnReject) -> None:
+        """`reject` takes each event that would not survive. If anything raises, nothing is left."""
+
+        def translated() -> Iterator[Events]:
+            for batch in batches:
+                if fitting := self._translation.apply(batch, reject):
+                    self.written += len(fitting)
+                    yield fitting
+
+        def unwritten(found: Reject) -> None:
+            self.written -= 1
+            reject(found)
+
+        with published(self.path) as temporary:
+            with temporary.open("wb") as stream, compressed(stream, self.path.name) as out:
+                self.codec.write(translated(), out, unwritten)
+            self.beside.apply()
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: set[Path]) -> None:
+    taken = set(inputs)
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise ConfigError(f"{path} is an input or another output: each output needs a file of its own")
+        if path.exists() and not path.is_file():
+            raise ConfigError(f"{path} is not a regular file")
+        taken.add(path.resolve())
+
+
+@contextmanager
+def published(path: Path, private: bool = False) -> Iterator[Path]:
+    """A file to fill, which takes the place of `path` if all goes well."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"cannot make {path.parent}: {safe_message(error)}") from None
+    with staged(path.parent) as temporary:
+        temporary.touch(mode=0o600 if private else 0o666)
+        yield temporary
+        publish(temporary, path)

@@ -1,0 +1,1 @@
+"""The use cases of typed events: conversions, statistics, single payloads and named pipelines."""

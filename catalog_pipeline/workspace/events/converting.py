@@ -1,0 +1,129 @@
+"""`convert`: one file to another, through a pipeline."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from catalog_pipeline.events.dead_letters import DeadLetters
+from catalog_pipeline.events.formats import choose_format
+from catalog_pipeline.events.pipeline import Pipeline
+from catalog_pipeline.events.targets import check_outputs
+from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.events import Events, Reject
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.workspace.events.inputs import Described, describe
+from catalog_pipeline.workspace.events.outputs import file_target, output_codec, refuse_structure
+from catalog_pipeline.workspace.events.surroundings import Surroundings
+
+Json = dict[str, Any]
+Transforms = str | Path | Sequence[Any] | None  # a YAML or JSON file, or what it would hold
+
+_HAVE_MESSAGES = (Language.PROTOBUF, Language.CBC, Language.XSD)
+
+
+def convert(
+    input: str | Path,
+    output: str | Path,
+    *,
+    schema: str | Path | None = None,
+    topic: str | None = None,
+    to_schema: str | Path | None = None,
+    where: str | None = None,
+    transform: Transforms = None,
+    from_format: str | None = None,
+    to_format: str | None = None,
+    message: str | None = None,
+    to_message: str | None = None,
+    dead_letters: str | Path | None = None,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Convert a file of events. Gives what `catalog-pipeline convert --json` prints.
+
+    A value that the output cannot hold raises `InputError`, and nothing is written.
+    """
+    surroundings, out = Surroundings(config), Path(output)
+    format, suffix = choose_format(out, to_format, "--to")
+    described = describe(surroundings, schema, topic, from_format, message)
+    refuse_structure(described, format, bool(transform or to_schema))
+    wanted = surroundings.schema(to_schema, to_message) if to_schema else None
+    source = described.open(Path(input), surroundings)
+    if message and not to_message:
+        wanted = _with_message(wanted, message, source.schema)
+    pipeline = build_pipeline(described, source.type, surroundings, where, transform)
+    letters = DeadLetters(Path(dead_letters or f"{out}.dead-letters.jsonl"))
+    check_outputs([out, letters.path], surroundings.files)
+    codec = output_codec(pipeline, source.schema, wanted, format, suffix)
+    target = file_target(out, codec, pipeline, wanted, surroundings.files)
+    with letters.collecting():
+        target.write(pipeline(counted(source.read(letters), progress), letters), _stop)
+    return {
+        "input": {"file": str(input), "format": source.format, "schema": _name(source.schema_file)},
+        "output": {"file": str(output), "format": format, "schema": _name(target.beside.path)},
+        **counts(pipeline, letters, "written", target.written),
+        "warnings": [
+            *([f"{described.why_raw}: the payload is RAW"] if topic and described.why_raw else []),
+            *dict.fromkeys([*source.codec.warnings, *codec.warnings, *target.warnings]),
+        ],
+    }
+
+
+def build_pipeline(
+    described: Described,
+    type: EventType,
+    surroundings: Surroundings,
+    where: str | None,
+    transform: Transforms,
+) -> Pipeline:
+    if isinstance(transform, str | Path):
+        from catalog_pipeline.workspace.events.transform_files import read_transforms
+
+        file = surroundings.path(transform)
+        surroundings.folder, transform = file.parent, read_transforms(file)
+    return Pipeline(type, surroundings, where, transform or (), raw=bool(described.why_raw))
+
+
+def counted(batches: Iterable[Events], progress: Progress | None) -> Iterator[Events]:
+    progress = progress or Progress()
+    progress.start("Reading", 1)
+    for batch in batches:
+        progress.advance(records=len(batch))
+        yield batch
+    progress.advance(steps=1)
+
+
+def counts(pipeline: Pipeline, letters: DeadLetters, name: str, passed: int) -> Json:
+    return {
+        "read": passed + pipeline.filtered + letters.count,
+        "filtered": pipeline.filtered,
+        name: passed,
+        "rejected": letters.count,
+        "dead_letters": _name(letters.path if letters.count else None),
+        "reasons": letters.reasons(),
+    }
+
+
+def _with_message(wanted: Schema | None, message: str, given: Schema | None) -> Schema | None:
+    """The one name is for whichever schemas have such a message."""
+    if wanted and wanted.language in _HAVE_MESSAGES:
+        named = replace(wanted, message=message)
+        if given is None or given.language not in _HAVE_MESSAGES:
+            return named
+        try:
+            event_type(named)
+        except (InputError, ConfigError):
+            return wanted
+        return named
+    return wanted
+
+
+def _stop(reject: Reject) -> None:
+    raise InputError(f"event {reject.position:,} would not survive, so nothing was written: {reject.error}")
+
+
+def _name(path: Path | None) -> str | None:
+    return str(path) if path else None

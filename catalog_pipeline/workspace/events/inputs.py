@@ -1,0 +1,53 @@
+"""How a call or a pipeline describes its input, and the schema that this leads to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from catalog_pipeline.events.formats import RAW, choose_format
+from catalog_pipeline.events.sources import Source
+from catalog_pipeline.formats.registry import split_name
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.workspace.events.surroundings import Surroundings
+
+
+@dataclass(frozen=True)
+class Described:
+    """What is known of the input before any of it is read."""
+
+    format: str | None = None  # as stated, which outranks a file's suffix
+    usual_format: str | None = None  # of the topic, for where nothing else tells
+    schema: Schema | None = None
+    message: str | None = None
+    why_raw: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def open(self, path: Path, surroundings: Surroundings) -> Source:
+        format, suffix = choose_format(path, self.format, "--from", self.usual_format)
+        source = Source(path, format, suffix, self.schema, self.message, self.settings)
+        surroundings.files |= {each.resolve() for each in (path, source.schema_file) if each}
+        surroundings.dataset = surroundings.dataset or split_name(path.name)[0]
+        surroundings.declared = surroundings.declared or source.schema
+        return source
+
+
+def describe(
+    surroundings: Surroundings,
+    schema: str | Path | None = None,
+    topic: str | None = None,
+    format: str | None = None,
+    message: str | None = None,
+) -> Described:
+    if schema is not None and topic is not None:
+        raise ConfigError("give a schema or a topic, not both")
+    if format and format.lower() == RAW:
+        return Described(RAW, why_raw="the input's format is raw")
+    if topic is None:
+        found = surroundings.schema(schema, message) if schema is not None else None
+        return Described(format, schema=found, message=message)
+    bound = surroundings.bound_to(topic)
+    if bound is None:
+        return Described(RAW, why_raw=f"no schema is bound to the topic {topic}")
+    return Described(format, bound[0], replace(bound[1], message=message or bound[1].message), message)

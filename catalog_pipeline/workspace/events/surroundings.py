@@ -1,0 +1,95 @@
+"""What a workspace gives a pipeline. Each part is loaded on first use: a plain conversion needs none."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from catalog_pipeline.events.beside import read_schema
+from catalog_pipeline.events.formats import choose_format
+from catalog_pipeline.events.sources import Source
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.parsing import SUFFIXES
+from catalog_pipeline.workspace.finding import find_config
+
+if TYPE_CHECKING:
+    from catalog_pipeline.masks import Masker, MaskKey, MaskRule
+    from catalog_pipeline.workspace.events.examining import Examiner
+    from catalog_pipeline.workspace.workspace import Workspace
+
+
+class Surroundings:
+    def __init__(self, config: str | Path | None = None) -> None:
+        self._config = config
+        self.folder = Path()  # what the names of files are relative to
+        self.dataset = ""  # the name under which the events are classified
+        self.declared: Schema | None = None  # the input's schema, which may call fields personal
+        self.files: set[Path] = set()  # that were read, and so must not be written
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from catalog_pipeline.workspace.workspace import Workspace
+
+        return Workspace(find_config(self._config))
+
+    def path(self, name: str | Path) -> Path:
+        path = self.folder / Path(name).expanduser()
+        self.files.add(path.resolve())
+        return path
+
+    def schema(self, name: str | Path, message: str | None = None) -> Schema:
+        """A file, or else a reference into the repository."""
+        path = self.path(name)
+        if path.exists() or path.name.lower().endswith(tuple(SUFFIXES)) or not self.workspace.has_store:
+            return read_schema(path, message)
+        found = self._repository.get(str(name)).schema
+        return replace(found, message=message or found.message)
+
+    def bound_to(self, topic: str) -> tuple[str, Schema] | None:
+        """The format and schema of a topic's payloads. None means RAW."""
+        if self.workspace.file is None:
+            raise ConfigError("topics are bound in a workspace, and there is none here: give --config")
+        found = self._repository.lookup(topic) if self.workspace.has_store else None
+        return (found.format, found.schema) if found else None
+
+    def table(self, file: str) -> Source:
+        path = self.path(file)
+        return Source(path, *choose_format(path, None, "a look-up table one of"))
+
+    def key(self) -> "MaskKey":
+        from catalog_pipeline.workspace.keys import key_from_environment
+
+        return key_from_environment()
+
+    def masker(self) -> "Masker":
+        return self._examiner.platform.masker(self.key())
+
+    def mask_for(self, classification: str | None) -> "MaskRule":
+        from catalog_pipeline.masks import MaskRule
+
+        return MaskRule.parse(self.workspace.config.masking.masks.get(classification or "", "default"))
+
+    def examine(self, leaves: Mapping[FieldPath, tuple[EventType, pa.Array]]) -> dict[FieldPath, Field]:
+        return self._examiner.examine(leaves)
+
+    def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
+        return self._examiner.may_show(field, metrics)
+
+    @cached_property
+    def _examiner(self) -> "Examiner":
+        from catalog_pipeline.workspace.events.examining import Examiner
+
+        return Examiner(self.workspace, self.dataset, self.declared)
+
+    @cached_property
+    def _repository(self) -> Any:
+        from catalog_pipeline.workspace.repository import repository
+
+        return repository(self.workspace)
