@@ -1,7 +1,6 @@
 """Registries that speak Confluent's REST API, such as Karapace."""
 
 import builtins
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,16 +12,15 @@ from uuid import UUID
 from pydantic import TypeAdapter, ValidationError
 
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.limits import MAX_DEPTH
-from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
 from catalog_pipeline.registries.http import Connection, RefusedError
 from catalog_pipeline.registries.polling import UNREADABLE, Difference, PolledRegistry, confirm, due
+from catalog_pipeline.registries.references import LANGUAGES, Fetch, SchemaText, context_of, nested, resolve
 
 PAGE_ROWS = 1000
-MAX_REFERENCES = 1000
 
-_LANGUAGES = {name: Language(name) for name in ("AVRO", "JSON", "PROTOBUF")}
 _NO_SUBJECT, _NO_VERSION, _NO_SCHEMA = 40401, 40402, 40403
 # With these, the registry turns down one subject. With any other status, it fails as a whole.
 _ABOUT_ONE_SUBJECT = (400, 403, 404, 413, 422)
@@ -30,26 +28,8 @@ _ABOUT_ONE_SUBJECT = (400, 403, 404, 413, 422)
 Reply = TypeVar("Reply")
 
 
-@dataclass(frozen=True)
-class _Reference:
-    name: str
-    subject: str
-    version: int
-
-
 @dataclass(frozen=True, kw_only=True)
-class _Text:
-    schema: str
-    schemaType: str | None = None  # noqa: N815
-    references: list[_Reference] | None = None
-
-    @property
-    def language(self) -> Language | None:
-        return _LANGUAGES.get(self.schemaType or "AVRO")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Version(_Text):
+class _Version(SchemaText):
     version: int
     id: int
 
@@ -66,10 +46,6 @@ class _Created:
     id: int
 
 
-# Gives a subject's version, or None if it cannot be had.
-_Fetch = Callable[[str, int], _Version | None]
-
-
 class Latest(NamedTuple):
     id: int
     version: int
@@ -83,7 +59,7 @@ class ConfluentRegistry(PolledRegistry):
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._schemas: dict[tuple[str, str], Schema] = {}  # by context and path
+        self._schemas: dict[tuple[str, int | UUID], Schema] = {}  # by context and id
 
     def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
         live = self._live()
@@ -99,20 +75,45 @@ class ConfluentRegistry(PolledRegistry):
         found = self._version(subject, "latest")
         if found is None:
             return None
-        return Latest(found.id, found.version, _resolve(found, _context(subject), self._referenced))
+        return Latest(found.id, found.version, resolve(found, context_of(subject), self._referenced))
 
-    def schema_by_id(self, id: int, subject: str = "") -> Schema:
+    def schema_by_id(self, id: int | UUID, subject: str = "") -> Schema:
         """Cached. Each context counts its own ids, so `subject` says which is meant."""
-        return self._schema_at(f"/schemas/ids/{id}", _context(subject))
+        context = context_of(subject)
+        if (context, id) not in self._schemas:
+            path = f"/schemas/{'guids' if isinstance(id, UUID) else 'ids'}/{id}"
+            try:
+                found = self._get(SchemaText, path, **({"subject": subject} if context else {}))
+            except RefusedError as error:
+                # A registry without GUIDs does not know the path at all.
+                if error.code == _NO_SCHEMA or (error.status == 404 and isinstance(id, UUID)):
+                    raise InputError("the registry has no schema of this id") from None
+                raise
+            self._schemas[context, id] = resolve(found, context, self._referenced)
+        return self._schemas[context, id]
 
     def schema_by_guid(self, guid: UUID | str, subject: str = "") -> Schema:
-        """Cached. Its references are looked for in the context of `subject`."""
-        return self._schema_at(f"/schemas/guids/{UUID(str(guid))}", _context(subject))
+        return self.schema_by_id(UUID(str(guid)), subject)
 
     def register(self, subject: str, schema: Schema) -> int:
         """Gives its id, also if it was there already. Each reference becomes a subject of its own name."""
-        created = self._submit(subject, "/versions", self._request(subject, schema))
-        return self._checked(_Created, created).id
+        if schema.language not in LANGUAGES:
+            raise InputError(f"a Confluent registry takes {', '.join(LANGUAGES)}, not {schema.language}")
+        versions: dict[tuple[str, str], int] = {}
+
+        def request_for(schema: Schema) -> Json:
+            references = [reference_to(name, each) for name, each in schema.references.items()]
+            request = {"schema": schema.text, "schemaType": schema.language.value}
+            return {**request, "references": references} if references else request
+
+        def reference_to(name: str, schema: Schema) -> Json:
+            if (name, schema.text) not in versions:
+                own, request = context_of(subject) + name, request_for(schema)
+                self._post(_Created, own, "/versions", request)
+                versions[name, schema.text] = self._post(_Version, own, "", request).version
+            return {"name": name, "subject": name, "version": versions[name, schema.text]}
+
+        return self._post(_Created, subject, "/versions", request_for(nested(schema))).id
 
     def _live(self) -> set[str]:
         """Karapace ignores `offset`, so paging ends where a page brings nothing new."""
@@ -139,7 +140,7 @@ class ConfluentRegistry(PolledRegistry):
                 raise
         return stamps
 
-    def _subject(self, name: str, fetch: _Fetch) -> Subject | None:
+    def _subject(self, name: str, fetch: Fetch) -> Subject | None:
         try:
             found = self._version(name, "latest")
         except RefusedError as error:
@@ -150,7 +151,7 @@ class ConfluentRegistry(PolledRegistry):
             return None
         stamp = Stamp(found.version, str(found.id))
         try:
-            return Subject(name, stamp, found.language, _resolve(found, _context(name), fetch))
+            return Subject(name, stamp, found.language, resolve(found, context_of(name), fetch))
         except InputError as error:
             # Under a stamp that no listing has, it is tried again until its references are mended.
             stamp = stamp._replace(id=f"{stamp.id} (unresolved)") if found.language else stamp
@@ -172,33 +173,9 @@ class ConfluentRegistry(PolledRegistry):
                 return None
             raise
 
-    def _schema_at(self, path: str, context: str) -> Schema:
-        if (context, path) not in self._schemas:
-            try:
-                found = self._get(_Text, path, **({"subject": context} if context else {}))
-            except RefusedError as error:
-                if error.code == _NO_SCHEMA:
-                    raise InputError(f"the registry has no schema {path.rpartition('/')[2]}") from None
-                raise
-            self._schemas[context, path] = _resolve(found, context, self._referenced)
-        return self._schemas[context, path]
-
-    def _request(self, subject: str, schema: Schema) -> dict[str, Any]:
-        if schema.language not in _LANGUAGES:
-            raise InputError(f"a Confluent registry takes {', '.join(_LANGUAGES)}, not {schema.language}")
-        references = []
-        for name, referenced in schema.references.items():
-            own = _context(subject) + name
-            request = self._request(own, referenced)
-            self._submit(own, "/versions", request)
-            version = self._checked(_Version, self._submit(own, "", request)).version
-            references.append({"name": name, "subject": name, "version": version})
-        request = {"schema": schema.text, "schemaType": schema.language.value}
-        return {**request, "references": references} if references else request
-
-    def _submit(self, subject: str, action: str, request: dict[str, Any]) -> Any:
+    def _post(self, form: builtins.type[Reply], subject: str, action: str, request: Json) -> Reply:
         try:
-            return self._connection.post(_path(subject) + action, request)
+            return self._checked(form, self._connection.post(_path(subject) + action, request))
         except RefusedError as error:
             if error.status in (409, 422):
                 raise InputError(
@@ -217,36 +194,6 @@ class ConfluentRegistry(PolledRegistry):
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-def _resolve(root: _Text, context: str, fetch: _Fetch) -> Schema:
-    """With all that it refers to. Where references run in a circle, the repeated schema stands without its own."""
-    made: dict[tuple[str, int], Schema] = {}
-
-    def build(found: _Text, context: str, depth: int, key: tuple[str, int]) -> Schema:
-        if found.language is None:
-            raise InputError(f"its schema type, {found.schemaType!r:.40}, is none of {', '.join(_LANGUAGES)}")
-        if depth > MAX_DEPTH or len(made) > MAX_REFERENCES:
-            raise InputError(f"it has more than {MAX_REFERENCES:,} references, or {MAX_DEPTH} levels of them")
-        made[key] = Schema(found.language, found.schema)
-        references = {}
-        for each in found.references or ():
-            subject = each.subject if _context(each.subject) else context + each.subject
-            if (subject, each.version) not in made:
-                if not (target := fetch(subject, each.version)):
-                    raise InputError(f"it refers to version {each.version} of {subject}, which cannot be had")
-                build(target, _context(subject), depth + 1, (subject, each.version))
-            references[each.name] = made[subject, each.version]
-        made[key] = Schema(found.language, found.schema, references)
-        return made[key]
-
-    return build(root, context, 0, ("", 0))
-
-
-def _context(subject: str) -> str:
-    """`:.ctx:` of `:.ctx:name`."""
-    found = re.match(r":\.[^:]*:", subject)
-    return found[0] if found else ""
 
 
 def _path(subject: str) -> str:

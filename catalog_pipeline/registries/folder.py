@@ -12,8 +12,7 @@ from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
 from catalog_pipeline.registries.polling import Difference, PolledRegistry
 from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema
-
-MAX_SCHEMA_BYTES = 8 << 20
+from catalog_pipeline.schemas.texts import MAX_SCHEMA_BYTES
 
 _SUFFIX = re.compile(rf"(\.schema)?({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 
@@ -48,7 +47,7 @@ class _Folder:
         self._location, self._files = location, files
 
     def stands_alone_as(self, file: str, stamp: Stamp | None) -> bool:
-        """Whether the stamp is that of this file by itself. It then has no references, and needs no parsing."""
+        """Whether the stamp is that of this file alone. Then it has no references, and needs no parsing."""
         try:
             return stamp is not None and stamp == _stamp({file: self._read(file)})
         except InputError:

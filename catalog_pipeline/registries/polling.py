@@ -45,7 +45,7 @@ def confirm(
     latest: Callable[[str], Subject | None],
     threads: int,
 ) -> Iterator[Difference]:
-    """Ask for each suspect, concurrently. `latest` gives None only where the registry says that it is gone."""
+    """Ask for each suspect, concurrently. `latest` gives None only if the registry says that it is gone."""
     names = sorted(suspects)
     pool = ThreadPoolExecutor(threads)
     try:

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+import threading
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -67,13 +70,31 @@ class Binding(NamedTuple):
     pinned: int | None  # an id; None follows the latest version
 
 
+class Generation:
+    """Reads the count of changes on a connection that stays open: opening one takes far longer."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+        self._own = threading.local()
+
+    def read(self) -> int:
+        if getattr(self._own, "process", None) == os.getpid():
+            with suppress(self._engine.dialect.loaded_dbapi.Error):  # the server may have hung up
+                return self._ask()
+        self._own.connection, self._own.process = self._engine.raw_connection(), os.getpid()
+        return self._ask()
+
+    def _ask(self) -> int:
+        with closing(self._own.connection.cursor()) as cursor:
+            cursor.execute("SELECT number FROM repository_generation")
+            number: int = cursor.fetchall()[0][0]
+        self._own.connection.rollback()
+        return number
+
+
 class StoredSchemas:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
-
-    def generation(self) -> int:
-        number: int = self._connection.execute(sa.select(generation)).scalar_one()
-        return number
 
     def find(self, **where: Any) -> Registered | None:
         """The latest entry with these values."""

@@ -4,14 +4,17 @@ import getpass
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
 
 from catalog_pipeline.formats.registry import EVENT_FORMATS, codec_class
-from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.registries.topics import binding_for, by_precedence, matcher
-from catalog_pipeline.schemas.parsing import parse
-from catalog_pipeline.store.repository import Binding, Registered, StoredSchemas, Summary
+from catalog_pipeline.schemas.parsing import load_schema, parse
+from catalog_pipeline.schemas.texts import MAX_SCHEMA_BYTES
+from catalog_pipeline.store.repository import Binding, Generation, Registered, StoredSchemas, Summary
 from catalog_pipeline.workspace.workspace import Workspace
 
 __all__ = ["Registered", "Repository", "repository"]
@@ -38,7 +41,7 @@ def repository(workspace: Workspace) -> "Repository":
 
 
 class Repository:
-    """A look-up asks the store only whether anything has changed, so other processes' changes show at once."""
+    """A repeated look-up only asks the store whether any process has changed the repository since."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -54,6 +57,18 @@ class Repository:
         fields = parse(schema).fields if schema else []
         with self._changing() as stored:
             return stored.add(name, format, schema, fields, author or getpass.getuser())
+
+    def register_file(
+        self, name: str, file: Path, format: str | None, message: str | None, author: str | None = None
+    ) -> tuple[Registered, bool]:
+        """With the files that it refers to."""
+        if not file.is_file():
+            raise ConfigError(f"{file} is not a file")
+        try:
+            schema = load_schema(file.absolute().as_posix(), _read_file)
+            return self.register(name, replace(schema, message=message or schema.message), format, author)
+        except InputError as error:
+            raise InputError(f"{file.name}: {error}") from None
 
     def bind(self, topic: str, reference: str | int, is_pattern: bool = False) -> Binding:
         """A name follows its latest version. An id or `name@version` is pinned."""
@@ -98,27 +113,29 @@ class Repository:
         where = {"name": self.get(name).name} if name else None
         if not self._workspace.has_store:
             return []
-        with self._workspace.store.reading() as catalog:
-            stored = StoredSchemas(catalog.connection)
+        with self._reading() as stored:
             return stored.summaries(**where) if where else [*stored.latest().values()]
 
     def _current(self) -> "_Cache | None":
         cache = self._cache
         if cache is None and not self._workspace.has_store:
             return None
-        with self._workspace.store.reading() as catalog:
-            stored = StoredSchemas(catalog.connection)
-            generation = stored.generation()
-            if cache is None or cache.generation != generation:
+        generation = self._generation.read()
+        if cache is None or cache.generation != generation:
+            with self._reading() as stored:
                 self._cache = cache = _Cache(generation, stored.bindings(), self._read)
         return cache
+
+    @cached_property
+    def _generation(self) -> Generation:
+        with self._workspace.store.reading() as catalog:
+            return Generation(catalog.connection.engine)
 
     def _read(self, reference: str) -> Registered:
         parts = _REFERENCE.fullmatch(reference)
         given = {key: text for key, text in parts.groupdict().items() if text is not None} if parts else {}
         where = {key: text if key == "name" else int(text) for key, text in given.items()}
-        with self._workspace.store.reading() as catalog:
-            stored = StoredSchemas(catalog.connection)
+        with self._reading() as stored:
             if found := stored.find(**where):
                 return found
             if "id" in where:
@@ -126,6 +143,11 @@ class Repository:
             latest = stored.latest()
         last = latest[check_choice("schema", given["name"], latest)]
         raise ConfigError(f"there is no {reference}: the latest version of {last.name} is {last.version}")
+
+    @contextmanager
+    def _reading(self) -> Iterator[StoredSchemas]:
+        with self._workspace.store.reading() as catalog:
+            yield StoredSchemas(catalog.connection)
 
     @contextmanager
     def _changing(self) -> Iterator[StoredSchemas]:
@@ -155,3 +177,10 @@ def _payload_format(schema: Schema | None, given: str | None) -> str:
                 f"{format} payloads need a schema in {codec.language}, not in {schema.language}"
             )
     return format
+
+
+def _read_file(path: str) -> bytes | None:
+    if not Path(path).is_file():
+        return None
+    with Path(path).open("rb") as stream:
+        return stream.read(MAX_SCHEMA_BYTES + 1)

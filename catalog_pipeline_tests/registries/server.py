@@ -91,7 +91,7 @@ class RegistryServer(LoopbackServer):
         self.authorization = f"Bearer {token}" if token else basic
 
     def register(self, subject, schema, type="AVRO", references=()):
-        """Gives the id, and checks nothing. A schema is text or JSON; a reference (name, subject, version)."""
+        """Gives the id, checking nothing. A schema is text or JSON; a reference (name, subject, version)."""
         text = schema if isinstance(schema, str) else orjson.dumps(schema).decode()
         references = [dict(zip(("name", "subject", "version"), each, strict=True)) for each in references]
         with self._lock:

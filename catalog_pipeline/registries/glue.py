@@ -1,0 +1,101 @@
+"""A registry of AWS Glue."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
+from catalog_pipeline.registries.polling import UNREADABLE, Difference, PolledRegistry, confirm, due
+
+_NOT_FOUND, _DENIED = "EntityNotFoundException", "AccessDeniedException"
+_LARGEST_PAGES = {"PageSize": 100}
+# Registering a version may touch its schema a moment later.
+_SAME_MOMENT = timedelta(seconds=2)
+
+
+class GlueRegistry(PolledRegistry):
+    """A listing has no versions, only the time of each schema's last update.
+
+    So a stamp's id is the version's id and its time, and a schema that was updated later is asked for.
+    """
+
+    type = "glue"
+
+    def __init__(self, client: Any, registry: str, concurrency: int) -> None:
+        self._client, self._registry, self._concurrency = client, registry, concurrency
+
+    def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
+        with self._our_errors():
+            rows = self._list("list_schemas", RegistryId={"RegistryName": self._registry})
+            listed = {row["SchemaName"]: row for row in rows}
+            alike = {name for name, row in listed.items() if name in known and _is_as_of(row, known[name])}
+            suspects = (listed.keys() | known.keys()) - alike | due(alike, turn)
+            yield from confirm(suspects, known, self._subject, self._concurrency)
+
+    def _subject(self, name: str) -> Subject | None:
+        try:
+            found = self._latest({"RegistryName": self._registry, "SchemaName": name})
+        except ClientError as error:
+            if _code(error) == _NOT_FOUND:
+                return None
+            if _code(error) == _DENIED:
+                return Subject(name, UNREADABLE, None, None, "Glue denies access to its versions")
+            raise
+        if found is None:
+            return None
+        stamp = Stamp(found["VersionNumber"], f"{found['SchemaVersionId']}@{found.get('CreatedTime', '')}")
+        if found["DataFormat"] not in Language.__members__:
+            return Subject(name, stamp, None, None, f"its data format, {found['DataFormat']}, is not known")
+        language = Language(found["DataFormat"])
+        return Subject(name, stamp, language, Schema(language, found["SchemaDefinition"]))
+
+    def _latest(self, schema: Json) -> Json | None:
+        """The newest version that is in use. Glue also keeps one that failed its compatibility check."""
+        get = self._client.get_schema_version
+        found: Json = get(SchemaId=schema, SchemaVersionNumber={"LatestVersion": True})
+        if found.get("Status", "AVAILABLE") == "AVAILABLE":
+            return found
+        rows = self._list("list_schema_versions", SchemaId=schema)
+        numbers = [row["VersionNumber"] for row in rows if row["Status"] == "AVAILABLE"]
+        return get(SchemaId=schema, SchemaVersionNumber={"VersionNumber": max(numbers)}) if numbers else None
+
+    def _list(self, operation: str, **arguments: Json) -> list[Json]:
+        pages = self._client.get_paginator(operation).paginate(**arguments, PaginationConfig=_LARGEST_PAGES)
+        return [row for page in pages for row in page["Schemas"]]
+
+    @contextmanager
+    def _our_errors(self) -> Iterator[None]:
+        """AWS's own text may quote a key, a session token or the endpoint."""
+        try:
+            yield
+        except ClientError as error:
+            cause = (
+                "there is no such registry" if _code(error) == _NOT_FOUND else f"it answers {_code(error)}"
+            )
+        except NoCredentialsError:
+            cause = "no AWS credentials were found"
+        except BotoCoreError as error:
+            cause = f"it cannot be reached ({type(error).__name__})"
+        except KeyError as error:
+            cause = f"a reply lacks {error}"
+        else:
+            return
+        raise RegistryError(f"Glue registry {self._registry}: {cause}") from None
+
+
+def _is_as_of(row: Json, stamp: Stamp) -> bool:
+    try:
+        created = datetime.fromisoformat(stamp.id.partition("@")[2])
+        is_older = datetime.fromisoformat(row["UpdatedTime"]) <= created + _SAME_MOMENT
+    except (KeyError, TypeError, ValueError):
+        return False
+    return is_older and row.get("SchemaStatus") != "DELETING"
+
+
+def _code(error: ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code"))
