@@ -31,7 +31,7 @@ def run(as_json: AsJson = False, config: Config = None) -> None:
         workspace, platforms, notice = prepare_run(config)
         if notice:
             warn(notice)
-        report = run_report(platforms, lambda: run_pipeline(workspace, platforms, progress))
+        report = run_report(workspace, platforms, lambda: run_pipeline(workspace, platforms, progress))
     if as_json:
         print_json(report)
     else:
@@ -49,12 +49,12 @@ def dev(port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, config: Con
     """Start the Dagster UI and daemon on 127.0.0.1."""
     from catalog_pipeline.orchestration.home import become_dev_server
     from catalog_pipeline.workspace.keys import generate_key
-    from catalog_pipeline.workspace.platforms import load_platforms
+    from catalog_pipeline.workspace.runs import check_workspace
     from catalog_pipeline.workspace.workspace import Workspace
 
     workspace = Workspace.find(config)
-    load_platforms(workspace)  # a mistake is plainer here than in the UI
-    if notice := generate_key(workspace):
+    platforms = check_workspace(workspace)  # a mistake is plainer here than in the UI
+    if platforms and (notice := generate_key(workspace)):
         warn(notice)
     warn(f"Dagster is starting at http://127.0.0.1:{port}", "bold")
     become_dev_server(workspace, port)

@@ -81,13 +81,14 @@ def _prepared(settings: Json, root: Path) -> Json:
     if kind == "transform":
         return {**settings, "transport": _prepared(_mapping(settings, "transport"), root)}
     if kind == "composite":
-        parts = settings.get("transports") or []
+        parts = settings.get("transports")
+        parts = list(parts.values()) if isinstance(parts, dict) else parts
+        if not (isinstance(parts, list) and all(isinstance(part, dict) for part in parts)):
+            raise ConfigError("openlineage.transport: transports takes a list of transports")
         return {
             "continue_on_failure": settings.get("continue_on_success") is False,  # only to a fallback
             **settings,
-            "transports": [
-                _prepared(part, root) for part in (parts.values() if isinstance(parts, dict) else parts)
-            ],
+            "transports": [_prepared(part, root) for part in parts],
         }
     return dict(settings)
 

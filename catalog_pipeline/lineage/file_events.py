@@ -127,6 +127,7 @@ class Run:
     job: str
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    has_ended: bool = False
 
     def events(
         self, inputs: Sequence[Json] = (), outputs: Sequence[Json] = (), failure: str | None = None

@@ -1,6 +1,7 @@
 """A source's assets: metadata -> files_list -> data_snapshot -> catalog -> masked."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -11,12 +12,18 @@ from catalog_pipeline.formats.registry import FORMATS
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.events import announce_copies, announce_datasets, log_notes
+from catalog_pipeline.orchestration.events import (
+    announce_copies,
+    announce_datasets,
+    deliver_events,
+    log_notes,
+)
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import slug, stage_key
 from catalog_pipeline.orchestration.stages import Stages, merged
 from catalog_pipeline.workspace.cataloging import CRAWL, commit
 from catalog_pipeline.workspace.copies import mask_platform
+from catalog_pipeline.workspace.lineage.file_runs import failure_told
 from catalog_pipeline.workspace.platforms import Platform
 
 DISCOVERY_STAGES = ("metadata", "files_list", "data_snapshot", "catalog")
@@ -48,7 +55,8 @@ class SourceAssets:
         )
         @guarded
         def metadata(context: dg.AssetExecutionContext) -> dg.Output[Crawl]:
-            crawl = self._stages(context).metadata()
+            with self._stages(context) as stages:
+                crawl = stages.metadata()
             fields = sum(len(dataset.leaves) for dataset in crawl.datasets.values())
             return dg.Output(crawl, metadata={"datasets": len(crawl.datasets), "fields": fields})
 
@@ -61,7 +69,8 @@ class SourceAssets:
         )
         @guarded
         def files_list(context: dg.AssetExecutionContext, upstream: Any) -> dg.Output[Crawl]:
-            crawl = self._stages(context).files_list(upstream)
+            with self._stages(context) as stages:
+                crawl = stages.files_list(upstream)
             files = sum(len(dataset.files) for dataset in crawl.datasets.values())
             return dg.Output(crawl, metadata={"datasets": len(crawl.datasets), "files": files})
 
@@ -143,12 +152,13 @@ class SourceAssets:
 
     @guarded
     def _commit(self, context: dg.OpExecutionContext, crawl: Crawl | None) -> Json:
-        stages = self._stages(context)
-        discovery = stages.discovery(stages.after_plugins(crawl, len(self.platform.steps)))
-        discovery.conclude()
-        outcome, changed = commit(discovery)
+        with self._stages(context) as stages:
+            discovery = stages.discovery(stages.after_plugins(crawl, len(self.platform.steps)))
+            discovery.conclude()
+            outcome, changed = commit(discovery, stages.run)
         log_notes(context, outcome)
         announce_datasets(context, self.platform, changed)
+        deliver_events(context, self.platform.workspace)
         return outcome
 
     def _mask(self, context: dg.OpExecutionContext, target: str) -> Json:
@@ -157,6 +167,7 @@ class SourceAssets:
                 Platform(self.platform.workspace, self.platform.name), target, self.progress
             )
         log_notes(context, outcome)
+        deliver_events(context, self.platform.workspace)
         return outcome
 
     def _op(
@@ -165,12 +176,16 @@ class SourceAssets:
         @dg.op(name=self._name(name), required_resource_keys=_SPOOL)
         @guarded
         def run(context: dg.OpExecutionContext, crawl: Any) -> Any:
-            return stage(self._stages(context), crawl, part)
+            with self._stages(context) as stages:
+                return stage(stages, crawl, part)
 
         return run
 
-    def _stages(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Stages:
-        return Stages(self.platform, context.resources.io_manager, self.progress)
+    @contextmanager
+    def _stages(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Stages]:
+        stages = Stages(self.platform, context.resources.io_manager, self.progress)
+        with failure_told(self.platform, stages.run):
+            yield stages
 
     def _name(self, op: str) -> str:
         return f"{slug(self.platform.name)}__{op}"

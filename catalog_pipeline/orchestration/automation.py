@@ -1,7 +1,6 @@
 """Each source's cron schedule, and its sensor for arriving files."""
 
 import hashlib
-import time
 from typing import Any
 
 import dagster as dg
@@ -13,11 +12,11 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.jobs import run_tags, source_keys
 from catalog_pipeline.orchestration.names import slug
+from catalog_pipeline.orchestration.retrying import ATTEMPT_TAG, LastRun
 from catalog_pipeline.workspace.platforms import Platform
 
 _SOURCE_TAG = "catalog_pipeline/source"
 _LISTING_TAG = "catalog_pipeline/listing"
-_ATTEMPT_TAG = "catalog_pipeline/attempt"
 _TICK_SECONDS = 30
 _LONGEST_WAIT_SECONDS = 3600
 
@@ -50,18 +49,17 @@ def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:
     @guarded
     def files_arrived(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """One run however many files there are: it masks only those that are new."""
-        records = context.instance.get_run_records(dg.RunsFilter(tags={_SOURCE_TAG: platform.name}), limit=1)
-        last = records[0] if records else None
-        if last and not last.dagster_run.is_finished and _age(last) < _LONGEST_WAIT_SECONDS:
+        last = LastRun.tagged(context.instance, _SOURCE_TAG, platform.name, _LONGEST_WAIT_SECONDS)
+        if last and last.is_under_way:
             return dg.SkipReason("A run of this source is under way.")
-        listing, attempt = _listing_digest(platform), 0
-        if last and last.dagster_run.tags.get(_LISTING_TAG) == listing:
-            if last.dagster_run.is_success:
+        listing = _listing_digest(platform)
+        attempt: int | None = 0
+        if last and last.tags.get(_LISTING_TAG) == listing:
+            if not last.has_failed:
                 return dg.SkipReason("No file has changed.")
-            attempt = int(last.dagster_run.tags[_ATTEMPT_TAG]) + 1
-            if _age(last) < min(_TICK_SECONDS * (2 ** (attempt - 1) - 1), _LONGEST_WAIT_SECONDS):
+            if (attempt := last.next_attempt) is None:
                 return dg.SkipReason("The last run failed; waiting before the next try.")
-        return _request(platform, {_LISTING_TAG: listing, _ATTEMPT_TAG: str(attempt)})
+        return _request(platform, {_LISTING_TAG: listing, ATTEMPT_TAG: str(attempt)})
 
     return files_arrived
 
@@ -76,7 +74,3 @@ def _listing_digest(platform: Platform) -> str:
     files, _ = platform.crawler(Crawl(), Progress()).source.list_now()
     ready = [(file.path, file.stamp) for file in files if not is_young(file, platform.config.settle_seconds)]
     return hashlib.sha256(ascii(ready).encode()).hexdigest()[:32]
-
-
-def _age(record: dg.RunRecord) -> float:
-    return time.time() - record.update_timestamp.timestamp()

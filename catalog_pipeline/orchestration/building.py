@@ -1,4 +1,4 @@
-"""Puts a workspace's definitions together. No source is touched here."""
+"""Puts a workspace's definitions together. No source or registry is touched here."""
 
 import warnings
 
@@ -9,8 +9,12 @@ from catalog_pipeline.orchestration.assets import SourceAssets
 from catalog_pipeline.orchestration.automation import arrival_sensor, schedule
 from catalog_pipeline.orchestration.checks import node_checks
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, build_jobs
+from catalog_pipeline.orchestration.lineage import lineage_asset, lineage_job
 from catalog_pipeline.orchestration.nodes import node_specs
+from catalog_pipeline.orchestration.observing import delivery_sensor, registry_sensor
 from catalog_pipeline.orchestration.spool import spool_resource
+from catalog_pipeline.orchestration.subjects import registry_nodes
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -18,7 +22,9 @@ from catalog_pipeline.workspace.workspace import Workspace
 def build_definitions(workspace: Workspace) -> dg.Definitions:
     platforms = load_platforms(workspace)
     return dg.Definitions.merge(
-        pipeline_definitions(workspace, platforms, Progress()), *map(_nodes, platforms)
+        pipeline_definitions(workspace, platforms, Progress()),
+        *map(_nodes, platforms),
+        *(registry_nodes(workspace, name) for name in workspace.config.registries),
     )
 
 
@@ -31,13 +37,20 @@ def pipeline_definitions(
     if targets := list(workspace.config.masking.targets):
         assets += [source.masked(dg.StaticPartitionsDefinition(targets)) for source in sources]
     jobs = build_jobs(platforms)
+    sensors = [arrival_sensor(platform, jobs[WHOLE_PIPELINE]) for platform in platforms]
+    if workspace.config.registries:
+        assets.append(lineage_asset(workspace))
+        jobs[LINEAGE] = lineage_job()
+        sensors.append(registry_sensor(workspace, jobs[LINEAGE]))
+    if workspace.config.openlineage.enabled:
+        sensors.append(delivery_sensor(workspace))
     return dg.Definitions(
         assets=assets,
         jobs=jobs.values(),
         schedules=[
             schedule(platform, jobs[WHOLE_PIPELINE]) for platform in platforms if platform.config.schedule
         ],
-        sensors=[arrival_sensor(platform, jobs[WHOLE_PIPELINE]) for platform in platforms],
+        sensors=sensors,
         resources={"io_manager": spool_resource(workspace)},
         # A process for each step would cost seconds of imports, and could not read the spool.
         executor=dg.in_process_executor,

@@ -13,7 +13,7 @@ from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.platforms import Platform
 
 _COPY_CHECKS = ("copies_verified", "no_new_fields", "no_stray_values")
-_WARNINGS = (DRIFT, *_COPY_CHECKS[1:])
+_WARNINGS = (DRIFT, *_COPY_CHECKS[1:], "declared_pii")
 
 
 def node_checks(platform: Platform, datasets: Sequence[Dataset]) -> list[dg.AssetChecksDefinition]:
@@ -61,6 +61,23 @@ def check_result(key: dg.AssetKey, check: Check) -> dg.AssetCheckResult:
         severity=severity,
         metadata={"check": check.name, "result": check.message},
     )
+
+
+def check_evaluation(key: dg.AssetKey, check: Check) -> dg.AssetCheckEvaluation:
+    result = check_result(key, check)
+    return dg.AssetCheckEvaluation(
+        key, str(result.check_name), result.passed, result.metadata, severity=result.severity
+    )
+
+
+def news(instance: dg.DagsterInstance, key: dg.AssetKey, checks: Sequence[Check]) -> list[Check]:
+    """Those whose result is not the one that Dagster shows."""
+
+    def shown(check: Check) -> object:
+        record = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, slug(check.name)))
+        return record and getattr(record.evaluation, "metadata", None)
+
+    return [check for check in checks if shown(check) != check_evaluation(key, check).metadata]
 
 
 def _stored(platform: Platform) -> Iterator[tuple[dg.AssetKey, Check]]:

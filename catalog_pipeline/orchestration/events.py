@@ -9,15 +9,18 @@ import dagster as dg
 
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.checks import check_result, copy_checks
+from catalog_pipeline.orchestration.checks import check_evaluation, copy_checks
 from catalog_pipeline.orchestration.names import copy_key, dataset_key, schema_key
 from catalog_pipeline.orchestration.nodes import MOST_NODES, figures
 from catalog_pipeline.orchestration.reloading import reload_definitions
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.keys import generate_key
+from catalog_pipeline.workspace.lineage.emitting import deliver
 from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.workspace import Workspace
 
 _MOST_NOTES = 100
+_DELIVERY_SECONDS = 60
 
 
 def log_notes(context: dg.OpExecutionContext, outcome: Json) -> None:
@@ -38,11 +41,11 @@ def announce_datasets(context: dg.OpExecutionContext, platform: Platform, change
     live = [dataset for dataset in changed if dataset.key in current]
     if len(current) > MOST_NODES:
         for key in dict.fromkeys(map(schema_key, live)):
-            _announce(context, key, {}, ())
+            announce(context, key, {}, ())
     else:
         for dataset in live:
-            _announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
-    _reload(context, platform)
+            announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
+    reload(context, platform.workspace)
 
 
 @contextmanager
@@ -59,7 +62,7 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
     changed = [key for key in changed if after[key]["copied"]]
     if len(datasets) > MOST_NODES:
         for key in dict.fromkeys(schema_key(datasets[name]) for name in changed):
-            _announce(context, copy_key(key, target), {}, ())
+            announce(context, copy_key(key, target), {}, ())
     else:
         for name in changed:
             summary = after[name]
@@ -69,9 +72,9 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
                 "failed": summary["failed"],
             }
             metadata = {**counts, "dagster/row_count": summary["records"]} if summary["files"] else None
-            _announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
+            announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
     if datasets != datasets_before:
-        _reload(context, platform)
+        reload(context, platform.workspace)
 
 
 def _state(platform: Platform, target: str) -> tuple[dict[str, Dataset], dict[str, Json]]:
@@ -82,19 +85,22 @@ def _state(platform: Platform, target: str) -> tuple[dict[str, Dataset], dict[st
         }
 
 
-def _announce(
+def announce(
     context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any] | None, checks: Sequence[Check]
 ) -> None:
     if metadata is not None:
         context.log_event(dg.AssetMaterialization(key, metadata=metadata))
-    for result in (check_result(key, check) for check in checks):
-        evaluation = dg.AssetCheckEvaluation(
-            key, str(result.check_name), result.passed, result.metadata, severity=result.severity
-        )
+    for check in checks:
         # Logged in the run, as the graph counts only such results. The annotation leaves this kind out.
-        context.log_event(evaluation)  # type: ignore[arg-type]
+        context.log_event(check_evaluation(key, check))  # type: ignore[arg-type]
 
 
-def _reload(context: dg.OpExecutionContext, platform: Platform) -> None:
-    if failure := reload_definitions(platform.workspace):
+def reload(context: dg.OpExecutionContext, workspace: Workspace) -> None:
+    if failure := reload_definitions(workspace):
         context.log.warning(failure)
+
+
+def deliver_events(context: dg.OpExecutionContext, workspace: Workspace) -> None:
+    """OpenLineage's. What is left over waits for the sensor."""
+    for warning in deliver(workspace, _DELIVERY_SECONDS).warnings:
+        context.log.warning(f"OpenLineage: {warning}")

@@ -8,7 +8,11 @@ from dagster import AssetKey
 
 from catalog_pipeline.model.datasets import Dataset
 
+LINEAGE_KEY = AssetKey("lineage")
+
 _LONGEST = 48
+_TAG = re.compile(r"[A-Za-z0-9_.-]{1,63}")
+_EMAIL = re.compile(r"[A-Za-z0-9][\w.%+-]*@[A-Za-z0-9.-]+\.[A-Za-z]{2,7}", re.ASCII)
 
 
 def slug(name: str) -> str:
@@ -18,6 +22,16 @@ def slug(name: str) -> str:
     if plain == name:
         return name
     return f"{plain.strip('_')}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def tag_text(text: str) -> str:
+    """As the key or value of an asset's tag."""
+    return text if _TAG.fullmatch(text) else slug(text) or "_"
+
+
+def owner(name: str) -> str:
+    """Dagster knows email addresses and teams."""
+    return name if _EMAIL.fullmatch(name) else f"team:{name.removeprefix('team:').strip() or '_'}"
 
 
 def stage_key(platform: str, stage: str) -> AssetKey:
@@ -32,6 +46,14 @@ def dataset_key(dataset: Dataset) -> AssetKey:
 
 def schema_key(dataset: Dataset) -> AssetKey:
     return AssetKey([slug(dataset.platform), slug(dataset.schema), slug(dataset.schema)])
+
+
+def registry_key(registry: str) -> AssetKey:
+    return AssetKey([slug(registry), f"{slug(registry)}_registry"])
+
+
+def subject_key(subject: Dataset) -> AssetKey:
+    return AssetKey([slug(subject.platform), "subjects", slug(subject.get("subject"))])
 
 
 def copy_key(original: AssetKey, target: str) -> AssetKey:

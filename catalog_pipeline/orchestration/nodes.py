@@ -51,7 +51,7 @@ def _dataset_spec(dataset: Dataset) -> dg.AssetSpec:
     summary = (
         f"{len(personal)} of {len(dataset.leaves)} fields personal; {rows if dataset.files else 'no data'}."
     )
-    columns = [_column(node, _verdict_tags(node)) for node in dataset.leaves]
+    columns = [column(node, verdict_tags(node)) for node in dataset.leaves]
     return dg.AssetSpec(
         dataset_key(dataset),
         deps=[stage_key(dataset.platform, "catalog")],
@@ -67,7 +67,7 @@ def _copy_spec(dataset: Dataset, target: str, plan: Sequence[Json]) -> dg.AssetS
     original = dataset_key(dataset)
     # The open-source UI does not draw column lineage, so the tags say it too.
     columns = [
-        _column(node, {"from": step["path"], "mask": step["mask"] or step["action"]})
+        column(node, {"from": step["path"], "mask": step["mask"] or step["action"]})
         for node, step in zip(dataset.leaves, plan, strict=True)
     ]
     lineage = {step["path"]: [dg.TableColumnDep(original, step["path"])] for step in plan}
@@ -102,11 +102,11 @@ def _schema_specs(platform: Platform, datasets: Sequence[Dataset]) -> Iterator[d
             )
 
 
-def _verdict_tags(node: Field) -> dict[str, str]:
+def verdict_tags(node: Field) -> dict[str, str]:
     tags = {"pii": "true"} if node.pii else {}
     return tags | ({"classification": node.classification} if node.classification else {})
 
 
-def _column(node: Field, tags: dict[str, str]) -> dg.TableColumn:
+def column(node: Field, tags: dict[str, str]) -> dg.TableColumn:
     kind = f"{node.type.value}[]" if node.repeated else node.type.value
     return dg.TableColumn(show_path(node.path), kind, node.get("description"), tags=tags)

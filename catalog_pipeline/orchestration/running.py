@@ -1,25 +1,34 @@
 """Runs the whole pipeline once, in this process."""
 
+from typing import Any
+
 import dagster as dg
 
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.building import pipeline_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, run_tags
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 
 def run_pipeline(workspace: Workspace, platforms: list[Platform], progress: Progress) -> list[str]:
-    """Gives the message of each step that failed."""
-    job = pipeline_definitions(workspace, platforms, progress).resolve_job_def(WHOLE_PIPELINE)
+    """One run for all sources, and one for each registry. Gives the message of each step that failed."""
+    definitions, failures = pipeline_definitions(workspace, platforms, progress), []
     with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
-        result = job.execute_in_process(
-            instance=instance,
-            tags=run_tags(workspace),
-            raise_on_error=False,
-            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-        )
+        if platforms:
+            failures += _run(definitions.resolve_job_def(WHOLE_PIPELINE), instance, tags=run_tags(workspace))
+        for name in workspace.config.registries:
+            progress.start(f"Evaluating {name}", 0)
+            messages = _run(definitions.resolve_job_def(LINEAGE), instance, partition_key=name)
+            failures += [f"{name}: {message}" for message in messages]
+    return failures
+
+
+def _run(job: dg.JobDefinition, instance: dg.DagsterInstance, **options: Any) -> list[str]:
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    result = job.execute_in_process(quiet, instance, raise_on_error=False, **options)
     failures = [_message(event) for event in result.get_step_failure_events()]
     return failures or ([] if result.success else ["the run failed: see its log in Dagster"])
 

@@ -18,6 +18,7 @@ from dagster import (
     OutputContext,
 )
 
+from catalog_pipeline.lineage.file_events import Run
 from catalog_pipeline.workspace.workspace import Workspace
 
 _NONCE_BYTES = 12
@@ -30,6 +31,7 @@ class Spool(IOManager):
         self._folder = folder
         self._cipher = AESGCM(AESGCM.generate_key(256))
         self._files: dict[str, Path] = {}
+        self.runs: dict[str, Run] = {}  # the crawl of each source
 
     def put(self, name: str, value: Any) -> None:
         nonce = os.urandom(_NONCE_BYTES)

@@ -6,7 +6,9 @@ from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.spool import Spool
+from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.discovery import Discovery, stored_decisions
+from catalog_pipeline.workspace.lineage.file_runs import start_run
 from catalog_pipeline.workspace.platforms import Platform
 
 
@@ -16,6 +18,8 @@ class Stages:
         self.platform = Platform(platform.workspace, platform.name)
         self._spool, self._progress = spool, progress
         self._decisions_of = stored_decisions(platform)
+        # OpenLineage's. The steps of a crawl share one, so that it ends once however many of them fail.
+        self.run = spool.runs.setdefault(platform.name, start_run(platform, CRAWL))
 
     def discovery(self, crawl: Crawl | None) -> Discovery:
         return Discovery(self.platform, self._decisions_of, crawl, self._progress)

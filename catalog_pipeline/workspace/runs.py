@@ -9,29 +9,41 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.cataloging import CRAWL, DRIFT
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key
+from catalog_pipeline.workspace.lineage.emitting import check_transport, deliver
 from catalog_pipeline.workspace.platforms import Platform, load_platforms
+from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.reports import dataset_json
 from catalog_pipeline.workspace.workspace import Workspace
+
+
+def check_workspace(workspace: Workspace) -> list[Platform]:
+    """Raises ConfigError for a wrong source, registry or transport. None of them is asked anything."""
+    for name in workspace.config.registries:
+        open_registry(workspace, name)
+    check_transport(workspace)
+    return load_platforms(workspace)
 
 
 def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | None]:
     """Finds what is wrong with the configuration before any work. Last comes a notice of a new key."""
     workspace = Workspace.find(config)
-    platforms = load_platforms(workspace)
+    platforms = check_workspace(workspace)
+    if not (platforms or workspace.config.registries):
+        raise ConfigError("catalog.yaml has no sources and no registries")
     if not platforms:
-        raise ConfigError("catalog.yaml has no sources")
+        return workspace, [], None
     notice = generate_key(workspace)
     for name in workspace.config.masking.targets:
         workspace.target(name).check_key(target_key(workspace, name).id, how_to_rotate(name))
     return workspace, platforms, notice
 
 
-def run_report(platforms: Sequence[Platform], run: Callable[[], list[str]]) -> Json:
+def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callable[[], list[str]]) -> Json:
     """Calls `run`, which gives its failures, and reports what it stored."""
-    workspace, started = platforms[0].workspace, datetime.now(UTC)
+    started = datetime.now(UTC)
     targets: Json = {
         name: {"path": str(workspace.target(name).root), "copies": []}
-        for name in workspace.config.masking.targets
+        for name in (workspace.config.masking.targets if platforms else ())
     }
     report: Json = {"datasets": [], "targets": targets, "problems": [], "warnings": [], "failures": run()}
     with workspace.store.reading() as catalog:
@@ -54,7 +66,13 @@ def run_report(platforms: Sequence[Platform], run: Callable[[], list[str]]) -> J
         for check in (check for check in dataset["checks"] if not check["passed"]):
             note = {"file": dataset["id"], "message": f"{check['name']}: {check['message']}"}
             report["warnings" if check["name"] == DRIFT else "problems"].append(note)
+    _add_registries(report, workspace, started)
+    report["warnings"] += [{"file": "OpenLineage", "message": text} for text in deliver(workspace).warnings]
     return report
+
+
+def _add_registries(report: Json, workspace: Workspace, started: datetime) -> None:
+    report["registries"] = []
 
 
 def _located(platform: Platform, notes: Iterable[Json]) -> list[Json]:

@@ -1,4 +1,4 @@
-"""Validates events against OpenLineage's own JSON Schemas, in the folder `openlineage` of the public files."""
+"""Validates events against the JSON Schemas of OpenLineage, which are among the public files."""
 
 import json
 from functools import cache

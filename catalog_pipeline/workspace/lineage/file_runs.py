@@ -81,9 +81,10 @@ def _end(
     outputs: Sequence[Json],
     failure: str | None,
 ) -> None:
-    if platform.workspace.config.openlineage.enabled:
+    if platform.workspace.config.openlineage.enabled and not run.has_ended:
         add_version_events(platform, catalog)
         Outbox(catalog.connection).add(run.events(inputs, outputs, failure))
+        run.has_ended = True
 
 
 def _source_folder(platform: Platform) -> Folder:

@@ -1,0 +1,138 @@
+"""A node for each registry and each of its subjects, with their checks, built from the store."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import dagster as dg
+
+from catalog_pipeline.model.datasets import Check, Dataset
+from catalog_pipeline.model.errors import CatalogError
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.orchestration import nodes
+from catalog_pipeline.orchestration.checks import check_result
+from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, slug, subject_key, tag_text
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE, pending
+from catalog_pipeline.workspace.workspace import Workspace
+
+REACHABLE = "reachable"
+_REGISTRY_CHECKS = (REACHABLE, "mappings_accepted", "mapping_quality")
+_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+
+
+def registry_nodes(workspace: Workspace, registry: str) -> dg.Definitions:
+    outcome, subjects = _stored(workspace, registry)
+    checks = [dg.AssetCheckSpec(name, asset=registry_key(registry)) for name in _REGISTRY_CHECKS]
+    checks += [dg.AssetCheckSpec(slug(c.name), asset=subject_key(s)) for s in subjects for c in s.checks]
+
+    @dg.multi_asset_check(name=f"{slug(registry)}__stored_checks", specs=checks, can_subset=True)
+    def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        for key, check in _checks_now(workspace, registry):
+            if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
+                yield check_result(key, check)
+
+    specs = [_registry_spec(workspace, registry, outcome), *map(_subject_spec, subjects)]
+    return dg.Definitions(assets=specs, asset_checks=[stored_checks])
+
+
+def has_subject_nodes(outcome: Json) -> bool:
+    """Otherwise the registry's node stands for them all."""
+    return bool(outcome["subjects"] <= nodes.MOST_NODES)
+
+
+def reachable(failure: str | None) -> Check:
+    return Check(REACHABLE, failure is None, failure or "the registry answered")
+
+
+def registry_checks(outcome: Json) -> list[Check]:
+    _, accepted, quality = _REGISTRY_CHECKS
+    refusals = "; ".join(f"{note['file']}: {note['message']}" for note in outcome["problems"])
+    issues = f"{outcome['issues']:,} issue(s) in {outcome['subjects_with_issues']:,} subject(s)"
+    return [
+        Check(accepted, not refusals, refusals or "no mapping file was refused"),
+        Check(quality, not outcome["issues"], issues),
+    ]
+
+
+def subject_figures(subject: Dataset) -> dict[str, Any]:
+    versions = {
+        "version": subject.get("lineage_version"),
+        "schema_version": subject.get("schema_version"),
+        "mapping_version": subject.get("mapping_version"),
+    }
+    return {
+        "subject": subject.get("subject"),
+        **{name: number for name, number in versions.items() if number is not None},
+        "fields": len(subject.leaves),
+        "personal_fields": sum(node.pii for node in subject.leaves),
+    }
+
+
+def _stored(workspace: Workspace, registry: str) -> tuple[Json | None, Sequence[Dataset]]:
+    """The last outcome, and the subjects that have nodes. No others are read."""
+    if not workspace.has_store:
+        return None, []
+    with workspace.store.reading() as catalog:
+        outcome = catalog.outcome(registry, LINEAGE)
+        return outcome, list(catalog.datasets(registry).values()) if outcome and has_subject_nodes(
+            outcome
+        ) else []
+
+
+@guarded
+def _checks_now(workspace: Workspace, registry: str) -> list[tuple[dg.AssetKey, Check]]:
+    outcome, subjects = _stored(workspace, registry)
+    try:
+        pending(workspace, registry, turn=0)
+        own = [reachable(None)]
+    except CatalogError as error:
+        own = [reachable(str(error))]
+    own += registry_checks(outcome) if outcome else []
+    found = [(subject_key(subject), check) for subject in subjects for check in subject.checks]
+    return [(registry_key(registry), check) for check in own] + found
+
+
+def _registry_spec(workspace: Workspace, registry: str, outcome: Json | None) -> dg.AssetSpec:
+    description = f"{outcome['subjects']:,} subjects." if outcome else "Not read yet."
+    if outcome and not has_subject_nodes(outcome):
+        description += " Too many to draw: find them with `catalog-pipeline search`."
+    return dg.AssetSpec(
+        registry_key(registry),
+        deps=[dg.AssetDep(LINEAGE_KEY)],
+        description=description,
+        group_name=slug(registry),
+        kinds={slug(workspace.config.registries[registry].type)},
+    )
+
+
+def _subject_spec(subject: Dataset) -> dg.AssetSpec:
+    tags = dict.fromkeys(subject.get("tags") or (), "true") | (subject.get("custom_tags") or {})
+    owners = subject.get("owners") or []
+    # Records too, as a mapping tags them.
+    columns = [
+        nodes.column(node, nodes.verdict_tags(node) | (node.get("tags") or {}))
+        for node in subject.fields.values()
+    ]
+    # Anyone who can register a schema writes these, so only a web address becomes a link.
+    resources = {
+        f"resource {number}": dg.MetadataValue.url(url) if _WEB_ADDRESS.fullmatch(url) else url
+        for number, url in enumerate(subject.get("resources") or (), 1)
+    }
+    as_written = {name: value for name, value in (("owners", owners), ("tags", tags)) if value}
+    return dg.AssetSpec(
+        subject_key(subject),
+        deps=[registry_key(subject.platform)],
+        description=subject.get("documentation") or None,
+        group_name=slug(subject.platform),
+        kinds={slug(subject.format)},
+        owners=list(dict.fromkeys(map(owner, owners))),
+        tags={"pii": "true" if any(node.pii for node in subject.leaves) else "false"}
+        | {tag_text(key): tag_text(value) for key, value in tags.items()},
+        metadata={
+            **subject_figures(subject),
+            **resources,
+            **as_written,
+            "dagster/column_schema": dg.TableSchema(columns),
+        },
+    )
