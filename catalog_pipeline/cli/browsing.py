@@ -4,13 +4,13 @@ import csv
 import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from catalog_pipeline.cli.options import AnyDataset, AsJson, Config, DatasetName, examples
 from catalog_pipeline.cli.output import print_json, print_table, say
-from catalog_pipeline.cli.tables import print_fields, print_plans
+from catalog_pipeline.cli.tables import print_fields, print_plans, print_subject
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.errors import check_choice
 
@@ -20,20 +20,28 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command(epilog=examples("search email", "search --pii --min-score 0.9", "search --classification IBAN"))
+@app.command(
+    epilog=examples(
+        "search email",
+        "search --pii --min-score 0.9",
+        "search --classification IBAN",
+        "search --owner billing --tag tier-1",
+    )
+)
 def search(
-    words: Annotated[
-        list[str] | None, typer.Argument(help="In the name of a field or dataset, or a description.")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(help="In a name, description, owner or tag.")] = None,
     classification: Annotated[str | None, typer.Option(help="Such as EMAIL.")] = None,
     pii: Annotated[
         bool | None, typer.Option("--pii/--no-pii", help="Only personal fields, or only others.")
     ] = None,
     min_score: Annotated[float, typer.Option(min=0, max=1)] = 0,
+    owner: Annotated[str | None, typer.Option(help="A part of the name of a subject's owner.")] = None,
+    tag: Annotated[str | None, typer.Option(help="KEY or KEY=VALUE, on a subject or a field.")] = None,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
     """Find fields in the catalog."""
+    from catalog_pipeline.store import search as finding
     from catalog_pipeline.workspace.reports import field_json
     from catalog_pipeline.workspace.reviewing import reading
     from catalog_pipeline.workspace.workspace import Workspace
@@ -43,8 +51,9 @@ def search(
         classification = check_choice(
             "classification", classification.upper(), workspace.config.classification.names
         )
+    query = finding.Query(" ".join(words or ()), classification, pii, min_score, owner, tag)
     with reading(workspace) as catalog:
-        found = catalog.search(" ".join(words or ()), classification, pii, min_score)
+        found = finding.search(catalog, query)
     fields = [{"dataset": dataset, **field_json(node)} for dataset, node in found]
     if as_json:
         print_json({"fields": fields})
@@ -91,7 +100,8 @@ def show(
         print_table(("Metric", "Value"), ((key, str(value)) for key, value in node.metrics.items()))
     else:
         for dataset in datasets:
-            print_fields(dataset_json(dataset))
+            shown = dataset_json(dataset)
+            (print_subject if "subject" in shown else print_fields)(shown)
             checks = [
                 (check.name, "passed" if check.passed else "FAILED", check.message)
                 for check in dataset.checks
@@ -102,26 +112,16 @@ def show(
 @app.command(epilog=examples("history customers"))
 def history(name: DatasetName, as_json: AsJson = False, config: Config = None) -> None:
     """List a dataset's versions: when, who and what."""
-    from catalog_pipeline.workspace.reviewing import find_dataset
+    from catalog_pipeline.workspace.reviewing import history_of
 
     with _catalog(config) as catalog:
-        versions = catalog.history(find_dataset(catalog, name).key)
-    entries: list[dict[str, Any]] = [
-        {
-            "version": version.dataset.version,
-            "revision": version.revision,
-            "at": version.at.isoformat(timespec="seconds"),
-            "author": version.author,
-            "reason": version.reason,
-            "changes": [str(change) for change in changes(before.dataset, version.dataset)],
-        }
-        for before, version in zip([versions[0], *versions], versions, strict=False)
-    ]
+        entries = history_of(catalog, name)
     if as_json:
         print_json({"versions": entries})
         return
     rows = (list({**entry, "changes": "\n".join(entry["changes"])}.values()) for entry in entries)
-    print_table(("Version", "Revision", "When", "Who", "Why", "Changes"), rows)
+    headings = ["Version", "Revision", "When", "Who", "Why", "Changes"]
+    print_table(headings + ["OpenLineage version"] * ("lineage_version" in entries[0]), rows)
 
 
 @app.command(epilog=examples("diff customers 1 3", "diff customers 2"))
@@ -133,17 +133,16 @@ def diff(
     config: Config = None,
 ) -> None:
     """Show what differs between two versions of a dataset."""
+    from catalog_pipeline.lineage.history import phrases
     from catalog_pipeline.workspace.reviewing import find_dataset, find_version
 
     with _catalog(config) as catalog:
         versions = catalog.history(find_dataset(catalog, name).key)
-    found = changes(
-        *(find_version(versions, number).dataset for number in (old, len(versions) if new is None else new))
-    )
+    pair = [find_version(versions, number).dataset for number in (old, len(versions) if new is None else new)]
     if as_json:
-        print_json({"changes": [vars(change) for change in found]})
+        print_json({"changes": [vars(change) for change in changes(*pair)]})
     else:
-        say("\n".join(map(str, found)) or "No differences.")
+        say("\n".join(phrases(*pair)) or "No differences.")
 
 
 @app.command(epilog=examples("export > catalog.json", "export customers --format csv > customers.csv"))

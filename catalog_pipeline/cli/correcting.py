@@ -25,7 +25,7 @@ Author = Annotated[str | None, typer.Option("--by", help="Who decides. Else your
 
 @review.command("list", epilog=examples("review list", "review list customers"))
 def list_for_review(name: AnyDataset = None, as_json: AsJson = False, config: Config = None) -> None:
-    """List the fields that are new or uncertain, or that hold stray personal values."""
+    """List the fields that are new or uncertain, hold stray personal values, or are wrongly declared."""
     from catalog_pipeline.workspace.reviewing import awaiting_review
     from catalog_pipeline.workspace.workspace import Workspace
 
@@ -153,7 +153,8 @@ def _report(workspace: "Workspace", correction: "Correction") -> None:
     if not correction.is_new_version:
         say(f"No verdict changed: {dataset.id} stays at version {dataset.version}.")
         return
-    say(f"{dataset.id} is now at version {dataset.version}. The next run remakes the affected copies.")
+    copies = " The next run remakes the affected copies." if dataset.files else ""
+    say(f"{dataset.id} is now at version {dataset.version}.{copies}")
     if correction.withdrawn:
         warn(f"{correction.withdrawn:,} copies held a field in the clear, and were withdrawn.")
     if failure := reload_definitions(workspace):

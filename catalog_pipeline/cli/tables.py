@@ -29,6 +29,40 @@ def print_fields(dataset: Json) -> None:
     )
 
 
+def print_subject(subject: Json) -> None:
+    removed = ", deleted from its registry" if subject["removed"] else ""
+    facts = {
+        "Schema version": subject["schema_version"],
+        "Mapping version": subject["mapping_version"],
+        "OpenLineage version": subject["lineage_version"],
+        "Owners": ", ".join(subject["owners"]),
+        "Tags": ", ".join(subject["tags"]),
+        "Custom tags": _pairs(subject["custom_tags"]),
+        "Documentation": subject["documentation"],
+        "Resources": "\n".join(subject["resources"]),
+    }
+    title = f"{subject['id']}: {subject['format']}, version {subject['version']}{removed}"
+    print_table(("Property", "Value"), ((name, str(value)) for name, value in facts.items() if value), title)
+    rows = [
+        (
+            field["path"],
+            field["type"] + "[]" * field["repeated"],
+            field["classification"],
+            field["pii"],
+            _pairs(field["properties"].get("tags", {})),
+        )
+        for field in subject["fields"]
+    ]
+    print_table(("Field", "Type", "Classification", "PII", "Tags"), rows)
+    if subject["issues"]:
+        print_issues(subject["issues"])
+
+
+def print_issues(issues: list[Json]) -> None:
+    keys = [key for key in ("dataset", "field", "mapping", "kind", "message") if key in issues[0]]
+    print_table([key.title() for key in keys], ([issue[key] for key in keys] for issue in issues))
+
+
 def print_datasets(datasets: Iterable[Json]) -> None:
     rows = [
         (
@@ -64,6 +98,10 @@ def print_plans(plans: Iterable[Json]) -> None:
         keys = ("path", "classification", "action", "mask", "reason")
         rows = [[field[key] for key in keys] for field in plan["fields"]]
         print_table(("Field", "Classification", "Action", "Mask", "Why"), rows, plan["dataset"])
+
+
+def _pairs(tags: dict[str, str]) -> str:
+    return "; ".join(f"{key}={value}" for key, value in tags.items())
 
 
 def _rows(dataset: Json) -> str:

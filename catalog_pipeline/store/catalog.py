@@ -1,30 +1,26 @@
 """Reads and changes the catalog, a transaction at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, delete, insert, select, update
 
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
-from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
-from catalog_pipeline.model.serial import (
-    Json,
-    dataset_from_json,
-    dataset_to_json,
-    field_from_json,
-    field_to_json,
-)
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.database import connect
+from catalog_pipeline.store.documents import field_rows, from_document, to_document
 from catalog_pipeline.store.tables import datasets, decisions, fields, outcomes, revisions, versions
+
+_KEYS_PER_STATEMENT = 500
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,14 @@ class Version:
     at: datetime
     author: str
     reason: str
+
+
+class Saving(NamedTuple):
+    dataset: Dataset  # with the version that it is to have
+    is_stored: bool
+    is_new_version: bool
+    has_fields: bool = True  # else its stored fields stay
+    reason: str | None = None  # else the revision's
 
 
 class Store:
@@ -63,41 +67,29 @@ class Catalog:
     def dataset(self, key: str) -> Dataset:
         return self._load(datasets.c.key == key)[key]
 
+    def datasets_at(self, keys: Sequence[str], with_fields: bool = True) -> dict[str, Dataset]:
+        found: dict[str, Dataset] = {}
+        for start in range(0, len(keys), _KEYS_PER_STATEMENT):
+            some = datasets.c.key.in_(keys[start : start + _KEYS_PER_STATEMENT])
+            found |= self._load(some, with_fields=with_fields)
+        return found
+
+    def outlines(self, platform: str | None = None) -> dict[str, Dataset]:
+        """All datasets, removed ones too, without their fields."""
+        return self._load(*([datasets.c.platform == platform] if platform else []), with_fields=False)
+
     def keys(self) -> list[str]:
         """Of all datasets, removed ones too."""
         return list(self.connection.scalars(select(datasets.c.key).order_by(datasets.c.key)))
 
-    def search(
-        self, text: str = "", classification: str | None = None, pii: bool | None = None, min_score: float = 0
-    ) -> list[tuple[str, Field]]:
-        """Leaves, each with the id of its dataset."""
-        conditions = [
-            fields.c.search_text.contains(word, autoescape=True) for word in text.casefold().split()
-        ]
-        if classification:
-            conditions.append(fields.c.classification == classification)
-        if pii is not None:
-            conditions.append(fields.c.pii == pii)
-        query = (
-            select(datasets.c.document["id"].as_string(), fields.c.document)
-            .join_from(fields, datasets)
-            .where(fields.c.is_leaf, ~datasets.c.removed, fields.c.score >= min_score, *conditions)
-            .order_by(fields.c.dataset, fields.c.position)
-        )
-        return [(name, field_from_json(document)) for name, document in self.connection.execute(query)]
-
     def history(self, key: str) -> list[Version]:
         query = select(versions, revisions).join(revisions).where(versions.c.dataset == key)
-        return [
-            Version(
-                dataset_from_json(row.document, row.document["fields"], row.number),
-                row.revision,
-                row.at.replace(tzinfo=UTC),
-                row.author,
-                row.reason,
-            )
-            for row in self.connection.execute(query.order_by(versions.c.number))
-        ]
+        found, nodes = [], []
+        for row in self.connection.execute(query.order_by(versions.c.number)):
+            nodes = nodes if row.document["fields"] is None else row.document["fields"]
+            dataset, at = from_document(row.document, nodes, row.number), row.at.replace(tzinfo=UTC)
+            found.append(Version(dataset, row.revision, at, row.author, row.own_reason or row.reason))
+        return found
 
     def decisions(self) -> dict[str, list[Decision]]:
         """By the key of their dataset."""
@@ -115,13 +107,14 @@ class Catalog:
 
         return found
 
-    def _load(self, *conditions: ColumnElement[bool]) -> dict[str, Dataset]:
+    def _load(self, *conditions: ColumnElement[bool], with_fields: bool = True) -> dict[str, Dataset]:
         nodes = defaultdict(list)
-        query = select(fields.c.dataset, fields.c.document).join(datasets).where(*conditions)
-        for key, document in self.connection.execute(query.order_by(fields.c.dataset, fields.c.position)):
-            nodes[key].append(document)
+        if with_fields:
+            query = select(fields.c.dataset, fields.c.document).join(datasets).where(*conditions)
+            for key, document in self.connection.execute(query.order_by(fields.c.dataset, fields.c.position)):
+                nodes[key].append(document)
         rows = self.connection.execute(select(datasets).where(*conditions).order_by(datasets.c.key))
-        return {row.key: dataset_from_json(row.document, nodes[row.key], row.version) for row in rows}
+        return {row.key: from_document(row.document, nodes.pop(row.key, []), row.version) for row in rows}
 
 
 class Changes(Catalog):
@@ -135,22 +128,38 @@ class Changes(Catalog):
         """Store a dataset in place of `stored`, as read in this transaction. True if that made a version."""
         is_new_version = stored is None or bool(changes(stored, dataset))
         dataset.version = (stored.version if stored else 0) + is_new_version
-        if dataset == stored:
-            return False
-        document = {"id": dataset.id, **dataset_to_json(dataset)}
-        row = {"platform": dataset.platform, "version": dataset.version, "document": document}
-        self._put(datasets, {"key": dataset.key}, {**row, "removed": bool(dataset.get("removed"))})
-        self.connection.execute(delete(fields).filter_by(dataset=dataset.key))
-        rows = [_field_row(dataset, position, node) for position, node in enumerate(dataset.fields.values())]
-        if rows:
-            self.connection.execute(insert(fields), rows)
-        if is_new_version:
-            # File names stay out: a partition's value may turn out to be personal.
-            nodes = [{**row["document"], "metrics": {}} for row in rows]
-            frozen = {**document, "files": [], "checks": [], "fields": nodes}
-            version = {"dataset": dataset.key, "number": dataset.version, "revision": self._revision}
-            self.connection.execute(insert(versions).values(**version, document=frozen))
+        if dataset != stored:
+            self.save_all([Saving(dataset, stored is not None, is_new_version)])
         return is_new_version
+
+    def save_all(self, savings: Collection[Saving]) -> None:
+        """A few statements for them all."""
+        new, known, nodes, frozen = [], [], [], []
+        for dataset, is_stored, is_new_version, has_fields, reason in savings:
+            key, document = dataset.key, to_document(dataset)
+            row = {"version": dataset.version, "removed": bool(dataset.get("removed")), "document": document}
+            if is_stored:
+                known.append({"place": key, **row})
+            else:
+                new.append({"key": key, "platform": dataset.platform, **row})
+            own = field_rows(dataset) if has_fields else []
+            nodes += own
+            if is_new_version:
+                kept = [{**row["document"], "metrics": {}} for row in own] if has_fields else None
+                # File names stay out: a partition's value may turn out to be personal.
+                document = {**document, "files": [], "checks": [], "fields": kept}
+                version = {"dataset": key, "number": dataset.version, "revision": self._revision}
+                frozen.append({**version, "own_reason": reason, "document": document})
+        replaced = [{"place": each.dataset.key} for each in savings if each.is_stored and each.has_fields]
+        for statement, rows in (
+            (insert(datasets), new),
+            (update(datasets).where(datasets.c.key == bindparam("place")), known),
+            (delete(fields).where(fields.c.dataset == bindparam("place")), replaced),
+            (insert(fields), nodes),
+            (insert(versions), frozen),
+        ):
+            if rows:
+                self.connection.execute(statement, rows)
 
     def decide(self, key: str, path: FieldPath, name: str, value: Any) -> None:
         place = {"dataset": key, "path": show_path(path), "property": name}
@@ -181,16 +190,3 @@ class Changes(Catalog):
         there = and_(*(table.c[column] == value for column, value in place.items()))
         if not self.connection.execute(update(table).where(there).values(values)).rowcount:
             self.connection.execute(insert(table).values({**place, **values}))
-
-
-def _field_row(dataset: Dataset, position: int, node: Field) -> Json:
-    return {
-        "dataset": dataset.key,
-        "position": position,
-        "search_text": f"{dataset.id} {show_path(node.path)} {node.get('description') or ''}".casefold(),
-        "is_leaf": node.is_leaf,
-        "classification": node.classification,
-        "pii": node.pii,
-        "score": node.verdict.score,
-        "document": field_to_json(node),
-    }

@@ -10,8 +10,10 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.store.documents import serialized
 
 _LOCK_WAIT_SECONDS = 120
+_WRITER_LOCK = 0x0B0C00  # any number will do, as long as all processes use the same
 
 
 def connect(place: str | Path) -> Engine:
@@ -19,12 +21,14 @@ def connect(place: str | Path) -> Engine:
     url = URL.create("sqlite", database=str(place)) if isinstance(place, Path) else place
     try:
         # Without `hide_parameters`, an error would quote the values of its statement.
-        engine = create_engine(url, hide_parameters=True, poolclass=NullPool)
+        engine = create_engine(url, hide_parameters=True, poolclass=NullPool, json_serializer=serialized)
     except (ArgumentError, ImportError) as error:
         raise ConfigError(f"store: cannot use this URL ({type(error).__name__})") from None
     if engine.dialect.name == "sqlite":
         event.listen(engine, "connect", _configure_sqlite)
         event.listen(engine, "begin", _begin_sqlite)
+    elif engine.dialect.name == "postgresql":
+        event.listen(engine, "begin", _begin_postgresql)
     try:
         _migrate(engine)
     except DatabaseError as error:
@@ -55,3 +59,8 @@ def _begin_sqlite(connection: Connection) -> None:
     # A writer takes the lock before it reads, so what it read still holds when it commits.
     is_writing = connection.get_execution_options().get("writing")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if is_writing else "BEGIN")
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    if connection.get_execution_options().get("writing"):
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")

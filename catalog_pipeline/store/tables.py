@@ -44,7 +44,8 @@ versions = Table(
     Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("revision", Integer, ForeignKey("revisions.id"), nullable=False),
-    Column("document", JSON, nullable=False),
+    Column("document", JSON, nullable=False),  # its `fields` are null if they are those of the one before
+    Column("own_reason", Text),  # in place of its revision's
 )
 
 # What people decided. A decision outlives its field, which may come back.
@@ -67,4 +68,43 @@ outcomes = Table(
     Column("job", Text, primary_key=True),
     Column("at", DateTime, nullable=False),
     Column("document", JSON, nullable=False),
+)
+
+# Every version of every mapping. One without a document says that the mapping was deleted.
+mappings = Table(
+    "mappings",
+    metadata,
+    Column("registry", Text, primary_key=True),
+    Column("language", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("document", JSON(none_as_null=True)),
+    Column("file", Text),  # that catalog.yaml named; null if a command set it
+    Column("author", Text, nullable=False),
+    Column("at", DateTime, nullable=False),
+)
+
+# What each subject's dataset was made from. See `store.subjects.State`.
+subjects = Table(
+    "subjects",
+    metadata,
+    Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
+    Column("registry", Text, nullable=False, index=True),
+    Column("stamp_version", Integer),
+    Column("stamp_id", Text, nullable=False),
+    Column("language", Text),
+    Column("mapping_version", Integer),
+    Column("classifier", Text, nullable=False),
+    Column("problem", JSON(none_as_null=True)),
+    Column("is_removed", Boolean, nullable=False),
+    Column("issues", Integer, nullable=False),
+)
+
+# The last schema of each subject that could be read. Apart, as it is large and seldom changes.
+subject_schemas = Table(
+    "subject_schemas",
+    metadata,
+    Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
+    Column("input", Text, nullable=False),  # for jq
+    Column("paths", JSON, nullable=False),  # of the nodes in it
+    Column("facet", JSON, nullable=False),
 )

@@ -24,6 +24,18 @@ def dataset_json(dataset: Dataset) -> Json:
         "sampled": dataset.sampled,
         "fields": [field_json(node) for node in dataset.leaves],
         "checks": [vars(check) for check in dataset.checks],
+        **(subject_json(dataset) if dataset.get("subject") == dataset.name else {}),
+    }
+
+
+def subject_json(dataset: Dataset) -> Json:
+    """What a registry's subject has beyond a dataset of files."""
+    single = ("subject", "schema_version", "mapping_version", "lineage_version", "documentation")
+    return {
+        **{name: dataset.get(name) for name in single},
+        **{name: dataset.get(name, []) for name in ("owners", "tags", "resources", "issues")},
+        "custom_tags": dataset.get("custom_tags", {}),
+        "removed": dataset.get("removed", False),
     }
 
 
@@ -52,8 +64,9 @@ def spreadsheet_rows(datasets: Iterable[Dataset]) -> Iterator[list[str]]:
         ("path", "type", "repeated", "classification", "pii", "score"),
         ("count", "nulls", "distinct"),
     )
-    yield ["dataset", "version", *keys, "evidence", "description", *metrics]
+    yield ["dataset", "version", *keys, "evidence", "description", *metrics, "owners", "tags"]
     for dataset in datasets:
+        subject = subject_json(dataset) if dataset.get("subject") == dataset.name else None
         for node in dataset.leaves:
             row = [
                 dataset.id,
@@ -61,9 +74,17 @@ def spreadsheet_rows(datasets: Iterable[Dataset]) -> Iterator[list[str]]:
                 *map(field_json(node).get, keys),
                 "; ".join(node.verdict.evidence),
             ]
-            yield [
-                _inert(value) for value in (*row, node.get("description"), *map(node.metrics.get, metrics))
-            ]
+            row += [node.get("description"), *map(node.metrics.get, metrics), *_labels(subject, node)]
+            yield [_inert(value) for value in row]
+
+
+def _labels(subject: Json | None, node: Field) -> tuple[str, str]:
+    if subject is None:
+        return "", ""
+    pairs = (
+        f"{key}={value}" for key, value in (*subject["custom_tags"].items(), *node.get("tags", {}).items())
+    )
+    return "; ".join(subject["owners"]), "; ".join((*subject["tags"], *pairs))
 
 
 def _inert(value: object) -> str:

@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
+from catalog_pipeline.lineage.declarations import is_misdeclared
+from catalog_pipeline.lineage.history import phrases
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DECIDABLE, protects
@@ -14,13 +18,17 @@ from catalog_pipeline.model.fields import UNCERTAIN, Field
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Catalog, Changes, Version
+from catalog_pipeline.store.documents import SubjectDataset
 from catalog_pipeline.workspace.carrying import EARLIER
 from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
 from catalog_pipeline.workspace.config import is_called
+from catalog_pipeline.workspace.lineage.verdicts import resettle_subject
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
-from catalog_pipeline.workspace.reports import field_json
+from catalog_pipeline.workspace.reports import field_json, subject_json
 from catalog_pipeline.workspace.workspace import Workspace
+
+_MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
@@ -38,19 +46,67 @@ def reading(workspace: Workspace) -> AbstractContextManager[Catalog]:
 
 def find_datasets(catalog: Catalog, pattern: str | None) -> list[Dataset]:
     """All current datasets, or those of a name. A removed one answers to its name if no other does."""
-    datasets = catalog.datasets(with_removed=True).values()
-    named = [dataset for dataset in datasets if pattern is None or is_called(dataset, pattern)]
-    if pattern is not None and not named:
-        check_choice("dataset", pattern, sorted({dataset.name for dataset in datasets}))
+    return list(catalog.datasets_at([found.key for found in find_outlines(catalog, pattern)]).values())
+
+
+def find_outlines(catalog: Catalog, pattern: str | None) -> list[Dataset]:
+    """The same, without their fields."""
+    datasets = list(catalog.outlines().values())
+    named = datasets if pattern is None else _named(datasets, pattern)
     current = [dataset for dataset in named if not dataset.get("removed")]
     return current if current or pattern is None else named
 
 
+def _named(datasets: list[Dataset], pattern: str) -> list[Dataset]:
+    """Subjects may differ only in letter case, or hold a wildcard, so an exact spelling goes first."""
+    subjects = [dataset for dataset in datasets if isinstance(dataset, SubjectDataset)]
+    if exact := [subject for subject in subjects if subject.id == pattern]:
+        return list(exact)
+    files = [each for each in datasets if not isinstance(each, SubjectDataset) and is_called(each, pattern)]
+    folded = pattern.casefold()
+    named = [subject for subject in subjects if subject.name == pattern] or [
+        subject
+        for subject in subjects
+        if any(fnmatchcase(name.casefold(), folded) for name in (subject.name, subject.id))
+    ]
+    if not files and not named:
+        names = sorted({dataset.name for dataset in datasets})
+        closest = get_close_matches(pattern, names, _MOST_CHOICES, cutoff=0)
+        check_choice("dataset", pattern, sorted(closest))
+    return [*files, *named]
+
+
 def find_dataset(catalog: Catalog, pattern: str) -> Dataset:
-    first, *others = find_datasets(catalog, pattern)
+    first, *others = find_outlines(catalog, pattern)
     if others:
-        raise ConfigError(f"'{pattern}' could be {' or '.join(found.id for found in (first, *others))}")
-    return first
+        choices = " or ".join(found.id for found in (first, *others[:_MOST_CHOICES]))
+        raise ConfigError(f"'{pattern}' could be {choices}{' or others' * (len(others) > _MOST_CHOICES)}")
+    return catalog.dataset(first.key)
+
+
+def list_subjects(catalog: Catalog, pattern: str | None) -> list[Json]:
+    return [
+        {"id": found.id, "format": found.format, **subject_json(found)}
+        for found in find_outlines(catalog, pattern)
+        if isinstance(found, SubjectDataset)
+    ]
+
+
+def history_of(catalog: Catalog, pattern: str) -> list[Json]:
+    dataset = find_dataset(catalog, pattern)
+    versions, is_subject = catalog.history(dataset.key), isinstance(dataset, SubjectDataset)
+    return [
+        {
+            "version": version.dataset.version,
+            "revision": version.revision,
+            "at": version.at.isoformat(timespec="seconds"),
+            "author": version.author,
+            "reason": version.reason,
+            "changes": phrases(before.dataset, version.dataset),
+            **({"lineage_version": version.dataset.get("lineage_version")} if is_subject else {}),
+        }
+        for before, version in zip([versions[0], *versions], versions, strict=False)
+    ]
 
 
 def find_version(history: Sequence[Version], number: int) -> Version:
@@ -90,6 +146,8 @@ def _review_reason(node: Field) -> str | None:
     """Why a person should look at a field, if one should."""
     if node.is_judged:
         return None
+    if is_misdeclared(node):
+        return "looks personal, but is declared pii: false"
     if node.get("strays"):
         return "holds stray personal values"
     if node.origin("classification") == EARLIER:
@@ -118,7 +176,8 @@ def decide(
     dataset, platform = _locate(workspace, name)
     with workspace.store.changing(author, "review") as catalog:
         for path in (field_path(dataset, given) for given in paths):
-            _refuse_configured(platform, dataset, path, [*values, *cleared])
+            if platform:
+                _refuse_configured(platform, dataset, path, [*values, *cleared])
             # What lets a record through is recorded for the leaves that the person could see.
             leaves = (
                 [path] if dataset.fields[path].is_leaf else [leaf.path for leaf in dataset.leaves_in(path)]
@@ -128,7 +187,7 @@ def decide(
             for decided, value in values.items():
                 for place in [path] if decided == "description" or protects(decided, value) else leaves:
                     catalog.decide(dataset.key, place, decided, value)
-        datasets = resettle(platform, catalog)
+        datasets = _resettle(workspace, platform, catalog, dataset)
     return _corrected(platform, datasets, dataset)
 
 
@@ -142,7 +201,7 @@ def revert(workspace: Workspace, name: str, number: int, author: str) -> Correct
                 catalog.undecide(dataset.key, decision.path, decision.name)
         for path in old.fields.keys() & dataset.fields.keys():
             _restore(catalog, dataset.key, old.fields[path], dataset.fields[path])
-        datasets = resettle(platform, catalog)
+        datasets = _resettle(workspace, platform, catalog, dataset)
     return _corrected(platform, datasets, dataset)
 
 
@@ -156,10 +215,17 @@ def _restore(catalog: Changes, key: str, old: Field, now: Field) -> None:
             catalog.decide(key, old.path, name, then.value)
 
 
-def _locate(workspace: Workspace, name: str) -> tuple[Dataset, Platform]:
+def _locate(workspace: Workspace, name: str) -> tuple[Dataset, Platform | None]:
+    """A subject has no files, and so no source, copies or decisions in `catalog.yaml`."""
     with reading(workspace) as catalog:
         dataset = find_dataset(catalog, name)
-    return dataset, Platform(workspace, dataset.platform)
+    return dataset, None if isinstance(dataset, SubjectDataset) else Platform(workspace, dataset.platform)
+
+
+def _resettle(
+    workspace: Workspace, platform: Platform | None, catalog: Changes, dataset: Dataset
+) -> list[Dataset]:
+    return resettle(platform, catalog) if platform else [resettle_subject(workspace, catalog, dataset.key)]
 
 
 def field_path(dataset: Dataset, given: str) -> FieldPath:
@@ -176,6 +242,7 @@ def _refuse_configured(platform: Platform, dataset: Dataset, path: FieldPath, na
             )
 
 
-def _corrected(platform: Platform, datasets: list[Dataset], before: Dataset) -> Correction:
+def _corrected(platform: Platform | None, datasets: list[Dataset], before: Dataset) -> Correction:
     after = next(dataset for dataset in datasets if dataset.key == before.key)
-    return Correction(after, after.version > before.version, withdraw_exposed_copies(platform, datasets))
+    withdrawn = withdraw_exposed_copies(platform, datasets) if platform else 0
+    return Correction(after, after.version > before.version, withdrawn)

@@ -1,0 +1,136 @@
+"""What a mapping reads out of one schema, and the quality issues that it meets."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+from urllib.parse import urlsplit
+
+from catalog_pipeline.lineage.kjq import REJECTED
+from catalog_pipeline.lineage.mapping import DOCUMENTATION, OWNERSHIP, RESOURCES, TAGS, Entry, Mapping
+from catalog_pipeline.model.serial import Json
+
+# The dataset's property that each operation fills.
+PROPERTIES = {TAGS: "tags", OWNERSHIP: "owners", DOCUMENTATION: "documentation", RESOURCES: "resources"}
+CUSTOM_TAGS = "custom_tags"
+
+_LONGEST_QUOTE = 200
+_KINDS = {dict: "an object", list: "a list", bool: "a boolean", Decimal: "a number", type(None): "null"}
+
+
+@dataclass
+class Annotations:
+    values: Json = field(default_factory=dict)  # by the name of the property
+    field_tags: dict[str, dict[str, str]] = field(default_factory=dict)  # by shown path, then by key
+    issues: list[Json] = field(default_factory=list)
+
+    def add_issue(self, kind: str, entry: Entry, path: str | None, cause: str) -> None:
+        expression = _brief(entry.expression)
+        self.issues.append(
+            {"kind": kind, "mapping": entry.name, "field": path, "message": f"{expression} {cause}"}
+        )
+
+
+def schema_issue(cause: str) -> Json:
+    return {"kind": "error", "mapping": "schema", "field": None, "message": cause}
+
+
+def annotate(mapping: Mapping, results: Sequence[Any], paths: Sequence[str]) -> Annotations:
+    """`results` are the `Evaluator`'s for one schema, and `paths` are those of its nodes."""
+    found = Annotations(field_tags={path: {} for path in paths})
+    for entry, result in zip(mapping.entries, results, strict=True):
+        if entry.is_for_columns and isinstance(result, list):
+            _tag_fields(found, entry, result)
+        elif entry.operation in (TAGS, OWNERSHIP, RESOURCES):
+            if texts := _many(found, entry, result):
+                found.values[PROPERTIES[entry.name]] = texts
+        elif text := _one(found, entry, None, result):
+            if entry.operation:
+                found.values[PROPERTIES[entry.name]] = text
+            else:
+                found.values.setdefault(CUSTOM_TAGS, {})[entry.name] = text
+    found.field_tags = {path: tags for path, tags in found.field_tags.items() if tags}
+    return found
+
+
+def _tag_fields(found: Annotations, entry: Entry, results: Sequence[Any]) -> None:
+    """This runs for every field of a registry, so the usual results are settled in place."""
+    key, nothing = entry.name, None if entry.is_required else [None]
+    for (path, tags), result in zip(found.field_tags.items(), results, strict=True):
+        value = result[0] if type(result) is list and len(result) == 1 else None
+        if type(value) is bool:
+            tags[key] = "true" if value else "false"
+        elif type(value) is str and value.strip():
+            tags[key] = value
+        elif result != nothing and (text := _one(found, entry, path, result)):
+            tags[key] = text
+
+
+def _one(found: Annotations, entry: Entry, path: str | None, result: Any) -> str | None:
+    values = _values(found, entry, path, result)
+    if len(values) > 1:
+        found.add_issue("malformed", entry, path, f"gives {len(values):,} values, not one")
+    elif values and isinstance(values[0], str):
+        return values[0]
+    elif values and isinstance(values[0], bool | Decimal) and not entry.operation:
+        return str(values[0]).lower()
+    elif values:
+        wanted = "a string" if entry.operation else "a string, number or boolean"
+        found.add_issue("malformed", entry, path, f"gives {_KINDS[type(values[0])]}, not {wanted}")
+    return None
+
+
+def _many(found: Annotations, entry: Entry, result: Any) -> list[str]:
+    """A wrong item is an issue, and does not cost the right ones beside it."""
+    values = _values(found, entry, None, result)
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    if values and not items and entry.is_required:
+        found.add_issue("missing", entry, None, "is required but empty")
+    faults = [_fault(entry, item) for item in items]
+    if fault := next(filter(None, faults), None):
+        found.add_issue("malformed", entry, None, f"gives {fault}")
+    return list(dict.fromkeys(item.strip() for item, fault in zip(items, faults, strict=True) if not fault))
+
+
+def _values(found: Annotations, entry: Entry, path: str | None, result: Any) -> list[Any]:
+    """The outputs that are neither null nor blank. Where there is none, the issue is recorded."""
+    if isinstance(result, dict):
+        error = result["error"]
+        if isinstance(error, dict) and REJECTED in error:
+            found.add_issue("rejected", entry, path, f"does not allow {_quoted(error[REJECTED])}")
+        else:
+            cause = _brief(error) if isinstance(error, str) else _quoted(error)
+            found.add_issue("error", entry, path, f"failed: {cause}")
+        return []
+    values = [value for value in result if value is not None and (type(value) is not str or value.strip())]
+    if entry.is_required and not values:
+        cause = "null" if None in result else "empty" if result else "absent"
+        found.add_issue("null" if cause == "null" else "missing", entry, path, f"is required but {cause}")
+    return values
+
+
+def _fault(entry: Entry, item: Any) -> str | None:
+    if not isinstance(item, str):
+        return f"{_KINDS[type(item)]} where a string belongs"
+    if entry.name == RESOURCES and not _is_url(item.strip()):
+        return f"{_quoted(item)}, which is not a URL"
+    return None if item.strip() else "an empty string"
+
+
+def _is_url(text: str) -> bool:
+    """Catalogs show these as links, so one that would run a script is none."""
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return False
+    is_plain = text.isprintable() and " " not in text
+    return is_plain and bool(parts.hostname) and parts.scheme not in ("", "javascript", "vbscript", "data")
+
+
+def _quoted(value: Any) -> str:
+    return _brief(json.dumps(value, ensure_ascii=False, default=lambda number: json.loads(str(number))))
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."

@@ -1,0 +1,121 @@
+"""A subject as a dataset of the catalog, and as one of OpenLineage."""
+
+from collections.abc import Iterable
+
+from catalog_pipeline.lineage.annotations import CUSTOM_TAGS, PROPERTIES, Annotations
+from catalog_pipeline.lineage.facets import LIFECYCLE, RESOURCES, dataset_event, facet, schema_facet
+from catalog_pipeline.lineage.programs import program_input
+from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.store.documents import SubjectDataset, serialized
+from catalog_pipeline.store.subjects import StoredSchema
+
+QUALITY = "mapping_quality"
+
+_MOST_INPUT = 16 << 20
+_ISSUES_SHOWN = 10
+
+
+def new_subject(registry: str, name: str) -> SubjectDataset:
+    dataset = SubjectDataset(registry, MAIN_SCHEMA, name, "unknown")
+    state(dataset, subject=name)
+    return dataset
+
+
+def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
+    """Its fields, and all that a later evaluation needs. Raises `InputError`."""
+    parsed = parse(schema)
+    fields = {node.path: node for node in parsed.fields}
+    text = serialized(program_input(parsed))
+    if len(text) > _MOST_INPUT:
+        raise InputError(f"with its references, the schema has more than {_MOST_INPUT >> 20} MiB")
+    paths = [show_path(path) for path in parsed.nodes]
+    return fields, StoredSchema(text, paths, schema_facet(Dataset("", "", "", "", fields)))
+
+
+def state(dataset: Dataset, **values: object) -> None:
+    """Set properties. One that is empty is taken away."""
+    for name, value in values.items():
+        if value:
+            dataset.properties[name] = Property(value, SCHEMA)
+        else:
+            dataset.properties.pop(name, None)
+
+
+def apply_annotations(dataset: SubjectDataset, found: Annotations) -> None:
+    values = {name: found.values.get(name) for name in (*PROPERTIES.values(), CUSTOM_TAGS)}
+    state(dataset, **values, issues=found.issues)
+    dataset.field_tags = found.field_tags
+    put_check(dataset, _quality(found.issues))
+
+
+def put_check(dataset: Dataset, check: Check) -> None:
+    checks = {each.name: each for each in (*dataset.checks, check)}
+    dataset.checks = list(checks.values())
+
+
+def lineage_dataset(dataset: SubjectDataset, schema: StoredSchema | None) -> Json:
+    return {"namespace": dataset.platform, "name": dataset.name, "facets": _facets(dataset, schema)}
+
+
+def version_event(old: SubjectDataset | None, new: SubjectDataset, schema: StoredSchema | None) -> Json:
+    change = "DROP" if new.get("removed") else "CREATE" if old is None or old.get("removed") else "ALTER"
+    facets = {**_facets(new, schema), LIFECYCLE: facet(LIFECYCLE, {LIFECYCLE: change})}
+    return dataset_event(new.platform, new.name, facets, _optional_facets(old) if old else ())
+
+
+def _facets(dataset: SubjectDataset, schema: StoredSchema | None) -> Json:
+    bodies: Json = {
+        "catalog": {
+            "framework": "schema-registry",
+            "type": dataset.get("registry_type"),
+            "name": dataset.name,
+            "namespace": dataset.platform,
+            "source": "kafka",
+        },
+        "schema": schema.facet if schema else {"fields": []},
+        "version": {"datasetVersion": str(dataset.get("lineage_version"))},
+        "tags": {"tags": _tags(dataset)},
+        "ownership": {"owners": [{"name": name} for name in dataset.get("owners", ())]},
+        "documentation": {"description": dataset.get("documentation")},
+        RESOURCES: {
+            "resources": [{"description": "Resource", "url": u} for u in dataset.get("resources", ())]
+        },
+    }
+    if dataset.get("removed"):
+        bodies[LIFECYCLE] = {LIFECYCLE: "DROP"}
+    names = ("catalog", "schema", "version", *_optional_facets(dataset), LIFECYCLE)
+    return {name: facet(name, bodies[name]) for name in names if name in bodies}
+
+
+def _optional_facets(dataset: SubjectDataset) -> Iterable[str]:
+    has = {
+        "tags": dataset.get("tags") or dataset.get(CUSTOM_TAGS) or dataset.field_tags,
+        "ownership": dataset.get("owners"),
+        "documentation": dataset.get("documentation"),
+        RESOURCES: dataset.get("resources"),
+    }
+    return [name for name, found in has.items() if found]
+
+
+def _tags(dataset: SubjectDataset) -> list[Json]:
+    own = [*((tag, "true") for tag in dataset.get("tags", ())), *dataset.get(CUSTOM_TAGS, {}).items()]
+    return [{"key": key, "value": value, "source": "SCHEMA"} for key, value in dict.fromkeys(own)] + [
+        {"key": key, "value": value, "source": "SCHEMA", "field": path}
+        for path, tags in dataset.field_tags.items()
+        for key, value in tags.items()
+    ]
+
+
+def _quality(issues: list[Json]) -> Check:
+    shown = [
+        ": ".join(filter(None, (issue["field"], issue["mapping"], issue["message"])))
+        for issue in issues[:_ISSUES_SHOWN]
+    ]
+    more = f"; and {len(issues) - _ISSUES_SHOWN:,} more" if len(issues) > _ISSUES_SHOWN else ""
+    return Check(QUALITY, not issues, "; ".join(shown) + more or "no issues")

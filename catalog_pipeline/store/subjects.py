@@ -1,0 +1,106 @@
+"""Mappings, and what each subject's dataset was made from."""
+
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.tables import mappings, subject_schemas, subjects
+
+
+class MappingVersion(NamedTuple):
+    registry: str
+    language: str
+    version: int
+    document: Json | None  # None if this version deleted it
+    file: str | None  # that catalog.yaml named; None if a command set it
+    author: str
+    at: datetime
+
+
+class State(NamedTuple):
+    stamp_version: int | None  # the stamp that the registry last gave
+    stamp_id: str
+    language: str | None  # of the last schema that could be read, if there was one
+    mapping_version: int | None
+    classifier: str  # a digest of the settings that its fields were classified under
+    problem: str | None  # why its latest schema cannot be read
+    is_removed: bool
+    issues: int
+
+
+class StoredSchema(NamedTuple):
+    input: str  # for jq
+    paths: list[str]  # of the nodes in it
+    facet: Json
+
+
+class Mappings:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def history(self, registry: str | None = None) -> list[MappingVersion]:
+        query = select(mappings).order_by(mappings.c.registry, mappings.c.language, mappings.c.version)
+        rows = self._connection.execute(query.filter_by(registry=registry) if registry else query)
+        return [MappingVersion(*row)._replace(at=row.at.replace(tzinfo=UTC)) for row in rows]
+
+    def in_force(self, registry: str) -> dict[str, MappingVersion]:
+        """By schema type."""
+        latest = {found.language: found for found in self.history(registry)}
+        return {language: found for language, found in latest.items() if found.document is not None}
+
+    def put(self, registry: str, language: str, document: Json | None, file: str | None, author: str) -> bool:
+        """True if that made a version."""
+        place = {"registry": registry, "language": language}
+        query = select(mappings).filter_by(**place).order_by(mappings.c.version.desc()).limit(1)
+        last = self._connection.execute(query).first()
+        version = last.version if last else 0
+        if document == (last and last.document):
+            self._connection.execute(update(mappings).filter_by(**place, version=version).values(file=file))
+            return False
+        now = datetime.now(UTC).replace(tzinfo=None)
+        row = {"version": version + 1, "document": document, "file": file, "author": author, "at": now}
+        self._connection.execute(insert(mappings), {**place, **row})
+        return True
+
+
+class Subjects:
+    """Each is known by the key of its dataset."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def states(self, registry: str, keys: Collection[str] | None = None) -> dict[str, State]:
+        query = select(subjects.c.dataset, *(subjects.c[name] for name in State._fields))
+        query = query.where(subjects.c.registry == registry if keys is None else subjects.c.dataset.in_(keys))
+        return {key: State(*values) for key, *values in self._connection.execute(query)}
+
+    def schemas(self, keys: Collection[str]) -> dict[str, StoredSchema]:
+        query = select(subject_schemas).where(subject_schemas.c.dataset.in_(keys))
+        return {key: StoredSchema(*values) for key, *values in self._connection.execute(query)}
+
+    def counts(self, registry: str) -> Json:
+        issues = subjects.c.issues
+        query = select(
+            func.count().label("subjects"),
+            func.coalesce(func.sum(issues), 0).label("issues"),
+            func.count(func.nullif(issues, 0)).label("subjects_with_issues"),
+        )
+        row = self._connection.execute(query.where(subjects.c.registry == registry, ~subjects.c.is_removed))
+        return dict(row.mappings().one())
+
+    def put_states(self, registry: str, states: Mapping[str, State]) -> None:
+        self._replace(
+            subjects, {key: {"registry": registry, **each._asdict()} for key, each in states.items()}
+        )
+
+    def put_schemas(self, schemas: Mapping[str, StoredSchema]) -> None:
+        self._replace(subject_schemas, {key: each._asdict() for key, each in schemas.items()})
+
+    def _replace(self, table: Table, rows: Mapping[str, Json]) -> None:
+        if rows:
+            statement = delete(table).where(table.c.dataset == bindparam("key"))
+            self._connection.execute(statement, [{"key": key} for key in rows])
+            self._connection.execute(insert(table), [{"dataset": key, **row} for key, row in rows.items()])

@@ -1,0 +1,136 @@
+"""Setting and reading mappings. Where `catalog.yaml` names a file, that file wins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.subjects import Mappings, MappingVersion
+from catalog_pipeline.workspace.finding import CONFIG_NAME
+from catalog_pipeline.workspace.lineage.previews import compiled, read_mapping
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+@dataclass
+class Files:
+    """How a registry's mapping files differ from the store."""
+
+    changed: dict[str, Json | None] = field(default_factory=dict)  # None where no file is named any more
+    problems: list[Json] = field(default_factory=list)
+
+
+def compare_files(workspace: Workspace, registry: str) -> Files:
+    named = _named_files(workspace, registry)
+    with workspace.store.reading() as catalog:
+        stored = Mappings(catalog.connection).in_force(registry)
+    files = Files({language: None for language, old in stored.items() if old.file and language not in named})
+    for language, file in named.items():
+        old = stored[language].document if language in stored else None
+        try:
+            document = read_mapping(workspace.path(file), file, old).to_json()
+        except ConfigError as error:
+            files.problems.append({"file": file, "message": str(error).removeprefix(f"{file}: ")})
+        else:
+            files.changed |= {language: document} if document != old else {}
+    return files
+
+
+def load_files(workspace: Workspace, registry: str) -> list[Json]:
+    """Gives the files that were refused. Their mappings stay as they were."""
+    files, named = compare_files(workspace, registry), _named_files(workspace, registry)
+    for language, document in files.changed.items():
+        with workspace.store.changing(CONFIG_NAME, "mapping") as catalog:
+            Mappings(catalog.connection).put(registry, language, document, named.get(language), CONFIG_NAME)
+    return files.problems
+
+
+def set_mapping(
+    workspace: Workspace, registry: str, language: str, mapping: Mapping | None, author: str
+) -> tuple[Json, bool]:
+    """None deletes it. Gives the latest version, and whether it is new. The next run applies it."""
+    language = _language(language)
+    if file := _named_files(workspace, registry).get(language):
+        raise ConfigError(
+            f"{CONFIG_NAME} takes the {language} mapping of {registry} from {file}, and wins: change it there"
+        )
+    document = compiled(mapping).to_json() if mapping else None
+    with workspace.store.changing(author, "mapping") as catalog:
+        stored = Mappings(catalog.connection)
+        if mapping is None and language not in stored.in_force(registry):
+            raise _no_mapping(registry, language)
+        is_new = stored.put(registry, language, document, None, author)
+    return mapping_history(workspace, registry, language)[-1], is_new
+
+
+def mappings_in_force(workspace: Workspace, registry: str) -> list[Json]:
+    _named_files(workspace, registry)
+    with workspace.store.reading() as catalog:
+        return [_json(found) for found in Mappings(catalog.connection).in_force(registry).values()]
+
+
+def mapping_history(workspace: Workspace, registry: str, language: str) -> list[Json]:
+    """The oldest first, each with what it changed."""
+    _named_files(workspace, registry)
+    language = _language(language)
+    with workspace.store.reading() as catalog:
+        versions = [
+            each for each in Mappings(catalog.connection).history(registry) if each.language == language
+        ]
+    if not versions:
+        raise _no_mapping(registry, language)
+    earlier = [None, *(each.document for each in versions)]
+    return [
+        {**_json(each), "changes": list(_changes(before, each.document))}
+        for before, each in zip(earlier, versions, strict=False)
+    ]
+
+
+def mapping_document(workspace: Workspace, registry: str, language: str, version: int | None = None) -> Json:
+    versions = mapping_history(workspace, registry, language)
+    if version is not None and not 1 <= version <= len(versions):
+        raise ConfigError(f"there is no version {version}; choose from 1 to {len(versions)}")
+    found = versions[(version or len(versions)) - 1]
+    document: Json | None = found["document"]
+    if document is None:
+        raise ConfigError(f"version {found['version']} deleted the mapping; choose an earlier one")
+    return document
+
+
+def _named_files(workspace: Workspace, registry: str) -> dict[str, str]:
+    registries = workspace.config.registries
+    return registries[check_choice("registry", registry, registries)].mappings
+
+
+def _language(given: str) -> str:
+    return check_choice("schema type", given.upper(), list(Language))
+
+
+def _no_mapping(registry: str, language: str) -> ConfigError:
+    return ConfigError(f"{registry} has no {language} mapping")
+
+
+def _json(found: MappingVersion) -> Json:
+    return {
+        "registry": found.registry,
+        "type": found.language,
+        "version": found.version,
+        "at": found.at.isoformat(timespec="seconds"),
+        "author": found.author,
+        "file": found.file,
+        "document": found.document,
+    }
+
+
+def _changes(before: Json | None, after: Json | None) -> Iterator[str]:
+    if after is None:
+        yield "deleted"
+        return
+    old, new = (
+        {entry.title: (entry.expression, entry.is_required) for entry in Mapping.from_json(each).entries}
+        for each in (before, after)
+    )
+    for title in {**old, **new}:
+        if old.get(title) != new.get(title):
+            yield f"{title} {'added' if title not in old else 'changed' if title in new else 'removed'}"
