@@ -6,11 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from catalog_pipeline.cli.options import AsJson, Config, examples
-from catalog_pipeline.cli.output import print_json, progress_bar, say, warn
+from catalog_pipeline.cli.output import print_json, print_notes, print_table, progress_bar, say, warn
+from catalog_pipeline.cli.statistics import print_statistics
 from catalog_pipeline.cli.tuning import do_without_pandas
 from catalog_pipeline.workspace.finding import find_config
 
 app = typer.Typer()
+pipelines = typer.Typer(help="List and run the named pipelines of catalog.yaml.", no_args_is_help=True)
+app.add_typer(pipelines, name="pipelines")
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -84,6 +87,108 @@ def convert(
     _finish(report, as_json)
 
 
+@app.command(
+    epilog=examples(
+        "stats readings.avro",
+        "stats readings.jsonl --field celsius --every 1000 --json",
+        "stats readings.parquet --window 1h --every 15m --time taken_at --out hourly.jsonl",
+    )
+)
+def stats(
+    input: Input,
+    fields: Annotated[
+        list[str] | None, _option("PATH", "A field to measure; may be repeated. Else all.", "--field")
+    ] = None,
+    every: Annotated[str | None, _option("N", "Report every N events, or every 30s, 5m, 1h or 7d.")] = None,
+    window: Annotated[str | None, _option("N", "A sliding window of N events, or of a duration.")] = None,
+    time: Annotated[str | None, _option("PATH", "The field that durations go by.")] = None,
+    out: Annotated[Path | None, _option("F", "Write the reports to this file, as JSON Lines.")] = None,
+    schema: SchemaFile = None,
+    where: Where = None,
+    transform: Transform = None,
+    from_format: From = None,
+    message: Message = None,
+    topic: Topic = None,
+    dead_letters: Annotated[Path | None, _option("F", "Keep the invalid events here.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Measure the fields of a file's events. Of a personal or doubtful field, only counts are shown."""
+    _prepare(config, runs_plugins=True)
+    from catalog_pipeline.workspace.events.measuring import statistics
+
+    with progress_bar() as progress:
+        report = statistics(
+            input,
+            schema=schema,
+            topic=topic,
+            where=where,
+            transform=transform,
+            format=from_format,
+            message=message,
+            fields=fields or (),
+            every=every,
+            window=window,
+            time=time,
+            out=out,
+            dead_letters=dead_letters,
+            config=config,
+            progress=progress,
+        )
+    if out and not as_json:
+        say(f"Wrote the statistics of {report['passed']:,} events to {out}")
+    for each in () if as_json else report["reports"]:
+        print_statistics(each)
+    _finish(report, as_json)
+
+
+@app.command(epilog=examples("formats", "formats --json"))
+def formats(as_json: AsJson = False) -> None:
+    """Show the compatibility matrix: what becomes of each field type in each format."""
+    do_without_pandas()
+    from catalog_pipeline.events.matrix import STRUCTURED, type_matrix
+
+    matrix = type_matrix()
+    if as_json:
+        print_json(matrix)
+        return
+    print_table(["type", *STRUCTURED], [[name, *cells.values()] for name, cells in matrix.items()])
+    say("Any of these formats converts to any other. `as T`: it is read back as a T, and nothing is lost.")
+    say("A CBC layout is never derived. Native holds one scalar, and RAW only bytes.")
+
+
+@pipelines.command("list", epilog=examples("pipelines list"))
+def list_pipelines(as_json: AsJson = False, config: Config = None) -> None:
+    """Show each pipeline's input, output and schedule."""
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    rows = [
+        [name, each.input.path, each.output and each.output.path, each.schedule]
+        for name, each in Workspace.find(config).config.pipelines.items()
+    ]
+    keys = ["name", "input", "output", "schedule"]
+    print_json([dict(zip(keys, row, strict=True)) for row in rows]) if as_json else print_table(keys, rows)
+
+
+@pipelines.command("run", epilog=examples("pipelines run large_orders"))
+def run(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A key under `pipelines` in catalog.yaml.")],
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Read all of a pipeline's input, and replace its outputs."""
+    from catalog_pipeline.workspace.events.pipelines import run_pipeline
+    from catalog_pipeline.workspace.workspace import Workspace
+
+    with progress_bar() as progress:
+        report = run_pipeline(Workspace.find(config), name, progress)
+    if report["output"] and not as_json:
+        _print_written(report)
+    if report["statistics"] and not as_json:
+        say(f"Wrote their statistics to {report['statistics']['file']}")
+    _finish(report, as_json)
+
+
 def _prepare(config: Path | None, runs_plugins: bool) -> None:
     if not (find_config(config) and runs_plugins):
         do_without_pandas()
@@ -92,13 +197,13 @@ def _prepare(config: Path | None, runs_plugins: bool) -> None:
 def _print_written(report: dict[str, Any]) -> None:
     output = report["output"]
     schema = f", and their schema to {output['schema']}" if output["schema"] else ""
-    say(f"Wrote {report['written']:,} of {report['read']:,} events to {output['file']}{schema}")
+    say(f"Wrote {report['passed']:,} of {report['read']:,} events to {output['file']}{schema}")
 
 
 def _finish(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(report)
-    if schema := report["input"].get("schema"):
+    if schema := report.get("input", {}).get("schema"):
         warn(f"Read with the schema {schema}", "dim")
     for line in report["warnings"]:
         warn(f"warning: {line}")
@@ -109,4 +214,5 @@ def _finish(report: dict[str, Any], as_json: bool) -> None:
     if report["rejected"]:
         place = f"; they are in {report['dead_letters']}, unmasked" if report["dead_letters"] else ""
         warn(f"{report['rejected']:,} of {report['read']:,} events were rejected{place}", "red")
-    raise typer.Exit(1 if report["rejected"] else 0)
+    print_notes(report.get("problems", ()), ())
+    raise typer.Exit(1 if report["rejected"] or report.get("problems") else 0)

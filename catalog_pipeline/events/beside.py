@@ -1,7 +1,7 @@
 """Schema files, and those that lie beside the data that they describe: `x.proto` for `x.pb`.
 
 `x.json` and `x.cbor` share the name `x.schema.json`. So a file that we write says which suffixes it is for,
-which also tells it from a user's own. Where the name is taken, the schema of `x.cbor` is `x.cbor.schema.json`.
+which also tells it from a user's own. Where that name is taken, `x.cbor` gets `x.cbor.schema.json`.
 """
 
 import json
@@ -25,7 +25,7 @@ _ENDINGS = {
     Language.NATIVE: ".native",
 }
 _MARK = re.compile(
-    r"Written by catalog-pipeline for \[(?P<suffixes>[^]]*)\](?:, root (?P<message>[\w.:-]+))?"
+    r"Written by catalog-pipeline for \[(?P<suffixes>[^]]*)\](?:, root (?P<message>[\w.:*-]+))?"
 )
 _MARK_LINE = re.compile(rf"^.*{_MARK.pattern}.*\n?", re.MULTILINE)
 

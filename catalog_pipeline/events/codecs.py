@@ -3,13 +3,14 @@
 from catalog_pipeline.events.formats import RAW
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.raw import RAW as RAW_TYPE
+from catalog_pipeline.formats.raw import RawCodec
 from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.parsing import derive, event_type
 
-RAW_TYPE = EventType(Kind.RECORD, members={"payload": EventType(Kind.BYTES)})
 ROOT_NAME = "Event"
 
 _RAW_VIEWS = (RAW, "json", "jsonl")
@@ -26,7 +27,7 @@ def decoder(format: str, schema: Schema | None, options: ReadOptions) -> Codec:
     """`schema` may be None for RAW alone."""
     codec = codec_class(format)
     if format == RAW or schema is None:
-        return codec_class(RAW)(RAW_TYPE, None, options)
+        return RawCodec(RAW_TYPE, None, options)
     if schema.language == codec.language:
         return codec(type_of(schema), schema, options)
     if codec.needs_schema:
@@ -37,13 +38,9 @@ def decoder(format: str, schema: Schema | None, options: ReadOptions) -> Codec:
 def encoder(format: str, type: EventType, schema: Schema | None, options: ReadOptions) -> Codec:
     """`schema`, which gives `type`, is used if it is in the format's language; else one is derived."""
     codec = codec_class(format)
-    if format == RAW and type != RAW_TYPE:
-        raise ConfigError("only RAW payloads can be written as RAW: structured events need a format")
     if codec.language is None:
         return codec(type, None, options)
     if schema is None or schema.language != codec.language:
-        if codec.language == Language.CBC:
-            raise ConfigError("a CBC layout is never derived: give a schema named *.cbc.json")
         schema = derive(type, codec.language, ROOT_NAME)
         type = event_type(schema) if codec.needs_schema else type
     return codec(type, schema, options)

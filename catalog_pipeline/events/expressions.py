@@ -152,7 +152,7 @@ class Expression:
         return _Operand(node, text, type, _MIXED if text in self._mixed else found)
 
     def _compare(self, node: sql.Node, operands: list[_Operand]) -> None:
-        """JSON has no timestamps but text. Beside a constant that is one, it compares as the instant it names."""
+        """JSON's timestamps are text. Beside a constant that is one, text compares as an instant."""
         constants = [operand.sql for operand in operands if not operand.type]
         all_text = all(operand.family in (_TEXT, _MIXED) for operand in operands)
         if not (all_text and len(operands) > len(constants) > 0 and all(map(_INSTANT.fullmatch, constants))):

@@ -9,13 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.formats.arrow.text import to_text
 from catalog_pipeline.model.batches import columns_of, item_of
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 
-NUMBERS = (Kind.INT32, Kind.INT64, Kind.FLOAT32, Kind.FLOAT64, Kind.DECIMAL)
+TextColumns = dict[FieldPath, tuple[EventType, pa.Array]]
 
+_FIELD_TYPES = {
+    **dict.fromkeys((Kind.INT32, Kind.INT64), FieldType.INTEGER),
+    **dict.fromkeys((Kind.FLOAT32, Kind.FLOAT64), FieldType.FLOAT),
+    Kind.ANY: FieldType.MIXED,
+}
 _MOST_CHOICES = 30
 
 
@@ -100,9 +107,10 @@ def leaves(type: EventType, path: FieldPath = ()) -> Iterator[tuple[FieldPath, E
         yield path, type
 
 
-def leaf_column(table: pa.Table, path: FieldPath) -> pa.Array:
-    """All values at a path, those of lists one after the other."""
-    return _descend(table, path, into_lists=True)[0]
+def text_columns(type: EventType, table: pa.Table) -> TextColumns:
+    """Every leaf, as classifying and measuring see it. The values of lists stand one after the other."""
+    found = leaves(as_record(type))
+    return {path: (leaf, to_text(_descend(table, path, into_lists=True)[0])) for path, leaf in found}
 
 
 def column(table: pa.Table, path: FieldPath) -> pa.Array:
@@ -114,6 +122,11 @@ def column(table: pa.Table, path: FieldPath) -> pa.Array:
     valid = values.is_valid().to_numpy(zero_copy_only=False)
     offsets = np.searchsorted(rows[valid], np.arange(len(table) + 1))
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values.drop_null())
+
+
+def field_type(leaf: EventType) -> FieldType:
+    """The catalog's name for it."""
+    return _FIELD_TYPES.get(leaf.kind) or FieldType(leaf.kind.value)
 
 
 def type_name(type: EventType) -> str:

@@ -1,6 +1,6 @@
 """The core of a pipeline: batches in, batches out. It knows of no file or topic."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.types import EventType
 
 if TYPE_CHECKING:
-    from catalog_pipeline.events.statistics import Statistics
+    from catalog_pipeline.events.statistics import Measuring, Report, Statistics
 
 
 class Pipeline:
@@ -24,7 +24,7 @@ class Pipeline:
         transforms: Sequence[Any] = (),
         raw: bool = False,
     ) -> None:
-        self.input_type, self.raw = type, raw
+        self.input_type, self.raw, self._surroundings = type, raw, surroundings
         self.steps: list[Step] = []
         self.statistics: Statistics | None = None
         self.filtered = 0  # events for which the condition was not true
@@ -39,6 +39,14 @@ class Pipeline:
 
             self.steps = transform_steps(transforms, type, surroundings)
         self.type = self.steps[-1].type if self.steps else type
+
+    def measure(self, measuring: "Measuring", emit: "Callable[[Report], None]") -> "Statistics":
+        """From now on, `emit` gets reports on the events that leave."""
+        from catalog_pipeline.events.statistics import Statistics
+
+        with placed("statistics"):
+            self.statistics = Statistics(measuring, self.type, self.steps, self._surroundings, emit, self.raw)
+        return self.statistics
 
     def __call__(self, batches: Iterable[Events], reject: OnReject) -> Iterator[Events]:
         for batch in batches:

@@ -45,6 +45,10 @@ class Source:
         self.schema = schema
         self.type = self.codec.type
 
+    def summary(self) -> dict[str, str | None]:
+        schema = self.schema_file
+        return {"file": str(self.path), "format": self.format, "schema": str(schema) if schema else None}
+
     def read(self, reject: OnReject) -> Iterator[Events]:
         return self.codec.read(self._open, reject)
 

@@ -37,10 +37,10 @@ _FUNCTIONS = """
     octet_length position regexp_extract regexp_full_match regexp_matches regexp_replace replace reverse right
     rpad rtrim sha256 split_part starts_with string_split strip_accents strpos substr substring trim upper
     decode encode from_base64 from_hex hex to_base64
-    date_add date_diff date_part date_trunc day dayname dayofweek dayofyear epoch epoch_ms epoch_us hour isodow
-    last_day make_date make_timestamp minute month monthname now quarter second strftime strptime time_bucket
-    timezone to_days to_hours to_milliseconds to_minutes to_months to_seconds to_timestamp to_weeks to_years
-    today try_strptime week year
+    date_add date_diff date_part date_trunc day dayname dayofweek dayofyear epoch epoch_ms epoch_us hour
+    isodow last_day make_date make_timestamp minute month monthname now quarter second strftime strptime
+    time_bucket timezone to_days to_hours to_milliseconds to_minutes to_months to_seconds to_timestamp
+    to_weeks to_years today try_strptime week year
     array_contains array_length array_to_string cardinality list_avg list_concat list_contains list_distinct
     list_has_all list_has_any list_max list_min list_position list_sort list_sum list_value map_contains
     map_keys map_values struct_extract struct_pack

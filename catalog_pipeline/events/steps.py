@@ -5,19 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+from catalog_pipeline.events.fields import TextColumns
 from catalog_pipeline.model.batches import ValueEvents
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from catalog_pipeline.events.sources import Source
     from catalog_pipeline.masks import Masker, MaskRule
-    from catalog_pipeline.model.fields import Field
 
 # For each field that a step makes, the fields that it is made from.
 Origins = Mapping[FieldPath, Sequence[FieldPath]]
@@ -34,10 +33,10 @@ class Surroundings(Protocol):
 
     def mask_for(self, classification: str | None) -> "MaskRule": ...
 
-    def examine(self, leaves: "Mapping[FieldPath, tuple[EventType, pa.Array]]") -> "dict[FieldPath, Field]":
+    def examine(self, leaves: TextColumns) -> dict[FieldPath, Field]:
         """Classify fields by their names and their values as text."""
 
-    def may_show(self, field: "Field", metrics: Mapping[str, Any]) -> bool:
+    def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
         """Whether figures that bear values may be shown."""
 
 

@@ -15,9 +15,11 @@ from catalog_pipeline.model.types import EventType
 
 
 class Target:
-    def __init__(self, path: Path, codec: Codec, type: EventType, describe: bool, inputs: set[Path]) -> None:
+    def __init__(
+        self, path: Path, format: str, codec: Codec, type: EventType, describe: bool, inputs: set[Path]
+    ) -> None:
         """It takes events of `type`. With `describe`, the codec's schema is written beside the file."""
-        self.path, self.codec = path, codec
+        self.path, self.format, self.codec = path, format, codec
         self.written = 0
         self.warnings: list[str] = []
         self._translation = translation(type, codec.type)
@@ -26,6 +28,10 @@ class Target:
             self.warnings.append("no schema is written beside the output: give the same one to read it")
             schema = None
         self.beside = Beside.plan(path, None if codec.carries_schema else codec.language, schema, inputs)
+
+    def summary(self) -> dict[str, str | None]:
+        schema = self.beside.path
+        return {"file": str(self.path), "format": self.format, "schema": str(schema) if schema else None}
 
     def write(self, batches: Iterable[Events], reject: OnReject) -> None:
         """`reject` takes each event that would not survive. If anything raises, nothing is left."""

@@ -1,5 +1,7 @@
 """Takes events to another type, losing nothing on the way."""
 
+from dataclasses import replace
+
 from catalog_pipeline.events.fields import type_name
 from catalog_pipeline.events.steps import Step, each_value
 from catalog_pipeline.model.batches import item_of
@@ -9,6 +11,11 @@ from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
 
 _CONTAINERS = (Kind.RECORD, Kind.MAP, Kind.ARRAY)
+_WIDER = {
+    Kind.INT64: {Kind.INT32, Kind.INT64},
+    Kind.FLOAT64: {Kind.INT32, Kind.INT64, Kind.FLOAT32, Kind.FLOAT64},
+    Kind.DECIMAL: {Kind.INT32, Kind.INT64, Kind.FLOAT32, Kind.FLOAT64, Kind.DECIMAL},
+}
 
 
 def translation(source: EventType, target: EventType) -> Step:
@@ -18,6 +25,25 @@ def translation(source: EventType, target: EventType) -> Step:
     _check(source, target, ())
     conform = conformer(target, convert=True)
     return each_value(target, lambda value: conform(_without_spare_nulls(value, source, target)))
+
+
+def widened(one: EventType, other: EventType) -> EventType:
+    """The type for the events of two files. Scalars that have nothing in common become text."""
+    kinds, nullable = {one.kind, other.kind}, one.nullable or other.nullable
+    if kinds == {Kind.RECORD}:
+        members = {
+            name: widened(one.members[name], member)
+            if name in one.members and name in other.members
+            else replace(member, nullable=True)
+            for name, member in {**one.members, **other.members}.items()
+        }
+        return EventType(Kind.RECORD, nullable, members)
+    if kinds in ({Kind.ARRAY}, {Kind.MAP}):
+        return EventType(one.kind, nullable, item=widened(item_of(one), item_of(other)))
+    if replace(one, nullable=nullable) == replace(other, nullable=nullable):
+        return replace(one, nullable=nullable)
+    wider = next((kind for kind, held in _WIDER.items() if kinds <= held), Kind.STRING)
+    return EventType(Kind.ANY if kinds & {*_CONTAINERS, Kind.ANY} else wider, nullable)
 
 
 def _check(source: EventType, target: EventType, path: FieldPath) -> None:

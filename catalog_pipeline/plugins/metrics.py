@@ -1,5 +1,8 @@
 """Quality metrics for each field, and the rule that they reveal no personal value."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pyarrow as pa
 
 from catalog_pipeline.detect import Detector
@@ -27,17 +30,14 @@ class Metrics:
                 profile.add(with_absent_as_null(node, batch))
         for node, profile in zip(leaves, profiles, strict=True):
             node.metrics.update(profile.metrics(), scope="sample" if dataset.sampled else "all")
-            if may_reveal(node) and self._quotes_a_stray(node):
+            if may_reveal(node) and quotes_a_stray(node.metrics, self._detector):
                 withhold_values(node)
 
-    def _quotes_a_stray(self, node: Field) -> bool:
-        """One email in a column of remarks may be just the value that a metric shows."""
-        shown = [
-            str(value) for value in (*map(node.metrics.get, ("min", "max")), *node.metrics.get("values", ()))
-        ]
-        if find_strays(pa.array(shown)).found:
-            return True
-        return any(self._detector.spans(text) for text in shown)
+
+def quotes_a_stray(metrics: Mapping[str, Any], detector: Detector) -> bool:
+    """One email in a column of remarks may be just the value that a metric shows."""
+    shown = [str(value) for value in (*map(metrics.get, ("min", "max")), *metrics.get("values", ()))]
+    return bool(find_strays(pa.array(shown)).found) or any(map(detector.spans, shown))
 
 
 def may_reveal(node: Field) -> bool:

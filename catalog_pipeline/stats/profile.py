@@ -33,7 +33,10 @@ class Profile:
     In text they are values: NA may be Namibia. A metric that has nothing to go on is left out.
     """
 
-    def __init__(self, type: FieldType, spelling: Mapping[str, Any], reveal: bool = True) -> None:
+    def __init__(
+        self, type: FieldType, spelling: Mapping[str, Any], reveal: bool = True, most_values: int = MAX_VALUES
+    ) -> None:
+        self._most_values = most_values
         self._type = type
         self._spelling = spelling
         self._reveal = reveal and type is not FieldType.BYTES
@@ -118,7 +121,7 @@ class Profile:
         return to_booleans(texts) if self._type is FieldType.BOOLEAN else texts
 
     def _add_values(self, texts: pa.Array, weights: Floats) -> None:
-        if self._values is None or self._distinct.count() > MAX_VALUES or self._lengths[1] > MAX_TEXT:
+        if self._values is None or self._distinct.count() > self._most_values or self._lengths[1] > MAX_TEXT:
             self._values = None
             return
         for text, weight in zip(texts.to_pylist(), weights.tolist(), strict=True):

@@ -1,7 +1,79 @@
-"""`pipelines` in `catalog.yaml`."""
+"""`pipelines` in `catalog.yaml`. What depends on the input's type is checked when a pipeline runs."""
 
-from catalog_pipeline.workspace.config.section import Section
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+
+from catalog_pipeline.formats.registry import EVENT_FORMATS
+from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.workspace.config.section import Section, checked
+
+
+def _transform(spec: Any) -> Any:
+    from catalog_pipeline.events.transforms import split_spec
+
+    split_spec(spec)
+    return spec
+
+
+def _path_alone(given: Any) -> Any:
+    return {"path": given} if isinstance(given, str) else given
+
+
+Format = Annotated[
+    str, AfterValidator(checked(lambda name: check_choice("format", name, (*EVENT_FORMATS, "tsv"))))
+]
+# A schema file, or a name, `name@version` or id in the repository.
+Reference = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+
+
+class OutputConfig(Section):
+    path: str
+    format: Format | None = None
+    schema_: Reference | None = Field(default=None, alias="schema")  # pydantic has taken the plain name
+    message: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_choices(cls, data: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            checked(lambda name: check_choice("key", name, keys))(key)
+        return data
+
+
+class InputConfig(OutputConfig):
+    """Its path may have wildcards."""
+
+    topic: str | None = None  # whose binding gives the schema
+
+    @model_validator(mode="after")
+    def _have_one_schema(self) -> Self:
+        if self.topic is not None and self.schema_ is not None:
+            raise ValueError("give a schema or a topic, not both")
+        return self
+
+
+class StatisticsConfig(Section):
+    path: str
+    fields: list[str] = []
+    every: StrictInt | str | None = None
+    window: StrictInt | str | None = None
+    time: str | None = None
 
 
 class PipelineConfig(Section):
-    pass
+    input: Annotated[InputConfig, BeforeValidator(_path_alone)]
+    where: str | None = None
+    transforms: list[Annotated[Any, AfterValidator(checked(_transform))]] = []
+    statistics: Annotated[StatisticsConfig, BeforeValidator(_path_alone)] | None = None
+    output: Annotated[OutputConfig, BeforeValidator(_path_alone)] | None = None
+    dead_letters: str | None = None
+    key_of: str | None = None  # the masking target whose key is used; else the first
+    schedule: str | None = None
+
+    @model_validator(mode="after")
+    def _give_something(self) -> Self:
+        if not (self.output or self.statistics):
+            raise ValueError("give an output, statistics or both")
+        return self

@@ -58,13 +58,13 @@ def convert(
     letters = DeadLetters(Path(dead_letters or f"{out}.dead-letters.jsonl"))
     check_outputs([out, letters.path], surroundings.files)
     codec = output_codec(pipeline, source.schema, wanted, format, suffix)
-    target = file_target(out, codec, pipeline, wanted, surroundings.files)
+    target = file_target(out, format, codec, pipeline, wanted, surroundings.files)
     with letters.collecting():
         target.write(pipeline(counted(source.read(letters), progress), letters), _stop)
     return {
-        "input": {"file": str(input), "format": source.format, "schema": _name(source.schema_file)},
-        "output": {"file": str(output), "format": format, "schema": _name(target.beside.path)},
-        **counts(pipeline, letters, "written", target.written),
+        "input": source.summary(),
+        "output": target.summary(),
+        **counts(pipeline, letters, target.written),
         "warnings": [
             *([f"{described.why_raw}: the payload is RAW"] if topic and described.why_raw else []),
             *dict.fromkeys([*source.codec.warnings, *codec.warnings, *target.warnings]),
@@ -96,13 +96,13 @@ def counted(batches: Iterable[Events], progress: Progress | None) -> Iterator[Ev
     progress.advance(steps=1)
 
 
-def counts(pipeline: Pipeline, letters: DeadLetters, name: str, passed: int) -> Json:
+def counts(pipeline: Pipeline, letters: DeadLetters, passed: int) -> Json:
     return {
         "read": passed + pipeline.filtered + letters.count,
         "filtered": pipeline.filtered,
-        name: passed,
+        "passed": passed,
         "rejected": letters.count,
-        "dead_letters": _name(letters.path if letters.count else None),
+        "dead_letters": str(letters.path) if letters.path and letters.count else None,
         "reasons": letters.reasons(),
     }
 
@@ -123,7 +123,3 @@ def _with_message(wanted: Schema | None, message: str, given: Schema | None) -> 
 
 def _stop(reject: Reject) -> None:
     raise InputError(f"event {reject.position:,} would not survive, so nothing was written: {reject.error}")
-
-
-def _name(path: Path | None) -> str | None:
-    return str(path) if path else None

@@ -24,11 +24,11 @@ def output_codec(
 
 
 def file_target(
-    path: Path, codec: Codec, pipeline: Pipeline, wanted: Schema | None, inputs: set[Path]
+    path: Path, format: str, codec: Codec, pipeline: Pipeline, wanted: Schema | None, inputs: set[Path]
 ) -> Target:
     """A schema that the user gave needs no copy beside the file, and RAW has none."""
     describe = not pipeline.raw and (wanted is None or wanted.language != codec.language)
-    return Target(path, codec, pipeline.type, describe, inputs)
+    return Target(path, format, codec, pipeline.type, describe, inputs)
 
 
 def refuse_structure(described: Described, format: str | None, needs_structure: bool) -> None:

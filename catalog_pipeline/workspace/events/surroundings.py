@@ -6,22 +6,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from catalog_pipeline.events.beside import read_schema
+from catalog_pipeline.events.fields import TextColumns
 from catalog_pipeline.events.formats import choose_format
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.parsing import SUFFIXES
 from catalog_pipeline.workspace.finding import find_config
 
 if TYPE_CHECKING:
     from catalog_pipeline.masks import Masker, MaskKey, MaskRule
     from catalog_pipeline.workspace.events.examining import Examiner
+    from catalog_pipeline.workspace.repository import Repository
     from catalog_pipeline.workspace.workspace import Workspace
 
 
@@ -50,6 +49,8 @@ class Surroundings:
         if path.exists() or path.name.lower().endswith(tuple(SUFFIXES)) or not self.workspace.has_store:
             return read_schema(path, message)
         found = self._repository.get(str(name)).schema
+        if found is None:
+            raise ConfigError(f"{name} is raw, so it has no schema")
         return replace(found, message=message or found.message)
 
     def bound_to(self, topic: str) -> tuple[str, Schema] | None:
@@ -57,7 +58,7 @@ class Surroundings:
         if self.workspace.file is None:
             raise ConfigError("topics are bound in a workspace, and there is none here: give --config")
         found = self._repository.lookup(topic) if self.workspace.has_store else None
-        return (found.format, found.schema) if found else None
+        return (found.format, found.schema) if found and found.schema else None
 
     def table(self, file: str) -> Source:
         path = self.path(file)
@@ -76,7 +77,7 @@ class Surroundings:
 
         return MaskRule.parse(self.workspace.config.masking.masks.get(classification or "", "default"))
 
-    def examine(self, leaves: Mapping[FieldPath, tuple[EventType, pa.Array]]) -> dict[FieldPath, Field]:
+    def examine(self, leaves: TextColumns) -> dict[FieldPath, Field]:
         return self._examiner.examine(leaves)
 
     def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
@@ -89,7 +90,7 @@ class Surroundings:
         return Examiner(self.workspace, self.dataset, self.declared)
 
     @cached_property
-    def _repository(self) -> Any:
+    def _repository(self) -> "Repository":
         from catalog_pipeline.workspace.repository import repository
 
         return repository(self.workspace)

@@ -1,0 +1,73 @@
+"""`stats`: the statistics of a file's events."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from catalog_pipeline.events.dead_letters import DeadLetters
+from catalog_pipeline.events.statistics import Measuring, Report
+from catalog_pipeline.events.targets import check_outputs, published
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.workspace.events.converting import Json, Transforms, build_pipeline, counted, counts
+from catalog_pipeline.workspace.events.inputs import describe
+from catalog_pipeline.workspace.events.outputs import refuse_structure
+from catalog_pipeline.workspace.events.surroundings import Surroundings
+
+MAX_HELD_FIELDS = 200_000  # in all the reports that are returned
+
+
+def statistics(
+    input: str | Path,
+    *,
+    schema: str | Path | None = None,
+    topic: str | None = None,
+    where: str | None = None,
+    transform: Transforms = None,
+    format: str | None = None,
+    message: str | None = None,
+    fields: Sequence[str] = (),
+    every: int | str | None = None,
+    window: int | str | None = None,
+    time: str | None = None,
+    out: str | Path | None = None,
+    dead_letters: str | Path | None = None,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Measure a file's events. Gives what `catalog-pipeline stats --json` prints.
+
+    With `out`, the reports are written there as JSON Lines, and not returned.
+    """
+    surroundings, held = Surroundings(config), list[Report]()
+    described = describe(surroundings, schema, topic, format, message)
+    refuse_structure(described, None, bool(transform))
+    source = described.open(Path(input), surroundings)
+    pipeline = build_pipeline(described, source.type, surroundings, where, transform)
+    letters, file = DeadLetters(Path(dead_letters) if dead_letters else None), Path(out) if out else None
+    check_outputs([file, letters.path], surroundings.files)
+    with letters.collecting(), reports_to(file, held) as emit:
+        measured = pipeline.measure(Measuring(fields, every, window, time), emit)
+        deque(pipeline(counted(source.read(letters), progress), letters), maxlen=0)
+    return {
+        "input": source.summary(),
+        **counts(pipeline, letters, measured.measured),
+        "reports": held,
+        "warnings": [*source.codec.warnings, *measured.warnings],
+    }
+
+
+@contextmanager
+def reports_to(file: Path | None, held: list[Report]) -> Iterator[Callable[[Report], None]]:
+    def hold(report: Report) -> None:
+        if len(held) * len(report["fields"]) > MAX_HELD_FIELDS:
+            raise ConfigError("there are too many reports to hold: give --out, or a longer step")
+        held.append(report)
+
+    if file is None:
+        yield hold
+        return
+    with published(file) as temporary, temporary.open("w", encoding="ascii") as stream:
+        yield lambda report: print(json.dumps(report), file=stream)
