@@ -67,7 +67,9 @@ class _Seen:
         classes = set(map(type, values))
         self.classes |= classes & {*KINDS, NoneType}
         for cls in classes & {dict, list, int, float, Decimal, datetime}:
-            alike = values if len(classes) == 1 else [value for value in values if type(value) is cls]
+            alike: list[Any] = (
+                values if len(classes) == 1 else [value for value in values if type(value) is cls]
+            )
             if cls not in (dict, list):
                 self._add_scalars(cls, alike)
             elif depth >= MAX_DEPTH:

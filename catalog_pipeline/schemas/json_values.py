@@ -34,6 +34,7 @@ KINDS: Mapping[type, Kind] = {
     list: Kind.ARRAY,
     dict: Kind.MAP,
 }
+_SHAPES = bytes.maketrans(b"123456789.E", b"0000000000e")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -128,17 +129,35 @@ def exact_number(text: str) -> float | Decimal:
     return Decimal(text)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_members(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise InvalidEventError((), REPEATED_KEY)
     return members
 
 
-_DECODER = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=unique_members)
 
 
 def parse_json(text: str | bytes) -> Any:
     """One document, with exact numbers. `NaN` and `Infinity` are read; a repeated key is refused."""
+    if isinstance(text, bytes) and not _is_delicate(text):
+        try:
+            value = orjson.loads(text)
+            # orjson keeps the last of a repeated key, and then a colon is missing.
+            if (again := orjson.dumps(value)) == text or again.count(b":") == text.count(b":"):
+                return value
+        except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+            pass
+    return _parse_carefully(text)
+
+
+def _is_delicate(text: bytes) -> bool:
+    """Whether it may hold a number that orjson would round, or a colon in an escape."""
+    shape = text.translate(_SHAPES)
+    return b"0000000000000000" in shape or b"e-000" in shape or b"\\u003" in text
+
+
+def _parse_carefully(text: str | bytes) -> Any:
     try:
         text = text if isinstance(text, str) else text.decode("utf-8-sig")
         value = _DECODER.decode(text)

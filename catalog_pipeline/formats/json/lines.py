@@ -1,13 +1,18 @@
 """JSON Lines files."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import orjson
 
 from catalog_pipeline.formats.base import ReadOptions
-from catalog_pipeline.formats.json.probe import Head
+from catalog_pipeline.formats.json.probe import HEAD_SIZE, Head
 from catalog_pipeline.formats.json.reader import JsonReader
+from catalog_pipeline.formats.json.text import DECODER
+from catalog_pipeline.formats.tree.payloads import lines
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import FieldPath
 
@@ -30,6 +35,33 @@ class JsonLinesReader(JsonReader):
         except orjson.JSONDecodeError:
             return super().count()  # anything but strict JSON on each line
         return records
+
+    def texts(self, of_arrays: bool = False) -> Iterator[bytes]:
+        """Line by line, so that a bad one spoils no other, unless the file is laid out in another way."""
+        if self.options.settings.get("records") or not self._has_lines(of_arrays):
+            yield from super().texts()
+        elif self._encoding.startswith("utf-8"):
+            with self.opener() as stream:
+                yield from filter(bytes.strip, lines(stream.readline))
+        else:
+            with self._text() as text:
+                yield from filter(bytes.strip, lines(lambda size: text.readline(size).encode()))
+
+    def _has_lines(self, of_arrays: bool) -> bool:
+        try:
+            first = self._head.lstrip().partition("\n")[0]
+        except InputError:
+            return True  # some line is not text
+        if of_arrays and len(first) >= HEAD_SIZE:
+            return True
+        with suppress(json.JSONDecodeError, RecursionError):
+            DECODER.decode(first)
+            return of_arrays or not self._opens_arrays()
+        try:
+            Head.parse(self._head)
+        except InputError:
+            return first.strip() not in ("[", "{")
+        return False
 
     @classmethod
     def _wrapper(cls, heads: Sequence[Head], options: ReadOptions) -> FieldPath:

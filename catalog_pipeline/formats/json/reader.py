@@ -3,11 +3,11 @@
 import codecs
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 import pyarrow as pa
 
@@ -47,9 +47,7 @@ class JsonReader(Reader):
         return {"records": show_path(wrapper), "maps": find_maps(samples(heads, wrapper), layout)}
 
     def chunks(self) -> Iterator[Chunk]:
-        # No lines are no records, but no document is what a failed export leaves.
-        if self.needs_a_document and len(self._head) < HEAD_SIZE and not self._head.strip("\ufeff \t\r\n"):
-            raise InputError("the file is empty")
+        self._refuse_empty()
         layout = Layout(self._settled)
         for piece in self._pieces(self.options.chunk_records):
             yield JsonChunk(piece, layout)
@@ -63,6 +61,34 @@ class JsonReader(Reader):
 
     def count(self) -> int:
         return sum(piece.records for piece in self._pieces())
+
+    def texts(self, of_arrays: bool = False) -> Iterator[bytes]:
+        """Each record's own text, in UTF-8. `of_arrays` tells that the records are arrays themselves."""
+        self._refuse_empty()
+        outside = False
+        for piece in self._pieces():
+            if piece.root:
+                outside |= any(len(around) > 1 or [] not in around.values() for around in piece.values)
+            else:
+                yield from map(str.encode, piece.texts())
+        if outside:
+            where = self._settled.settings["records"]
+            self.warnings.append(
+                f"the records are at '{where}', and what lies outside them is left out; "
+                "to keep each document whole, make the setting 'records' empty"
+            )
+
+    def first_keys(self) -> set[str]:
+        """Those of the first document, if it is an object."""
+        with suppress(InputError):
+            for document in Head.parse(self._head).documents[:1]:
+                return set(document) if type(document) is dict else set()
+        return set()
+
+    def _refuse_empty(self) -> None:
+        # No lines are no records, but no document is what a failed export leaves.
+        if self.needs_a_document and len(self._head) < HEAD_SIZE and not self._head.strip("\ufeff \t\r\n"):
+            raise InputError("the file is empty")
 
     @classmethod
     def _wrapper(cls, heads: Sequence[Head], options: ReadOptions) -> FieldPath:
@@ -80,8 +106,8 @@ class JsonReader(Reader):
     def _pieces(self, most_records: int | None = None) -> Iterator[Piece]:
         wrapper = self._wrapper([], self._settled)
         open_arrays = self._opens_arrays()
-        with self._text() as read:
-            splitter = Splitter(Cursor(read), most_records)
+        with self._text() as text:
+            splitter = Splitter(Cursor(text.read), most_records)
             yield from splitter.pieces(wrapper, open_arrays)
         if splitter.missed_wrapper and not self.warnings:
             self.warnings.append(
@@ -102,16 +128,16 @@ class JsonReader(Reader):
 
     @cached_property
     def _head(self) -> str:
-        with self._text() as read:
-            return read(HEAD_SIZE)
+        with self._text() as text:
+            return text.read(HEAD_SIZE)
 
     @contextmanager
-    def _text(self) -> Iterator[Callable[[int], str]]:
+    def _text(self) -> Iterator[TextIO]:
         encoding = self._encoding
         with self.opener() as stream:
             text = io.TextIOWrapper(stream, encoding, newline="")
             try:
-                yield text.read
+                yield text
             except UnicodeError:
                 raise InputError("the text is not valid UTF-8, UTF-16 or UTF-32, as JSON must be") from None
             finally:

@@ -157,6 +157,7 @@ class Splitter:
             done, piece, start = self._finish(), self._piece, 0
         piece.values.append(cursor.value())
         piece.runs.append((start, 1))
+        piece.ends.append(cursor.kept)
         return done
 
     def _lines(self) -> None:
@@ -168,6 +169,7 @@ class Splitter:
             values = cursor.lines(min(PIECE_SIZE - start, most * start * 3 // 4), most)
             self._piece.values += values
             self._piece.runs.append((start, len(values)))
+            self._piece.ends.append(cursor.kept)
 
     def _elements(self, opening: str, closing: str) -> Iterator[str]:
         """Pass the punctuation of an array or object, stopping at the first character of each element."""

@@ -89,11 +89,20 @@ class Piece:
     values: list[Any] = field(default_factory=list)
     # Where in the text records start, and how many follow there with only space between them.
     runs: list[tuple[int, int]] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)  # of each run
     line: int = 1
 
     @property
     def records(self) -> int:
         return 0 if self.root else len(self.values)
+
+    def texts(self) -> Iterator[str]:
+        """Of each record."""
+        for (start, count), end in zip(self.runs, self.ends, strict=True):
+            if count:
+                first, *others = self.text[start:end].split("\n{", count - 1)
+                yield first
+                yield from ("{" + each for each in others)
 
     def reread(self) -> Iterator[Any]:
         """The records again, this time with their repeated keys."""

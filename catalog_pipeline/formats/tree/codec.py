@@ -8,12 +8,15 @@ from typing import Any, BinaryIO, ClassVar
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.formats.tree.payloads import TOO_LONG
 from catalog_pipeline.model.batches import ValueEvents
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.schemas.conforming import conformer
 
 BATCH_EVENTS = 4096
 BATCH_BYTES = 4 << 20
+_MOST_WARNINGS = 20
 
 
 class ValueCodec(Codec):
@@ -38,10 +41,20 @@ class ValueCodec(Codec):
         return conformer(self.type, text=self.spells_values, is_data=Layout(self.options).is_data)
 
     def decode(self, payload: bytes) -> Any:
+        if len(payload) > MAX_RECORD_BYTES:
+            raise InvalidEventError((), TOO_LONG)
+        return self.valid(payload)
+
+    def valid(self, payload: bytes) -> Any:
+        """The event in a payload that is known to be whole, and within the limit."""
         return self.conform(self.parse(payload))
 
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(warning)
+
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        return self.batches(((each, len(each)) for each in self.payloads(opener)), self.decode, reject)
+        return self.batches(((each, len(each)) for each in self.payloads(opener)), self.valid, reject)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         for batch in batches:
@@ -70,8 +83,10 @@ class ValueCodec(Codec):
         if values:
             yield ValueEvents(self.type, values, positions)
 
-    def encoded(self, batch: Events, reject: OnReject) -> list[bytes]:
-        payloads, encode = [], self.encode
+    def encoded(
+        self, batch: Events, reject: OnReject, encode: Callable[[Any], bytes] | None = None
+    ) -> list[bytes]:
+        payloads, encode = [], encode or self.encode
         for position, value in zip(batch.positions, batch.values(), strict=True):
             try:
                 payloads.append(encode(value))

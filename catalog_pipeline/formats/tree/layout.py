@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from catalog_pipeline.formats.base import ReadOptions
-from catalog_pipeline.formats.tree.scalars import without_surrogates
+from catalog_pipeline.formats.tree.scalars import show_bytes, without_surrogates
 from catalog_pipeline.formats.tree.slots import Slots
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
@@ -60,7 +60,9 @@ class Layout:
 
     def child(self, path: FieldPath, key: Any) -> FieldPath | None:
         """The path of what an object at `path` holds under `key`; None where that is a map entry."""
-        name = without_surrogates(str(key))
+        name = _name(key)
+        if type(key) is bytes and not (name.isprintable() and name.encode() == key):
+            return None
         if (*path, name) in self.declared:
             return (*path, name)
         path = self.folds.get(path, path)
@@ -76,6 +78,11 @@ class Layout:
         if _ANNOTATION in name:
             return False
         return bool(len(name) < 300 and _DATA_KEY.fullmatch(name)) or self.is_personal(name)
+
+
+def _name(key: Any) -> str:
+    """In binary formats, a key may be any scalar."""
+    return show_bytes(key) if type(key) is bytes else without_surrogates(str(key))
 
 
 def folds(fields: Sequence[Field]) -> dict[FieldPath, FieldPath]:
@@ -122,14 +129,14 @@ def _is_map(path: FieldPath, objects: int, members: dict[str, Slots], layout: La
     values = [value for slots in members.values() for value in slots.values if value is not None]
     if not _alike(values):
         return False  # any keys that are data are picked out one by one
-    keys = [without_surrogates(str(key)) for key in members][:_KEYS_ASKED]
+    keys = [_name(key) for key in members][:_KEYS_ASKED]
     data = sum(map(layout.is_data, keys))
     of_objects = type(values[0]) is dict
     if data and of_objects:
         return True
     # Field names come back in most objects, and ids do not.
     steady = [key for key, slots in members.items() if len(slots.values) > max(objects / 2, 1)]
-    if not all(layout.is_data(without_surrogates(str(key))) for key in steady):
+    if not all(layout.is_data(_name(key)) for key in steady):
         return False
     ids = sum(bool(_ID_KEY.fullmatch(key)) for key in keys)
     if 2 * data > len(keys) or (ids == len(keys) and (path or of_objects)):
@@ -148,7 +155,7 @@ def _is_index(path: FieldPath, members: dict[str, Slots]) -> bool:
     return (
         len(members) >= _MANY_RECORDS
         or bool(path and _INDEX_NAME.search(path[-1]))
-        or (len(members) > 2 and all(_NUMBERED_KEY.fullmatch(key) for key in members))
+        or (len(members) > 2 and all(_NUMBERED_KEY.fullmatch(_name(key)) for key in members))
         or all(key in (slots.values[0] or {}).values() for key, slots in members.items())
     )
 
@@ -160,4 +167,4 @@ def _alike(values: list[Any]) -> bool:
         return len(kinds) == 1
     uses = Counter(key for value in values for key in value)
     shared = sum(count for count in uses.values() if count > len(values) / 2)
-    return 2 * shared >= uses.total() or all(map(_NUMBERED_KEY.fullmatch, uses))
+    return 2 * shared >= uses.total() or all(_NUMBERED_KEY.fullmatch(_name(key)) for key in uses)

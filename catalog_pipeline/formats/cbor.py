@@ -1,0 +1,186 @@
+"""CBOR (RFC 8949), and sequences of it (RFC 8742)."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from ipaddress import ip_address
+from typing import Any, ClassVar
+from uuid import UUID
+
+import cbor2
+from cbor2 import CBORSimpleValue, CBORTag
+
+from catalog_pipeline.formats.tree.packed import TRUNCATED, ArrayHead, Opened, Raw, Syntax
+from catalog_pipeline.formats.tree.packed_codec import PackedCodec
+from catalog_pipeline.formats.tree.packed_reader import PackedReader
+from catalog_pipeline.model.limits import MAX_DEPTH
+from catalog_pipeline.model.types import Kind
+from catalog_pipeline.schemas.conversions import EPOCH, refuse
+from catalog_pipeline.schemas.json_values import REPEATED_KEY, TOO_DEEP, Convert, show_moment
+
+# Tags that say nothing of a value: self-described CBOR, and scopes for references.
+_FRAMES = {55799, 28, 256}
+_REFERENCES = {25, 29}
+_EMBEDDED = 24
+_ARRAY = re.compile(rb"(?:\xd9\xd9\xf7|\xd8\x1c|\xd9\x01\x00){0,3}([\x80-\x9b\x9f])")
+_FINER = re.compile(r"\.\d{6}0*[1-9]")
+_MOST_BYTES = 400  # of a big number
+_MOST_EXPONENT = 1000
+
+
+class _KeepTags(dict[int, Any]):
+    """Stands in for each of the library's own decoders, which would lose the tag and its exact content."""
+
+    def __missing__(self, tag: int) -> Callable[[Any, bool], CBORTag]:
+        return lambda content, immutable: CBORTag(tag, content)
+
+
+_OPTIONS: dict[str, Any] = {"semantic_decoders": _KeepTags(), "max_depth": 2 * MAX_DEPTH}
+
+
+class _Cbor(Syntax):
+    ARRAY_OF_ONE, FLOAT32, FLOAT64 = b"\x81", b"\xfa", b"\xfb"
+
+    def ends(self, data: bytes, start: int) -> Iterator[int]:
+        stream = io.BytesIO(data)
+        stream.seek(start)
+        decode = cbor2.CBORDecoder(stream, str_errors="replace", read_size=256, **_OPTIONS).decode
+        try:
+            while True:
+                decode()
+                yield stream.tell()
+        except cbor2.CBORDecodeEOF:
+            return
+        except cbor2.CBORDecodeError as error:
+            refuse(_reason(error))
+
+    def array_head(self, data: bytes) -> ArrayHead | None:
+        if not (found := _ARRAY.match(data)):
+            return None
+        info, start = found[1][0] & 31, found.end()
+        if info < 24 or info == 31:
+            return ArrayHead(start, info if info < 24 else None)
+        end = start + (1 << info - 24)
+        return ArrayHead(end, int.from_bytes(data[start:end])) if end <= len(data) else None
+
+    def loads(self, item: bytes) -> Any:
+        try:
+            return cbor2.loads(item, allow_duplicate_keys=False, **_OPTIONS)
+        except cbor2.CBORDecodeError as error:
+            refuse(_reason(error))
+
+    def dumps(self, value: Any) -> bytes:
+        return cbor2.dumps(value, default=_write_raw)
+
+    def open(self, thing: Any) -> Opened:
+        if type(thing) is CBORSimpleValue:
+            return Opened(thing.value, lambda new: new, "a simple value")
+        if type(thing) is not CBORTag:
+            return Opened(None, lambda new: thing, "`undefined`")
+        tag, content = thing.tag, thing.value
+        if tag in _REFERENCES:
+            # A few bytes of them can stand for gigabytes, or for a circle.
+            refuse("holds a reference to a shared value or string; write the file without them")
+        if tag in _KNOWN:
+            with suppress(AttributeError, ArithmeticError, TypeError, ValueError):
+                return _KNOWN[tag](tag, content)
+        lost = None if tag in _FRAMES else f"the tag {tag}" if tag < 1 << 16 else "a private tag"
+        may_embed = tag == _EMBEDDED and type(content) is bytes
+        return Opened(content, lambda new: CBORTag(tag, new), lost, may_embed=may_embed)
+
+
+def _reason(error: Exception) -> str:
+    """The library's own text may quote a key."""
+    if isinstance(error, cbor2.CBORDecodeEOF):
+        return TRUNCATED
+    if isinstance(error.__cause__, UnicodeError):
+        return "the text is not valid UTF-8"
+    if "Duplicate map key" in str(error):
+        return REPEATED_KEY
+    return TOO_DEEP if "nesting depth" in str(error) else "not valid CBOR"
+
+
+def _write_raw(encoder: cbor2.CBOREncoder, raw: Raw) -> None:
+    encoder.write(raw.data)
+
+
+def _spelled_time(tag: int, text: str) -> Opened:
+    moment = datetime.fromisoformat(text.upper())
+    return Opened(moment, lambda new: CBORTag(tag, show_moment(new)), exact=not _FINER.search(text))
+
+
+def _epoch_time(tag: int, seconds: float) -> Opened:
+    """A float is read to the nearest microsecond, as it is no finer than that today."""
+
+    def close(new: datetime) -> CBORTag:
+        since = (new.replace(tzinfo=new.tzinfo or UTC) - EPOCH).total_seconds()
+        return CBORTag(tag, type(seconds)(since))
+
+    return Opened(EPOCH + timedelta(seconds=seconds), close)
+
+
+def _big_integer(tag: int, data: bytes) -> Opened:
+    if type(data) is not bytes or len(data) > _MOST_BYTES:
+        refuse("a big number is malformed, or has too many digits")
+    number = int.from_bytes(data)
+    return Opened(number if tag == 2 else -1 - number, lambda new: new)
+
+
+def _decimal(tag: int, parts: list[Any]) -> Opened:
+    exponent, digits = parts
+    if type(digits) is CBORTag and digits.tag in (2, 3):
+        digits = _big_integer(digits.tag, digits.value).content
+    if type(exponent) is not int or type(digits) is not int or abs(exponent) > _MOST_EXPONENT:
+        refuse("a decimal is malformed, or has too many digits")
+    return Opened(Decimal(f"{digits}E{exponent}"), lambda new: new)
+
+
+def _address(tag: int, data: bytes) -> Opened:
+    """As text, so that it is recognised."""
+
+    def close(new: str) -> CBORTag:
+        with suppress(ValueError):
+            if len(packed := ip_address(new).packed) == len(data):
+                return CBORTag(tag, packed)
+        return CBORTag(tag, bytes(len(data)))
+
+    return Opened(str(ip_address(b"" + data)), close)
+
+
+def _epoch_date(tag: int, days: int) -> Opened:
+    first = EPOCH.date()
+    return Opened(date.fromordinal(first.toordinal() + days), lambda new: CBORTag(tag, (new - first).days))
+
+
+# Each raises for content that its tag does not allow, which is then examined as it is.
+_KNOWN: Mapping[int, Callable[[int, Any], Opened]] = {
+    0: _spelled_time,
+    1: _epoch_time,
+    2: _big_integer,
+    3: _big_integer,
+    4: _decimal,
+    37: lambda tag, data: Opened(UUID(bytes=b"" + data), lambda new: new),
+    52: _address,
+    54: _address,
+    100: _epoch_date,
+    260: _address,
+    1004: lambda tag, text: Opened(date.fromisoformat(text), lambda new: new),
+}
+
+
+class CborReader(PackedReader):
+    syntax = _Cbor()
+
+
+class CborCodec(PackedCodec):
+    """A timestamp is written with tag 0, a date with 1004 and a decimal with 4."""
+
+    syntax = CborReader.syntax
+    spellings: ClassVar[Mapping[Kind, Convert]] = {
+        Kind.TIMESTAMP: lambda value: value if value.tzinfo else show_moment(value),
+        Kind.TIME: show_moment,
+        Kind.DECIMAL: lambda value: value if value.as_tuple().exponent else int(value),
+    }

@@ -1,0 +1,122 @@
+"""MessagePack."""
+
+import io
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from itertools import chain
+from typing import Any, ClassVar
+
+import msgpack
+from msgpack import ExtType, Timestamp
+
+from catalog_pipeline.formats.tree.opening import COMPOUND_KEY
+from catalog_pipeline.formats.tree.packed import ArrayHead, Opened, Raw, Syntax
+from catalog_pipeline.formats.tree.packed_codec import PackedCodec
+from catalog_pipeline.formats.tree.packed_reader import PackedReader
+from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, python_scalar
+from catalog_pipeline.model.types import Kind
+from catalog_pipeline.schemas.conversions import EPOCH, refuse
+from catalog_pipeline.schemas.json_values import TOO_DEEP, Convert, show_moment, unique_members
+
+_INTEGERS = range(-(1 << 63), 1 << 64)
+_LENGTH_BYTES = {0xDC: 2, 0xDD: 4}  # of the longer arrays
+_INVALID = "not valid MessagePack"
+
+
+class _MessagePack(Syntax):
+    ARRAY_OF_ONE, FLOAT32, FLOAT64 = b"\x91", b"\xca", b"\xcb"
+
+    def ends(self, data: bytes, start: int) -> Iterator[int]:
+        stream = io.BytesIO(data)
+        stream.seek(start)
+        unpacker = msgpack.Unpacker(stream, read_size=1 << 12)
+        try:
+            while True:
+                unpacker.skip()
+                yield start + unpacker.tell()
+        except msgpack.OutOfData:
+            return
+        except (ValueError, msgpack.UnpackException) as error:
+            refuse(TOO_DEEP if isinstance(error, msgpack.StackError) else _INVALID)
+
+    def array_head(self, data: bytes) -> ArrayHead | None:
+        if data and data[0] >> 4 == 9:
+            return ArrayHead(1, data[0] & 15)
+        if data and (size := _LENGTH_BYTES.get(data[0])) and len(data) > size:
+            return ArrayHead(1 + size, int.from_bytes(data[1 : 1 + size]))
+        return None
+
+    def loads(self, item: bytes) -> Any:
+        try:
+            return msgpack.unpackb(item, strict_map_key=False, object_pairs_hook=unique_members)
+        except UnicodeError:
+            refuse("the text is not valid UTF-8")
+        except TypeError:
+            refuse(COMPOUND_KEY)
+        except ValueError:
+            refuse(_INVALID)
+
+    def dumps(self, value: Any) -> bytes:
+        return _packed(msgpack.Packer(buf_size=1024), value)
+
+    def open(self, thing: Any) -> Opened:
+        if type(thing) is ExtType:
+            code = thing.code
+            return Opened(thing.data, lambda new: ExtType(code, new), f"the extension {code}", may_embed=True)
+        microseconds, finer = divmod(thing.nanoseconds, 1000)
+        try:
+            moment = EPOCH + timedelta(seconds=thing.seconds, microseconds=microseconds)
+        except OverflowError:
+            refuse("a timestamp lies outside the years 1 to 9999")
+        return Opened(moment, _timestamp, exact=not finer)
+
+    def scalar(self, kind: type) -> Scalar:
+        return replace(python_scalar(kind), parse=_parse_integer) if kind is int else python_scalar(kind)
+
+
+def _packed(packer: Any, value: Any) -> bytes:
+    """The library has no hook for `Raw`, so the arrays and maps around one are written here."""
+    if type(value) is Raw:
+        return value.data
+    try:
+        return bytes(packer.pack(value))
+    except TypeError:
+        if type(value) is dict:
+            head, parts = packer.pack_map_header(len(value)), chain.from_iterable(value.items())
+        else:
+            head, parts = packer.pack_array_header(len(value)), value
+        return b"".join([head, *(_packed(packer, part) for part in parts)])
+
+
+def _timestamp(moment: datetime) -> Any:
+    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
+    return Timestamp.from_unix_nano(since // timedelta(microseconds=1) * 1000)
+
+
+def _parse_integer(text: str) -> int:
+    if (number := parse_integer(text)) not in _INTEGERS:
+        raise ValueError("out of range")
+    return number
+
+
+def _decimal(value: Decimal) -> int | str:
+    is_integer = not value.as_tuple().exponent and int(value) in _INTEGERS
+    return int(value) if is_integer else f"{value:f}"
+
+
+class MessagePackReader(PackedReader):
+    syntax = _MessagePack()
+
+
+class MessagePackCodec(PackedCodec):
+    """A timestamp is written as the extension -1. A decimal is text, unless it is an integer of 64 bits."""
+
+    syntax = MessagePackReader.syntax
+    spellings: ClassVar[Mapping[Kind, Convert]] = {
+        Kind.TIMESTAMP: lambda value: _timestamp(value) if value.tzinfo else show_moment(value),
+        Kind.DATE: show_moment,
+        Kind.TIME: show_moment,
+        Kind.DECIMAL: _decimal,
+    }
