@@ -1,6 +1,6 @@
 """Batches of events, held as trees of values or as Arrow columns, and the Arrow form of each type."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC
 from decimal import Context, Decimal
@@ -56,7 +56,7 @@ class ValueEvents(Events):
         return self._values
 
     def table(self, names: Sequence[str] | None = None) -> pa.Table:
-        """Raises `InvalidEventError` for a value that its column cannot hold; `tabulated` sets those aside."""
+        """Raises `InvalidEventError` for a value that its column cannot hold. See `tabulated`."""
         columns = columns_of(self.type)
         names = list(columns) if names is None else names
         if not names:
@@ -97,19 +97,28 @@ def tabulated(
     events: Events, reject: OnReject, names: Sequence[str] | None = None
 ) -> tuple[Events, pa.Table]:
     """The events that Arrow can hold, and their `table(names)`. The others go to `reject`."""
+
+    def checked(value: Any) -> Any:
+        ValueEvents(events.type, [value], [0]).table(names)
+        return value
+
     try:
         return events, events.table(names)
     except InvalidEventError:
-        keep = []
+        kept = ValueEvents(events.type, *each_value(events, checked, reject))
+    return kept, kept.table(names)
+
+
+def each_value(events: Events, change: Callable[[Any], Any], reject: OnReject) -> tuple[list[Any], list[int]]:
+    """What `change` makes of each event that it does not refuse, and the positions of those."""
+    results, positions = [], []
     for position, value in zip(events.positions, events.values(), strict=True):
         try:
-            ValueEvents(events.type, [value], [position]).table(names)
-            keep.append(True)
+            results.append(change(value))
+            positions.append(position)
         except InvalidEventError as error:
             reject(Reject(position, error, value))
-            keep.append(False)
-    events = events.where(pa.array(keep))
-    return events, events.table(names)
+    return results, positions
 
 
 def columns_of(type: EventType) -> Mapping[str, EventType]:

@@ -129,8 +129,7 @@ class Header:
 
 
 def encode_long(number: int) -> bytes:
-    """A number that is not negative, as Avro writes it."""
-    rest, data = number << 1, bytearray()
+    rest, data = (number << 1) ^ (number >> 63), bytearray()
     while rest > 0x7F:
         data.append(rest & 0x7F | 0x80)
         rest >>= 7
