@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC
 from decimal import Context, Decimal
 from itertools import compress, pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -83,7 +83,7 @@ class TableEvents(Events):
 
     def values(self) -> list[Any]:
         columns = {name: to_values(self._table[name], each) for name, each in columns_of(self.type).items()}
-        return _records(columns, len(self)) if self.type.kind == Kind.RECORD else columns[VALUE]
+        return to_records(columns, len(self)) if self.type.kind == Kind.RECORD else columns[VALUE]
 
     def table(self, names: Sequence[str] | None = None) -> pa.Table:
         return self._table if names is None else self._table.select(list(names))
@@ -119,6 +119,11 @@ def each_value(events: Events, change: Callable[[Any], Any], reject: OnReject) -
         except InvalidEventError as error:
             reject(Reject(position, error, value))
     return results, positions
+
+
+def raise_error(found: Reject) -> NoReturn:
+    """The `OnReject` for a single payload."""
+    raise found.error
 
 
 def columns_of(type: EventType) -> Mapping[str, EventType]:
@@ -243,7 +248,7 @@ def _present_values(array: pa.Array, type: EventType) -> list[Any]:
     match type.kind:
         case Kind.RECORD:
             members = {name: to_values(array.field(name), each) for name, each in type.members.items()}
-            return _records(members, len(array))
+            return to_records(members, len(array))
         case Kind.ARRAY | Kind.MAP:
             return _collections(array, type) if len(array) else []
         case Kind.ANY:
@@ -268,7 +273,7 @@ def _collections(array: pa.Array, type: EventType) -> list[Any]:
     return [dict(entries[start:end]) for start, end in spans]
 
 
-def _records(columns: Mapping[str, list[Any]], count: int) -> list[dict[str, Any]]:
+def to_records(columns: Mapping[str, list[Any]], count: int) -> list[dict[str, Any]]:
     blank: dict[str, Any] = dict.fromkeys(columns)
     records = [blank.copy() for _ in range(count)]
     for name, values in columns.items():

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import chain
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ from catalog_pipeline.model.batches import (
     columns_of,
     each_value,
     event_type_of,
+    raise_error,
     tabulated,
 )
 from catalog_pipeline.model.errors import InputError
@@ -60,7 +61,7 @@ class ParquetCodec(Codec):
             with open_parquet(lambda: io.BytesIO(payload)) as file:
                 if file.metadata.num_rows != 1:
                     refuse(f"a payload is a file of one row, but this has {file.metadata.num_rows}")
-            (batch,) = self.read(lambda: io.BytesIO(payload), _raise)
+            (batch,) = self.read(lambda: io.BytesIO(payload), raise_error)
         except InvalidEventError:
             raise
         except InputError as error:
@@ -69,7 +70,7 @@ class ParquetCodec(Codec):
 
     def encode(self, value: Any) -> bytes:
         out = io.BytesIO()
-        self.write([ValueEvents(self.type, [value], [1])], out, _raise)
+        self.write([ValueEvents(self.type, [value], [1])], out, raise_error)
         return out.getvalue()
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
@@ -116,10 +117,6 @@ class ParquetCodec(Codec):
         if value is None or not self.type.members:
             refuse("is null, or a record without fields: no row of a table can hold that")
         return value
-
-
-def _raise(found: Reject) -> NoReturn:
-    raise found.error
 
 
 def _events(batch: pa.RecordBatch, type: EventType, first: int, reject: OnReject) -> Events:

@@ -1,0 +1,207 @@
+"""Typed events as delimited text. A file has a header; a payload is one row, in the type's order."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.formats.arrow.buffers import bytes_of, to_arrow, to_flags
+from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
+from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.csv.cells import cells_of
+from catalog_pipeline.formats.csv.codec_columns import ColumnReader
+from catalog_pipeline.formats.csv.codec_lines import NULL_ROW, LineWriter
+from catalog_pipeline.formats.csv.codec_table import Table, column_names, each_chunk, matched
+from catalog_pipeline.formats.csv.dialect import sniff
+from catalog_pipeline.formats.csv.reader import CsvReader
+from catalog_pipeline.formats.csv.settings import CsvSettings
+from catalog_pipeline.model.batches import (
+    TableEvents,
+    ValueEvents,
+    columns_of,
+    each_value,
+    raise_error,
+    to_records,
+    to_values,
+)
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.limits import MAX_RECORD_BYTES
+from catalog_pipeline.model.paths import VALUE, show_path
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.text_types import Fit, fit_of
+
+
+class _Rows(NamedTuple):
+    """Some rows, as far as a thread can take them without knowing their positions."""
+
+    count: int
+    texts: Mapping[str, pa.Array]  # by column
+    values: Mapping[str, pa.Array | list[Any]]  # by field
+    errors: dict[int, InvalidEventError]
+
+
+class CsvCodec(Codec):
+    language = Language.JSON
+
+    def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
+        super().__init__(type, schema, options)
+        self._fields = columns_of(type)
+        self._settings = CsvSettings.parse(options.settings)
+        self._constraints = None
+        if schema:
+            from catalog_pipeline.schemas.constraints import Constraints
+
+            self._constraints = Constraints(schema, type)
+
+    @classmethod
+    def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
+        fits: dict[str, Fit] = {}
+
+        def look(chunk: Chunk) -> dict[str, Fit]:
+            known = {name: fits.get(name, Fit()) for name in column_names(chunk)}
+            return {
+                name: fit if fit.is_text else fit_of(chunk.column((name,))) for name, fit in known.items()
+            }
+
+        for found in each_chunk(CsvReader(opener, options), look):
+            fits |= {name: fits.get(name, Fit()) & fit for name, fit in found.items()}
+        members = {name: fit.type() for name, fit in fits.items()}
+        return EventType(Kind.RECORD, members=members), None
+
+    def decode(self, payload: bytes) -> Any:
+        *header, cells = self._split(payload)
+        names = [(cell or "").strip() for cell in header[0].to_pylist()] if header else list(self._fields)
+        if len(cells) != len(names):
+            refuse(f"the row has {len(cells)} cells, but there are {len(names)} fields")
+        columns = matched(names, self._fields) if header else {name: name for name in names}
+        if header and not columns:
+            refuse("a payload is one row, or a header and one row")
+        texts = {name: cells[at : at + 1] for at, name in enumerate(names)}
+        if len(texts) < len(names):
+            refuse("the header has a name twice")
+        readers = self._readers(self.options.settings, lambda name: [texts[columns[name]]])
+        return self._events(self._rows(1, texts, columns, readers), 1, raise_error).values()[0]
+
+    def encode(self, value: Any) -> bytes:
+        return bytes(bytes_of(self._lines(ValueEvents(self.type, [value], [1]), raise_error)))
+
+    def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
+        table = Table(opener, self.options, self._fields)
+        if table.absent:
+            names = ", ".join(show_path((name,)) for name in table.absent)
+            self._warn(f"the header has no column for these fields, so they are null: {names}")
+        reader, readers, first = table.reader(), self._readers(table.settings, table.survey), 1
+
+        def convert(chunk: Chunk) -> _Rows:
+            texts = {name: chunk.column((name,)) for name in column_names(chunk)}
+            return self._rows(chunk.records, texts, table.columns, readers)
+
+        for rows in each_chunk(reader, convert):
+            if len(events := self._events(rows, first, reject)):
+                yield events
+            first += rows.count
+        for warning in reader.warnings:
+            self._warn(warning)
+
+    def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
+        if self._fields and self._settings.header is not False:
+            out.write(f"{self._writer.header}\n".encode())
+        for batch in batches:
+            out.write(bytes_of(pc.binary_join_element_wise(self._lines(batch, reject), "\n", "")).data)
+
+    @cached_property
+    def _writer(self) -> LineWriter:
+        return LineWriter(self.type, self._settings.delimiter or ",")
+
+    def _lines(self, events: Events, reject: OnReject) -> pa.Array:
+        return self._writer.lines(self._constrained(events, reject), reject)
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def _split(self, payload: bytes) -> list[pa.Array]:
+        """The cells of a payload's one or two rows."""
+        if len(payload) > MAX_RECORD_BYTES:
+            refuse(f"the payload is larger than {MAX_RECORD_BYTES >> 20} MiB")
+        try:
+            text = payload.decode(self._settings.encoding or "utf-8").removeprefix("\ufeff").encode() + b"\n"
+        except UnicodeError:
+            refuse(f"the text is not {self._settings.encoding or 'UTF-8'}")
+        usual = replace(self._settings, quote=self._settings.quote or '"', escape=self._settings.escape or "")
+        rows = sniff(text, 0, replace(usual, delimiter=usual.delimiter or ","))
+        if len(rows) and rows.widths[0] != len(self._fields):
+            rows = max(rows, sniff(text, 0, usual), key=lambda found: found.widths.max(initial=0))
+        if rows.misquoted is not None or rows.size < len(text):
+            refuse("a quote is never closed, or text follows a closing one")
+        if len(rows) > 2:
+            refuse("a payload is one row, or a header and one row")
+        found = [cells_of(rows, row).texts() for row in range(len(rows))]
+        return found or [pa.nulls(len(self._fields), pa.string())]
+
+    def _readers(
+        self, settings: Mapping[str, Any], survey: Callable[[str], Iterable[pa.Array]]
+    ) -> dict[str, ColumnReader]:
+        return {
+            name: ColumnReader(name, type, settings, partial(survey, name), self._warn)
+            for name, type in self._fields.items()
+        }
+
+    def _rows(
+        self,
+        count: int,
+        texts: Mapping[str, pa.Array],
+        columns: Mapping[str, str],
+        readers: Mapping[str, ColumnReader],
+    ) -> _Rows:
+        errors: dict[int, InvalidEventError] = {}
+        for name in texts.keys() - set(columns.values()):
+            error = InvalidEventError((name,), "is not in the schema, so it would be lost")
+            filled = to_flags(pc.not_equal(texts[name], ""))
+            errors |= dict.fromkeys(np.flatnonzero(filled).tolist(), error)
+        cells = {name: texts[columns[name]] for name in readers if columns.get(name) in texts}
+        cells, nulls = _unmarked(cells), pa.nulls(count, pa.string())
+        values = {name: reader.read(cells.get(name, nulls), errors) for name, reader in readers.items()}
+        return _Rows(count, texts, values, errors)
+
+    def _events(self, rows: _Rows, first: int, reject: OnReject) -> Events:
+        positions = range(first, first + rows.count)
+        events: Events
+        if any(isinstance(column, list) for column in rows.values.values()):
+            lists = {
+                name: column if isinstance(column, list) else to_values(column, self._fields[name])
+                for name, column in rows.values.items()
+            }
+            values = to_records(lists, rows.count) if self.type.kind is Kind.RECORD else lists[VALUE]
+            events = ValueEvents(self.type, values, positions)
+        else:
+            events = TableEvents(self.type, pa.table(dict(rows.values)), positions)
+        for row, error in sorted(rows.errors.items()):
+            reject(Reject(first + row, error, {name: each[row].as_py() for name, each in rows.texts.items()}))
+        if rows.errors:
+            events = events.where(to_arrow(~np.isin(np.arange(rows.count), list(rows.errors))))
+        return self._constrained(events, reject)
+
+    def _constrained(self, events: Events, reject: OnReject) -> Events:
+        """Those that meet a JSON Schema's other demands. An empty cell is absent where null is forbidden."""
+        if self._constraints is None or self._constraints._quick is None:
+            return events
+        return ValueEvents(self.type, *each_value(events, self._constraints.fitted, reject))
+
+
+def _unmarked(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """With null for the mark of a row of nulls."""
+    if not cells:
+        return cells
+    first, *others = cells
+    if not (marked := pc.equal(cells[first], NULL_ROW)).true_count:
+        return cells
+    for name in others:
+        marked = pc.and_(marked, cells[name].is_null())
+    return cells | {first: pc.if_else(marked, None, cells[first])}
