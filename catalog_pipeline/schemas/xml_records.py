@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from catalog_pipeline.model.paths import FieldPath
 
+# The root and record elements of the files that are written without a schema of the user's.
+WRITTEN = ("records", "record")
 # This many of a kind are records even beside other data. Fewer may be the lines of one invoice.
 MANY = 20
 _ENVELOPE = re.compile(
@@ -43,6 +45,8 @@ class Outline:
 
 def find_records(root: str, outline: Outline) -> FieldPath:
     """The path from the root to the record element: the root itself in a document that is one entity."""
+    if (root, *outline.children) == WRITTEN:
+        return WRITTEN
     found = list(_lists((root,), outline, []))
     return max(found, key=lambda item: item[1].most * item[1].size)[0] if found else (root,)
 

@@ -20,6 +20,7 @@ from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.schemas.xml_encoding import encoding_of
 
 Element = etree._Element
 
@@ -91,13 +92,14 @@ class Piece:
 
 
 class Pieces:
-    """One pass over a file. A piece ends between records, unless a record is larger than a piece."""
+    """One pass over a file. A record that is larger than a piece is cut, unless records must be `whole`."""
 
-    def __init__(self, stream: BinaryIO, is_personal: Callable[[str], bool]) -> None:
+    def __init__(self, stream: BinaryIO, is_personal: Callable[[str], bool], whole: bool = False) -> None:
+        self._whole = whole
         self._stream = stream
         self._is_personal = is_personal
         head = stream.read(1024)
-        self.encoding = xml_text.encoding_of(head)
+        self.encoding = encoding_of(head)
         self._decoder = codecs.getincrementaldecoder(self.encoding)()
         self._text, self._at, self._lines, self._ended = "", 0, 0, False
         self._open: list[Element] | None = []  # at the last cut; None once the document has ended
@@ -145,14 +147,12 @@ class Pieces:
     def _next_piece(self, records: FieldPath, most: int | None) -> Piece:
         lines_before = self._lines - self.prolog.doctype.count("\n")
         try:
-            return self._parse(self._open or [], _record_tag(records), len(records), most)
+            return self._parse(self._open or [], records, most)
         except etree.XMLSyntaxError as error:
             raise xml_text.syntax_error(error, lines_before) from None
 
-    def _parse(
-        self, still_open: list[Element], record_tag: _Tags | None, depth: int, most: int | None
-    ) -> Piece:
-        parser = _parser()
+    def _parse(self, still_open: list[Element], records: FieldPath, most: int | None) -> Piece:
+        parser, record_tag, depth = _parser(), _record_tag(records), len(records)
         parser.feed(self.prolog.doctype + _start_tags(still_open))
         size, cuts, has_cdata = 0, 0, False
         ancestors: list[Element] = []
@@ -168,7 +168,12 @@ class Pieces:
             parser.feed(_CUT)  # the parser hands this back, which tells where in the tree the cut fell
             size, cuts = size + len(text), cuts + 1
             ancestors = [parent for _, mark in parser.read_events() for parent in mark.iterancestors()][::-1]
-            if ancestors and (len(ancestors) < depth or not record_tag or size >= PIECE_CHARACTERS):
+            if self._whole and tuple(local_name(each.tag) for each in ancestors[:depth]) == records:
+                if size > MAX_RECORD_BYTES:
+                    raise InputError(
+                        f"line {self._lines + 1}: a record is larger than {MAX_RECORD_BYTES >> 20} MiB"
+                    )
+            elif ancestors and (len(ancestors) < depth or not record_tag or size >= PIECE_CHARACTERS):
                 break
         parser.feed(_end_tags(ancestors))
         root = parser.close()

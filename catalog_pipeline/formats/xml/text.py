@@ -1,6 +1,5 @@
 """What surrounds an XML tree: its encoding, declaration and DOCTYPE, and the wording of its errors."""
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,15 +16,6 @@ INSTRUCTION = r"\?.*?(?:\?>|\Z)"
 CDATA = r"!\[CDATA\[.*?(?:\]\]>|\Z)"
 
 DECLARATION = re.compile(r"\ufeff?\s*(?:<\?xml\s[^<>]*\?>)?\s*")
-_DECLARED = re.compile(rb"""\s*<\?xml\s[^<>]*encoding\s*=\s*["']([\w.:-]+)""")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"<\0": "utf-16-le",
-    b"\0<": "utf-16-be",
-}
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _ASIDES = rf"(?:<{COMMENT}\s*|<{INSTRUCTION}\s*)*+"
 _PROLOG = re.compile(
@@ -71,21 +61,6 @@ class Prolog:
     kept: str  # for the copy
     doctype: str  # for the parser: the internal subset, with nothing that points outside the file
     warnings: tuple[str, ...]
-
-
-def encoding_of(head: bytes) -> str:
-    """The encoding by XML's own rule: the byte order mark, else the declaration, else UTF-8."""
-    for mark, name in _MARKS.items():
-        if head.startswith(mark):
-            return name
-    declared = _DECLARED.match(head)
-    name = declared[1].decode() if declared else "utf-8"
-    try:
-        narrow = "<".encode(name) == b"<"
-    except (LookupError, UnicodeError):
-        raise InputError("line 1: the declared encoding is not known") from None
-    # .NET declares UTF-16 in text that it then saves as UTF-8.
-    return name if narrow else "utf-8"
 
 
 def read_prolog(text: str, is_personal: Callable[[str], bool]) -> Prolog:
