@@ -1,10 +1,10 @@
 """Registries that speak Confluent's REST API, such as Karapace."""
 
 import builtins
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 from uuid import UUID
@@ -20,6 +20,7 @@ from catalog_pipeline.registries.polling import UNREADABLE, Difference, PolledRe
 from catalog_pipeline.registries.references import LANGUAGES, Fetch, SchemaText, context_of, nested, resolve
 
 PAGE_ROWS = 1000
+MOST_CONFIRMED_SINGLY = 200
 
 _NO_SUBJECT, _NO_VERSION, _NO_SCHEMA = 40401, 40402, 40403
 # With these, the registry turns down one subject. With any other status, it fails as a whole.
@@ -33,12 +34,14 @@ class _Version(SchemaText):
     version: int
     id: int
 
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.version, str(self.id))
 
-@dataclass(frozen=True)
-class _Row:
+
+@dataclass(frozen=True, kw_only=True)
+class _Row(_Version):
     subject: str
-    version: int
-    id: int
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,26 @@ class ConfluentRegistry(PolledRegistry):
 
     def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
         live = self._live()
-        listed = self._stamps(live) if known else {}
-        alike = {name for name in live if name in known and known[name] == listed.get(name)}
-        # Karapace lists soft-deleted versions as if they were there, so the listing only raises suspicions.
+        rows = self._listing(live)
+        alike = {name for name, row in rows.items() if row.stamp == known.get(name)}
+        # Karapace lists soft-deleted versions as if they were there, so a listing only raises suspicions.
         suspects = (live | known.keys()) - alike | due(alike, turn)
-        latest = partial(self._subject, fetch=cache(self._referenced))
-        return confirm(suspects, known, latest, self._connection.concurrency)
+        changed = rows.keys() - alike
+        # With `deleted`, Karapace leaves them out and Confluent adds them: a row in both listings is live.
+        again = self._listing(changed, deleted="true") if len(changed) > MOST_CONFIRMED_SINGLY else {}
+        sure = {name: row for name, row in again.items() if row.stamp == rows[name].stamp}
+        fetch = cache(self._referenced)
+
+        def subject(name: str) -> Subject | None:
+            try:
+                found = sure.get(name) or self._version(name, "latest")
+            except RefusedError as error:
+                if error.status not in _ABOUT_ONE_SUBJECT:
+                    raise
+                return Subject(name, UNREADABLE, None, None, str(error))
+            return _subject(name, found, known.get(name), fetch) if found else None
+
+        return confirm(suspects, known, subject, self._connection.concurrency)
 
     def latest(self, subject: str) -> Latest | None:
         """None if there is no such subject."""
@@ -124,38 +141,23 @@ class ConfluentRegistry(PolledRegistry):
             page = self._get(list[str], "/subjects", offset=len(names))
         return names
 
-    def _stamps(self, live: Collection[str]) -> dict[str, Stamp]:
-        """As far as the bulk call gives them."""
-        stamps: dict[str, Stamp] = {}
-        query, offset = {"latestOnly": "true", "subjectPrefix": ":*:", "limit": str(PAGE_ROWS)}, 0
+    def _listing(self, names: Set[str], **query: str) -> dict[str, _Row]:
+        """The latest version of these subjects, as far as the bulk call gives it."""
+        query |= {"latestOnly": "true", "subjectPrefix": ":*:", "limit": str(PAGE_ROWS)}
+        rows: dict[str, _Row] = {}
+        offset = 0
         try:
-            while not all(name in stamps for name in live):
-                rows = self._get(list[_Row], "/schemas", **query, offset=offset)
-                if all(row.subject in stamps for row in rows):
+            while not names <= rows.keys():
+                page = self._get(list[_Row], "/schemas", **query, offset=offset)
+                if all(row.subject in rows for row in page):
                     break
-                stamps |= {row.subject: Stamp(row.version, str(row.id)) for row in rows}
-                offset += len(rows)
-        except RefusedError as error:
-            if error.status in (401, 429):
+                rows |= {row.subject: row for row in page}
+                offset += len(page)
+        except RegistryError as error:
+            # Otherwise the subjects are asked for one by one.
+            if isinstance(error, RefusedError) and error.status in (401, 429):
                 raise
-        return stamps
-
-    def _subject(self, name: str, fetch: Fetch) -> Subject | None:
-        try:
-            found = self._version(name, "latest")
-        except RefusedError as error:
-            if error.status not in _ABOUT_ONE_SUBJECT:
-                raise
-            return Subject(name, UNREADABLE, None, None, str(error))
-        if found is None:
-            return None
-        stamp = Stamp(found.version, str(found.id))
-        try:
-            return Subject(name, stamp, found.language, resolve(found, context_of(name), fetch))
-        except InputError as error:
-            # Under a stamp that no listing has, it is tried again until its references are mended.
-            stamp = stamp._replace(id=f"{stamp.id} (unresolved)") if found.language else stamp
-            return Subject(name, stamp, found.language, None, str(error))
+        return {name: row for name, row in rows.items() if name in names}
 
     def _version(self, subject: str, version: int | str, **query: str) -> _Version | None:
         try:
@@ -194,6 +196,18 @@ class ConfluentRegistry(PolledRegistry):
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _subject(name: str, found: _Version, known: Stamp | None, fetch: Fetch) -> Subject:
+    stamp, language = found.stamp, found.language
+    if stamp == known:  # it will not be reported, so its references are not needed
+        return Subject(name, stamp, language, None)
+    try:
+        return Subject(name, stamp, language, resolve(found, context_of(name), fetch))
+    except InputError as error:
+        # Under a stamp that no listing has, it is tried again until its references are mended.
+        stamp = stamp._replace(id=f"{stamp.id} (unresolved)") if language else stamp
+        return Subject(name, stamp, language, None, str(error))
 
 
 def _path(subject: str) -> str:

@@ -47,6 +47,10 @@ class LoopbackServer:
         self._http.owner, self._http.tls, self._http.sockets = self, tls, []
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
 
+    @property
+    def connections(self):
+        return len(self._http.sockets)
+
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self

@@ -8,6 +8,8 @@ from urllib.parse import parse_qsl, unquote
 
 import orjson
 
+from catalog_pipeline_tests.registries import protos
+
 _PROMOTIONS = {"int": ("long", "float", "double"), "long": ("float", "double"), "float": ("double",)}
 
 
@@ -48,12 +50,12 @@ class Subjects:
         self._routes = [
             ("GET /subjects", self._list_subjects),
             ("GET /subjects/*/versions", lambda query, name: [v.number for v in self._all(name, query)]),
-            ("GET /subjects/*/versions/*", lambda *given: self._show(self._one(*given))),
+            ("GET /subjects/*/versions/*", lambda *given: self._show(self._one(*given), given[0])),
             ("GET /subjects/*/versions/*/schema", lambda *given: self._one(*given).stored.text.encode()),
             ("GET /subjects/*/versions/*/referencedby", lambda *given: self._users(self._one(*given))),
             ("GET /schemas", self._list_schemas),
             ("GET /schemas/types", lambda _: ["JSON", "AVRO", "PROTOBUF"]),
-            ("GET /schemas/ids/*", lambda *given: self._text(self._with_id(*given))),
+            ("GET /schemas/ids/*", lambda *given: self._text(self._with_id(*given), given[0])),
             ("GET /schemas/ids/*/versions", self._versions_of_id),
             ("GET /config", lambda _: {"compatibilityLevel": "BACKWARD"}),
             ("GET /config/*", self._subject_config),
@@ -127,13 +129,33 @@ class Subjects:
                 return each
         raise ApiError(40402, f"Version {number} not found.")
 
-    def _text(self, stored):
+    def _text(self, stored, query=None):
+        text = stored.text
+        if (
+            query
+            and query.get("format") == "serialized"
+            and stored.type == "PROTOBUF"
+            and not self.is_karapace
+        ):
+            text = protos.serialized(text, self._imports(stored))
         optional = {"schemaType": stored.type != "AVRO" and stored.type, "references": stored.references}
-        return {"schema": stored.text, **{key: value for key, value in optional.items() if value}}
+        return {"schema": text, **{key: value for key, value in optional.items() if value}}
 
-    def _show(self, version):
+    def _imports(self, stored):
+        texts = {}
+        for each in stored.references:
+            found = self._one({"deleted": "true"}, each["subject"], str(each["version"])).stored
+            texts |= {each["name"]: found.text, **self._imports(found)}
+        return texts
+
+    def _show(self, version, query=None):
         stored = version.stored
-        shown = {"subject": version.subject, "version": version.number, "id": stored.id, **self._text(stored)}
+        shown = {
+            "subject": version.subject,
+            "version": version.number,
+            "id": stored.id,
+            **self._text(stored, query),
+        }
         return shown if self.is_karapace else {**shown, "guid": stored.guid}
 
     def _list_subjects(self, query):
@@ -145,9 +167,12 @@ class Subjects:
         with_deleted = (query.get("deleted") == "true") != self.is_karapace
         start = -1 if query.get("latestOnly") == "true" else 0
         names = self._versions if self.is_karapace else _under(self._versions, query, "")
-        rows = [each for name in names for each in self._visible(name, with_deleted)[start:]]
         if self.is_karapace:
+            rows = [
+                v for name in names for v in self._versions[name][start:] if with_deleted or not v.deleted
+            ]
             return [{"schemaType": "AVRO", "references": None, **self._show(each)} for each in rows]
+        rows = [each for name in names for each in self._visible(name, with_deleted)[start:]]
         return [self._show(each) for each in _page(rows, query, 1000)]
 
     def _with_id(self, query, number):
@@ -155,10 +180,10 @@ class Subjects:
             return stored
         raise ApiError(40403, "Schema not found")
 
-    def _with_guid(self, _query, guid):
+    def _with_guid(self, query, guid):
         for stored in self._by_id.values():
             if stored.guid == guid:
-                return self._text(stored)
+                return self._text(stored, query)
         raise ApiError(40403, "Schema not found")
 
     def _live(self):
@@ -215,7 +240,9 @@ class Subjects:
 
 
 def _submitted(request):
-    return request["schema"], request.get("schemaType") or "AVRO", request.get("references") or []
+    kind = request.get("schemaType") or "AVRO"
+    text = protos.as_text(request["schema"]) if kind == "PROTOBUF" else request["schema"]
+    return text, kind, request.get("references") or []
 
 
 def _under(names, query, default):
