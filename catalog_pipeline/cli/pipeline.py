@@ -1,15 +1,17 @@
 """`init`, `run` and `dev`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from catalog_pipeline.cli.options import AsJson, Config, examples
-from catalog_pipeline.cli.output import print_json, print_notes, progress_bar, say, warn
+from catalog_pipeline.cli.output import print_json, print_notes, print_table, progress_bar, say, warn
 from catalog_pipeline.cli.tables import print_copies, print_datasets
 
 app = typer.Typer()
+
+_MOST_SUBJECTS = 50
 
 
 @app.command(epilog=examples("init demo && cd demo && catalog-pipeline run"))
@@ -23,7 +25,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 @app.command(epilog=examples("run", "run --config partners/catalog.yaml --json"))
 def run(as_json: AsJson = False, config: Config = None) -> None:
-    """Crawl and mask every source once, through Dagster."""
+    """Crawl and mask every source and evaluate every registry, once, through Dagster."""
     with progress_bar() as progress:
         from catalog_pipeline.orchestration.running import run_pipeline
         from catalog_pipeline.workspace.runs import prepare_run, run_report
@@ -35,9 +37,12 @@ def run(as_json: AsJson = False, config: Config = None) -> None:
     if as_json:
         print_json(report)
     else:
-        print_datasets(report["datasets"])
+        if platforms:
+            print_datasets(report["datasets"])
         for name, target in report["targets"].items():
             print_copies(target["copies"], f"Masked copies for {name} are in {target['path']}")
+        for registry in report["registries"]:
+            _print_subjects(registry)
     print_notes(report["problems"], report["warnings"])
     for failure in report["failures"]:
         warn(f"error: {failure}", "red")
@@ -58,3 +63,23 @@ def dev(port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, config: Con
         warn(notice)
     warn(f"Dagster is starting at http://127.0.0.1:{port}", "bold")
     become_dev_server(workspace, port)
+
+
+def _print_subjects(registry: dict[str, Any]) -> None:
+    subjects = registry["subjects"]
+    rows = [
+        (
+            subject["subject"],
+            subject["format"],
+            subject["lineage_version"],
+            ", ".join(subject["owners"]),
+            ", ".join(subject["tags"]),
+            len(subject["issues"]),
+        )
+        for subject in subjects[:_MOST_SUBJECTS]
+    ]
+    counts = f"{len(subjects):,} subject(s), {registry['new_versions']:,} new version(s)"
+    title = f"Registry {registry['name']}: {counts}"
+    print_table(("Subject", "Format", "Version", "Owners", "Tags", "Issues"), rows, title)
+    if len(subjects) > _MOST_SUBJECTS:
+        say("`catalog-pipeline subjects list` gives them all.")

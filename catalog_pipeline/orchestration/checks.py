@@ -1,9 +1,11 @@
 """Asset checks of the nodes. Crawls and masking work them out; this shows what they stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 
 import dagster as dg
 
+from catalog_pipeline.lineage.declarations import DECLARED
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.names import copy_key, dataset_key, slug
@@ -13,7 +15,7 @@ from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.platforms import Platform
 
 _COPY_CHECKS = ("copies_verified", "no_new_fields", "no_stray_values")
-_WARNINGS = (DRIFT, *_COPY_CHECKS[1:], "declared_pii")
+_WARNINGS = (DRIFT, *_COPY_CHECKS[1:], DECLARED)
 
 
 def node_checks(platform: Platform, datasets: Sequence[Dataset]) -> list[dg.AssetChecksDefinition]:
@@ -70,14 +72,14 @@ def check_evaluation(key: dg.AssetKey, check: Check) -> dg.AssetCheckEvaluation:
     )
 
 
-def news(instance: dg.DagsterInstance, key: dg.AssetKey, checks: Sequence[Check]) -> list[Check]:
-    """Those whose result is not the one that Dagster shows."""
-
-    def shown(check: Check) -> object:
-        record = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, slug(check.name)))
-        return record and getattr(record.evaluation, "metadata", None)
-
-    return [check for check in checks if shown(check) != check_evaluation(key, check).metadata]
+def news(
+    instance: dg.DagsterInstance, checks: Iterable[tuple[dg.AssetKey, Check]]
+) -> list[dg.AssetCheckEvaluation]:
+    """The results that differ from what Dagster shows."""
+    found = {each.asset_check_key: each for each in starmap(check_evaluation, checks)}
+    latest = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(found))
+    shown = {key: getattr(record.evaluation, "metadata", None) for key, record in latest.items()}
+    return [each for key, each in found.items() if shown.get(key) != each.metadata]
 
 
 def _stored(platform: Platform) -> Iterator[tuple[dg.AssetKey, Check]]:

@@ -41,10 +41,10 @@ def announce_datasets(context: dg.OpExecutionContext, platform: Platform, change
     live = [dataset for dataset in changed if dataset.key in current]
     if len(current) > MOST_NODES:
         for key in dict.fromkeys(map(schema_key, live)):
-            announce(context, key, {}, ())
+            _announce(context, key, {}, ())
     else:
         for dataset in live:
-            announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
+            _announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
     reload(context, platform.workspace)
 
 
@@ -62,7 +62,7 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
     changed = [key for key in changed if after[key]["copied"]]
     if len(datasets) > MOST_NODES:
         for key in dict.fromkeys(schema_key(datasets[name]) for name in changed):
-            announce(context, copy_key(key, target), {}, ())
+            _announce(context, copy_key(key, target), {}, ())
     else:
         for name in changed:
             summary = after[name]
@@ -72,7 +72,7 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
                 "failed": summary["failed"],
             }
             metadata = {**counts, "dagster/row_count": summary["records"]} if summary["files"] else None
-            announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
+            _announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
     if datasets != datasets_before:
         reload(context, platform.workspace)
 
@@ -85,14 +85,18 @@ def _state(platform: Platform, target: str) -> tuple[dict[str, Dataset], dict[st
         }
 
 
-def announce(
+def _announce(
     context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any] | None, checks: Sequence[Check]
 ) -> None:
     if metadata is not None:
         context.log_event(dg.AssetMaterialization(key, metadata=metadata))
-    for check in checks:
+    log_checks(context, [check_evaluation(key, check) for check in checks])
+
+
+def log_checks(context: dg.OpExecutionContext, evaluations: Sequence[dg.AssetCheckEvaluation]) -> None:
+    for evaluation in evaluations:
         # Logged in the run, as the graph counts only such results. The annotation leaves this kind out.
-        context.log_event(check_evaluation(key, check))  # type: ignore[arg-type]
+        context.log_event(evaluation)  # type: ignore[arg-type]
 
 
 def reload(context: dg.OpExecutionContext, workspace: Workspace) -> None:

@@ -8,7 +8,7 @@ import dagster as dg
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import news
-from catalog_pipeline.orchestration.events import announce, deliver_events, log_notes, reload
+from catalog_pipeline.orchestration.events import deliver_events, log_checks, log_notes, reload
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import LINEAGE_KEY, registry_key, subject_key
 from catalog_pipeline.orchestration.subjects import (
@@ -24,8 +24,6 @@ from catalog_pipeline.workspace.workspace import Workspace
 REGISTRY_TAG = "catalog_pipeline/registry"
 # The sensor sets it. A run without it is a person's, and evaluates every subject.
 TURN_TAG = "catalog_pipeline/turn"
-
-_FIGURES = ("subjects", "evaluated", "new_versions", "removed", "issues")
 
 
 def lineage_job() -> Any:
@@ -44,37 +42,51 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
     )
     @guarded
     def lineage(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        step, registry, turn = (
-            context.op_execution_context,
-            context.partition_key,
-            context.run.tags.get(TURN_TAG),
-        )
+        step, registry = context.op_execution_context, context.partition_key
+        turn = context.run.tags.get(TURN_TAG)
         # So that the sensor knows of a person's run too.
         context.instance.add_run_tags(context.run.run_id, {REGISTRY_TAG: registry})
-        with workspace.store.reading() as catalog:
-            is_first = catalog.outcome(registry, LINEAGE) is None
         try:
             outcome, changed = evaluate(workspace, registry, int(turn or 0), everything=turn is None)
         except RegistryError as error:
-            key = registry_key(registry)
-            announce(step, key, None, news(context.instance, key, [reachable(str(error))]))
+            log_checks(step, news(context.instance, [(registry_key(registry), reachable(str(error)))]))
             raise
         log_notes(step, {"warnings": [], **outcome})
-        _announce(step, registry, outcome, changed, is_first)
-        if changed or is_first:
+        if _announce(step, workspace, registry, outcome, changed):
             reload(step, workspace)
         deliver_events(step, workspace)
-        return dg.MaterializeResult(metadata={name: outcome[name] for name in _FIGURES})
+        return dg.MaterializeResult(metadata=_figures(outcome))
 
     return lineage
 
 
 def _announce(
-    context: dg.OpExecutionContext, registry: str, outcome: Json, changed: Sequence[Dataset], is_first: bool
-) -> None:
-    key, checks = registry_key(registry), [reachable(None), *registry_checks(outcome)]
-    figures = {name: outcome[name] for name in _FIGURES} if changed or is_first else None
-    announce(context, key, figures, news(context.instance, key, checks))
-    for subject in changed if has_subject_nodes(outcome) else ():
-        if not subject.get("removed"):
-            announce(context, subject_key(subject), subject_figures(subject), subject.checks)
+    context: dg.OpExecutionContext,
+    workspace: Workspace,
+    registry: str,
+    outcome: Json,
+    changed: Sequence[Dataset],
+) -> bool:
+    """True if there was anything to tell."""
+    key = registry_key(registry)
+    checks = [(key, check) for check in (reachable(None), *registry_checks(outcome))]
+    if has_subject_nodes(outcome):
+        for subject in (subject for subject in changed if not subject.get("removed")):
+            context.log_event(
+                dg.AssetMaterialization(subject_key(subject), metadata=subject_figures(subject))
+            )
+        # Of all subjects: a command, or a run that failed halfway, may have changed others.
+        with workspace.store.reading() as catalog:
+            subjects = [
+                subject for subject in catalog.outlines(registry).values() if not subject.get("removed")
+            ]
+        checks += [(subject_key(subject), check) for subject in subjects for check in subject.checks]
+    results = news(context.instance, checks)
+    if changed or results:
+        context.log_event(dg.AssetMaterialization(key, metadata=_figures(outcome)))
+    log_checks(context, results)
+    return bool(changed or results)
+
+
+def _figures(outcome: Json) -> dict[str, int]:
+    return {name: outcome[name] for name in ("subjects", "evaluated", "new_versions", "removed", "issues")}

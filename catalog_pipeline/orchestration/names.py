@@ -8,7 +8,7 @@ from dagster import AssetKey
 
 from catalog_pipeline.model.datasets import Dataset
 
-LINEAGE_KEY = AssetKey("lineage")
+LINEAGE_KEY = AssetKey(["registries", "lineage"])
 
 _LONGEST = 48
 _TAG = re.compile(r"[A-Za-z0-9_.-]{1,63}")
@@ -53,7 +53,7 @@ def registry_key(registry: str) -> AssetKey:
 
 
 def subject_key(subject: Dataset) -> AssetKey:
-    return AssetKey([slug(subject.platform), "subjects", slug(subject.get("subject"))])
+    return AssetKey([slug(subject.platform), "subjects", slug(subject.name)])
 
 
 def copy_key(original: AssetKey, target: str) -> AssetKey:

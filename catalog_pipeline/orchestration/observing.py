@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from catalog_pipeline.model.errors import safe_message
-from catalog_pipeline.orchestration.checks import check_evaluation, news
+from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.lineage import REGISTRY_TAG, TURN_TAG
 from catalog_pipeline.orchestration.names import registry_key
@@ -36,13 +36,14 @@ class _Tick:
     notes: dict[str, str] = field(default_factory=dict)
 
     def report(self, registry: str, failure: str | None) -> None:
-        key = registry_key(registry)
-        self.checks += [check_evaluation(key, c) for c in news(self.instance, key, [reachable(failure)])]
+        self.checks += news(self.instance, [(registry_key(registry), reachable(failure))])
         if failure:
             self.notes[registry] = failure
 
     def decide(self, registry: str, reason: str | None, last: LastRun | None) -> None:
         turn = self.turns.get(registry, 0)
+        if not reason:  # a changed mapping is found without asking the registry, so then the run tells
+            self.report(registry, None)
         if last and last.has_failed:
             # With its own turn, as another may not see what it was started for.
             if (attempt := last.next_attempt) is None:
@@ -94,7 +95,6 @@ def registry_sensor(workspace: Workspace, job: Any) -> dg.SensorDefinition:
                 tick.report(name, safe_message(error))
                 context.log.warning(f"{name}: {tick.notes[name]}")
             else:
-                tick.report(name, None)
                 tick.decide(name, answer.result(), last)
         notes = "; ".join(f"{name}: {note}" for name, note in tick.notes.items())
         return dg.SensorResult(

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.lineage.subjects import QUALITY
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.serial import Json
@@ -13,11 +14,12 @@ from catalog_pipeline.orchestration import nodes
 from catalog_pipeline.orchestration.checks import check_result
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, slug, subject_key, tag_text
-from catalog_pipeline.workspace.lineage.subjects import LINEAGE, pending
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
+from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.workspace import Workspace
 
 REACHABLE = "reachable"
-_REGISTRY_CHECKS = (REACHABLE, "mappings_accepted", "mapping_quality")
+_REGISTRY_CHECKS = (REACHABLE, "mappings_accepted", QUALITY)
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
@@ -62,7 +64,7 @@ def subject_figures(subject: Dataset) -> dict[str, Any]:
         "mapping_version": subject.get("mapping_version"),
     }
     return {
-        "subject": subject.get("subject"),
+        "subject": subject.name,
         **{name: number for name, number in versions.items() if number is not None},
         "fields": len(subject.leaves),
         "personal_fields": sum(node.pii for node in subject.leaves),
@@ -84,7 +86,7 @@ def _stored(workspace: Workspace, registry: str) -> tuple[Json | None, Sequence[
 def _checks_now(workspace: Workspace, registry: str) -> list[tuple[dg.AssetKey, Check]]:
     outcome, subjects = _stored(workspace, registry)
     try:
-        pending(workspace, registry, turn=0)
+        open_registry(workspace, registry).has_changed({}, turn=0)
         own = [reachable(None)]
     except CatalogError as error:
         own = [reachable(str(error))]

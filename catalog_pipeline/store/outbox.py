@@ -42,8 +42,7 @@ announced = Table(
     Column("number", Integer, nullable=False),
 )
 
-# Any numbers will do, as long as all processes use the same.
-_DELIVERY_LOCK, _ANNOUNCING_LOCK = 0x0B0C01, 0x0B0C02
+_DELIVERY_LOCK = 0x0B0C01  # any number will do, as long as all processes use the same
 
 
 class Entry(NamedTuple):
@@ -87,14 +86,12 @@ class Outbox:
 
     def claim_delivery(self) -> bool:
         """Until the transaction ends, against other machines. A SQLite file has only one."""
-        return not self._is_shared or bool(
+        return self._connection.dialect.name != "postgresql" or bool(
             self._connection.scalar(select(func.pg_try_advisory_xact_lock(_DELIVERY_LOCK)))
         )
 
     def take_new_versions(self, platform: str) -> list[tuple[Dataset, datetime]]:
         """The versions that have had no event, oldest first. The caller adds theirs in this transaction."""
-        if self._is_shared:
-            self._connection.execute(select(func.pg_advisory_xact_lock(_ANNOUNCING_LOCK)))
         query = (
             select(versions, revisions.c.at)
             .select_from(datasets.outerjoin(announced, announced.c.dataset == datasets.c.key))
@@ -111,10 +108,6 @@ class Outbox:
             (dataset_from_json(row.document, row.document["fields"], row.number), row.at.replace(tzinfo=UTC))
             for row in rows
         ]
-
-    @property
-    def _is_shared(self) -> bool:
-        return self._connection.dialect.name == "postgresql"
 
 
 def _is(refused: bool) -> ColumnElement[bool]:

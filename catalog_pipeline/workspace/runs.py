@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from catalog_pipeline.lineage.annotations import schema_issue
+from catalog_pipeline.lineage.declarations import DECLARED
+from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.cataloging import CRAWL, DRIFT
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key
 from catalog_pipeline.workspace.lineage.emitting import check_transport, deliver
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.registries import open_registry
-from catalog_pipeline.workspace.reports import dataset_json
+from catalog_pipeline.workspace.reports import dataset_json, subject_json
 from catalog_pipeline.workspace.workspace import Workspace
 
 
@@ -45,7 +49,8 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
         name: {"path": str(workspace.target(name).root), "copies": []}
         for name in (workspace.config.masking.targets if platforms else ())
     }
-    report: Json = {"datasets": [], "targets": targets, "problems": [], "warnings": [], "failures": run()}
+    report: Json = {"datasets": [], "targets": targets, "registries": [], "problems": [], "warnings": []}
+    report["failures"] = run()
     with workspace.store.reading() as catalog:
         for platform in platforms:
             outcomes = []
@@ -66,13 +71,28 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
         for check in (check for check in dataset["checks"] if not check["passed"]):
             note = {"file": dataset["id"], "message": f"{check['name']}: {check['message']}"}
             report["warnings" if check["name"] == DRIFT else "problems"].append(note)
-    _add_registries(report, workspace, started)
+    with workspace.store.reading() as catalog:
+        for name in workspace.config.registries:
+            if outcome := catalog.outcome(name, LINEAGE, since=started):
+                _add_registry(report, name, outcome, catalog.outlines(name).values())
     report["warnings"] += [{"file": "OpenLineage", "message": text} for text in deliver(workspace).warnings]
     return report
 
 
-def _add_registries(report: Json, workspace: Workspace, started: datetime) -> None:
-    report["registries"] = []
+def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dataset]) -> None:
+    """A schema that cannot be read is a problem, like a broken file. The other issues are warnings."""
+    subjects = [dataset for dataset in datasets if not dataset.get("removed")]
+    report["problems"] += outcome["problems"]
+    for subject in subjects:
+        for issue in subject.get("issues", ()):
+            message = ": ".join(filter(None, (issue["field"], issue["mapping"], issue["message"])))
+            kind = "problems" if issue == schema_issue(issue["message"]) else "warnings"
+            report[kind].append({"file": subject.id, "message": message})
+        for check in subject.checks:
+            if check.name == DECLARED and not check.passed:
+                report["warnings"].append({"file": subject.id, "message": check.message})
+    listed = [{"id": subject.id, "format": subject.format, **subject_json(subject)} for subject in subjects]
+    report["registries"].append({"name": name, "new_versions": outcome["new_versions"], "subjects": listed})
 
 
 def _located(platform: Platform, notes: Iterable[Json]) -> list[Json]:
