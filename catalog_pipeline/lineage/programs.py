@@ -24,7 +24,6 @@ def is_absent(f): try (path(f) as $path | $path != []
   and (getpath($path[:-1]) | . == null or (has($path[-1]) | not))) catch false;
 def nothing_at(f): try (if f != null then null elif is_absent(f) then [] else [null] end) catch null;
 """
-_NODES = "[.[1][] as $node | if $node[0] then $schema | getpath($node[0]) else $node[1] end] as $nodes |"
 # An expression that is stopped again and again gets less time, and then none, for the rest of the run.
 _PATIENT_STOPS, _BRIEF_SECONDS, _MOST_STOPS = 2, 0.1, 25
 
@@ -35,15 +34,16 @@ _read = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 def program_input(parsed: Parsed) -> Any:
     """jq spends most of its time reading, so a node that lies in the document is given by its path."""
     places: dict[int, list[str | int]] = {}
-    pending: list[tuple[Any, list[str | int]]] = [(parsed.document, [])]
+    pending: list[tuple[Any, list[str | int]]] = [(parsed.document, [0])]
     while pending:
         part, path = pending.pop()
         if isinstance(part, dict | list) and id(part) not in places:
             places[id(part)] = path
             steps = part.items() if isinstance(part, dict) else enumerate(part)
             pending += [(inner, [*path, step]) for step, inner in steps if isinstance(inner, dict | list)]
-    nodes = [[places[id(node)]] if id(node) in places else [None, node] for node in parsed.nodes.values()]
-    return [parsed.document, nodes]
+    others = {id(node): node for node in parsed.nodes.values() if id(node) not in places}
+    places |= {identity: [2, position] for position, identity in enumerate(others)}
+    return [parsed.document, [places[id(node)] for node in parsed.nodes.values()], list(others.values())]
 
 
 def check(mapping: Mapping, sandbox: Sandbox) -> None:
@@ -105,20 +105,19 @@ class Evaluator:
 @lru_cache(maxsize=256)
 def _program(entries: tuple[Entry, ...]) -> str:
     """`check` has compiled each expression alone, so none uses a name that is bound here."""
-    parts = (
-        f"[$nodes[] | {_guarded(entry)}]" if entry.is_for_columns else f"($schema | {_guarded(entry)})"
-        for entry in entries
-    )
-    nodes = _NODES if any(entry.is_for_columns for entry in entries) else ""
-    return f"{PRELUDE}{_ABSENCE} .[0] as $schema | {nodes} [{', '.join(parts)}] | tojson"
+    parts = (_results(e, "$nodes") if e.is_for_columns else f"{_results(e, '$schema')}[0]" for e in entries)
+    nodes = "[getpath(.[1][])]" if any(entry.is_for_columns for entry in entries) else "[]"
+    return f"{PRELUDE}{_ABSENCE} .[:1] as $schema | {nodes} as $nodes | [{', '.join(parts)}] | tojson"
 
 
-def _guarded(entry: Entry) -> str:
-    body = f"({translate(entry.expression)})"
-    outputs, failure = f"[{body}]", "{error: .}"
-    if entry.is_required:
-        outputs += f" | if .[0] == null and length == 1 and ($it | is_absent({body})) then [] else . end"
+def _results(entry: Entry, inputs: str) -> str:
+    """Failures and nulls are looked into afterwards, so that they cost the usual case nothing."""
+    body, failure = f"({translate(entry.expression)})", "{error: .}"
     # `.owner | ascii_downcase` fails where there is no owner, which is an absence like any other.
     if path := leading_path(entry.expression):
-        failure = f"({{error: .}} as $error | $it | nothing_at({path}) // $error)"
-    return f"(. as $it | try ({outputs}) catch {failure})"
+        failure = f"({failure} as $error | $it | nothing_at({path}) // $error)"
+    made = f"try [{inputs}[] | [{body}]] catch [{inputs}[] as $it | try [$it | {body}] catch {failure}]"
+    if entry.is_required:
+        emptied = f"if {inputs}[$at] | is_absent({body}) then .[$at] = [] else . end"
+        made += f" | reduce .[[[null]]][] as $at (.; {emptied})"  # over the positions of [null]
+    return f"({made})"

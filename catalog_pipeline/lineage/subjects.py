@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from catalog_pipeline.lineage.annotations import CUSTOM_TAGS, PROPERTIES, Annotations
+from catalog_pipeline.lineage.declarations import annotated, declarations_check, declared
 from catalog_pipeline.lineage.facets import LIFECYCLE, RESOURCES, dataset_event, facet, schema_facet
 from catalog_pipeline.lineage.programs import program_input
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
@@ -35,7 +36,9 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
     if len(text) > _MOST_INPUT:
         raise InputError(f"with its references, the schema has more than {_MOST_INPUT >> 20} MiB")
     paths = [show_path(path) for path in parsed.nodes]
-    return fields, StoredSchema(text, paths, schema_facet(Dataset("", "", "", "", fields)))
+    parents = {show_path(path): show_path(path[:-1]) for path in fields if len(path) > 1}
+    outline = schema_facet(Dataset("", "", "", "", fields))
+    return fields, StoredSchema(text, paths, annotated(parsed.fields), parents, outline)
 
 
 def state(dataset: Dataset, **values: object) -> None:
@@ -47,16 +50,16 @@ def state(dataset: Dataset, **values: object) -> None:
             dataset.properties.pop(name, None)
 
 
-def apply_annotations(dataset: SubjectDataset, found: Annotations) -> None:
+def apply_annotations(dataset: SubjectDataset, found: Annotations, schema: StoredSchema | None) -> None:
     values = {name: found.values.get(name) for name in (*PROPERTIES.values(), CUSTOM_TAGS)}
     state(dataset, **values, issues=found.issues)
     dataset.field_tags = found.field_tags
-    put_check(dataset, _quality(found.issues))
+    dataset.declared = declared(schema, found.field_tags) if schema else {}
+    check(dataset)
 
 
-def put_check(dataset: Dataset, check: Check) -> None:
-    checks = {each.name: each for each in (*dataset.checks, check)}
-    dataset.checks = list(checks.values())
+def check(dataset: SubjectDataset) -> None:
+    dataset.checks = [_quality(dataset.get("issues", [])), declarations_check(dataset)]
 
 
 def lineage_dataset(dataset: SubjectDataset, schema: StoredSchema | None) -> Json:

@@ -51,6 +51,7 @@ def _configure_sqlite(connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # we begin transactions ourselves
     connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA cache_size = -32768")  # in KiB; a batch that spills is synced twice
     # A purged metric must not linger in a free page.
     connection.execute("PRAGMA secure_delete = ON")
 

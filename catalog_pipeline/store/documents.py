@@ -1,7 +1,8 @@
 """Datasets as the store holds them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -12,16 +13,24 @@ from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json, dataset_from_json, dataset_to_json, field_to_json
 
+DECLARED = "declared_pii"
+
+_OVERLAY = ("field_tags", "declared", "personal")
+_shown = lru_cache(maxsize=10_000)(show_path)
+
 
 @dataclass
 class SubjectDataset(Dataset):
     """A registry's subject. Its exact name is its whole identity; its format is its present schema type.
 
-    `field_tags` give the fields their `tags` when they are read. They are stored with the dataset, so that
-    a new mapping rewrites one row and not one for each field.
+    What a mapping says of its fields is stored with the dataset, and laid over the fields when they are
+    read. So a new mapping rewrites one row, and not one for each field.
     """
 
-    field_tags: dict[str, dict[str, str]] = field(default_factory=dict)  # by shown path, then by key
+    # Each by the shown path of a field.
+    field_tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    declared: dict[str, bool] = field(default_factory=dict)  # whether its schema calls it personal
+    personal: dict[str, str | None] = field(default_factory=dict)  # by verdict alone; the classification
 
     @property
     def id(self) -> str:
@@ -31,10 +40,29 @@ class SubjectDataset(Dataset):
     def key(self) -> str:
         return subject_key(self.platform, self.name)
 
-    def tag(self, node: Field) -> None:
-        node.properties.pop("tags", None)
-        if tags := self.field_tags.get(show_path(node.path)):
-            node.properties["tags"] = Property(tags, SCHEMA)
+    def overlay(self, node: Field) -> None:
+        """For a field that is bare. The schema's yes outranks a plugin; its no is only recorded."""
+        path = _shown(node.path)
+        if path in self.field_tags:
+            node.set("tags", Property(self.field_tags[path], SCHEMA))
+        if path in self.declared:
+            node.set(DECLARED, Property(self.declared[path], SCHEMA))
+        if self.declared.get(path) and node.is_leaf:
+            node.set("pii", Property(True, SCHEMA, evidence=("the schema says so",)))
+
+
+def bare(node: Field) -> Field:
+    """A copy of a subject's field, without the overlay."""
+    properties = {name: found for name, found in node.properties.items() if name not in ("tags", DECLARED)}
+    if pii := _undeclared(properties.pop("pii", None)):
+        properties["pii"] = pii
+    return Field(node.path, node.type, node.repeated, node.nullable, properties=properties)
+
+
+def _undeclared(found: Property | None) -> Property | None:
+    if found and found.is_decision:
+        return replace(found, overruled=_undeclared(found.overruled))
+    return found.overruled if found and found.origin == SCHEMA else found
 
 
 def subject_key(registry: str, subject: str) -> str:
@@ -49,27 +77,25 @@ def subject_name(key: str) -> str:
 def to_document(dataset: Dataset) -> Json:
     document = {"id": dataset.id, **dataset_to_json(dataset)}
     if isinstance(dataset, SubjectDataset):
-        document["field_tags"] = dataset.field_tags
+        document["overlay"] = {name: getattr(dataset, name) for name in _OVERLAY}
     return document
 
 
 def from_document(document: Json, nodes: list[Json], version: int) -> Dataset:
     dataset = dataset_from_json(document, nodes, version)
-    if "field_tags" not in document:
+    if "overlay" not in document:
         return dataset
-    subject = SubjectDataset(**vars(dataset), field_tags=document["field_tags"])
+    subject = SubjectDataset(**vars(dataset), **document["overlay"])
     for node in subject.fields.values():
-        subject.tag(node)
+        subject.overlay(node)
     return subject
 
 
 def field_rows(dataset: Dataset) -> list[Json]:
     key, name, rows = dataset.key, dataset.id, []
-    for position, node in enumerate(dataset.fields.values()):
-        document = field_to_json(node)
-        if isinstance(dataset, SubjectDataset):
-            document["properties"].pop("tags", None)
-        text = f"{name} {show_path(node.path)} {node.get('description') or ''}".casefold()
+    nodes = dataset.fields.values()
+    for position, node in enumerate(map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes):
+        text = f"{name} {_shown(node.path)} {node.get('description') or ''}".casefold()
         rows.append(
             {
                 "dataset": key,
@@ -79,7 +105,7 @@ def field_rows(dataset: Dataset) -> list[Json]:
                 "classification": node.classification,
                 "pii": node.pii,
                 "score": node.verdict.score,
-                "document": document,
+                "document": field_to_json(node),
             }
         )
     return rows

@@ -29,12 +29,11 @@ def search(catalog: Catalog, query: Query) -> list[tuple[str, Field]]:
     """Leaves, each with the id of its dataset."""
     words = query.text.casefold().split()
     outlines = {key: found for key, found in catalog.outlines().items() if _may_hold(found, query)}
-    # Labels stand with the dataset. Only where they have one of the words is a field's own text not enough.
-    labelled = [key for key, dataset in outlines.items() if _mentions(dataset, words)]
-    by_own_text = [fields.c.search_text.contains(word, autoescape=True) for word in words]
-    selections = [by_own_text, *([fields.c.dataset == key] for key in labelled)]
-    if query.owner or query.tag:
-        selections = [[fields.c.dataset == key] for key in outlines]
+    in_rows = [fields.c.search_text.contains(word, autoescape=True) for word in words]
+    in_rows += [] if query.pii is None else [fields.c.pii == query.pii]
+    # A field's row knows nothing of the overlay, so where that matters, all of a subject's rows are read.
+    selections = [[fields.c.dataset == key] for key, each in outlines.items() if _needs_overlay(each, query)]
+    selections += [] if query.owner or query.tag else [in_rows]
     found = {}
     for conditions in selections:
         for key, position, text, node in _leaves(catalog, query, outlines, conditions):
@@ -42,7 +41,7 @@ def search(catalog: Catalog, query: Query) -> list[tuple[str, Field]]:
             tags = node.get("tags", {}) if isinstance(dataset, SubjectDataset) else {}
             text = f"{text} {_labels(dataset)} {' '.join(tags.values())}".casefold()
             has_tag = not query.tag or _has_tag(query.tag, tags) or _has_tag(query.tag, _tags(dataset))
-            if has_tag and all(word in text for word in words):
+            if has_tag and query.pii in (None, node.pii) and all(word in text for word in words):
                 found[key, position] = dataset.id, node
     return [found[place] for place in sorted(found)]
 
@@ -53,13 +52,11 @@ def _leaves(
     rows = select(fields).where(fields.c.is_leaf, fields.c.score >= query.min_score, *conditions)
     if query.classification:
         rows = rows.where(fields.c.classification == query.classification)
-    if query.pii is not None:
-        rows = rows.where(fields.c.pii == query.pii)
     for row in catalog.connection.execute(rows):
         if dataset := outlines.get(row.dataset):
             node = field_from_json(row.document)
             if isinstance(dataset, SubjectDataset):
-                dataset.tag(node)
+                dataset.overlay(node)
             yield row.dataset, row.position, row.search_text, node
 
 
@@ -71,11 +68,14 @@ def _may_hold(dataset: Dataset, query: Query) -> bool:
     return not dataset.get("removed")
 
 
-def _mentions(dataset: Dataset, words: list[str]) -> bool:
-    text = " ".join(
-        [_labels(dataset), *(" ".join(tags.values()) for tags in _field_tags(dataset))]
-    ).casefold()
-    return any(word in text for word in words)
+def _needs_overlay(dataset: Dataset, query: Query) -> bool:
+    if not isinstance(dataset, SubjectDataset):
+        return False
+    declared = {path for path, is_personal in dataset.declared.items() if is_personal}
+    if query.owner or query.tag or (query.pii and declared - dataset.personal.keys()):
+        return True
+    labels = [_labels(dataset), *(" ".join(tags.values()) for tags in _field_tags(dataset))]
+    return any(word in " ".join(labels).casefold() for word in query.text.casefold().split())
 
 
 def _labels(dataset: Dataset) -> str:

@@ -34,6 +34,8 @@ class State(NamedTuple):
 class StoredSchema(NamedTuple):
     input: str  # for jq
     paths: list[str]  # of the nodes in it
+    annotated: dict[str, bool]  # what its own `pii` annotations say, by shown path
+    parents: dict[str, str]  # of its nested fields, the outer ones first
     facet: Json
 
 

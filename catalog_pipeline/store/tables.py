@@ -100,11 +100,14 @@ subjects = Table(
 )
 
 # The last schema of each subject that could be read. Apart, as it is large and seldom changes.
+# See `store.subjects.StoredSchema`.
 subject_schemas = Table(
     "subject_schemas",
     metadata,
     Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
-    Column("input", Text, nullable=False),  # for jq
-    Column("paths", JSON, nullable=False),  # of the nodes in it
+    Column("input", Text, nullable=False),
+    Column("paths", JSON, nullable=False),
+    Column("annotated", JSON, nullable=False),
+    Column("parents", JSON, nullable=False),
     Column("facet", JSON, nullable=False),
 )

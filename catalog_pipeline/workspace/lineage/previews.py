@@ -70,7 +70,7 @@ def _preview(mapping: Mapping, load: Callable[[], Schema], name: str) -> Json:
             found = annotate(mapping, evaluator.finish()[0], schema.paths)
     dataset = new_subject(LOCAL, name)
     state(dataset, registry_type="confluent", lineage_version=1)
-    apply_annotations(dataset, found)
+    apply_annotations(dataset, found, schema)
     return {"dataset": lineage_dataset(dataset, schema), "issues": found.issues}
 
 

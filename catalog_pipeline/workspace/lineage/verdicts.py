@@ -2,24 +2,24 @@
 
 import hashlib
 from collections.abc import Iterable
-from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 
 from catalog_pipeline.detect.headers import read_name
-from catalog_pipeline.lineage.declarations import DECLARED, declarations_check, declare
-from catalog_pipeline.lineage.subjects import put_check
+from catalog_pipeline.lineage.subjects import check
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, apply_decisions
-from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.fields import Field, Property
+from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.classification import Classification
 from catalog_pipeline.store.catalog import Changes
+from catalog_pipeline.store.documents import SubjectDataset, bare
 from catalog_pipeline.workspace.workspace import Workspace
 
 _MOST_KNOWN = 1000
 _NO_DATA = Snapshot(Batch(), lambda: iter(()))
-_DECLARED_PERSONAL = Property(True, SCHEMA, evidence=("the schema says so",))
 
 
 class Verdicts:
@@ -46,17 +46,17 @@ class Verdicts:
         for node, verdict in zip(leaves, self._known[names], strict=True):
             node.set("classification", verdict)
 
-    def settle(self, dataset: Dataset, decisions: Iterable[Decision]) -> None:
-        """A person outranks the schema. Its yes outranks the classifier; its no is only checked."""
-        for node in dataset.fields.values():
-            node.properties.pop("pii", None)
+    def settle(self, dataset: SubjectDataset, decisions: Iterable[Decision]) -> None:
+        """Apply what people decided, and all that follows. The fields are replaced by copies."""
+        dataset.fields = {path: bare(node) for path, node in dataset.fields.items()}
         apply_decisions(dataset, decisions, dataset)
-        declare(dataset)
-        for node in dataset.leaves:
+        leaves = dataset.leaves
+        for node in leaves:
             node.set("pii", Property(node.classification in self._personal, "pii", node.verdict.score))
-            if node.get(DECLARED):
-                node.set("pii", _DECLARED_PERSONAL)
-        put_check(dataset, declarations_check(dataset))
+        dataset.personal = {show_path(node.path): node.classification for node in leaves if node.pii}
+        for node in dataset.fields.values():
+            dataset.overlay(node)
+        check(dataset)
 
     def _classify(self, subject: str, leaves: list[Field]) -> list[Property]:
         dataset = Dataset("", "", subject, "", {node.path: Field(node.path, node.type) for node in leaves})
@@ -67,7 +67,8 @@ class Verdicts:
 def resettle_subject(workspace: Workspace, catalog: Changes, key: str) -> Dataset:
     """After a review. Its OpenLineage version stays."""
     stored = catalog.dataset(key)
-    dataset = deepcopy(stored)
+    assert isinstance(stored, SubjectDataset)
+    dataset = replace(stored)
     Verdicts(workspace).settle(dataset, catalog.decisions().get(key, ()))
     catalog.save(dataset, stored)
     return dataset

@@ -1,12 +1,10 @@
 """Stores evaluated subjects: their datasets, versions and events, a batch in one transaction."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 from catalog_pipeline.lineage.annotations import Annotations
-from catalog_pipeline.lineage.declarations import declared_by_tags
 from catalog_pipeline.lineage.subjects import apply_annotations, new_subject, state, version_event
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.decisions import Decision
@@ -14,8 +12,8 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.registries.base import Stamp
 from catalog_pipeline.registries.polling import UNREADABLE
-from catalog_pipeline.store.catalog import Changes, Saving
-from catalog_pipeline.store.documents import SubjectDataset, subject_name
+from catalog_pipeline.store.catalog import Saving
+from catalog_pipeline.store.documents import SubjectDataset, bare, subject_name
 from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.store.subjects import State, StoredSchema, Subjects
 from catalog_pipeline.workspace.lineage.verdicts import Verdicts
@@ -32,6 +30,11 @@ class Update:
     schema: StoredSchema | None = None  # None if none of its schemas could ever be read
     fields: dict[FieldPath, Field] | None = None  # of a schema that this run has read
     found: Annotations | None = None  # None for a subject that was deleted
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether its fields must be read and written."""
+        return self.fields is not None or not self.before or self.before.classifier != self.after.classifier
 
 
 @dataclass
@@ -50,20 +53,23 @@ class Recorder:
             states = subjects.states(self.registry, [update.key for update in updates])
             # Where another run came first, its work stands. The next cycle sees if that was the older one.
             updates = [update for update in updates if states.get(update.key) == update.before]
-            stored, with_fields = self._stored(catalog, updates)
-            decisions = catalog.decisions() if with_fields else {}
+            stored = catalog.datasets_at(
+                [each.key for each in updates if not each.has_fields], with_fields=False
+            )
+            stored |= catalog.datasets_at([each.key for each in updates if each.has_fields])
+            decisions = catalog.decisions() if any(each.has_fields for each in updates) else {}
             savings, events = [], []
             for update in updates:
-                old = stored.get(update.key)
+                old = cast(SubjectDataset | None, stored.get(update.key))
                 new, reasons = self._advanced(old, update)
-                if has_fields := update.key in with_fields:
+                if update.has_fields:
                     self._renew_fields(new, update, decisions.get(update.key, ()))
                 if new == old:
                     continue
                 is_new_version = old is None or bool(reasons) or _differs(old, new)
                 new.version += is_new_version
                 reason = ", ".join(reasons) or "evaluated again"
-                savings.append(Saving(new, old is not None, is_new_version, has_fields, reason))
+                savings.append(Saving(new, old is not None, is_new_version, update.has_fields, reason))
                 if reasons:
                     events.append(version_event(old, new, update.schema))
             catalog.save_all(savings)
@@ -71,15 +77,6 @@ class Recorder:
             subjects.put_schemas({u.key: u.schema for u in updates if u.schema and u.fields is not None})
             Outbox(catalog.connection).add(events)
         self.changed += [saving.dataset.key for saving in savings]
-
-    def _stored(
-        self, catalog: Changes, updates: Sequence[Update]
-    ) -> tuple[dict[str, SubjectDataset], set[str]]:
-        """Their datasets, and which have fields that may change. Only those are read with their fields."""
-        keys = [update.key for update in updates]
-        stored = cast(dict[str, SubjectDataset], catalog.datasets_at(keys, with_fields=False))
-        with_fields = [update.key for update in updates if _moves_fields(stored.get(update.key), update)]
-        return stored | cast(dict[str, SubjectDataset], catalog.datasets_at(with_fields)), set(with_fields)
 
     def _advanced(self, old: SubjectDataset | None, update: Update) -> tuple[SubjectDataset, list[str]]:
         """The dataset with its new versions and annotations, and why OpenLineage must hear of it."""
@@ -110,18 +107,15 @@ class Recorder:
             reasons.append("schema readable again")
         new.format = (after.language or new.format).lower()
         state(new, mapping_version=after.mapping_version, registry_type=self.registry_type, removed=False)
-        apply_annotations(new, update.found)
+        apply_annotations(new, update.found, update.schema)
         return new, reasons
 
     def _renew_fields(self, dataset: SubjectDataset, update: Update, decisions: Sequence[Decision]) -> None:
         if update.fields is not None:
             dataset.fields = update.fields
         else:
-            dataset.fields = {path: _copied(node) for path, node in dataset.fields.items()}
-            if update.before and update.before.classifier != update.after.classifier:
-                self.verdicts.classify(dataset.name, dataset.fields.values())
-        for node in dataset.fields.values():
-            dataset.tag(node)
+            dataset.fields = {path: bare(node) for path, node in dataset.fields.items()}
+            self.verdicts.classify(dataset.name, dataset.fields.values())
         self.verdicts.settle(dataset, decisions)
 
 
@@ -136,23 +130,5 @@ def _schema_moved(dataset: SubjectDataset, stamp: Stamp) -> list[str]:
     return [f"schema version {number}"]
 
 
-def _moves_fields(old: SubjectDataset | None, update: Update) -> bool:
-    if old is None or update.before is None or update.fields is not None:
-        return True
-    if update.found is None:
-        return False
-    tags = update.found.field_tags
-    has_new_declarations = tags != old.field_tags and declared_by_tags(tags) != declared_by_tags(
-        old.field_tags
-    )
-    return has_new_declarations or update.before.classifier != update.after.classifier
-
-
 def _differs(old: SubjectDataset, new: SubjectDataset) -> bool:
     return old.field_tags != new.field_tags or bool(changes(old, new))
-
-
-def _copied(node: Field) -> Field:
-    made = copy(node)
-    made.properties = dict(node.properties)
-    return made

@@ -37,5 +37,7 @@ def upgrade() -> None:
         sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.key"), primary_key=True),
         sa.Column("input", sa.Text, nullable=False),
         sa.Column("paths", sa.JSON, nullable=False),
+        sa.Column("annotated", sa.JSON, nullable=False),
+        sa.Column("parents", sa.JSON, nullable=False),
         sa.Column("facet", sa.JSON, nullable=False),
     )
