@@ -1,5 +1,6 @@
 """What a JSON Schema demands beyond the type of its events, such as `minimum`, `pattern` or `oneOf`."""
 
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -36,6 +37,8 @@ _AS_NUMBERS: dict[Kind, Convert] = {
     Kind.FLOAT32: shortest_float32,
     Kind.DECIMAL: lambda value: int(value) if value == int(value) else exact_number(str(value)),
 }
+# The validator meets a fault of the schema only when a value leads it there.
+_FAULTS = (Unresolvable, RecursionError, re.error, AttributeError, TypeError, ArithmeticError)
 _ANY_VIEW = json_view(EventType(Kind.ANY), _AS_NUMBERS)
 
 
@@ -47,18 +50,25 @@ class Constraints:
         try:
             self._validator = _validator(schema, type)
             self._quick = self._test(self._validator.schema, type)
-        except (Unresolvable, RecursionError):
-            raise InputError("not a valid JSON Schema: a reference leads nowhere, or in a circle") from None
+        except _FAULTS as error:
+            raise _invalid(error) from None
 
     def check(self, value: Any, given: Any) -> None:
         """`given` is the value as it was sent, which alone may fit the pattern of a timestamp."""
-        if self._quick and not self._quick(value) and not self._validator.is_valid(_ANY_VIEW(given)):
-            self._refuse(self._view(value))
+        try:
+            if self._quick and not self._quick(value) and not self._validator.is_valid(_ANY_VIEW(given)):
+                self._refuse(self._view(value))
+        except _FAULTS as error:
+            raise _invalid(error) from None
 
     def fitted(self, value: Any) -> Any:
         """For writing. Most formats have one way to say both null and absent, so a forbidden null goes."""
-        if not self._quick or self._quick(value):
-            return value
+        try:
+            return value if not self._quick or self._quick(value) else self._without_nulls(value)
+        except _FAULTS as error:
+            raise _invalid(error) from None
+
+    def _without_nulls(self, value: Any) -> Any:
         for error in list(self._validator.iter_errors(self._view(value))):
             for cause in (error, *error.context):
                 if cause.instance is None:
@@ -113,6 +123,15 @@ class Constraints:
         return (lambda value: all(map(test, value if is_array else value.values()))) if test else None
 
 
+def _invalid(error: Exception) -> InputError:
+    cause = "a keyword holds the wrong kind of value"
+    if isinstance(error, re.error):
+        cause = f"the pattern '{error.pattern!s}' is not one that Python reads"
+    elif isinstance(error, Unresolvable | RecursionError):
+        cause = "a reference leads nowhere, or in a circle"
+    return InputError(f"the JSON Schema cannot be applied: {cause}")
+
+
 def _is_implied(schema: Any, keywords: set[str], type: EventType) -> bool:
     return (
         type.kind is not Kind.ANY
@@ -138,6 +157,8 @@ def _validator(schema: Schema, type: EventType) -> Any:
     if type.kind is Kind.RECORD and _has(target.contents, "items"):
         document, resolver = target.contents["items"], target.resolver
     keywords = {"multipleOf": _multiple_of, "type": _type, "$ref": _reference(draft)}
+    if draft is Draft202012Validator:  # a schema that names no draft may be older
+        keywords["dependencies"] = Draft7Validator.VALIDATORS["dependencies"]
     extended = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     return extended(document, registry=registry, _resolver=resolver)
 

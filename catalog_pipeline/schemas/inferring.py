@@ -86,10 +86,21 @@ class _Seen:
         elif cls is datetime:
             self.traits |= {"zoned" if value.tzinfo else "local" for value in values}
         elif cls is float:
-            self.traits |= set() if all(map(math.isfinite, values)) else {"not finite"}
+            self._add_floats(values)
         else:
-            for whole, scale in (digits(value) for value in values if value.is_finite()):
-                self.whole, self.scale = max(self.whole, whole), max(self.scale, scale)
+            self._add_digits(value for value in values if value.is_finite())
+
+    def _add_floats(self, values: list[float]) -> None:
+        """Their digits count only beside a decimal, so a bound will do: a float has at most 17."""
+        if not all(map(math.isfinite, values)):
+            self.traits.add("not finite")
+        elif sizes := list(filter(None, map(abs, values))):
+            self._add_digits([Decimal(f"{max(sizes):.0e}")])
+            self.scale = max(self.scale, 16 - Decimal(min(sizes)).adjusted())
+
+    def _add_digits(self, numbers: Iterable[Decimal]) -> None:
+        for whole, scale in map(digits, numbers):
+            self.whole, self.scale = max(self.whole, whole), max(self.scale, scale)
 
     def _add_objects(self, objects: list[Any], path: FieldPath, depth: int, is_entry: IsEntry) -> None:
         self.objects += len(objects)
@@ -157,8 +168,8 @@ class _Seen:
             return EventType(Kind.INT64)
         if Decimal not in classes and largest <= _EXACT_IN_FLOAT:
             return EventType(Kind.FLOAT64)
-        if float in classes:
-            return EventType(Kind.ANY if "not finite" in self.traits else Kind.DECIMAL)
+        if "not finite" in self.traits:
+            return EventType(Kind.ANY)
         if largest >= 10**_MOST_PRECISION:
             return EventType(Kind.DECIMAL, scale=None if self.scale else 0)
         precision = max(self.whole, len(str(largest))) + self.scale

@@ -34,7 +34,8 @@ KINDS: Mapping[type, Kind] = {
     list: Kind.ARRAY,
     dict: Kind.MAP,
 }
-_SHAPES = bytes.maketrans(b"123456789.E", b"0000000000e")
+# Makes all digits alike, and all that can stand before those of a number.
+_SHAPES = bytes.maketrans(b"123456789.E:,[ \t\r\n", b"0000000000e-------")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -153,8 +154,8 @@ def parse_json(text: str | bytes) -> Any:
 
 def _is_delicate(text: bytes) -> bool:
     """Whether it may hold a number that orjson would round, or a colon in an escape."""
-    shape = text.translate(_SHAPES)
-    return b"0000000000000000" in shape or b"e-000" in shape or b"\\u003" in text
+    shape = b"-" + text.translate(_SHAPES)
+    return b"-0000000000000000" in shape or b"0e-000" in shape or b"\\u003" in text
 
 
 def _parse_carefully(text: str | bytes) -> Any:

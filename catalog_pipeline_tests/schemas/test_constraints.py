@@ -7,6 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from catalog_pipeline.formats.json.codec import JsonLinesCodec
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.schemas.parsing import event_type
 from catalog_pipeline_tests.formats.values import Read, written
@@ -82,6 +83,26 @@ def test_drafts_references_and_a_schema_of_the_whole_file():
     assert reasons({"type": "array", "items": holding(positive)}, *values) == failed
     items = {"$id": "https://example.org/a.json", "type": "array", "items": {"$ref": "#/$defs/row"}}
     assert reasons({**items, "$defs": {"row": holding(positive)}}, *values) == failed
+
+
+@pytest.mark.parametrize(
+    ("member", "cause"),
+    [
+        ({"type": "string", "pattern": "("}, "the pattern"),
+        ({"type": "string", "minLength": "1"}, "wrong kind"),
+    ],
+)
+def test_a_fault_of_the_schema_stops_the_reading(member, cause):
+    with pytest.raises(InputError, match=cause):
+        reasons(holding(member), {"v": "Ivo"})
+
+
+def test_a_recursive_schema_holds_down_to_the_limit_of_nesting():
+    schema = holding({"anyOf": [{"$ref": "#"}, {"type": "integer", "minimum": 1}]})
+    good, bad = 1, 0
+    for _ in range(100):
+        good, bad = {"v": good}, {"v": bad}
+    assert [each[:2] for each in reasons(schema, good, bad, {"v": good})] == ["2:", "3:"]
 
 
 def test_nothing_is_fetched():

@@ -32,36 +32,37 @@ class JsonCodec(DescribedCodec):
         return json_dumper(self.type)
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        reader = self.reader(opener, self.options)
-        if self.type.members and "records" not in self.options.settings and self.reader is JsonReader:
-            settings = {**self.options.settings, "records": self._records_path(reader)}
-            reader = self.reader(opener, replace(self.options, settings=settings))
+        settings = {"maps": [], **self.options.settings}
+        if "records" not in settings:
+            settings["records"] = self._records_path(opener)
+        reader = self.reader(opener, replace(self.options, settings=settings))
         yield from reader.texts(self.type.kind is Kind.ARRAY)
         for warning in reader.warnings:
             self.warn(warning)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         out.write(b"[")
-        before = b"\n"
+        skip = len(b",")  # before the first
         for batch in batches:
-            if payloads := self.encoded(batch, reject):
-                out.write(before + b",\n".join(payloads))
-                before = b",\n"
+            if items := self.encoded(batch, reject, lambda value: b",\n" + self.encode(value)):
+                out.write(b"".join(items)[skip:])
+                skip = 0
         out.write(b"\n]\n")
 
-    def _records_path(self, reader: JsonReader) -> str:
+    def _records_path(self, opener: Opener) -> str:
         """The type tells whether a document is one event or a wrapper around them."""
         members = self.type.members
-        found: str = reader.probe([reader.opener], self.options).get("records", "")
-        keys = reader.first_keys()
+        if not (keys := JsonReader(opener, self.options).first_keys()):
+            return ""
+        found: str = JsonReader.probe([opener], self.options).get("records", "")
         if found:
             holder = members.get(parse_path(found)[0])
             is_event = keys <= members.keys() and holder and (holder.item or holder.members)
             return "" if is_event else found
-        if keys & members.keys():
+        if not members or keys & members.keys():
             return ""
         options = replace(self.options, declared=[Field((name,)) for name in members])
-        return str(reader.probe([reader.opener], options).get("records", ""))
+        return str(JsonReader.probe([opener], options).get("records", ""))
 
 
 class JsonLinesCodec(JsonCodec):
@@ -71,4 +72,8 @@ class JsonLinesCodec(JsonCodec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         for batch in batches:
-            out.write(b"\n".join([*self.encoded(batch, reject), b""]))
+            # Adding to each text also frees the kilobytes of room that orjson leaves in it.
+            out.write(b"".join(self.encoded(batch, reject, lambda value: self.encode(value) + b"\n")))
+
+    def _records_path(self, opener: Opener) -> str:
+        return ""

@@ -81,8 +81,8 @@ class JsonReader(Reader):
     def first_keys(self) -> set[str]:
         """Those of the first document, if it is an object."""
         with suppress(InputError):
-            for document in Head.parse(self._head).documents[:1]:
-                return set(document) if type(document) is dict else set()
+            if self._head.lstrip().startswith("{"):
+                return {key for document in Head.parse(self._head).documents[:1] for key in document}
         return set()
 
     def _refuse_empty(self) -> None:
