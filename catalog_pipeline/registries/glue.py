@@ -48,7 +48,7 @@ class GlueRegistry(PolledRegistry):
             raise
         if found is None:
             return None
-        stamp = Stamp(found["VersionNumber"], f"{found['SchemaVersionId']}@{found.get('CreatedTime', '')}")
+        stamp = Stamp(found["VersionNumber"], f"{found['SchemaVersionId']} {found.get('CreatedTime', '')}")
         if found["DataFormat"] not in Language.__members__:
             return Subject(name, stamp, None, None, f"its data format, {found['DataFormat']}, is not known")
         language = Language(found["DataFormat"])
@@ -90,7 +90,7 @@ class GlueRegistry(PolledRegistry):
 
 def _is_as_of(row: Json, stamp: Stamp) -> bool:
     try:
-        created = datetime.fromisoformat(stamp.id.partition("@")[2])
+        created = datetime.fromisoformat(stamp.id.partition(" ")[2])
         is_older = datetime.fromisoformat(row["UpdatedTime"]) <= created + _SAME_MOMENT
     except (KeyError, TypeError, ValueError):
         return False

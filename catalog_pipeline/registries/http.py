@@ -77,7 +77,7 @@ class Connection:
         # An adapter, unlike a session, follows no redirect: credentials go to this host alone.
         self._adapter = HTTPAdapter(max_retries=retry, pool_maxsize=concurrency)
         certificate = (cert_file, key_file or cert_file) if cert_file else None
-        self._settings = requests.Session().merge_environment_settings(
+        self._settings: Mapping[str, Any] = requests.Session().merge_environment_settings(
             self.url, {}, True, ca_file, certificate
         )
 
