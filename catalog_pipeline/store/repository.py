@@ -81,7 +81,9 @@ class Generation:
         if getattr(self._own, "process", None) == os.getpid():
             with suppress(self._engine.dialect.loaded_dbapi.Error):  # the server may have hung up
                 return self._ask()
-        self._own.connection, self._own.process = self._engine.raw_connection(), os.getpid()
+        pooled = self._engine.raw_connection()
+        pooled.detach()  # or the pool would reset it when it is dropped, even broken or after a fork
+        self._own.connection, self._own.process = pooled.dbapi_connection, os.getpid()
         return self._ask()
 
     def _ask(self) -> int:
