@@ -7,6 +7,7 @@ from pydantic import SecretStr
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.registries.base import Registry
 from catalog_pipeline.registries.folder import FolderRegistry
+from catalog_pipeline.workspace.config.file import expand_variables
 from catalog_pipeline.workspace.config.registries import RegistryConfig
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -37,12 +38,16 @@ def open_confluent(workspace: Workspace, name: str) -> "ConfluentRegistry":
     config = _config(workspace, name)
     if config.type != "confluent":
         raise ConfigError(f"registries.{name} is of type {config.type}; this needs one of type confluent")
-    headers = {header: _reveal(value) for header, value in config.headers.items()}
+
+    def secret(key: str, value: SecretStr | None) -> str:
+        return expand_variables(_reveal(value), f"registries.{name}.{key}")
+
+    headers = {header: secret("headers", value).strip() for header, value in config.headers.items()}
     if config.token:
-        headers["Authorization"] = f"Bearer {_reveal(config.token)}"
+        headers["Authorization"] = f"Bearer {secret('token', config.token).strip()}"
     connection = Connection(
         _reveal(config.url),
-        login=(config.username, _reveal(config.password)) if config.username else None,
+        login=(config.username, secret("password", config.password)) if config.username else None,
         headers=headers,
         ca_file=_file(workspace, name, "ca_file"),
         cert_file=_file(workspace, name, "cert_file"),

@@ -20,7 +20,6 @@ CONFLUENT = {"type": "confluent", "url": "http://127.0.0.1"}
         ({**CONFLUENT, "key_file": "key.pem"}, "'key_file' needs 'cert_file'"),
         ({**CONFLUENT, "username": "u", "password": "s3cret", "token": "s3cret"}, "not both"),
         ({**CONFLUENT, "token": "s3cret\nHost: x"}, "registries.main.token: give one line"),
-        ({**CONFLUENT, "token": "${NO_SUCH_TOKEN}"}, "registries.main.token: the environment variable"),
         ({**CONFLUENT, "url": "127.0.0.1:8081"}, "registries.main.url: give http(s)://"),
         ({**CONFLUENT, "url": "http://ivo:s3cret/x@127.0.0.1"}, "percent-encoded"),
         ({**CONFLUENT, "url": "http://127.0.0.1?key=s3cret"}, "registries.main.url"),
@@ -46,3 +45,10 @@ def test_a_registry_is_opened_by_name(project):
         open_registry(project.workspace, "mian")
     with pytest.raises(ConfigError, match="needs one of type confluent"):
         open_confluent(project.workspace, "main")
+
+
+def test_a_secret_is_needed_only_to_open_its_registry(project):
+    project.configure(registries={"main": {**CONFLUENT, "token": "${NO_SUCH_TOKEN}"}})
+    workspace = project.workspace
+    with pytest.raises(ConfigError, match=r"registries\.main\.token: the environment variable"):
+        open_registry(workspace, "main")

@@ -12,6 +12,9 @@ import yaml
 from catalog_pipeline.model.errors import ConfigError, safe_message
 from catalog_pipeline.workspace.config import Config
 
+# These are looked up when they are used, so that browsing the catalog needs no secret.
+_SECRETS = re.compile(r"masking\.targets\.[^.]+\.key|registries\.[^.]+\.(password|token|headers\..+)")
+
 
 def read_config(path: Path) -> Config:
     try:
@@ -43,9 +46,8 @@ def _with_variables(data: Any, place: tuple[str, ...]) -> Any:
         return {key: _with_variables(value, (*place, str(key))) for key, value in data.items()}
     if isinstance(data, list):
         return [_with_variables(item, place) for item in data]
-    # A target's key is looked up when it masks, so browsing the catalog needs no secret.
-    is_key = place[:2] == ("masking", "targets") and place[3:] == ("key",)
-    return expand_variables(data, ".".join(place)) if isinstance(data, str) and not is_key else data
+    is_due = isinstance(data, str) and not _SECRETS.fullmatch(".".join(place))
+    return expand_variables(data, ".".join(place)) if is_due else data
 
 
 def _describe(place: tuple[int | str, ...], message: str) -> str:
