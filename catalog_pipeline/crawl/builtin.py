@@ -1,5 +1,6 @@
 """The flows for the built-in formats."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
@@ -10,12 +11,21 @@ from catalog_pipeline.crawl.flows import DatasetName, Flows
 from catalog_pipeline.crawl.layout import place
 from catalog_pipeline.crawl.metadata import declare, to_maps
 from catalog_pipeline.crawl.sampling import Sampler, read_options, spread
-from catalog_pipeline.crawl.schema_files import Declaration, is_schema_file, read_declaration
+from catalog_pipeline.crawl.schema_choice import choose, declaration_for, schema_of, unlisted_beside
+from catalog_pipeline.crawl.schema_files import (
+    DESCRIBED,
+    FORMATS,
+    Declaration,
+    SchemaFile,
+    described_format,
+    is_schema_file,
+    load_file,
+)
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Chunk, Reader, RecordCounter
 from catalog_pipeline.formats.registry import SUFFIXES, format_of, reader_class, suffix_of
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import CatalogError, InputError, safe_message
 
 # Get Metadata takes only a glance: the snapshot refines what it finds.
 _PROBED_FILES = 8
@@ -25,9 +35,13 @@ _GLANCED_RECORDS = 100
 
 def get_metadata(source: Source) -> list[dict[str, Any]]:
     datasets, schema_files = _sort_files(source)
-    for file in schema_files:
-        with source.reading(file):
-            _declare(source, datasets, file, read_declaration(source, file))
+    schemas = _load(source, schema_files)
+    used = {path for each in schemas.values() if each for path in each.imports if path.endswith(".proto")}
+    for dataset in [each for each in datasets.values() if each.format in DESCRIBED]:
+        used.add(_describe(source, dataset, schemas))
+    for found in filter(None, schemas.values()):
+        with source.reading(found.path):
+            _declare(source, datasets, found, found.path in used)
     for dataset in datasets.values():
         _glance(source, dataset)
     return [entry for dataset in datasets.values() for entry in to_maps(dataset)]
@@ -61,7 +75,8 @@ FLOWS = Flows(get_metadata, get_files_list, get_data_snapshot, write_masked_copy
 
 
 def _reader(source: Source, dataset: Dataset, file: str, limit: int | None = None) -> Reader:
-    return reader_class(dataset.format)(partial(source.open, file), read_options(dataset, limit))
+    schema = [schema_of(source, dataset, file)] if dataset.format in DESCRIBED else []
+    return reader_class(dataset.format)(partial(source.open, file), read_options(dataset, limit), *schema)
 
 
 def _sort_files(source: Source) -> tuple[dict[str, Dataset], list[str]]:
@@ -91,16 +106,55 @@ def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
     return Dataset(source.name, *place(source.names.show(file), source.layout, root_name), format_name)
 
 
-def _declare(source: Source, datasets: dict[str, Dataset], file: str, declaration: Declaration) -> None:
-    """Give a schema to the datasets of its name: beside it or, failing that, anywhere in the source."""
-    own = _dataset_of(source, file, declaration.format)
-    namesakes = [found for found in datasets.values() if found.name.casefold() == own.name.casefold()]
-    neighbours = [found for found in namesakes if found.schema.casefold() == own.schema.casefold()]
-    with_data = [found for found in namesakes if found.files]
-    for dataset in neighbours or with_data or [datasets.setdefault(own.key, own)]:
-        dataset.fields.update({node.path: declare(node) for node in deepcopy(declaration.fields)})
-        if dataset.format == declaration.format:
-            dataset.settings.update(declaration.settings)
+def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
+    """None for a file that is broken."""
+    schemas: dict[str, SchemaFile | None] = dict.fromkeys(files)
+    for file in files:
+        with source.reading(file):
+            schemas[file] = load_file(source, file)
+    return schemas
+
+
+def _describe(source: Source, dataset: Dataset, listed: dict[str, SchemaFile | None]) -> str:
+    """Give a Protobuf or CBC dataset the schema that its reader needs. Returns its path, if there is one."""
+    path = ""
+    try:
+        schemas = {file: each for file, each in listed.items() if described_format(file) == dataset.format}
+        for file in unlisted_beside(source, dataset.files[0], dataset.format):
+            schemas[file] = None
+            with suppress(InputError):  # it matters only if it is chosen
+                schemas[file] = load_file(source, file)
+        if path := choose(source, dataset, schemas) or "":
+            _apply(dataset, declaration_for(source, dataset, schemas.get(path) or load_file(source, path)))
+    except (CatalogError, OSError) as error:
+        place = f"its schema {source.names.show(path)}: " if path else ""
+        for file in dataset.files:
+            source.report(file, place + safe_message(error))
+    return path
+
+
+def _declare(source: Source, datasets: dict[str, Dataset], found: SchemaFile, is_used: bool) -> None:
+    """Give a schema to the datasets of its name: beside it or, failing that, anywhere in the source.
+
+    One that describes none, and that no other dataset or schema uses, is a dataset of its own.
+    """
+    own = _dataset_of(source, re.sub(r"(?i)\.cbc\.json", ".cbc", found.path), FORMATS[found.schema.language])
+    namesakes = [each for each in datasets.values() if each.name.casefold() == own.name.casefold()]
+    neighbours = [each for each in namesakes if each.schema.casefold() == own.schema.casefold()]
+    described = neighbours or [each for each in namesakes if each.files]
+    if not described and not is_used and found.has_records:
+        declaration = found.declaration()
+        _apply(datasets.setdefault(own.key, own), declaration)
+    elif described := [each for each in described if not (each.files and each.format in DESCRIBED)]:
+        declaration = found.declaration()
+        for dataset in described:
+            _apply(dataset, declaration)
+
+
+def _apply(dataset: Dataset, declaration: Declaration) -> None:
+    dataset.fields.update({node.path: declare(node) for node in deepcopy(declaration.fields)})
+    if dataset.format == declaration.format:
+        dataset.settings.update(declaration.settings)
 
 
 def _glance(source: Source, dataset: Dataset) -> None:

@@ -1,6 +1,5 @@
-"""Avro schemas, JSON Schemas and XSDs that lie among a source's files."""
+"""Schemas that lie among a source's files."""
 
-import json
 import posixpath
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,20 +8,67 @@ from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.registry import suffix_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.schemas import texts
+from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema, parse
 
-MAX_SCHEMA_BYTES = 8 << 20
+# The format of the data that a schema describes, until files say otherwise.
+FORMATS = {
+    Language.AVRO: "avro",
+    Language.JSON: "json",
+    Language.XSD: "xml",
+    Language.PROTOBUF: "protobuf",
+    Language.CBC: "cbc",
+}
+# Files of these formats cannot be read without their schema.
+DESCRIBED = ("protobuf", "cbc")
+
+_SUFFIXES = (".schema.json", *(each for each in SUFFIXES if SUFFIXES[each] in FORMATS and each != ".json"))
 
 
 @dataclass
 class Declaration:
-    format: str  # of the data that it describes, until files say otherwise
+    format: str
     fields: list[Field]
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass
+class SchemaFile:
+    path: str
+    schema: Schema
+    contents: dict[str, bytes]  # of this file and of those that it needs, by path
+
+    @property
+    def imports(self) -> set[str]:
+        return self.contents.keys() - {self.path}
+
+    @property
+    def has_records(self) -> bool:
+        """A `.proto` may define nothing but options, enums or services."""
+        if self.schema.language is not Language.PROTOBUF:
+            return True
+        from catalog_pipeline.schemas.protobuf import compiled
+
+        return bool(compiled(self.schema).roots)
+
+    def declaration(self) -> Declaration:
+        if self.schema.language is not Language.XSD:
+            return Declaration(FORMATS[self.schema.language], parse(self.schema).fields)
+        from catalog_pipeline.schemas.xsd import xsd_fields
+
+        tree = xsd_fields(self.contents[self.path], lambda name: self.contents[texts.beside(self.path, name)])
+        return Declaration("xml", tree.fields, tree.settings)
+
+
+def described_format(file: str) -> str | None:
+    """What a file describes, if its name shows it to be a schema."""
+    return FORMATS[language_of(_unpacked(file))] if _unpacked(file).lower().endswith(_SUFFIXES) else None
+
+
 def is_schema_file(source: Source, file: str) -> bool:
-    if suffix_of(file) in (".avsc", ".xsd") or file.lower().endswith(".schema.json"):
-        return True
+    if found := described_format(file):
+        return found in ("json", "cbc") or suffix_of(file) not in source.suffixes
     if suffix_of(file) != ".json":
         return False
     with source.open(file) as stream:
@@ -32,47 +78,36 @@ def is_schema_file(source: Source, file: str) -> bool:
     from catalog_pipeline.schemas.json_schema import is_json_schema
 
     try:
-        return is_json_schema(_document(source, file))
+        text = texts.read_json_text(file, lambda path: _content(source, path))
+        return is_json_schema(texts.json_document(texts.found(text)))
     except InputError:
         return False  # data then, and its reader names the fault
 
 
-def read_declaration(source: Source, file: str) -> Declaration:
-    def sibling(reference: str) -> str:
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(file), reference))
-        if path not in source.files():
-            raise InputError("it refers to a schema that is not among the source's files")
-        return path
+def load_file(source: Source, file: str) -> SchemaFile:
+    """A schema that data needs is read even if it is not listed, but never from outside the source."""
+    name, contents = _unpacked(file), {}
+    is_needed = described_format(file) in DESCRIBED
 
-    if suffix_of(file) == ".avsc":
-        from catalog_pipeline.schemas.avro import avro_fields
+    def read(path: str) -> bytes | None:
+        path = file if path == name else path
+        is_inside = not posixpath.isabs(path) and ".." not in path.split("/")
+        if not (is_inside if is_needed else path in source.files()):
+            return None
+        if (content := _content(source, path)) is not None:
+            contents[path] = content
+        return content
 
-        return Declaration("avro", avro_fields(_document(source, file)))
-    if suffix_of(file) == ".xsd":
-        from catalog_pipeline.schemas.xsd import xsd_fields
-
-        tree = xsd_fields(_content(source, file), lambda reference: _content(source, sibling(reference)))
-        return Declaration("xml", tree.fields, tree.settings)
-    from catalog_pipeline.schemas.json_schema import json_schema_fields
-
-    fields = json_schema_fields(
-        _document(source, file), lambda reference: _document(source, sibling(reference))
-    )
-    return Declaration("json", fields)
+    return SchemaFile(file, load_schema(name, read), contents)
 
 
-def _content(source: Source, file: str) -> bytes:
-    with source.open(file) as stream:
-        content = stream.read(MAX_SCHEMA_BYTES + 1)
-    if len(content) > MAX_SCHEMA_BYTES:
-        raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
-    return content
-
-
-def _document(source: Source, file: str) -> Any:
+def _content(source: Source, file: str) -> bytes | None:
     try:
-        return json.loads(_content(source, file))
-    except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-    except (UnicodeDecodeError, RecursionError):
-        raise InputError("not a JSON document of ordinary depth in UTF-8") from None
+        with source.open(file) as stream:
+            return stream.read(texts.MAX_SCHEMA_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def _unpacked(file: str) -> str:
+    return file[: -len(".gz")] if file.lower().endswith(".gz") else file

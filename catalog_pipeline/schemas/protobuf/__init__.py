@@ -5,7 +5,9 @@ import base64
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.event_types import type_of
 from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.protobuf.deriving import derive
 from catalog_pipeline.schemas.protobuf.descriptors import (
     compiled,
     message_indexes,
@@ -16,12 +18,22 @@ from catalog_pipeline.schemas.protobuf.imports import read_imports
 from catalog_pipeline.schemas.protobuf.options import Annotations
 from catalog_pipeline.schemas.protobuf.tree import Tree
 from catalog_pipeline.schemas.shapes import parsed
+from catalog_pipeline.schemas.texts import read_bytes
 
-__all__ = ["event_type", "load", "message_indexes", "message_name", "parse"]
+__all__ = [
+    "compiled",
+    "derive",
+    "event_type",
+    "load",
+    "message_indexes",
+    "message_name",
+    "parse",
+    "root_message",
+]
 
 
 def load(path: str, read: Read) -> Schema:
-    if (content := read(path)) is None:
+    if (content := read_bytes(path, read)) is None:
         raise InputError("there is no such schema file")
     if not path.lower().endswith(".proto"):
         return Schema(Language.PROTOBUF, base64.b64encode(content).decode())
@@ -39,6 +51,5 @@ def parse(schema: Schema) -> Parsed:
 
 
 def event_type(schema: Schema) -> EventType:
-    from catalog_pipeline.schemas.event_types import type_of
-
+    """A field that has a default may be left out of an event, so only `required` ones are not nullable."""
     return type_of(Tree(root_message(schema)).root)

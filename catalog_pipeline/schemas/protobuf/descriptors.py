@@ -13,8 +13,9 @@ from google.protobuf.message import DecodeError
 
 from catalog_pipeline.model.errors import InputError, check_choice
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.schemas.protobuf.imports import referenced_texts, with_built_ins
+from catalog_pipeline.schemas.protobuf.imports import with_built_ins
 from catalog_pipeline.schemas.protobuf.protoc import ROOT, compile_files, invalid
+from catalog_pipeline.schemas.texts import all_references
 
 # The classes of descriptors differ between Protobuf's implementations.
 Descriptor = Any
@@ -62,13 +63,17 @@ class Compiled:
                 pending += [field.message_type for field in message.fields]
         return found
 
+    @cached_property
+    def roots(self) -> list[str]:
+        """The messages that could be records: those at the top of a file, unless they are for options."""
+        return [name for name, at in self.messages.items() if len(at) == 1 and name not in self.option_types]
+
     def root(self, wanted: str | None) -> Descriptor:
         names = list(self.messages)
         if not names:
             raise InputError("the Protobuf schema defines no message")
         if wanted is None:
-            tops = (name for name in names if len(self.messages[name]) == 1)
-            wanted = next((name for name in tops if name not in self.option_types), names[0])
+            wanted = (self.roots or names)[0]
         elif (wanted := wanted.removeprefix(".")) not in names:
             alike = [name for name in names if name.endswith(f".{wanted}")]
             nearest = [name for name in alike if len(self.messages[name]) == wanted.count(".") + 1] or alike
@@ -77,7 +82,7 @@ class Compiled:
 
 
 def compiled(schema: Schema) -> Compiled:
-    return _compiled(schema.text, tuple(referenced_texts(schema).items()))
+    return _compiled(schema.text, tuple((name, each.text) for name, each in all_references(schema).items()))
 
 
 def root_message(schema: Schema) -> Descriptor:

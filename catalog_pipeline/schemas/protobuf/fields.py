@@ -66,3 +66,12 @@ def wrapped(message: Descriptor) -> FieldDescriptor | None:
         message.file.name == "google/protobuf/wrappers.proto" or own_name(message.fields[0]) == VALUE
     )
     return message.fields[0] if is_wrapper else None
+
+
+def integers(field: FieldDescriptor) -> range | None:
+    """The values of an integer field."""
+    name = type_name(field)
+    if field.enum_type or field.message_type or not name.endswith(("32", "64")):
+        return None
+    bits = int(name[-2:])
+    return range(1 << bits) if name.startswith(("uint", "fixed")) else range(-(1 << bits - 1), 1 << bits - 1)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import PurePosixPath
 
-from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.parsing import Read
+from catalog_pipeline.schemas.texts import read_bytes
 
 # Comments and strings are matched too, so that what they hold is passed over.
 _IMPORT = re.compile(
@@ -55,7 +55,9 @@ def read_imports(path: str, text: str, read: Read) -> dict[str, str]:
     for name in pending:
         if name in found or not is_inside(name) or not name.lower().endswith(".proto"):
             continue
-        contents = (read(str(folder / name)) for folder in _import_roots(PurePosixPath(path), name))
+        contents = (
+            read_bytes(str(folder / name), read) for folder in _import_roots(PurePosixPath(path), name)
+        )
         if (content := next((each for each in contents if each is not None), None)) is not None:
             found[name] = content.decode("utf-8-sig", "replace")
             pending += imports_of(found[name])
@@ -68,17 +70,6 @@ def _import_roots(path: PurePosixPath, name: str) -> Iterator[PurePosixPath]:
     for folder in path.parent.parents:
         if not path.is_absolute() or path.is_relative_to(folder / name.partition("/")[0]):
             yield folder
-
-
-def referenced_texts(schema: Schema) -> dict[str, str]:
-    """The references at every depth. Of two with one name, the nearer counts."""
-    texts: dict[str, str] = {}
-    pending = list(schema.references.items())
-    for name, reference in pending:
-        if name not in texts:
-            texts[name] = reference.text
-            pending += reference.references.items()
-    return texts
 
 
 def with_built_ins(texts: dict[str, str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
@@ -36,13 +37,13 @@ class _Worker:
         with self.lock:
             if self.process is None or self.process.poll() is not None:
                 self._start()
-            assert self.process and self.process.stdin and self.process.stdout
+            process: Any = self.process
             self.errors.seek(0)
             self.errors.truncate()
             code = ""
             try:
-                print(json.dumps(arguments), file=self.process.stdin, flush=True)
-                code = self.process.stdout.readline().strip()
+                print(json.dumps(arguments), file=process.stdin, flush=True)
+                code = process.stdout.readline().strip()
             finally:
                 if not code:
                     self.stop()

@@ -1,5 +1,6 @@
 """A Protobuf schema's shapes, and the JSON that mappings see of it."""
 
+from operator import attrgetter
 from typing import Any
 
 from catalog_pipeline.model.fields import FieldType
@@ -27,7 +28,7 @@ _FIELD_TYPES = {
 
 
 class Tree:
-    """Without annotations it gives the shapes alone."""
+    """Without annotations it gives the shapes of events alone."""
 
     def __init__(self, root: Descriptor, annotations: Annotations | None = None) -> None:
         self._annotations = annotations
@@ -62,7 +63,8 @@ class Tree:
             shape.null = message.fields[0].has_presence
         else:
             shape.types, shape.members = [FieldType.RECORD], fields
-            shape.required = {name for name, field in members(message).items() if _always_there(field)}
+            needed = _always_there if self._annotations else attrgetter("is_required")
+            shape.required = {name for name, field in members(message).items() if needed(field)}
         if not message.file.name.startswith("google/"):  # whose comments say nothing of the user's data
             self._define(shape, message, type="record", fields=[member.node for member in fields.values()])
 

@@ -1,0 +1,1 @@
+"""The Compact Binary Codec, in the dialects of Viasat and MAPS Messaging."""

@@ -1,0 +1,56 @@
+"""Typed events as CBC messages."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any
+
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.cbc.codes import code_of, value_of
+from catalog_pipeline.formats.cbc.wire import Unpacked, pack, unpack, unpack_file
+from catalog_pipeline.formats.tree.codec import ValueCodec
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.schemas.cbc.layout import Layout, read_layout
+from catalog_pipeline.schemas.conversions import refuse
+
+
+class CbcCodec(ValueCodec):
+    language = Language.CBC
+    needs_schema = True
+
+    def parse(self, payload: bytes) -> Any:
+        found = unpack(self._layout, payload, partial(value_of, self._layout.dialect))
+        if len(found.payload) < len(payload):
+            refuse("bytes follow the end of the message")
+        return self._value(found)
+
+    def encode(self, value: Any) -> bytes:
+        return pack(self._layout, value, partial(code_of, self._layout.dialect))
+
+    def payloads(self, opener: Opener) -> Iterator[bytes]:
+        return (found.payload for found in self._unpacked(opener))
+
+    def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
+        """Only decoding finds the end of a message, so here that is not done a second time."""
+        return self.batches(
+            ((found, len(found.payload)) for found in self._unpacked(opener)),
+            lambda found: self.conform(self._value(found)),
+            lambda each: reject(Reject(each.position, each.error, each.payload.payload)),
+        )
+
+    def _unpacked(self, opener: Opener) -> Iterator[Unpacked]:
+        return unpack_file(self._layout, opener, partial(value_of, self._layout.dialect))
+
+    def _value(self, found: Unpacked) -> Any:
+        if (chosen := self._layout.chosen) and found.message is not chosen:
+            refuse(f"it is the message {found.message.name}, not {chosen.name}")
+        if found.fault:
+            raise found.fault
+        return found.value
+
+    @cached_property
+    def _layout(self) -> Layout:
+        if self.schema is None:
+            raise ConfigError("CBC needs a schema: give a .cbc.json file")
+        return read_layout(self.schema)

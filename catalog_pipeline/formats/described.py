@@ -1,0 +1,76 @@
+"""The base of the readers whose records mean nothing without a schema file."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, BinaryIO, ClassVar, cast
+
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.tree.chunk import TreeChunk
+from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.schemas.parsing import parse
+
+_CHUNK_RECORDS = 5000
+_CHUNK_BYTES = 1 << 19
+
+
+def marked(base: type, scalar: Scalar) -> type:
+    """A subclass whose values are shown and replaced in their own way, such as integers of so many bits."""
+    return type(base.__name__, (base,), {"scalar": scalar, "__slots__": ()})
+
+
+class DescribedReader(Reader):
+    lacks_schema: ClassVar[str]  # says what to add
+
+    def __init__(self, opener: Opener, options: ReadOptions, schema: Schema | None = None) -> None:
+        super().__init__(opener, options)
+        if schema is None:
+            raise InputError(self.lacks_schema)
+        self.schema = schema
+
+    @abstractmethod
+    def records(self) -> Iterator[tuple[Any, int]]:
+        """Each as dicts, lists and scalars, which may be `marked`, with its size in bytes."""
+
+    @abstractmethod
+    def encoded(self, record: Any) -> bytes:
+        """As it stands in the file."""
+
+    def fields(self) -> list[Field]:
+        return parse(self.schema).fields
+
+    def chunks(self) -> Iterator[Chunk]:
+        values: list[Any] = []
+        held, most = 0, self.options.chunk_records or _CHUNK_RECORDS
+        for record, size in self.records():
+            if len(values) >= most or held >= _CHUNK_BYTES:
+                yield self._chunk(values)
+                values, held = [], 0
+            values.append(record)
+            held += size
+        yield self._chunk(values)
+
+    def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
+        for chunk in chunks:
+            out.write(b"".join(map(self.encoded, cast(TreeChunk, chunk).values)))
+
+    def count_copy(self, copy: Opener) -> int:
+        return type(self)(copy, self.options, self.schema).count()
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def _chunk(self, values: list[Any]) -> TreeChunk:
+        chunk = TreeChunk(values)
+        chunk.gather(self._layout, lambda kind: getattr(kind, "scalar", None) or python_scalar(kind))
+        return chunk
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(replace(self.options, declared=self.options.declared or self.fields()))

@@ -1,0 +1,1 @@
+"""Protobuf messages, alone and in length-delimited files."""

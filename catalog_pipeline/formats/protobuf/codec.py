@@ -1,0 +1,159 @@
+"""Typed events as Protobuf messages."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, NoReturn
+
+from google.protobuf.message import EncodeError
+from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.protobuf import framing
+from catalog_pipeline.formats.protobuf.trees import Convert, Trees
+from catalog_pipeline.formats.tree.codec import ValueCodec
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, refuse
+from catalog_pipeline.schemas.json_values import TOO_DEEP, unchanged
+from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
+from catalog_pipeline.schemas.protobuf.fields import SCALARS, integers, own_name, type_name
+
+_TO_TIMESTAMP = conformer(EventType(Kind.TIMESTAMP))
+_TO_MILLISECONDS = conformer(EventType(Kind.INT64), convert=True)
+
+
+class ProtobufCodec(ValueCodec):
+    language = Language.PROTOBUF
+    needs_schema = True
+
+    def parse(self, payload: bytes) -> Any:
+        message = framing.parse_message(self._kind, payload)
+        value = self._values.read(message)
+        if framing.discard_unknown(message):
+            refuse("has a field that the schema lacks")
+        _check_required(message)
+        return value
+
+    def decode(self, payload: bytes) -> Any:
+        """The schema has typed each value already."""
+        return self.parse(payload)
+
+    def encode(self, value: Any) -> bytes:
+        message = self._kind()
+        try:
+            self._values.fill(message, value)
+            _check_required(message)
+            payload: bytes = message.SerializeToString(deterministic=True)
+        except (RecursionError, EncodeError):
+            refuse(TOO_DEEP)
+        framing.parse_message(self._kind, payload)  # a message can be written that is too deep to read
+        return payload
+
+    def payloads(self, opener: Opener) -> Iterator[bytes]:
+        if not (is_delimited := framing.is_delimited(self._kind, opener)):
+            self.warnings.append(framing.UNDELIMITED)
+        return framing.payloads(opener, is_delimited)
+
+    def frame(self, payloads: list[bytes]) -> bytes:
+        return b"".join(map(framing.delimited, payloads))
+
+    @cached_property
+    def _kind(self) -> Any:
+        if self.schema is None:
+            raise ConfigError("Protobuf needs a schema: give a .proto file or a descriptor set")
+        return GetMessageClass(root_message(self.schema))
+
+    @cached_property
+    def _values(self) -> Trees:
+        return _Values()
+
+
+class _Values(Trees):
+    def read(self, message: Any) -> Any:
+        for unknown in UnknownFieldSet(message):
+            if known := message.DESCRIPTOR.fields_by_number.get(unknown.field_number):
+                cause = "a number that its enum lacks" if known.enum_type else "a value of another type"
+                raise InvalidEventError((own_name(known),), f"has {cause}")
+            refuse(f"has the field number {unknown.field_number}, which the schema lacks")
+        return super().read(message)
+
+    def scalar(self, field: FieldDescriptor) -> tuple[Convert, Convert]:
+        if field.enum_type:
+            return _enum(field)
+        name = type_name(field)
+        check = conformer(SCALARS[name])
+        if not (held := integers(field)):
+            return (_text, lambda value: _encodable(check(value))) if name == "string" else (unchanged, check)
+
+        def write(value: Any) -> int:
+            number = int(check(_TO_MILLISECONDS(value) if type(value) is datetime else value))
+            return number if number in held else refuse(f"is out of the range of {name}")
+
+        return (Decimal if SCALARS[name].kind is Kind.DECIMAL else unchanged), write
+
+    def key(self, field: FieldDescriptor) -> tuple[Convert, Convert]:
+        if type_name(field) == "string":
+            return self.scalar(field)
+        if not (held := integers(field)):
+            flags = {"false": False, "true": True}
+            return (lambda key: str(key).lower()), (
+                lambda key: flags[key] if key in flags else _bad_key(field)
+            )
+
+        def write(key: str) -> int:
+            is_number = re.fullmatch(r"0|-?[1-9][0-9]{0,19}", key)
+            return int(key) if is_number and int(key) in held else _bad_key(field)
+
+        return str, write
+
+    def read_timestamp(self, seconds: int, nanos: int) -> datetime:
+        if nanos % 1000 or not 0 <= nanos < 10**9:
+            refuse(TOO_FINE if nanos % 1000 else "is no valid Timestamp")
+        try:
+            return EPOCH + timedelta(0, seconds, nanos // 1000)
+        except OverflowError:
+            refuse("lies outside the years 1 to 9999")
+
+    def write_timestamp(self, value: Any) -> tuple[int, int]:
+        since = _TO_TIMESTAMP(value) - EPOCH
+        return since.days * 86_400 + since.seconds, since.microseconds * 1000
+
+
+def _enum(field: FieldDescriptor) -> tuple[Convert, Convert]:
+    numbers = {value.name: value.number for value in field.enum_type.values}
+    names = {number: name for name, number in reversed(numbers.items())}  # of aliases, the first
+    check = conformer(EventType(Kind.ENUM, symbols=tuple(numbers)))
+    return (
+        lambda number: names.get(number) or refuse("has a number that its enum lacks"),
+        lambda name: numbers[check(name)],
+    )
+
+
+def _text(value: str | bytes) -> str:
+    """proto2 gives bytes for what it cannot decode."""
+    return value if isinstance(value, str) else refuse("is not valid UTF-8")
+
+
+def _encodable(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        refuse("holds half a character, which UTF-8 cannot")
+
+
+def _bad_key(field: FieldDescriptor) -> NoReturn:
+    refuse(f"is no {type_name(field)}")
+
+
+def _check_required(message: Any) -> None:
+    if not message.IsInitialized():
+        # What stands in brackets is the key of a map, and so data.
+        path = re.sub(r"\[.*\]", "", message.FindInitializationErrors()[0], flags=re.DOTALL)
+        raise InvalidEventError(tuple(path.split(".")), "is required, but absent")

@@ -1,0 +1,170 @@
+"""Files of Protobuf messages. A copy holds only what was examined."""
+
+import re
+import struct
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.described import DescribedReader, marked
+from catalog_pipeline.formats.protobuf import framing
+from catalog_pipeline.formats.protobuf.trees import Convert, Trees
+from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, show_bytes
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.schemas.conversions import EPOCH
+from catalog_pipeline.schemas.json_values import shortest_float32, unchanged
+from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
+from catalog_pipeline.schemas.protobuf.fields import integers, map_entry, type_name
+
+_UNKNOWN = "some messages have fields that the schema lacks; they cannot be examined, so the copy omits them"
+_OPAQUE = "{} holds packed or compressed data that cannot be examined, so the copy omits it"
+_COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")  # gzip, zstd, zip
+_CONTROL = re.compile(rb"[\x00-\x1f]")
+_WORD = re.compile(rb"[\w@. +-]{3}")
+
+
+class ProtobufReader(DescribedReader):
+    lacks_schema = (
+        "a Protobuf file needs its schema: put a .proto or descriptor set of the same name beside it"
+    )
+
+    def records(self) -> Iterator[tuple[Any, int]]:
+        if not self._is_delimited:
+            self.warn(framing.UNDELIMITED)
+        for number, payload in enumerate(framing.payloads(self.opener, self._is_delimited), 1):
+            try:
+                message = framing.parse_message(self._kind, payload)
+            except InvalidEventError as error:
+                raise InputError(f"record {number}: {error}") from None
+            if framing.discard_unknown(message):
+                self.warn(_UNKNOWN)
+            yield self._trees.read(message), len(payload)
+
+    def encoded(self, record: Any) -> bytes:
+        message = self._kind()
+        self._trees.fill(message, record)
+        payload: bytes = message.SerializePartialToString(deterministic=True)
+        return framing.delimited(payload) if self._is_delimited else payload
+
+    def count(self) -> int:
+        return self.count_copy(self.opener)
+
+    def count_copy(self, copy: Opener) -> int:
+        return sum(1 for _ in framing.payloads(copy, self._is_delimited))
+
+    def fits(self) -> bool:
+        """Whether the schema accounts for every byte of the first messages."""
+        return framing.fits(self._kind, self.opener, self._is_delimited)
+
+    @cached_property
+    def _kind(self) -> Any:
+        return GetMessageClass(root_message(self.schema))
+
+    @cached_property
+    def _is_delimited(self) -> bool:
+        return framing.is_delimited(self._kind, self.opener)
+
+    @cached_property
+    def _trees(self) -> Trees:
+        return _Marked(self.warn)
+
+
+class _Marked(Trees):
+    """Values stay as they are on the wire, so that any can be written back."""
+
+    keeps_nulls = True
+
+    def __init__(self, warn: Convert) -> None:
+        super().__init__()
+        self._warn = warn
+
+    def scalar(self, field: FieldDescriptor) -> tuple[Convert, Convert]:
+        if field.enum_type:
+            return marked(int, _enum(field.enum_type)), int
+        if held := integers(field):
+            return marked(int, Scalar(FieldType.INTEGER, int.__repr__, partial(_integer, held))), int
+        readers: dict[str, Convert] = {
+            "float": _FLOAT32,
+            "bytes": partial(self._bytes, field),
+            "string": lambda value: value if type(value) is str else show_bytes(value),
+        }
+        return readers.get(type_name(field), unchanged), unchanged
+
+    key = scalar
+
+    def read_timestamp(self, seconds: int, nanos: int) -> Any:
+        return _TIMESTAMP((seconds, nanos))
+
+    def write_timestamp(self, value: Any) -> tuple[int, int]:
+        return value[0], value[1]
+
+    def entries(self, field: FieldDescriptor, entries: dict[Any, Any]) -> list[tuple[Any, Any]]:
+        """Masked keys that collide were numbered as text, which only a map of strings can hold."""
+        key_field, _ = map_entry(field) or (field, None)
+        if type_name(key_field) == "string":
+            return list(entries.items())
+        free = (key for key in (count() if integers(key_field) else (False, True)) if key not in entries)
+        return [(next(free) if isinstance(key, str) else key, value) for key, value in entries.items()]
+
+    def _bytes(self, field: FieldDescriptor, value: bytes) -> bytes:
+        is_any = field.full_name == "google.protobuf.Any.value"
+        if value and (is_any or value.startswith(_COMPRESSED) or _is_message(value)):
+            self._warn(_OPAQUE.format(field.full_name))
+            return b""
+        return value
+
+
+def _is_message(value: bytes) -> bool:
+    """Whether bytes are a serialized message with text in it. Random bytes seldom are."""
+    try:
+        fields = UnknownFieldSet(Empty.FromString(value)) if _CONTROL.search(value) else ()
+    except DecodeError:
+        return False
+    return any(isinstance(each.data, bytes) and _WORD.search(each.data) for each in fields)
+
+
+def _enum(enum: Any) -> Scalar:
+    numbers = {value.name: value.number for value in enum.values}
+    names = {number: name for name, number in reversed(numbers.items())}
+    first = enum.values[0].number
+    return Scalar(
+        FieldType.ENUM, lambda code: names.get(code, str(code)), lambda text: numbers.get(text, first)
+    )
+
+
+def _integer(held: range, text: str) -> int:
+    if (number := parse_integer(text)) not in held:
+        raise OverflowError("too many bits")
+    return number
+
+
+def _float32(text: str) -> float:
+    struct.pack("<f", float(text))  # raises where it is too large
+    return float(text)
+
+
+def _show_timestamp(value: tuple[int, int]) -> str:
+    seconds, nanos = value
+    fraction = f".{nanos:09}".rstrip("0") if nanos else ""
+    return f"{np.datetime64(seconds, 's')}{fraction}Z"  # Python's own times end at the year 9999
+
+
+def _timestamp(text: str) -> tuple[int, int]:
+    moment = datetime.fromisoformat(text)
+    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
+    return since // timedelta(seconds=1), since.microseconds * 1000
+
+
+_FLOAT32 = marked(float, Scalar(FieldType.FLOAT, lambda value: repr(shortest_float32(value)), _float32))
+_TIMESTAMP = marked(tuple, Scalar(FieldType.TIMESTAMP, _show_timestamp, _timestamp))
