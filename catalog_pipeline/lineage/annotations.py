@@ -129,7 +129,12 @@ def _is_url(text: str) -> bool:
 
 
 def _quoted(value: Any) -> str:
-    return _brief(json.dumps(value, ensure_ascii=False, default=lambda number: json.loads(str(number))))
+    items = value if isinstance(value, list) else [value]
+    return _brief(", ".join(_KINDS[type(i)] if isinstance(i, dict | list) else _literal(i) for i in items))
+
+
+def _literal(value: Any) -> str:
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
 
 
 def _brief(text: str) -> str:

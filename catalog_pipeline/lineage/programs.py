@@ -20,30 +20,32 @@ from catalog_pipeline.schemas.parsing import Parsed
 
 # jq gives null for what is absent. Where the expression is a path, the path tells which it was.
 _ABSENCE = """
-def is_absent(f): try (path(f) as $path | $path != []
-  and (getpath($path[:-1]) | . == null or (has($path[-1]) | not))) catch false;
+def is_absent(f): [try (path(f) as $path | $path != []
+  and (getpath($path[:-1]) | . == null or (has($path[-1]) | not)))] == [true];
 def nothing_at(f): try (if f != null then null elif is_absent(f) then [] else [null] end) catch null;
 """
 # An expression that is stopped again and again gets less time, and then none, for the rest of the run.
 _PATIENT_STOPS, _BRIEF_SECONDS, _MOST_STOPS = 2, 0.1, 25
 
 # Numbers keep their digits.
-_read = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
+_decode = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 
 
-def program_input(parsed: Parsed) -> Any:
+def program_input(parsed: Parsed) -> str:
     """jq spends most of its time reading, so a node that lies in the document is given by its path."""
+    document, nodes = _as_object(parsed.document), list(map(_as_object, parsed.nodes.values()))
     places: dict[int, list[str | int]] = {}
-    pending: list[tuple[Any, list[str | int]]] = [(parsed.document, [0])]
+    pending: list[tuple[Any, list[str | int]]] = [(document, [0])]
     while pending:
         part, path = pending.pop()
         if isinstance(part, dict | list) and id(part) not in places:
             places[id(part)] = path
             steps = part.items() if isinstance(part, dict) else enumerate(part)
             pending += [(inner, [*path, step]) for step, inner in steps if isinstance(inner, dict | list)]
-    others = {id(node): node for node in parsed.nodes.values() if id(node) not in places}
+    others = {id(node): node for node in nodes if id(node) not in places}
     places |= {identity: [2, position] for position, identity in enumerate(others)}
-    return [parsed.document, [places[id(node)] for node in parsed.nodes.values()], list(others.values())]
+    whole = [document, [places[id(node)] for node in nodes], list(others.values())]
+    return json.dumps(whole, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 
 
 def check(mapping: Mapping, sandbox: Sandbox) -> None:
@@ -76,9 +78,9 @@ class Evaluator:
         running = self._running
         try:
             lines = self._sandbox.receive() if running else [b"[]"] * len(self._inputs)
+            results = list(map(_read, lines))
         except LimitError:
             return [[self._alone(entry, text) for entry in self.mapping.entries] for text in self._inputs]
-        results = [_read(line.decode()) for line in lines]
         for position, entry in enumerate(self.mapping.entries):
             for found in results if entry not in running else ():
                 found.insert(position, self._alone(entry, b""))
@@ -93,13 +95,26 @@ class Evaluator:
             return {"error": f"it was not run, having been stopped on {_MOST_STOPS} other schemas"}
         try:
             [line] = self._sandbox.run(_program((entry,)), [text], self._seconds([entry]))
+            return _read(line)[0]
         except LimitError as error:
             self._stops[entry] += 1
             return {"error": str(error)}
-        return _read(line.decode())[0]
 
     def _seconds(self, entries: Iterable[Entry]) -> float:
         return _BRIEF_SECONDS if any(self._stops[entry] >= _PATIENT_STOPS for entry in entries) else SECONDS
+
+
+def _as_object(schema: Any) -> Any:
+    """Avro's `"string"` and JSON Schema's `true` in their longer forms, in which a key can be absent."""
+    return schema if isinstance(schema, dict) else {} if isinstance(schema, bool) else {"type": schema}
+
+
+def _read(line: bytes) -> list[Any]:
+    try:
+        results: list[Any] = _decode(line.decode())
+    except (ValueError, RecursionError):
+        raise LimitError("its result is nested too deeply") from None
+    return results
 
 
 @lru_cache(maxsize=256)

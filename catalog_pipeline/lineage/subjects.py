@@ -13,7 +13,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.schemas.parsing import parse
-from catalog_pipeline.store.documents import SubjectDataset, serialized
+from catalog_pipeline.store.documents import SubjectDataset
 from catalog_pipeline.store.subjects import StoredSchema
 
 QUALITY = "mapping_quality"
@@ -32,7 +32,7 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
     """Its fields, and all that a later evaluation needs. Raises `InputError`."""
     parsed = parse(schema)
     fields = {node.path: node for node in parsed.fields}
-    text = serialized(program_input(parsed))
+    text = program_input(parsed)
     if len(text) > _MOST_INPUT:
         raise InputError(f"with its references, the schema has more than {_MOST_INPUT >> 20} MiB")
     paths = [show_path(path) for path in parsed.nodes]

@@ -84,7 +84,8 @@ class Catalog:
 
     def history(self, key: str) -> list[Version]:
         query = select(versions, revisions).join(revisions).where(versions.c.dataset == key)
-        found, nodes = [], []
+        found = []
+        nodes: list[Json] = []
         for row in self.connection.execute(query.order_by(versions.c.number)):
             nodes = nodes if row.document["fields"] is None else row.document["fields"]
             dataset, at = from_document(row.document, nodes, row.number), row.at.replace(tzinfo=UTC)

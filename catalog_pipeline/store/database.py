@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.store.documents import serialized
+from catalog_pipeline.store.documents import deserialized, serialized
 
 _LOCK_WAIT_SECONDS = 120
 _WRITER_LOCK = 0x0B0C00  # any number will do, as long as all processes use the same
@@ -21,7 +21,13 @@ def connect(place: str | Path) -> Engine:
     url = URL.create("sqlite", database=str(place)) if isinstance(place, Path) else place
     try:
         # Without `hide_parameters`, an error would quote the values of its statement.
-        engine = create_engine(url, hide_parameters=True, poolclass=NullPool, json_serializer=serialized)
+        engine = create_engine(
+            url,
+            hide_parameters=True,
+            poolclass=NullPool,
+            json_serializer=serialized,
+            json_deserializer=deserialized,
+        )
     except (ArgumentError, ImportError) as error:
         raise ConfigError(f"store: cannot use this URL ({type(error).__name__})") from None
     if engine.dialect.name == "sqlite":

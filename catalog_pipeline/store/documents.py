@@ -113,6 +113,11 @@ def field_rows(dataset: Dataset) -> list[Json]:
 
 def serialized(data: Any) -> str:
     try:
-        return orjson.dumps(data).decode()
+        return orjson.dumps(data, option=orjson.OPT_APPEND_NEWLINE).decode()
     except TypeError:  # a number past 64 bits, text that is not valid Unicode, or deep nesting
         return json.dumps(data)
+
+
+def deserialized(text: str | bytes) -> Any:
+    """orjson would round a long number, so it reads only what it wrote, which ends in a line break."""
+    return orjson.loads(text) if text[-1:] == "\n" else json.loads(text)

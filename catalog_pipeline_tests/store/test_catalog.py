@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import shutil
 import sqlite3
 from contextlib import closing
@@ -6,6 +8,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from catalog_pipeline import store
 from catalog_pipeline.model.errors import CatalogError, ConfigError
 from catalog_pipeline.store.catalog import Changes
 from catalog_pipeline.store.database import connect
@@ -23,6 +26,8 @@ def drift(project, name):
 
 
 def test_the_migrations_give_the_tables(tmp_path):
+    for module in pkgutil.iter_modules(store.__path__, f"{store.__name__}."):
+        importlib.import_module(module.name)  # each defines its own
     with connect(tmp_path / "catalog.db").connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
