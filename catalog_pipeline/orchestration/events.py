@@ -41,10 +41,10 @@ def announce_datasets(context: dg.OpExecutionContext, platform: Platform, change
     live = [dataset for dataset in changed if dataset.key in current]
     if len(current) > MOST_NODES:
         for key in dict.fromkeys(map(schema_key, live)):
-            _announce(context, key, {}, ())
+            announce(context, key, {}, ())
     else:
         for dataset in live:
-            _announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
+            announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
     reload(context, platform.workspace)
 
 
@@ -62,7 +62,7 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
     changed = [key for key in changed if after[key]["copied"]]
     if len(datasets) > MOST_NODES:
         for key in dict.fromkeys(schema_key(datasets[name]) for name in changed):
-            _announce(context, copy_key(key, target), {}, ())
+            announce(context, copy_key(key, target), {}, ())
     else:
         for name in changed:
             summary = after[name]
@@ -72,7 +72,7 @@ def announce_copies(context: dg.OpExecutionContext, platform: Platform, target: 
                 "failed": summary["failed"],
             }
             metadata = {**counts, "dagster/row_count": summary["records"]} if summary["files"] else None
-            _announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
+            announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
     if datasets != datasets_before:
         reload(context, platform.workspace)
 
@@ -85,7 +85,7 @@ def _state(platform: Platform, target: str) -> tuple[dict[str, Dataset], dict[st
         }
 
 
-def _announce(
+def announce(
     context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any] | None, checks: Sequence[Check]
 ) -> None:
     if metadata is not None:

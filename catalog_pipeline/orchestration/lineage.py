@@ -8,7 +8,7 @@ import dagster as dg
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import news
-from catalog_pipeline.orchestration.events import deliver_events, log_checks, log_notes, reload
+from catalog_pipeline.orchestration.events import announce, deliver_events, log_checks, log_notes, reload
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import LINEAGE_KEY, registry_key, subject_key
 from catalog_pipeline.orchestration.subjects import (
@@ -52,9 +52,9 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
             log_checks(step, news(context.instance, [(registry_key(registry), reachable(str(error)))]))
             raise
         log_notes(step, {"warnings": [], **outcome})
+        deliver_events(step, workspace)
         if _announce(step, workspace, registry, outcome, changed):
             reload(step, workspace)
-        deliver_events(step, workspace)
         return dg.MaterializeResult(metadata=_figures(outcome))
 
     return lineage
@@ -68,23 +68,23 @@ def _announce(
     changed: Sequence[Dataset],
 ) -> bool:
     """True if there was anything to tell."""
-    key = registry_key(registry)
-    checks = [(key, check) for check in (reachable(None), *registry_checks(outcome))]
+    key, own = registry_key(registry), [reachable(None), *registry_checks(outcome)]
+    others = [] if changed else [(key, check) for check in own]
+    # Dagster takes the checks of an earlier materialization for stale, so each brings all of its own.
+    if changed:
+        announce(context, key, _figures(outcome), own)
     if has_subject_nodes(outcome):
-        for subject in (subject for subject in changed if not subject.get("removed")):
-            context.log_event(
-                dg.AssetMaterialization(subject_key(subject), metadata=subject_figures(subject))
-            )
-        # Of all subjects: a command, or a run that failed halfway, may have changed others.
         with workspace.store.reading() as catalog:
-            subjects = [
-                subject for subject in catalog.outlines(registry).values() if not subject.get("removed")
-            ]
-        checks += [(subject_key(subject), check) for subject in subjects for check in subject.checks]
-    results = news(context.instance, checks)
-    if changed or results:
-        context.log_event(dg.AssetMaterialization(key, metadata=_figures(outcome)))
-    log_checks(context, results)
+            rest = catalog.outlines(registry)
+        for subject in changed:
+            rest.pop(subject.key, None)
+            if not subject.get("removed"):
+                announce(context, subject_key(subject), subject_figures(subject), subject.checks)
+        # A command, or a run that failed halfway, may have changed these.
+        others += [
+            (subject_key(s), check) for s in rest.values() if not s.get("removed") for check in s.checks
+        ]
+    log_checks(context, results := news(context.instance, others))
     return bool(changed or results)
 
 

@@ -7,29 +7,30 @@ import json
 from datetime import date, timedelta
 from typing import Any
 
+import cbor2
 import fastavro
+import msgpack
 import pyarrow as pa
 import pyarrow.parquet as pq
 from faker import Faker
 from lxml import etree
 from lxml.builder import E
 
+from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.registry import codec_class
+from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model.events import Reject
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.schemas.parsing import Read, event_type, load_schema
+
 Record = dict[str, Any]
 
 _DAYS = ("2026-03-01", "2026-03-02")
 _PAYMENT = {"payment_id": "long", "customer_id": "long", "card_number": "string", "amount": "double"}
-_SUPPLIER = {
-    "$schema": "https://json-schema.org/draft/2020-12/schema",
-    "type": "object",
-    "properties": {
-        "supplier_id": {"type": "integer"},
-        "contact_email": {"type": "string", "description": "Where orders are sent"},
-        "payment_terms": {"type": "string"},
-    },
-}
 
 
-def sample_files() -> dict[str, bytes]:
+def sample_files(read: Read) -> dict[str, bytes]:
+    """`read` gives the schemas that lie beside them."""
     fake = Faker("en_US")
     fake.seed_instance(7)
     customers = [_customer(fake, number) for number in range(1001, 1031)]
@@ -39,7 +40,6 @@ def sample_files() -> dict[str, bytes]:
         "partners/tickets.json": _json({"exported": _DAYS[0], "tickets": tickets}),
         "partners/logins.jsonl.gz": _logins(fake, customers[:12]),
         "partners/payments.avro": _payments(fake, customers[:20]),
-        "partners/suppliers.schema.json": _json(_SUPPLIER),
         "partners/employees.xml": _employees(fake),
         "legacy/members_2026-03-01.txt": _members(fake),
     }
@@ -48,7 +48,33 @@ def sample_files() -> dict[str, bytes]:
         orders = [_order(fake, buyer) for buyer in buyers]
         files[f"partners/orders_{day}.tsv"] = _delimited(orders, "\t")
         files[f"partners/deliveries/dt={day}/part-0.parquet"] = _deliveries(fake, orders)
-    return files
+    return files | _binary_files(fake, customers[:8], read)
+
+
+def _binary_files(fake: Faker, customers: list[Record], read: Read) -> dict[str, bytes]:
+    reviews = [{"email": customer["email"], "stars": fake.random_int(1, 5)} for customer in customers]
+    refunds = [{"iban": fake.iban(), "cents": fake.random_int(500, 20_000)} for _ in customers]
+    pickups = [
+        {"order_id": number, "collector_name": fake.name(), "collector_phone": _phone(fake)}
+        for number in range(5001, 5009)
+    ]
+    vans = [{"van_no": n, "driver_name": fake.name(), "parcels": fake.random_int(0, 99)} for n in range(1, 9)]
+    return {
+        "partners/reviews.cbor": cbor2.dumps(reviews),
+        "partners/refunds.msgpack": msgpack.packb(refunds),
+        "partners/pickups.pb": _encoded("protobuf", load_schema("partners/pickups.proto", read), pickups),
+        "partners/vans.cbc": _encoded("cbc", load_schema("partners/vans.cbc.json", read), vans),
+    }
+
+
+def _encoded(format_name: str, schema: Schema, records: list[Record]) -> bytes:
+    def refuse(reject: Reject) -> None:
+        raise reject.error
+
+    kind, out = event_type(schema), io.BytesIO()
+    codec = codec_class(format_name)(kind, schema, ReadOptions(is_personal=lambda _: False))
+    codec.write([ValueEvents(kind, records, range(1, len(records) + 1))], out, refuse)
+    return out.getvalue()
 
 
 def _customer(fake: Faker, number: int) -> Record:

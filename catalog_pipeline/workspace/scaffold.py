@@ -1,6 +1,8 @@
 """Writes a new workspace."""
 
+from collections.abc import Iterator
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from catalog_pipeline.model.errors import ConfigError, safe_message
@@ -13,8 +15,9 @@ def template(name: str) -> str:
 def init_workspace(folder: Path) -> None:
     from catalog_pipeline.workspace.samples import sample_files
 
-    contents = {name: template(name).encode() for name in ("catalog.yaml", "dagster.yaml", "workspace.yaml")}
-    contents |= {f"data/{name}": content for name, content in sample_files().items()}
+    contents = dict(_files_in(files(__package__) / "templates"))
+    samples = sample_files(lambda name: contents.get(f"data/{name}"))
+    contents |= {f"data/{name}": content for name, content in samples.items()}
     if taken := [name for name in contents if (folder / name).exists()]:
         raise ConfigError(f"{folder / taken[0]} exists already; nothing was written")
     try:
@@ -25,3 +28,11 @@ def init_workspace(folder: Path) -> None:
             ignored.write("\n.catalog/\nmasked/\n.tmp_dagster_home*/\n")
     except OSError as error:
         raise ConfigError(f"cannot write to {folder}: {safe_message(error)}") from None
+
+
+def _files_in(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _files_in(entry, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name, entry.read_bytes()

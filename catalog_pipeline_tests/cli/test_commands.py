@@ -122,9 +122,20 @@ def test_init_writes_a_workspace_that_runs_in_every_format(capsys, monkeypatch):
     assert run_command(capsys, "init", "demo").code == 2
     monkeypatch.chdir("demo")
     result = run_command(capsys, "run", "--json")
-    assert (result.code, result.json["warnings"]) == (0, [])
+    [warning] = result.json["warnings"]
+    assert (result.code, warning["file"], "callback_phone" in warning["message"]) == (
+        0,
+        "shop/tickets-value",
+        True,
+    )
+    [registry] = result.json["registries"]
+    assert {subject["format"] for subject in registry["subjects"]} == {"avro", "json", "protobuf"}
     assert {dataset["format"] for dataset in result.json["datasets"]} == {*FORMATS, "fixed"}
-    assert copies("masked") == [name for name in copies("data") if "schema" not in name]
+    assert copies("masked") == [
+        name
+        for name in copies("data")
+        if not re.search(r"^(registry|mappings)/|\.(proto|(schema|cbc)\.json)$", name)
+    ]
 
 
 def test_the_repository_holds_the_same_workspace(capsys):

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from catalog_pipeline_tests.support import COMMAND, PEOPLE, rows
+from catalog_pipeline_tests.lineage.receiver import written_events
+from catalog_pipeline_tests.orchestration.registries import mapping, schema
+from catalog_pipeline_tests.support import COMMAND, PEOPLE, rows, write
 
 PATIENCE_SECONDS = 180
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -54,12 +56,29 @@ def page():
         yield page
 
 
-def test_discovery_and_a_backfill_from_the_ui(project, page):
+def backfill(page, asset_url):
+    page.goto(asset_url)
+    page.get_by_role("button", name="Materialize").first.click()
+    page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
+    page.get_by_role("button", name="Launch").click()
+
+
+def test_the_sensor_discovery_and_backfills_from_the_ui(project, page):
     project.write({"people.csv": PEOPLE})
+    write(project.root, {"shop/orders.avsc": schema(), "shop.json": mapping()})
+    registries = {"shop": {"type": "folder", "path": "shop", "mappings": {"avro": "shop.json"}}}
+    project.configure(registries=registries)
     with dev_server(project, page) as (url, log):
+        wait_for(page, lambda: "RUN_SUCCESS" in log.read_text())  # the sensor's
+        page.goto(f"{url}/assets/shop/subjects/orders")
+        expect(page.get_by_text("PII: true", exact=True)).to_be_visible()
+        backfill(page, f"{url}/assets/registries/lineage")
+        wait_for(page, lambda: log.read_text().count("RUN_SUCCESS") == 2)
+        assert len(written_events(project)) == 1
+
         page.goto(f"{url}/locations/catalog_pipeline/jobs/discovery")
         page.get_by_role("button", name="Materialize all").click()
-        wait_for(page, lambda: "RUN_SUCCESS" in log.read_text())
+        wait_for(page, lambda: log.read_text().count("RUN_SUCCESS") == 3)
 
         page.goto(f"{url}/locations/catalog_pipeline/asset-groups/partners")
         expect(page.get_by_text("people_csv_masked").first).to_be_visible()
@@ -67,12 +86,9 @@ def test_discovery_and_a_backfill_from_the_ui(project, page):
         expect(page.get_by_text("classification: EMAIL")).to_be_visible()
 
         project.mask()
-        project.configure(masking={"masks": {"EMAIL": "redact"}})
-        page.goto(f"{url}/assets/partners/masked")
-        page.get_by_role("button", name="Materialize").first.click()
-        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.get_by_role("button", name="Launch").click()
-        wait_for(page, lambda: log.read_text().count("RUN_SUCCESS") == 2)
+        project.configure(masking={"masks": {"EMAIL": "redact"}}, registries=registries)
+        backfill(page, f"{url}/assets/partners/masked")
+        wait_for(page, lambda: log.read_text().count("RUN_SUCCESS") == 4)
         assert rows(project.masked / "people.csv")[0]["email"] == "REDACTED"
 
     with dev_server(project, page) as (url, _):

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.support import copies, places_holding, run_process
 
 PERSON = {
@@ -94,7 +95,13 @@ def test_no_planted_value_is_left_anywhere(project, tmp_path, failure):
     project.write_module("own", PLUGINS)
     plugins = ["embedded", "classification", "pii", "metrics", "rules", "references", "own.peek"]
     masks = {"EMAIL": {"method": "custom", "use": "own.bad_mask"}} if failure == "mask" else {}
-    project.configure(plugins=plugins + ["own.fail"] * (failure == "plugin"), masking={"masks": masks})
+    # The events of the failed masking stay in the outbox, as their file cannot be written.
+    transport = {"type": "file", "log_file_path": "own.py/events"} if failure == "mask" else None
+    project.configure(
+        plugins=plugins + ["own.fail"] * (failure == "plugin"),
+        masking={"masks": masks},
+        openlineage={"transport": transport},
+    )
     project.write(planted_files() | (BROKEN if failure == "files" else {}))
     temporary = tmp_path / "temporary"
     temporary.mkdir()
@@ -109,6 +116,7 @@ def test_no_planted_value_is_left_anywhere(project, tmp_path, failure):
     assert not list((project.root / ".catalog" / "spool").iterdir())
     stored = "\n".join(database_texts(project.root / ".catalog"))
     assert "STEP_SUCCESS" in stored
+    assert ("columnLineage" in stored, bool(written_events(project))) == (bool(transport), not transport)
     searched = [temporary, *(project.root / name for name in (".catalog", "masked", "spool_seen"))]
     for value in PLANTED:
         assert value not in done.stdout + done.stderr + stored

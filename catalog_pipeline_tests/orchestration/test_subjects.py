@@ -74,6 +74,22 @@ def test_a_backfill_evaluates_everything_and_adds_no_version_or_event(project, i
     assert (again.get_asset_check_evaluations(), len(written_events(project))) == ([], 1)
 
 
+def test_a_new_version_brings_its_checks_even_where_their_results_stay(project, instance):
+    write(project.root, {"shop/refunds.avsc": schema()})
+    evaluate(project, instance)
+    write(project.root, {"shop/orders.avsc": schema(doc="Orders")})
+    evaluations = evaluate(project, instance).get_asset_check_evaluations()
+    assert [each.asset_key.to_user_string() for each in evaluations] == [REGISTRY] * 3 + [ORDERS] * 2
+
+
+def test_a_run_shows_the_checks_of_what_a_command_changed(project, instance):
+    evaluate(project, instance)
+    write(project.root, {"shop/orders.avsc": schema(owner=None)})
+    project.command("subjects", "sync")
+    evaluate(project, instance)
+    assert not check(instance, ORDERS, "mapping_quality")[0]
+
+
 def test_issues_and_undeclared_personal_fields_fail_checks_until_mended(project, instance):
     broken = schema(owner=None, fields=[{"name": "email", "type": "string", "pii": False}])
     write(project.root, {"shop/orders.avsc": broken})

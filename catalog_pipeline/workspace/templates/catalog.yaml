@@ -22,6 +22,15 @@ sources:
           files: "members_*.txt"
           columns: {member_no: 6, full_name: 28, phone: 14, tier: 6}
 
+registries:
+  shop:
+    type: folder  # or confluent, glue, repository
+    path: data/registry
+    mappings:
+      avro: data/mappings/avro.json
+      json: data/mappings/json.json
+      protobuf: data/mappings/protobuf.json
+
 masking:
   new_fields: redact  # or hold, or trust
   targets:

@@ -1,0 +1,1 @@
+#â'Nichole Murphy(212) 555-0165$ä'Jamie Christian(212) 555-0187!ã'Joseph Smith(212) 555-0106!å'Cynthia Dyer(212) 555-0136$ç'Angela Bartlett(212) 555-0120"é'Brian Hickman(212) 555-0152"è'Amanda Taylor(212) 555-0101!ê'Andrea Garza(212) 555-0153
