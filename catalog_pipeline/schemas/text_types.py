@@ -102,22 +102,22 @@ def without_empty(texts: pa.Array) -> pa.Array:
 
 def _number_fit(texts: pa.Array) -> Fit:
     lengths = pc.binary_length(texts)
+    longest = pc.max(lengths).as_py()
     if not pc.ascii_is_decimal(texts).false_count:  # most columns of numbers, and no pattern is needed
         padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(lengths, 1)).true_count
-        return _TEXT if padded else _integer_fit(texts, pc.max(lengths).as_py())
+        return _TEXT if padded else _integer_fit(texts, longest)
     fixed = _all_match(texts, _FIXED)
     if not fixed and not _all_match(texts, _FLOAT):
         return _TEXT
     points = pc.find_substring(texts, ".")
     pointed = pc.greater(points, 0)
     if fixed and not pointed.true_count:
-        return _integer_fit(texts, pc.max(lengths).as_py())
+        return _integer_fit(texts, longest)
     scales = pc.subtract(pc.subtract(lengths, points), 1).filter(pointed)
-    # A float forgets the zero of 3.10.
     ends_in_zero = texts.filter(pc.ends_with(texts, "0"))
-    is_float = not pc.match_substring_regex(ends_in_zero, r"\.\d+0$").true_count and _fits(
-        texts, Kind.FLOAT64
-    )
+    padded = pc.match_substring_regex(ends_in_zero, r"\.\d+0$").true_count  # a float forgets that of 3.10
+    is_short = fixed and longest <= _SURE_DIGITS[Kind.FLOAT64]
+    is_float = not padded and (is_short or _fits(texts, Kind.FLOAT64))
     kinds = [Kind.FLOAT64] * is_float + [Kind.DECIMAL] * fixed
     whole = pc.max(pc.if_else(pointed, points, lengths)).as_py()
     return Fit(frozenset(kinds), scales=frozenset(pc.unique(scales).to_pylist() or [0]), whole=whole)

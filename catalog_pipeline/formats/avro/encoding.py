@@ -7,7 +7,8 @@ import struct
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from catalog_pipeline.formats.avro.container import encode_long
 from catalog_pipeline.formats.avro.logical import logical_of
@@ -48,8 +49,23 @@ _SIZES = [encode_long(size) for size in range(1024)]
 _FLOAT, _DOUBLE = struct.Struct("<f").pack, struct.Struct("<d").pack
 
 
+class _Branch(NamedTuple):
+    type: AvroType
+    prefix: bytes
+    encode: Encode
+
+
 def encoder(root: AvroType) -> Encode:
-    return _Compiler().compile(root)
+    compiler = _Compiler()
+    encode = compiler.compile(root)
+
+    def whole(value: Any) -> bytes:
+        try:
+            return encode(value)
+        finally:
+            compiler.tried.clear()
+
+    return whole
 
 
 class _Compiler:
@@ -57,6 +73,8 @@ class _Compiler:
 
     def __init__(self) -> None:
         self._records: dict[AvroType, Encode] = {}
+        # What unions made of the parts of one event. Trying each branch anew at each level is exponential.
+        self.tried: dict[tuple[AvroType, int], tuple[Any, bytes | InvalidEventError]] = {}
 
     def compile(self, avro: AvroType) -> Encode:
         match avro.kind:
@@ -91,7 +109,7 @@ class _Compiler:
         return record
 
     def _collection(self, avro: AvroType) -> Encode:
-        item, cls = self.compile(avro.inner[0]), _CLASSES[avro.kind]
+        item = self.compile(avro.inner[0])
 
         def entry(pair: tuple[str, Any]) -> bytes:
             try:
@@ -100,39 +118,43 @@ class _Compiler:
                 raise below(VALUE, error) from None
 
         def collection(value: Any) -> bytes:
-            if type(value) is not cls:
+            if KINDS.get(type(value)) != avro.kind:
                 refuse(f"expected {avro.kind}")
-            parts = map(item, value) if cls is list else map(entry, value.items())
+            parts = map(item, value) if avro.kind == "array" else map(entry, value.items())
             return encode_long(len(value)) + b"".join(parts) + b"\0" if value else b"\0"
 
         return collection
 
     def _union(self, avro: AvroType) -> Encode:
-        branches = [(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
-        choices: dict[tuple[type, bool], list[tuple[AvroType, bytes, Encode]]] = {}
+        branches = [_Branch(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
+        suited: Callable[[type, bool], list[_Branch]] = cache(partial(_suited, branches))
 
         def union(value: Any) -> bytes:
-            key = type(value), type(value) is datetime and value.tzinfo is None
-            if key not in choices:
-                choices[key] = _suited(branches, *key)
-            found, errors = choices[key], []
-            if len(found) > 1 and type(value) is dict:  # one with just these members adds no nulls
-                found = sorted(found, key=lambda branch: not _keeps_keys(branch[0], value))
-            for _, index, encode in found:
-                try:
-                    return index + encode(value)
-                except InvalidEventError as error:
-                    errors.append(error)
-            if not errors:
-                refuse("fits no branch of its union, so it needs a schema that describes it")
-            raise errors[0]
+            found = suited(type(value), type(value) is datetime and value.tzinfo is None)
+            if len(found) == 1:
+                return found[0].prefix + found[0].encode(value)
+            if (key := (avro, id(value))) not in self.tried:
+                self.tried[key] = value, _first_fit(found, value)
+            if isinstance(result := self.tried[key][1], InvalidEventError):
+                raise result
+            return result
 
         return union
 
 
-def _suited(
-    branches: list[tuple[AvroType, bytes, Encode]], cls: type, naive: bool
-) -> list[tuple[AvroType, bytes, Encode]]:
+def _first_fit(branches: list[_Branch], value: Any) -> bytes | InvalidEventError:
+    if type(value) is dict:  # a record with just these members adds no nulls
+        branches = sorted(branches, key=lambda branch: not _keeps_keys(branch.type, value))
+    errors = []
+    for branch in branches:
+        try:
+            return branch.prefix + branch.encode(value)
+        except InvalidEventError as error:
+            errors.append(error)
+    return errors[0] if errors else InvalidEventError((), "fits no branch of its union")
+
+
+def _suited(branches: list[_Branch], cls: type, naive: bool) -> list[_Branch]:
     """The branches that may hold a value of this class, those that give it back as it is first."""
 
     def distance(avro: AvroType) -> int | None:
@@ -143,7 +165,7 @@ def _suited(
         is_number = {own, cls} <= {int, float, Decimal}
         return 2 if is_number or (cls is str and own in (bytes, Decimal, date, time, datetime)) else None
 
-    ranked = [(found, branch) for branch in branches if (found := distance(branch[0])) is not None]
+    ranked = [(found, branch) for branch in branches if (found := distance(branch.type)) is not None]
     return [branch for _, branch in sorted(ranked, key=lambda each: each[0])]
 
 

@@ -40,7 +40,7 @@ from catalog_pipeline.schemas.text_types import Fit, fit_of
 class _Rows(NamedTuple):
     """Some rows, as far as a thread can take them without knowing their positions."""
 
-    count: int
+    size: int
     texts: Mapping[str, pa.Array]  # by column
     values: Mapping[str, pa.Array | list[Any]]  # by field
     errors: dict[int, InvalidEventError]
@@ -105,7 +105,7 @@ class CsvCodec(Codec):
         for rows in each_chunk(reader, convert):
             if len(events := self._events(rows, first, reject)):
                 yield events
-            first += rows.count
+            first += rows.size
         for warning in reader.warnings:
             self._warn(warning)
 
@@ -136,8 +136,8 @@ class CsvCodec(Codec):
             refuse(f"the text is not {self._settings.encoding or 'UTF-8'}")
         usual = replace(self._settings, quote=self._settings.quote or '"', escape=self._settings.escape or "")
         rows = sniff(text, 0, replace(usual, delimiter=usual.delimiter or ","))
-        if len(rows) and rows.widths[0] != len(self._fields):
-            rows = max(rows, sniff(text, 0, usual), key=lambda found: found.widths.max(initial=0))
+        if (rows.widths != len(self._fields)).any():
+            rows = max(rows, sniff(text, 0, usual), key=lambda found: min(found.widths, default=0))
         if rows.misquoted is not None or rows.size < len(text):
             refuse("a quote is never closed, or text follows a closing one")
         if len(rows) > 2:
@@ -171,21 +171,21 @@ class CsvCodec(Codec):
         return _Rows(count, texts, values, errors)
 
     def _events(self, rows: _Rows, first: int, reject: OnReject) -> Events:
-        positions = range(first, first + rows.count)
+        positions = range(first, first + rows.size)
         events: Events
         if any(isinstance(column, list) for column in rows.values.values()):
             lists = {
                 name: column if isinstance(column, list) else to_values(column, self._fields[name])
                 for name, column in rows.values.items()
             }
-            values = to_records(lists, rows.count) if self.type.kind is Kind.RECORD else lists[VALUE]
+            values = to_records(lists, rows.size) if self.type.kind is Kind.RECORD else lists[VALUE]
             events = ValueEvents(self.type, values, positions)
         else:
             events = TableEvents(self.type, pa.table(dict(rows.values)), positions)
         for row, error in sorted(rows.errors.items()):
             reject(Reject(first + row, error, {name: each[row].as_py() for name, each in rows.texts.items()}))
         if rows.errors:
-            events = events.where(to_arrow(~np.isin(np.arange(rows.count), list(rows.errors))))
+            events = events.where(to_arrow(~np.isin(np.arange(rows.size), list(rows.errors))))
         return self._constrained(events, reject)
 
     def _constrained(self, events: Events, reject: OnReject) -> Events:

@@ -98,7 +98,8 @@ def _repeated(keys: pa.Array, lengths: Ints) -> Ints:
         keys
     )
     order = np.argsort(codes, kind="stable")
-    return order[1:][np.diff(codes[order]) == 0]
+    repeated: Ints = order[1:][np.diff(codes[order]) == 0]
+    return repeated
 
 
 def _are_values(texts: pa.Array, type: EventType) -> Flags:
