@@ -16,7 +16,7 @@ _KINDS = {FieldType.INTEGER: Kind.INT64, FieldType.FLOAT: Kind.FLOAT64, FieldTyp
 # Where a value must be of two types at once, the later of these is the wider one.
 _WIDE = [Kind.INT64, Kind.FLOAT64, Kind.STRING, Kind.MAP, Kind.ANY]
 # A field may be an array of a union, so there are more types than fields.
-_MAX_TYPES = 20 * MAX_FIELDS
+_MAX_TYPES = 4 * MAX_FIELDS
 
 # For each type on the way down, the shapes that gave it its content.
 _Above = tuple[frozenset[Shape], ...]

@@ -111,6 +111,13 @@ class Pieces:
         self.warnings = dict.fromkeys(self.prolog.warnings)
         self._take(self.prolog.length)
 
+    @property
+    def root_name(self) -> str:
+        """Before anything is read."""
+        return re.split(r"[\s/>]", self._text[self._at + 1 : self._at + 1024], maxsplit=1)[0].rpartition(":")[
+            2
+        ]
+
     def read(self, records: FieldPath = (), most: int | None = None) -> Iterator[Piece]:
         while self._open is not None:
             yield self._next_piece(records, most)

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from lxml import etree
+
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.xml.paths import Paths, plain_name, prefixed_name
 from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
-from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.schemas.xml_records import Outline, find_records
 
 MAX_FILES = 8
@@ -34,6 +36,16 @@ def probe_xml(files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
     name = votes.most_common(1)[0][0]
     records = show_path(find_records(name, outlines[name]))
     return {"records": records, "prefixed": prefixed} if prefixed else {"records": records}
+
+
+def record_path(shown: str) -> FieldPath:
+    """From the setting `records`."""
+    try:
+        return tuple(etree.QName(name.rpartition(":")[2]).localname for name in parse_path(shown))
+    except (ValueError, TypeError, StopIteration):
+        raise ConfigError(
+            "`records` must be element names from the root down, such as export.customers.customer"
+        ) from None
 
 
 def _survey(

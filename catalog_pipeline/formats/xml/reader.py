@@ -20,10 +20,10 @@ from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces
-from catalog_pipeline.formats.xml.probe import probe_xml
+from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
-from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 # Every process gathers these, so that all agree on which of two clashing names came first.
 _COMMON_PIECES = 2
@@ -93,13 +93,7 @@ class XmlReader(Reader):
 
     @cached_property
     def _records(self) -> FieldPath:
-        shown = self._options.settings.get("records") or ""
-        try:
-            return tuple(etree.QName(name.rpartition(":")[2]).localname for name in parse_path(shown))
-        except (ValueError, TypeError, StopIteration):
-            raise ConfigError(
-                "`records` must be element names from the root down, such as export.customers.customer"
-            ) from None
+        return record_path(self._options.settings.get("records") or "")
 
     def _warn(self, *warnings: str) -> None:
         self.warnings += [warning for warning in warnings if warning not in self.warnings]

@@ -18,7 +18,7 @@ from catalog_pipeline.schemas.xsd.deriving import derived_schema
 from catalog_pipeline.schemas.xsd.fields import XsdTree, declared_field, field_tree
 from catalog_pipeline.schemas.xsd.nodes import Document
 
-__all__ = ["derive", "document_of", "event_type", "load", "parse", "xsd_fields"]
+__all__ = ["derive", "document_of", "event_type", "is_derived", "load", "parse", "xsd_fields"]
 
 _DECLARATION = re.compile(r"\A\ufeff?\s*(?:<\?xml\s[^<>]*\?>)?")
 
@@ -52,6 +52,13 @@ def event_type(schema: Schema) -> EventType:
 def derive(type: EventType, name: str) -> Schema:
     """The names of the root and record elements are fixed."""
     return derived_schema(type)
+
+
+def is_derived(schema: Schema, type: EventType) -> bool:
+    try:
+        return schema == derived_schema(type)
+    except InputError:
+        return False
 
 
 def document_of(schema: Schema) -> Document:

@@ -35,10 +35,14 @@ def declared(contents: Contents, chain: list[Any]) -> Document:
     root, record = chain[0], chain[-1]
     # An element without a namespace cannot stand under a default one.
     prefix = None if all("{" in each.name for each in contents.descendants(root)) else "tns"
+    namespaces = {prefix: root.target_namespace} if root.target_namespace else {}
+    # `xsi:type` names a type by a prefix.
+    others = {kind.target_namespace for kinds in contents.derived.values() for kind in kinds}
+    namespaces |= {f"t{at}": uri for at, uri in enumerate(sorted(others - {root.target_namespace, ""}))}
     return Document(
         _top(contents, record),
         around=tuple(element.name for element in chain[:-1]),
-        namespaces={prefix: root.target_namespace} if root.target_namespace else {},
+        namespaces=namespaces,
         stands_alone=record.is_global() or record.ref is not None,
         demands=next((name for pair in pairwise(chain) for name in _required(contents, *pair)), None),
         declaration=record,
@@ -62,7 +66,7 @@ def _element(contents: Contents, element: Any, above: tuple[Any, ...]) -> Node:
     contents.count(len(above))
     name = contents.prefixed.get(element.name) or unescape(element.local_name)
     node = Node(name, element.name, Form.FREE, nillable=element.nillable)
-    kind, form = element.type, element.elem.get(OURS + "form")
+    kind, form = element.type, _mark(element, "form")
     if kind in above:
         return replace(node, again=cache(lambda: _top(contents, element)))
     if kind.name == XSD + "anyType":
@@ -89,7 +93,7 @@ def _attributes(contents: Contents, element: Any) -> list[Node]:
     found = []
     for tag, attribute in contents.attributes_of(element).items():
         name = contents.prefixed.get("@" + tag) or "@" + unescape(attribute.local_name)
-        optional = attribute.use != "required" and not attribute.elem.get(OURS + "required")
+        optional = attribute.use != "required" and not _mark(attribute, "required")
         found.append(_simple(Node(name, tag, optional=optional), attribute.type, attribute))
     if derived := contents.derived.get(element.type):
         types = {kind.local_name: kind.name for kind in (element.type, *derived) if kind.name}
@@ -97,6 +101,11 @@ def _attributes(contents: Contents, element: Any) -> list[Node]:
         symbols = EventType(Kind.ENUM, symbols=tuple(types))
         found.append(Node(name, XSI + "type", scalar=symbols, optional=True, qualified=types))
     return found
+
+
+def _mark(declaration: Any, name: str) -> Any:
+    """What a derived schema says in an attribute of its own."""
+    return (declaration if declaration.ref is None else declaration.ref).elem.get(OURS + name)
 
 
 def _simple(node: Node, simple: Any, declaration: Any) -> Node:
@@ -107,7 +116,7 @@ def _simple(node: Node, simple: Any, declaration: Any) -> Node:
         return replace(node, form=Form.FREE)
     if item := getattr(base, "item_type", None):
         return replace(node, form=Form.WORDS, scalar=EventType(Kind.ARRAY, item=_scalar(item)))
-    scalar = replace(_scalar(simple), zoned=not declaration.elem.get(OURS + "local"))
+    scalar = replace(_scalar(simple), zoned=not _mark(declaration, "local"))
     return replace(
         node,
         form=Form.HEX if XSD + "hexBinary" in base_names(simple) else Form.SCALAR,

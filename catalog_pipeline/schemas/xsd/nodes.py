@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from catalog_pipeline.model.paths import TEXT
+from catalog_pipeline.model.paths import TEXT, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.event_types import ANYTHING
 from catalog_pipeline.schemas.xml_records import WRITTEN
@@ -14,6 +14,8 @@ from catalog_pipeline.schemas.xsd.names import escape
 
 XSD = "{http://www.w3.org/2001/XMLSchema}"
 XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+NIL = XSI + "nil"
+NO_DATA = {NIL, XSI + "schemaLocation", XSI + "noNamespaceSchemaLocation"}
 # The namespace of the attributes with which a derived schema says what XSD cannot.
 OURS = "{urn:catalog-pipeline:events}"
 
@@ -55,6 +57,15 @@ class Node:
         return {each.name: each for each in (*self.attributes, self.text, *self.children) if each}
 
     @cached_property
+    def lists(self) -> list[str]:
+        return [each.name for each in self.children if each.many]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """It occurs once, and its text needs no care."""
+        return self.form is Form.SCALAR and not (self.many or self.collapses or self.default)
+
+    @cached_property
     def type(self) -> EventType:
         """As a member of its parent."""
         one = replace(self._content(), nullable=self.nillable or (self.optional and not self.many))
@@ -81,6 +92,11 @@ class Document:
     stands_alone: bool = True  # the record element may be the root
     demands: str | None = None  # a name outside the records that the schema requires
     declaration: Any = None  # xmlschema's, of the record element
+
+    @property
+    def path(self) -> FieldPath:
+        """From the root to the record element."""
+        return tuple(tag.rpartition("}")[2] for tag in (*self.around, self.record.tag))
 
 
 def conventional(type: EventType) -> Document:

@@ -1,0 +1,175 @@
+"""Typed events as XML: as a schema declares them, or else by the fixed rule of `schemas.xsd.nodes`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+from lxml import etree
+
+from catalog_pipeline.formats.base import Opener, ReadOptions
+from catalog_pipeline.formats.tree.codec import ValueCodec
+from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.formats.xml import records as xml_records
+from catalog_pipeline.formats.xml.decoding import Decoder
+from catalog_pipeline.formats.xml.encoding import fill
+from catalog_pipeline.formats.xml.inferring import infer_xml
+from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
+from catalog_pipeline.formats.xml.probe import probe_xml, record_path
+from catalog_pipeline.formats.xml.validating import validate
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas import xsd
+from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.xml_records import WRITTEN
+from catalog_pipeline.schemas.xsd.nodes import XSI, conventional
+
+_DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
+
+
+class XmlCodec(ValueCodec):
+    language = Language.XSD
+    spells_values = True
+
+    def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
+        super().__init__(type, schema, options)
+        # A derived schema demands nothing beyond the type, so it need not be compiled or checked.
+        is_own = schema is None or xsd.is_derived(schema, type)
+        self._document = xsd.document_of(schema) if schema and not is_own else conventional(type)
+        self._namespaces: Any = {**self._document.namespaces, "xsi": XSI[1:-1]}
+        self._is_data = Layout(options).is_data
+        self._decoder = Decoder(options.settings.get("prefixed", {}), self._is_data)
+
+    @classmethod
+    def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
+        return infer_xml(opener, options), None
+
+    def valid(self, payload: bytes) -> Any:
+        return self._event(self._record_of(payload))
+
+    def parse(self, payload: bytes) -> Any:
+        return self._decoder.value(self._record_of(payload), self._document.record)
+
+    def encode(self, value: Any) -> bytes:
+        """The record element, inside those above it if the schema does not let it stand alone."""
+        around = () if self._document.stands_alone else self._envelope()
+        root = self._element(value, around).getroottree()
+        etree.cleanup_namespaces(root, keep_ns_prefixes=[each for each in self._document.namespaces if each])
+        return etree.tostring(root, encoding="utf-8")
+
+    def payloads(self, opener: Opener) -> Iterator[bytes]:
+        return (_serialised(record) for record, _ in self._records(opener))
+
+    def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
+        def as_bytes(rejected: Reject) -> None:
+            reject(replace(rejected, payload=_serialised(rejected.payload)))
+
+        return self.batches(self._records(opener), self._event, as_bytes)
+
+    def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
+        """One record a line."""
+        around = self._envelope() or WRITTEN[:1]
+        lines = chain.from_iterable(self.encoded(batch, reject, self._line) for batch in batches)
+        first = list(islice(lines, 2))
+        out.write(_DECLARATION)
+        if not self._document.around:
+            if len(first) == 1:
+                out.write(first[0])
+                return
+            self.warn(
+                f"the schema describes one record, so the records stand in a <{WRITTEN[0]}> that it lacks"
+            )
+        innermost = _nested(around, self._namespaces if self._document.around else {})
+        innermost.text = "\n"
+        head, _, tail = etree.tostring(innermost.getroottree(), encoding="utf-8").partition(b"\n")
+        out.write(head + b"\n")
+        out.writelines(chain(first, lines))
+        out.write(tail + b"\n")
+
+    def _line(self, value: Any) -> bytes:
+        if not self._document.around:
+            return self.encode(value) + b"\n"
+        # Under a parent that declares the namespaces, as the file's root does, it need not repeat them.
+        text = etree.tostring(
+            self._element(value, self._document.around[-1:]).getroottree(), encoding="utf-8"
+        )
+        return text[text.index(b">") + 1 : text.rindex(b"<")] + b"\n"
+
+    def _element(self, value: Any, around: tuple[str, ...]) -> Element:
+        element = _nested((*around, self._document.record.tag), self._namespaces)
+        fill(element, self._document.record, value)
+        self._validate(element)
+        return element
+
+    def _envelope(self) -> tuple[str, ...]:
+        if name := self._document.demands:
+            root = local_name(self._document.around[0])
+            raise InputError(
+                f"the schema requires '{name}' outside the records, which events do not hold; "
+                f"to make a whole document one event, choose the message '{root}'"
+            )
+        return self._document.around
+
+    def _event(self, record: Element) -> Any:
+        value = self.conform(self._decoder.value(record, self._document.record))
+        self._validate(record)
+        if self._decoder.joined_text:
+            self.warn("text between elements is joined into #text, and loses its place among them")
+        return value
+
+    def _validate(self, record: Element) -> None:
+        if self._document.declaration is not None:
+            validate(record, self._document.declaration, self._is_data)
+
+    def _record_of(self, payload: bytes) -> Element:
+        """The root, or the one record that lies where a file would have it."""
+        try:
+            root = xml_records.read_document(payload)
+        except InputError as error:
+            refuse(str(error))
+        path, name = self._document.path, local_name(root.tag)
+        if name != path[0]:
+            return root if name == path[-1] or not self.schema else refuse(f"the root is not <{path[-1]}>")
+        found = list(xml_records.records_in(root, path, lambda _: refuse("holds data outside the record")))
+        return found[0] if len(found) == 1 else refuse(f"holds {len(found)} <{path[-1]}> elements, not one")
+
+    def _records(self, opener: Opener) -> Iterator[tuple[Element, int]]:
+        """Each with about its size."""
+        path, outside, count = self._path_in(opener), set[str](), 0
+
+        def note(found: FieldPath) -> None:
+            shown = (
+                "an element" if any(self._is_data(name.lstrip("@")) for name in found) else show_path(found)
+            )
+            outside.add(shown)
+            self.warn(f"{shown} lies outside the records, so it is in no event")
+
+        for records in xml_records.read_records(opener, path, note):
+            count += len(records)
+            yield from ((record, PIECE_CHARACTERS // len(records)) for record in records)
+        if outside and not count:
+            raise InputError(f"there is no record: no element <{path[-1]}> lies where records are expected")
+
+    def _path_in(self, opener: Opener) -> FieldPath:
+        if shown := self.options.settings.get("records"):
+            return record_path(shown)
+        if self.schema:
+            return xml_records.declared_path(opener, self._document.path)
+        found = probe_xml([opener], self.options)
+        self._decoder = Decoder({**found, **self.options.settings}.get("prefixed", {}), self._is_data)
+        return xml_records.likeliest_path(opener, found, self.type.members)
+
+
+def _nested(tags: tuple[str, ...], namespaces: Any) -> Element:
+    """The innermost of some new elements."""
+    element = etree.Element(tags[0], nsmap=namespaces)
+    for tag in tags[1:]:
+        element = etree.SubElement(element, tag)
+    return element
+
+
+def _serialised(record: Element) -> bytes:
+    return etree.tostring(record, encoding="utf-8", with_tail=False)
