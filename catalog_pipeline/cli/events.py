@@ -167,7 +167,10 @@ def list_pipelines(as_json: AsJson = False, config: Config = None) -> None:
         for name, each in Workspace.find(config).config.pipelines.items()
     ]
     keys = ["name", "input", "output", "schedule"]
-    print_json([dict(zip(keys, row, strict=True)) for row in rows]) if as_json else print_table(keys, rows)
+    if as_json:
+        print_json([dict(zip(keys, row, strict=True)) for row in rows])
+    else:
+        print_table(keys, rows)
 
 
 @pipelines.command("run", epilog=examples("pipelines run large_orders"))

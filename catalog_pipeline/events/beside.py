@@ -6,8 +6,10 @@ which also tells it from a user's own. Where that name is taken, `x.cbor` gets `
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from catalog_pipeline.files.publishing import publish, staged
 from catalog_pipeline.formats.registry import split_name
@@ -27,7 +29,8 @@ _ENDINGS = {
 _MARK = re.compile(
     r"Written by catalog-pipeline for \[(?P<suffixes>[^]]*)\](?:, root (?P<message>[\w.:*-]+))?"
 )
-_MARK_LINE = re.compile(rf"^.*{_MARK.pattern}.*\n?", re.MULTILINE)
+_MARK_COMMENT = re.compile(rf"(//|<!--) {_MARK.pattern}( -->)?")
+_MARK_KEY = "x-written-by"
 
 
 def read_schema(path: Path, message: str | None = None) -> Schema:
@@ -122,19 +125,24 @@ def _listed(suffixes: set[str]) -> str:
 
 def _marked(schema: Schema, suffixes: set[str]) -> str:
     mark = f"Written by {_listed(suffixes)}" + (f", root {schema.message}" if schema.message else "")
-    text = _MARK_LINE.sub("", schema.text).strip().removeprefix("\ufeff")
-    if schema.language == Language.PROTOBUF:
-        return f"// {mark}\n{text}\n"
-    if schema.language == Language.XSD:
-        return f"{text}\n<!-- {mark} -->\n"
-    members = text.removeprefix("{").lstrip("\r\n")
-    return f'{{\n  "x-origin": {json.dumps(mark)}{"" if members.strip() == "}" else ","}\n{members}\n'
+    bare = _unmarked(schema.text)
+    if isinstance(bare, dict):
+        return json.dumps({_MARK_KEY: mark, **bare}, indent=2, ensure_ascii=False) + "\n"
+    return f"{bare}\n<!-- {mark} -->\n" if schema.language == Language.XSD else f"// {mark}\n{bare}\n"
+
+
+def _unmarked(text: str) -> dict[str, Any] | str:
+    with suppress(ValueError, RecursionError):
+        if isinstance(document := json.loads(text), dict):
+            return {key: value for key, value in document.items() if key != _MARK_KEY}
+    return _MARK_COMMENT.sub("", text).strip()
 
 
 def _same(text: str, schema: Schema) -> bool:
     mark = _MARK.search(text)
-    bare = [_MARK_LINE.sub("", each).strip().removeprefix("{").strip() for each in (text, schema.text)]
-    return bare[0] == bare[1] and (not mark or mark["message"] == schema.message)
+    # As text, since the order of a record's members counts.
+    is_same = json.dumps(_unmarked(text)) == json.dumps(_unmarked(schema.text))
+    return is_same and (mark["message"] if mark else None) == schema.message
 
 
 def _text(path: Path) -> str:

@@ -29,8 +29,8 @@ def convert(options: Any, type: EventType, _: Surroundings) -> Step:
 
 
 def translate(options: Any, type: EventType, surroundings: Surroundings) -> Step:
-    given = {"schema": options} if isinstance(options, str | int) else options
-    given = as_mapping(given, "a schema", ("schema", "message"))
+    spelled_out = {"schema": options} if isinstance(options, str | int) else options
+    given = as_mapping(spelled_out, "a schema", ("schema", "message"))
     if "schema" not in given:
         raise ConfigError("give a `schema`")
     schema = surroundings.schema(str(given["schema"]), given.get("message"))

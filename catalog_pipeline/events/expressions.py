@@ -45,7 +45,7 @@ class Expression:
         self._connection = sql.connect()
         self._columns: dict[FieldPath, str] = {}
         self._mixed: set[str] = set()  # the SQL that reads fields of the type `any`
-        tree = sql.parse(text)
+        tree = sql.parse(text, self._record.members)
         try:
             self._bind(tree)
             self._empty = self._inputs(arrow_schema(self._record).empty_table())

@@ -91,8 +91,9 @@ def all_at(value: Any, path: FieldPath) -> Iterator[Any]:
     elif not path:
         yield from () if value is None else (value,)
     elif isinstance(value, dict):
-        spread = {KEY: value.keys, VALUE: value.values}.get(path[0])
-        yield from all_at(list(spread()) if spread else value.get(path[0]), path[1:])
+        entries = {KEY: value, VALUE: value.values()}  # of a map; a record may have a member `#value`
+        is_spread = path[0] in entries and path[0] not in value
+        yield from all_at([*entries[path[0]]] if is_spread else value.get(path[0]), path[1:])
 
 
 def leaves(type: EventType, path: FieldPath = ()) -> Iterator[tuple[FieldPath, EventType]]:

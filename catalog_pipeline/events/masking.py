@@ -59,8 +59,11 @@ class _Masking:
         self._spelling = each_value(type, chained(spelling))
 
     def apply(self, events: Events, reject: OnReject) -> Events:
-        events, table = tabulated(self._spelling.apply(events, reject), reject)
-        if any(path not in self._fields for path in self._rules):
+        # Fields are classified beside their neighbours, so all are needed until that is done.
+        is_pending = any(path not in self._fields for path in self._rules)
+        names = None if is_pending else list(dict.fromkeys(path[0] for path in self._rules))
+        events, table = tabulated(self._spelling.apply(events, reject), reject, names)
+        if is_pending:
             examined = self._surroundings.examine(text_columns(self.type, table))
             self._fields = {path: field for path, field in examined.items() if field.seen} | self._fields
         changes = [updater(self.type, path, self._masks(events, path)) for path in self._rules]

@@ -32,34 +32,27 @@ class Probe:
     layout: dict[str, Any]  # as a field of CBC, which is never derived
 
 
-PROBES = {
-    probe.type.kind: probe
-    for probe in (
-        Probe(EventType(Kind.STRING), 'Zoë, "00417"', {"type": "string", "size": 200}),
-        Probe(_INT, -(2**31), {"type": "int", "size": 32}),
-        Probe(EventType(Kind.INT64), 2**53 + 1, {"type": "int", "size": 64}),
-        Probe(EventType(Kind.FLOAT32), 0.10000000149011612, {"type": "float", "size": 32}),
-        Probe(EventType(Kind.FLOAT64), 0.1 + 0.2, {"type": "float", "size": 64}),
-        Probe(EventType(Kind.BOOLEAN), True, {"type": "bool"}),
-        Probe(EventType(Kind.BYTES), b"\x00\xff", {"type": "data", "size": 200}),
-        Probe(EventType(Kind.ARRAY, item=_INT), [1, 2], {"type": "array", "size": 100, "fields": [_INNER]}),
-        Probe(EventType(Kind.RECORD, members={"n": _INT}), {"n": 1}, {"type": "struct", "fields": [_INNER]}),
-        Probe(
-            EventType(Kind.ENUM, symbols=("LOW", "HIGH")),
-            "HIGH",
-            {"type": "enum", "size": 1, "enum": {"0": "LOW", "1": "HIGH"}},
-        ),
-        Probe(
-            EventType(Kind.TIMESTAMP),
-            datetime(2026, 3, 1, 9, 30, 0, 123000, UTC),
-            {"type": "int", "size": 64},
-        ),
-        Probe(EventType(Kind.DATE), date(2026, 3, 1), {"type": "string", "size": 10}),
-        Probe(EventType(Kind.TIME), time(9, 30), {"type": "string", "size": 15}),
-        Probe(EventType(Kind.DECIMAL, precision=9, scale=2), Decimal("3.10"), {"type": "string", "size": 12}),
-        Probe(EventType(Kind.MAP, item=_INT), {"a b": 1}, {"type": "string", "size": 200}),
-    )
-}
+_TEXT = {"type": "string", "size": 200}
+_LEVELS = {"type": "enum", "size": 1, "enum": {"0": "LOW", "1": "HIGH"}}
+_EPOCH = {"type": "int", "size": 64, "timestamp": True}
+_PROBES = (
+    Probe(EventType(Kind.STRING), 'Zoë, "00417"', _TEXT),
+    Probe(_INT, -(2**31), {"type": "int", "size": 32}),
+    Probe(EventType(Kind.INT64), 2**53 + 1, {"type": "int", "size": 64}),
+    Probe(EventType(Kind.FLOAT32), 0.10000000149011612, {"type": "float", "size": 32}),
+    Probe(EventType(Kind.FLOAT64), 0.1 + 0.2, {"type": "float", "size": 64}),
+    Probe(EventType(Kind.BOOLEAN), True, {"type": "bool"}),
+    Probe(EventType(Kind.BYTES), b"\x00\xff", {"type": "data", "size": 200}),
+    Probe(EventType(Kind.ARRAY, item=_INT), [1, 2], {"type": "array", "size": 100, "fields": [_INNER]}),
+    Probe(EventType(Kind.RECORD, members={"n": _INT}), {"n": 1}, {"type": "struct", "fields": [_INNER]}),
+    Probe(EventType(Kind.ENUM, symbols=("LOW", "HIGH")), "HIGH", _LEVELS),
+    Probe(EventType(Kind.TIMESTAMP), datetime(2026, 3, 1, 9, 30, 0, 123000, UTC), _EPOCH),
+    Probe(EventType(Kind.DATE), date(2026, 3, 1), _TEXT),
+    Probe(EventType(Kind.TIME), time(9, 30), _TEXT),
+    Probe(EventType(Kind.DECIMAL, precision=9, scale=2), Decimal("3.10"), _TEXT),
+    Probe(EventType(Kind.MAP, item=_INT), {"a b": 1}, _TEXT),
+)
+PROBES = {probe.type.kind: probe for probe in _PROBES}
 
 
 def cbc_schema(kinds: list[Kind]) -> Schema:
@@ -81,9 +74,8 @@ def _outcome(kind: Kind, format: str) -> str:
     sent = ValueEvents(type, [{kind.value: probe.value}], [1])
     schema = cbc_schema([kind]) if format == "cbc" else None
     try:
-        found = through(
-            sent, encoder(format, event_type(schema) if schema else type, schema, options_for()), format
-        )
+        writer = encoder(format, event_type(schema) if schema else type, schema, options_for())
+        found = _through(sent, writer, format)
         back = translation(found.type, type).apply(found, _refuse)
     except CatalogError:
         return "no"
@@ -93,7 +85,7 @@ def _outcome(kind: Kind, format: str) -> str:
     return "yes" if came_as == kind else f"as {came_as}"
 
 
-def through(events: Events, writer: Codec, format: str) -> Events:
+def _through(events: Events, writer: Codec, format: str) -> Events:
     """Write a file, and read it as `convert` would: by the schema in it or beside it."""
     file = BytesIO()
     writer.write([translation(events.type, writer.type).apply(events, _refuse)], file, _refuse)

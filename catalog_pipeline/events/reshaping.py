@@ -15,7 +15,7 @@ from catalog_pipeline.events.editing import (
     with_members,
 )
 from catalog_pipeline.events.fields import found_at, type_at, value_at
-from catalog_pipeline.events.steps import Step, Surroundings, each_value
+from catalog_pipeline.events.steps import Origins, Step, Surroundings, each_value
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
@@ -41,7 +41,7 @@ def extract(options: Any, type: EventType, _: Surroundings) -> Step:
         paths = [(path[-1], path) for path in (path_in(type, path) for path in as_list(options))]
     made = with_members(type, [(name, found_at(type, path)) for name, path in paths])
     getters = [(name, value_at(type, path)) for name, path in paths]
-    origins = {(name,): [path] for name, path in paths}
+    origins: Origins = {(name,): [path] for name, path in paths}
     return each_value(made, lambda value: {name: get(value) for name, get in getters}, origins)
 
 
@@ -60,7 +60,7 @@ def flatten(options: Any, type: EventType, _: Surroundings) -> Step:
     named = [(str(given.get("separator", "_")).join(path), path) for path in paths]
     made = with_members(type, [(name, found_at(type, path)) for name, path in named])
     getters = [(name, path[0], value_at(type, path)) for name, path in named]
-    origins = {(name,): [path] for name, path in named}
+    origins: Origins = {(name,): [path] for name, path in named}
     return each_value(
         made, lambda value: {name: get(value) for name, top, get in getters if top in value}, origins
     )

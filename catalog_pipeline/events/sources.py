@@ -1,9 +1,10 @@
 """A file of events."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from catalog_pipeline.events.beside import find_beside, read_schema
 from catalog_pipeline.events.codecs import decoder
@@ -13,6 +14,7 @@ from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType, Kind
 
 
 class Source:
@@ -25,8 +27,9 @@ class Source:
         suffix: str,
         schema: Schema | None = None,
         message: str | None = None,
-        settings: Mapping[str, Any] | None = None,
+        goal: EventType | None = None,
     ) -> None:
+        """`goal` is the type that the events are headed for."""
         if not path.is_file():
             raise ConfigError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}")
         self.path, self.format = path, format
@@ -35,13 +38,13 @@ class Source:
         if self.schema_file:
             schema = read_schema(self.schema_file, message)
         if schema or format == RAW:
-            self.codec = decoder(format, schema, options_for(suffix, settings))
+            self.codec = decoder(format, schema, options_for(suffix))
         elif codec.needs_schema:
             raise ConfigError(f"{format} does not describe itself, and no schema lies beside it: give one")
         else:
-            options = options_for("", settings)  # without a schema, the separator is worked out too
+            options = options_for()  # without a schema, the separator is worked out too
             type, schema = codec.infer(self._open, options)
-            self.codec = codec(type, schema, options)
+            self.codec = codec(_with_texts(type, goal) if goal and format == "csv" else type, schema, options)
         self.schema = schema
         self.type = self.codec.type
 
@@ -56,3 +59,9 @@ class Source:
     def _open(self) -> Iterator[BinaryIO]:
         with self.path.open("rb") as stream, decompressed(stream, self.path.name) as plain:
             yield plain
+
+
+def _with_texts(inferred: EventType, goal: EventType) -> EventType:
+    """A cell that is to end as text is read as text, and keeps its spelling: `TRUE`, `4.0`, or nothing."""
+    texts = {name: member for name, member in goal.members.items() if member.kind == Kind.STRING}
+    return replace(inferred, members={name: texts.get(name, each) for name, each in inferred.members.items()})

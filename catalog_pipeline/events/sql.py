@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
@@ -47,6 +47,7 @@ _FUNCTIONS = """
     json_array_length json_extract_string json_valid
 """
 FUNCTIONS = frozenset(_FUNCTIONS.split())
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+\(?""")
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -62,12 +63,15 @@ def _database() -> duckdb.DuckDBPyConnection:
     return database
 
 
-def parse(text: str) -> Node:
+def parse(text: str, fields: Collection[str] = ()) -> Node:
+    """`fields` may be named without quotes even where they are words of SQL, such as `at` or `order`."""
     if len(text) > MAX_LENGTH or not text.replace("\n", "").replace("\r", "").replace("\t", "").strip():
         raise ConfigError(f"an expression has 1 to {MAX_LENGTH:,} characters")
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise ConfigError("the expression is not valid text")
     answer = _serialized(text)
+    if answer["error"] and not (again := _serialized(_with_quotes(text, fields)))["error"]:
+        answer = again
     if answer["error"]:
         place = int(answer.get("position", 0)) - len("SELECT ") + 1
         raise ConfigError(
@@ -109,6 +113,11 @@ def rewrite(node: Node, sql: str) -> None:
     new = _serialized(sql)["statements"][0]["node"]["select_list"][0] | {"alias": node["alias"]}
     node.clear()
     node.update(new)
+
+
+def _with_quotes(text: str, fields: Collection[str]) -> str:
+    names = {name.casefold() for name in fields}
+    return _TOKEN.sub(lambda word: f'"{word[0]}"' if word[0].casefold() in names else word[0], text)
 
 
 def _vet(node: Node, depth: int) -> None:

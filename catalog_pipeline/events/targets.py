@@ -1,10 +1,11 @@
 """A file that events are written to, with its schema beside it."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from catalog_pipeline.events.beside import Beside, can_lie_beside
+from catalog_pipeline.events.codecs import ROOT_NAME
 from catalog_pipeline.events.translating import translation
 from catalog_pipeline.files.compression import compressed
 from catalog_pipeline.files.publishing import publish, staged
@@ -12,6 +13,7 @@ from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.model.errors import ConfigError, safe_message
 from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.types import EventType
+from catalog_pipeline.schemas.parsing import derive
 
 
 class Target:
@@ -24,6 +26,8 @@ class Target:
         self.warnings: list[str] = []
         self._translation = translation(type, codec.type)
         schema = codec.schema if describe and not codec.carries_schema else None
+        if schema and schema.references and not codec.needs_schema:
+            schema = derive(codec.type, schema.language, ROOT_NAME)
         if schema and not can_lie_beside(schema):
             self.warnings.append("no schema is written beside the output: give the same one to read it")
             schema = None
@@ -65,11 +69,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: set[Path]) -> None:
 @contextmanager
 def published(path: Path, private: bool = False) -> Iterator[Path]:
     """A file to fill, which takes the place of `path` if all goes well."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ConfigError(f"cannot make {path.parent}: {safe_message(error)}") from None
-    with staged(path.parent) as temporary:
-        temporary.touch(mode=0o600 if private else 0o666)
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary = stack.enter_context(staged(path.parent))
+            temporary.touch(mode=0o600 if private else 0o666)
+        except OSError as error:
+            raise ConfigError(f"cannot write {path}: {safe_message(error)}") from None
         yield temporary
         publish(temporary, path)

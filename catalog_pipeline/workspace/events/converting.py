@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from catalog_pipeline.events.codecs import type_of
 from catalog_pipeline.events.dead_letters import DeadLetters
 from catalog_pipeline.events.formats import choose_format
 from catalog_pipeline.events.pipeline import Pipeline
@@ -14,7 +15,6 @@ from catalog_pipeline.model.events import Events, Reject
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
-from catalog_pipeline.schemas.parsing import event_type
 from catalog_pipeline.workspace.events.inputs import Described, describe
 from catalog_pipeline.workspace.events.outputs import file_target, output_codec, refuse_structure
 from catalog_pipeline.workspace.events.surroundings import Surroundings
@@ -51,9 +51,12 @@ def convert(
     described = describe(surroundings, schema, topic, from_format, message)
     refuse_structure(described, format, bool(transform or to_schema))
     wanted = surroundings.schema(to_schema, to_message) if to_schema else None
+    if wanted and message and not to_message:
+        is_inputs = bool(described.schema and described.schema.language in _HAVE_MESSAGES)
+        wanted = _with_message(wanted, message, is_inputs)
+    if wanted and not transform:
+        described = replace(described, goal=type_of(wanted))
     source = described.open(Path(input), surroundings)
-    if message and not to_message:
-        wanted = _with_message(wanted, message, source.schema)
     pipeline = build_pipeline(described, source.type, surroundings, where, transform)
     letters = DeadLetters(Path(dead_letters or f"{out}.dead-letters.jsonl"))
     check_outputs([out, letters.path], surroundings.files)
@@ -107,18 +110,14 @@ def counts(pipeline: Pipeline, letters: DeadLetters, passed: int) -> Json:
     }
 
 
-def _with_message(wanted: Schema | None, message: str, given: Schema | None) -> Schema | None:
-    """The one name is for whichever schemas have such a message."""
-    if wanted and wanted.language in _HAVE_MESSAGES:
-        named = replace(wanted, message=message)
-        if given is None or given.language not in _HAVE_MESSAGES:
-            return named
-        try:
-            event_type(named)
-        except (InputError, ConfigError):
-            return wanted
-        return named
-    return wanted
+def _with_message(wanted: Schema, message: str, is_inputs: bool) -> Schema:
+    """One name is for whichever schemas have such a message. `is_inputs`: the input's has it."""
+    named = replace(wanted, message=message) if wanted.language in _HAVE_MESSAGES else wanted
+    try:
+        type_of(named)
+    except ConfigError:
+        return wanted if is_inputs else named
+    return named
 
 
 def _stop(reject: Reject) -> None:

@@ -1,15 +1,14 @@
 """How a call or a pipeline describes its input, and the schema that this leads to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from catalog_pipeline.events.formats import RAW, choose_format
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType
 from catalog_pipeline.workspace.events.surroundings import Surroundings
 
 
@@ -22,11 +21,11 @@ class Described:
     schema: Schema | None = None
     message: str | None = None
     why_raw: str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    goal: EventType | None = None  # the output's type, if the events reach it untransformed
 
     def open(self, path: Path, surroundings: Surroundings) -> Source:
         format, suffix = choose_format(path, self.format, "--from", self.usual_format)
-        source = Source(path, format, suffix, self.schema, self.message, self.settings)
+        source = Source(path, format, suffix, self.schema, self.message, self.goal)
         surroundings.files |= {each.resolve() for each in (path, source.schema_file) if each}
         surroundings.dataset = surroundings.dataset or split_name(path.name)[0]
         surroundings.declared = surroundings.declared or source.schema

@@ -4,10 +4,12 @@ import glob
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
 from catalog_pipeline.crawl.names import PathNames
+from catalog_pipeline.events.codecs import type_of
 from catalog_pipeline.events.dead_letters import DeadLetters
 from catalog_pipeline.events.formats import choose_format
 from catalog_pipeline.events.pipeline import Pipeline
@@ -93,20 +95,24 @@ class _Run:
         self._files = output_files(workspace, name)
         self._letters = DeadLetters(self._files["dead_letters"])
         self._names = PathNames(workspace.detector, workspace.config.classification.personal)
+        output = self._config.output
+        self._wanted = (
+            self._surroundings.schema(output.schema_, output.message) if output and output.schema_ else None
+        )
         self._problems: list[Json] = []
         self._warnings = self._surroundings.warnings
 
     def run(self, progress: Progress | None) -> Json:
         config, given = self._config, self._config.input
         described = describe(self._surroundings, given.schema_, given.topic, given.format, given.message)
+        if self._wanted and not config.transforms:
+            described = replace(described, goal=type_of(self._wanted))
         sources = list(self._sources(described))
         outcome: Json = {"pipeline": self._name, "inputs": [self._shown(each.path) for each in sources]}
         outcome |= dict.fromkeys(("read", "filtered", "passed", "rejected"), 0)
         outcome |= {"output": None, "statistics": None, "dead_letters": None, "reasons": []}
         if sources:
-            refuse_structure(
-                described, None, bool(config.transforms or (config.output and config.output.schema_))
-            )
+            refuse_structure(described, None, bool(config.transforms or self._wanted))
             outcome |= self._process(described, sources, progress)
         else:
             self._warnings.append("no input was read, so the outputs stay as they are")
@@ -114,9 +120,7 @@ class _Run:
 
     def _process(self, described: Described, sources: list[Source], progress: Progress | None) -> Json:
         config, letters = self._config, self._letters
-        type = reduce(
-            lambda one, other: one if one == other else widened(one, other), (s.type for s in sources)
-        )
+        type = reduce(widened, (source.type for source in sources))
         pipeline = Pipeline(
             type, self._surroundings, config.where, config.transforms, bool(described.why_raw)
         )
@@ -128,7 +132,10 @@ class _Run:
                 emit = stack.enter_context(reports_to(self._files["statistics"], []))
                 pipeline.measure(Measuring(wanted.fields, wanted.every, wanted.window, wanted.time), emit)
             batches = pipeline(counted(self._read(sources, type), progress), letters)
-            target.write(batches, letters) if target else deque(batches, maxlen=0)
+            if target:
+                target.write(batches, letters)
+            else:
+                deque(batches, maxlen=0)
         if measured := pipeline.statistics:
             self._warnings += measured.warnings
             done |= counts(pipeline, letters, measured.measured)
@@ -142,10 +149,9 @@ class _Run:
     def _target(
         self, config: OutputConfig, described: Described, pipeline: Pipeline, sources: list[Source]
     ) -> Target:
-        path, surroundings = self._files["output"], self._surroundings
+        path, surroundings, wanted = self._files["output"], self._surroundings, self._wanted
         format, suffix = choose_format(path, config.format, "output.format")
         refuse_structure(described, format, needs_structure=False)
-        wanted = surroundings.schema(config.schema_, config.message) if config.schema_ else None
         shared = sources[0].schema if all(each.schema == sources[0].schema for each in sources) else None
         codec = output_codec(pipeline, shared, wanted, format, suffix)
         return file_target(path, format, codec, pipeline, wanted, surroundings.files)

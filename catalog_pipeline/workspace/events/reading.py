@@ -86,9 +86,9 @@ class Payloads:
 
 def payload_codec(described: Described) -> Codec:
     schema = described.schema
-    usual = described.usual_format or (
-        schema and _USUAL_FORMATS.get(schema.language, schema.language.lower())
-    )
+    usual = described.usual_format
+    if schema and not usual:
+        usual = _USUAL_FORMATS.get(schema.language, schema.language.lower())
     return _codec(*choose_format(Path(), described.format, "a format", usual), _Key(schema))
 
 
