@@ -90,6 +90,7 @@ def test_the_fixed_rule():
     ]
     assert XmlCodec(NUMBER, None, OPTIONS).encode(5) == b"<record>5</record>"
     assert read(written(XmlCodec, type, [])).values == []
+    assert list(read('<record id="7"><tags/></record>', type=type).values[0]) == ["@id", "tel", "tags"]
 
 
 @pytest.mark.parametrize("name", ["note", "@note"])

@@ -16,7 +16,7 @@ from catalog_pipeline.formats.xml.encoding import fill
 from catalog_pipeline.formats.xml.inferring import infer_xml
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
-from catalog_pipeline.formats.xml.validating import validate
+from catalog_pipeline.formats.xml.validating import Validator
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.paths import FieldPath, show_path
@@ -37,11 +37,12 @@ class XmlCodec(ValueCodec):
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         super().__init__(type, schema, options)
         # A derived schema demands nothing beyond the type, so it need not be compiled or checked.
-        is_own = schema is None or xsd.is_derived(schema, type)
-        self._document = xsd.document_of(schema) if schema and not is_own else conventional(type)
+        users = schema if schema and not xsd.is_derived(schema, type) else None
+        self._document = xsd.document_of(users) if users else conventional(type)
         self._namespaces: Any = {**self._document.namespaces, "xsi": XSI[1:-1]}
         self._is_data = Layout(options).is_data
         self._decoder = Decoder(options.settings.get("prefixed", {}), self._is_data)
+        self._validator = Validator(users.text, self._document.declaration, self._is_data) if users else None
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
@@ -121,8 +122,8 @@ class XmlCodec(ValueCodec):
         return value
 
     def _validate(self, record: Element) -> None:
-        if self._document.declaration is not None:
-            validate(record, self._document.declaration, self._is_data)
+        if self._validator:
+            self._validator.check(record)
 
     def _record_of(self, payload: bytes) -> Element:
         """The root, or the one record that lies where a file would have it."""

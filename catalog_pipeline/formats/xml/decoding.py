@@ -68,7 +68,9 @@ class Decoder:
                 found[member.name] = child.text or ""
             else:
                 self._add(found, member, child, depth + 1)
-        return found | {name: [] for name in node.lists if name not in found}
+        if found.keys() >= node.lists:
+            return found
+        return {name: found.get(name, []) for name in node.members if name in found or name in node.lists}
 
     def _add(self, found: dict[str, Any], member: Node, source: Element | str, depth: int) -> None:
         try:

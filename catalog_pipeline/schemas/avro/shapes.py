@@ -9,8 +9,8 @@ from catalog_pipeline.schemas.avro.types import PLAIN, AvroType
 from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
 
 _FIELD_KEYS = {"name", "type", "doc", "default", "order", "aliases"}
-_TYPE_KEYS = _FIELD_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
-_TYPE_KEYS |= {"logicalType", "precision", "scale"}
+_LOGICAL_KEYS = {"type", "logicalType", "precision", "scale"}
+_TYPE_KEYS = _FIELD_KEYS | _LOGICAL_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
 _NARROW = {"int": EventType(Kind.INT32), "float": EventType(Kind.FLOAT32)}
 _NULL = PLAIN["null"]
 _BARE = {avro: kind for avro in PLAIN.values() if (kind := avro.type)}
@@ -33,7 +33,7 @@ class _Shapes:
         if avro in self._made:
             return self._made[avro]
         self._made[avro] = shape = _described(avro.definition, _TYPE_KEYS)
-        shape.types = [kind] if (kind := avro.type) else []
+        shape.types = [own] if (own := avro.type) else []
         shape.null, shape.scalar = avro.kind == "null", _scalar(avro)
         inner = [self.of(each) for each in avro.inner]
         match avro.kind:
@@ -57,8 +57,11 @@ class _Shapes:
         member.node = definition
         if avro.kind == "union" and len(avro.inner) == 2 and _NULL in avro.inner:
             member.null, avro = True, avro.inner[avro.inner[0] is _NULL]
-        if avro in _BARE:  # it says nothing more, so one shape will do
+        # Where the type says nothing more, one shape will do.
+        if avro in _BARE:
             member.types, member.scalar = [_BARE[avro]], _NARROW.get(avro.kind)
+        elif avro.definition.keys() <= _LOGICAL_KEYS and (logical := avro.type):
+            member.types, member.scalar = [logical], _scalar(avro)
         else:
             member.parts = [self.of(avro)]
         return member

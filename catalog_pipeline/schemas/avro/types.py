@@ -82,14 +82,9 @@ class AvroType:
         else:
             written = list(self.fields)
             own = [each.get(ORIGINAL_NAME, each["name"]) for each in self.definition["fields"]]
-        are_names = isinstance(own, list) and all(isinstance(name, str) for name in own)
-        return dict(
-            zip(
-                written,
-                own if are_names and len({*own}) == len(own) == len(written) else written,
-                strict=True,
-            )
-        )
+        names = [name for name in own if isinstance(name, str)] if isinstance(own, list) else []
+        are_sound = len({*names}) == len(names) == len(written)
+        return dict(zip(written, names if are_sound else written, strict=True))
 
 
 PLAIN = {kind: AvroType(kind, {"type": kind}) for kind in ("null", *_PRIMITIVES)}

@@ -57,8 +57,8 @@ class Node:
         return {each.name: each for each in (*self.attributes, self.text, *self.children) if each}
 
     @cached_property
-    def lists(self) -> list[str]:
-        return [each.name for each in self.children if each.many]
+    def lists(self) -> set[str]:
+        return {each.name for each in self.children if each.many}
 
     @cached_property
     def is_plain(self) -> bool:
