@@ -18,6 +18,8 @@ from catalog_pipeline.model.types import EventType, Kind
 _CLOCK = ("current_date", "current_timestamp")
 _TEXT, _NUMBER, _BOOLEAN, _TIME = "text", "a number", "a boolean", "a timestamp"
 _LIST, _RECORD, _MIXED = "a list (write `value IN list`)", "a record", "of mixed types"
+# DuckDB has dates that Python has not, and a failing cast turns their events away.
+_WITHIN_YEARS = "IF({0} IS NULL OR year({0}) BETWEEN 1 AND 9999, {0}, CAST('!' || {0} AS DATE))"
 _INSTANT = re.compile(r"'\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+ ?(Z|[-+][\d:]+)?)?'")
 _FAMILIES = {
     r"(?s).*\[\]": _LIST,
@@ -52,6 +54,8 @@ class Expression:
             self._check(tree)
             self._sql = sql.to_sql(tree)
             self.arrow_type: pa.DataType = self._run(self._sql, self._empty).type
+            if pa.types.is_timestamp(self.arrow_type) or pa.types.is_date(self.arrow_type):
+                self._sql = _WITHIN_YEARS.format(self._sql)
         except duckdb.Error as error:
             # No data has been read, so this can quote none.
             cause = re.split(r"\n|\. You might", str(error).partition("Error: ")[2])[0]

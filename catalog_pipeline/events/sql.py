@@ -47,6 +47,11 @@ _FUNCTIONS = """
     json_array_length json_extract_string json_valid
 """
 FUNCTIONS = frozenset(_FUNCTIONS.split())
+_TYPES = re.compile(
+    r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|32|64|[1248])?|LONG|FLOAT|REAL|DOUBLE|DECIMAL|NUMERIC|BOOL(EAN)?|VARCHAR|"
+    r"TEXT|STRING|BLOB|DATE(TIME)?|TIME|TIMESTAMP(TZ| WITH TIME ZONE)?|INTERVAL|LIST",
+    re.IGNORECASE,
+)
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+\(?""")
 
 
@@ -129,6 +134,8 @@ def _vet(node: Node, depth: int) -> None:
     if node["class"] == "FUNCTION" and node["function_name"].lower() not in FUNCTIONS:
         choices = " ".join(sorted(name for name in FUNCTIONS if name[0].isalpha()))
         raise ConfigError(f"the function {node['function_name']} is not available; choose from: {choices}")
+    if node["class"] == "TYPE" and not _TYPES.fullmatch(node["type_name"]):
+        raise ConfigError(f"no field of an event has the type {node['type_name']}")
     if node.get("function_name", "").lower() in ("lpad", "rpad"):
         # They build their text outside the memory that DuckDB counts.
         width = [child.get("literal", {}).get("text", "") for child in children(node)][1:2]

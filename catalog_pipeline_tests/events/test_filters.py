@@ -125,6 +125,7 @@ def test_a_condition_keeps_the_events_for_which_it_is_true(condition, expected):
         ("read_text('other.csv') IS NULL", "not available"),
         ("getenv('HOME') = name", "not available"),
         ("current_setting('threads') = 1", "not available"),
+        ("name::UUID IS NULL", "has the type UUID"),
         ("sum(count) > 1", "not available"),
         ("row_number() OVER () = 1", "no window"),
         ("lpad(name, 1000000000, 'x') = ''", "below 10,000"),

@@ -84,6 +84,14 @@ def test_enrich_adds_constants_and_typed_expressions():
     assert [found[0].type_of(name) for name in ("since", "gross", "units")] == ["date", "float64", "int32"]
 
 
+@pytest.mark.parametrize("start", ["DATE '9999-12-30'", "TIMESTAMP '9999-12-30 10:00:00'"])
+def test_a_computed_date_past_the_calendar_is_a_dead_letter(start):
+    rejects = []
+    due = {"enrich": {"expressions": {"due": f"{start} + to_days(id)"}}}
+    assert [each["due"].day for each in transformed(due, on_reject=rejects.append)] == [31]
+    assert [each.position for each in rejects] == [2, 3]
+
+
 def test_a_look_up_table_is_found_beside_the_transform_file():
     lookup = {"file": "countries.csv", "field": "ship.country", "key": "code"}
     table = "code,region,vat\nDE,Central,19\nES,South,21\n"
