@@ -1,4 +1,4 @@
-"""Catalog files, find the personal data in them, and write masked copies.
+"""Catalog files, find the personal data in them, write masked copies, and convert typed events.
 
 The names here are the whole public interface. They load on first use, so that a command starts quickly.
 """
@@ -8,31 +8,44 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from catalog_pipeline.crawl.source import Source
+    from catalog_pipeline.events.event import Event
     from catalog_pipeline.model.datasets import Dataset
     from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
     from catalog_pipeline.model.fields import Field, Property
     from catalog_pipeline.model.snapshots import Snapshot
+    from catalog_pipeline.workspace.events.converting import convert
+    from catalog_pipeline.workspace.events.measuring import statistics
+    from catalog_pipeline.workspace.events.reading import Payloads, read_events
     from catalog_pipeline.workspace.one_off import mask, scan
 
 __all__ = [
     "CatalogError",
     "ConfigError",
     "Dataset",
+    "Event",
     "Field",
     "InputError",
+    "Payloads",
     "Property",
     "Snapshot",
     "Source",
+    "convert",
     "mask",
+    "read_events",
     "scan",
+    "statistics",
 ]
 
 _MODULES = {
     "crawl.source": ("Source",),
+    "events.event": ("Event",),
     "model.datasets": ("Dataset",),
     "model.errors": ("CatalogError", "ConfigError", "InputError"),
     "model.fields": ("Field", "Property"),
     "model.snapshots": ("Snapshot",),
+    "workspace.events.converting": ("convert",),
+    "workspace.events.measuring": ("statistics",),
+    "workspace.events.reading": ("Payloads", "read_events"),
     "workspace.one_off": ("mask", "scan"),
 }
 

@@ -20,7 +20,7 @@ from catalog_pipeline.cli.tuning import tune_process
 from catalog_pipeline.model.errors import CatalogError, ConfigError, safe_message
 
 app = typer.Typer(
-    help="Catalog files, find the personal data in them, and write masked copies.",
+    help="Catalog files and schema registries, find personal data, write masked copies, and convert events.",
     epilog="Start with: catalog-pipeline init demo && cd demo && catalog-pipeline run\n\n"
     "Exit status: 0 all well; 1 some input failed, the rest was done; 2 a wrong call or configuration.",
     no_args_is_help=True,

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from catalog_pipeline_tests.benchmarks import workload
+from catalog_pipeline_tests.benchmarks.events import events
+from catalog_pipeline_tests.benchmarks.lineage import lineage
 
 OURS = [sys.executable, "-m", "catalog_pipeline"]
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
@@ -104,7 +106,7 @@ def columns(bench):
 
 
 def main():
-    suites = {suite.__name__: suite for suite in (tables, trees, columns)}
+    suites = {suite.__name__: suite for suite in (tables, trees, columns, lineage, events)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=suites, action="append")
     parser.add_argument("--rows", type=int, default=2_000_000)

@@ -18,7 +18,7 @@ _SECRETS = re.compile(r"masking\.targets\.[^.]+\.key|registries\.[^.]+\.(passwor
 
 def read_config(path: Path) -> Config:
     try:
-        return Config.model_validate(_with_variables(yaml.load(path.read_bytes(), _Loader), ()))
+        return Config.model_validate(_with_variables(yaml.load(path.read_bytes(), StrictLoader), ()))
     except OSError as error:
         cause = safe_message(error)
     except yaml.MarkedYAMLError as error:
@@ -54,7 +54,7 @@ def _describe(place: tuple[int | str, ...], message: str) -> str:
     return ": ".join(filter(None, [".".join(map(str, place)), message.removeprefix("Value error, ")]))
 
 
-class _Loader(yaml.SafeLoader):
+class StrictLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """Keys are text, so a field may be called `no` or `2026`. A repeated key would lose a decision."""
         seen = set()

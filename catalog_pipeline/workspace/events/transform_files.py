@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 
 from catalog_pipeline.model.errors import ConfigError, safe_message
-from catalog_pipeline.workspace.config.file import _Loader
+from catalog_pipeline.workspace.config.file import StrictLoader
 
 
 def read_transforms(path: Path) -> list[Any]:
     """JSON is YAML too, but for its tabs and the way it writes 1e3."""
     try:
         content = path.read_bytes()
-        found = json.loads(content) if path.suffix.lower() == ".json" else yaml.load(content, _Loader)
+        found = json.loads(content) if path.suffix.lower() == ".json" else yaml.load(content, StrictLoader)
     except OSError as error:
         raise ConfigError(f"{path}: {safe_message(error)}") from None
     except (yaml.MarkedYAMLError, json.JSONDecodeError) as error:
