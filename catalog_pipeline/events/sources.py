@@ -16,6 +16,8 @@ from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
 
+GUESS_BYTES = 16 << 20  # a smaller file is as soon read twice
+
 
 class Source:
     """Its schema is the given one, else the one beside it, else what the file itself shows."""
@@ -28,11 +30,13 @@ class Source:
         schema: Schema | None = None,
         message: str | None = None,
         goal: EventType | None = None,
+        may_guess: bool = False,
     ) -> None:
-        """`goal` is the type that the events are headed for."""
+        """`goal` is the type that events are headed for. A caller that can start over `may_guess` it."""
         if not path.is_file():
             raise ConfigError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}")
         self.path, self.format = path, format
+        self.guessed = False
         codec = codec_class(format)
         self.schema_file = None if schema or codec.carries_schema else find_beside(path, codec.language)
         if self.schema_file:
@@ -43,6 +47,10 @@ class Source:
             raise ConfigError(f"{format} does not describe itself, and no schema lies beside it: give one")
         else:
             options = options_for()  # without a schema, the separator is worked out too
+            if may_guess and format == "csv" and not goal and path.stat().st_size > GUESS_BYTES:
+                from catalog_pipeline.formats.csv.codec_guessing import GuessingCsvCodec
+
+                codec, self.guessed = GuessingCsvCodec, True
             type, schema = codec.infer(self._open, options)
             self.codec = codec(_with_texts(type, goal) if goal and format == "csv" else type, schema, options)
         self.schema = schema

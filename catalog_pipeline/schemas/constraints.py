@@ -49,14 +49,14 @@ class Constraints:
         self._type, self._view = type, json_view(type, _AS_NUMBERS)
         try:
             self._validator = _validator(schema, type)
-            self._quick = self._test(self._validator.schema, type)
+            self.quick = self._test(self._validator.schema, type)
         except _FAULTS as error:
             raise _invalid(error) from None
 
     def check(self, value: Any, given: Any) -> None:
         """`given` is the value as it was sent, which alone may fit the pattern of a timestamp."""
         try:
-            if self._quick and not self._quick(value) and not self._validator.is_valid(_ANY_VIEW(given)):
+            if self.quick and not self.quick(value) and not self._validator.is_valid(_ANY_VIEW(given)):
                 self._refuse(self._view(value))
         except _FAULTS as error:
             raise _invalid(error) from None
@@ -64,7 +64,7 @@ class Constraints:
     def fitted(self, value: Any) -> Any:
         """For writing. Most formats have one way to say both null and absent, so a forbidden null goes."""
         try:
-            return value if not self._quick or self._quick(value) else self._without_nulls(value)
+            return value if not self.quick or self.quick(value) else self._without_nulls(value)
         except _FAULTS as error:
             raise _invalid(error) from None
 

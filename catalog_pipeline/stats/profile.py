@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.model.dates import parse_timestamps
 from catalog_pipeline.model.fields import NUMERIC, FieldType
+from catalog_pipeline.model.spellings import plain_numbers, to_booleans, to_numbers, to_times, trimmed
 from catalog_pipeline.stats.hashing import hash_values
 from catalog_pipeline.stats.sketches import Distinct, Distribution, Floats, Moments
-from catalog_pipeline.stats.spellings import plain_numbers, to_booleans, to_numbers, to_times, trimmed
 
 VALUE_BEARING = frozenset({"min", "max", "mean", "stddev", "median", "quantiles", "histogram", "values"})
 

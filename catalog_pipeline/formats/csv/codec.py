@@ -100,6 +100,7 @@ class CsvCodec(Codec):
 
         def convert(chunk: Chunk) -> _Rows:
             texts = {name: chunk.column((name,)) for name in column_names(chunk)}
+            self._check(texts)
             return self._rows(chunk.records, texts, table.columns, readers)
 
         for rows in each_chunk(reader, convert):
@@ -121,6 +122,9 @@ class CsvCodec(Codec):
 
     def _lines(self, events: Events, reject: OnReject) -> pa.Array:
         return self._writer.lines(self._constrained(events, reject), reject)
+
+    def _check(self, texts: Mapping[str, pa.Array]) -> None:
+        """For a subclass to look at a file's cells before they are converted."""
 
     def _warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -190,7 +194,7 @@ class CsvCodec(Codec):
 
     def _constrained(self, events: Events, reject: OnReject) -> Events:
         """Those that meet a JSON Schema's other demands. An empty cell is absent where null is forbidden."""
-        if self._constraints is None or self._constraints._quick is None:
+        if self._constraints is None or self._constraints.quick is None:
             return events
         return ValueEvents(self.type, *each_value(events, self._constraints.fitted, reject))
 

@@ -1,6 +1,7 @@
 """`convert`: one file to another, through a pipeline."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from catalog_pipeline.events.codecs import type_of
 from catalog_pipeline.events.dead_letters import DeadLetters
 from catalog_pipeline.events.formats import choose_format
 from catalog_pipeline.events.pipeline import Pipeline
+from catalog_pipeline.events.sources import Source
 from catalog_pipeline.events.targets import check_outputs
-from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
 from catalog_pipeline.model.events import Events, Reject
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schemas import Language, Schema
@@ -56,23 +58,33 @@ def convert(
         wanted = _with_message(wanted, message, is_inputs)
     if wanted and not transform:
         described = replace(described, goal=type_of(wanted))
-    source = described.open(Path(input), surroundings)
-    pipeline = build_pipeline(described, source.type, surroundings, where, transform)
-    letters = DeadLetters(Path(dead_letters or f"{out}.dead-letters.jsonl"))
-    check_outputs([out, letters.path], surroundings.files)
-    codec = output_codec(pipeline, source.schema, wanted, format, suffix)
-    target = file_target(out, format, codec, pipeline, wanted, surroundings.files)
-    with letters.collecting():
-        target.write(pipeline(counted(source.read(letters), progress), letters), _stop)
-    return {
-        "input": source.summary(),
-        "output": target.summary(),
-        **counts(pipeline, letters, target.written),
-        "warnings": [
-            *([f"{described.why_raw}: the payload is RAW"] if topic and described.why_raw else []),
-            *dict.fromkeys([*source.codec.warnings, *codec.warnings, *target.warnings]),
-        ],
-    }
+
+    def run(source: Source) -> Json:
+        pipeline = build_pipeline(described, source.type, surroundings, where, transform)
+        letters = DeadLetters(Path(dead_letters or f"{out}.dead-letters.jsonl"))
+        check_outputs([out, letters.path], surroundings.files)
+        codec = output_codec(pipeline, source.schema, wanted, format, suffix)
+        target = file_target(out, format, codec, pipeline, wanted, surroundings.files)
+        with letters.collecting():
+            target.write(pipeline(counted(source.read(letters), progress), letters), _stop)
+        return {
+            "input": source.summary(),
+            "output": target.summary(),
+            **counts(pipeline, letters, target.written),
+            "warnings": [
+                *([f"{described.why_raw}: the payload is RAW"] if topic and described.why_raw else []),
+                *dict.fromkeys([*source.codec.warnings, *codec.warnings, *target.warnings]),
+            ],
+        }
+
+    folder = surroundings.folder  # a file of transforms changes it
+    source = described.open(Path(input), surroundings, may_guess=True)
+    if source.guessed:
+        with suppress(CatalogError):  # any failure may come from the guess, and it leaves nothing behind
+            return run(source)
+        surroundings.folder = folder
+        source = described.open(Path(input), surroundings)
+    return run(source)
 
 
 def build_pipeline(

@@ -23,9 +23,9 @@ class Described:
     why_raw: str | None = None
     goal: EventType | None = None  # the output's type, if the events reach it untransformed
 
-    def open(self, path: Path, surroundings: Surroundings) -> Source:
+    def open(self, path: Path, surroundings: Surroundings, may_guess: bool = False) -> Source:
         format, suffix = choose_format(path, self.format, "--from", self.usual_format)
-        source = Source(path, format, suffix, self.schema, self.message, self.goal)
+        source = Source(path, format, suffix, self.schema, self.message, self.goal, may_guess)
         surroundings.files |= {each.resolve() for each in (path, source.schema_file) if each}
         surroundings.dataset = surroundings.dataset or split_name(path.name)[0]
         surroundings.declared = surroundings.declared or source.schema

@@ -1,0 +1,17 @@
+import pyarrow.parquet as pq
+import pytest
+
+from catalog_pipeline.events import sources
+from catalog_pipeline.workspace.events.converting import convert
+
+
+@pytest.mark.parametrize(("late", "expected"), [("7", 7), ("007", "007"), ("1.5", 1.5), ("open", "open")])
+def test_a_late_cell_decides_as_if_the_file_were_read_twice(tmp_path, monkeypatch, late, expected):
+    monkeypatch.setattr(sources, "GUESS_BYTES", 0)
+    rows = "".join(f"{number},{number}\n" for number in range(20_000))
+    (tmp_path / "in.csv").write_text(f"id,value\n{rows}0,{late}\n")
+    result = convert(tmp_path / "in.csv", tmp_path / "out.parquet")
+    values = pq.read_table(tmp_path / "out.parquet")["value"]
+    assert (result["read"], result["rejected"], len(values)) == (20_001, 0, 20_001)
+    assert repr(values[-1].as_py()) == repr(expected)
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["in.csv", "out.parquet"]
