@@ -28,7 +28,7 @@ def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:
     """The schemas next to a file that the listing leaves out, as that of a single file does."""
     folder, name = posixpath.split(file)
     if source.location.is_local:
-        names = [each.name for each in Path(source.location.root, folder).iterdir() if each.is_file()]
+        names = [each.name for each in Path(source.location.root, folder).iterdir()]
     else:
         stems = {split_name(name)[0], name_stem(split_name(name)[0])}
         guesses = (stem + suffix for stem in stems for suffix in SUFFIXES)

@@ -64,7 +64,7 @@ def _text(dialect: Dialect, part: Part, value: str) -> bytes:
 
 
 def _within(part: Part, code: int) -> int:
-    if code not in part.codes:
+    if not part.codes.start <= code < part.codes.stop:  # `in` would scan the range for a subclass of int
         scaled = " once scaled by 'encalc'" if part.encalc else ""
         refuse(
             f"does not fit {part.type} {part.size}: it must be {part.codes[0]} to {part.codes[-1]}{scaled}"

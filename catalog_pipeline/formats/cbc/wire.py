@@ -42,6 +42,7 @@ def unpack(
     message = reader.message(layout)
     value = reader.members(message.parts, ())
     reader.align()
+    reader.skip_surplus(layout)
     value = value if layout.chosen else {message.name: value}
     return Unpacked(message, value, data[start : reader.at // 8], reader.fault)
 
@@ -90,7 +91,8 @@ class _Reader:
     def __init__(self, data: bytes, start: int, is_maps: bool, translate: Translate, nulls: bool) -> None:
         self.data, self.at, self.is_maps, self.translate = data, 8 * start, is_maps, translate
         self.end = 8 * min(len(data), start + MAX_MESSAGE_BYTES)
-        self.nulls = nulls
+        self.start, self.nulls = start, nulls
+        self.padded_end = 0  # of the last rows, had they been padded on their own
         self.fault: InvalidEventError | None = None
 
     def bits(self, count: int) -> int:
@@ -107,6 +109,15 @@ class _Reader:
             self.fault = self.fault or InvalidEventError(
                 (), "the padding is not zero, so the layout is another"
             )
+
+    def skip_surplus(self, layout: Layout) -> None:
+        """pynimcodec pads the rows of an array too, which can add a zero byte. No message may start so."""
+        at = self.at // 8
+        if self.padded_end > self.at and self.data[at : at + 1] == b"\0":
+            is_last = (
+                at + 1 == len(self.data) and at - self.start > 1
+            )  # a message of one byte could be all zero
+            self.at += 8 * (is_last or all((each.key or 0) > 0xFF for each in layout.messages))
 
     def message(self, layout: Layout) -> Part:
         if layout.chosen and layout.chosen.key is None:
@@ -142,7 +153,7 @@ class _Reader:
         if part.type == "struct":
             return self.members(part.parts, path)
         if part.type == "array":
-            return [self.row(part, path) for _ in range(self.length(part))]
+            return self.rows(part, [path] * self.length(part))
         if part.type == "list":
             items = [self.value(item, path) for item in part.parts]
             while items and items[-1] is None:
@@ -151,12 +162,15 @@ class _Reader:
         flags = self.number(part.size)
         if flags & ~sum(1 << bit for bit in part.symbols):
             refuse("has a flag that 'enum' does not name")
-        return {
-            name: [self.row(part, (*path, name))] for bit, name in part.symbols.items() if flags >> bit & 1
-        }
+        names = [name for bit, name in part.symbols.items() if flags >> bit & 1]
+        rows = self.rows(part, [(*path, name) for name in names])
+        return {name: [row] for name, row in zip(names, rows, strict=True)}
 
-    def row(self, part: Part, path: FieldPath) -> Any:
-        return self.members(part.parts, path) if len(part.parts) > 1 else self.value(part.parts[0], path)
+    def rows(self, part: Part, paths: list[FieldPath]) -> list[Any]:
+        start, (first, *others) = self.at, part.parts
+        rows = [self.members(part.parts, path) if others else self.value(first, path) for path in paths]
+        self.padded_end = self.at + (start - self.at) % 8
+        return rows
 
     def code(self, part: Part) -> int | bytes:
         if part.type in ("string", "data", "float"):

@@ -41,7 +41,7 @@ class ProtobufCodec(ValueCodec):
         _check_required(message)
         return value
 
-    def decode(self, payload: bytes) -> Any:
+    def valid(self, payload: bytes) -> Any:
         """The schema has typed each value already."""
         return self.parse(payload)
 
@@ -58,7 +58,7 @@ class ProtobufCodec(ValueCodec):
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         if not (is_delimited := framing.is_delimited(self._kind, opener)):
-            self.warnings.append(framing.UNDELIMITED)
+            self.warn(framing.UNDELIMITED)
         return framing.payloads(opener, is_delimited)
 
     def frame(self, payloads: list[bytes]) -> bytes:
@@ -77,7 +77,8 @@ class ProtobufCodec(ValueCodec):
 
 class _Values(Trees):
     def read(self, message: Any) -> Any:
-        for unknown in UnknownFieldSet(message):
+        unknowns: Any = UnknownFieldSet(message)
+        for unknown in unknowns:
             if known := message.DESCRIPTOR.fields_by_number.get(unknown.field_number):
                 cause = "a number that its enum lacks" if known.enum_type else "a value of another type"
                 raise InvalidEventError((own_name(known),), f"has {cause}")

@@ -97,7 +97,7 @@ class _Marked(Trees):
         readers: dict[str, Convert] = {
             "float": _FLOAT32,
             "bytes": partial(self._bytes, field),
-            "string": lambda value: value if type(value) is str else show_bytes(value),
+            "string": partial(self._text, field),
         }
         return readers.get(type_name(field), unchanged), unchanged
 
@@ -117,6 +117,12 @@ class _Marked(Trees):
         free = (key for key in (count() if integers(key_field) else (False, True)) if key not in entries)
         return [(next(free) if isinstance(key, str) else key, value) for key, value in entries.items()]
 
+    def _text(self, field: FieldDescriptor, value: str | bytes) -> str:
+        if isinstance(value, str):
+            return value
+        self._warn(f"{field.full_name} is not always UTF-8; the copy has replacement characters there")
+        return show_bytes(value)
+
     def _bytes(self, field: FieldDescriptor, value: bytes) -> bytes:
         is_any = field.full_name == "google.protobuf.Any.value"
         if value and (is_any or value.startswith(_COMPRESSED) or _is_message(value)):
@@ -128,7 +134,7 @@ class _Marked(Trees):
 def _is_message(value: bytes) -> bool:
     """Whether bytes are a serialized message with text in it. Random bytes seldom are."""
     try:
-        fields = UnknownFieldSet(Empty.FromString(value)) if _CONTROL.search(value) else ()
+        fields: Any = UnknownFieldSet(Empty.FromString(value)) if _CONTROL.search(value) else ()
     except DecodeError:
         return False
     return any(isinstance(each.data, bytes) and _WORD.search(each.data) for each in fields)

@@ -35,7 +35,7 @@ class _Slot:
 class Trees(ABC):
     """A subclass says how scalars are read and written; a timestamp is its seconds and nanoseconds."""
 
-    keeps_nulls = False  # an absent field is there as None, and None is written as absent
+    keeps_nulls = False  # an absent field is there as None, unless it can hold a null of its own
 
     def __init__(self) -> None:
         self._plans: dict[str, tuple[dict[str, _Slot], bool]] = {}
@@ -65,7 +65,7 @@ class Trees(ABC):
             try:
                 if not slot.has_presence or _has(message, slot):
                     tree[name] = self._read(slot, _get(message, slot))
-                elif self.keeps_nulls:
+                elif self.keeps_nulls and not slot.takes_null:
                     tree[name] = None
             except InvalidEventError as error:
                 raise (error if is_wrapper else below(name, error)) from None
@@ -103,7 +103,8 @@ class Trees(ABC):
 
     def _fill(self, message: Any, slot: _Slot, value: Any) -> None:
         oneof = slot.field.containing_oneof
-        if value is None and (not slot.takes_null or not slot.has_presence or oneof or self.keeps_nulls):
+        writes_null = slot.takes_null and slot.has_presence and (self.keeps_nulls or not oneof)
+        if value is None and not writes_null:
             if not slot.has_presence:
                 hint = "an empty one" if slot.field.is_repeated else "its default: declare it optional"
                 refuse(f"is null, which Protobuf cannot tell from {hint}")

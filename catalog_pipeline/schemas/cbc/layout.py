@@ -1,6 +1,7 @@
 """Reads and checks the layout of a CBC schema's messages."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
@@ -79,7 +80,8 @@ def read_layout(schema: Schema) -> Layout:
     by_name = {each.name: each for each in messages}
     if schema.message in (None, EVERY_MESSAGE):
         return Layout(document, dialect, messages, messages[0] if len(messages) == 1 else None)
-    by_key = {str(each.key): each for each in messages if [key for _, key in keys].count(each.key) == 1}
+    uses: Counter[int | None] = Counter(key for _, key in keys)
+    by_key = {str(each.key): each for each in messages if uses[each.key] == 1}
     wanted = str(schema.message)
     chosen = (by_key | by_name).get(wanted) or by_name[check_choice("message", wanted, by_name)]
     return Layout(document, dialect, messages, chosen)
@@ -108,7 +110,7 @@ class _Definition:
             self.refuse(f"'{key}' must be from {within[0]:,} to {within[-1]:,}")
         return value
 
-    def listed(self, key: str) -> list[Any]:
+    def listed(self, key: str) -> Any:
         return self.get(key, list) or self.refuse(f"'{key}' is empty")
 
     def distinct(self, names: list[str], what: str) -> None:
