@@ -48,8 +48,8 @@ def test_custom_options_are_read_as_in_avro_and_keep_an_explicit_false():
 @pytest.mark.parametrize("head", [PROTO3, 'edition = "2023"; option features.field_presence = IMPLICIT;'])
 def test_a_message_that_only_serves_an_option_is_not_the_root(head):
     text = """import "google/protobuf/descriptor.proto"; message Meta { bool pii = 1; }
-        extend google.protobuf.FieldOptions { Meta meta = 50001; }
-        message Row { string a = 1 [(meta) = {pii: false}]; }"""
+        message Scope { extend google.protobuf.FieldOptions { Meta meta = 50001; } }
+        message Row { string a = 1 [(Scope.meta) = {pii: false}]; }"""
     assert parse(proto(head + text)).nodes["a",]["meta"] == {"pii": False}
 
 

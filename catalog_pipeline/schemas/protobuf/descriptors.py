@@ -66,7 +66,10 @@ class Compiled:
     @cached_property
     def roots(self) -> list[str]:
         """The messages that could be records: those at the top of a file, unless they are for options."""
-        return [name for name, at in self.messages.items() if len(at) == 1 and name not in self.option_types]
+        tops = [self.pool.FindMessageTypeByName(name) for name, at in self.messages.items() if len(at) == 1]
+        # A message may be no more than the scope of an option's name.
+        names = [message.full_name for message in tops if message.fields or not message.extensions]
+        return [name for name in names if name not in self.option_types]
 
     def root(self, wanted: str | None) -> Descriptor:
         names = list(self.messages)
