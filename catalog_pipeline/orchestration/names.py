@@ -56,6 +56,10 @@ def subject_key(subject: Dataset) -> AssetKey:
     return AssetKey([slug(subject.platform), "subjects", slug(subject.name)])
 
 
+def pipeline_key(pipeline: str, end: str) -> AssetKey:
+    return AssetKey([slug(pipeline), f"{slug(pipeline)}_{end}"])
+
+
 def copy_key(original: AssetKey, target: str) -> AssetKey:
     # A node shows only the last part of its key.
     return AssetKey([*original.path[:-1], slug(target), f"{original.path[-1]}_masked"])

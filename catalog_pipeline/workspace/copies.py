@@ -123,7 +123,8 @@ def _unmatched_fields(recipient: Recipient) -> list[str]:
     workspace = recipient.platform.workspace
     with workspace.store.reading() as catalog:
         if recipient.config.fields and all(catalog.outcome(name, CRAWL) for name in workspace.config.sources):
-            return list(unmatched(recipient.config.fields, list(catalog.datasets().values())))
+            datasets = [each for name in workspace.config.sources for each in catalog.datasets(name).values()]
+            return list(unmatched(recipient.config.fields, datasets))
     return []
 
 

@@ -146,4 +146,6 @@ def test_a_schema_and_files_of_one_name_are_one_dataset():
 
 
 def test_a_broken_schema_file_is_reported():
-    assert scan({"staff.avsc": '{"type": '})["problems"][0]["message"].startswith("line 1: not valid JSON")
+    assert scan({"staff.avsc": '{"type": '})["problems"][0]["message"].startswith(
+        "line 1, column 10: not valid JSON"
+    )

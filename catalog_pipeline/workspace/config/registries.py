@@ -7,10 +7,10 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.schemas import Language
-from catalog_pipeline.workspace.config.section import Section, checked
+from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, checked
 
 _CONNECTION = ("url", "ca_file", "timeout_seconds", "retries", "concurrency")
-# Beside `type` and `mappings`.
+# Beside `type`, `tenant` and `mappings`.
 _KEYS = {
     "confluent": (*_CONNECTION, "username", "password", "token", "headers", "cert_file", "key_file"),
     "glue": (*_CONNECTION, "registry", "region", "profile"),
@@ -51,6 +51,7 @@ HeaderValue = Annotated[SecretStr, AfterValidator(_header)]
 
 class RegistryConfig(Section):
     type: Annotated[str, AfterValidator(checked(lambda name: check_choice("type", name, _KEYS)))]
+    tenant: Name = DEFAULT_TENANT
     # By schema type, in capitals, a file.
     mappings: Annotated[dict[str, str], AfterValidator(checked(_by_schema_type))] = {}
 
@@ -76,7 +77,7 @@ class RegistryConfig(Section):
     @model_validator(mode="after")
     def _suit_the_type(self) -> Self:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
-        allowed = ("mappings", *_KEYS[self.type])
+        allowed = ("tenant", "mappings", *_KEYS[self.type])
         if foreign := sorted(given - {"type", *allowed}):
             raise ValueError(
                 f"a {self.type} registry has no key '{foreign[0]}'; it has: {', '.join(allowed)}"

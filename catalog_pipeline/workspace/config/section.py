@@ -1,14 +1,27 @@
 """What every part of `catalog.yaml` is made of."""
 
+import zoneinfo
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, StringConstraints, model_validator
 
 from catalog_pipeline.model.errors import ConfigError, check_choice
 
+DEFAULT_TENANT = "default"
+
 # Names of sources, targets and the like go into asset keys, partition keys and folder names.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+
+
+def _timezone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (ValueError, zoneinfo.ZoneInfoNotFoundError):
+        raise ValueError("give an IANA time zone, such as Europe/Berlin") from None
+
+
+Timezone = Annotated[str, AfterValidator(_timezone)]
 
 
 def checked(check: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -1,0 +1,1 @@
+"""The HTTP API and the console. Both are thin over the use cases in `workspace/`."""
