@@ -1,0 +1,1 @@
+"""Who may do what over HTTP, and the record of what was done."""
