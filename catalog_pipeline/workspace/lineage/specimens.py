@@ -1,0 +1,85 @@
+"""The schemas that a mapping is tried on: a registry's stored ones, or its own before its first sync."""
+
+import time
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+from catalog_pipeline.lineage.subjects import read_schema
+from catalog_pipeline.model.errors import InputError, check_choice, safe_message
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key, subject_name
+from catalog_pipeline.registries.base import Subject
+from catalog_pipeline.store.subjects import StoredSchema, Subjects
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
+from catalog_pipeline.workspace.registries import open_registry
+from catalog_pipeline.workspace.workspace import Workspace
+
+# A live preview must not download a whole registry at every keystroke.
+_FRESH_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Specimen:
+    name: str
+    schema: StoredSchema | None  # None if none of its schemas could ever be read
+    problem: str | None
+    dataset: SubjectDataset | None = None  # as the catalog holds it, without its fields
+
+
+class Specimens:
+    """Of one registry and schema type. Raises `RegistryError` if the registry must be asked, and fails."""
+
+    def __init__(self, workspace: Workspace, registry: str, schema_type: str) -> None:
+        self.registry = check_choice("registry", registry, workspace.config.registries)
+        self.language = check_choice("schema type", schema_type.upper(), list(Language))
+        self._store = workspace.store
+        with self._store.reading() as catalog:
+            states = Subjects(catalog.connection).states(registry)
+            self.is_synced = bool(states or catalog.outcome(registry, LINEAGE))
+        self._states = {
+            subject_name(key): state
+            for key, state in states.items()
+            if state.language == self.language and not state.is_removed
+        }
+        fetched = () if self.is_synced else fetched_subjects(workspace, registry)
+        self._fetched = {subject.name: subject for subject in fetched if subject.language == self.language}
+        self.names = sorted(self._states or self._fetched)
+
+    @property
+    def shuffled(self) -> list[str]:
+        """Any start of it is a fair sample, and the same one each time."""
+        return sorted(self.names, key=lambda name: zlib.crc32(name.encode(errors="replace")))
+
+    def read(self, names: Sequence[str]) -> list[Specimen]:
+        if not self.is_synced:
+            return [_parsed(self._fetched[name]) for name in names]
+        keys = {subject_key(self.registry, name): name for name in names}
+        with self._store.reading() as catalog:
+            schemas = Subjects(catalog.connection).schemas(keys)
+            datasets = cast(dict[str, SubjectDataset], catalog.datasets_at(list(keys), with_fields=False))
+        return [
+            Specimen(name, schemas.get(key), self._states[name].problem, datasets.get(key))
+            for key, name in keys.items()
+        ]
+
+
+def fetched_subjects(workspace: Workspace, registry: str) -> list[Subject]:
+    """What the registry itself held, at most a minute ago."""
+    return _fetch(workspace, registry, int(time.monotonic() // _FRESH_SECONDS))
+
+
+@lru_cache(maxsize=4)
+def _fetch(workspace: Workspace, registry: str, turn: int) -> list[Subject]:
+    return open_registry(workspace, registry).poll({}, turn).changed
+
+
+def _parsed(subject: Subject) -> Specimen:
+    try:
+        if subject.schema is None:
+            raise InputError(subject.problem or "its schema cannot be read")
+        return Specimen(subject.name, read_schema(subject.schema)[1], None)
+    except Exception as error:  # noqa: BLE001 - one bad schema must not cost the others
+        return Specimen(subject.name, None, safe_message(error))

@@ -1,0 +1,164 @@
+"""What a mapping would make of a registry's subjects. Nothing is stored."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from catalog_pipeline.lineage.annotations import Annotations, annotate, schema_issue
+from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.lineage.programs import Evaluator, check
+from catalog_pipeline.lineage.sandbox import SECONDS, LimitError, Sandbox
+from catalog_pipeline.lineage.subjects import (
+    apply_annotations,
+    has_other_annotations,
+    lineage_dataset,
+    new_subject,
+    state,
+)
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.subjects import Mappings
+from catalog_pipeline.workspace.lineage.specimens import Specimen, Specimens
+from catalog_pipeline.workspace.workspace import Workspace
+
+COUNTING_SECONDS = 8.0
+
+_FIRST_BATCH, _LARGEST_BATCH = 10, 200
+_COMMON_ISSUES = 10
+
+
+def try_mapping(
+    workspace: Workspace,
+    registry: str,
+    schema_type: str,
+    document: Json | Mapping,
+    subject: str | None = None,
+    sample: int | None = None,
+    seconds: float = COUNTING_SECONDS,
+) -> Json:
+    """Raises `ConfigError` for a wrong document or name, and `RegistryError`.
+
+    `dataset` and `issues` are those of `subject`, or else of the first. The counts are made on as many
+    subjects as `seconds` allow, and at most on `sample`. If those were not all, they are scaled up to all,
+    and `is_estimate` says so.
+    """
+    mapping = document if isinstance(document, Mapping) else Mapping.from_json(document)
+    specimens = Specimens(workspace, registry, schema_type)
+    if subject is not None and subject not in specimens.names:
+        raise ConfigError(f"subject: {registry} has no {specimens.language} subject '{subject}'")
+    subject = subject or next(iter(specimens.names), None)
+    shown: Json = {"dataset": None, "issues": []}
+    with closing(_HurriedSandbox()) as sandbox:
+        check(mapping, sandbox)
+        sandbox.allow(COUNTING_SECONDS)
+        if subject is not None:
+            [(specimen, found)] = _evaluate(Evaluator(mapping, sandbox), specimens.read([subject]))
+            dataset = _dataset(workspace, specimens, mapping, specimen, found)
+            shown = {"dataset": dataset, "issues": found.issues}
+        sandbox.allow(seconds)
+        tally = _count(specimens, specimens.shuffled[:sample], mapping, sandbox)
+    place = {"registry": registry, "type": specimens.language, "subject": subject}
+    return {**place, **shown, **tally.to_json(len(specimens.names))}
+
+
+class _HurriedSandbox(Sandbox):
+    """Each expression has its own limit, but a hundred slow ones must not hold a request for minutes."""
+
+    _deadline = math.inf
+    has_refused = False
+
+    def allow(self, seconds: float) -> None:
+        self._deadline, self.has_refused = time.monotonic() + seconds, False
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def run(self, program: str, inputs: Sequence[bytes], seconds: float = SECONDS) -> list[bytes]:
+        if self.is_late:
+            self.has_refused = True
+            raise LimitError("it was not run, as the expressions before it used up the preview's time")
+        return super().run(program, inputs, seconds)
+
+
+@dataclass
+class _Tally:
+    examined: int = 0
+    changed: int = 0
+    with_issues: int = 0
+    subjects_by_issue: Counter[tuple[str, str, bool]] = field(default_factory=Counter)
+    examples: dict[tuple[str, str, bool], Json] = field(default_factory=dict)
+
+    def add(self, specimen: Specimen, found: Annotations) -> None:
+        self.examined += 1
+        self.changed += _differs(specimen, found)
+        self.with_issues += bool(found.issues)
+        issues = {(i["mapping"], i["kind"], i["field"] is not None): i for i in reversed(found.issues)}
+        self.subjects_by_issue.update(issues.keys())
+        for kind in issues.keys() - self.examples.keys():
+            self.examples[kind] = {"subject": specimen.name, **issues[kind]}
+
+    def to_json(self, subjects: int) -> Json:
+        scale = subjects / max(self.examined, 1)
+        return {
+            "subjects": subjects,
+            "examined": self.examined,
+            "is_estimate": self.examined < subjects,
+            "changed": round(self.changed * scale),
+            "with_issues": round(self.with_issues * scale),
+            "common_issues": [
+                {**self.examples[kind], "subjects": round(count * scale)}
+                for kind, count in self.subjects_by_issue.most_common(_COMMON_ISSUES)
+            ],
+        }
+
+
+def _count(specimens: Specimens, names: list[str], mapping: Mapping, sandbox: _HurriedSandbox) -> _Tally:
+    tally, evaluator = _Tally(), Evaluator(mapping, sandbox)
+    while tally.examined < len(names) and not (tally.examined and sandbox.is_late):
+        # Batches start small, so that slow expressions are noticed in time.
+        size = min(max(tally.examined, _FIRST_BATCH), _LARGEST_BATCH)
+        batch = specimens.read(names[tally.examined : tally.examined + size])
+        evaluated = list(_evaluate(evaluator, batch))
+        if sandbox.has_refused:
+            break
+        for specimen, found in evaluated:
+            tally.add(specimen, found)
+    return tally
+
+
+def _evaluate(evaluator: Evaluator, batch: list[Specimen]) -> Iterator[tuple[Specimen, Annotations]]:
+    evaluator.start([each.schema.input.encode() for each in batch if each.schema])
+    results = iter(evaluator.finish())
+    for each in batch:
+        found = (
+            annotate(evaluator.mapping, next(results), each.schema.paths) if each.schema else Annotations()
+        )
+        if each.problem:
+            found.issues.insert(0, schema_issue(each.problem))
+        yield each, found
+
+
+def _differs(specimen: Specimen, found: Annotations) -> bool:
+    """Whether its facets would be others than the catalog's."""
+    new = new_subject("", "")
+    apply_annotations(new, found, None)
+    return has_other_annotations(specimen.dataset or new_subject("", ""), new)
+
+
+def _dataset(
+    workspace: Workspace, specimens: Specimens, mapping: Mapping, specimen: Specimen, found: Annotations
+) -> Json:
+    with workspace.store.reading() as catalog:
+        in_force = Mappings(catalog.connection).in_force(specimens.registry).get(specimens.language)
+    dataset = specimen.dataset or new_subject(specimens.registry, specimen.name)
+    applied = in_force.document if in_force and in_force.version == dataset.get("mapping_version") else None
+    version = dataset.get("lineage_version", 0) + (applied != mapping.to_json())
+    state(
+        dataset, registry_type=workspace.config.registries[specimens.registry].type, lineage_version=version
+    )
+    apply_annotations(dataset, found, specimen.schema)
+    return lineage_dataset(dataset, specimen.schema)
