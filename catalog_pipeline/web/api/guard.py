@@ -1,0 +1,90 @@
+"""Who calls, and whether they may. Both are settled before a body is read."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from starlette.datastructures import Headers
+
+from catalog_pipeline.web.errors import Error
+from catalog_pipeline.workspace.access.errors import ForbiddenError, UnauthenticatedError
+from catalog_pipeline.workspace.access.principal import Action, Principal
+from catalog_pipeline.workspace.access.tokens import authenticate
+from catalog_pipeline.workspace.workspace import Workspace
+
+PREFIXES = ("/api/", "/lineage/")
+ACTION = "x-action"
+
+_ERRORS = {
+    400: "The body cannot be read",
+    401: "No valid token",
+    403: "The token lacks the right, or the tenant that the header names",
+    404: "It does not exist, or is another tenant's",
+    413: "The body is too large",
+    422: "A part of the request is wrong",
+    503: "catalog.yaml has a mistake",
+}
+
+
+def identify(workspace: Workspace, headers: Headers) -> Principal:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise UnauthenticatedError("send a token, as Authorization: Bearer TOKEN")
+    principal = authenticate(workspace, token.strip())
+    for tenant in headers.getlist("x-tenant-id"):
+        principal = principal.within(tenant)
+    return principal
+
+
+def needs(action: Action, *conflicts: str) -> dict[str, Any]:
+    """The arguments by which a route declares its right, and when it answers 409."""
+    responses = {409: {"model": Error, "description": text} for text in conflicts}
+    return {"openapi_extra": {ACTION: action}, "responses": responses}
+
+
+class GuardedRoute(APIRoute):
+    """One that declares no right is open to nobody."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, action = super().get_route_handler(), (self.openapi_extra or {}).get(ACTION)
+
+        async def guarded(request: Request) -> Response:
+            if action is None:
+                raise ForbiddenError("no right opens this route")
+            request.state.principal.require_any(action)
+            return await handle(request)
+
+        return guarded
+
+
+def guarded_router(prefix: str, tag: str) -> APIRouter:
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=GuardedRoute,
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_tenant_header)],
+        responses={status: {"model": Error, "description": text} for status, text in _ERRORS.items()},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+async def _tenant_header(
+    tenant: Annotated[
+        str | None, Header(alias="X-Tenant-ID", description="One of the token's tenants. Else all of them.")
+    ] = None,
+) -> None:
+    """This and `HTTPBearer` only put the headers in the OpenAPI document: `identify` reads them."""
+
+
+async def _principal(request: Request) -> Any:
+    return request.state.principal
+
+
+async def _workspace(request: Request) -> Any:
+    return request.state.workspace
+
+
+Caller = Annotated[Principal, Depends(_principal)]
+Here = Annotated[Workspace, Depends(_workspace)]

@@ -1,0 +1,65 @@
+"""The application: the API and the console, behind one gate."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from catalog_pipeline.web import console
+from catalog_pipeline.web.api.guard import PREFIXES, identify
+from catalog_pipeline.web.errors import error_response
+from catalog_pipeline.web.limits import limited, with_safe_headers
+from catalog_pipeline.workspace.access.discoveries import Launch
+from catalog_pipeline.workspace.access.errors import UnavailableError
+from catalog_pipeline.workspace.access.live import LiveWorkspace
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+def create_app(workspace: Workspace, dagster_url: str | None = None, launch: Launch | None = None) -> FastAPI:
+    """A route finds today's workspace in `request.state.workspace`, and the other two in `app.state`."""
+    app = FastAPI(
+        title="catalog-pipeline",
+        version=version("catalog-pipeline"),
+        # Both pages would load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
+    )
+    app.state.live = LiveWorkspace(workspace)
+    app.state.dagster_url, app.state.launch = dagster_url, launch
+    app.include_router(console.router, include_in_schema=False)
+    console.install(app)
+    app.add_middleware(_Gate, live=app.state.live)
+    return app
+
+
+class _Gate:
+    def __init__(self, app: ASGIApp, live: LiveWorkspace) -> None:
+        self._app, self._live = app, live
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, send = Request(scope), with_safe_headers(send)
+        try:
+            workspace = await run_in_threadpool(self._admit, request)
+            most = workspace.config.access.max_body_bytes
+            await self._app(scope, limited(receive, request.headers, most), send)
+        except Exception as error:  # noqa: BLE001 - the server would log a traceback, which may quote a value
+            await error_response(request, error)(scope, receive, send)
+
+    def _admit(self, request: Request) -> Workspace:
+        is_api = request.scope["path"].startswith(PREFIXES)
+        try:
+            workspace = request.state.workspace = self._live.current()
+        except UnavailableError:
+            if is_api:  # a stranger is told nothing, not even this
+                identify(self._live.last_good, request.headers)
+            raise
+        if is_api:
+            request.state.principal = identify(workspace, request.headers)
+        return workspace

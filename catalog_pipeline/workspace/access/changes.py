@@ -1,0 +1,203 @@
+"""Every change that can be made over HTTP. Each checks the right first, and ends in the audit log."""
+
+import glob
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from catalog_pipeline.lineage.mapping import Mapping as LineageMapping
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import DECIDABLE
+from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.documents import subject_key
+from catalog_pipeline.store.repository import Binding, Registered
+from catalog_pipeline.workspace import reviewing
+from catalog_pipeline.workspace.access.audit import audit
+from catalog_pipeline.workspace.access.discoveries import start_discovery
+from catalog_pipeline.workspace.access.errors import ConflictError, FieldError, NotFoundError
+from catalog_pipeline.workspace.access.principal import Action, Principal
+from catalog_pipeline.workspace.lineage import mappings
+from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.repository import repository
+from catalog_pipeline.workspace.workspace import Workspace
+
+__all__ = [
+    "bind_topic",
+    "delete_mapping",
+    "register_schema",
+    "revert",
+    "review",
+    "set_mapping",
+    "start_discovery",
+    "unbind_topic",
+]
+
+
+def review(
+    workspace: Workspace,
+    principal: Principal,
+    fields: Mapping[str, Sequence[str]],
+    values: Mapping[str, Any],
+    cleared: Iterable[str] = (),
+) -> list[Json]:
+    """Decide the same about many fields, given by the id of their dataset. All are checked before any is set.
+
+    `values` and `cleared` name what is in `DECIDABLE`; `{"approved": True}` accepts the verdicts.
+    """
+    datasets = {id: _dataset(workspace, principal, id) for id in fields}
+    values, cleared = _checked(workspace, values), list(cleared)
+    with _field("clear"):
+        names = [*values, *(check_choice("property", name, DECIDABLE) for name in cleared)]
+    if not names:
+        raise FieldError("set", "give something to set, or to clear")
+    for id, dataset in datasets.items():
+        _check_fields(workspace, dataset, fields[id], names)
+    results = []
+    for id, dataset in datasets.items():
+        done = reviewing.decide(workspace, _exact(dataset), fields[id], principal.name, values, cleared)
+        details = {"fields": list(fields[id]), "set": values, "clear": cleared}
+        results.append(_corrected(workspace, principal, "review", done, details))
+    return results
+
+
+def revert(workspace: Workspace, principal: Principal, id: str, version: int) -> Json:
+    dataset = _dataset(workspace, principal, id)
+    if not 1 <= version <= dataset.version:
+        raise FieldError("version", f"choose from 1 to {dataset.version}")
+    done = reviewing.revert(workspace, _exact(dataset), version, principal.name)
+    return _corrected(workspace, principal, "revert", done, {"to": version})
+
+
+def set_mapping(
+    workspace: Workspace,
+    principal: Principal,
+    registry: str,
+    schema_type: str,
+    document: Json | bytes | str | LineageMapping,
+) -> tuple[Json, bool]:
+    """Gives the version now in force, and whether it is new."""
+    language = _changeable(workspace, principal, registry, schema_type)
+    if not isinstance(document, LineageMapping):
+        read: Callable[[Any], LineageMapping]
+        read = LineageMapping.parse if isinstance(document, bytes | str) else LineageMapping.from_json
+        document = read(document)
+    found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name)
+    if is_new:
+        details = {name: found[name] for name in ("type", "version", "changes")}
+        audit(workspace, principal, "mapping.set", registry, **details)
+    return found, is_new
+
+
+def delete_mapping(workspace: Workspace, principal: Principal, registry: str, schema_type: str) -> Json:
+    language = _changeable(workspace, principal, registry, schema_type)
+    if all(each["type"] != language for each in mappings.mappings_in_force(workspace, registry)):
+        raise NotFoundError(f"{registry} has no {language} mapping")
+    found, _ = mappings.set_mapping(workspace, registry, language, None, principal.name)
+    audit(workspace, principal, "mapping.delete", registry, type=language, version=found["version"])
+    return found
+
+
+def register_schema(
+    workspace: Workspace, principal: Principal, name: str, schema: Schema | None, format: str | None
+) -> tuple[Registered, bool]:
+    principal.require_repository(Action.REGISTER)
+    try:
+        entry, is_new = repository(workspace).register(name, schema, format, principal.name)
+    except InputError as error:
+        raise FieldError("schema", str(error)) from None
+    except ConfigError as error:
+        raise FieldError("name" if "schema's name" in str(error) else "format", str(error)) from None
+    if is_new:
+        audit(workspace, principal, "schema.register", None, name=name, version=entry.version, id=entry.id)
+    return entry, is_new
+
+
+def bind_topic(
+    workspace: Workspace, principal: Principal, topic: str, reference: str, is_pattern: bool
+) -> Binding:
+    principal.require_repository(Action.REGISTER)
+    with _field("schema"):
+        repository(workspace).get(reference)
+    with _field("topic"):
+        binding = repository(workspace).bind(topic, reference, is_pattern)
+    audit(workspace, principal, "binding.set", None, **binding._asdict())
+    return binding
+
+
+def unbind_topic(workspace: Workspace, principal: Principal, topic: str, is_pattern: bool) -> None:
+    principal.require_repository(Action.REGISTER)
+    try:
+        repository(workspace).unbind(topic, is_pattern)
+    except ConfigError as error:
+        raise NotFoundError(str(error)) from None
+    audit(workspace, principal, "binding.delete", None, topic=topic, is_pattern=is_pattern)
+
+
+@contextmanager
+def _field(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise FieldError(name, str(error)) from None
+
+
+def _changeable(workspace: Workspace, principal: Principal, registry: str, schema_type: str) -> str:
+    principal.require_registry(Action.LINEAGE_IMPORT, registry)
+    language = schema_type.upper()
+    if file := workspace.config.registries[registry].mappings.get(language):
+        raise ConflictError(f"catalog.yaml takes the {language} mapping of {registry} from {file}: edit that")
+    return language
+
+
+def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
+    """By its id alone: a search by name would look into other tenants."""
+    platform, _, name = id.partition("/")
+    principal.require(Action.REVIEW, platform)
+    key = subject_key(platform, name) if platform in workspace.config.registries else id.casefold()
+    with workspace.store.reading() as catalog:
+        found = catalog.datasets_at([key]).get(key)
+    if found is None:
+        raise NotFoundError(f"there is no dataset '{id}'")
+    return found
+
+
+def _exact(dataset: Dataset) -> str:
+    return glob.escape(dataset.id)
+
+
+def _checked(workspace: Workspace, given: Mapping[str, Any]) -> Json:
+    with _field("set"):
+        values = {check_choice("property", name, DECIDABLE): value for name, value in given.items()}
+    if values.get("classification"):
+        with _field("set.classification"):
+            known = workspace.config.classification.names
+            values["classification"] = check_choice("classification", values["classification"].upper(), known)
+    if "mask" in values:
+        with _field("set.mask"):
+            # Before it is parsed, which would import what `use` names.
+            if isinstance(values["mask"], Mapping) and "use" in values["mask"]:
+                raise ConfigError("a custom mask names code to load: set it in catalog.yaml or by command")
+            values["mask"] = MaskRule.parse(values["mask"]).to_json()
+    return values
+
+
+def _check_fields(workspace: Workspace, dataset: Dataset, given: Sequence[str], names: list[str]) -> None:
+    with _field("fields"):
+        paths = {reviewing.field_path(dataset, path) for path in given}
+    if dataset.platform in workspace.config.sources:
+        for decision in Platform(workspace, dataset.platform).configured_decisions(dataset):
+            if decision.path in paths and decision.name in names:
+                place = f"{show_path(decision.path)} of {dataset.id}"
+                raise ConflictError(f"catalog.yaml sets {decision.name} for {place}: change it there")
+
+
+def _corrected(
+    workspace: Workspace, principal: Principal, what: str, done: reviewing.Correction, details: Json
+) -> Json:
+    place = {"dataset": done.dataset.id, "version": done.dataset.version}
+    audit(workspace, principal, what, done.dataset.platform, **place, **details)
+    return {**place, "is_new_version": done.is_new_version, "withdrawn": done.withdrawn}

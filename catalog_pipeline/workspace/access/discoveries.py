@@ -1,0 +1,136 @@
+"""Discoveries that are started over HTTP. Each has a process of its own, which records how it ended."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.access import Discoveries
+from catalog_pipeline.store.catalog import Changes
+from catalog_pipeline.workspace.access.audit import audit
+from catalog_pipeline.workspace.access.errors import (
+    ConflictError,
+    FieldError,
+    NotFoundError,
+    UnavailableError,
+)
+from catalog_pipeline.workspace.access.principal import Action, Principal
+from catalog_pipeline.workspace.cataloging import CRAWL
+from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.lineage.subjects import LINEAGE
+from catalog_pipeline.workspace.workspace import Workspace
+
+RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"
+
+# Starts the process for the discovery of an id, and gives that process's id.
+Launch = Callable[[Workspace, str], int]
+
+_MOST_PROBLEMS = 100
+
+
+def start_discovery(
+    workspace: Workspace, principal: Principal, source: str, launch: Launch | None, mask: bool = False
+) -> Json:
+    """Crawl a source and, with `mask`, remake its copies. Of a registry, evaluate the subjects."""
+    principal.require(Action.RUN, source)
+    if mask and source in workspace.config.registries:
+        raise FieldError("mask", "a registry has no files to mask")
+    if launch is None:
+        raise UnavailableError("this server was started without the means to run anything")
+    id = secrets.token_hex(8)
+    with workspace.store.changing(principal.name, "discovery") as catalog:
+        stored = Discoveries(catalog.connection)
+        _close_abandoned(catalog)
+        if running := stored.find(source=source, status=RUNNING):
+            raise ConflictError(f"discovery {running[0]['id']} of {source} is still running")
+        process = psutil.Process(launch(workspace, id))
+        stored.add(
+            id=id,
+            source=source,
+            mask=mask,
+            author=principal.name,
+            status=RUNNING,
+            started=catalog.now,
+            process=[process.pid, process.create_time()],
+            failures=[],
+            problems=[],
+        )
+        [started] = stored.find(id=id)
+    audit(workspace, principal, "discovery.start", source, id=id, mask=mask)
+    return _json(started)
+
+
+def discovery(workspace: Workspace, principal: Principal, id: str) -> Json:
+    _catch_up(workspace)
+    found = stored_discovery(workspace, id)
+    with suppress(NotFoundError):
+        if found:
+            principal.require(Action.RUN, found["source"])
+            return _json(found)
+    raise NotFoundError(f"there is no discovery '{id}'")
+
+
+def discoveries(
+    workspace: Workspace, platforms: Sequence[str], offset: int = 0, limit: int = 50
+) -> tuple[list[Json], int]:
+    """The newest first, and their count."""
+    _catch_up(workspace)
+    with workspace.store.reading() as catalog:
+        rows, total = Discoveries(catalog.connection).page(platforms, offset, limit)
+    return [_json(row) for row in rows], total
+
+
+def stored_discovery(workspace: Workspace, id: str) -> Json | None:
+    with workspace.store.reading() as catalog:
+        return next(iter(Discoveries(catalog.connection).find(id=id)), None)
+
+
+def note_run(workspace: Workspace, id: str, run_id: str) -> None:
+    with workspace.store.changing("discovery", "discovery") as catalog:
+        Discoveries(catalog.connection).change(id, run_id=run_id)
+
+
+def end_discovery(workspace: Workspace, found: Json, failures: list[str]) -> None:
+    jobs = [*map(masking_job, workspace.config.masking.targets), CRAWL, LINEAGE]
+    with workspace.store.changing("discovery", "discovery") as catalog:
+        outcomes = (catalog.outcome(found["source"], job, since=found["started"]) or {} for job in jobs)
+        # Masking meets a broken file again; the crawl, which comes later here, knew the cause.
+        by_file = {note["file"]: note["message"] for each in outcomes for note in each.get("problems", ())}
+        problems = [{"file": file, "message": message} for file, message in by_file.items()]
+        _end(catalog, found["id"], failures, problems=problems[:_MOST_PROBLEMS])
+
+
+def _end(catalog: Changes, id: str, failures: list[str], **more: Any) -> None:
+    status = FAILED if failures else SUCCEEDED
+    Discoveries(catalog.connection).change(id, status=status, ended=catalog.now, failures=failures, **more)
+
+
+def _catch_up(workspace: Workspace) -> None:
+    with workspace.store.reading() as catalog:
+        running = Discoveries(catalog.connection).find(status=RUNNING)
+    if not all(_is_alive(*each["process"]) for each in running):
+        with workspace.store.changing("discovery", "discovery") as changes:
+            _close_abandoned(changes)
+
+
+def _close_abandoned(catalog: Changes) -> None:
+    for each in Discoveries(catalog.connection).find(status=RUNNING):
+        if not _is_alive(*each["process"]):
+            _end(catalog, each["id"], ["its process ended before the work did"])
+
+
+def _is_alive(pid: int, started: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        # The time of a start is reckoned from that of the boot, which shifts as the clock is corrected.
+        return abs(process.create_time() - started) < 5 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _json(row: Json) -> Json:
+    times = {name: row[name] and row[name].isoformat(timespec="seconds") for name in ("started", "ended")}
+    return {name: value for name, value in row.items() if name != "process"} | times
