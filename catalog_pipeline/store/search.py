@@ -1,15 +1,15 @@
 """Finds fields in the catalog."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, select
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.serial import field_from_json
+from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Catalog
-from catalog_pipeline.store.documents import SubjectDataset
 from catalog_pipeline.store.tables import fields
 
 
@@ -23,6 +23,8 @@ class Query:
     min_score: float = 0
     owner: str | None = None  # a part of one of its dataset's owners
     tag: str | None = None  # KEY or KEY=VALUE, on the field or its dataset
+    source: str | None = None
+    custom_tags: Mapping[str, str] = field(default_factory=dict)  # on the field or its dataset
 
 
 def search(catalog: Catalog, query: Query) -> list[tuple[str, Field]]:

@@ -1,0 +1,187 @@
+"""All that is known of one dataset, which is named by its exact id."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import cast
+
+from catalog_pipeline.lineage.file_events import Folder, version_event
+from catalog_pipeline.lineage.history import phrases
+from catalog_pipeline.model.changes import changes
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import CatalogError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key
+from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing.describing import facts, issues_of, mapped, moment, summary
+from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.lineage.file_runs import _source_folder as source_folder
+from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
+from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.recipients import Recipient
+from catalog_pipeline.workspace.workspace import Workspace
+
+_FILES_SHOWN = 100
+
+
+class NotFound(CatalogError):  # noqa: N818
+    """There is no such dataset or version, or the caller may not know that there is."""
+
+
+def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
+    """A removed dataset is found too."""
+    platform, _, name = id.partition("/")
+    # The last two cannot be sent to a database, so no file's id holds them.
+    file_key = id.casefold().replace("\0", "").encode(errors="replace").decode()
+    keys = [subject_key(platform, name), file_key] if platform in platforms else []
+    for dataset in catalog.datasets_at(keys).values():
+        if dataset.id == id:
+            return dataset
+    raise NotFound("there is no such dataset")
+
+
+def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.DatasetPage:
+    with workspace.store.reading() as catalog:
+        dataset = find(catalog, platforms, id)
+        changed_at = catalog.history(dataset.key)[-1].at
+        referring = [] if isinstance(dataset, SubjectDataset) else catalog.datasets(dataset.platform).values()
+        plans = _plans(workspace, dataset)
+        copies = [_copy(catalog, dataset, changed_at, target, plan) for target, plan in plans.items()]
+    own = mapped(dataset)
+    return {
+        "summary": summary(dataset),
+        "removed": bool(dataset.get("removed")),
+        "changed_at": moment(changed_at),
+        "files": dataset.files[:_FILES_SHOWN],
+        "file_count": len(dataset.files),
+        "rows": dataset.rows,
+        "sampled": dataset.sampled,
+        "schema_version": own.get("schema_version"),
+        "mapping_version": own.get("mapping_version"),
+        "lineage_version": own.get("lineage_version"),
+        "documentation": own.get("documentation"),
+        "resources": own.get("resources", []),
+        "tags": own.get("tags", []),
+        "custom_tags": own.get("custom_tags", {}),
+        "checks": [{"name": c.name, "passed": c.passed, "message": c.message} for c in dataset.checks],
+        "issues": issues_of(dataset),
+        "fields": [_node(dataset, node, plans) for node in _in_tree_order(dataset)],
+        "copies": copies,
+        "references": list(_references(dataset)),
+        "referenced_by": [
+            link for each in referring for link in _references(each) if link["to_dataset"] == id
+        ],
+    }
+
+
+def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[shapes.Version]:
+    """The newest first."""
+    with workspace.store.reading() as catalog:
+        versions = catalog.history(find(catalog, platforms, id).key)
+    entries = [
+        shapes.Version(
+            version=version.dataset.version,
+            revision=version.revision,
+            at=moment(version.at),
+            author=version.author,
+            reason=version.reason,
+            changes=phrases(before.dataset, version.dataset),
+            lineage_version=mapped(version.dataset).get("lineage_version"),
+        )
+        for before, version in zip([versions[0], *versions], versions, strict=False)
+    ]
+    return entries[::-1]
+
+
+def diff(
+    workspace: Workspace, platforms: Collection[str], id: str, old: int, new: int | None = None
+) -> shapes.Diff:
+    """Without `new`, up to the current version."""
+    with workspace.store.reading() as catalog:
+        versions = catalog.history(find(catalog, platforms, id).key)
+    new = len(versions) if new is None else new
+    for number in (old, new):
+        if not 1 <= number <= len(versions):
+            raise NotFound(f"there is no version {number}; choose from 1 to {len(versions)}")
+    pair = versions[old - 1].dataset, versions[new - 1].dataset
+    found = [cast(shapes.Change, vars(change)) for change in changes(*pair)]
+    return {"old": old, "new": new, "changes": found, "phrases": phrases(*pair)}
+
+
+def openlineage(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.LineageDataset:
+    """With the name and facets that its events have."""
+    with workspace.store.reading() as catalog:
+        dataset = find(catalog, platforms, id)
+        if isinstance(dataset, SubjectDataset):
+            return cast(shapes.LineageDataset, openlineage_dataset(catalog, dataset))
+        changed_at = catalog.history(dataset.key)[-1].at
+    name = dataset.platform
+    is_source = name in workspace.config.sources
+    folder = source_folder(Platform(workspace, name)) if is_source else Folder(name, "")
+    return cast(shapes.LineageDataset, version_event(folder, dataset, changed_at)["dataset"])
+
+
+def _plans(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, shapes.Treatment]]:
+    """By target, then by the shown path of a leaf. Only files have copies."""
+    source = workspace.config.sources.get(dataset.platform)
+    if source is None or source.kafka or isinstance(dataset, SubjectDataset):
+        return {}
+    platform = Platform(workspace, dataset.platform)
+    return {
+        target: {
+            step["path"]: {"action": step["action"], "mask": step["mask"], "reason": step["reason"]}
+            for step in Recipient.named(platform, target).plan(dataset)
+        }
+        for target in workspace.config.masking.targets
+    }
+
+
+def _copy(
+    catalog: Catalog, dataset: Dataset, changed_at: datetime, target: str, plan: dict[str, shapes.Treatment]
+) -> shapes.Copy:
+    outcome = catalog.outcome(dataset.platform, masking_job(target)) or {"copies": []}
+    made: Json = next((each for each in outcome["copies"] if each["dataset"] == dataset.id), {})
+    return {
+        "target": target,
+        "state": "current" if made.get("files") else "missing",
+        "at": moment(changed_at) if made else None,
+        "why_not": made.get("why_not"),
+        "files": len(made.get("files", ())),
+        "failed": made.get("failed", 0),
+        "records": made.get("records", 0),
+        "columns": [
+            {"source": path, "copy": path, "action": how["action"], "mask": how["mask"]}
+            for path, how in plan.items()
+        ],
+    }
+
+
+def _in_tree_order(dataset: Dataset) -> list[Field]:
+    """A field that was found later stands at the end of the dataset, and not of its record."""
+    places = {path: place for place, path in enumerate(dataset.fields)}
+    return sorted(
+        dataset.fields.values(),
+        key=lambda node: [places.get(node.path[: end + 1], -1) for end in range(len(node.path))],
+    )
+
+
+def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treatment]]) -> shapes.FieldNode:
+    path, description = show_path(node.path), node.get("description")
+    return {
+        **facts(node),
+        "name": node.path[-1],
+        "depth": len(node.path) - 1,
+        "is_leaf": node.is_leaf,
+        "description": str(description) if description else None,
+        "tags": node.get("tags", {}) if isinstance(dataset, SubjectDataset) else {},
+        "masks": {target: plan[path] for target, plan in plans.items() if path in plan},
+    }
+
+
+def _references(dataset: Dataset) -> Iterator[shapes.Reference]:
+    for node in dataset.leaves:
+        if to := node.get("references"):
+            path = show_path(node.path)
+            yield {"dataset": dataset.id, "field": path, "to_dataset": to["dataset"], "to_field": to["field"]}
