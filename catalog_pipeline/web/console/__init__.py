@@ -1,0 +1,34 @@
+"""The console: pages for data stewards, rendered on the server."""
+
+from inspect import isawaitable
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.staticfiles import StaticFiles
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from catalog_pipeline.web.console import signing_in
+from catalog_pipeline.web.console.failures import PageError, error_page, errors_as_pages
+from catalog_pipeline.web.console.sessions import Sessions
+
+router = APIRouter(include_in_schema=False, dependencies=[Depends(errors_as_pages)])
+router.include_router(signing_in.router)
+
+
+def install(app: FastAPI) -> None:
+    """What the routes need beside themselves."""
+    app.state.sessions = Sessions()
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    app.add_exception_handler(PageError, error_page)
+    app.add_exception_handler(404, _no_route)
+
+
+async def _no_route(request: Request, error: Exception) -> Any:
+    """A page for a browser, and the API's answer for any other client."""
+    if "text/html" in request.headers.get("accept", ""):
+        return await run_in_threadpool(error_page, request, PageError(404, "no page has this address"))
+    handler = request.app.exception_handlers[HTTPException]
+    answer = handler(request, error)
+    return await answer if isawaitable(answer) else answer

@@ -1,0 +1,70 @@
+"""Templates to responses. Everything is escaped, and a page may load nothing but the console's own files."""
+
+import re
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
+
+
+def link(path: str, /, **query: Any) -> str:
+    """A list repeats its key, and an empty value is left out."""
+    given = {key: value for key, value in query.items() if value not in (None, "", [])}
+    return f"{path}?{urlencode(given, doseq=True, safe='/', errors='replace')}" if given else path
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.2f}".rstrip("0").rstrip(".") if 1 <= abs(value) < 1e15 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _moment(text: str) -> str:
+    return f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M} UTC"
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals["link"] = link
+templates.filters.update(number=_number, percent=_percent, moment=_moment, counted=counted)
+templates.tests["web_address"] = lambda text: isinstance(text, str) and bool(_WEB_ADDRESS.fullmatch(text))
+
+
+def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+    def here(**changed: Any) -> str:
+        """This page with some of its query changed. Any other change leads back to the first page."""
+        query = {key: request.query_params.getlist(key) for key in request.query_params}
+        return link(request.url.path, **{**query, "page": None, **changed})
+
+    frame = {"visit": None, "section": None, "notices": (), "csrf_token": "", "here": here}
+    text = templates.get_template(template).render(frame | context)
+    return HTMLResponse(text.encode(errors="replace"), status, HEADERS)
