@@ -49,6 +49,7 @@ class Crawler:
         """A sample from the heads of files spread over the dataset. Broken files leave the dataset."""
         files = dataset.files if full else self._files_to_sample(dataset)
         sampler = Sampler(dataset)
+        dataset.sampled = False  # a flow that leaves records out by itself says so
         # Small files first: what they leave of their share goes to the larger ones.
         for done, file in enumerate(sorted(files, key=lambda file: self.source.info(file).size)):
             left = len(files) - done
@@ -58,7 +59,7 @@ class Crawler:
                 chunks = self._chunks(dataset, file, None if full else min(records, _SAMPLE_CHUNK_RECORDS))
                 sampler.add(file, chunks, records, size, read_on=full)
         dataset.rows = sampler.records_read
-        dataset.sampled = not full and (sampler.cut_short or len(files) < len(dataset.files))
+        dataset.sampled |= not full and (sampler.cut_short or len(files) < len(dataset.files))
         sample = sampler.describe(self._modified)
         for warning in sampler.warnings:
             self.source.warn(files[0], warning)

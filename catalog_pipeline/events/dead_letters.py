@@ -42,7 +42,7 @@ class DeadLetters:
             temporary = self._stack.enter_context(published(self.path, private=True))
             self._stream = self._stack.enter_context(temporary.open("w", encoding="ascii"))
         letter = {**self.origin, "position": reject.position, "field": field or None, "reason": reason}
-        self._stream.write(json.dumps(letter | _payload(reject.payload)) + "\n")
+        self._stream.write(json.dumps(letter | shown_payload(reject.payload)) + "\n")
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -60,7 +60,8 @@ class DeadLetters:
         ]
 
 
-def _payload(payload: Any) -> dict[str, Any]:
+def shown_payload(payload: Any) -> dict[str, Any]:
+    """As JSON data. Bytes are text where they can be."""
     if not isinstance(payload, bytes):
         return {"payload": _plain(payload, 0)}
     try:

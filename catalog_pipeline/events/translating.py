@@ -46,6 +46,23 @@ def widened(one: EventType, other: EventType) -> EventType:
     return EventType(Kind.ANY if kinds & {*_CONTAINERS, Kind.ANY} else wider, nullable)
 
 
+def covering(base: EventType, other: EventType) -> EventType:
+    """`base` with room for the members that only one of the two has. Where they differ otherwise, it wins."""
+    if base.kind != other.kind or base == other:
+        return base
+    members = {
+        name: covering(base.members[name], other.members[name])
+        if name in base.members and name in other.members
+        else replace(member, nullable=True)
+        for name, member in {**base.members, **other.members, **base.members}.items()
+    }
+    item = base.item and other.item and covering(base.item, other.item)
+    symbols = tuple(dict.fromkeys(base.symbols + other.symbols))
+    return replace(
+        base, nullable=base.nullable or other.nullable, members=members, item=item, symbols=symbols
+    )
+
+
 def _check(source: EventType, target: EventType, path: FieldPath) -> None:
     """Looks only at what every event has; the rest is for each value to show."""
     if source.nullable:

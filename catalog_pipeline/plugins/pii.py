@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.snapshots import Snapshot
+from catalog_pipeline.store.documents import DECLARED
 
 _ORIGIN = "pii"
 
@@ -27,7 +28,7 @@ class PiiMarker:
                 self._mark(dataset, node)
 
     def _mark(self, dataset: Dataset, node: Field) -> None:
-        if _is_annotated(dataset, node):
+        if is_annotated(dataset, node):
             node.set("pii", Property(True, SCHEMA, evidence=("the schema says so",)))
         # What another plugin found personal stays so.
         found_by_other = node.pii and node.origin("pii") not in (_ORIGIN, PERSON, SCHEMA)
@@ -35,7 +36,7 @@ class PiiMarker:
             node.set("pii", Property(node.classification in self.personal, _ORIGIN, node.verdict.score))
 
 
-def _is_annotated(dataset: Dataset, node: Field) -> bool:
+def is_annotated(dataset: Dataset, node: Field) -> bool:
     """Whether a schema calls the field, or a record around it, personal. Its `pii: false` is not trusted."""
     line = (dataset.fields.get(node.path[:depth]) for depth in range(1, len(node.path) + 1))
-    return any(found.get("annotations", {}).get("pii") is True for found in line if found)
+    return any(each.get("annotations", {}).get("pii") is True or each.get(DECLARED) for each in line if each)

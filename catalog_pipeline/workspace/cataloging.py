@@ -10,6 +10,7 @@ from catalog_pipeline.model.datasets import Check, Dataset, Problem
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.references import follow_references
+from catalog_pipeline.workspace.config import KAFKA
 from catalog_pipeline.workspace.discovery import Discovery
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
@@ -88,10 +89,10 @@ def _came_back_empty(crawl: Crawl, stored: dict[str, Dataset]) -> bool:
     has_files = bool(crawl.unread) or any(dataset.files for dataset in crawl.datasets.values())
     if not live or has_files or (crawl.datasets and not had_files):
         return False
-    crawl.complete = False
-    crawl.problems["."] = Problem(
-        ".", "no files where there were some: the crawl is incomplete, nothing was deleted"
-    )
+    if crawl.complete:  # or else a problem tells why not
+        kind = "topics" if live[0].format == KAFKA else "files"
+        message = f"no {kind} where there were some: the crawl is incomplete, nothing was deleted"
+        crawl.complete, crawl.problems["."] = False, Problem(".", message)
     return True
 
 

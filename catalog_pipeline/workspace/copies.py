@@ -87,6 +87,8 @@ def mask_platform(platform: Platform, target_name: str, progress: Progress) -> J
     """Bring a target up to date with the source's files and the catalog. Gives the outcome."""
     from catalog_pipeline.workspace.lineage.file_runs import end_masking, failure_told, start_run
 
+    if platform.config.kafka:  # a topic gets no copy; a pipeline masks it
+        return {"copies": [], "problems": [], "warnings": []}
     run = start_run(platform, f"masking.{target_name}")
     with failure_told(platform, run):
         outcome = _mask(platform, target_name, progress)

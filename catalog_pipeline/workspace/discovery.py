@@ -72,14 +72,18 @@ class Discovery:
         """Whatever the plugins and their order, decisions stand and no metric shows a personal value."""
         for dataset in self.datasets:
             self.platform.settle(dataset, self.decisions_of(dataset))
-            for file in dataset.files:
+            for file in () if self.platform.config.kafka else dataset.files:
                 if self.platform.names.show(file, dataset) != file:
                     self.crawler.source.warn(file, "its path holds a personal value, which copies do not get")
         follow_references(self.datasets)
 
     def carry_over(self, stored: Dataset, dataset: Dataset) -> None:
         is_whole = self.crawl.complete and dataset.key not in self.crawl.unread
-        carry_over(stored, dataset, self.platform.shown(dataset).files, is_whole)
+        files = self.platform.shown(dataset).files
+        if self.platform.config.kafka:
+            # Messages that showed a field to be personal may still be there, outside today's sample.
+            files += ["newer messages"] * dataset.sampled
+        carry_over(stored, dataset, files, is_whole)
 
     def warn_of_unused_settings(self) -> None:
         named = {pattern: config.fields for pattern, config in self.platform.config.datasets.items()}

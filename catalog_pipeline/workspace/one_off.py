@@ -117,6 +117,8 @@ def _run(discovery: Discovery) -> None:
 def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
     """The workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
     for name, source in workspace.config.sources.items():
+        if source.kafka:
+            continue
         root = Location(workspace.path_or_url(source.path)).root
         if location.root == root:
             return name, source

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from catalog_pipeline.crawl import builtin
 from catalog_pipeline.crawl.crawler import Crawler
@@ -23,9 +23,13 @@ from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
 from catalog_pipeline.plugins.pipeline import Step, common_order, positions
 from catalog_pipeline.plugins.rules import DatasetRules
+from catalog_pipeline.plugins.undeclared import Strays, undeclared_check
 from catalog_pipeline.workspace.config import PluginConfig, SourceConfig, matching
 from catalog_pipeline.workspace.steps import build_step
 from catalog_pipeline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_pipeline.workspace.topics.crawling import TopicFlows
 
 
 class Platform:
@@ -39,9 +43,13 @@ class Platform:
 
     @cached_property
     def flows(self) -> Flows:
+        if self.config.kafka:
+            return self._topics.flows
         return load_flows(self.config.flows) if self.config.flows else builtin.FLOWS
 
     def location(self, *outputs: Path) -> Location:
+        if self.config.kafka:
+            return self._topics.topics
         return Location(self.workspace.path_or_url(self.config.path), [*self.workspace.own_files, *outputs])
 
     def crawler(self, crawl: Crawl, progress: Progress, location: Location | None = None) -> Crawler:
@@ -69,14 +77,16 @@ class Platform:
     def steps(self) -> list[Step]:
         """Every dataset's plugins, in one order. Each holds the state of one crawl."""
         specs = map(PluginConfig.model_validate_json, self._step_specs)
-        return [build_step(self.workspace, spec, self.rules) for spec in specs]
+        steps = [build_step(self.workspace, spec, self.rules) for spec in specs]
+        return [*steps, Step("strays", Strays())] if self.config.kafka else steps
 
     def steps_of(self, dataset: Dataset) -> list[Step]:
         own = [
             found.plugins for found in matching(self.config.datasets, dataset) if found.plugins is not None
         ]
         order = _as_keys(own[-1] if own else self._plugins)
-        return [self.steps[position] for position in positions(order, self._step_specs)]
+        chosen = [self.steps[position] for position in positions(order, self._step_specs)]
+        return chosen + self.steps[len(self._step_specs) :]
 
     def rules(self, dataset: Dataset) -> DatasetRules:
         merged: dict[str, Any] = {}
@@ -94,6 +104,9 @@ class Platform:
         for node in dataset.fields.values():
             if not may_reveal(node) or any(node.path[: len(path)] == path for path in closed):
                 withhold_values(node)
+        if self.config.kafka:
+            check = undeclared_check(dataset)
+            dataset.checks = [check, *(each for each in dataset.checks if each.name != check.name)]
 
     def configured_decisions(self, dataset: Dataset) -> Iterator[Decision]:
         now = datetime.now(UTC)
@@ -106,6 +119,12 @@ class Platform:
     def shown(self, dataset: Dataset) -> Dataset:
         """The dataset as it may be stored and printed."""
         return replace(dataset, files=[self.names.show(file, dataset) for file in dataset.files])
+
+    @cached_property
+    def _topics(self) -> "TopicFlows":
+        from catalog_pipeline.workspace.topics.crawling import TopicFlows
+
+        return TopicFlows(self.workspace, self.config)
 
     @property
     def _plugins(self) -> list[PluginConfig]:

@@ -34,8 +34,8 @@ def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | N
     platforms = check_workspace(workspace)
     if not (platforms or workspace.config.registries):
         raise ConfigError("catalog.yaml has no sources and no registries")
-    if not platforms:
-        return workspace, [], None
+    if not _has_files(platforms):
+        return workspace, platforms, None
     notice = generate_key(workspace)
     for name in workspace.config.masking.targets:
         workspace.target(name).check_key(target_key(workspace, name).id, how_to_rotate(name))
@@ -47,7 +47,7 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
     started = datetime.now(UTC)
     targets: Json = {
         name: {"path": str(workspace.target(name).root), "copies": []}
-        for name in (workspace.config.masking.targets if platforms else ())
+        for name in (workspace.config.masking.targets if _has_files(platforms) else ())
     }
     report: Json = {"datasets": [], "targets": targets, "registries": [], "problems": [], "warnings": []}
     report["failures"] = run()
@@ -93,6 +93,11 @@ def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dat
                 report["warnings"].append({"file": subject.id, "message": check.message})
     listed = [{"id": subject.id, "format": subject.format, **subject_json(subject)} for subject in subjects]
     report["registries"].append({"name": name, "new_versions": outcome["new_versions"], "subjects": listed})
+
+
+def _has_files(platforms: Iterable[Platform]) -> bool:
+    """Topics get no masked copies."""
+    return any(not platform.config.kafka for platform in platforms)
 
 
 def _located(platform: Platform, notes: Iterable[Json]) -> list[Json]:

@@ -1,9 +1,8 @@
 """The keys of `catalog.yaml`."""
 
 import os
-import zoneinfo
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import permutations
 from pathlib import PurePath
@@ -22,12 +21,18 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.rules import DatasetRules
+from catalog_pipeline.workspace.config.access import AccessConfig
+from catalog_pipeline.workspace.config.kafka import ClusterConfig
 from catalog_pipeline.workspace.config.openlineage import OpenLineageConfig
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.registries import RegistryConfig
-from catalog_pipeline.workspace.config.section import Name, Section, checked
+from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, Timezone, checked
 
 DEFAULT_PLUGINS = ("embedded", "classification", "pii", "metrics", "rules", "references")
+KAFKA = "kafka"  # the flows of a source of topics, and the format of its datasets
+
+_FOR_FILES = ("path", "layout", "include", "suffixes", "flows", "options", "settle_seconds")
+_FOR_TOPICS = ("topics", "sample_seconds")
 
 Value = TypeVar("Value")
 
@@ -42,13 +47,6 @@ def _suffixes(suffixes: dict[str, str]) -> dict[str, str]:
     return {
         "." + end.lower().lstrip("."): check_choice("format", name, FORMATS) for end, name in suffixes.items()
     }
-
-
-def _timezone(name: str) -> str:
-    try:
-        return zoneinfo.ZoneInfo(name).key
-    except (ValueError, zoneinfo.ZoneInfoNotFoundError):
-        raise ValueError("give an IANA time zone, such as Europe/Berlin") from None
 
 
 def _local(path: str) -> str:
@@ -87,6 +85,8 @@ class ReadConfig(Section):
     skip_rows: int | None = Field(default=None, ge=0)
     records: str | None = None
     maps: list[str] | None = None
+    schema_file: str | None = None
+    message: str | None = None
 
 
 class FieldConfig(Section):
@@ -108,7 +108,11 @@ class DatasetConfig(Section):
 
 
 class SourceConfig(Section):
-    path: str
+    path: str  # for a source of topics, it becomes the URL of their cluster
+    kafka: str | None = None
+    topics: Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = []
+    sample_seconds: float = Field(default=30, gt=0, le=3600)
+    tenant: Name = DEFAULT_TENANT
     layout: Annotated[str, AfterValidator(checked(_layout))] = AUTO
     include: list[str] = []
     exclude: list[str] = []
@@ -117,13 +121,25 @@ class SourceConfig(Section):
     options: dict[str, Any] = {}
     locale: str = "en_US"
     schedule: str | None = None
-    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+    timezone: Timezone = "UTC"
     sensor: bool = False
     settle_seconds: float = Field(default=2, ge=0, le=600)
     sample_rows: int = Field(default=SAMPLE_ROWS, ge=100)
     full: bool = False
     plugins: Plugins | None = None
     datasets: dict[str, DatasetConfig] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hold_files_or_topics(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        kind, foreign = ("topics", _FOR_FILES) if data.get("kafka") else ("files", _FOR_TOPICS)
+        if given := [key for key in foreign if key in data]:
+            raise ValueError(f"a source of {kind} has no key '{given[0]}'")
+        if data.get("kafka") and not data.get("topics"):
+            raise ValueError("give 'topics': their names, or patterns such as 'orders.*'")
+        return {**data, "path": KAFKA, "flows": KAFKA} if data.get("kafka") else data
 
 
 class CustomClassConfig(Section):
@@ -181,8 +197,10 @@ class Config(Section):
     classification: ClassificationConfig = Field(default_factory=ClassificationConfig)
     masking: MaskingConfig = Field(default_factory=MaskingConfig)
     registries: dict[Name, RegistryConfig] = {}
+    kafka: dict[Name, ClusterConfig] = {}
     openlineage: OpenLineageConfig = Field(default_factory=OpenLineageConfig)
     pipelines: dict[Name, PipelineConfig] = {}
+    access: AccessConfig = Field(default_factory=AccessConfig)
 
     @model_validator(mode="after")
     def _keep_names_apart(self) -> Self:
@@ -190,6 +208,21 @@ class Config(Section):
         names = Counter(name.casefold() for name in (*self.sources, *self.registries, *self.pipelines))
         if twice := [name for name, uses in names.items() if uses > 1]:
             raise ValueError(f"'{twice[0]}' names more than one source, registry or pipeline")
+        return self
+
+    @model_validator(mode="after")
+    def _join_the_clusters(self) -> Self:
+        confluent = [name for name, registry in self.registries.items() if registry.type == "confluent"]
+        for name, cluster in self.kafka.items():
+            _check_named(f"kafka.{name}.registry", "confluent registry", cluster.registry, confluent)
+        for name, pipeline in self.pipelines.items():
+            for role, end in (("input", pipeline.input), ("output", pipeline.output)):
+                if end:
+                    _check_named(f"pipelines.{name}.{role}.kafka", "cluster", end.kafka, self.kafka)
+        for name, source in self.sources.items():
+            _check_named(f"sources.{name}.kafka", "cluster", source.kafka, self.kafka)
+            if source.kafka:
+                source.path = self.kafka[source.kafka].url
         return self
 
     @model_validator(mode="after")
@@ -207,11 +240,16 @@ class Config(Section):
                 named[f"sources.{source_name}.datasets.{pattern}.fields"] = given
         for place, names in named.items():
             for name in names:
-                try:
-                    check_choice("classification", name, self.classification.names)
-                except ConfigError as error:
-                    raise ValueError(f"{place}: {error}") from None
+                _check_named(place, "classification", name, self.classification.names)
         return self
+
+
+def _check_named(place: str, kind: str, name: str | None, choices: Collection[str]) -> None:
+    try:
+        if name is not None:
+            check_choice(kind, name, choices)
+    except ConfigError as error:
+        raise ValueError(f"{place}: {error}") from None
 
 
 def matching(patterns: Mapping[str, Value], dataset: Dataset) -> list[Value]:

@@ -6,7 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_va
 
 from catalog_pipeline.formats.registry import EVENT_FORMATS
 from catalog_pipeline.model.errors import check_choice
-from catalog_pipeline.workspace.config.section import Section, checked
+from catalog_pipeline.workspace.config.kafka import check_topic
+from catalog_pipeline.workspace.config.section import Section, Timezone, checked
 
 
 def _transform(spec: Any) -> Any:
@@ -27,8 +28,12 @@ Format = Annotated[
 Reference = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 
 
-class OutputConfig(Section):
-    path: str
+class _End(Section):
+    """Files, or a topic of a Kafka cluster."""
+
+    path: str = ""
+    kafka: str | None = None
+    topic: str | None = None  # for files, the one whose binding gives the schema
     format: Format | None = None
     schema_: Reference | None = Field(default=None, alias="schema")  # pydantic has taken the plain name
     message: str | None = None
@@ -41,16 +46,39 @@ class OutputConfig(Section):
             checked(lambda name: check_choice("key", name, keys))(key)
         return data
 
+    @model_validator(mode="after")
+    def _have_one_place(self) -> Self:
+        if bool(self.path) == bool(self.kafka) or (self.kafka and not self.topic):
+            raise ValueError("give 'path', or 'kafka' and 'topic'")
+        if self.kafka and self.topic:
+            check_topic(self.topic)
+        return self
 
-class InputConfig(OutputConfig):
+    @property
+    def place(self) -> str:
+        return f"kafka://{self.kafka}/{self.topic}" if self.kafka else self.path
+
+
+class OutputConfig(_End):
+    @model_validator(mode="after")
+    def _suit_files(self) -> Self:
+        if self.path and self.topic is not None:
+            raise ValueError("'topic' needs 'kafka' in place of 'path'")
+        return self
+
+
+class InputConfig(_End):
     """Its path may have wildcards."""
 
-    topic: str | None = None  # whose binding gives the schema
+    group: str | None = Field(default=None, min_length=1)  # under which a topic's offsets are saved
+    max_messages: int | None = Field(default=None, ge=1)  # in one run
 
     @model_validator(mode="after")
-    def _have_one_schema(self) -> Self:
-        if self.topic is not None and self.schema_ is not None:
+    def _suit_files(self) -> Self:
+        if self.path and self.topic is not None and self.schema_ is not None:
             raise ValueError("give a schema or a topic, not both")
+        if self.path and (self.group or self.max_messages):
+            raise ValueError("'group' and 'max_messages' are for a Kafka topic")
         return self
 
 
@@ -71,9 +99,12 @@ class PipelineConfig(Section):
     dead_letters: str | None = None
     key_of: str | None = None  # the masking target whose key is used; else the first
     schedule: str | None = None
+    timezone: Timezone = "UTC"
 
     @model_validator(mode="after")
     def _give_something(self) -> Self:
         if not (self.output or self.statistics):
             raise ValueError("give an output, statistics or both")
+        if self.output and self.output.kafka and self.output.place == self.input.place:
+            raise ValueError("the output is the input's own topic")
         return self

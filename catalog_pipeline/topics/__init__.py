@@ -1,0 +1,1 @@
+"""Kafka: reading and writing the messages of topics, and decoding them."""

@@ -1,0 +1,135 @@
+"""What the runs of a named pipeline share, whether they read files or a topic."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_pipeline.events.dead_letters import DeadLetters
+from catalog_pipeline.events.formats import choose_format
+from catalog_pipeline.events.pipeline import Pipeline
+from catalog_pipeline.events.statistics import Measuring
+from catalog_pipeline.events.targets import Target, check_outputs
+from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.events import Events, OnReject
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.types import EventType
+from catalog_pipeline.topics.messages import Message
+from catalog_pipeline.workspace.config.pipelines import OutputConfig
+from catalog_pipeline.workspace.events.converting import Json, counted, counts
+from catalog_pipeline.workspace.events.inputs import Described
+from catalog_pipeline.workspace.events.measuring import reports_to
+from catalog_pipeline.workspace.events.outputs import file_target, output_codec, refuse_structure
+from catalog_pipeline.workspace.events.surroundings import Surroundings
+from catalog_pipeline.workspace.keys import generate_key, target_key
+from catalog_pipeline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_pipeline.workspace.topics.sending import TopicTarget
+
+COUNTS = ("read", "filtered", "passed", "rejected")
+
+
+def output_files(workspace: Workspace, name: str) -> dict[str, Path]:
+    """By role: `output`, `statistics` and `dead_letters`."""
+    config = workspace.config.pipelines[name]
+    parts = {"output": config.output, "statistics": config.statistics}
+    paths = {role: part.path for role, part in parts.items() if part and part.path}
+    paths["dead_letters"] = config.dead_letters or f"{next(iter(paths.values()), name)}.dead-letters.jsonl"
+    return {role: workspace.path(path) for role, path in paths.items()}
+
+
+class PipelineSurroundings(Surroundings):
+    """Paths are relative to the workspace, and the key is that of a masking target."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__()
+        self.workspace, self.folder = workspace, workspace.root
+        self.warnings: list[str] = []
+        self._key_of = workspace.config.pipelines[name].key_of
+
+    def key(self) -> MaskKey:
+        targets = self.workspace.config.masking.targets
+        if not targets and self._key_of is None:
+            return super().key()
+        target = check_choice("target", self._key_of or next(iter(targets)), targets)
+        self.warnings += filter(None, [generate_key(self.workspace)])
+        return target_key(self.workspace, target)
+
+
+@dataclass
+class Feed:
+    """Events that go through the pipeline together, and to the same outputs."""
+
+    described: Described  # its schema is the one that gives `type`, if any does
+    type: EventType
+    events: Iterable[Events]
+    reject: OnReject
+    messages: Sequence[Message] = ()  # from a topic, the one at each position
+
+
+class Run:
+    def __init__(self, workspace: Workspace, name: str, progress: Progress | None) -> None:
+        self.workspace, self.name, self.config = workspace, name, workspace.config.pipelines[name]
+        self.surroundings = surroundings = PipelineSurroundings(workspace, name)
+        self.files = output_files(workspace, name)
+        self.warnings = surroundings.warnings
+        output = self.config.output
+        self.wanted = (
+            surroundings.schema(output.schema_, output.message) if output and output.schema_ else None
+        )
+        self.outcome: Json = {"pipeline": name, "inputs": [], **dict.fromkeys(COUNTS, 0)}
+        self.outcome |= {
+            "output": None,
+            "statistics": None,
+            "dead_letters": None,
+            "reasons": [],
+            "problems": [],
+        }
+        self._progress = progress
+
+    def result(self) -> Json:
+        return self.outcome | {"warnings": list(dict.fromkeys(self.warnings))}
+
+    def process(self, feed: Feed, files: dict[str, Path], letters: DeadLetters) -> Json:
+        """When it returns, the outputs and the dead letters are complete."""
+        config = self.config
+        refuse_structure(feed.described, None, bool(config.transforms or self.wanted))
+        is_raw = bool(feed.described.why_raw)
+        pipeline = Pipeline(feed.type, self.surroundings, config.where, config.transforms, is_raw)
+        target = config.output and self._target(config.output, feed, pipeline, files)
+        check_outputs(files.values(), self.surroundings.files)
+        done: Json = {}
+        with letters.collecting(), ExitStack() as stack:
+            if wanted := config.statistics:
+                emit = stack.enter_context(reports_to(files["statistics"], []))
+                pipeline.measure(Measuring(wanted.fields, wanted.every, wanted.window, wanted.time), emit)
+            batches = pipeline(counted(feed.events, self._progress), feed.reject)
+            if target:
+                target.write(batches, feed.reject)
+            else:
+                deque(batches, maxlen=0)
+        if measured := pipeline.statistics:
+            self.warnings += measured.warnings
+            done |= counts(pipeline, letters, measured.measured)
+            done["statistics"] = {"file": str(files["statistics"]), "reports": measured.reports}
+        if target:
+            self.warnings += [*target.codec.warnings, *target.warnings]
+            done |= counts(pipeline, letters, target.written)
+            done["output"] = target.summary()
+        return done
+
+    def _target(
+        self, config: OutputConfig, feed: Feed, pipeline: Pipeline, files: dict[str, Path]
+    ) -> "Target | TopicTarget":
+        if config.kafka:
+            from catalog_pipeline.workspace.topics.sending import TopicTarget
+
+            return TopicTarget(self, config, feed, pipeline)
+        format, suffix = choose_format(files["output"], config.format, "output.format")
+        refuse_structure(feed.described, format, needs_structure=False)
+        codec = output_codec(pipeline, feed.described.schema, self.wanted, format, suffix)
+        return file_target(files["output"], format, codec, pipeline, self.wanted, self.surroundings.files)

@@ -1,0 +1,1 @@
+"""Kafka topics as a workspace's sources, and as the ends of its pipelines."""
