@@ -17,6 +17,8 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
 
+INTERRUPTED = "interrupted"  # the failure of a run that was told to stop
+
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfs": "abfss"}
 _COUNTS = {"count": "count", "nulls": "nullCount", "distinct": "distinctCount"}
 _INPUT_METRICS = (
@@ -134,11 +136,13 @@ class Run:
     ) -> Iterator[Json]:
         """All of them at its end, so that a killed process leaves no run open for ever."""
         yield self._event("START", self.started)
+        ending = "ABORT" if failure == INTERRUPTED else "FAIL" if failure else "COMPLETE"
         now, starts = datetime.now(UTC), range(0, max(len(inputs), 1), _DATASETS_PER_EVENT)
         for start in starts:
-            kind = "RUNNING" if start != starts[-1] else "FAIL" if failure else "COMPLETE"
+            kind = ending if start == starts[-1] else "RUNNING"
             part = slice(start, start + _DATASETS_PER_EVENT)
-            event = self._event(kind, now) | {"inputs": list(inputs[part]), "outputs": list(outputs[part])}
+            event = self._event(kind, now)
+            event.update(inputs=list(inputs[part]), outputs=list(outputs[part]))
             if kind == "FAIL":
                 error = facet("errorMessage", {"message": failure, "programmingLanguage": "python"})
                 event["run"]["facets"] = {"errorMessage": error}

@@ -5,7 +5,7 @@ from typing import Any
 
 from catalog_pipeline.model.changes import Change, changes
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.store.documents import SubjectDataset
+from catalog_pipeline.model.subjects import SubjectDataset
 
 # A version's reason tells of these.
 _BOOKKEEPING = ("lineage_version", "schema_version", "schema_id", "mapping_version", "registry_type")

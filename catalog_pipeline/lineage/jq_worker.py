@@ -1,7 +1,8 @@
 """The process that runs jq. It is started as a script, and imports nothing of this package.
 
-A request is a line `[program, seconds, count]` and then `count` lines of input. The reply is a line that
-holds the compiler's complaint or null, and then a line for each input. Past a limit, the process ends.
+A request is a line `[program, seconds, count]` and then `count` lines of input. The reply is a line
+`[the compiler's complaint or null, overtime]`, and then a line for each input. Past a limit, the process
+ends. `seconds` limits each input, and the overtime of them all.
 """
 
 import contextlib
@@ -11,9 +12,13 @@ import os
 import resource
 import signal
 import sys
+import time
+from typing import Any
 
 MEMORY_BYTES = 512 << 20
 _SPARE_OUTPUT = 256 << 10  # beyond a multiple of the input
+# An input may take about ten times what is usual. The rest is overtime.
+_SECONDS_PER_INPUT, _SECONDS_PER_BYTE = 2e-3, 2e-6
 
 
 def _confine() -> None:
@@ -23,6 +28,19 @@ def _confine() -> None:
     for kind, most in limits.items():
         with contextlib.suppress(ValueError):  # the limit is lower already, or macOS has none on memory
             resource.setrlimit(kind, (most, most))
+
+
+def _evaluate(program: Any, inputs: list[bytes], seconds: float) -> tuple[list[str], float]:
+    lines, due = [], time.process_time()
+    for line in inputs:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        lines.append(program.input_text(line.decode()).first())
+        if len(lines[-1]) > _SPARE_OUTPUT + 20 * len(line):
+            raise MemoryError
+        due += _SECONDS_PER_INPUT + _SECONDS_PER_BYTE * len(line)
+        if time.process_time() > due + seconds:
+            signal.raise_signal(signal.SIGPROF)
+    return lines, max(time.process_time() - due, 0)
 
 
 def _serve(jq_folder: str) -> None:
@@ -40,16 +58,12 @@ def _serve(jq_folder: str) -> None:
         # The clock counts CPU time, so a busy machine stops no expression.
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 2))
         try:
-            program, lines = compiled(text), ["null"]
+            program, complaint = compiled(text), None
         except ValueError as error:
-            inputs, lines = [], [json.dumps(str(error))]
-        for line in inputs:
-            signal.setitimer(signal.ITIMER_PROF, seconds)
-            lines.append(program.input_text(line.decode()).first())
-            if len(lines[-1]) > _SPARE_OUTPUT + 20 * len(line):
-                raise MemoryError
+            program, complaint, inputs = None, str(error), []
+        lines, overtime = _evaluate(program, inputs, seconds)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        replies.write("\n".join([*lines, ""]).encode())
+        replies.write("\n".join([json.dumps([complaint, overtime]), *lines, ""]).encode())
         replies.flush()
 
 

@@ -17,8 +17,10 @@ _HIDDEN = (
 PRELUDE = "".join(f'def {name}: error("{name} is not available");' for name in _HIDDEN) + (
     r"""
 def debug: .; def debug(message): .; def stderr: .;
-def kjq_is_one_of(options): [options] as $options | (if type == "array" then . else [.] end) - $options == [];
-def kjq_one_of(options): if . == null or kjq_is_one_of(options) then . else error({kjq_rejected: .}) end;
+def kjq_others(options): (if type == "array" then . else [.] end) - [options];
+def kjq_is_one_of(options): kjq_others(options) == [];
+def kjq_one_of(options):
+  if . == null or kjq_is_one_of(options) then . else error({kjq_rejected: kjq_others(options)}) end;
 def kjq_to_double: if . == null then . else tonumber end;
 def kjq_to_long: if . == null then . else tonumber | if tojson | test("^-?\\d+$") then . else trunc end end;
 def kjq_from_date: if . == null or type == "number" then . else
@@ -35,6 +37,7 @@ _TOKEN = re.compile(
     r"""(?P<blank>\s+|\#[^\n]*)
       | (?:to-long|to-double|from-date)\b
       | (?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?
+      | \.(?P<hyphenated>[A-Za-z_]\w*-[A-Za-z_]\w*(?:-\w+)*)
       | [.$@]?[A-Za-z_]\w*(?:::\w+)*
       | \.\. | \?// | //=? | [-+*/%|=!<>]= | .""",
     re.VERBOSE | re.ASCII | re.DOTALL,
@@ -42,7 +45,9 @@ _TOKEN = re.compile(
 _STRING_TEXT = re.compile(r'(?:[^"\\]|\\[^(])*')
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "if": "end"}
 _SEPARATORS = {";", ":", "then", "elif", "else"}
-_LEADING_PATH = re.compile(r'(?:\.[A-Za-z_]\w*|\.?\["[^"\\]*"\]|\."[^"\\]*")+(?=\s*(?:\||\.?\[)(?!=))')
+# In translated text, where a space follows each token.
+_STEP = r'(?:\.[A-Za-z_]\w*|\. ?"[^"\\]*"|(?:\. )?\[ (?:"[^"\\]*"|\d+) \])(?: \?)?'
+_LEADING_PATH = re.compile(rf"{_STEP}(?: (?:\| (?=\.))?{_STEP})*(?= (?:\| |(?:\. )?\[))")
 
 
 @dataclass
@@ -60,9 +65,9 @@ def translate(expression: str) -> str:
     return _query(_Reader(expression).items(None, 0), is_last=True)
 
 
-def leading_path(expression: str) -> str | None:
+def leading_path(translated: str) -> str | None:
     """The path that the rest is applied to: `.a.b` of `.a.b | split(",")` and of `.a.b[]`."""
-    found = _LEADING_PATH.match(expression.strip())
+    found = _LEADING_PATH.match(translated)
     return found[0] if found else None
 
 
@@ -92,7 +97,9 @@ class _Reader:
     def _tokens(self) -> Iterator[str]:
         while found := _TOKEN.match(self._text, self._at):
             self._at = found.end()
-            if not found["blank"]:
+            if found["hyphenated"]:  # jq would subtract
+                yield f'."{found["hyphenated"]}"'
+            elif not found["blank"]:
                 yield found[0]
 
     def _string(self, depth: int) -> str:

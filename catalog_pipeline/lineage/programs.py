@@ -6,7 +6,6 @@ expression there is a list of results, one for each field's node.
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -25,6 +24,7 @@ def is_absent(f): [try (path(f) as $path | $path != []
 def nothing_at(f): try (if f != null then null elif is_absent(f) then [] else [null] end) catch null;
 """
 # An expression that is stopped again and again gets less time, and then none, for the rest of the run.
+# Overtime counts too, as the share of a stop that it took.
 _PATIENT_STOPS, _BRIEF_SECONDS, _MOST_STOPS = 2, 0.1, 25
 
 # Numbers keep their digits.
@@ -66,7 +66,7 @@ class Evaluator:
     def __init__(self, mapping: Mapping, sandbox: Sandbox) -> None:
         self.mapping = mapping
         self._sandbox = sandbox
-        self._stops: Counter[Entry] = Counter()
+        self._stops = dict.fromkeys(mapping.entries, 0.0)
         self._inputs: Sequence[bytes] = ()
 
     def start(self, inputs: Sequence[bytes]) -> None:
@@ -92,9 +92,10 @@ class Evaluator:
 
     def _alone(self, entry: Entry, text: bytes) -> Any:
         if self._stops[entry] >= _MOST_STOPS:
-            return {"error": f"it was not run, having been stopped on {_MOST_STOPS} other schemas"}
+            return {"error": "it was not run, having taken too much time or memory on other schemas"}
         try:
             [line] = self._sandbox.run(_program((entry,)), [text], self._seconds([entry]))
+            self._stops[entry] += self._sandbox.overtime / SECONDS
             return _read(line)[0]
         except LimitError as error:
             self._stops[entry] += 1
@@ -127,9 +128,10 @@ def _program(entries: tuple[Entry, ...]) -> str:
 
 def _results(entry: Entry, inputs: str) -> str:
     """Failures and nulls are looked into afterwards, so that they cost the usual case nothing."""
-    body, failure = f"({translate(entry.expression)})", "{error: .}"
+    translated = translate(entry.expression)
+    body, failure = f"({translated})", "{error: .}"
     # `.owner | ascii_downcase` fails where there is no owner, which is an absence like any other.
-    if path := leading_path(entry.expression):
+    if path := leading_path(translated):
         failure = f"({failure} as $error | $it | nothing_at({path}) // $error)"
     made = f"try [{inputs}[] | [{body}]] catch [{inputs}[] as $it | try [$it | {body}] catch {failure}]"
     if entry.is_required:

@@ -24,6 +24,7 @@ class Sandbox:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._expected = 0
+        self.overtime = 0.0  # seconds that the last reply took, beyond what inputs of that size may take
 
     def run(self, program: str, inputs: Sequence[bytes], seconds: float = SECONDS) -> list[bytes]:
         self.send(program, inputs, seconds)
@@ -41,7 +42,8 @@ class Sandbox:
 
     def receive(self) -> list[bytes]:
         """Raises `ConfigError` if the program does not compile, and `LimitError` if it was stopped."""
-        if complaint := json.loads(self._line()):
+        complaint, self.overtime = json.loads(self._line())
+        if complaint:
             raise ConfigError(complaint)
         return [self._line() for _ in range(self._expected)]
 

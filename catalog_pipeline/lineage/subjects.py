@@ -9,15 +9,16 @@ from catalog_pipeline.lineage.programs import program_input
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
-from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset, shown_path
 from catalog_pipeline.schemas.parsing import parse
-from catalog_pipeline.store.documents import SubjectDataset
 from catalog_pipeline.store.subjects import StoredSchema
 
 QUALITY = "mapping_quality"
 
+_ANNOTATIONS = (*PROPERTIES.values(), CUSTOM_TAGS)
 _MOST_INPUT = 16 << 20
 _ISSUES_SHOWN = 10
 
@@ -32,11 +33,13 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
     """Its fields, and all that a later evaluation needs. Raises `InputError`."""
     parsed = parse(schema)
     fields = {node.path: node for node in parsed.fields}
+    if list(fields) == [(VALUE,)]:  # a bare primitive is its one field's definition
+        parsed.nodes.setdefault((VALUE,), parsed.document)
     text = program_input(parsed)
     if len(text) > _MOST_INPUT:
         raise InputError(f"with its references, the schema has more than {_MOST_INPUT >> 20} MiB")
-    paths = [show_path(path) for path in parsed.nodes]
-    parents = {show_path(path): show_path(path[:-1]) for path in fields if len(path) > 1}
+    paths = [shown_path(path) for path in parsed.nodes]
+    parents = {shown_path(path): shown_path(path[:-1]) for path in fields if len(path) > 1}
     outline = schema_facet(Dataset("", "", "", "", fields))
     return fields, StoredSchema(text, paths, annotated(parsed.fields), parents, outline)
 
@@ -51,11 +54,15 @@ def state(dataset: Dataset, **values: object) -> None:
 
 
 def apply_annotations(dataset: SubjectDataset, found: Annotations, schema: StoredSchema | None) -> None:
-    values = {name: found.values.get(name) for name in (*PROPERTIES.values(), CUSTOM_TAGS)}
+    values = {name: found.values.get(name) for name in _ANNOTATIONS}
     state(dataset, **values, issues=found.issues)
     dataset.field_tags = found.field_tags
     dataset.declared = declared(schema, found.field_tags) if schema else {}
     check(dataset)
+
+
+def has_other_annotations(old: SubjectDataset, new: SubjectDataset) -> bool:
+    return old.field_tags != new.field_tags or any(old.get(name) != new.get(name) for name in _ANNOTATIONS)
 
 
 def check(dataset: SubjectDataset) -> None:

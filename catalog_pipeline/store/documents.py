@@ -1,54 +1,17 @@
 """Datasets as the store holds them."""
 
 import json
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
-from urllib.parse import quote, unquote
 
 import orjson
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
-from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json, dataset_from_json, dataset_to_json, field_to_json
-
-DECLARED = "declared_pii"
+from catalog_pipeline.model.subjects import DECLARED, SubjectDataset, shown_path
 
 _OVERLAY = ("field_tags", "declared", "personal")
-_shown = lru_cache(maxsize=10_000)(show_path)
-
-
-@dataclass
-class SubjectDataset(Dataset):
-    """A registry's subject. Its exact name is its whole identity; its format is its present schema type.
-
-    What a mapping says of its fields is stored with the dataset, and laid over the fields when they are
-    read. So a new mapping rewrites one row, and not one for each field.
-    """
-
-    # Each by the shown path of a field.
-    field_tags: dict[str, dict[str, str]] = field(default_factory=dict)
-    declared: dict[str, bool] = field(default_factory=dict)  # whether its schema calls it personal
-    personal: dict[str, str | None] = field(default_factory=dict)  # by verdict alone; the classification
-
-    @property
-    def id(self) -> str:
-        return f"{self.platform}/{self.name}"
-
-    @property
-    def key(self) -> str:
-        return subject_key(self.platform, self.name)
-
-    def overlay(self, node: Field) -> None:
-        """For a field that is bare. The schema's yes outranks a plugin; its no is only recorded."""
-        path = _shown(node.path)
-        if path in self.field_tags:
-            node.set("tags", Property(self.field_tags[path], SCHEMA))
-        if path in self.declared:
-            node.set(DECLARED, Property(self.declared[path], SCHEMA))
-        if self.declared.get(path) and node.is_leaf:
-            node.set("pii", Property(True, SCHEMA, evidence=("the schema says so",)))
 
 
 def bare(node: Field) -> Field:
@@ -63,15 +26,6 @@ def _undeclared(found: Property | None) -> Property | None:
     if found and found.is_decision:
         return replace(found, overruled=_undeclared(found.overruled))
     return found.overruled if found and found.origin == SCHEMA else found
-
-
-def subject_key(registry: str, subject: str) -> str:
-    """With no slash, so that it is never taken for the key of a file's dataset."""
-    return f"{registry}:{quote(subject, safe='', errors='surrogatepass')}"
-
-
-def subject_name(key: str) -> str:
-    return unquote(key.partition(":")[2], errors="surrogatepass")
 
 
 def to_document(dataset: Dataset) -> Json:
@@ -95,7 +49,7 @@ def field_rows(dataset: Dataset) -> list[Json]:
     key, name, rows = dataset.key, dataset.id, []
     nodes = dataset.fields.values()
     for position, node in enumerate(map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes):
-        text = f"{name} {_shown(node.path)} {node.get('description') or ''}".casefold()
+        text = f"{name} {shown_path(node.path)} {node.get('description') or ''}".casefold()
         rows.append(
             {
                 "dataset": key,

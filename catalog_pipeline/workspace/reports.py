@@ -7,6 +7,7 @@ from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.workspace.platforms import Platform
 
 _SHOWN_APART = ("classification", "pii", "declared", "untyped")
@@ -24,7 +25,7 @@ def dataset_json(dataset: Dataset) -> Json:
         "sampled": dataset.sampled,
         "fields": [field_json(node) for node in dataset.leaves],
         "checks": [vars(check) for check in dataset.checks],
-        **(subject_json(dataset) if dataset.get("subject") == dataset.name else {}),
+        **(subject_json(dataset) if isinstance(dataset, SubjectDataset) else {}),
     }
 
 
@@ -66,7 +67,7 @@ def spreadsheet_rows(datasets: Iterable[Dataset]) -> Iterator[list[str]]:
     )
     yield ["dataset", "version", *keys, "evidence", "description", *metrics, "owners", "tags"]
     for dataset in datasets:
-        subject = subject_json(dataset) if dataset.get("subject") == dataset.name else None
+        subject = subject_json(dataset) if isinstance(dataset, SubjectDataset) else None
         for node in dataset.leaves:
             row = [
                 dataset.id,

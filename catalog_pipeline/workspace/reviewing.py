@@ -17,8 +17,8 @@ from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.fields import UNCERTAIN, Field
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Catalog, Changes, Version
-from catalog_pipeline.store.documents import SubjectDataset
 from catalog_pipeline.workspace.carrying import EARLIER
 from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
 from catalog_pipeline.workspace.config import is_called

@@ -141,6 +141,17 @@ def test_a_place_gives_a_namespace_without_credentials(place, namespace, name):
     assert identity == {"namespace": namespace, "name": name}
 
 
+def test_an_interrupted_run_is_aborted(project, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    project.crawl({"people.csv": PEOPLE})
+    monkeypatch.setattr("catalog_pipeline.workspace.copies.target_key", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        project.mask()
+    assert [kind for _, kind in runs(new_events(project))] == ["START", "COMPLETE", "START", "ABORT"]
+
+
 def test_a_run_over_many_datasets_spreads_them_and_ends_once():
     inputs = [{"namespace": "file", "name": str(number)} for number in range(120)]
     events = list(Run("jobs", "partners.crawl").events(inputs))

@@ -21,6 +21,7 @@ DATA = {
     "nil": 1,
     "to": 5,
     "end": 2,
+    "x-team": {"on-call-2": "ops"},
 }
 
 
@@ -65,6 +66,7 @@ def run(expression, data=DATA):
         ('"1970-01-01T01:00:00.5+01:00" | from-date', 0.5),
         ('"1970-01-01 00:00-0030" | from-date', 1800),
         (".absent == nil", True),
+        (".x-team.on-call-2 | length", 3),
         ('"\\("3" | to-long + 1)"', "4"),
         ("[.list | length, min, max]", [2, "p", "q"]),
         ('has("a") and .s | inside("wxyz")', True),
@@ -83,6 +85,7 @@ def test_what_an_expression_gives(expression, expected):
         '.nil + .end + ."nil" + .["end"]',
         "{nil: 1, and: 2, if: 3, end}",
         "1 as $nil | $nil",
+        "[.a-1, .a-.to, .a - length]",
         ".a # a comment with ) and nil\n + 1e1 - .5",
         '@base64 "\\(.s)"',
         "[..|numbers] | add",

@@ -73,6 +73,7 @@ NOTES = {
     "rate": 1.5,
     "long": 10**21 + 1,
     "blank": " ",
+    "empty": [],
     "tier": "tier-10",
 }
 ISSUES = {
@@ -83,6 +84,8 @@ ISSUES = {
     '.notes.absent | contains("a", "b")': "missing",
     ".notes.absent | ascii_downcase": "missing",
     ".notes.absent[]": "missing",
+    ".notes | .x-absent? | ascii_downcase": "missing",
+    '.["notes"].empty[0] | ascii_downcase': "missing",
     ".notes.none": "null",
     '.notes.none | contains("a", "b")': "null",
     ".notes.none | ascii_downcase": "null",
@@ -93,6 +96,7 @@ ISSUES = {
     "1, 2": "malformed",
     '.notes.tier | contains("tier-1", "tier-2")': "rejected",
     ".notes.tier | to-long": "error",
+    ".notes.absent | length > 0 or .notes.tier | to-long": "error",
     "error(null)": "error",
     '1, error("late")': "error",
 }
@@ -122,6 +126,11 @@ def test_operations_check_their_shapes_and_keep_what_is_right(attempt):
     }
     assert tags(result) == {"a": "true", "b": "true"}
     assert len(result.json["dataset"]["facets"]["catalogPipeline_resources"]["resources"]) == 1
+
+
+def test_a_rejected_list_names_only_the_items_that_are_no_option(attempt):
+    result = attempt(mapping(tags='.notes.tags | contains("a", "b")'), record(tags=["a", "z"]))
+    assert result.json["issues"][0]["message"].endswith(' does not allow "z"')
 
 
 def test_one_fields_failure_costs_only_that_field(attempt):
@@ -161,6 +170,12 @@ def test_a_bare_primitive_has_one_field(attempt):
     result = attempt(mapping(columns={"PII": ".pii"}, tags=".notes.tags", required=False), '"string"')
     assert len(result.json["dataset"]["facets"]["schema"]["fields"]) == 1
     assert result.json["issues"] == []
+
+
+@pytest.mark.parametrize("name", ["key.avsc", "key.json"])
+def test_a_bare_primitive_is_the_definition_of_its_field(attempt, name):
+    result = attempt(mapping(columns={"PII": ".pii", "Kind": ".kind"}), {"type": "string", "pii": True}, name)
+    assert (tags(result), kinds(result)) == ({("#value", "PII"): "true"}, {"Kind": "missing"})
 
 
 def test_a_schema_that_does_not_parse_is_an_issue(attempt):

@@ -16,7 +16,7 @@ from catalog_pipeline_tests.registries.server import RegistryServer
 from catalog_pipeline_tests.support import PEOPLE, fields
 
 BASIC = mapping(tags=".notes.tags", ownership=".notes.owner", required=False)
-BY_TAG = mapping(columns={"PII": ".notes.pii"}, required=False)
+BY_TAG = mapping(columns={"Is PII": ".notes.private"}, required=False)
 ORDERS = record("id", "email", owner="billing", tags=["gdpr"])
 
 
@@ -238,7 +238,7 @@ def test_subjects_and_files_share_the_commands(orders):
 
 def test_a_personal_field_declared_otherwise_is_flagged(events):
     own = {"name": "phone", "type": "string", "pii": False}
-    events.register("orders", record(noted("email", pii=False), own, noted("total", pii=False)))
+    events.register("orders", record(noted("email", private=False), own, noted("total", private=False)))
     events.evaluate()
     assert failed_checks(events.show())["declared_pii"].endswith(": phone (PHONE)")
 
@@ -249,16 +249,23 @@ def test_a_personal_field_declared_otherwise_is_flagged(events):
     assert [each["path"] for each in listed if "pii: false" in each["why"]] == ["email", "phone"]
 
     events.command("review", "set", "orders", "email", "phone", "--no-pii")
-    events.register("orders", record(noted("email", pii=False), own))
+    events.register("orders", record(noted("email", private=False), own))
     events.evaluate()
     assert failed_checks(events.show()) == {}
     events.command("revert", "orders", 2)
     assert "declared_pii" in failed_checks(events.show())
 
 
+def test_a_declaration_inside_a_teams_own_annotation_needs_no_mapping(events):
+    events.register("orders", record(noted("email", pii=False), noted("x9", gdpr={"isPii": True}), "total"))
+    events.evaluate()
+    assert failed_checks(events.show())["declared_pii"].endswith(": email (EMAIL)")
+    assert found(events, "--pii") == ["email", "x9"]
+
+
 def test_a_declared_field_is_personal_for_as_long_as_it_is_declared(events):
     inner = {"type": "record", "name": "Inner", "fields": [noted("x1")]}
-    events.register("orders", record(noted("x9", pii="yes"), noted("box", inner, pii=True), "total"))
+    events.register("orders", record(noted("x9", private="yes"), noted("box", inner, private=True), "total"))
     events.set_mapping(BY_TAG)
     events.evaluate()
     assert (found(events, "--pii"), found(events, "--no-pii")) == (["x9", "box.x1"], ["total"])
@@ -292,6 +299,30 @@ def test_an_expression_that_always_loops_is_given_up(events, monkeypatch):
     assert sum("out of time" in each["issues"][0]["message"] for each in listed) == 3
 
 
+def test_an_expression_that_is_slow_but_never_stopped_is_given_up(events, monkeypatch):
+    monkeypatch.setattr(programs, "SECONDS", 0.4)
+    monkeypatch.setattr(programs, "_MOST_STOPS", 0.5)
+    for number in range(100):
+        events.register(f"s{number:02}", record("id", owner="ops"))
+    events.set_mapping(mapping(tags="last(range(2e5)) | tostring", ownership=".notes.owner"))
+    events.evaluate()
+    first, *_, last = listed = events.command("subjects", "list", "--json").json["subjects"]
+    assert (first["tags"], last["tags"]) == (["199999"], [])
+    assert "not run" in last["issues"][0]["message"]
+    assert all(each["owners"] == ["ops"] for each in listed)
+
+
+def test_values_that_a_backfill_recovers_are_sent_under_the_same_version(events, monkeypatch):
+    events.register("orders", ORDERS)
+    events.set_mapping(BASIC)
+    with monkeypatch.context() as patch:
+        patch.setattr(programs, "_MOST_STOPS", 0)
+        events.evaluate()
+    events.evaluate(everything=True)
+    assert versions(events) == ["1", "1"]
+    assert events.events()[-1]["dataset"]["facets"]["ownership"]["owners"] == [{"name": "billing"}]
+
+
 def test_a_schema_on_which_an_expression_loops_costs_only_its_own_value(events, monkeypatch):
     monkeypatch.setattr(programs, "SECONDS", 0.1)
     for name in ("a", "b", "c"):
@@ -321,6 +352,15 @@ def test_the_file_of_catalog_yaml_wins_and_an_invalid_one_changes_nothing(orders
     orders.configure()
     orders.evaluate()
     assert orders.show()["owners"] == []
+
+
+def test_a_file_takes_over_a_mapping_that_means_the_same(orders):
+    orders.write_mapping(BASIC)
+    orders.configure({"avro": "mapping.json"})
+    assert (orders.evaluate()["new_versions"], orders.pending()) == (0, None)
+    orders.configure()
+    orders.evaluate()
+    assert orders.history()[-1]["reason"] == "mapping deleted"
 
 
 def test_mappings_keep_their_versions(orders):

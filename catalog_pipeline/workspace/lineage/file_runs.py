@@ -7,7 +7,14 @@ from contextlib import contextmanager, suppress
 from sqlalchemy.exc import SQLAlchemyError
 
 from catalog_pipeline.formats.registry import format_of
-from catalog_pipeline.lineage.file_events import Folder, Run, copy_dataset, input_dataset, version_event
+from catalog_pipeline.lineage.file_events import (
+    INTERRUPTED,
+    Folder,
+    Run,
+    copy_dataset,
+    input_dataset,
+    version_event,
+)
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import safe_message
 from catalog_pipeline.model.serial import Json
@@ -34,10 +41,11 @@ def start_run(platform: Platform, job: str) -> Run:
 def failure_told(platform: Platform, run: Run) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except BaseException as error:
+        failure = safe_message(error) if isinstance(error, Exception) else INTERRUPTED
         # Where the store is what failed, the first error is the one to show.
         with suppress(SQLAlchemyError), platform.workspace.store.changing(AUTHOR, "a failure") as catalog:
-            _end(platform, catalog, run, (), (), safe_message(error))
+            _end(platform, catalog, run, (), (), failure)
         raise
 
 

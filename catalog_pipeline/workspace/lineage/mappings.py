@@ -27,13 +27,14 @@ def compare_files(workspace: Workspace, registry: str) -> Files:
         stored = Mappings(catalog.connection).in_force(registry)
     files = Files({language: None for language, old in stored.items() if old.file and language not in named})
     for language, file in named.items():
-        old = stored[language].document if language in stored else None
+        old = stored.get(language)
         try:
-            document = read_mapping(workspace.path(file), file, old).to_json()
+            document = read_mapping(workspace.path(file), file, old.document if old else None).to_json()
         except ConfigError as error:
             files.problems.append({"file": file, "message": str(error).removeprefix(f"{file}: ")})
         else:
-            files.changed |= {language: document} if document != old else {}
+            if not old or (old.document, old.file) != (document, file):
+                files.changed[language] = document
     return files
 
 

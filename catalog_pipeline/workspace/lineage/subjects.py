@@ -14,9 +14,9 @@ from catalog_pipeline.lineage.subjects import lineage_dataset, read_schema
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key, subject_name
 from catalog_pipeline.registries.base import Stamp, Subject
 from catalog_pipeline.store.catalog import Catalog, Store
-from catalog_pipeline.store.documents import SubjectDataset, subject_key, subject_name
 from catalog_pipeline.store.subjects import Mappings, State, Subjects
 from catalog_pipeline.workspace.lineage.mappings import compare_files, load_files
 from catalog_pipeline.workspace.lineage.verdicts import Verdicts

@@ -13,9 +13,10 @@ from catalog_pipeline.model.decisions import Decision, apply_decisions
 from catalog_pipeline.model.fields import Field, Property
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.plugins.classification import Classification
 from catalog_pipeline.store.catalog import Changes
-from catalog_pipeline.store.documents import SubjectDataset, bare
+from catalog_pipeline.store.documents import bare
 from catalog_pipeline.workspace.workspace import Workspace
 
 _MOST_KNOWN = 1000

@@ -5,15 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from catalog_pipeline.lineage.annotations import Annotations
-from catalog_pipeline.lineage.subjects import apply_annotations, new_subject, state, version_event
+from catalog_pipeline.lineage.subjects import (
+    apply_annotations,
+    has_other_annotations,
+    new_subject,
+    state,
+    version_event,
+)
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.decisions import Decision
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.subjects import SubjectDataset, subject_name
 from catalog_pipeline.registries.base import Stamp
 from catalog_pipeline.registries.polling import UNREADABLE
 from catalog_pipeline.store.catalog import Saving
-from catalog_pipeline.store.documents import SubjectDataset, bare, subject_name
+from catalog_pipeline.store.documents import bare
 from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.store.subjects import State, StoredSchema, Subjects
 from catalog_pipeline.workspace.lineage.verdicts import Verdicts
@@ -70,7 +77,7 @@ class Recorder:
                 new.version += is_new_version
                 reason = ", ".join(reasons) or "evaluated again"
                 savings.append(Saving(new, old is not None, is_new_version, update.has_fields, reason))
-                if reasons:
+                if reasons or (old and has_other_annotations(old, new)):
                     events.append(version_event(old, new, update.schema))
             catalog.save_all(savings)
             subjects.put_states(self.registry, {u.key: u.after for u in updates if u.after != u.before})

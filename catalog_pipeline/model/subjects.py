@@ -1,0 +1,55 @@
+"""A registry's subject as a dataset."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.paths import show_path
+
+DECLARED = "declared_pii"
+
+# A registry has the same few paths hundreds of thousands of times.
+shown_path = lru_cache(maxsize=10_000)(show_path)
+
+
+@dataclass
+class SubjectDataset(Dataset):
+    """A registry's subject. Its exact name is its whole identity; its format is its present schema type.
+
+    What a mapping says of its fields is stored with the dataset, and laid over the fields when they are
+    read. So a new mapping rewrites one row, and not one for each field.
+    """
+
+    # Each by the shown path of a field.
+    field_tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    declared: dict[str, bool] = field(default_factory=dict)  # whether its schema calls it personal
+    personal: dict[str, str | None] = field(default_factory=dict)  # by verdict alone; the classification
+
+    @property
+    def id(self) -> str:
+        return f"{self.platform}/{self.name}"
+
+    @property
+    def key(self) -> str:
+        return subject_key(self.platform, self.name)
+
+    def overlay(self, node: Field) -> None:
+        """For a field that is bare. The schema's yes outranks a plugin; its no is only recorded."""
+        path = shown_path(node.path)
+        if path in self.field_tags:
+            node.set("tags", Property(self.field_tags[path], SCHEMA))
+        if path in self.declared:
+            node.set(DECLARED, Property(self.declared[path], SCHEMA))
+        if self.declared.get(path) and node.is_leaf:
+            node.set("pii", Property(True, SCHEMA, evidence=("the schema says so",)))
+
+
+def subject_key(registry: str, subject: str) -> str:
+    """With no slash, so that it is never taken for the key of a file's dataset."""
+    return f"{registry}:{quote(subject, safe='', errors='surrogatepass')}"
+
+
+def subject_name(key: str) -> str:
+    return unquote(key.partition(":")[2], errors="surrogatepass")
