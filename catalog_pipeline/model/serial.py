@@ -1,6 +1,5 @@
 """The model as JSON data. Stored catalogs hold this form, so keys are added and never changed."""
 
-from dataclasses import asdict
 from typing import Any
 
 from catalog_pipeline.model.datasets import Check, Dataset
@@ -40,7 +39,7 @@ def dataset_to_json(dataset: Dataset) -> Json:
     return {
         **{key: getattr(dataset, key) for key in _DATASET_KEYS},
         "properties": _properties_to_json(dataset.properties),
-        "checks": [asdict(check) for check in dataset.checks],
+        "checks": [dict(vars(check)) for check in dataset.checks],
     }
 
 

@@ -7,9 +7,9 @@ import dagster as dg
 
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.orchestration.names import copy_key, dataset_key, slug
 from catalog_pipeline.orchestration.nodes import MOST_NODES, copy_targets
-from catalog_pipeline.store.documents import DECLARED
 from catalog_pipeline.workspace.cataloging import DRIFT
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.platforms import Platform

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.snapshots import Snapshot
-from catalog_pipeline.store.documents import DECLARED
+from catalog_pipeline.model.subjects import DECLARED
 
 _ORIGIN = "pii"
 

@@ -5,8 +5,8 @@ from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.fields import PERSON, Field, Property
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.snapshots import Snapshot
+from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.plugins.pii import is_annotated
-from catalog_pipeline.store.documents import DECLARED
 
 _FIELDS_SHOWN = 25
 

@@ -8,7 +8,7 @@ from catalog_pipeline.lineage.annotations import schema_issue
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.documents import DECLARED
+from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.workspace.cataloging import CRAWL, DRIFT
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key

@@ -14,7 +14,7 @@ from catalog_pipeline.lineage.subjects import read_schema
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property
 from catalog_pipeline.model.paths import VALUE, FieldPath, show_path
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.store.documents import DECLARED
+from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.store.subjects import Mappings, StoredSchema
 from catalog_pipeline.workspace.lineage.mappings import compare_files
 from catalog_pipeline.workspace.workspace import Workspace
