@@ -14,6 +14,7 @@ from catalog_pipeline.cli import (
     openlineage,
     pipeline,
     repository,
+    serving,
 )
 from catalog_pipeline.cli.output import warn
 from catalog_pipeline.cli.tuning import tune_process
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (pipeline, one_off, browsing, correcting, mappings, openlineage, repository, events):
+for commands in (pipeline, serving, one_off, browsing, correcting, mappings, openlineage, repository, events):
     app.add_typer(commands.app)
 
 

@@ -7,7 +7,9 @@ import typer
 
 from catalog_pipeline.cli.options import AsJson, Config, examples
 from catalog_pipeline.cli.output import print_json, print_notes, print_table, progress_bar, say, warn
+from catalog_pipeline.cli.serving import PORT, web_server
 from catalog_pipeline.cli.tables import print_copies, print_datasets
+from catalog_pipeline.model.errors import CatalogError, ConfigError
 
 app = typer.Typer()
 
@@ -49,10 +51,17 @@ def run(as_json: AsJson = False, config: Config = None) -> None:
     raise typer.Exit(1 if report["problems"] or report["failures"] else 0)
 
 
-@app.command(epilog=examples("dev", "dev --port 3100"))
-def dev(port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, config: Config = None) -> None:
-    """Start the Dagster UI and daemon on 127.0.0.1."""
-    from catalog_pipeline.orchestration.home import become_dev_server
+@app.command(epilog=examples("dev", "dev --port 3100 --console-port 8100"))
+def dev(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Of Dagster's UI.")] = 3000,
+    console_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help=f"Else {PORT}, or any free one.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Start Dagster's UI and daemon, the API and the console, on 127.0.0.1."""
+    from catalog_pipeline.orchestration.home import dev_server
+    from catalog_pipeline.web.server import address, listen
     from catalog_pipeline.workspace.keys import generate_key
     from catalog_pipeline.workspace.runs import check_workspace
     from catalog_pipeline.workspace.workspace import Workspace
@@ -61,8 +70,23 @@ def dev(port: Annotated[int, typer.Option(min=1, max=65535)] = 3000, config: Con
     platforms = check_workspace(workspace)  # a mistake is plainer here than in the UI
     if platforms and (notice := generate_key(workspace)):
         warn(notice)
-    warn(f"Dagster is starting at http://127.0.0.1:{port}", "bold")
-    become_dev_server(workspace, port)
+    with listen("127.0.0.1", port) as reserved:
+        dagster_url = address(reserved)
+        try:
+            listener = listen("127.0.0.1", console_port or PORT)
+        except ConfigError:
+            if console_port:
+                raise
+            listener = listen("127.0.0.1", 0)
+    server, console_url = web_server(workspace, dagster_url), address(listener)
+    warn(f"Dagster is starting at {dagster_url}", "bold")
+    warn(f"The console is at {console_url}. This link signs you in, once:", "bold")
+    say(console_url + server.sign_in_path())
+    with listener, dev_server(workspace, port, console_url, server.stop) as dagster:
+        server.run([listener])
+        has_failed = dagster.poll() is not None
+    if has_failed:
+        raise CatalogError("Dagster has stopped, and the console with it")
 
 
 def _print_subjects(registry: dict[str, Any]) -> None:

@@ -1,16 +1,21 @@
-"""Where Dagster keeps a workspace's run history."""
+"""Where Dagster keeps a workspace's run history, and its UI on top of that."""
 
 import os
-import signal
+import subprocess
 import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import yaml
 
 from catalog_pipeline.workspace.finding import CONFIG_VARIABLE
 from catalog_pipeline.workspace.scaffold import template
 from catalog_pipeline.workspace.workspace import Workspace
+
+CONSOLE_VARIABLE = "CATALOG_PIPELINE_CONSOLE_URL"
 
 
 def dagster_home(workspace: Workspace) -> Path:
@@ -29,28 +34,36 @@ def dagster_home(workspace: Workspace) -> Path:
     return home
 
 
-def become_dev_server(workspace: Workspace, port: int) -> NoReturn:
+@contextmanager
+def dev_server(
+    workspace: Workspace, port: int, console_url: str, on_exit: Callable[[], None]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Dagster's UI and daemon. They have stopped by the time that the block is left."""
     home = dagster_home(workspace)
     locations = workspace.state.parent / "workspace.yaml"
     if not locations.exists():
         locations = workspace.make_state() / "workspace.yaml"
         locations.write_text(template("workspace.yaml"))
-    environment = {**os.environ, "DAGSTER_HOME": str(home), CONFIG_VARIABLE: str(workspace.file)}
-    command = [
-        "-m",
-        "dagster",
-        "dev",
-        "--workspace",
-        str(locations),
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    # A shell has background jobs ignore this signal, and Dagster needs it to stop on any other.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.chdir(home)  # Dagster would warn that it ignores a dagster.yaml in the current folder
-    os.execve(sys.executable, [sys.executable, *command], environment)
+    variables = {
+        "DAGSTER_HOME": str(home),
+        CONFIG_VARIABLE: str(workspace.file),
+        CONSOLE_VARIABLE: console_url,
+    }
+    options = ["--workspace", str(locations), "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(
+        [sys.executable, "-m", f"{__package__}.tethered", "dev", *options],
+        cwd=home,  # Dagster would warn that it ignores a dagster.yaml in the current folder
+        env=os.environ | variables,
+        stdin=subprocess.PIPE,
+        start_new_session=True,  # or Ctrl-C would stop it twice, the second time in its cleaning up
+    ) as process:
+
+        def watch() -> None:
+            process.wait()
+            on_exit()
+
+        threading.Thread(target=watch, daemon=True).start()
+        yield process
 
 
 def _anchored(settings: Any, folder: Path) -> Any:

@@ -1,16 +1,28 @@
 """Has a running webserver load the definitions again, so that new nodes show with no restart."""
 
 import json
+import logging
 import os
+import threading
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import psutil
 
+from catalog_pipeline.model.errors import safe_message
 from catalog_pipeline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from dagster_graphql import DagsterGraphQLClient
+
+    from catalog_pipeline.workspace.access.live import LiveWorkspace
 
 LOCATION = "catalog_pipeline"
 URL_VARIABLE = "CATALOG_PIPELINE_DAGSTER_URL"
+
+_FOLLOWING_SECONDS = 5
 
 
 def remember_dev_server(workspace: Workspace) -> None:
@@ -24,21 +36,51 @@ def remember_dev_server(workspace: Workspace) -> None:
             return
 
 
-def reload_definitions(workspace: Workspace) -> str | None:
-    """Gives what went wrong. That no webserver runs is nothing wrong."""
-    url = urlsplit(os.environ.get(URL_VARIABLE) or _dev_server_url(workspace) or "")
+def webserver_url(workspace: Workspace) -> str | None:
+    return os.environ.get(URL_VARIABLE) or _dev_server_url(workspace)
+
+
+def webserver_client(workspace: Workspace) -> "DagsterGraphQLClient | None":
+    url = urlsplit(webserver_url(workspace) or "")
     if not url.hostname:
         return None
-    from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
+    from dagster_graphql import DagsterGraphQLClient
+
+    return DagsterGraphQLClient(url.hostname, url.port, use_https=url.scheme == "https", timeout=120)
+
+
+def reload_definitions(workspace: Workspace) -> str | None:
+    """Gives what went wrong. That no webserver runs is nothing wrong."""
+    if not webserver_url(workspace):
+        return None
+    from dagster_graphql import DagsterGraphQLClientError
 
     try:
-        client = DagsterGraphQLClient(url.hostname, url.port, use_https=url.scheme == "https", timeout=120)
-        failure = client.reload_repository_location(LOCATION).failure_type
+        client = webserver_client(workspace)
+        failure = client.reload_repository_location(LOCATION).failure_type if client else None
     except (DagsterGraphQLClientError, OSError) as error:
         failure = type(error).__name__
     return (
         failure and f"Dagster's webserver did not reload ({failure}): use Reload definitions to see new nodes"
     )
+
+
+def follow_reviews(live: "LiveWorkspace") -> None:
+    """In a server: nodes show verdicts, but a reload takes seconds, for which no request should wait."""
+    from catalog_pipeline.workspace.access.audit import count_corrections
+
+    def follow(seen: int) -> None:
+        while True:
+            time.sleep(_FOLLOWING_SECONDS)
+            try:
+                before, seen = seen, count_corrections(live.last_good)
+                failure = reload_definitions(live.last_good) if seen != before else None
+            except Exception as error:  # noqa: BLE001 - the store may be back by the next turn
+                failure = safe_message(error)
+            if failure:
+                logging.getLogger(__name__).warning("warning: %s", failure)
+
+    threading.Thread(target=follow, args=[count_corrections(live.last_good)], daemon=True).start()
 
 
 def _note(workspace: Workspace) -> Path:

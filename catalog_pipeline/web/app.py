@@ -9,11 +9,13 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from catalog_pipeline.web import console
+from catalog_pipeline.web.api import audit, datasets, mappings, repository, work
 from catalog_pipeline.web.api.guard import PREFIXES, identify
 from catalog_pipeline.web.errors import error_response
 from catalog_pipeline.web.limits import limited, with_safe_headers
 from catalog_pipeline.workspace.access.discoveries import Launch
 from catalog_pipeline.workspace.access.errors import UnavailableError
+from catalog_pipeline.workspace.access.invitations import Invitations
 from catalog_pipeline.workspace.access.live import LiveWorkspace
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -23,13 +25,18 @@ def create_app(workspace: Workspace, dagster_url: str | None = None, launch: Lau
     app = FastAPI(
         title="catalog-pipeline",
         version=version("catalog-pipeline"),
+        # Whatever collects telemetry in this process is not to get the text of exceptions.
+        telemetry={"logs": False, "tracing": False},
         # Both pages would load their scripts from another host.
         docs_url=None,
         redoc_url=None,
         exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
     )
     app.state.live = LiveWorkspace(workspace)
+    app.state.invitations = Invitations()
     app.state.dagster_url, app.state.launch = dagster_url, launch
+    for routes in (mappings, datasets, work, repository, audit):
+        app.include_router(routes.router)
     app.include_router(console.router, include_in_schema=False)
     console.install(app)
     app.add_middleware(_Gate, live=app.state.live)

@@ -1,6 +1,5 @@
 """A real server on 127.0.0.1, in a thread of the test."""
 
-import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -9,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 import requests
-import uvicorn
 from fastapi import FastAPI
 
+from catalog_pipeline.web import server as web
 from catalog_pipeline.web.app import create_app
 from catalog_pipeline.workspace.access.tokens import create_token
 from catalog_pipeline.workspace.workspace import Workspace
@@ -63,18 +62,14 @@ def serving(project, **options):
     """`project` is the fixture, or the path of a catalog.yaml. The options are `create_app`'s."""
     file = Path(getattr(project, "file", project))
     app = create_app(Workspace(file), **options)
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
-    )
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server = web.Server(app)
+    with web.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
             while thread.is_alive() and not server.started:
                 time.sleep(0.01)
-            yield Server(url, app, file)
+            yield Server(web.address(listener), app, file)
         finally:
-            server.should_exit = True
+            server.stop()
             thread.join()

@@ -38,9 +38,10 @@ def identify(workspace: Workspace, headers: Headers) -> Principal:
     return principal
 
 
-def needs(action: Action, *conflicts: str) -> dict[str, Any]:
-    """The arguments by which a route declares its right, and when it answers 409."""
-    responses = {409: {"model": Error, "description": text} for text in conflicts}
+def needs(action: Action, conflict: str | None = None, creates: type | None = None) -> dict[str, Any]:
+    """The arguments by which a route declares its right, and when it answers 409 or 201."""
+    responses = {409: {"model": Error, "description": conflict}} if conflict else {}
+    responses |= {201: {"model": creates, "description": "It is new"}} if creates else {}
     return {"openapi_extra": {ACTION: action}, "responses": responses}
 
 

@@ -29,7 +29,7 @@ def record(
     AuditLog(catalog.connection).add(
         at=catalog.now,
         who=principal.name,
-        token=principal.token,
+        token=principal.token or None,
         what=what,
         tenant=tenant,
         details=details,
@@ -56,6 +56,10 @@ def read_audit(
     with workspace.store.reading() as catalog:
         rows, total = AuditLog(catalog.connection).page(scopes, offset, limit, **given)
     return [_entry(row) for row in rows], total
+
+
+def count_corrections(workspace: Workspace) -> int:
+    return sum(read_audit(workspace, None, limit=0, what=what)[1] for what in ("review", "revert"))
 
 
 def _entry(row: Json) -> Json:

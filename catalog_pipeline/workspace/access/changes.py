@@ -13,7 +13,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.documents import subject_key
+from catalog_pipeline.model.subjects import subject_key
 from catalog_pipeline.store.repository import Binding, Registered
 from catalog_pipeline.workspace import reviewing
 from catalog_pipeline.workspace.access.audit import audit

@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from catalog_pipeline.model.errors import ConfigError, check_choice
@@ -15,6 +16,8 @@ from catalog_pipeline.workspace.access.principal import Principal, operator
 from catalog_pipeline.workspace.config.access import TOKENS
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT
 from catalog_pipeline.workspace.workspace import Workspace
+
+OPERATOR = 0  # in place of a token's id, in the session of the person who started the server
 
 _PREFIX = "cpt_"  # so that a scanner of secrets can be taught to find one
 _NAME = re.compile(r"\w[\w.@+ -]{0,99}")
@@ -50,8 +53,8 @@ def create_token(
     return secret, token
 
 
-def revoke_token(workspace: Workspace, name: str) -> None:
-    """By its name or, for one that was found lying about, by its secret."""
+def revoke_token(workspace: Workspace, name: str) -> str:
+    """By its name or, for one that was found lying about, by its secret. Gives the name."""
     maker = operator(workspace)
     with workspace.store.changing(maker.name, "token") as catalog:
         stored = Tokens(catalog.connection)
@@ -64,6 +67,7 @@ def revoke_token(workspace: Workspace, name: str) -> None:
         token = valid[check_choice("valid token", name, valid)]
         stored.revoke(token, catalog.now)
         _record(catalog, maker, "token.revoke", token)
+    return name
 
 
 def list_tokens(workspace: Workspace) -> list[Token]:
@@ -76,6 +80,8 @@ def authenticate(workspace: Workspace, token: str) -> Principal:
 
 def resume(workspace: Workspace, token_id: int) -> Principal:
     """For a session that began with the token of this id. It ends when the token does."""
+    if token_id == OPERATOR:
+        return replace(operator(workspace), token=OPERATOR)
     return _principal(workspace, _find(workspace, id=token_id))
 
 

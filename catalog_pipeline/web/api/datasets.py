@@ -1,0 +1,123 @@
+"""Datasets and search. An id may hold any character, so it goes in the query."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Query
+
+from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
+from catalog_pipeline.web.api.models import Filled, Paging, Text
+from catalog_pipeline.workspace import browsing
+from catalog_pipeline.workspace.access.errors import FieldError
+from catalog_pipeline.workspace.access.principal import Action
+from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing.shapes import Page
+
+router = guarded_router("/api/v1", "Datasets")
+
+_READ = needs(Action.READ)
+
+
+def _platforms(
+    caller: Caller, source: Annotated[Filled | None, Query(description="A source or registry.")] = None
+) -> list[str]:
+    if source is None:
+        return caller.platforms(Action.READ)
+    caller.require(Action.READ, source)
+    return [source]
+
+
+def _id(caller: Caller, id: Annotated[Filled, Query(examples=["partners/main/customers.csv"])]) -> str:
+    caller.require(Action.READ, id.partition("/")[0])
+    return id
+
+
+def _any_id(caller: Caller, dataset: Annotated[Filled | None, Query(description="An id.")] = None) -> Any:
+    return dataset and _id(caller, dataset)
+
+
+Platforms = Annotated[list[str], Depends(_platforms)]
+Id = Annotated[str, Depends(_id)]
+AnyId = Annotated[str | None, Depends(_any_id)]
+
+
+@router.get("/datasets", response_model=Page[shapes.DatasetSummary], **_READ)
+def list_datasets(workspace: Here, platforms: Platforms, paging: Paging) -> Any:
+    return browsing.datasets(workspace, platforms, paging.offset, paging.limit)
+
+
+@router.get("/dataset", response_model=shapes.LineageDataset, **_READ)
+def get_dataset(workspace: Here, caller: Caller, id: Id) -> Any:
+    """As an OpenLineage dataset."""
+    return browsing.openlineage(workspace, caller.platforms(Action.READ), id)
+
+
+@router.get("/dataset/details", response_model=shapes.DatasetPage, **_READ)
+def get_dataset_details(workspace: Here, caller: Caller, id: Id) -> Any:
+    """Its fields with their verdicts, masks and metrics; its checks, issues and copies."""
+    return browsing.dataset_page(workspace, caller.platforms(Action.READ), id)
+
+
+@router.get("/dataset/history", response_model=Page[shapes.Version], **_READ)
+def get_dataset_history(workspace: Here, caller: Caller, id: Id, paging: Paging) -> Any:
+    """The newest version first."""
+    return paging.cut(browsing.history(workspace, caller.platforms(Action.READ), id))
+
+
+@router.get("/dataset/diff", response_model=shapes.Diff, **_READ)
+def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int | None = None) -> Any:
+    """Between two versions. Without `new`, up to the current one."""
+    return browsing.diff(workspace, caller.platforms(Action.READ), id, old, new)
+
+
+@router.get("/issues", response_model=Page[shapes.Issue], **_READ)
+def list_issues(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
+    """Failed checks, and the quality issues of mappings."""
+    return browsing.issues(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
+
+
+@router.get("/search", response_model=Page[shapes.Hit], **_READ)
+def search_fields(
+    workspace: Here,
+    platforms: Platforms,
+    paging: Paging,
+    q: Annotated[Text, Query(description="Words, all of which must occur.")] = "",
+    owner: Filled | None = None,
+    tag: Filled | None = None,
+    custom_tag: Annotated[list[Filled] | None, Query(description="KEY=VALUE.", max_length=20)] = None,
+    classification: Filled | None = None,
+    pii: bool | None = None,
+) -> Any:
+    """The fields that meet all that is given."""
+    query = browsing.Query(
+        text=q,
+        owner=owner,
+        tag=tag,
+        custom_tags=_pairs(custom_tag or []),
+        classification=classification and classification.upper(),
+        pii=pii,
+    )
+    return browsing.search(workspace, platforms, query, paging.offset, paging.limit)
+
+
+@router.get("/search/filters", response_model=shapes.Filters, **_READ)
+def get_search_filters(workspace: Here, platforms: Platforms) -> Any:
+    """What there is to filter by."""
+    return browsing.filters(workspace, platforms)
+
+
+@router.get("/overview", response_model=shapes.Overview, **_READ)
+def get_overview(workspace: Here, platforms: Platforms) -> Any:
+    """Where the personal data is, what is masked, what awaits review and what is failing."""
+    return browsing.overview(workspace, platforms)
+
+
+@router.get("/reviews", response_model=Page[shapes.Hit], **_READ)
+def list_fields_to_review(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
+    return browsing.review_queue(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    pairs = {key: value for key, sign, value in (each.partition("=") for each in given) if key and sign}
+    if len(pairs) < len(given):
+        raise FieldError("custom_tag", "write KEY=VALUE, once for each key")
+    return pairs

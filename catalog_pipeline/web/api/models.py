@@ -1,0 +1,36 @@
+"""What the routes share: texts, pages, and the base of request bodies."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Query
+from pydantic import BaseModel, StringConstraints
+
+from catalog_pipeline.model.serial import Json
+
+# PostgreSQL stores no NUL.
+Text = Annotated[str, StringConstraints(max_length=4000, pattern=r"^[^\x00]*$")]
+Filled = Annotated[Text, StringConstraints(min_length=1)]
+LARGEST_NUMBER = 2**31 - 1
+
+
+class Body(BaseModel, extra="forbid", strict=True):
+    pass
+
+
+class Window:
+    def __init__(
+        self,
+        offset: Annotated[int, Query(ge=0, le=LARGEST_NUMBER, description="How many items to skip.")] = 0,
+        limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    ) -> None:
+        self.offset, self.limit = offset, limit
+
+    def page(self, items: list[Any], total: int) -> Json:
+        place = {"offset": self.offset, "limit": self.limit, "total": total, "is_total_exact": True}
+        return {"items": items, **place, "has_more": self.offset + len(items) < total}
+
+    def cut(self, everything: list[Any]) -> Json:
+        return self.page(everything[self.offset : self.offset + self.limit], len(everything))
+
+
+Paging = Annotated[Window, Depends()]
