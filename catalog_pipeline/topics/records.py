@@ -7,7 +7,9 @@ from typing import Any
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.registries.wire import KEY_HEADER, VALUE_HEADER
+from catalog_pipeline.schemas.conforming import conformer
 from catalog_pipeline.schemas.json_values import parse_json
 from catalog_pipeline.topics.decoding import Decoder, Typed, rooted_like
 from catalog_pipeline.topics.messages import Message
@@ -18,6 +20,8 @@ HEADERS = "#headers"
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FRAME = re.compile(rb"\A(\x00.{4}|\x01.{16})(?=\s*[\[{])", re.DOTALL)
 _NUMBER_SIZES = (4, 8)  # of the keys that Kafka's own serializers write
+
+_refuse_deep = conformer(EventType(Kind.ANY, nullable=True))
 
 
 class Records:
@@ -97,7 +101,9 @@ def _plain(payload: bytes) -> Any:
         return None
     with suppress(InvalidEventError):
         if body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
-            return parse_json(body)
+            document = parse_json(body)
+            _refuse_deep([[document]])  # as deep as a header's value lies
+            return document
     with suppress(UnicodeDecodeError):
         return body.decode()
     return None

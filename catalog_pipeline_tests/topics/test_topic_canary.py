@@ -38,6 +38,7 @@ def test_no_planted_value_is_left_anywhere(project, tmp_path):
         done = run_process("run", "--json", cwd=project.root, env=environment)
         piped = run_process("pipelines", "run", "flow", cwd=project.root, env=environment)
 
+    assert done.stdout, done.stderr
     report = json.loads(done.stdout)
     assert (done.returncode, report["failures"]) == (1, []), done.stderr
     assert [dataset["name"] for dataset in report["datasets"]] == ["jobs", "people", "plain"]

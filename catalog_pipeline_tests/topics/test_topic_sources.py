@@ -159,6 +159,14 @@ def test_undecodable_messages_are_counted(kafka, project):
     assert "example" not in warning
 
 
+def test_values_of_any_shape_leave_the_key_a_field_of_its_own(kafka, project):
+    kafka.send("maps", {"a": 1}, serializer=kafka.avro({"type": "map", "values": "int"}), key=EMAILS[0])
+    kafka.send("texts", "paid", serializer=kafka.avro("string"), key=EMAILS[0])
+    kafka.send("deep", '{"a":' * 150 + "1" + "}" * 150, "[1]", "", key=EMAILS[0])
+    assert crawl(kafka, "*")["problems"] == []
+    assert [personal(each) for each in project.datasets().values()] == [{"#message_key": "EMAIL"}] * 3
+
+
 def test_a_sample_holds_both_ends_of_every_partition(kafka, project, monkeypatch):
     for partition, count in zip(PARTITIONS, (500, 500, 500, 4), strict=True):
         kafka.send("orders", *({f"in{partition}": n} for n in range(count)), partition=partition)

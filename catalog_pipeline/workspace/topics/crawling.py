@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -16,17 +17,19 @@ from catalog_pipeline.formats.tree.chunk import RecordsChunk
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.topics.decoding import Decoder
 from catalog_pipeline.topics.messages import Message
-from catalog_pipeline.topics.records import MESSAGE_KEY, Records
+from catalog_pipeline.topics.records import HEADERS, MESSAGE_KEY, Records
 from catalog_pipeline.workspace.config import KAFKA, SourceConfig
 from catalog_pipeline.workspace.topics.clusters import bound_to, open_cluster, registry_of
 from catalog_pipeline.workspace.topics.declarations import Declarations
 from catalog_pipeline.workspace.workspace import Workspace
 
 _WILDCARDS = "*?["
+_ENVELOPE = (Field((MESSAGE_KEY,)), Field((HEADERS,)))  # never entries of a value that is a map
 
 
 class Topics(Location):
@@ -89,7 +92,8 @@ class TopicFlows:
                 self._declare(dataset, records)
             if is_first_look and not number:
                 dataset.settings["maps"] = find_maps({(): values}, Layout(read_options(dataset)))
-            yield RecordsChunk(values, read_options(dataset))
+            options = read_options(dataset)
+            yield RecordsChunk(values, replace(options, declared=[*options.declared, *_ENVELOPE]))
         for warning in records.warnings() if is_first_look else ():
             source.warn(topic, warning)
 
