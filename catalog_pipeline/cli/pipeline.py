@@ -27,7 +27,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 @app.command(epilog=examples("run", "run --config partners/catalog.yaml --json"))
 def run(as_json: AsJson = False, config: Config = None) -> None:
-    """Crawl and mask every source and evaluate every registry, once, through Dagster."""
+    """Run everything in the workspace once, through Dagster: sources, registries and pipelines."""
     with progress_bar() as progress:
         from catalog_pipeline.orchestration.running import run_pipeline
         from catalog_pipeline.workspace.runs import prepare_run, run_report
@@ -45,6 +45,8 @@ def run(as_json: AsJson = False, config: Config = None) -> None:
             print_copies(target["copies"], f"Masked copies for {name} are in {target['path']}")
         for registry in report["registries"]:
             _print_subjects(registry)
+        if report["pipelines"]:
+            _print_pipelines(report["pipelines"])
     print_notes(report["problems"], report["warnings"])
     for failure in report["failures"]:
         warn(f"error: {failure}", "red")
@@ -87,6 +89,14 @@ def dev(
         has_failed = dagster.poll() is not None
     if has_failed:
         raise CatalogError("Dagster has stopped, and the console with it")
+
+
+def _print_pipelines(outcomes: list[dict[str, Any]]) -> None:
+    keys = ("pipeline", "read", "filtered", "passed", "rejected")
+    rows = [
+        [*map(each.get, keys), (each["output"] or each["statistics"] or {}).get("file")] for each in outcomes
+    ]
+    print_table([*map(str.title, keys), "Written to"], rows, "Pipelines of events")
 
 
 def _print_subjects(registry: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Each source's cron schedule, and its sensor for arriving files."""
+"""Cron schedules, and each source's sensor for arriving files."""
 
 import hashlib
 from typing import Any
@@ -13,6 +13,8 @@ from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.jobs import run_tags, source_keys
 from catalog_pipeline.orchestration.names import slug
 from catalog_pipeline.orchestration.retrying import ATTEMPT_TAG, LastRun
+from catalog_pipeline.workspace.config import SourceConfig
+from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.platforms import Platform
 
 _SOURCE_TAG = "catalog_pipeline/source"
@@ -22,20 +24,24 @@ _LONGEST_WAIT_SECONDS = 3600
 
 
 def schedule(platform: Platform, job: Any) -> dg.ScheduleDefinition:
+    return cron_schedule("sources", platform.name, platform.config, job, _request(platform, {}))
+
+
+def cron_schedule(
+    section: str, name: str, config: SourceConfig | PipelineConfig, job: Any, request: dg.RunRequest
+) -> dg.ScheduleDefinition:
     try:
         return dg.ScheduleDefinition(
-            name=f"{slug(platform.name)}_schedule",
-            description=f"Crawls and masks {platform.name}.",
+            name=f"{slug(name)}_schedule",
+            description=f"Runs all that is set under {section}.{name}.",
             job=job,
-            cron_schedule=platform.config.schedule,
-            execution_timezone=platform.config.timezone,
-            execution_fn=lambda _: _request(platform, {}),
+            cron_schedule=config.schedule,
+            execution_timezone=config.timezone,
+            execution_fn=lambda _: request,
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )
     except dg.DagsterInvalidDefinitionError:
-        raise ConfigError(
-            f"sources.{platform.name}.schedule: give a cron line, such as '0 6 * * *'"
-        ) from None
+        raise ConfigError(f"{section}.{name}.schedule: give a cron line, such as '0 6 * * *'") from None
 
 
 def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:

@@ -8,13 +8,14 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.building import pipeline_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, run_tags
+from catalog_pipeline.orchestration.pipelines import PIPELINES
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 
 def run_pipeline(workspace: Workspace, platforms: list[Platform], progress: Progress) -> list[str]:
-    """One run for all sources, and one for each registry. Gives the message of each step that failed."""
+    """A run for the sources, one for each registry and one for the pipelines. Gives the failures."""
     definitions, failures = pipeline_definitions(workspace, platforms, progress), []
     with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
         if platforms:
@@ -23,6 +24,8 @@ def run_pipeline(workspace: Workspace, platforms: list[Platform], progress: Prog
             progress.start(f"Evaluating {name}", 0)
             messages = _run(definitions.resolve_job_def(LINEAGE), instance, partition_key=name)
             failures += [f"{name}: {message}" for message in messages]
+        if workspace.config.pipelines:
+            failures += _run(definitions.resolve_job_def(PIPELINES), instance)
     return failures
 
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from catalog_pipeline.lineage.annotations import schema_issue
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.workspace.cataloging import CRAWL, DRIFT
 from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.events.pipelines import run_pipeline
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key
 from catalog_pipeline.workspace.lineage.emitting import check_transport, deliver
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
@@ -18,6 +20,8 @@ from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.reports import dataset_json, subject_json
 from catalog_pipeline.workspace.workspace import Workspace
+
+PIPELINE = "pipeline"  # the job, among the outcomes
 
 
 def check_workspace(workspace: Workspace) -> list[Platform]:
@@ -32,14 +36,23 @@ def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | N
     """Finds what is wrong with the configuration before any work. Last comes a notice of a new key."""
     workspace = Workspace.find(config)
     platforms = check_workspace(workspace)
-    if not (platforms or workspace.config.registries):
-        raise ConfigError("catalog.yaml has no sources and no registries")
+    if not (platforms or workspace.config.registries or workspace.config.pipelines):
+        raise ConfigError("catalog.yaml has no sources, registries or pipelines")
     if not _has_files(platforms):
         return workspace, platforms, None
     notice = generate_key(workspace)
     for name in workspace.config.masking.targets:
         workspace.target(name).check_key(target_key(workspace, name).id, how_to_rotate(name))
     return workspace, platforms, notice
+
+
+def record_pipeline(workspace: Workspace, name: str, progress: Progress) -> Json:
+    """Run a pipeline of events, and keep its outcome as that of a crawl is kept."""
+    outcome = run_pipeline(workspace, name, progress)
+    outcome["warnings"] = [{"file": name, "message": message} for message in outcome["warnings"]]
+    with workspace.store.changing(PIPELINE, f"run of {name}") as catalog:
+        catalog.record_outcome(name, PIPELINE, outcome)
+    return outcome
 
 
 def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callable[[], list[str]]) -> Json:
@@ -75,6 +88,12 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
         for name in workspace.config.registries:
             if outcome := catalog.outcome(name, LINEAGE, since=started):
                 _add_registry(report, name, outcome, catalog.outlines(name).values())
+        outcomes = [
+            catalog.outcome(name, PIPELINE, since=started) or {} for name in workspace.config.pipelines
+        ]
+    report["pipelines"] = list(filter(None, outcomes))
+    for outcome in report["pipelines"]:
+        _add_pipeline_notes(report, outcome)
     report["warnings"] += [{"file": "OpenLineage", "message": text} for text in deliver(workspace).warnings]
     return report
 
@@ -98,6 +117,14 @@ def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dat
 def _has_files(platforms: Iterable[Platform]) -> bool:
     """Topics get no masked copies."""
     return any(not platform.config.kafka for platform in platforms)
+
+
+def _add_pipeline_notes(report: Json, outcome: Json) -> None:
+    report["problems"] += outcome["problems"]
+    report["warnings"] += outcome["warnings"]
+    if outcome["rejected"]:
+        message = f"{outcome['rejected']:,} event(s) were rejected; they are in {outcome['dead_letters']}"
+        report["problems"].append({"file": outcome["pipeline"], "message": message})
 
 
 def _located(platform: Platform, notes: Iterable[Json]) -> list[Json]:

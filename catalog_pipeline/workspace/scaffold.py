@@ -25,7 +25,7 @@ def init_workspace(folder: Path) -> None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         with (folder / ".gitignore").open("a") as ignored:
-            ignored.write("\n.catalog/\nmasked/\n.tmp_dagster_home*/\n")
+            ignored.write("\n.catalog/\nmasked/\nconverted/\n.tmp_dagster_home*/\n")
     except OSError as error:
         raise ConfigError(f"cannot write to {folder}: {safe_message(error)}") from None
 

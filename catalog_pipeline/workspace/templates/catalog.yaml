@@ -31,6 +31,14 @@ registries:
       json: data/mappings/json.json
       protobuf: data/mappings/protobuf.json
 
+pipelines:
+  large_payments:
+    input: data/partners/payments.avro
+    where: amount > 100
+    transforms:
+      - mask: [card_number]
+    output: converted/large_payments.parquet
+
 masking:
   new_fields: redact  # or hold, or trust
   targets:

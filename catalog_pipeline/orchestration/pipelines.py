@@ -1,0 +1,123 @@
+"""Named pipelines as assets: a node for each one's input, and an asset that writes its output."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+import dagster as dg
+from wcmatch import glob
+
+from catalog_pipeline.model.datasets import Check, Dataset
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.orchestration.automation import cron_schedule
+from catalog_pipeline.orchestration.checks import check_result
+from catalog_pipeline.orchestration.events import log_notes
+from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.names import dataset_key, pipeline_key, slug
+from catalog_pipeline.workspace.events.running import COUNTS
+from catalog_pipeline.workspace.runs import record_pipeline
+from catalog_pipeline.workspace.workspace import Workspace
+
+PIPELINES = "pipelines"
+
+_NO_DEAD_LETTERS, _FILES_READ = "no_dead_letters", "all_files_read"
+
+
+def pipeline_assets(workspace: Workspace, progress: Progress) -> dg.Definitions:
+    pipelines = workspace.config.pipelines
+    if not pipelines:
+        return dg.Definitions()
+    feeders = _feeders(workspace)
+    keys = {name: pipeline_key(name, "output") for name in pipelines}
+    job = dg.define_asset_job(PIPELINES, list(keys.values()), description="Runs the pipelines of events.")
+    return dg.Definitions(
+        assets=[_output(workspace, name, feeders[name], progress) for name in pipelines],
+        jobs=[job],
+        schedules=[
+            cron_schedule(PIPELINES, name, config, job, dg.RunRequest(asset_selection=[keys[name]]))
+            for name, config in pipelines.items()
+            if config.schedule
+        ],
+    )
+
+
+def input_nodes(workspace: Workspace, datasets: Sequence[Dataset]) -> Iterator[dg.AssetSpec]:
+    """Of each pipeline that no other feeds, below the cataloged datasets whose files it reads."""
+    sources = workspace.config.sources
+    for name, feeders in _feeders(workspace).items():
+        if feeders:
+            continue
+        given = workspace.config.pipelines[name].input
+        read = [
+            dataset
+            for dataset in datasets
+            if _reads(workspace, name, (f"{sources[dataset.platform].path}/{file}" for file in dataset.files))
+        ]
+        yield dg.AssetSpec(
+            pipeline_key(name, "input"),
+            deps=map(dataset_key, read),
+            description=f"The events that {name} reads.",
+            group_name=slug(name),
+            metadata={"from": given.place},
+        )
+
+
+def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progress) -> dg.AssetsDefinition:
+    config, key = workspace.config.pipelines[name], pipeline_key(name, "output")
+    settings = {
+        "to": config.output and config.output.place,
+        "statistics": config.statistics and config.statistics.path,
+        "transforms": ", ".join(next(iter(transform)) for transform in config.transforms),
+    }
+
+    @dg.asset(
+        key=key,
+        deps=[pipeline_key(feeder, "output") for feeder in feeders] or [pipeline_key(name, "input")],
+        description=f"The events that {name} lets through.",
+        group_name=slug(name),
+        metadata={setting: value for setting, value in settings.items() if value},
+        check_specs=[dg.AssetCheckSpec(check, asset=key) for check in (_NO_DEAD_LETTERS, _FILES_READ)],
+    )
+    def output(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+        outcome = guarded(record_pipeline)(workspace, name, progress)
+        log_notes(context.op_execution_context, outcome)
+        yield dg.MaterializeResult(
+            metadata={count: outcome[count] for count in COUNTS},
+            check_results=[check_result(key, check) for check in _checks(outcome)],
+        )
+
+    return output
+
+
+def _checks(outcome: Json) -> list[Check]:
+    causes = [": ".join(filter(None, (each["field"], each["reason"]))) for each in outcome["reasons"]]
+    letters = "; ".join([f"dead letters: {outcome['rejected']:,}", *causes])
+    return [
+        Check(_NO_DEAD_LETTERS, not outcome["rejected"], letters),
+        Check(
+            _FILES_READ, not outcome["problems"], f"files not read to their end: {len(outcome['problems']):,}"
+        ),
+    ]
+
+
+def _feeders(workspace: Workspace) -> dict[str, list[str]]:
+    """For each pipeline, the others whose output it reads."""
+    pipelines = workspace.config.pipelines
+    outputs = {name: config.output.place for name, config in pipelines.items() if config.output}
+    feeders = {
+        name: [
+            other for other, place in outputs.items() if other != name and _reads(workspace, name, [place])
+        ]
+        for name in pipelines
+    }
+    try:
+        TopologicalSorter(feeders).prepare()
+    except CycleError as error:
+        raise ConfigError(f"pipelines read each other's output: {' -> '.join(error.args[1])}") from None
+    return feeders
+
+
+def _reads(workspace: Workspace, name: str, places: Iterable[str]) -> bool:
+    pattern = workspace.path_or_url(workspace.config.pipelines[name].input.place)
+    return any(glob.globmatch(workspace.path_or_url(each), pattern, flags=glob.GLOBSTAR) for each in places)
