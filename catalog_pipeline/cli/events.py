@@ -9,6 +9,7 @@ from catalog_pipeline.cli.options import AsJson, Config, examples
 from catalog_pipeline.cli.output import print_json, print_notes, print_table, progress_bar, say, warn
 from catalog_pipeline.cli.statistics import print_statistics
 from catalog_pipeline.cli.tuning import do_without_pandas
+from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.workspace.finding import find_config
 
 app = typer.Typer()
@@ -29,6 +30,9 @@ Where = Annotated[str | None, _option("EXPR", "Keep the events for which this SQ
 Transform = Annotated[Path | None, _option("F", "A YAML or JSON list of transforms.")]
 From = Annotated[str | None, _option("FORMAT", "The input's format. Else by its suffix.", "--from")]
 Message = Annotated[str | None, _option("NAME", "Which message, where a schema has several.")]
+Read = Annotated[
+    list[str] | None, _option("KEY=VALUE", "How to read the input, such as day_first=true; may be repeated.")
+]
 
 
 @app.command(
@@ -52,6 +56,7 @@ def convert(
     message: Message = None,
     to_message: Annotated[str | None, _option("NAME", "The output's message, if it differs.")] = None,
     topic: Topic = None,
+    read: Read = None,
     dead_letters: Annotated[
         Path | None, _option("F", "Where invalid events go. Default: OUT.dead-letters.jsonl.")
     ] = None,
@@ -78,6 +83,7 @@ def convert(
             to_format=to_format,
             message=message,
             to_message=to_message,
+            read=_settings(read),
             dead_letters=dead_letters,
             config=config,
             progress=progress,
@@ -109,6 +115,7 @@ def stats(
     from_format: From = None,
     message: Message = None,
     topic: Topic = None,
+    read: Read = None,
     dead_letters: Annotated[Path | None, _option("F", "Keep the invalid events here.")] = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -131,6 +138,7 @@ def stats(
             window=window,
             time=time,
             out=out,
+            read=_settings(read),
             dead_letters=dead_letters,
             config=config,
             progress=progress,
@@ -163,7 +171,7 @@ def list_pipelines(as_json: AsJson = False, config: Config = None) -> None:
     from catalog_pipeline.workspace.workspace import Workspace
 
     rows = [
-        [name, each.input.path, each.output and each.output.path, each.schedule]
+        [name, each.input.place, each.output and each.output.place, each.schedule]
         for name, each in Workspace.find(config).config.pipelines.items()
     ]
     keys = ["name", "input", "output", "schedule"]
@@ -195,6 +203,12 @@ def run(
 def _prepare(config: Path | None, runs_plugins: bool) -> None:
     if not (find_config(config) and runs_plugins):
         do_without_pandas()
+
+
+def _settings(pairs: list[str] | None) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs or ()):
+        raise ConfigError("--read takes KEY=VALUE, such as header=false")
+    return dict(pair.split("=", 1) for pair in pairs or ())
 
 
 def _print_written(report: dict[str, Any]) -> None:

@@ -47,8 +47,14 @@ class Folder(NamedTuple):
         is_bucket = scheme in ("s3", "gs", "abfss", "wasbs")
         return cls(f"{scheme}://{container}{host}", url.path.lstrip("/") if is_bucket else url.path)
 
+    @property
+    def holds_topics(self) -> bool:
+        return self.namespace.startswith("kafka://")
+
     def identity(self, dataset: Dataset) -> Json:
         """It names no single file, so it stays the same as files come and go."""
+        if self.holds_topics:
+            return {"namespace": self.namespace, "name": dataset.name}
         inside = "" if dataset.schema == MAIN_SCHEMA else f"{dataset.schema}/"
         folder = self.path and self.path.rstrip("/") + "/"
         return {"namespace": self.namespace, "name": f"{folder}{inside}{dataset.name}.{dataset.format}"}
@@ -63,7 +69,7 @@ def version_event(folder: Folder, dataset: Dataset, at: datetime) -> Json:
         "storage": facet(
             "storage", {"storageLayer": folder.namespace.partition(":")[0], "fileFormat": dataset.format}
         ),
-        "datasetType": facet("datasetType", {"datasetType": "FILE"}),
+        "datasetType": facet("datasetType", {"datasetType": "TOPIC" if folder.holds_topics else "FILE"}),
         LIFECYCLE: facet(LIFECYCLE, {LIFECYCLE: change}),
     }
     return dataset_event(**folder.identity(dataset), facets=facets) | {"eventTime": at.isoformat()}

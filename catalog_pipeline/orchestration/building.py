@@ -41,7 +41,8 @@ def pipeline_definitions(
     sources = [SourceAssets(platform, progress) for platform in platforms]
     assets = [asset for source in sources for asset in source.discovery()]
     if targets := list(workspace.config.masking.targets):
-        assets += [source.masked(dg.StaticPartitionsDefinition(targets)) for source in sources]
+        of_files = [source for source in sources if not source.platform.config.kafka]
+        assets += [source.masked(dg.StaticPartitionsDefinition(targets)) for source in of_files]
     jobs = build_jobs(platforms)
     sensors = [arrival_sensor(platform, jobs[WHOLE_PIPELINE]) for platform in platforms]
     if workspace.config.registries:

@@ -14,7 +14,7 @@ WHOLE_PIPELINE = "discovery_and_masking"
 
 
 def source_keys(platform: Platform, stages: Sequence[str] = (*DISCOVERY_STAGES, MASKED)) -> list[dg.AssetKey]:
-    has_targets = bool(platform.workspace.config.masking.targets)
+    has_targets = bool(platform.workspace.config.masking.targets) and not platform.config.kafka
     return [stage_key(platform.name, stage) for stage in stages if stage != MASKED or has_targets]
 
 

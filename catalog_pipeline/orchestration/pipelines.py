@@ -44,16 +44,11 @@ def pipeline_assets(workspace: Workspace, progress: Progress) -> dg.Definitions:
 
 def input_nodes(workspace: Workspace, datasets: Sequence[Dataset]) -> Iterator[dg.AssetSpec]:
     """Of each pipeline that no other feeds, below the cataloged datasets whose files it reads."""
-    sources = workspace.config.sources
     for name, feeders in _feeders(workspace).items():
         if feeders:
             continue
         given = workspace.config.pipelines[name].input
-        read = [
-            dataset
-            for dataset in datasets
-            if _reads(workspace, name, (f"{sources[dataset.platform].path}/{file}" for file in dataset.files))
-        ]
+        read = [dataset for dataset in datasets if _reads(workspace, name, _places(workspace, dataset))]
         yield dg.AssetSpec(
             pipeline_key(name, "input"),
             deps=map(dataset_key, read),
@@ -116,6 +111,12 @@ def _feeders(workspace: Workspace) -> dict[str, list[str]]:
     except CycleError as error:
         raise ConfigError(f"pipelines read each other's output: {' -> '.join(error.args[1])}") from None
     return feeders
+
+
+def _places(workspace: Workspace, dataset: Dataset) -> Iterator[str]:
+    source = workspace.config.sources[dataset.platform]
+    folder = f"kafka://{source.kafka}" if source.kafka else source.path
+    return (f"{folder}/{file}" for file in dataset.files)
 
 
 def _reads(workspace: Workspace, name: str, places: Iterable[str]) -> bool:

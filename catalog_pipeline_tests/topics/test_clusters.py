@@ -61,3 +61,10 @@ def test_a_secret_reaches_no_error_or_log(monkeypatch, capfd, option):
             open_cluster(workspace, "k").topics()
     assert ("no answer" if option == "sasl.password" else option) in str(caught.value)
     assert SECRET not in f"{caught.value} {workspace.config!r} {capfd.readouterr()}"
+
+
+def test_a_secret_is_needed_only_to_connect(project):
+    project.configure(kafka={"k": {"servers": "127.0.0.1:1", "options": {"sasl.password": "${NOT_SET}"}}})
+    workspace = project.workspace
+    with pytest.raises(ConfigError, match="NOT_SET is not set"):
+        open_cluster(workspace, "k")

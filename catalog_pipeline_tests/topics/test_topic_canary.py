@@ -50,6 +50,12 @@ def test_no_planted_value_is_left_anywhere(project, tmp_path):
         each.get("dataset", {}).get("namespace") for each in written_events(project)
     }
 
+    told = [each["dataset"] for each in written_events(project) if "dataset" in each]
+    assert {each["name"] for each in told if each["namespace"].startswith("kafka")} == {
+        "jobs",
+        "people",
+        "plain",
+    }
     stored = "\n".join(database_texts(project.root / ".catalog"))
     assert "declared_pii" in stored
     [letters] = project.root.glob("out/*.dead-letters.jsonl")

@@ -13,7 +13,9 @@ from catalog_pipeline.model.errors import ConfigError, safe_message
 from catalog_pipeline.workspace.config import Config
 
 # These are looked up when they are used, so that browsing the catalog needs no secret.
-_SECRETS = re.compile(r"masking\.targets\.[^.]+\.key|registries\.[^.]+\.(password|token|headers\..+)")
+_SECRETS = re.compile(
+    r"masking\.targets\.[^.]+\.key|registries\.[^.]+\.(password|token|headers\..+)|kafka\.[^.]+\.options\..+"
+)
 
 
 def read_config(path: Path) -> Config:
