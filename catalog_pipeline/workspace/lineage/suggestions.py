@@ -14,7 +14,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 PII = "PII"
 
 _SAMPLE, _BATCH, _SECONDS = 500, 50, 3.0
-_REQUIRED_SHARE, _RECOMMENDED_SHARE = 0.9, 0.2
+_REQUIRED_SHARE, _RECOMMENDED_SHARE = 0.95, 0.2
 _MOST_ALTERNATIVES, _MOST_TAGS, _LONGEST_EXAMPLE = 4, 20, 100
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://\S+", re.IGNORECASE)
@@ -172,9 +172,8 @@ def _tags(survey: Survey, annotations: list[Annotation]) -> list[Json]:
     """Annotations of one name are one tag, unless they stand side by side in the same places."""
     groups: dict[str, list[Annotation]] = {}
     for each in annotations:
-        name = _name(each)
-        for key in (_title(name), _title([word for key in each.keys for word in _words(key)])):
-            key = "PII kind" if key == PII else key  # that key declares a field personal
+        for words in (_name(each), [word for name in each.keys for word in _words(name)]):
+            key = _title([*words, "kind"] if words == ["pii"] else words)  # `PII` is for a yes or no
             group = groups.setdefault(key, [])
             if key and not (group and (each.is_many or group[0].is_many or each.holders & _holders(group))):
                 group.append(each)

@@ -21,15 +21,13 @@ Steps = tuple[str | None, ...]
 PROSE_KEYS = ("doc", "documentation", "description", "title")  # the best first
 
 _PROTOBUF_KEYS = "name namespace type doc fields file types options package number repeated optional oneof"
-_CBC_KEYS = (
-    "name type description direction messageKey fields messages size optional fixed enum encalc decalc"
-)
+_CBC_KEYS = "name type description direction messageKey fields size optional fixed enum min max encalc decalc"
 _STRUCTURAL = {
     Language.AVRO: {*AVRO_KEYS, "avro.java.string", "java-class"},
     Language.JSON: {*JSON_KEYS, "discriminator", "javaType", "existingJavaType"},
     Language.PROTOBUF: set(_PROTOBUF_KEYS.split()),
     Language.XSD: {"name", "namespace", "type", "documentation"},
-    Language.CBC: set(_CBC_KEYS.split()),
+    Language.CBC: {*_CBC_KEYS.split(), "messages"},
 }
 # What Kafka Connect and Debezium write for themselves, and what may hold a real record's values.
 _IGNORED = re.compile(r"connect\.(?!doc|parameters).*|__debezium.*|(x-)?(example|sample)s?", re.IGNORECASE)
@@ -96,9 +94,10 @@ class Survey:
                     yield (*above, "options", name), value
             if "file" in node:
                 yield from self._annotated(node["file"], ("file",))
-        elif self._language == Language.AVRO and not above and isinstance(node.get("type"), dict):
-            if "fields" not in node["type"]:  # what a record says is of itself, and not of this field
-                yield from self._annotated(node["type"], ("type",))
+        # An Avro field may be annotated on its type. What a record says there is of itself.
+        inner = node.get("type") if self._language == Language.AVRO and not above else None
+        if isinstance(inner, dict) and "fields" not in inner:
+            yield from self._annotated(inner, ("type",))
 
     def _walk(self, steps: Steps, value: Any) -> None:
         key = steps[-1] or ""

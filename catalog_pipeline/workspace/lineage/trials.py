@@ -41,27 +41,34 @@ def try_mapping(
 ) -> Json:
     """Raises `ConfigError` for a wrong document or name, and `RegistryError`.
 
-    `dataset` and `issues` are those of `subject`, or else of the first. The counts are made on as many
-    subjects as `seconds` allow, and at most on `sample`. If those were not all, they are scaled up to all,
-    and `is_estimate` says so.
+    `dataset`, `fields` and `issues` are those of `subject`, or else of the first. `changed`, `with_issues`
+    and `common_issues` are counted on as many subjects as `seconds` allow, and at most on `sample`. If
+    those were not all, the counts are scaled up to all, and `is_estimate` says so.
     """
     mapping = document if isinstance(document, Mapping) else Mapping.from_json(document)
     specimens = Specimens(workspace, registry, schema_type)
     if subject is not None and subject not in specimens.names:
         raise ConfigError(f"subject: {registry} has no {specimens.language} subject '{subject}'")
     subject = subject or next(iter(specimens.names), None)
-    shown: Json = {"dataset": None, "issues": []}
+    renewed = _renewed(workspace, specimens, mapping)
+    shown: Json = {"dataset": None, "fields": [], "issues": []}
     with closing(_HurriedSandbox()) as sandbox:
         check(mapping, sandbox)
         sandbox.allow(COUNTING_SECONDS)
         if subject is not None:
             [(specimen, found)] = _evaluate(Evaluator(mapping, sandbox), specimens.read([subject]))
-            dataset = _dataset(workspace, specimens, mapping, specimen, found)
-            shown = {"dataset": dataset, "issues": found.issues}
+            shown = _shown(workspace, registry, specimen, found, subject in renewed)
         sandbox.allow(seconds)
         tally = _count(specimens, specimens.shuffled[:sample], mapping, sandbox)
-    place = {"registry": registry, "type": specimens.language, "subject": subject}
-    return {**place, **shown, **tally.to_json(len(specimens.names))}
+    return {
+        "registry": registry,
+        "type": specimens.language,
+        "subject": subject,
+        **shown,
+        "new_versions": len(renewed),
+        "had_issues": sum(known.issues > 0 for known in specimens.states.values()),
+        **tally.to_json(len(specimens.names)),
+    }
 
 
 class _HurriedSandbox(Sandbox):
@@ -96,10 +103,11 @@ class _Tally:
         self.examined += 1
         self.changed += _differs(specimen, found)
         self.with_issues += bool(found.issues)
-        issues = {(i["mapping"], i["kind"], i["field"] is not None): i for i in reversed(found.issues)}
-        self.subjects_by_issue.update(issues.keys())
-        for kind in issues.keys() - self.examples.keys():
-            self.examples[kind] = {"subject": specimen.name, **issues[kind]}
+        kinds = [(issue["mapping"], issue["kind"], issue["field"] is None) for issue in found.issues]
+        self.subjects_by_issue.update(dict.fromkeys(kinds, 1))
+        for kind, issue in zip(kinds, found.issues, strict=True):
+            if kind not in self.examples:
+                self.examples[kind] = {"subject": specimen.name, **issue}
 
     def to_json(self, subjects: int) -> Json:
         scale = subjects / max(self.examined, 1)
@@ -149,16 +157,24 @@ def _differs(specimen: Specimen, found: Annotations) -> bool:
     return has_other_annotations(specimen.dataset or new_subject("", ""), new)
 
 
-def _dataset(
-    workspace: Workspace, specimens: Specimens, mapping: Mapping, specimen: Specimen, found: Annotations
-) -> Json:
+def _renewed(workspace: Workspace, specimens: Specimens, mapping: Mapping) -> set[str]:
+    """The subjects that would get a new OpenLineage version: all that have not had this mapping yet."""
     with workspace.store.reading() as catalog:
         in_force = Mappings(catalog.connection).in_force(specimens.registry).get(specimens.language)
-    dataset = specimen.dataset or new_subject(specimens.registry, specimen.name)
-    applied = in_force.document if in_force and in_force.version == dataset.get("mapping_version") else None
-    version = dataset.get("lineage_version", 0) + (applied != mapping.to_json())
-    state(
-        dataset, registry_type=workspace.config.registries[specimens.registry].type, lineage_version=version
-    )
-    apply_annotations(dataset, found, specimen.schema)
-    return lineage_dataset(dataset, specimen.schema)
+    if not (in_force and in_force.document == mapping.to_json() and specimens.is_synced):
+        return set(specimens.names)
+    return {name for name, known in specimens.states.items() if known.mapping_version != in_force.version}
+
+
+def _shown(
+    workspace: Workspace, registry: str, specimen: Specimen, found: Annotations, is_renewed: bool
+) -> Json:
+    dataset, schema = specimen.dataset or new_subject(registry, specimen.name), specimen.schema
+    version = dataset.get("lineage_version", 0) + is_renewed
+    state(dataset, registry_type=workspace.config.registries[registry].type, lineage_version=version)
+    apply_annotations(dataset, found, schema)
+    return {
+        "dataset": lineage_dataset(dataset, schema),
+        "fields": schema.paths if schema else [],
+        "issues": found.issues,
+    }

@@ -1,0 +1,67 @@
+"""The wizard's form. It carries the whole draft from step to step, so the server keeps none."""
+
+from dataclasses import dataclass
+from itertools import count, takewhile
+from typing import Any
+
+from fastapi import Response
+
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.web.console.visits import SignedIn
+from catalog_pipeline.workspace.lineage import activation
+from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, OPS, PARTS, Draft, Row
+
+LIST, WIZARD = "/lineage", "/activation"  # what lies below /lineage is the API's
+# The parts of a draft that each step edits.
+STEPS = {"registry": (), "dataset": (OPS, CUSTOM_TAGS), "columns": (COLUMN_TAGS,), "review": ()}
+
+
+@dataclass
+class Wizard:
+    present: Json  # the mapping as it stands
+    seen: int  # the version that it had when the draft began
+    draft: Draft
+    step: str = "dataset"
+    subject: str = ""
+    focus: Row | None = None
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.present["registry"], self.present["type"]
+
+    def first_fault(self, before: str) -> tuple[str, Row] | None:
+        """The first wrong row of the steps before that one, and its step."""
+        earlier = list(STEPS)[: list(STEPS).index(before)]
+        rows = ((step, row) for step in earlier for row in self.draft.rows if row.part in STEPS[step])
+        return next(((step, row) for step, row in rows if row.is_wrong), None)
+
+
+def posted_wizard(visit: SignedIn) -> Wizard:
+    present = activation.present_mapping(
+        visit.workspace, visit.principal, visit.text("registry"), visit.text("type")
+    )
+    seen, step = visit.text("seen"), visit.text("step")
+    return Wizard(
+        present,
+        int(seen) if seen.isdecimal() and len(seen) < 10 else 0,
+        Draft([row for part in PARTS for row in _rows(visit, part)]),
+        step if step in STEPS else "dataset",
+        visit.text("subject"),
+    )
+
+
+def page(visit: SignedIn, name: str, status: int = 200, **context: Any) -> Response:
+    return visit.page(f"activation/{name}.html", status, section="lineage", steps=STEPS, **context)
+
+
+def when_applied(visit: SignedIn) -> str:
+    otherwise = "" if visit.dagster else " Without Dagster, choose Apply now."
+    return f"Dagster's sensor makes the new dataset versions within a minute.{otherwise}"
+
+
+def _rows(visit: SignedIn, part: str) -> list[Row]:
+    def text(name: str) -> str:
+        return visit.text(name).replace("\r\n", "\n").strip()  # as browsers send line ends
+
+    names = takewhile(lambda name: f"{name}-key" in visit.form, (f"{part}-{at}" for at in count()))
+    return [Row(part, text(f"{n}-key"), text(f"{n}-expression"), bool(text(f"{n}-required"))) for n in names]
