@@ -41,9 +41,8 @@ def search(
     config: Config = None,
 ) -> None:
     """Find fields in the catalog."""
-    from catalog_pipeline.store import search as finding
-    from catalog_pipeline.workspace.reports import field_json
-    from catalog_pipeline.workspace.reviewing import reading
+    from catalog_pipeline.store.search import Query
+    from catalog_pipeline.workspace.browsing.lists import search_all
     from catalog_pipeline.workspace.workspace import Workspace
 
     workspace = Workspace.find(config)
@@ -51,10 +50,7 @@ def search(
         classification = check_choice(
             "classification", classification.upper(), workspace.config.classification.names
         )
-    query = finding.Query(" ".join(words or ()), classification, pii, min_score, owner, tag)
-    with reading(workspace) as catalog:
-        found = finding.search(catalog, query)
-    fields = [{"dataset": dataset, **field_json(node)} for dataset, node in found]
+    fields = search_all(workspace, Query(" ".join(words or ()), classification, pii, min_score, owner, tag))
     if as_json:
         print_json({"fields": fields})
         return

@@ -16,9 +16,17 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.database import connect
+from catalog_pipeline.store.database import connect, upsert
 from catalog_pipeline.store.documents import field_rows, from_document, to_document
-from catalog_pipeline.store.tables import datasets, decisions, fields, outcomes, revisions, versions
+from catalog_pipeline.store.tables import (
+    datasets,
+    decisions,
+    fields,
+    outcomes,
+    revisions,
+    unindexed,
+    versions,
+)
 
 _KEYS_PER_STATEMENT = 500
 
@@ -82,6 +90,15 @@ class Catalog:
         """Of all datasets, removed ones too."""
         return list(self.connection.scalars(select(datasets.c.key).order_by(datasets.c.key)))
 
+    def platforms(self) -> list[str]:
+        return list(self.connection.scalars(select(datasets.c.platform).distinct()))
+
+    def changed_at(self, dataset: Dataset) -> datetime:
+        """When its version was made."""
+        version = (versions.c.dataset == dataset.key, versions.c.number == dataset.version)
+        at: datetime = self.connection.scalars(select(revisions.c.at).join(versions).where(*version)).one()
+        return at.replace(tzinfo=UTC)
+
     def history(self, key: str) -> list[Version]:
         query = select(versions, revisions).join(revisions).where(versions.c.dataset == key)
         found = []
@@ -135,7 +152,7 @@ class Changes(Catalog):
 
     def save_all(self, savings: Collection[Saving]) -> None:
         """A few statements for them all."""
-        new, known, nodes, frozen = [], [], [], []
+        new, known, nodes, frozen, marks = [], [], [], [], []
         for dataset, is_stored, is_new_version, has_fields, reason in savings:
             key, document = dataset.key, to_document(dataset)
             row = {"version": dataset.version, "removed": bool(dataset.get("removed")), "document": document}
@@ -143,6 +160,7 @@ class Changes(Catalog):
                 known.append({"place": key, **row})
             else:
                 new.append({"key": key, "platform": dataset.platform, **row})
+            marks.append({"dataset": key, "platform": dataset.platform})
             own = field_rows(dataset) if has_fields else []
             nodes += own
             if is_new_version:
@@ -158,6 +176,7 @@ class Changes(Catalog):
             (delete(fields).where(fields.c.dataset == bindparam("place")), replaced),
             (insert(fields), nodes),
             (insert(versions), frozen),
+            (upsert(self.connection, unindexed).on_conflict_do_nothing(), marks),
         ):
             if rows:
                 self.connection.execute(statement, rows)

@@ -1,12 +1,13 @@
 """Connects to the catalog database and brings it up to date."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from catalog_pipeline.model.errors import ConfigError
@@ -40,6 +41,11 @@ def connect(place: str | Path) -> Engine:
     except DatabaseError as error:
         raise ConfigError(f"store: cannot open the database: {error.orig}") from None
     return engine
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """An insert that takes `on_conflict_do_nothing` or `on_conflict_do_update`, alike in both databases."""
+    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
 
 
 def _migrate(engine: Engine) -> None:

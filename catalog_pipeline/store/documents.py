@@ -9,7 +9,7 @@ import orjson
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.serial import Json, dataset_from_json, dataset_to_json, field_to_json
-from catalog_pipeline.model.subjects import DECLARED, SubjectDataset, shown_path
+from catalog_pipeline.model.subjects import DECLARED, SubjectDataset
 
 _OVERLAY = ("field_tags", "declared", "personal")
 
@@ -46,23 +46,11 @@ def from_document(document: Json, nodes: list[Json], version: int) -> Dataset:
 
 
 def field_rows(dataset: Dataset) -> list[Json]:
-    key, name, rows = dataset.key, dataset.id, []
-    nodes = dataset.fields.values()
-    for position, node in enumerate(map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes):
-        text = f"{name} {shown_path(node.path)} {node.get('description') or ''}".casefold()
-        rows.append(
-            {
-                "dataset": key,
-                "position": position,
-                "search_text": text.replace("\0", " ").encode(errors="replace").decode(),
-                "is_leaf": node.is_leaf,
-                "classification": node.classification,
-                "pii": node.pii,
-                "score": node.verdict.score,
-                "document": field_to_json(node),
-            }
-        )
-    return rows
+    key, nodes = dataset.key, dataset.fields.values()
+    return [
+        {"dataset": key, "position": position, "document": field_to_json(node)}
+        for position, node in enumerate(map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes)
+    ]
 
 
 def serialized(data: Any) -> str:

@@ -1,103 +1,166 @@
-"""Finds fields in the catalog."""
+"""Finds fields. The postings name the datasets that may hold one, and the rows of their leaves decide."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Connection, bindparam, or_, select, tuple_
 
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.serial import field_from_json
 from catalog_pipeline.model.subjects import SubjectDataset
+from catalog_pipeline.store import index_terms as terms
 from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.store.index_tables import endings, leaves, postings, summaries
+from catalog_pipeline.store.index_terms import folded, label, lines
+from catalog_pipeline.store.overview import Summaries
 from catalog_pipeline.store.tables import fields
+
+MOST_SOUGHT, LONGEST_QUERY = 200, 5000  # words and characters, all told
+
+_STEP = 400  # datasets, or fields, in one statement
+_MOST_PARTS = 8
+_MOST_WORDS = 1000  # a part of more words than this narrows nothing down
+
+_POSTED = (
+    select(postings.c.dataset)
+    .where(postings.c.term.in_(bindparam("terms", expanding=True)), postings.c.dataset > bindparam("after"))
+    .order_by(postings.c.dataset)
+    .limit(_STEP)
+)
+_WORDS = (
+    select(endings.c.word)
+    .where(endings.c.ending.between(bindparam("first"), bindparam("last")))
+    .limit(_MOST_WORDS + 1)
+)
+
+Place = tuple[str, int]  # the key of a dataset, and the position of a field
 
 
 @dataclass(frozen=True)
 class Query:
-    """A field must meet all of it. Letter case counts nowhere."""
+    """A field must meet all of it. Letter case counts nowhere, but in the name of a source."""
 
-    text: str = ""
+    text: str = ""  # each word is a part of a name, a description, an owner or the value of a tag
     classification: str | None = None
     pii: bool | None = None
     min_score: float = 0
     owner: str | None = None  # a part of one of its dataset's owners
     tag: str | None = None  # KEY or KEY=VALUE, on the field or its dataset
     source: str | None = None
-    custom_tags: Mapping[str, str] = field(default_factory=dict)  # on the field or its dataset
+    # On the field or its dataset. For a tag that is text, words in its value; else the whole value.
+    custom_tags: Mapping[str, str] = field(default_factory=dict)
+    awaits_review: bool = False
+    why: str | None = None  # for this reason
 
 
-def search(catalog: Catalog, query: Query) -> list[tuple[str, Field]]:
-    """Leaves, each with the id of its dataset."""
-    words = query.text.casefold().split()
-    outlines = {key: found for key, found in catalog.outlines().items() if _may_hold(found, query)}
-    in_rows = [fields.c.search_text.contains(word, autoescape=True) for word in words]
-    in_rows += [] if query.pii is None else [fields.c.pii == query.pii]
-    # A field's row knows nothing of the overlay, so where that matters, all of a subject's rows are read.
-    selections = [[fields.c.dataset == key] for key, each in outlines.items() if _needs_overlay(each, query)]
-    selections += [] if query.owner or query.tag else [in_rows]
-    found = {}
-    for conditions in selections:
-        for key, position, text, node in _leaves(catalog, query, outlines, conditions):
-            dataset = outlines[key]
-            tags = node.get("tags", {}) if isinstance(dataset, SubjectDataset) else {}
-            text = f"{text} {_labels(dataset)} {' '.join(tags.values())}".casefold()
-            has_tag = not query.tag or _has_tag(query.tag, tags) or _has_tag(query.tag, _tags(dataset))
-            if has_tag and query.pii in (None, node.pii) and all(word in text for word in words):
-                found[key, position] = dataset.id, node
-    return [found[place] for place in sorted(found)]
+class Search:
+    def __init__(self, connection: Connection, platforms: Collection[str], query: Query) -> None:
+        _check_size(query)
+        self._connection = connection
+        chosen = [name for name in platforms if query.source in (None, name)]
+        self._conditions = [summaries.c.platform.in_(chosen), leaves.c.score >= query.min_score]
+        self._choices = [[label(terms.SOURCE, name) for name in chosen]]  # a dataset has one term of each
+        self._parts: set[str] = set()
+        self._seek_verdict(query)  # first, as it is the quickest to test
+        for word in set(folded(query.text).split()):
+            self._seek(word, leaves.c.text, summaries.c.text)
+        if query.owner:
+            self._seek(folded(query.owner), summaries.c.owners)
+        if query.tag:
+            self._seek_tag(query.tag)
+        for key, value in query.custom_tags.items():
+            self._seek_custom_tag(key, value, Summaries(connection, platforms).tag_values(key) is None)
+
+    def places(self, most: int | None = None, dataset: str | None = None) -> list[Place]:
+        """The first, in the order of keys and positions. The cost grows with `most`, not with the catalog."""
+        query = (
+            select(leaves.c.dataset, leaves.c.position)
+            .join(summaries, summaries.c.dataset == leaves.c.dataset)
+            .where(summaries.c.dataset.in_(bindparam("keys", expanding=True)), *self._conditions)
+            .order_by(summaries.c.dataset, leaves.c.position)
+        )
+        found: list[Place] = []
+        for keys in self._candidates() if dataset is None else [[dataset]]:
+            rest = query.limit(None if most is None else most - len(found))
+            found += [(key, position) for key, position in self._connection.execute(rest, {"keys": keys})]
+            if len(found) == most:
+                break
+        return found
+
+    def _candidates(self) -> Iterator[Sequence[str]]:
+        """At each step, the choice whose next postings reach furthest is the rarest, and is followed."""
+        choices, after = list(self._choices), ""
+        for part in sorted(self._parts, key=lambda part: (-len(part), part))[:_MOST_PARTS]:
+            words = self._connection.scalars(_WORDS, {"first": part, "last": part + chr(0x10FFFF)}).all()
+            choices += [list(words)] if len(words) <= _MOST_WORDS else []
+        while all(choices):
+            furthest: Sequence[str] = []
+            for choice in sorted(choices, key=len):
+                keys = self._connection.scalars(_POSTED, {"terms": choice, "after": after}).all()
+                if len(keys) < _STEP:
+                    yield keys
+                    return
+                furthest = max(furthest, keys, key=lambda keys: keys[-1:])
+            yield furthest
+            after = furthest[-1]
+
+    def _seek(self, text: str, *columns: ColumnElement[str]) -> None:
+        self._conditions.append(or_(*(column.contains(text, autoescape=True) for column in columns)))
+        self._parts.update(terms.parts(text))
+
+    def _seek_tag(self, tag: str) -> None:
+        self._seek(lines([tag]), summaries.c.tags, leaves.c.tags)
+        if not terms.is_prose(folded(tag)):
+            self._choices.append([label(terms.TAG, tag)])
+
+    def _seek_custom_tag(self, key: str, value: str, is_text: bool) -> None:
+        self._seek_tag(f"{key}={value}" if value and not is_text else key)
+        for word in set(folded(value).split()) if is_text else ():
+            self._seek(word, summaries.c.tags, leaves.c.tags)
+            pattern = f"\n{re.escape(folded(key))}=[^\n]*{re.escape(word)}"
+            self._conditions.append(
+                leaves.c.tags.regexp_match(pattern) | summaries.c.tags.regexp_match(pattern)
+            )
+
+    def _seek_verdict(self, query: Query) -> None:
+        for kind, value in (
+            (
+                terms.CLASSIFICATION,
+                terms.storable(query.classification.upper()) if query.classification else None,
+            ),
+            (terms.PII, query.pii),
+            (terms.WHY, terms.storable(query.why) if query.why else None),
+        ):
+            if value is not None:
+                self._conditions.append(leaves.c[kind] == value)
+                self._choices.append([label(kind, value)])
+        if query.awaits_review:
+            self._conditions.append(leaves.c.why.is_not(None))
+            self._choices.append([label(terms.WHY)])
 
 
-def _leaves(
-    catalog: Catalog, query: Query, outlines: Mapping[str, Dataset], conditions: list[ColumnElement[bool]]
-) -> Iterator[tuple[str, int, str, Field]]:
-    rows = select(fields).where(fields.c.is_leaf, fields.c.score >= query.min_score, *conditions)
-    if query.classification:
-        rows = rows.where(fields.c.classification == query.classification)
-    for row in catalog.connection.execute(rows):
-        if dataset := outlines.get(row.dataset):
-            node = field_from_json(row.document)
+def fields_at(catalog: Catalog, places: Sequence[Place]) -> Iterator[tuple[Dataset, Field]]:
+    """Each with its dataset, which is without fields."""
+    for start in range(0, len(places), _STEP):
+        some = places[start : start + _STEP]
+        outlines = catalog.datasets_at(list({key for key, _ in some}), with_fields=False)
+        place = tuple_(fields.c.dataset, fields.c.position)
+        query = select(fields.c.dataset, fields.c.position, fields.c.document)
+        rows = catalog.connection.execute(query.where(fields.c.dataset.in_(outlines), place.in_(some)))
+        # One may be missing, where its dataset is being saved just now.
+        for key, _, document in sorted(rows):
+            dataset, node = outlines[key], field_from_json(document)
             if isinstance(dataset, SubjectDataset):
                 dataset.overlay(node)
-            yield row.dataset, row.position, row.search_text, node
+            yield dataset, node
 
 
-def _may_hold(dataset: Dataset, query: Query) -> bool:
-    if query.owner and not any(query.owner.casefold() in own.casefold() for own in dataset.get("owners", ())):
-        return False
-    if query.tag and not any(_has_tag(query.tag, tags) for tags in (_tags(dataset), *_field_tags(dataset))):
-        return False
-    return not dataset.get("removed")
-
-
-def _needs_overlay(dataset: Dataset, query: Query) -> bool:
-    if not isinstance(dataset, SubjectDataset):
-        return False
-    declared = {path for path, is_personal in dataset.declared.items() if is_personal}
-    if query.owner or query.tag or (query.pii and declared - dataset.personal.keys()):
-        return True
-    labels = [_labels(dataset), *(" ".join(tags.values()) for tags in _field_tags(dataset))]
-    return any(word in " ".join(labels).casefold() for word in query.text.casefold().split())
-
-
-def _labels(dataset: Dataset) -> str:
-    if not isinstance(dataset, SubjectDataset):
-        return ""
-    own = (*dataset.get("owners", ()), *dataset.get("tags", ()), *dataset.get("custom_tags", {}).values())
-    return " ".join([*own, dataset.get("documentation", "")])
-
-
-def _tags(dataset: Dataset) -> dict[str, str]:
-    if not isinstance(dataset, SubjectDataset):
-        return {}
-    return {**dict.fromkeys(dataset.get("tags", ()), "true"), **dataset.get("custom_tags", {})}
-
-
-def _field_tags(dataset: Dataset) -> list[dict[str, str]]:
-    return list(dataset.field_tags.values()) if isinstance(dataset, SubjectDataset) else []
-
-
-def _has_tag(wanted: str, tags: Mapping[str, str]) -> bool:
-    return any(
-        wanted.casefold() in (key.casefold(), f"{key}={value}".casefold()) for key, value in tags.items()
-    )
+def _check_size(query: Query) -> None:
+    """A database takes only so many conditions."""
+    texts = [query.text, query.owner, query.tag, *query.custom_tags, *query.custom_tags.values()]
+    sought = " ".join(filter(None, texts))
+    if len(sought) > LONGEST_QUERY or len(sought.split()) + len(query.custom_tags) > MOST_SOUGHT:
+        raise ConfigError(f"a search has at most {MOST_SOUGHT} words and {LONGEST_QUERY:,} characters")

@@ -1,6 +1,6 @@
 """The tables as they stand. Each change to them needs a migration in `migrations/versions`."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, ForeignKey, Integer, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -30,12 +30,15 @@ fields = Table(
     metadata,
     Column("dataset", Text, ForeignKey("datasets.key"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("search_text", Text, nullable=False),
-    Column("is_leaf", Boolean, nullable=False),
-    Column("classification", Text, index=True),
-    Column("pii", Boolean, nullable=False),
-    Column("score", Float, nullable=False),
     Column("document", JSON, nullable=False),
+)
+
+# The datasets that were saved since they were last put in the index. See `store.index`.
+unindexed = Table(
+    "unindexed",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("platform", Text, nullable=False),
 )
 
 versions = Table(

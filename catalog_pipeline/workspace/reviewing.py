@@ -122,7 +122,7 @@ def awaiting_review(workspace: Workspace, pattern: str | None) -> list[Json]:
         {"dataset": dataset.id, "why": why, **field_json(node)}
         for dataset in datasets
         for node in dataset.leaves
-        if (why := _review_reason(node))
+        if (why := review_reason(node))
     ]
 
 
@@ -142,7 +142,7 @@ def masking_plans(workspace: Workspace, pattern: str | None, target: str | None)
     return plans
 
 
-def _review_reason(node: Field) -> str | None:
+def review_reason(node: Field) -> str | None:
     """Why a person should look at a field, if one should."""
     if node.is_judged:
         return None

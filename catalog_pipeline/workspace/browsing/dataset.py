@@ -1,6 +1,6 @@
 """All that is known of one dataset, which is named by its exact id."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import datetime
 from typing import cast
 
@@ -11,11 +11,20 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
-from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, subject_key
 from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.store.index_terms import storable
+from catalog_pipeline.store.overview import OutcomeParts, Summaries
 from catalog_pipeline.workspace.browsing import shapes
-from catalog_pipeline.workspace.browsing.describing import facts, issues_of, mapped, moment, summary
+from catalog_pipeline.workspace.browsing.describing import (
+    facts,
+    issues_of,
+    mapped,
+    moment,
+    references_of,
+    summary,
+)
+from catalog_pipeline.workspace.browsing.indexing import indexed
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.lineage.file_runs import _source_folder as source_folder
 from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
@@ -24,6 +33,7 @@ from catalog_pipeline.workspace.recipients import Recipient
 from catalog_pipeline.workspace.workspace import Workspace
 
 _FILES_SHOWN = 100
+_REFERRING_SHOWN = 200  # datasets
 
 
 class NotFound(CatalogError):  # noqa: N818
@@ -33,9 +43,7 @@ class NotFound(CatalogError):  # noqa: N818
 def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
     """A removed dataset is found too."""
     platform, _, name = id.partition("/")
-    # The last two cannot be sent to a database, so no file's id holds them.
-    file_key = id.casefold().replace("\0", "").encode(errors="replace").decode()
-    keys = [subject_key(platform, name), file_key] if platform in platforms else []
+    keys = [subject_key(platform, name), storable(id.casefold())] if platform in platforms else []
     for dataset in catalog.datasets_at(keys).values():
         if dataset.id == id:
             return dataset
@@ -43,10 +51,12 @@ def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
 
 
 def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.DatasetPage:
-    with workspace.store.reading() as catalog:
+    # Only files have copies and references, so a subject's page does not wait for the index.
+    sources = {id.partition("/")[0]} & set(platforms) & workspace.config.sources.keys()
+    with indexed(workspace, sources) as catalog:
         dataset = find(catalog, platforms, id)
-        changed_at = catalog.history(dataset.key)[-1].at
-        referring = [] if isinstance(dataset, SubjectDataset) else catalog.datasets(dataset.platform).values()
+        changed_at = catalog.changed_at(dataset)
+        referring = Summaries(catalog.connection, sources).referring_to(id, _REFERRING_SHOWN)
         plans = _plans(workspace, dataset)
         copies = [_copy(catalog, dataset, changed_at, target, plan) for target, plan in plans.items()]
     own = mapped(dataset)
@@ -69,9 +79,9 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> s
         "issues": issues_of(dataset),
         "fields": [_node(dataset, node, plans) for node in _in_tree_order(dataset)],
         "copies": copies,
-        "references": list(_references(dataset)),
+        "references": references_of(dataset),
         "referenced_by": [
-            link for each in referring for link in _references(each) if link["to_dataset"] == id
+            link for each in referring for link in each["references"] if link["to_dataset"] == id
         ],
     }
 
@@ -116,7 +126,7 @@ def openlineage(workspace: Workspace, platforms: Collection[str], id: str) -> sh
         dataset = find(catalog, platforms, id)
         if isinstance(dataset, SubjectDataset):
             return cast(shapes.LineageDataset, openlineage_dataset(catalog, dataset))
-        changed_at = catalog.history(dataset.key)[-1].at
+        changed_at = catalog.changed_at(dataset)
     name = dataset.platform
     is_source = name in workspace.config.sources
     folder = source_folder(Platform(workspace, name)) if is_source else Folder(name, "")
@@ -141,14 +151,16 @@ def _plans(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, shapes
 def _copy(
     catalog: Catalog, dataset: Dataset, changed_at: datetime, target: str, plan: dict[str, shapes.Treatment]
 ) -> shapes.Copy:
-    outcome = catalog.outcome(dataset.platform, masking_job(target)) or {"copies": []}
-    made: Json = next((each for each in outcome["copies"] if each["dataset"] == dataset.id), {})
+    parts, job = OutcomeParts(catalog.connection), masking_job(target)
+    at = parts.times(dataset.platform).get(job)
+    made = parts.get(dataset.platform, job, dataset.key, at)
+    is_current = at is not None and at >= changed_at
     return {
         "target": target,
-        "state": "current" if made.get("files") else "missing",
-        "at": moment(changed_at) if made else None,
+        "state": "missing" if not made.get("files") else "current" if is_current else "outdated",
+        "at": moment(at) if at and made else None,
         "why_not": made.get("why_not"),
-        "files": len(made.get("files", ())),
+        "files": made.get("files", 0),
         "failed": made.get("failed", 0),
         "records": made.get("records", 0),
         "columns": [
@@ -178,10 +190,3 @@ def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treat
         "tags": node.get("tags", {}) if isinstance(dataset, SubjectDataset) else {},
         "masks": {target: plan[path] for target, plan in plans.items() if path in plan},
     }
-
-
-def _references(dataset: Dataset) -> Iterator[shapes.Reference]:
-    for node in dataset.leaves:
-        if to := node.get("references"):
-            path = show_path(node.path)
-            yield {"dataset": dataset.id, "field": path, "to_dataset": to["dataset"], "to_field": to["field"]}

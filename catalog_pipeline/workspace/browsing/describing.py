@@ -6,11 +6,12 @@ from typing import Literal, cast
 from catalog_pipeline.lineage.subjects import QUALITY
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.subjects import SubjectDataset
-from catalog_pipeline.workspace.browsing.shapes import DatasetSummary, FieldFacts, Issue
+from catalog_pipeline.workspace.browsing.shapes import DatasetSummary, FieldFacts, Issue, Reference
 from catalog_pipeline.workspace.config import KAFKA
 from catalog_pipeline.workspace.reports import field_json
-from catalog_pipeline.workspace.reviewing import _review_reason as review_reason
+from catalog_pipeline.workspace.reviewing import review_reason
 
 CHECK = "check"
 
@@ -46,6 +47,19 @@ def issues_of(dataset: Dataset) -> list[Issue]:
     return [
         Issue(dataset=dataset.id, kind=kind, name=name, field=field, message=message)
         for kind, name, field, message in found
+    ]
+
+
+def references_of(dataset: Dataset) -> list[Reference]:
+    return [
+        {
+            "dataset": dataset.id,
+            "field": show_path(node.path),
+            "to_dataset": to["dataset"],
+            "to_field": to["field"],
+        }
+        for node in dataset.leaves
+        if (to := node.get("references"))
     ]
 
 

@@ -1,35 +1,53 @@
-"""Paged lists of fields, datasets and issues, in the order of the datasets' ids."""
+"""Paged lists of fields, datasets and issues. Their order is that of the datasets, then of the fields."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from itertools import accumulate
 
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.store import search as finding
-from catalog_pipeline.store.search import Query
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store import index_terms as terms
+from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.store.overview import Summaries
+from catalog_pipeline.store.search import Query, Search, fields_at
 from catalog_pipeline.workspace.browsing.dataset import find
-from catalog_pipeline.workspace.browsing.describing import facts, issues_of, mapped, summary
-from catalog_pipeline.workspace.browsing.shapes import Count, DatasetSummary, Filters, Hit, Issue, Item, Page
+from catalog_pipeline.workspace.browsing.describing import facts, issues_of, mapped
+from catalog_pipeline.workspace.browsing.indexing import indexed
+from catalog_pipeline.workspace.browsing.shapes import (
+    Count,
+    CustomTag,
+    DatasetSummary,
+    Filters,
+    Hit,
+    Issue,
+    Item,
+    Page,
+)
+from catalog_pipeline.workspace.reports import field_json
+from catalog_pipeline.workspace.reviewing import reading
 from catalog_pipeline.workspace.workspace import Workspace
 
 PAGE = 50
+MOST_COUNTED = 500  # or as far as the page that is asked for
+MOST_CHOICES = 500  # for one filter: the most frequent
+
+_FURTHEST = 1 << 30  # a database takes no offset of any size
 
 
 def search(
     workspace: Workspace, platforms: Collection[str], query: Query, offset: int = 0, limit: int = PAGE
 ) -> Page[Hit]:
-    seen = {each.id: each for each in current(workspace, platforms) if query.source in (None, each.platform)}
-    with workspace.store.reading() as catalog:
-        found = finding.search(catalog, query)
-        for key, value in query.custom_tags.items():
-            tagged = finding.search(catalog, replace(query, tag=f"{key}={value}"))
-            found = [each for each in found if each in tagged]
-    hits: list[Hit] = [
-        {**facts(node), "dataset": id, "source": seen[id].platform, "owners": seen[id].get("owners", [])}
-        for id, node in found
-        if id in seen
-    ]
-    return _page(hits, offset, limit)
+    with indexed(workspace, platforms) as catalog:
+        return _hits(catalog, platforms, query, offset, limit)
+
+
+def search_all(workspace: Workspace, query: Query) -> list[Json]:
+    """Every match in the whole catalog, for whoever may open the store itself."""
+    with reading(workspace) as catalog:
+        platforms = catalog.platforms()
+    with indexed(workspace, platforms) as catalog:
+        places = Search(catalog.connection, platforms, query).places()
+        return [{"dataset": dataset.id, **field_json(node)} for dataset, node in fields_at(catalog, places)]
 
 
 def review_queue(
@@ -42,27 +60,28 @@ def review_queue(
     dataset: str | None = None,
     why: str | None = None,
 ) -> Page[Hit]:
-    hits = search(workspace, platforms, Query(source=source), 0, 1 << 30)["items"]
-    hits = [
-        hit for hit in hits if hit["why"] and why in (None, hit["why"]) and dataset in (None, hit["dataset"])
-    ]
-    return _page(hits, offset, limit)
+    with indexed(workspace, platforms) as catalog:
+        key = None if dataset is None else find(catalog, platforms, dataset).key
+        return _hits(
+            catalog, platforms, Query(source=source, awaits_review=True, why=why), offset, limit, key
+        )
 
 
 def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
-    leaves = [(each, node) for each in current(workspace, platforms) for node in each.leaves]
-    tags = [
-        tag for each, node in leaves for tag in (each.get("custom_tags", {}) | node.get("tags", {})).items()
-    ]
-    values = {key: counts(value for name, value in tags if name == key) for key in sorted(dict(tags))}
-    return {
-        "sources": counts(each.platform for each, _ in leaves),
-        "owners": counts(name for each, _ in leaves for name in mapped(each).get("owners", ())),
-        "tags": counts(name for each, _ in leaves for name in mapped(each).get("tags", ())),
-        "classifications": counts(node.classification for _, node in leaves),
-        "custom_tags": [{"key": key, "values": found, "is_text": False} for key, found in values.items()],
-        "reasons": counts(facts(node)["why"] for _, node in leaves),
-    }
+    with indexed(workspace, platforms) as catalog:
+        summaries = Summaries(catalog.connection, platforms)
+
+        def choices(kind: str) -> list[Count]:
+            return counts(dict(sorted(summaries.counts(kind, MOST_CHOICES).items())))
+
+        return {
+            "sources": choices(terms.SOURCE),
+            "owners": choices(terms.OWNER),
+            "tags": choices(terms.TAG),
+            "classifications": choices(terms.CLASSIFICATION),
+            "custom_tags": [_custom_tag(summaries, key["value"]) for key in choices(terms.CUSTOM_TAG)],
+            "reasons": choices(terms.WHY),
+        }
 
 
 def datasets(
@@ -73,8 +92,10 @@ def datasets(
     *,
     source: str | None = None,
 ) -> Page[DatasetSummary]:
-    found = [summary(each) for each in current(workspace, platforms) if source in (None, each.platform)]
-    return _page(found, offset, limit)
+    with indexed(workspace, platforms) as catalog:
+        summaries = Summaries(catalog.connection, [name for name in platforms if source in (None, name)])
+        items = [each["summary"] for each in summaries.page(min(offset, _FURTHEST), limit)]
+        return _page(items, offset, limit, _total(summaries, "datasets"))
 
 
 def issues(
@@ -87,27 +108,69 @@ def issues(
     dataset: str | None = None,
 ) -> Page[Issue]:
     """Failed checks, and the quality issues of mappings."""
-    with workspace.store.reading() as catalog:
-        chosen = [] if dataset is None else [find(catalog, platforms, dataset)]
-    chosen = [each for each in chosen or current(workspace, platforms) if source in (None, each.platform)]
-    return _page([issue for each in chosen for issue in issues_of(each)], offset, limit)
+    chosen = [name for name in platforms if source in (None, name)]
+    if dataset is not None:
+        with workspace.store.reading() as catalog:
+            found = issues_of(find(catalog, chosen, dataset))
+        return _page(found[offset : offset + limit], offset, limit, len(found))
+    with indexed(workspace, chosen) as catalog:
+        total = _total(Summaries(catalog.connection, chosen), "issues")
+        return _page(issues_from(catalog, chosen, offset, limit), offset, limit, total)
 
 
-def current(workspace: Workspace, platforms: Collection[str]) -> list[Dataset]:
-    with workspace.store.reading() as catalog:
-        return [each for each in catalog.datasets().values() if each.platform in platforms]
+def issues_from(catalog: Catalog, platforms: Collection[str], offset: int, limit: int) -> list[Issue]:
+    """Only the datasets whose issues lie in that stretch are read."""
+    end = min(offset + limit, _FURTHEST)
+    sizes = Summaries(catalog.connection, platforms).with_issues(end)
+    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+    keys = [key for key, start in starts.items() if offset - sizes[key] < start < end]
+    outlines = catalog.datasets_at(keys, with_fields=False)
+    return [
+        issue
+        for key in keys
+        for place, issue in enumerate(issues_of(outlines[key]), starts[key])
+        if offset <= place < end
+    ]
 
 
-def counts(values: Iterable[str | None]) -> list[Count]:
-    return [{"value": value, "count": count} for value, count in Counter(values).most_common() if value]
+def counts(amounts: Mapping[str, int]) -> list[Count]:
+    return [{"value": value, "count": count} for value, count in amounts.items()]
 
 
-def _page(items: list[Item], offset: int, limit: int) -> Page[Item]:
+def _custom_tag(summaries: Summaries, key: str) -> CustomTag:
+    values = summaries.tag_values(key)
+    return {"key": key, "values": counts(dict(sorted((values or {}).items()))), "is_text": values is None}
+
+
+def _hits(
+    catalog: Catalog,
+    platforms: Collection[str],
+    query: Query,
+    offset: int,
+    limit: int,
+    key: str | None = None,
+) -> Page[Hit]:
+    most = min(max(MOST_COUNTED, offset + limit), _FURTHEST)
+    places = Search(catalog.connection, platforms, query).places(most + 1, key)
+    items = [_hit(*found) for found in fields_at(catalog, places[offset : offset + limit])]
+    return _page(items, offset, limit, min(len(places), most), is_exact=len(places) <= most)
+
+
+def _hit(dataset: Dataset, node: Field) -> Hit:
+    owners = mapped(dataset).get("owners", [])
+    return {**facts(node), "dataset": dataset.id, "source": dataset.platform, "owners": owners}
+
+
+def _total(summaries: Summaries, name: str) -> int:
+    return sum(totals[name] for totals in summaries.totals().values())
+
+
+def _page(items: list[Item], offset: int, limit: int, total: int, is_exact: bool = True) -> Page[Item]:
     return {
-        "items": items[offset : offset + limit],
+        "items": items,
         "offset": offset,
         "limit": limit,
-        "total": len(items),
-        "is_total_exact": True,
-        "has_more": len(items) > offset + limit,
+        "total": total,
+        "is_total_exact": is_exact,
+        "has_more": total > offset + limit or not is_exact,
     }

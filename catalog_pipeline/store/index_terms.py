@@ -1,0 +1,74 @@
+"""Text as the index holds it. What is stored and what is sought pass through the same functions."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+# The kinds of labels, and of tallies.
+SOURCE, OWNER, TAG, CLASSIFICATION, PII, WHY = "source", "owner", "tag", "classification", "pii", "why"
+CUSTOM_TAG, PROSE, PERSONAL, TOTAL, ISSUES, REFERS = (
+    "custom",
+    "prose",
+    "personal",
+    "total",
+    "issues",
+    "refers",
+)
+
+_WORD = re.compile(r"[^\W_]+")
+_PART = 16  # so many characters of a word are looked up
+_LONGEST_LABEL = 200  # PostgreSQL limits the size of a key
+_LONGEST_VALUE, _MOST_SPACES = 80, 3  # more is a sentence
+
+
+def storable(text: str) -> str:
+    """Databases take no NUL and no lone surrogate."""
+    return text if text.isprintable() else text.replace("\0", " ").encode(errors="replace").decode()
+
+
+def folded(text: str) -> str:
+    return storable(text).casefold().replace("\n", " ")
+
+
+def lines(texts: Iterable[str]) -> str:
+    """With a line break on both sides of each, so that a whole one can be sought."""
+    return "".join(f"\n{folded(text)}" for text in texts) + "\n"
+
+
+def label(kind: str, value: object = "") -> str:
+    """A term that is matched whole. No word has a colon."""
+    return f"{kind}:{folded(str(value))}"[:_LONGEST_LABEL]
+
+
+def is_word(term: str) -> bool:
+    return ":" not in term
+
+
+def is_prose(text: str) -> bool:
+    return len(text) > _LONGEST_VALUE or text.count(" ") > _MOST_SPACES
+
+
+def is_listable(text: str) -> bool:
+    return len(text) <= _LONGEST_LABEL
+
+
+def values_of(custom_tag: str) -> str:
+    """The kind of the tallies of its values."""
+    return f"{CUSTOM_TAG}={custom_tag}"
+
+
+def words(text: str) -> Iterator[str]:
+    """Of folded text, with a space for each edge. A long one comes in pieces that overlap."""
+    for word in set(_WORD.findall(text)):
+        edged = f" {word} "
+        for start in range(0, max(len(edged) - _PART, 1), _PART):
+            yield edged[start : start + 2 * _PART]
+
+
+def endings_of(word: str) -> set[str]:
+    return {word[start : start + _PART] for start in range(len(word))} - {" "}
+
+
+def parts(sought: str) -> Iterator[str]:
+    """Where folded text holds `sought`, each of these is the start of an ending of one of its words."""
+    for found in _WORD.finditer(sought):
+        yield (" " * (found.start() > 0) + found[0] + " " * (found.end() < len(sought)))[:_PART]
