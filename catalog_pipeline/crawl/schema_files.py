@@ -104,7 +104,7 @@ def load_file(source: Source, file: str) -> SchemaFile:
 def _content(source: Source, file: str) -> bytes | None:
     try:
         with source.open(file) as stream:
-            return stream.read(texts.MAX_SCHEMA_BYTES + 1)
+            return texts.read_stream(stream)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 

@@ -13,11 +13,10 @@ from typing import Any
 
 from catalog_pipeline.files.publishing import publish, staged
 from catalog_pipeline.formats.registry import split_name
-from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
+from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.schemas.parsing import load_schema
-
-MAX_SCHEMA_BYTES = 8 << 20
+from catalog_pipeline.schemas.texts import read_file
 
 _ENDINGS = {
     Language.JSON: ".schema.json",
@@ -37,7 +36,7 @@ def read_schema(path: Path, message: str | None = None) -> Schema:
     if not path.is_file():
         raise ConfigError(f"the schema {path} does not exist")
     try:
-        schema = load_schema(path.as_posix(), _read)
+        schema = load_schema(path.as_posix(), read_file)
     except InputError as error:
         raise ConfigError(f"{path.name}: {error}") from None
     mark = _MARK.search(schema.text)
@@ -146,17 +145,4 @@ def _same(text: str, schema: Schema) -> bool:
 
 
 def _text(path: Path) -> str:
-    return (_read(str(path)) or b"").decode("utf-8-sig", errors="replace")
-
-
-def _read(name: str) -> bytes | None:
-    if not Path(name).is_file():
-        return None
-    try:
-        with Path(name).open("rb") as stream:
-            content = stream.read(MAX_SCHEMA_BYTES + 1)
-    except OSError as error:
-        raise InputError(safe_message(error)) from None
-    if len(content) > MAX_SCHEMA_BYTES:
-        raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
-    return content
+    return (read_file(path) or b"").decode("utf-8-sig", errors="replace")

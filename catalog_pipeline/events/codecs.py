@@ -41,7 +41,7 @@ def encoder(format: str, type: EventType, schema: Schema | None, options: ReadOp
     if codec.language is None:
         return codec(type, None, options)
     if schema is None or schema.language != codec.language:
-        schema = derive(type, codec.language, ROOT_NAME)
+        schema = derive(type if codec.holds_unlisted else type.closed(), codec.language, ROOT_NAME)
         type = event_type(schema) if codec.needs_schema else type
     return codec(type, schema, options)
 

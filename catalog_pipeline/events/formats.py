@@ -1,6 +1,8 @@
 """A file's format, and the codec for it."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.registry import EVENT_FORMATS, SUFFIXES, suffix_of
@@ -23,9 +25,9 @@ def choose_format(path: Path, given: str | None, option: str, default: str | Non
     raise ConfigError(f"the suffix '{suffix}' names no format; give {option}: {', '.join(EVENT_FORMATS)}")
 
 
-def options_for(suffix: str = "") -> ReadOptions:
+def options_for(suffix: str = "", settings: Mapping[str, Any] | None = None) -> ReadOptions:
     dialect = {"delimiter": _DELIMITERS[suffix]} if suffix in _DELIMITERS else {}
-    return ReadOptions(_looks_personal, dialect)
+    return ReadOptions(_looks_personal, {**dialect, **(settings or {})})
 
 
 def _looks_personal(text: str) -> bool:

@@ -1,14 +1,15 @@
 """A file of events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from catalog_pipeline.events.beside import find_beside, read_schema
 from catalog_pipeline.events.codecs import decoder
 from catalog_pipeline.events.formats import RAW, options_for
+from catalog_pipeline.events.translating import counterparts
 from catalog_pipeline.files.compression import decompressed
 from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.errors import ConfigError
@@ -30,6 +31,7 @@ class Source:
         schema: Schema | None = None,
         message: str | None = None,
         goal: EventType | None = None,
+        settings: Mapping[str, Any] | None = None,
         may_guess: bool = False,
     ) -> None:
         """`goal` is the type that events are headed for. A caller that can start over `may_guess` it."""
@@ -42,17 +44,19 @@ class Source:
         if self.schema_file:
             schema = read_schema(self.schema_file, message)
         if schema or format == RAW:
-            self.codec = decoder(format, schema, options_for(suffix))
+            self.codec = decoder(format, schema, options_for(suffix, settings))
         elif codec.needs_schema:
             raise ConfigError(f"{format} does not describe itself, and no schema lies beside it: give one")
         else:
-            options = options_for()  # without a schema, the separator is worked out too
+            options = options_for("", settings)  # without a schema, the separator is worked out too
             if may_guess and format == "csv" and not goal and path.stat().st_size > GUESS_BYTES:
                 from catalog_pipeline.formats.csv.codec_guessing import GuessingCsvCodec
 
                 codec, self.guessed = GuessingCsvCodec, True
             type, schema = codec.infer(self._open, options)
-            self.codec = codec(_with_texts(type, goal) if goal and format == "csv" else type, schema, options)
+            if goal and format in ("csv", "xml"):
+                type = _toward(type, goal, repeats=format == "xml")
+            self.codec = codec(type, schema, options)
         self.schema = schema
         self.type = self.codec.type
 
@@ -69,7 +73,20 @@ class Source:
             yield plain
 
 
-def _with_texts(inferred: EventType, goal: EventType) -> EventType:
-    """A cell that is to end as text is read as text, and keeps its spelling: `TRUE`, `4.0`, or nothing."""
-    texts = {name: member for name, member in goal.members.items() if member.kind == Kind.STRING}
-    return replace(inferred, members={name: texts.get(name, each) for name, each in inferred.members.items()})
+def _toward(inferred: EventType, goal: EventType, repeats: bool) -> EventType:
+    """Where a file of text leaves a type open, the goal settles it.
+
+    What is to end as text keeps its spelling: `TRUE`, `4.0`, or nothing. Where a list is an element that
+    `repeats`, one that never did is a list of one.
+    """
+    if goal.kind is Kind.STRING and not (inferred.members or inferred.item):
+        return replace(goal, nullable=goal.nullable or (repeats and inferred.nullable))
+    if repeats and goal.kind is Kind.ARRAY and goal.item:
+        item = inferred.item or replace(inferred, nullable=False)
+        return EventType(Kind.ARRAY, item=_toward(item, goal.item, repeats))
+    wanted = counterparts(inferred, goal)
+    members = {
+        name: _toward(member, goal.members[wanted[name]], repeats) if name in wanted else member
+        for name, member in inferred.members.items()
+    }
+    return replace(inferred, members=members)

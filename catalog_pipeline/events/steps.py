@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from catalog_pipeline.events.fields import TextColumns
-from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model import batches
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
@@ -52,14 +52,7 @@ def each_value(type: EventType, change: Callable[[Any], Any], origins: Origins |
     """`change` leaves its argument as it is, and may raise `InvalidEventError`."""
 
     def apply(events: Events, reject: OnReject) -> Events:
-        values, positions = [], []
-        for position, value in zip(events.positions, events.values(), strict=True):
-            try:
-                values.append(change(value))
-                positions.append(position)
-            except InvalidEventError as error:
-                reject(Reject(position, error, value))
-        return ValueEvents(type, values, positions)
+        return batches.ValueEvents(type, *batches.each_value(events, change, reject))
 
     return Step(type, apply, origins or {})
 

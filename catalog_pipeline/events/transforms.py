@@ -6,6 +6,7 @@ from typing import Any
 
 from catalog_pipeline.events.fields import as_record
 from catalog_pipeline.events.steps import Step, Surroundings, each_value, placed
+from catalog_pipeline.events.translating import translation
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
@@ -28,6 +29,10 @@ def transform_steps(specs: Sequence[Any], type: EventType, surroundings: Surroun
     for number, spec in enumerate(specs, 1):
         with placed(f"transform {number}"):
             name, options = split_spec(spec)
+        if type.has_open_records and name not in ("extract", "translate"):
+            # A member that no schema lists could pass a mask, or be overwritten.
+            steps.append(translation(type, type.closed()))
+            type = steps[-1].type
         if type.kind != Kind.RECORD and name != "translate":
             steps.append(each_value(as_record(type), lambda value: {VALUE: value}))
         with placed(f"transform {number} ({name})"):

@@ -1,15 +1,23 @@
 """Takes events to another type, losing nothing on the way."""
 
+import re
+from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from catalog_pipeline.events.fields import type_name
+from catalog_pipeline.events.formats import options_for
 from catalog_pipeline.events.steps import Step, each_value
+from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.model.batches import item_of
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.json_values import Convert, unchanged
 
+_LOST = "is not in the target's schema, so it would be lost; rename or drop it with a transform"
 _CONTAINERS = (Kind.RECORD, Kind.MAP, Kind.ARRAY)
 _WIDER = {
     Kind.INT64: {Kind.INT32, Kind.INT64},
@@ -20,11 +28,28 @@ _WIDER = {
 
 def translation(source: EventType, target: EventType) -> Step:
     """Raises `InputError`, before any data is read, where no event could get through."""
-    if source == target and _order(source) == _order(target):
+    if source == target and _details(source) == _details(target):
         return Step(target, lambda events, _reject: events)
     _check(source, target, ())
-    conform = conformer(target, convert=True)
-    return each_value(target, lambda value: conform(_without_spare_nulls(value, source, target)))
+    origins: dict[FieldPath, list[FieldPath]] = {}
+    match = _matching(source, target, (), (), origins)
+    conform = conformer(target, convert=True, is_data=Layout(options_for()).is_data)
+    return each_value(target, conform if match is unchanged else lambda value: conform(match(value)), origins)
+
+
+def counterparts(source: EventType, target: EventType) -> dict[str, str]:
+    """The target's name for each member that it has.
+
+    Each language spells names its own way, so `@id` is `id` and `userId` is `user_id`, where that is clear.
+    """
+    same = {name: name for name in source.members if name in target.members}
+    if source.is_open:  # an event may have both spellings
+        return same
+    spare = {name: _bare(name) for name in source.members if name not in target.members}
+    wanted = {name: _bare(name) for name in target.members if name not in source.members}
+    uses = Counter([*spare.values(), *wanted.values()])
+    partners = {bare: name for name, bare in wanted.items() if bare and uses[bare] == 2}
+    return same | {name: partners[bare] for name, bare in spare.items() if bare in partners}
 
 
 def widened(one: EventType, other: EventType) -> EventType:
@@ -37,7 +62,7 @@ def widened(one: EventType, other: EventType) -> EventType:
             else replace(member, nullable=True)
             for name, member in {**one.members, **other.members}.items()
         }
-        return EventType(Kind.RECORD, nullable, members)
+        return EventType(Kind.RECORD, nullable, members, is_open=one.is_open or other.is_open)
     if kinds in ({Kind.ARRAY}, {Kind.MAP}):
         return EventType(one.kind, nullable, item=widened(item_of(one), item_of(other)))
     if replace(one, nullable=nullable) == replace(other, nullable=nullable):
@@ -68,16 +93,15 @@ def _check(source: EventType, target: EventType, path: FieldPath) -> None:
     if source.nullable:
         return
     if source.kind == target.kind == Kind.RECORD:
+        names = counterparts(source, target)
         for name, member in source.members.items():
-            if name in target.members:
-                _check(member, target.members[name], (*path, name))
+            if name in names:
+                _check(member, target.members[names[name]], (*path, name))
             elif not member.nullable:
-                raise InputError(
-                    f"{show_path((*path, name))}: is not in the target's schema, so it would be lost; "
-                    "rename or drop it with a transform"
-                )
+                raise InvalidEventError((*path, name), _LOST)
+        given = {*names.values(), *target.defaults}
         for name, member in target.members.items():
-            if name not in source.members and not member.nullable:
+            if not (name in given or member.nullable or source.is_open):
                 raise InputError(
                     f"{show_path((*path, name))}: the target requires it, but the events lack it"
                 )
@@ -85,25 +109,47 @@ def _check(source: EventType, target: EventType, path: FieldPath) -> None:
         raise InputError(f"{show_path(path or (VALUE,))}: {type_name(source)} cannot become {target.kind}")
 
 
-def _without_spare_nulls(value: object, source: EventType, target: EventType) -> object:
-    """A null in a field that the target lacks is no loss."""
-    if source is target or source.kind != target.kind:
-        return value
-    if isinstance(value, list) and source.kind == Kind.ARRAY and item_of(source).kind in _CONTAINERS:
-        return [_without_spare_nulls(item, item_of(source), item_of(target)) for item in value]
-    if not isinstance(value, dict) or source.kind != Kind.RECORD:
-        return value
-    return {
-        name: _without_spare_nulls(member, source.members[name], target.members[name])
-        if name in target.members and isinstance(member, dict | list)
-        else member
-        for name, member in value.items()
-        if member is not None or name in target.members
+def _matching(
+    source: EventType,
+    target: EventType,
+    path: FieldPath,
+    new_path: FieldPath,
+    origins: dict[FieldPath, list[FieldPath]],
+) -> Convert:
+    """Gives members the target's names, and notes those in `origins`. A null that it lacks is no loss."""
+    if source.kind == target.kind == Kind.ARRAY:
+        item = _matching(item_of(source), item_of(target), path, new_path, origins)
+        return unchanged if item is unchanged else lambda value: value and list(map(item, value))
+    if not source.kind == target.kind == Kind.RECORD:
+        return unchanged
+    names = counterparts(source, target)
+    inner = {
+        old: _matching(source.members[old], target.members[new], (*path, old), (*new_path, new), origins)
+        for old, new in names.items()
     }
+    renamed = {(*new_path, new): [(*path, old)] for old, new in names.items() if old != new}
+    origins |= renamed
+
+    def record(value: Any) -> Any:
+        made = {}
+        for name, member in (value or {}).items():
+            if name in names:
+                made[names[name]] = inner[name](member)
+            elif name in source.members and member is not None:
+                raise InvalidEventError((*path, name), _LOST)
+            elif name not in source.members:
+                made[name] = member
+        return value and made
+
+    is_same = not renamed and len(names) == len(source.members) and {*inner.values()} <= {unchanged}
+    return unchanged if is_same else record
 
 
-def _order(type: EventType) -> list[object]:
-    """Equal types may have their members in different orders, and columns go by order."""
-    return [(name, _order(member)) for name, member in type.members.items()] + (
-        _order(type.item) if type.item else []
-    )
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _details(type: EventType) -> list[object]:
+    """In which equal types may differ. Columns go by the order of members."""
+    members = [(name, _details(member)) for name, member in type.members.items()]
+    return [members, type.item and _details(type.item), type.is_open, type.defaults]

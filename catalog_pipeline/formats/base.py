@@ -18,6 +18,13 @@ Opener = Callable[[], AbstractContextManager[BinaryIO]]
 # Gives the number of records in a file.
 RecordCounter = Callable[[Opener], int]
 
+_FILES_PROBED = 8
+
+
+def probed(files: Sequence[Opener]) -> Sequence[Opener]:
+    """A few of a dataset's files, spread over all of them."""
+    return files[:: len(files) // _FILES_PROBED + 1]
+
 
 @dataclass(frozen=True)
 class ReadOptions:

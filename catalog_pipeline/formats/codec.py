@@ -21,10 +21,12 @@ class Codec(ABC):
     language: ClassVar[Language | None]  # of the schemas that describe this format
     carries_schema: ClassVar[bool] = False  # a file holds its own
     needs_schema: ClassVar[bool] = False  # its bytes mean nothing without a schema in `language`
+    holds_unlisted: ClassVar[bool] = False  # the further members of an open record
 
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         """`schema` is in `language` and gives `type`. Without one, the format's conventions apply."""
-        self.type, self.schema, self.options = type, schema, options
+        self.type = type if self.holds_unlisted else type.closed()
+        self.schema, self.options = schema, options
         self.warnings: list[str] = []
 
     @classmethod

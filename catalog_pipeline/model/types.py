@@ -1,8 +1,9 @@
 """The types of typed events, which are the same in every format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 
 class Kind(StrEnum):
@@ -36,3 +37,18 @@ class EventType:
     precision: int | None = None  # of a decimal; None where any will do
     scale: int | None = None
     zoned: bool = True  # a timestamp is an instant, not the reading of some wall clock
+    # Of a record. They say how a value is checked, so types that differ only in these are equal.
+    is_open: bool = field(default=False, compare=False)  # it may have further members, of any type
+    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)  # for members that are absent
+
+    @property
+    def has_open_records(self) -> bool:
+        inner = (*self.members.values(), *filter(None, [self.item]))
+        return self.is_open or any(each.has_open_records for each in inner)
+
+    def closed(self) -> "EventType":
+        """With no members but those that it lists."""
+        if not self.has_open_records:
+            return self
+        members = {name: member.closed() for name, member in self.members.items()}
+        return replace(self, is_open=False, members=members, item=self.item and self.item.closed())

@@ -12,7 +12,7 @@ from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
 from catalog_pipeline.registries.polling import Difference, PolledRegistry
 from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema
-from catalog_pipeline.schemas.texts import MAX_SCHEMA_BYTES
+from catalog_pipeline.schemas.texts import read_stream
 
 _SUFFIX = re.compile(rf"(\.schema)?({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 
@@ -74,12 +74,9 @@ class _Folder:
             return None
         try:
             with self._location.open(file) as stream:
-                content = stream.read(MAX_SCHEMA_BYTES + 1)
+                return read_stream(stream)
         except OSError as error:
             raise InputError(f"{file} cannot be read: {safe_message(error)}") from None
-        if len(content) > MAX_SCHEMA_BYTES:
-            raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
-        return content
 
 
 def _by_subject(files: list[str]) -> dict[str, str]:

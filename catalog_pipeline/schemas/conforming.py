@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -111,6 +112,8 @@ class _Compiler:
         members = wanted.members.items()
         checks = {name: (_PLAIN.get(each.kind), self.compile(each, depth + 1)) for name, each in members}
         required = {name for name, each in members if not each.nullable}
+        defaults = _valid_defaults(wanted)
+        further = (None, self.compile(_ANY, depth + 1)) if wanted.is_open else None
         general = self._general(wanted, _container)
 
         def record(value: Any) -> Any:
@@ -119,21 +122,25 @@ class _Compiler:
             made = value.copy()
             try:
                 for name, member in value.items():
-                    plain, check = checks[name]
+                    plain, check = (
+                        checks.get(name, further) if further and type(name) is str else checks[name]
+                    )
                     if type(member) is not plain:
                         made[name] = check(member)
             except KeyError:
                 raise self._unlisted(name) from None
             except InvalidEventError as error:
-                raise below(name, error) from None
-            if len(value) < len(checks) and not value.keys() >= required:
-                absent = next(name for name in checks if name in required and name not in value)
+                raise below(name if name in checks else VALUE, error) from None
+            if defaults:
+                made |= {name: default for name, default in defaults.items() if name not in made}
+            if (further or len(made) < len(checks)) and not made.keys() >= required:
+                absent = next(name for name in checks if name in required and name not in made)
                 raise InvalidEventError((absent,), "is required, but absent")
             return made
 
         def in_order(value: Any) -> Any:
             made = record(value)
-            return made and {name: made[name] for name in checks if name in made}
+            return made and {name: made[name] for name in checks if name in made} | (made if further else {})
 
         return in_order if self.mode is Mode.CONVERTED else record
 
@@ -141,6 +148,15 @@ class _Compiler:
         if type(key) is str and _FIELD_NAME.fullmatch(key) and not self.is_data(key):
             return InvalidEventError((key,), "is not in the schema, so it would be lost")
         return InvalidEventError((), "has a member that is not in the schema; its name may be personal")
+
+
+def _valid_defaults(record: EventType) -> dict[str, Any]:
+    """Schemas in use often have defaults of the wrong type, which is harmless until one is needed."""
+    valid = {}
+    for name, default in record.defaults.items():
+        with suppress(InvalidEventError, KeyError):
+            valid[name] = conformer(record.members[name])(default)
+    return valid
 
 
 def _container(value: Any, wanted: EventType, mode: Mode) -> Any:

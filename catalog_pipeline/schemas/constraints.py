@@ -137,6 +137,7 @@ def _is_implied(schema: Any, keywords: set[str], type: EventType) -> bool:
         type.kind is not Kind.ANY
         and keywords - _IMPLIED.get(type.kind, set()) == {"type"}
         and not isinstance(schema.get("items"), list)
+        and not (type.is_open and schema.get("additionalProperties", True) not in (True, {}))
         and type.members.keys() <= schema.get("properties", {}).keys()
     )
 

@@ -63,7 +63,9 @@ class _Walk:
         if lists := [shape.items for shape in shapes if shape.items]:
             return EventType(Kind.ARRAY, item=self._item(lists, above, depth))
         if members := self._members(shapes, choices, above, depth):
-            return EventType(Kind.RECORD, members=members)
+            is_open = {shape.is_open for shape in shapes} - {None} == {True}
+            defaults = {name: value for shape in shapes for name, value in shape.defaults.items()}
+            return EventType(Kind.RECORD, members=members, is_open=is_open, defaults=defaults)
         if maps := [shape.values for shape in shapes if shape.values]:
             return EventType(Kind.MAP, item=self._item(maps, above, depth))
         return min((_scalar(shape) for shape in shapes if shape.types or shape.scalar), key=_width)

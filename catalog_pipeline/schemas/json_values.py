@@ -77,7 +77,8 @@ def json_view(type: EventType, spellings: Mapping[Kind, Convert] = SPELLINGS) ->
         return _any_view({cls: spellings[kind] for cls, kind in KINDS.items() if kind in spellings})
     if type.kind is Kind.RECORD:
         views = [(name, json_view(member, spellings)) for name, member in type.members.items()]
-        return _record_view([(name, view) for name, view in views if view is not unchanged])
+        listed = _record_view([(name, view) for name, view in views if view is not unchanged])
+        return _open_view(type, listed, json_view(EventType(Kind.ANY), spellings)) if type.is_open else listed
     if type.item is None:
         spell = spellings.get(type.kind)
         return (lambda value: None if value is None else spell(value)) if spell else unchanged
@@ -98,6 +99,17 @@ def _record_view(views: list[tuple[str, Convert]]) -> Convert:
         return value
 
     return view if views else unchanged
+
+
+def _open_view(type: EventType, listed: Convert, further: Convert) -> Convert:
+    names = type.members.keys()
+
+    def view(value: Any) -> Any:
+        if (value := listed(value)) and not value.keys() <= names:
+            return {name: each if name in names else further(each) for name, each in value.items()}
+        return value
+
+    return view
 
 
 def _any_view(spellings: Mapping[type, Convert]) -> Convert:

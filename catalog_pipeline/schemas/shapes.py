@@ -35,6 +35,8 @@ class Shape:
     symbols: list[Any] = field(default_factory=list)
     node: Any = None  # of a member: its definition, as the JSON that column mappings see
     scalar: EventType | None = None  # where it has no members or items: its exact type, for typed events
+    is_open: bool | None = None  # whether it may have members beside these, if it says
+    defaults: dict[str, Any] = field(default_factory=dict)  # of members, as values of typed events
 
 
 @dataclass(slots=True)

@@ -3,9 +3,10 @@
 import json
 import posixpath
 from collections import deque
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.parsing import Read
 from catalog_pipeline.schemas.shapes import TOO_DEEP
@@ -13,9 +14,28 @@ from catalog_pipeline.schemas.shapes import TOO_DEEP
 MAX_SCHEMA_BYTES = 8 << 20
 
 
+def read_stream(stream: BinaryIO) -> bytes:
+    """Never much more than a schema may have."""
+    return _within_limit(stream.read(MAX_SCHEMA_BYTES + 1))
+
+
+def read_file(name: str | Path) -> bytes | None:
+    """The `Read` for local files."""
+    if not Path(name).is_file():
+        return None
+    try:
+        with Path(name).open("rb") as stream:
+            return read_stream(stream)
+    except OSError as error:
+        raise InputError(safe_message(error)) from None
+
+
 def read_bytes(path: str, read: Read) -> bytes | None:
-    content = read(path)
-    if content is not None and len(content) > MAX_SCHEMA_BYTES:
+    return (content := read(path)) and _within_limit(content)
+
+
+def _within_limit(content: bytes) -> bytes:
+    if len(content) > MAX_SCHEMA_BYTES:
         raise InputError(f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB")
     return content
 

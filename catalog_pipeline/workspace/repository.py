@@ -13,7 +13,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.registries.topics import binding_for, by_precedence, matcher
 from catalog_pipeline.schemas.parsing import load_schema, parse
-from catalog_pipeline.schemas.texts import MAX_SCHEMA_BYTES
+from catalog_pipeline.schemas.texts import read_file
 from catalog_pipeline.store.repository import Binding, Generation, Registered, StoredSchemas, Summary
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -65,7 +65,7 @@ class Repository:
         if not file.is_file():
             raise ConfigError(f"{file} is not a file")
         try:
-            schema = load_schema(file.absolute().as_posix(), _read_file)
+            schema = load_schema(file.absolute().as_posix(), read_file)
             return self.register(name, replace(schema, message=message or schema.message), format, author)
         except InputError as error:
             raise InputError(f"{file.name}: {error}") from None
@@ -177,10 +177,3 @@ def _payload_format(schema: Schema | None, given: str | None) -> str:
                 f"{format} payloads need a schema in {codec.language}, not in {schema.language}"
             )
     return format
-
-
-def _read_file(path: str) -> bytes | None:
-    if not Path(path).is_file():
-        return None
-    with Path(path).open("rb") as stream:
-        return stream.read(MAX_SCHEMA_BYTES + 1)

@@ -74,7 +74,10 @@ def test_invalid_input_goes_to_a_private_dead_letter_file(capsys):
 
 @pytest.mark.parametrize(
     ("bad", "message"),
-    [({"n": 2**40}, "n: is out of the range"), ({"n": 1, "more": "x"}, "more: is not in the schema")],
+    [
+        ({"n": 2**40}, "n: is out of the range"),
+        ({"n": 1, "more": "x"}, "more: is not in the target's schema"),
+    ],
 )
 def test_a_value_that_would_not_survive_leaves_everything_as_it_was(capsys, bad, message):
     Path("out.avro").write_text("yesterday")
@@ -159,6 +162,7 @@ def test_a_kept_schema_can_be_kept_again(suffix):
         (["in.pb", "out.json"], "does not describe itself"),
         (["in.jsonl", "out.json", "--schema", "none.avsc"], "does not exist"),
         (["in.jsonl", "out.json", "--schema", "bad.avsc"], "bad.avsc: not a valid Avro schema"),
+        (["in.jsonl", "out.json", "--schema", "avro.json"], "end in .avsc"),
         (["in.jsonl", "out.json", "--from", "jsno"], "did you mean 'json"),
         (["in.jsonl", "out.json", "--where", "m = 1"], "where: there is no field m"),
         (["in.jsonl", "out.json", "--transform", "s.json"], "give a list of transforms"),
@@ -168,6 +172,7 @@ def test_a_kept_schema_can_be_kept_again(suffix):
 )
 def test_a_wrong_call_says_why_and_writes_nothing(capsys, arguments, message):
     given = {"in.jsonl": '{"n": 1}', "in.pb": "", "s.json": '{"type": "object"}', "bad.avsc": '{"type": "x"}'}
+    given["avro.json"] = '{"type": "record", "name": "Row", "fields": []}'
     write(".", {**given, "folder.json/a": ""})
     before = files()
     result = run_command(capsys, "convert", *arguments)

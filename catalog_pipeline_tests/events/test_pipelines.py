@@ -27,6 +27,16 @@ def test_the_core_takes_batches_to_batches():
     assert pipeline.filtered == 1
 
 
+def test_an_input_takes_settings(project):
+    run(
+        project,
+        {"a.csv": "bolt,nut\n"},
+        input={"path": "in/*", "read": {"header": False}},
+        output="out.jsonl",
+    )
+    assert lines(project.root / "out.jsonl") == [{"column1": "bolt", "column2": "nut"}]
+
+
 def test_files_of_differing_types_go_into_one_output_and_values_stay_out_of_the_outcome(project):
     files = {
         "a.jsonl": '{"n": 1, "part": "bolt"}\n{"n": 0, "part": "nut"}\n',

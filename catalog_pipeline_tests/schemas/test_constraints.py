@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 from jsonschema import Draft202012Validator
 
+from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.json.codec import JsonLinesCodec
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
@@ -112,7 +113,10 @@ def test_nothing_is_fetched():
 
 
 def test_a_member_that_is_allowed_but_not_listed_does_not_vanish():
-    assert reasons(holding({"type": "integer"}), {"v": 1, "w": 2}) == [
+    schema = schema_of(holding({"type": "integer"}))
+    codec = JsonLinesCodec(event_type(schema), schema, ReadOptions(lambda _: False))
+    assert codec.encode(codec.decode(b'{"v": 1, "w": 2}')) == b'{"v":1,"w":2}'
+    assert reasons(holding({"type": "integer"}, additionalProperties=False), {"v": 1, "w": 2}) == [
         "1: w: is not in the schema, so it would be lost"
     ]
 

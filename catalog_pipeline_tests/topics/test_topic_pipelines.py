@@ -89,13 +89,13 @@ def test_a_run_stops_at_the_end_offsets_of_its_start(kafka, monkeypatch):
 def test_all_versions_of_a_schema_pass(kafka, project):
     send(kafka, 1)
     newer = record("Order", "email", n="long")
-    newer["fields"].append({"name": "shop", "type": "string", "default": ""})
+    newer["fields"].append({"name": "shop", "type": "string", "default": "web"})
     kafka.send("orders", {**orders(2)[0], "shop": "north"}, serializer=kafka.avro(newer))
     send(kafka, 3)
-    first = run(kafka, "out/orders.parquet", {"max_messages": 1}, where="shop IS NULL OR shop = 'north'")
+    first = run(kafka, "out/orders.parquet", {"max_messages": 1}, where="shop IN ('web', 'north')")
     second = run(kafka, "out/orders.parquet")
     found = [row for each in (first, second) for row in pq.read_table(each["output"]["file"]).to_pylist()]
-    assert [(row["n"], row["shop"]) for row in found] == [(1, None), (2, "north"), (3, None)]
+    assert [(row["n"], row["shop"]) for row in found] == [(1, "web"), (2, "north"), (3, "web")]
 
 
 @pytest.mark.parametrize("written", ["avro", "json", "protobuf"])

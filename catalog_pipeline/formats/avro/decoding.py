@@ -11,12 +11,12 @@ from functools import cached_property
 from textwrap import indent
 from typing import Any
 
-from catalog_pipeline.formats.avro.logical import logical_of
 from catalog_pipeline.formats.avro.resolving import Resolved
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.logical import logical_of
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import TOO_DEEP
 

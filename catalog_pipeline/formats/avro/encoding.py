@@ -11,11 +11,11 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from catalog_pipeline.formats.avro.container import encode_long
-from catalog_pipeline.formats.avro.logical import logical_of
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.logical import logical_of
 from catalog_pipeline.schemas.conforming import below, conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import KINDS

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from catalog_pipeline.formats.avro.logical import logical_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.defaults import defaults_of
 
 _TEXT = {"string", "bytes"}
 _PROMOTIONS = {
@@ -16,7 +16,6 @@ _PROMOTIONS = {
     "string": ("bytes",),
     "bytes": ("string",),
 }
-_DEFAULT_FAULTS = (InputError, LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
 @dataclass(eq=False, repr=False)
@@ -65,20 +64,18 @@ class Resolver:
     def _record(self, writer: AvroType, reader: AvroType, path: FieldPath) -> Resolved:
         self._records[writer, reader] = made = Resolved("record", fields=dict(writer.fields))
         written = {own: name for name, own in writer.own_names.items()} | {n: n for n in writer.fields}
+        defaults = defaults_of(reader)
         for definition, own in zip(reader.definition["fields"], reader.own_names.values(), strict=True):
             wanted = reader.fields[definition["name"]]
             known = [written[name] for name in (own, *_names(definition)) if name in written]
             if found := next((name for name in known if name not in made.names), None):
                 made.names[found] = own
                 made.fields[found] = self.resolve(writer.fields[found], wanted, (*path, own))
-                continue
-            try:
-                made.defaults[own] = _default(definition["default"], wanted)
-            except _DEFAULT_FAULTS:
+            elif own in defaults:
+                made.defaults[own] = defaults[own]
+            else:
                 place = show_path((*path, own))
-                raise InputError(
-                    f"{place}: the file has no such field, and it has no valid default"
-                ) from None
+                raise InputError(f"{place}: the file has no such field, and it has no valid default")
         self.dropped += [(*path, name) for name in writer.fields if name not in made.names]
         return made
 
@@ -93,25 +90,3 @@ def _likeness(writer: AvroType, reader: AvroType) -> tuple[bool, bool, bool]:
     short = {name.rpartition(".")[2] for name in _names(reader.definition)}
     promoted = reader.kind in _PROMOTIONS.get(writer.kind, ())
     return writer.kind == reader.kind, writer.name.rpartition(".")[2] in short, promoted
-
-
-def _default(value: Any, avro: AvroType) -> Any:
-    """From the JSON that a schema spells it in."""
-    match None if value is None else avro.kind:
-        case None:
-            return None
-        case "union":
-            return _default(value, next((each for each in avro.inner if each.kind != "null"), avro.inner[0]))
-        case "record":
-            given = {each["name"]: each.get("default") for each in avro.definition["fields"]} | value
-            return {own: _default(given[name], avro.fields[name]) for name, own in avro.own_names.items()}
-        case "array":
-            return [_default(item, avro.inner[0]) for item in value]
-        case "map":
-            return {key: _default(item, avro.inner[0]) for key, item in value.items()}
-        case "enum":
-            return avro.own_names[value]
-        case "bytes" | "fixed":
-            value = value.encode("latin-1")
-    logical = logical_of(avro)
-    return logical.read(value) if logical else value

@@ -15,9 +15,15 @@ from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.csv.cells import cells_of
 from catalog_pipeline.formats.csv.codec_columns import ColumnReader
 from catalog_pipeline.formats.csv.codec_lines import NULL_ROW, LineWriter
-from catalog_pipeline.formats.csv.codec_table import Table, column_names, each_chunk, matched
+from catalog_pipeline.formats.csv.codec_table import (
+    EventReader,
+    Table,
+    column_names,
+    each_chunk,
+    holds_words,
+    matched,
+)
 from catalog_pipeline.formats.csv.dialect import sniff
-from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.batches import (
     TableEvents,
@@ -51,27 +57,19 @@ class CsvCodec(Codec):
 
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         super().__init__(type, schema, options)
-        self._fields = columns_of(type)
+        self._fields = columns_of(self.type)
         self._settings = CsvSettings.parse(options.settings)
         self._constraints = None
         if schema:
             from catalog_pipeline.schemas.constraints import Constraints
 
-            self._constraints = Constraints(schema, type)
+            self._constraints = Constraints(schema, self.type)
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        fits: dict[str, Fit] = {}
-
-        def look(chunk: Chunk) -> dict[str, Fit]:
-            known = {name: fits.get(name, Fit()) for name in column_names(chunk)}
-            return {
-                name: fit if fit.is_text else fit_of(chunk.column((name,))) for name, fit in known.items()
-            }
-
-        for found in each_chunk(CsvReader(opener, options), look):
-            fits |= {name: fits.get(name, Fit()) & fit for name, fit in found.items()}
-        members = {name: fit.type() for name, fit in fits.items()}
+        members = _column_types(reader := EventReader(opener, options))
+        if reader.has_totals and holds_words(first := next(iter(members.values()))):
+            members = _column_types(EventReader(opener, options, first))
         return EventType(Kind.RECORD, members=members), None
 
     def decode(self, payload: bytes) -> Any:
@@ -109,6 +107,8 @@ class CsvCodec(Codec):
             first += rows.size
         for warning in reader.warnings:
             self._warn(warning)
+        if reader.repeated_headers:
+            self._warn(f"{reader.repeated_headers:,} row(s) repeat the header, and are no events")
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         if self._fields and self._settings.header is not False:
@@ -197,6 +197,18 @@ class CsvCodec(Codec):
         if self._constraints is None or self._constraints.quick is None:
             return events
         return ValueEvents(self.type, *each_value(events, self._constraints.fitted, reject))
+
+
+def _column_types(reader: EventReader) -> dict[str, EventType]:
+    fits: dict[str, Fit] = {}
+
+    def look(chunk: Chunk) -> dict[str, Fit]:
+        known = {name: fits.get(name, Fit()) for name in column_names(chunk)}
+        return {name: fit if fit.is_text else fit_of(chunk.column((name,))) for name, fit in known.items()}
+
+    for found in each_chunk(reader, look):
+        fits |= {name: fits.get(name, Fit()) & fit for name, fit in found.items()}
+    return {name: fit.type() for name, fit in fits.items()}
 
 
 def _unmarked(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:

@@ -7,8 +7,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.csv.codec import CsvCodec
-from catalog_pipeline.formats.csv.codec_table import column_names
-from catalog_pipeline.formats.csv.reader import CsvReader
+from catalog_pipeline.formats.csv.codec_table import EventReader, column_names
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.types import EventType, Kind
@@ -37,5 +36,5 @@ class GuessingCsvCodec(CsvCodec):
 
 
 def _first_fits(opener: Opener, options: ReadOptions) -> dict[str, Fit]:
-    chunk = next(CsvReader(opener, replace(options, chunk_records=_FIRST_ROWS)).chunks())
+    chunk = next(EventReader(opener, replace(options, chunk_records=_FIRST_ROWS)).chunks())
     return {name: fit_of(chunk.column((name,))) for name in column_names(chunk)}

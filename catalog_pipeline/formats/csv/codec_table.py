@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import TypeVar
 
 import pyarrow as pa
@@ -12,14 +13,51 @@ import pyarrow as pa
 from catalog_pipeline.formats.arrow.names import unique_names
 from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
 from catalog_pipeline.formats.csv.reader import CsvReader
+from catalog_pipeline.formats.csv.rows import Rows
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
-from catalog_pipeline.model.types import EventType
+from catalog_pipeline.model.types import EventType, Kind
 
 Result = TypeVar("Result")
 
 _THREADS = 2  # more would only wait for the one that finds the rows
 _SURVEY_ROWS = 2048
+_WORDY = (Kind.STRING, Kind.ENUM, Kind.BYTES, Kind.ANY)
+
+
+class EventReader(CsvReader):
+    """A masked copy keeps whatever is no record, but a conversion loses it. So less is passed over here.
+
+    `first` is the type of the first column, if that is known. Where it holds words, `Total` is one of them.
+    """
+
+    def __init__(self, opener: Opener, options: ReadOptions, first: EventType | None = None) -> None:
+        super().__init__(opener, options)
+        self._keeps_totals = holds_words(first)
+        self.has_totals = False  # full rows right below the table that look like a footer
+
+    def _is_binary(self, start: bytes) -> bool:
+        """Below a header of text, the cells may hold anything."""
+        return super()._is_binary(start) and super()._is_binary(start.partition(b"\n")[0])
+
+    def _guess_footer(self, rows: Rows, tail: list[int]) -> int:
+        footer = tail[len(tail) - super()._guess_footer(rows, tail) :]
+        width = self._layout.width
+        totals = list(
+            takewhile(lambda row: rows.widths[row] >= width and not rows.follows_blank(row), footer)
+        )
+        self.has_totals = bool(totals)
+        if not (totals and self._keeps_totals):
+            return len(footer)
+        self.warnings.append(
+            f"{len(totals)} row(s) at the end look like a footer, but fit the table and are read as events; "
+            "set `footer_rows` if that is wrong"
+        )
+        return len(footer) - len(totals)
+
+
+def holds_words(type: EventType | None) -> bool:
+    return type is not None and type.kind in _WORDY
 
 
 def column_names(chunk: Chunk) -> list[str]:
@@ -62,6 +100,7 @@ class Table:
         # Columns without a name show only once they hold a value.
         places = enumerate(fields, 1)
         self.columns = {name: name for at, name in places if name == f"column{at}"} | self.columns
+        self._first = next((fields[name] for name, own in self.columns.items() if [own] == names[:1]), None)
         self.absent = [name for name in fields if name not in self.columns]
         required = [show_path((name,)) for name in self.absent if not fields[name].nullable]
         if fields and not self.columns:
@@ -71,14 +110,14 @@ class Table:
         if required:
             raise InputError(f"the header has no column for these required fields: {', '.join(required)}")
 
-    def reader(self) -> CsvReader:
-        return CsvReader(self._opener, self._options)
+    def reader(self, chunk_records: int | None = None) -> EventReader:
+        options = replace(self._options, chunk_records=chunk_records or self._options.chunk_records)
+        return EventReader(self._opener, options, self._first)
 
     def survey(self, field: str) -> Iterator[pa.Array]:
         """One column, in small pieces, since the first mostly tells enough."""
         path = (self.columns[field],)
-        reader = CsvReader(self._opener, replace(self._options, chunk_records=_SURVEY_ROWS))
-        return (chunk.column(path) for chunk in reader.chunks() if path in chunk.leaves())
+        return (chunk.column(path) for chunk in self.reader(_SURVEY_ROWS).chunks() if path in chunk.leaves())
 
     def _with_header_on_top(self, options: ReadOptions, fields: Collection[str]) -> ReadOptions | None:
         """A first row that names the fields is the header, however it and the rows below it look."""
@@ -92,5 +131,5 @@ class Table:
         return None
 
     def _first_look(self, options: ReadOptions) -> tuple[list[str], Mapping[str, object]]:
-        reader = CsvReader(self._opener, replace(options, chunk_records=_SURVEY_ROWS))
+        reader = EventReader(self._opener, replace(options, chunk_records=_SURVEY_ROWS))
         return column_names(next(reader.chunks())), {**options.settings, **reader.copy_settings()}

@@ -47,6 +47,7 @@ class CsvReader(Reader):
         self._sniffed: tuple[Encoding, Layout] | None = None
         self._footer_rows = self._settings.footer_rows
         self._records = self._line_ends = 0  # that `chunks` has met
+        self.repeated_headers = 0  # in the blocks that this process has scanned
 
     def chunks(self) -> Iterator[Chunk]:
         # Not in the generator: processes that share the chunks fork before they take the first.
@@ -99,7 +100,7 @@ class CsvReader(Reader):
         if complete and not text.strip(b",;| \t\r\n"):
             raise InputError("the file is empty")
         start = text[:_SAMPLE_BYTES].rstrip(b"\0\n")
-        if len(_CONTROL.findall(start)) > len(start) / 50 + (b"\n" in start):
+        if self._settings.encoding is None and self._is_binary(start):
             raise InputError(NOT_TEXT)
         many_lines = max(start.count(b"\n"), start.count(b"\r")) > 100 + (self._settings.skip_rows or 0)
         for sample in (text[:_SAMPLE_BYTES], text) if many_lines else (text,):
@@ -113,6 +114,9 @@ class CsvReader(Reader):
             line = len(text[: quote + 1].splitlines())
             raise InputError(f"line {line}: a quote is never closed; {_QUOTE_ADVICE}")
         raise InputError("the file is empty")
+
+    def _is_binary(self, start: bytes) -> bool:
+        return len(_CONTROL.findall(start)) > len(start) / 50 + (b"\n" in start)
 
     def _warn_of_guesses(self, encoding: Encoding, layout: Layout) -> None:
         if self._settings.encoding is None and not encoding.name.startswith("utf"):
@@ -175,6 +179,7 @@ class CsvReader(Reader):
             starts += (rows.ends[repeats] - len(layout.header)).tolist()
             notes[HEADER] = [(at + start, at + end) for at in starts for start, end in layout.personal]
         records = np.delete(records, repeats)
+        self.repeated_headers += len(repeats)
         if block.last:
             records, notes[FOOTER] = self._split_footer(block, records)
         return list(self._cut(block, records, notes))
@@ -202,9 +207,7 @@ class CsvReader(Reader):
         if self._settings.footer_rows is not None:
             length = min(self._settings.footer_rows, len(tail))
         else:
-            tail = tail[-_MAX_FOOTER_ROWS:]
-            after_blank = [row != tail[0] and rows.follows_blank(row) for row in tail]
-            length = footer_length(tail, partial(texts_of, rows), after_blank, self._layout.width)
+            length = self._guess_footer(rows, tail[-_MAX_FOOTER_ROWS:])
             if length and self._footer_rows is None:
                 self.warnings.append(
                     f"the last {length} row(s) are read as a footer; set `footer_rows` if that is wrong"
@@ -213,6 +216,10 @@ class CsvReader(Reader):
         records, footer = np.split(records, [len(records) - length])
         ends = rows.trimmed(rows.starts[footer], rows.ends[footer])
         return records, list(zip(rows.starts[footer].tolist(), ends.tolist(), strict=True))
+
+    def _guess_footer(self, rows: Rows, tail: list[int]) -> int:
+        after_blank = [row != tail[0] and rows.follows_blank(row) for row in tail]
+        return footer_length(tail, partial(texts_of, rows), after_blank, self._layout.width)
 
     def _cut(self, block: Block, records: Ints, notes: dict[FieldPath, list[Span]]) -> Iterator[CsvChunk]:
         step = self.options.chunk_records or _CHUNK_RECORDS

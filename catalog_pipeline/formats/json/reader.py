@@ -11,15 +11,13 @@ from typing import Any, BinaryIO, TextIO, cast
 
 import pyarrow as pa
 
-from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, probed
 from catalog_pipeline.formats.json.probe import HEAD_SIZE, Head, find_wrapper, samples
 from catalog_pipeline.formats.json.stream import Cursor, Splitter
 from catalog_pipeline.formats.json.text import DECODER, SEPARATOR, JsonChunk, Piece, escaped
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path, show_path
-
-_FILES_PROBED = 8
 
 
 class JsonReader(Reader):
@@ -34,7 +32,7 @@ class JsonReader(Reader):
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
         heads = []
-        for opener in files[:: len(files) // _FILES_PROBED + 1]:
+        for opener in probed(files):
             with suppress(InputError, OSError, EOFError):
                 heads.append(Head.parse(cls(opener, options)._head))
         if not any(head.documents for head in heads):

@@ -39,6 +39,7 @@ from catalog_pipeline.schemas.conforming import conformer
 from catalog_pipeline.schemas.conversions import refuse
 
 # Holds what the columns do not show: symbols, which text is JSON, and which nested fields are required.
+_STATED = ("kind", "nullable", "members", "item", "symbols", "precision", "scale", "zoned")  # of each type
 TYPE_KEY = b"catalog_pipeline.type"
 
 _BATCH_BYTES = 4 << 20
@@ -147,7 +148,7 @@ def _type_of(file: pq.ParquetFile) -> EventType:
 
 def _loaded(stated: dict[str, Any]) -> EventType:
     return replace(
-        EventType(**stated),
+        EventType(**{key: stated[key] for key in _STATED}),
         kind=Kind(stated["kind"]),
         members={name: _loaded(member) for name, member in stated["members"].items()},
         item=stated["item"] and _loaded(stated["item"]),
@@ -160,7 +161,8 @@ def _schema_of(type: EventType) -> pa.Schema:
     for name, each in columns.items():
         _check_storable(each, (name,))
     fields = [each.with_nullable(columns[each.name].nullable) for each in arrow_schema(type)]
-    return pa.schema(fields, {TYPE_KEY: json.dumps(asdict(type))})
+    stated = asdict(type, dict_factory=lambda pairs: {key: each for key, each in pairs if key in _STATED})
+    return pa.schema(fields, {TYPE_KEY: json.dumps(stated)})
 
 
 def _check_storable(type: EventType, path: FieldPath) -> None:

@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.protobuf import framing
-from catalog_pipeline.formats.protobuf.trees import Convert, Trees
+from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import InvalidEventError
@@ -21,7 +21,7 @@ from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
 from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, refuse
-from catalog_pipeline.schemas.json_values import TOO_DEEP, unchanged
+from catalog_pipeline.schemas.json_values import TOO_DEEP, Convert, unchanged
 from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
 from catalog_pipeline.schemas.protobuf.fields import SCALARS, integers, own_name, type_name
 

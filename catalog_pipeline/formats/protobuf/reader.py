@@ -17,13 +17,13 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.described import DescribedReader, marked
 from catalog_pipeline.formats.protobuf import framing
-from catalog_pipeline.formats.protobuf.trees import Convert, Trees
+from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, show_bytes
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.schemas.conversions import EPOCH
-from catalog_pipeline.schemas.json_values import shortest_float32, unchanged
+from catalog_pipeline.schemas.json_values import Convert, shortest_float32, unchanged
 from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
 from catalog_pipeline.schemas.protobuf.fields import integers, map_entry, type_name
 

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +9,9 @@ from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import KEY, VALUE
 from catalog_pipeline.schemas.conforming import below
 from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.json_values import Convert
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
 from catalog_pipeline.schemas.protobuf.fields import JSON_TYPES, TIMESTAMP, map_entry, members, wrapped
-
-Convert = Callable[[Any], Any]
 
 _EXACT_IN_FLOAT = 1 << 53
 

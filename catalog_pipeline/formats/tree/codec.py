@@ -9,7 +9,7 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.payloads import TOO_LONG
-from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model.batches import ValueEvents, each_value
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.schemas.conforming import conformer
@@ -86,10 +86,4 @@ class ValueCodec(Codec):
     def encoded(
         self, batch: Events, reject: OnReject, encode: Callable[[Any], bytes] | None = None
     ) -> list[bytes]:
-        payloads, encode = [], encode or self.encode
-        for position, value in zip(batch.positions, batch.values(), strict=True):
-            try:
-                payloads.append(encode(value))
-            except InvalidEventError as error:
-                reject(Reject(position, error, value))
-        return payloads
+        return each_value(batch, encode or self.encode, reject)[0]

@@ -20,6 +20,7 @@ class DescribedCodec(ValueCodec):
     """A subclass gives `dump` in place of `encode`."""
 
     language = Language.JSON
+    holds_unlisted = True
 
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         super().__init__(type, schema, options)

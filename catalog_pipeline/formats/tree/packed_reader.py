@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO, ClassVar, cast
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probed
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.tree.chunk import TreeChunk
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
@@ -13,8 +13,6 @@ from catalog_pipeline.formats.tree.opening import Opening
 from catalog_pipeline.formats.tree.packed import BLOCK_SIZE, Cutter, Mark, Syntax
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
-
-_FILES_PROBED = 8
 
 
 class PackedReader(Reader):
@@ -26,7 +24,7 @@ class PackedReader(Reader):
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
         heads = []
-        for opener in files[:: len(files) // _FILES_PROBED + 1]:
+        for opener in probed(files):
             with suppress(InputError, OSError, EOFError):
                 parts = next(cls(opener, options)._stretches(None), [])
                 heads.append([each.value for each in _opened(cls.syntax, parts, 1)])

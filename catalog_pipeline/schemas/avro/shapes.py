@@ -50,6 +50,7 @@ class _Shapes:
                 members = map(self._member, avro.definition["fields"], avro.fields.values())
                 shape.members = dict(zip(names, members, strict=True))
                 shape.required = set(names)
+                shape.defaults = _defaults(avro) if self._own_names else {}
         return shape
 
     def _member(self, definition: dict[str, Any], avro: AvroType) -> Shape:
@@ -65,6 +66,13 @@ class _Shapes:
         else:
             member.parts = [self.of(avro)]
         return member
+
+
+def _defaults(record: AvroType) -> dict[str, Any]:
+    """A member that is absent counts as null anyway."""
+    from catalog_pipeline.schemas.avro.defaults import defaults_of  # the catalog needs none of its imports
+
+    return {name: value for name, value in defaults_of(record).items() if value is not None}
 
 
 def _scalar(avro: AvroType) -> EventType | None:

@@ -55,7 +55,7 @@ def _defined(type: EventType) -> dict[str, Any]:
                 "type": "object",
                 "properties": {name: _subschema(member) for name, member in type.members.items()},
                 "required": [name for name, member in type.members.items() if not member.nullable],
-                "additionalProperties": False,
+                "additionalProperties": type.is_open,
             }
     assert type.item
     if type.kind is Kind.ARRAY:

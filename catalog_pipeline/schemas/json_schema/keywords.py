@@ -41,6 +41,8 @@ class KeywordError(Exception):
 
 
 def describe(shape: Shape, schema: dict[str, Any]) -> None:
+    if schema.get("type") == "record":
+        raise KeywordError("`record` is a type of Avro, whose schema files end in .avsc")
     if not names_types(schema.get("type", [])):
         raise KeywordError(f"a type is none of {', '.join(name for name in _TYPES if name != 'any')}")
     names = listed(schema.get("type"))
@@ -58,6 +60,7 @@ def describe(shape: Shape, schema: dict[str, Any]) -> None:
     types += [FieldType.MAP] if shape.values else []
     shape.types = [kind for kind in types if kind]
     shape.scalar = _scalar(shape, schema)
+    shape.is_open = schema.get("additionalProperties") is not False or "patternProperties" in schema
     description = schema.get("description") or schema.get("title")
     shape.description = description if isinstance(description, str) else None
     shape.annotations = {key: value for key, value in schema.items() if key not in _KEYWORDS}

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from catalog_pipeline.formats.registry import EVENT_FORMATS
+from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.workspace.config.kafka import check_topic
 from catalog_pipeline.workspace.config.section import Section, Timezone, checked
@@ -70,6 +71,7 @@ class OutputConfig(_End):
 class InputConfig(_End):
     """Its path may have wildcards."""
 
+    read: Annotated[dict[str, Any], AfterValidator(checked(read_settings))] = {}
     group: str | None = Field(default=None, min_length=1)  # under which a topic's offsets are saved
     max_messages: int | None = Field(default=None, ge=1)  # in one run
 
@@ -79,6 +81,8 @@ class InputConfig(_End):
             raise ValueError("give a schema or a topic, not both")
         if self.path and (self.group or self.max_messages):
             raise ValueError("'group' and 'max_messages' are for a Kafka topic")
+        if self.kafka and self.read:
+            raise ValueError("'read' is for files")
         return self
 
 

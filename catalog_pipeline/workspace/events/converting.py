@@ -1,6 +1,6 @@
 """`convert`: one file to another, through a pipeline."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -40,6 +40,7 @@ def convert(
     to_format: str | None = None,
     message: str | None = None,
     to_message: str | None = None,
+    read: Mapping[str, Any] | None = None,
     dead_letters: str | Path | None = None,
     config: str | Path | None = None,
     progress: Progress | None = None,
@@ -50,7 +51,7 @@ def convert(
     """
     surroundings, out = Surroundings(config), Path(output)
     format, suffix = choose_format(out, to_format, "--to")
-    described = describe(surroundings, schema, topic, from_format, message)
+    described = describe(surroundings, schema, topic, from_format, message, read)
     refuse_structure(described, format, bool(transform or to_schema))
     wanted = surroundings.schema(to_schema, to_message) if to_schema else None
     if wanted and message and not to_message:

@@ -1,11 +1,14 @@
 """How a call or a pipeline describes its input, and the schema that this leads to."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from catalog_pipeline.events.formats import RAW, choose_format
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.formats.registry import split_name
+from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType
@@ -22,10 +25,11 @@ class Described:
     message: str | None = None
     why_raw: str | None = None
     goal: EventType | None = None  # the output's type, if the events reach it untransformed
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of how its files are read
 
     def open(self, path: Path, surroundings: Surroundings, may_guess: bool = False) -> Source:
         format, suffix = choose_format(path, self.format, "--from", self.usual_format)
-        source = Source(path, format, suffix, self.schema, self.message, self.goal, may_guess)
+        source = Source(path, format, suffix, self.schema, self.message, self.goal, self.settings, may_guess)
         surroundings.files |= {each.resolve() for each in (path, source.schema_file) if each}
         surroundings.dataset = surroundings.dataset or split_name(path.name)[0]
         surroundings.declared = surroundings.declared or source.schema
@@ -38,15 +42,18 @@ def describe(
     topic: str | None = None,
     format: str | None = None,
     message: str | None = None,
+    read: Mapping[str, Any] | None = None,
 ) -> Described:
+    settings = read_settings(read or {})
     if schema is not None and topic is not None:
         raise ConfigError("give a schema or a topic, not both")
     if format and format.lower() == RAW:
         return Described(RAW, why_raw="the input's format is raw")
     if topic is None:
         found = surroundings.schema(schema, message) if schema is not None else None
-        return Described(format, schema=found, message=message)
+        return Described(format, schema=found, message=message, settings=settings)
     bound = surroundings.bound_to(topic)
     if bound is None:
         return Described(RAW, why_raw=f"no schema is bound to the topic {topic}")
-    return Described(format, bound[0], replace(bound[1], message=message or bound[1].message), message)
+    found = replace(bound[1], message=message or bound[1].message)
+    return Described(format, bound[0], found, message, settings=settings)

@@ -2,9 +2,10 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from catalog_pipeline.events.dead_letters import DeadLetters
 from catalog_pipeline.events.statistics import Measuring, Report
@@ -28,6 +29,7 @@ def statistics(
     transform: Transforms = None,
     format: str | None = None,
     message: str | None = None,
+    read: Mapping[str, Any] | None = None,
     fields: Sequence[str] = (),
     every: int | str | None = None,
     window: int | str | None = None,
@@ -42,7 +44,7 @@ def statistics(
     With `out`, the reports are written there as JSON Lines, and not returned.
     """
     surroundings, held = Surroundings(config), list[Report]()
-    described = describe(surroundings, schema, topic, format, message)
+    described = describe(surroundings, schema, topic, format, message, read)
     refuse_structure(described, None, bool(transform))
     source = described.open(Path(input), surroundings)
     pipeline = build_pipeline(described, source.type, surroundings, where, transform)

@@ -68,7 +68,9 @@ class _FileInput:
 
     def process(self) -> None:
         run, given = self._run, self._run.config.input
-        described = describe(run.surroundings, given.schema_, given.topic, given.format, given.message)
+        described = describe(
+            run.surroundings, given.schema_, given.topic, given.format, given.message, given.read
+        )
         if run.wanted and not run.config.transforms:
             described = replace(described, goal=type_of(run.wanted))
         sources = list(self._sources(described))

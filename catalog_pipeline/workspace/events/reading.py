@@ -1,6 +1,6 @@
 """Typed events for Python: those of a file, and single payloads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,13 @@ def read_events(
     transform: Transforms = None,
     format: str | None = None,
     message: str | None = None,
+    read: Mapping[str, Any] | None = None,
     on_reject: Callable[[Reject], None] | None = None,
     config: str | Path | None = None,
 ) -> Iterator[Event]:
     """Stream a file's events. An invalid one goes to `on_reject`, or else raises `InputError`."""
     surroundings = Surroundings(config)
-    described = describe(surroundings, schema, topic, format, message)
+    described = describe(surroundings, schema, topic, format, message, read)
     refuse_structure(described, None, bool(transform))
     source = described.open(Path(input), surroundings)
     pipeline = build_pipeline(described, source.type, surroundings, where, transform)

@@ -20,7 +20,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.schemas.parsing import SUFFIXES, load_schema
-from catalog_pipeline.schemas.texts import MAX_SCHEMA_BYTES
+from catalog_pipeline.schemas.texts import read_file
 from catalog_pipeline.store.subjects import StoredSchema
 
 LOCAL = "local"
@@ -53,7 +53,7 @@ def preview_files(mapping_file: Path, schema_file: Path) -> Json:
         raise ConfigError(f"{schema_file}: there is no such file")
     name = schema_file.name
     suffix = next((suffix for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
-    load = partial(load_schema, name, partial(_read, schema_file.parent))
+    load = partial(load_schema, name, lambda other: read_file(schema_file.parent / other))
     return _preview(mapping, load, name[: len(name) - len(suffix)])
 
 
@@ -72,10 +72,3 @@ def _preview(mapping: Mapping, load: Callable[[], Schema], name: str) -> Json:
     state(dataset, registry_type="confluent", lineage_version=1)
     apply_annotations(dataset, found, schema)
     return {"dataset": lineage_dataset(dataset, schema), "issues": found.issues}
-
-
-def _read(folder: Path, name: str) -> bytes | None:
-    if not (folder / name).is_file():
-        return None
-    with (folder / name).open("rb") as stream:
-        return stream.read(MAX_SCHEMA_BYTES + 1)

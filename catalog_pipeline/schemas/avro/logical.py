@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.types import AvroType
 from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, digits, refuse
 
 _LOCAL_EPOCH = EPOCH.replace(tzinfo=None)
