@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from catalog_pipeline.detect.findings import Span, without_overlaps
 from catalog_pipeline.detect.identifiers import CARD_ISSUERS, IBAN_COUNTRIES, find_emails, find_ibans
+from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -47,14 +48,14 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
     strays = Strays()
     if values.null_count == len(values):
         return strays
-    offsets, data = _buffers(values)
+    data = bytes_of(values)
     highest = data.max() if len(data) else 0
     if highest > 127 and _holds_any(data, _FIXED_SPACE_ENDS) and _anywhere(data, _FIXED_SPACE_IN_DIGITS):
         values = pc.replace_substring_regex(values, _FIXED_SPACE, " ")  # which moves no character
-        offsets, data = _buffers(values)
+        data = bytes_of(values)
     if highest > ord("9") and _holds_any(data, b"@%"):
         _search(strays, values, np.arange(len(values)), r"(?:@|%40)[^@\s]+\.", find_emails)
-    long = np.diff(offsets) >= _SSN_LENGTH
+    long = lengths_of(values) >= _SSN_LENGTH
     if long.any() and _anywhere(data, f"{_ANY_DIGITS}|{_ANY_IBAN}"):
         rows = np.flatnonzero(long)
         texts = _take(values, rows)
@@ -79,18 +80,11 @@ def cards_by_chance(cards: int, lookalikes: int) -> bool:
 
 def holds_any(values: pa.Array, marks: bytes) -> bool:
     """Whether any of these bytes is in a text column: far quicker to tell than a pattern is to search for."""
-    return len(values) > 0 and _holds_any(_buffers(values)[1], marks)
+    return _holds_any(bytes_of(values), marks)
 
 
 def _holds_any(data: NDArray[np.uint8], marks: bytes) -> bool:
     return any((data == mark).any() for mark in marks)
-
-
-def _buffers(values: pa.Array) -> tuple[Numbers, NDArray[np.uint8]]:
-    _, offsets, data = values.buffers()
-    width = np.int64 if pa.types.is_large_string(values.type) else np.int32
-    bounds = np.frombuffer(offsets, width, values.offset + len(values) + 1)[values.offset :].astype(np.int64)
-    return bounds, np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
 
 
 def _anywhere(data: NDArray[np.uint8], pattern: str) -> bool:
@@ -102,10 +96,7 @@ def _anywhere(data: NDArray[np.uint8], pattern: str) -> bool:
 
 
 def _take(values: pa.Array, rows: Numbers) -> pa.Array:
-    if len(rows) == len(values):
-        return values
-    # pa.array() would import pandas.
-    return values.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))
+    return values if len(rows) == len(values) else values.take(to_arrow(rows))
 
 
 def _matching(texts: pa.Array, pattern: str) -> Numbers:
@@ -136,7 +127,8 @@ class _DigitRuns:
     GAP = 2  # blank bytes before each text, so that a look at a run's neighbours stays in its own text
 
     def __init__(self, texts: pa.Array) -> None:
-        offsets, data = _buffers(pc.binary_replace_slice(texts, 0, 0, "\n" * self.GAP))
+        spaced = pc.binary_replace_slice(texts, 0, 0, "\n" * self.GAP)
+        offsets, data = offsets_of(spaced), bytes_of(spaced)
         self.offsets = offsets - offsets[0]
         self.data = np.concatenate([data, np.zeros(self.GAP, np.uint8)])
         digit = _is_digit(self.data)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, pieces
 from catalog_pipeline.model.columns import flags
 
 Flags = NDArray[np.bool_]
@@ -20,31 +21,18 @@ _FOUR_DIGITS = np.frombuffer(b"".join(b"%04d" % number for number in range(10_00
 
 def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
     """All the bytes, and where each value starts in them, followed by where the last one ends."""
-    if not len(texts):
-        return np.zeros(0, np.uint8), np.zeros(1, np.int32)
-    _, offset_buffer, data = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, texts.offset * 4)
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
-
-
-def from_buffers(data: Numbers, offsets: Numbers) -> pa.Array:
-    starts = pa.py_buffer(offsets.astype(np.int32, copy=False))
-    return pa.StringArray.from_buffers(len(offsets) - 1, starts, pa.py_buffer(np.ascontiguousarray(data)))
+    offsets = offsets_of(texts)
+    return bytes_of(texts), offsets - offsets[0]
 
 
 def from_rows(characters: Numbers) -> pa.Array:
     """A value for each row of a matrix of ASCII bytes."""
     count, width = characters.shape
-    return from_buffers(characters.ravel(), np.arange(count + 1) * width)
+    return pieces(characters.ravel(), np.arange(count + 1) * width)
 
 
 def code_points(data: Numbers) -> Numbers:
     return np.frombuffer(data.tobytes().decode().encode("utf-32-le"), "<u4")
-
-
-def lengths(texts: pa.Array) -> Numbers:
-    """In bytes."""
-    return np.diff(buffers(texts)[1])
 
 
 def matches(texts: pa.Array, pattern: str) -> Flags:
@@ -69,7 +57,7 @@ def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
     if width and np.all(widths == width) and numbers.max() < 10**width:
         return _fixed_width(numbers, width)
     digits = pa.array(numbers).cast(pa.string())
-    missing = np.maximum(widths - lengths(digits), 0)
+    missing = np.maximum(widths - lengths_of(digits), 0)
     return join(pc.binary_repeat("0", missing), digits) if missing.any() else digits
 
 

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
-from catalog_pipeline.masks.arrays import Numbers, digit_count, join, lengths, matches, to_digits
+from catalog_pipeline.masks.arrays import Numbers, digit_count, join, matches, to_digits
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.names import like_case
 from catalog_pipeline.model import dates
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 Move = Callable[[Numbers], Numbers]  # from days since 1970 to other days
@@ -118,7 +119,7 @@ def _respell(values: pa.Array, day_first: bool, move: Move) -> pa.Array:
         is_year, is_month, old_width = (
             found.year_place == place,
             found.month_place == place,
-            lengths(old[place]),
+            lengths_of(old[place]),
         )
         numbers = np.select([is_year, is_month], [np.where(old_width == 2, year % 100, year), month], day)
         new = to_digits(numbers, np.where(is_year, old_width, width))
@@ -133,7 +134,7 @@ def _respell(values: pa.Array, day_first: bool, move: Move) -> pa.Array:
 def _is_padded(old: list[pa.Array], separator: pa.Array, named: arrays.Flags) -> arrays.Flags:
     """Where a value such as 12/25/1988 does not say, numbers are padded and dates in words are not."""
     has_zero = np.any([flags(pc.starts_with(part, "0")) for part in old[:2]], axis=0)
-    has_single = np.any([lengths(part) == 1 for part in old], axis=0)
+    has_single = np.any([lengths_of(part) == 1 for part in old], axis=0)
     in_words = named & ~arrays.among(separator, ["", "-", "/"])
     return np.asarray(~has_single & (has_zero | ~in_words))
 
@@ -141,7 +142,7 @@ def _is_padded(old: list[pa.Array], separator: pa.Array, named: arrays.Flags) ->
 def _month_name(found: dates.SpelledDates, month: Numbers, old: pa.Array, after: pa.Array) -> pa.Array:
     spelling = np.maximum(found.month_name, 0) // 12 * 12
     # May is its own abbreviation, which is what it is in 04-May-88.
-    is_short = (spelling == 0) & (lengths(old) == 3) & arrays.among(after, ["", "-", "/"])
+    is_short = (spelling == 0) & (lengths_of(old) == 3) & arrays.among(after, ["", "-", "/"])
     spelling[is_short] = dates.MONTH_NAMES.index("jan")
     return like_case(pc.utf8_capitalize(pa.array(dates.MONTH_NAMES).take(spelling + month - 1)), old)
 
@@ -153,21 +154,21 @@ def _ordinal(after: pa.Array, day: Numbers) -> pa.Array:
 
 
 def _weekday(head: pa.Array, days: Numbers) -> pa.Array:
-    if not lengths(head).any():
+    if not lengths_of(head).any():
         return head
     before, word, after = pc.extract_regex(
         head, r"^(?P<before>\s*)(?P<word>[A-Za-z]*)(?P<after>.*)"
     ).flatten()
     name = pa.array(_WEEKDAYS).take(days % 7)
-    name = pc.if_else(lengths(word) > 3, name, pc.utf8_slice_codeunits(name, 0, 3))
-    return join(before, pc.if_else(lengths(word) > 0, like_case(name, word), ""), after)
+    name = pc.if_else(lengths_of(word) > 3, name, pc.utf8_slice_codeunits(name, 0, 3))
+    return join(before, pc.if_else(lengths_of(word) > 0, like_case(name, word), ""), after)
 
 
 def _numeric(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> pa.Array:
     """A year, else the digits of a date run together, else a count since an epoch."""
     digits = pc.ascii_ltrim(values, "-")
-    sizes, widths = arrays.to_numbers(digits, "uint64"), lengths(digits)
-    negative = widths < lengths(values)
+    sizes, widths = arrays.to_numbers(digits, "uint64"), lengths_of(digits)
+    negative = widths < lengths_of(values)
     todo = sizes < 2**63 - 400 * _DAY_IN_UNITS[19]
     numbers = np.where(todo, sizes, 0).astype(np.int64)
     new, fits = _counted(np.where(negative, -numbers, numbers), move)

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Flags, among, buffers, lengths
+from catalog_pipeline.masks.arrays import Flags, among, buffers
 from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 # Matched exactly, since Na, Nan and Null are names.
@@ -34,7 +35,7 @@ def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
     if (doubtful := found & ~plain).any():
         rest = values.filter(doubtful)
         found[doubtful] = (
-            lengths(pc.utf8_trim_whitespace(rest) if punctuation_counts else Layout(rest).symbols) > 0
+            lengths_of(pc.utf8_trim_whitespace(rest) if punctuation_counts else Layout(rest).symbols) > 0
         )
     return found & ~is_null_word(values)
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.masks import arrays, birth_dates, network, quantities
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import is_symbol, running_count, starts_character
+from catalog_pipeline.model.buffers import pieces
 from catalog_pipeline.model.fields import NUMERIC, Field, FieldType
 
 _STEPS = {"AGE": 10, "SALARY": 10_000}
@@ -62,4 +63,4 @@ def _cover(values: pa.Array, keep: int, from_end: bool, digit: str) -> pa.Array:
         covered = in_symbol & (counts[1:] > np.repeat(before + kept, sizes))
     covers = np.where((data >= ord("0")) & (data <= ord("9")), np.uint8(ord(digit)), np.uint8(ord("*")))
     stays = ~covered | first_byte
-    return arrays.from_buffers(np.where(covered, covers, data)[stays], running_count(stays)[offsets])
+    return pieces(np.where(covered, covers, data)[stays], running_count(stays)[offsets])

@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.masks import iban
 from catalog_pipeline.masks.alphabets import ASCII, Alphabets, digits_and, every_script
-from catalog_pipeline.masks.arrays import Flags, Numbers, buffers, code_points, from_buffers, groups
+from catalog_pipeline.masks.arrays import Flags, Numbers, buffers, code_points, groups
 from catalog_pipeline.masks.cipher import Cipher
 from catalog_pipeline.masks.permutation import permute_rows, walk
+from catalog_pipeline.model.buffers import pieces
 
 _WIDTHS = 16 << np.arange(28)
 _DIGITS = string.digits
@@ -46,7 +47,7 @@ def permute_codes(cipher: Cipher, symbols: pa.Array) -> pa.Array:
         codes = np.zeros(used.shape, np.uint32)
         codes[used] = characters[places]
         characters[places] = _by_kind(cipher, codes, sizes[rows])[used]
-    return from_buffers(np.frombuffer(characters.tobytes().decode("utf-32-le").encode(), np.uint8), offsets)
+    return pieces(np.frombuffer(characters.tobytes().decode("utf-32-le").encode(), np.uint8), offsets)
 
 
 def _by_kind(cipher: Cipher, codes: Numbers, sizes: Numbers) -> Numbers:

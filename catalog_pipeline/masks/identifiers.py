@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import checksums
-from catalog_pipeline.masks.arrays import amend, among, either, join, lengths, to_digits, to_numbers
+from catalog_pipeline.masks.arrays import amend, among, either, join, to_digits, to_numbers
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.checksums import Checksum
 from catalog_pipeline.masks.cipher import Cipher
@@ -15,6 +15,7 @@ from catalog_pipeline.masks.codes import permute_codes
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.numbers import MAX_DIGITS, permute_numbers
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 # Most nine-digit numbers are valid SSNs, so a value cannot say which country it is from.
@@ -39,7 +40,7 @@ def _mask(values: pa.Array, cipher: Cipher, nine_digits: Checksum | None) -> pa.
         is_number, layout.symbols, partial(_number, cipher, nine_digits), partial(permute_codes, cipher)
     )
     results = layout.fill(symbols)
-    if lengths(results).min() > _LONGEST_AVOIDED:
+    if lengths_of(results).min() > _LONGEST_AVOIDED:
         return results
     return amend(among(results, _AVOIDED), results, lambda some: _mask(some, cipher, nine_digits))
 
@@ -48,13 +49,13 @@ def _number(cipher: Cipher, nine_digits: Checksum | None, digits: pa.Array) -> p
     """Leading zeros belong to the layout, so that 02134 agrees with the integer 2134."""
 
     def short(some: pa.Array) -> pa.Array:
-        return to_digits(permute_numbers(cipher, to_numbers(some, "uint64"), nine_digits), lengths(some))
+        return to_digits(permute_numbers(cipher, to_numbers(some, "uint64"), nine_digits), lengths_of(some))
 
     def long(some: pa.Array) -> pa.Array:
         significant = pc.ascii_ltrim(some, "0")
-        zeros = pc.binary_repeat("0", lengths(some) - lengths(significant))
+        zeros = pc.binary_repeat("0", lengths_of(some) - lengths_of(significant))
         return join(zeros, permute_codes(cipher, significant))
 
-    if lengths(digits).max() <= MAX_DIGITS:
+    if lengths_of(digits).max() <= MAX_DIGITS:
         return short(digits)
-    return either(np.asarray(lengths(pc.ascii_ltrim(digits, "0")) <= MAX_DIGITS), digits, short, long)
+    return either(np.asarray(lengths_of(pc.ascii_ltrim(digits, "0")) <= MAX_DIGITS), digits, short, long)

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.masks.alphabets import every_script
-from catalog_pipeline.masks.arrays import Flags, Numbers, buffers, code_points, from_buffers
+from catalog_pipeline.masks.arrays import Flags, Numbers, buffers, code_points
+from catalog_pipeline.model.buffers import pieces
 
 _LOWER_CASE = np.uint8(0x20)
 
@@ -28,7 +29,7 @@ class Layout:
             self._case = _within(symbols, "a", 26) * _LOWER_CASE
             symbols = symbols ^ self._case
         # Each value's letters and digits, with a to z in upper case.
-        self.symbols = from_buffers(symbols, offsets)
+        self.symbols = pieces(symbols, offsets)
 
     def fill(self, symbols: pa.Array) -> pa.Array:
         """The values with other symbols: a letter for each letter, and a digit for each digit."""
@@ -36,10 +37,10 @@ class Layout:
         if self._case is not None:
             new = new | self._case
         if new.size == self._data.size:
-            return from_buffers(new, self._offsets)
+            return pieces(new, self._offsets)
         data = self._data.copy()
         data[self._places] = new.reshape(*data.shape[:-1], -1)
-        return from_buffers(data.ravel(), self._offsets)
+        return pieces(data.ravel(), self._offsets)
 
 
 def running_count(marks: Flags) -> Numbers:

@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
-from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers, digit_count, lengths
+from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers, digit_count
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.numbers import MAX_DIGITS, permute_between
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 _LOCAL = 10**7
@@ -58,7 +59,7 @@ def mask_phone(values: pa.Array, context: Context) -> pa.Array:
 
 def _plain(values: pa.Array, context: Context) -> pa.Array:
     layout = Layout(values)
-    widths = lengths(layout.symbols)
+    widths = lengths_of(layout.symbols)
     fits = flags(pc.ascii_is_decimal(layout.symbols)) & (widths <= MAX_DIGITS)
     if fits.all():
         numbers = arrays.to_numbers(layout.symbols, "uint64")

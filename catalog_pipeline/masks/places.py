@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import pools
-from catalog_pipeline.masks.arrays import join, lengths, only, per_distinct, to_digits
+from catalog_pipeline.masks.arrays import join, only, per_distinct, to_digits
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.names import has_letter, like_case
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 
@@ -31,7 +32,7 @@ def mask_street(values: pa.Array, context: Context) -> pa.Array:
 
         def spell(step: int) -> pa.Array:
             before, number, after = templates.take(below(words[:, 0] + step, len(templates))).flatten()
-            widths = np.minimum(lengths(number), 4)
+            widths = np.minimum(lengths_of(number), 4)
             low = 10 ** np.maximum(widths - 1, 0)
             number = pc.if_else(widths > 0, to_digits(low + below(words[:, 1], 9 * low)), "")
             return like_case(join(before, number, after), addresses)

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
-from catalog_pipeline.masks.arrays import Numbers, digit_count, join, lengths, to_digits, to_numbers
+from catalog_pipeline.masks.arrays import Numbers, digit_count, join, to_digits, to_numbers
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
+from catalog_pipeline.model.buffers import lengths_of
 
 _UNIT = r"(?:\p{Sc}|R\$|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|[kK]|years?|yrs?)?"
 _DECIMALS = 15
@@ -64,7 +65,7 @@ def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
 
     def replace(parts: pa.Array) -> pa.Array:
         head, whole, point, fraction, tail = parts.flatten()
-        degrees, decimals = to_numbers(whole), lengths(fraction).astype(np.int64)
+        degrees, decimals = to_numbers(whole), lengths_of(fraction).astype(np.int64)
         old = degrees * _DEGREE + to_numbers(pc.ascii_rpad(fraction, _DECIMALS, "0"))
         # Keyed on five decimals, so that 32-bit and 64-bit spellings mostly move alike.
         words = context.cipher("coordinate").of_numbers((old + 5 * 10**9) // 10**10)
@@ -74,7 +75,7 @@ def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
         part = np.searchsorted(cuts, old, side="right")
         new = _either_way(old, distance, words[:, 1], np.maximum(cuts[part - 1], 1), cuts[part])
         new_fraction = pc.if_else(decimals > 0, to_digits(new % _DEGREE // unit, decimals), "")
-        texts = join(head, to_digits(new // _DEGREE, lengths(whole)), point, new_fraction, tail)
+        texts = join(head, to_digits(new // _DEGREE, lengths_of(whole)), point, new_fraction, tail)
         return arrays.null_unless(old <= 180 * _DEGREE, texts)
 
     return _each_coordinate(values, replace)
@@ -113,10 +114,10 @@ def _nudge(
         low, high = high // 10, np.where(old < 2**31, np.minimum(high, 2**31), high)
         new = _either_way(old, distance(old, words[:, 0]), words[:, 1], low, high)
         # A fraction could single a person out, so it is drawn anew, unless it is zero.
-        decimals = lengths(fraction).astype(np.int64)
+        decimals = lengths_of(fraction).astype(np.int64)
         cents = to_digits(below(words[:, 1] >> 1, 10**decimals), decimals)
-        cents = pc.if_else(lengths(pc.ascii_ltrim(fraction, "0")) > 0, cents, fraction)
-        return join(head, layout.fill(to_digits(new, lengths(layout.symbols))), point, cents, tail)
+        cents = pc.if_else(lengths_of(pc.ascii_ltrim(fraction, "0")) > 0, cents, fraction)
+        return join(head, layout.fill(to_digits(new, lengths_of(layout.symbols))), point, cents, tail)
 
     return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
 

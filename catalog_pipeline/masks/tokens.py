@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays, pools
-from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, lengths, matches, only
+from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, matches, only
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import flags
 
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # by byte
@@ -49,7 +50,7 @@ def mask_pin(values: pa.Array, context: Context) -> pa.Array:
 
     def replace(parts: pa.Array) -> pa.Array:
         sign, digits = parts.flatten()
-        numbers, low = arrays.to_numbers(digits), 10 ** (lengths(digits).astype(np.int64) - 1)
+        numbers, low = arrays.to_numbers(digits), 10 ** (lengths_of(digits).astype(np.int64) - 1)
         # Ten digits stay within 32 bits.
         size = np.where(low == 10**9, low, 9 * low)
         new = below(context.cipher("pin").of_numbers(numbers)[:, 0], size)

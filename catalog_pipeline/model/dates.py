@@ -83,23 +83,6 @@ def has_time(values: pa.Array) -> bool:
     return bool(pc.any(pc.match_substring_regex(values, r"\d:\d\d")).as_py())
 
 
-def day_comes_first(values: pa.Array) -> bool | None:
-    """Whether `04/07/1988` is in July here. None when the column does not settle it, or says both."""
-    if _parse_iso(values) is not None:
-        return False
-    by_day, by_month = split_dates(values, True), split_dates(values, False)
-    differs = by_day.month_place != by_month.month_place
-    only_day = (differs & by_day.valid & ~by_month.valid).any()
-    only_month = (differs & by_month.valid & ~by_day.valid).any()
-    if only_day != only_month:
-        return bool(only_day)
-    if only_day or (by_day.valid & (by_day.days != by_month.days)).any():
-        return None
-    return bool(
-        (by_day.valid & (by_day.month_name < 0) & (by_day.year_place == 2)).any() and not differs.any()
-    )
-
-
 def split_dates(values: pa.Array, day_first: bool) -> SpelledDates:
     matches = pc.extract_regex(values, _DATE)
     rows = np.flatnonzero(flags(matches.is_valid()))

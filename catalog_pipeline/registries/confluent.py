@@ -109,9 +109,6 @@ class ConfluentRegistry(PolledRegistry):
             self._schemas[context, id] = resolve(found, context, self._referenced)
         return self._schemas[context, id]
 
-    def schema_by_guid(self, guid: UUID | str, subject: str = "") -> Schema:
-        return self.schema_by_id(UUID(str(guid)), subject)
-
     def register(self, subject: str, schema: Schema) -> int:
         """Gives its id, also if it was there already. Each reference becomes a subject of its own name."""
         if schema.language not in LANGUAGES:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.model.dates import day_comes_first, has_time, parse_timestamps
+from catalog_pipeline.model.dates import has_time, parse_timestamps
 
 
 def column(*values):
@@ -62,23 +62,6 @@ def test_what_is_no_date_is_null(text):
 
 def test_order_of_day_and_month():
     assert parse("04/07/1988", "07/23/1988", day_first=True) == [datetime(1988, 7, 4), None]
-
-
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        (["04/07/1988", "23/07/1988"], True),
-        (["04/07/1988", "07/23/1988"], False),
-        (["04/07/1988"], None),
-        (["23/07/1988", "07/23/1988"], None),
-        (["04.07.1988"], True),
-        (["1988-07-04", None], False),
-        (["4 July 1988", "soon"], False),
-        ([], False),
-    ],
-)
-def test_a_column_settles_its_order(values, expected):
-    assert day_comes_first(column(*values)) is expected
 
 
 def test_has_time():

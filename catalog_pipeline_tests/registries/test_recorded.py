@@ -2,6 +2,7 @@
 
 import json
 import re
+from uuid import UUID
 
 import pytest
 import requests
@@ -82,4 +83,4 @@ def test_the_client_reads_karapace_s_own_replies(project, exchanges, monkeypatch
         with pytest.raises(InputError):
             catalog.registry.schema_by_id(9999)
         with pytest.raises(InputError):
-            catalog.registry.schema_by_guid("0" * 32)
+            catalog.registry.schema_by_id(UUID(int=0))

@@ -104,7 +104,7 @@ def test_their_guid_in_a_header_is_read(ours, theirs):
     payload = AvroSerializer(theirs, json.dumps(ORDER), conf=conf)({"id": "7"}, context)
     found = unframe(payload, ours.schema_by_id, context.headers, KEY_HEADER)
     assert isinstance(found.id, UUID)
-    assert (found.body, found.schema) == (payload, ours.schema_by_guid(str(found.id)))
+    assert (found.body, found.schema) == (payload, ours.schema_by_id(found.id))
     assert json.loads(found.schema.text)["name"] == "Order"
 
 

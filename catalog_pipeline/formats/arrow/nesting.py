@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from catalog_pipeline.formats.arrow.buffers import Flags, Ints, to_arrow, to_flags
 from catalog_pipeline.formats.arrow.text import from_text, to_text
 from catalog_pipeline.formats.arrow.tree import Route, field_type, is_list, is_wrapper
+from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from catalog_pipeline.formats.arrow.buffers import any_of, bytes_of, pieces, to_arrow, to_flags
 from catalog_pipeline.formats.arrow.times import parse_times, time_texts
 from catalog_pipeline.formats.arrow.tree import field_type
+from catalog_pipeline.model.buffers import any_of, bytes_of, pieces, to_arrow, to_flags
 from catalog_pipeline.model.fields import FieldType, placeholder
 
 _TIMES = (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from catalog_pipeline.formats.arrow.buffers import Flags, Ints, to_arrow, to_flags
+from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
 
 _DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _DAY = 86_400

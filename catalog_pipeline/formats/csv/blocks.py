@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalog_pipeline.formats.arrow.buffers import Bytes
 from catalog_pipeline.formats.csv.cells import CsvChunk
 from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.formats.lazy import LazyChunk
+from catalog_pipeline.model.buffers import Bytes
 
 FOOTER_BYTES = 16 << 10  # a footer lies within these
 _MOST_NOTED = 1 << 16  # blocks; any further ones are scanned by every process

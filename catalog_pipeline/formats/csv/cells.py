@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.arrow.buffers import (
+from catalog_pipeline.formats.base import SharedChunk
+from catalog_pipeline.formats.csv.rows import Dialect, Rows
+from catalog_pipeline.model.buffers import (
     Bytes,
     Flags,
     Ints,
@@ -23,8 +25,6 @@ from catalog_pipeline.formats.arrow.buffers import (
     to_flags,
     windows,
 )
-from catalog_pipeline.formats.base import SharedChunk
-from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
 

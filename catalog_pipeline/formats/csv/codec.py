@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.arrow.buffers import bytes_of, to_arrow, to_flags
 from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.csv.cells import cells_of
@@ -34,6 +33,7 @@ from catalog_pipeline.model.batches import (
     to_records,
     to_values,
 )
+from catalog_pipeline.model.buffers import bytes_of, to_arrow, to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import VALUE, show_path

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.arrow.buffers import to_arrow, to_flags
 from catalog_pipeline.formats.arrow.times import time_texts
 from catalog_pipeline.formats.csv.codec_columns import any_value, keeps_empty
 from catalog_pipeline.model.batches import ValueEvents, columns_of, each_value, tabulated
+from catalog_pipeline.model.buffers import to_arrow, to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
-from catalog_pipeline.formats.arrow.buffers import Bytes
+from catalog_pipeline.model.buffers import Bytes
 from catalog_pipeline.model.errors import InputError
 
 # What spreadsheets and databases save, most common first: short texts often fit several.

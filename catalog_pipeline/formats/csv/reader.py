@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.arrow.buffers import Ints, pieces, spans, to_flags
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, SharedChunk
 from catalog_pipeline.formats.csv.blocks import FOOTER_BYTES, Block, Extent, Extents, UnscannedChunk
 from catalog_pipeline.formats.csv.cells import CsvChunk, Span
@@ -21,6 +20,7 @@ from catalog_pipeline.formats.csv.header import footer_length
 from catalog_pipeline.formats.csv.layout import Layout, find_layout, texts_of
 from catalog_pipeline.formats.csv.rows import Rows, count_line_ends
 from catalog_pipeline.formats.csv.settings import CsvSettings
+from catalog_pipeline.model.buffers import Ints, pieces, spans, to_flags
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from catalog_pipeline.formats.arrow.buffers import Bytes, Flags, Ints, any_of, lengths_of, spans
+from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, lengths_of, spans
 
 Bits = NDArray[np.uint64]
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from catalog_pipeline.formats.arrow.buffers import to_arrow
 from catalog_pipeline.formats.arrow.names import unique_names
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Codec
@@ -30,6 +29,7 @@ from catalog_pipeline.model.batches import (
     raise_error,
     tabulated,
 )
+from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.limits import MAX_FIELDS

@@ -58,7 +58,8 @@ def windows(data: bytes | Bytes, width: int) -> NDArray[np.void]:
 def offsets_of(texts: pa.Array) -> Ints:
     if not len(texts):
         return np.zeros(1, np.int32)
-    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+    width = np.dtype(np.int64 if pa.types.is_large_string(texts.type) else np.int32)
+    return np.frombuffer(texts.buffers()[1], width, len(texts) + 1, width.itemsize * texts.offset)
 
 
 def lengths_of(texts: pa.Array) -> Ints:
