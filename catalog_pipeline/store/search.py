@@ -32,7 +32,7 @@ _POSTED = (
 )
 _WORDS = (
     select(endings.c.word)
-    .where(endings.c.ending.between(bindparam("first"), bindparam("last")))
+    .where(endings.c.ending >= bindparam("first"), endings.c.ending < bindparam("last"))
     .limit(_MOST_WORDS + 1)
 )
 
@@ -103,7 +103,8 @@ class Search:
                 if len(keys) < _STEP:
                     yield keys
                     return
-                furthest = max(furthest, keys, key=lambda keys: keys[-1:])
+                if not furthest or keys[-1] > furthest[-1]:
+                    furthest = keys
             yield furthest
             after = furthest[-1]
 

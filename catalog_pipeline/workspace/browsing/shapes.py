@@ -147,7 +147,7 @@ class DatasetPage(TypedDict):
     fields: list[FieldNode]
     copies: list[Copy]  # one for each target
     references: list[Reference]
-    referenced_by: list[Reference]
+    referenced_by: list[Reference]  # from the first 200 datasets
 
 
 class Version(TypedDict):

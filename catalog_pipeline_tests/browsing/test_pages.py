@@ -1,0 +1,211 @@
+"""A dataset's page, its history, and the overview."""
+
+import json
+
+import pytest
+from pydantic import TypeAdapter
+
+from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.store.outbox import Outbox
+from catalog_pipeline.workspace import browsing
+from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.events.pipelines import PIPELINE, run_pipeline
+from catalog_pipeline.workspace.reachability import asking
+from catalog_pipeline_tests.browsing import sample
+from catalog_pipeline_tests.browsing.sample import BOTH, PEOPLE_ID, amounts
+from catalog_pipeline_tests.lineage.registry import mapping, record
+from catalog_pipeline_tests.support import PEOPLE, fields, write
+
+TARGETS = {"test": {"path": "masked"}, "vendor": {"path": "vendor", "masks": {"EMAIL": "redact"}}}
+
+events, shop = sample.events, sample.shop
+
+
+def page(project, id=PEOPLE_ID):
+    found = browsing.dataset_page(project.workspace, BOTH, id)
+    return TypeAdapter(shapes.DatasetPage).validate_python(found, strict=True)
+
+
+def overview(project, platforms=BOTH):
+    found = browsing.overview(project.workspace, platforms)
+    return TypeAdapter(shapes.Overview).validate_python(found, strict=True)
+
+
+def failures(project, platforms=BOTH):
+    return [(each["kind"], each["place"]) for each in overview(project, platforms)["failures"]]
+
+
+def test_a_page_has_each_targets_mask_and_no_personal_value(project):
+    project.configure(masking={"targets": TARGETS})
+    project.run({"people.csv": PEOPLE})
+    shown = page(project)
+    email = fields(shown)["email"]
+    assert (email["classification"], email["metrics"]["count"], bool(email["evidence"])) == ("EMAIL", 2, True)
+    assert email["masks"]["vendor"]["mask"] == "redact" != email["masks"]["test"]["mask"]
+    assert "example.org" not in json.dumps(shown)
+    test, vendor = shown["copies"]
+    assert (test["state"], test["files"], test["records"], vendor["state"]) == ("current", 1, 2, "missing")
+    assert vendor["columns"][1] == {"source": "email", "copy": "email", "action": "mask", "mask": "redact"}
+
+
+def test_a_review_outdates_the_copy_until_it_is_made_again(project):
+    project.run({"people.csv": PEOPLE})
+    project.command("review", "set", "people", "plan", "--pii", "--by", "maria")
+    shown = page(project)
+    assert (shown["copies"][0]["state"], shown["copies"][0]["columns"][2]["action"]) == ("outdated", "mask")
+    assert fields(shown)["plan"]["decided"]["pii"].startswith("set by maria")
+    assert "plus" not in json.dumps(shown)
+    project.mask()
+    assert (page(project)["copies"][0]["state"], overview(project)["masked"][0]["masked_fields"]) == (
+        "current",
+        2,
+    )
+
+
+def test_fields_stand_under_their_record(project):
+    project.crawl({"visits.jsonl": '{"place": {"floor": 1}, "kind": "a"}\n{"place": {"wing": "b"}}\n'})
+    shown = page(project, "partners/main/visits.jsonl")["fields"]
+    assert [(each["name"], each["depth"]) for each in shown] == [
+        ("place", 0),
+        ("floor", 1),
+        ("wing", 1),
+        ("kind", 0),
+    ]
+
+
+def test_references_show_at_both_ends(project):
+    project.crawl({"customers.csv": PEOPLE, "orders.csv": "customer_id,total\n1,5\n1,6\n2,7\n"})
+    customers, orders = (f"partners/main/{name}.csv" for name in ("customers", "orders"))
+    link = {"dataset": orders, "field": "customer_id", "to_dataset": customers, "to_field": "id"}
+    assert page(project, orders)["references"] == page(project, customers)["referenced_by"] == [link]
+
+
+def test_a_subjects_page_has_what_its_mapping_gives(project, shop):
+    shown = page(project, "events/orders")
+    assert (shown["summary"]["owners"], shown["documentation"]) == (["billing@example.org"], "Placed orders")
+    assert (shown["tags"], shown["custom_tags"], shown["copies"]) == (["gdpr"], {"Domain": "Sales"}, [])
+    assert shown["resources"] == ["https://wiki.example.org/orders"]
+    assert (fields(shown)["slot"]["pii"], fields(shown)["slot"]["tags"]["PII"]) == (True, "true")
+    assert [(issue["kind"], issue["name"]) for issue in shown["issues"]] == [("check", "declared_pii")]
+
+
+def test_a_hidden_dataset_is_like_one_that_does_not_exist(project, shop):
+    workspace = project.workspace
+    uses = [
+        *(browsing.dataset_page, browsing.history, browsing.openlineage),
+        lambda workspace, platforms, id: browsing.diff(workspace, platforms, id, 1),
+        lambda workspace, platforms, id: browsing.issues(workspace, platforms, dataset=id),
+        lambda workspace, platforms, id: browsing.review_queue(workspace, platforms, dataset=id),
+    ]
+    for use in uses:
+        assert use(workspace, ["partners"], PEOPLE_ID)
+        for id in (
+            "events/orders",
+            "events:orders",
+            "partners/*",
+            "people",
+            PEOPLE_ID.upper(),
+            "partners/\0\ud800",
+        ):
+            with pytest.raises(browsing.NotFound, match=r"^there is no such dataset$"):
+                use(workspace, ["partners"], id)
+
+
+def test_history_tells_what_changed_and_why(project, shop):
+    project.command("review", "set", "people", "plan", "--pii", "--by", "maria")
+    shop.set_mapping(mapping(ownership='"finance"'))
+    shop.evaluate()
+    workspace = project.workspace
+    review, _ = browsing.history(workspace, BOTH, PEOPLE_ID)
+    assert (review["version"], review["author"], review["reason"]) == (2, "maria", "review")
+    remapped, _ = browsing.history(workspace, BOTH, "events/parcels")
+    assert (remapped["reason"], remapped["lineage_version"]) == ("mapping version 2", 2)
+    assert "owner added: finance" in remapped["changes"]
+    change = {"field": "plan", "what": "pii", "before": False, "after": True}
+    assert change in browsing.diff(workspace, BOTH, PEOPLE_ID, 1)["changes"]
+    with pytest.raises(browsing.NotFound, match="choose from 1 to 2"):
+        browsing.diff(workspace, BOTH, PEOPLE_ID, 0)
+
+
+def test_a_dataset_as_openlineage_is_that_of_its_event(project, events):
+    events.configure(openlineage={"transport": {"type": "console"}})
+    events.register("orders", record("id"))
+    events.evaluate()
+    project.crawl({"people.csv": PEOPLE})
+    with project.workspace.store.reading() as catalog:
+        subject, file = (
+            e.event["dataset"] for e in Outbox(catalog.connection).entries(9) if "dataset" in e.event
+        )
+    del subject["facets"]["lifecycleStateChange"]
+    assert browsing.openlineage(project.workspace, BOTH, "events/orders") == subject
+    assert browsing.openlineage(project.workspace, BOTH, PEOPLE_ID) == file
+
+
+def test_issues_are_paged_across_datasets(project, events):
+    for name in "abc":
+        events.register(name, record("x", "y", "z"))
+    events.set_mapping(mapping(columns={"Unit": ".notes.unit"}))
+    events.evaluate()
+    pages = [browsing.issues(project.workspace, BOTH, offset, 4) for offset in (0, 4, 8, 10**30)]
+    listed = [issue["dataset"][-1] + issue["field"] for each in pages for issue in each["items"]]
+    assert listed == [name + path for name in "abc" for path in "xyz"]
+    assert [(each["total"], each["has_more"]) for each in pages] == [(9, True)] * 2 + [(9, False)] * 2
+    assert browsing.issues(project.workspace, BOTH, 1, dataset="events/b")["items"] == pages[1]["items"][:2]
+
+
+def test_the_overview_of_an_empty_catalog(project):
+    shown = overview(project)
+    assert set(shown["totals"].values()) == {0}
+    assert (shown["sources"][0]["last_run"], shown["masked"][0]["at"], shown["failures"]) == (None, None, [])
+
+
+def test_the_overview_tells_where_personal_data_is_and_what_is_masked(project, shop):
+    project.mask()
+    shown = overview(project)
+    sources = [
+        (s["name"], s["kind"], s["fields"], s["personal_fields"]) for s in shown["sources"] if s["last_run"]
+    ]
+    assert sources == [("partners", "files", 3, 1), ("events", "registry", 5, 2)]
+    assert (shown["totals"]["personal_datasets"], amounts(shown["classifications"])["EMAIL"]) == (2, 2)
+    assert [each["id"] for each in shown["datasets"]] == ["events/orders", PEOPLE_ID]
+    assert [(m["target"], m["datasets"], m["records"], m["masked_fields"]) for m in shown["masked"]] == [
+        ("test", 1, 2, 1)
+    ]
+    assert sum(amounts(shown["review"]).values()) == shown["totals"]["awaiting_review"] == 1
+
+
+def test_the_overview_tells_of_broken_files_and_failed_checks(project):
+    project.configure({"datasets": {"people": {"rules": {"unique": ["plan"]}}}})
+    project.crawl({"people.csv": PEOPLE + "3,eve@example.org,plus\n", "torn.xml": "<a><b>"})
+    project.write({"late.csv": "a\n1\n"})
+    project.mask()
+    assert [kind for kind, _ in failures(project)] == ["file", "copy", "check"]
+    assert failures(project)[:2] == [("file", "torn.xml"), ("copy", "late.csv")]
+    assert overview(project)["failure_count"] == 3
+
+
+def test_the_overview_tells_of_a_registry_while_it_fails(project, events):
+    events.register("orders", record("id"))
+    events.configure({"avro": events.write_mapping(mapping(ownership=".notes.owner")).name})
+    events.evaluate()
+    events.write_mapping({"mappings": 1})
+    events.evaluate()
+    events.server.fail("/", 503)
+    with pytest.raises(RegistryError), asking(project.workspace, "events"):
+        events.evaluate()
+    lasting = [("mapping", "mapping.json"), ("quality", "add_ownership")]
+    assert failures(project) == [("registry", "events"), *lasting]
+    events.server.faults.clear()
+    with asking(project.workspace, "events"):
+        events.evaluate()
+    assert failures(project) == lasting
+
+
+def test_dead_letters_show_to_whoever_sees_everything(project, events):
+    events.configure(pipelines={"clean": {"input": "raw.jsonl", "output": "clean.jsonl"}})
+    write(project.root, {"raw.jsonl": '{"a": 1}\n{"a": zinnober\n'})
+    outcome = run_pipeline(project.workspace, "clean")
+    with project.workspace.store.changing(PIPELINE, "run") as catalog:
+        catalog.record_outcome("clean", PIPELINE, outcome)
+    assert (failures(project), failures(project, ["partners"])) == ([("pipeline", "dead letters")], [])
+    assert "zinnober" not in json.dumps(overview(project))
