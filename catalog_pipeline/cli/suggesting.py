@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
-from catalog_pipeline.cli.mappings import Registry, SchemaType, mappings
+from catalog_pipeline.cli.mappings import Registry, SchemaType
 from catalog_pipeline.cli.options import AsJson, Config, examples
 from catalog_pipeline.cli.output import print_json, print_table, say
+
+app = typer.Typer()
 
 _PARTS = {"ops": "operation", "custom_tags": "custom tag", "column_tags": "column tag"}
 
 
-@mappings.command(
+@app.command(
     epilog=examples("mappings suggest events avro", "mappings suggest events avro --mapping > mapping.json")
 )
 def suggest(

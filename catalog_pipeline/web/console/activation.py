@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Query, Response
 
 from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.web.console import activation_wizard
-from catalog_pipeline.web.console.activation_form import LIST, WIZARD, page, when_applied
+from catalog_pipeline.web.console.activation_form import LIST, WIZARD, page, type_name, when_applied
 from catalog_pipeline.web.console.rendering import counted, link
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
@@ -43,7 +43,7 @@ def delete(visit: Visit, seen: Annotated[int, Form()] = 0) -> Response:
     registry = visit.text("registry")
     done = activation.delete(visit.workspace, visit.principal, registry, visit.text("type"), seen)
     return visit.redirect(
-        LIST, Notice(f"Deleted the {done['type']} mapping of {registry}. {when_applied(visit)}")
+        LIST, Notice(f"Deleted the {type_name(done['type'])} mapping of {registry}. {when_applied(visit)}")
     )
 
 
@@ -57,7 +57,7 @@ def apply(visit: Visit) -> Response:
     if outcome is None:
         return visit.redirect(LIST, Notice(f"The mappings of {registry} are applied already.", "info"))
     datasets = (
-        ("See the datasets", link("/search", platform=registry)) if visit.can("READ", registry) else None
+        ("See the datasets", link("/datasets", source=registry)) if visit.can("READ", registry) else None
     )
     done = Notice(
         f"Applied: {counted(outcome['new_versions'], 'new dataset version')} in {registry}.", link=datasets

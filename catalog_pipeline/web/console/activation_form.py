@@ -14,6 +14,7 @@ from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, 
 LIST, WIZARD = "/lineage", "/activation"  # what lies below /lineage is the API's
 # The parts of a draft that each step edits.
 STEPS = {"registry": (), "dataset": (OPS, CUSTOM_TAGS), "columns": (COLUMN_TAGS,), "review": ()}
+_TYPE_NAMES = {"AVRO": "Avro", "JSON": "JSON Schema", "PROTOBUF": "Protobuf", "NATIVE": "Native"}
 
 
 @dataclass
@@ -50,8 +51,13 @@ def posted_wizard(visit: SignedIn) -> Wizard:
     )
 
 
+def type_name(schema_type: str) -> str:
+    return _TYPE_NAMES.get(schema_type, schema_type)
+
+
 def page(visit: SignedIn, name: str, status: int = 200, **context: Any) -> Response:
-    return visit.page(f"activation/{name}.html", status, section="lineage", steps=STEPS, **context)
+    shared = {"section": "lineage", "steps": STEPS, "type_name": type_name}
+    return visit.page(f"activation/{name}.html", status, **shared, **context)
 
 
 def when_applied(visit: SignedIn) -> str:

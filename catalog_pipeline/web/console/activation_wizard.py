@@ -15,8 +15,10 @@ from catalog_pipeline.web.console.activation_form import (
     Wizard,
     page,
     posted_wizard,
+    type_name,
     when_applied,
 )
+from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.rendering import HEADERS, render
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import SignedIn, Visit
@@ -31,6 +33,7 @@ router = APIRouter()
 
 # A preview follows the keyboard, so it looks at few subjects.
 _LIVE = {"sample": 50, "seconds": 0.5}
+_MOST_MATCHES = 50
 
 
 @router.get(WIZARD)
@@ -57,8 +60,10 @@ def advance(visit: Visit) -> Response:
 def preview(visit: Visit) -> Response:
     """The parts of a step that follow what is typed."""
     wizard = posted_wizard(visit)
-    context = {"wizard": wizard, "steps": STEPS, **_tried(visit, wizard, *_checked(wizard))}
-    return render(visit.request, "activation/live.html", **context)
+    tried = _tried(visit, wizard, *_checked(wizard))
+    return render(
+        visit.request, "activation/live.html", wizard=wizard, steps=STEPS, type_name=type_name, **tried
+    )
 
 
 def _begun(visit: SignedIn, registry: str, kind: str) -> Wizard:
@@ -99,8 +104,9 @@ def _finish(visit: SignedIn, wizard: Wizard, order: str) -> Response:
             visit.workspace, visit.principal, registry, kind, mapping, wizard.seen
         )
     except ConflictError as error:
-        return _show(visit, posted_wizard(visit), refusal=str(error))
-    name = f"version {saved['version']} of the {kind} mapping of {registry}"
+        wizard.present = activation.present_mapping(visit.workspace, visit.principal, registry, kind)
+        return _show(visit, wizard, refusal=str(error))
+    name = f"version {saved['version']} of the {type_name(kind)} mapping of {registry}"
     if not is_new:
         return visit.redirect(LIST, Notice(f"Nothing differs, so {name} stays in force.", "info"))
     return visit.redirect(LIST, Notice(f"Saved {name}. {when_applied(visit)}"))
@@ -140,15 +146,16 @@ def _checked(wizard: Wizard) -> tuple[Mapping, str | None]:
 
 def _tried(visit: SignedIn, wizard: Wizard, mapping: Mapping, problem: str | None) -> Json:
     """`problem` is the draft's, and `failure` the registry's."""
-    found: Json = {"trial": None, "subjects": [], "problem": problem, "failure": None}
+    found: Json = {"trial": None, "subjects": [], "matches": [], "problem": problem, "failure": None}
     limits: dict[str, Any] = {} if wizard.step == "review" else _LIVE
     try:
         names = found["subjects"] = Specimens(visit.workspace, *wizard.place).names
+        found["matches"] = [name for name in names if wizard.subject.lower() in name.lower()][:_MOST_MATCHES]
         subject = wizard.subject if wizard.subject in names else None
         if not problem:
             found["trial"] = try_mapping(visit.workspace, *wizard.place, mapping, subject, **limits)
     except CatalogError as error:
-        found["failure"] = str(error)
+        found["failure"] = sentence(str(error))
     return found
 
 

@@ -41,6 +41,9 @@ def save(
     workspace: Workspace, principal: Principal, registry: str, schema_type: str, mapping: Mapping, seen: int
 ) -> tuple[Json, bool]:
     """Raises `ConflictError` if `seen` is no longer the latest version."""
+    present = present_mapping(workspace, principal, registry, schema_type)
+    if present["document"] == mapping.to_json():  # as after a double click: nobody's work is lost
+        seen = present["version"]
     with _still_at(workspace, principal, registry, schema_type, seen):
         return changes.set_mapping(workspace, principal, registry, schema_type, mapping)
 

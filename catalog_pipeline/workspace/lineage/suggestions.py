@@ -171,7 +171,8 @@ def _column_tags(survey: Survey) -> list[Json]:
 def _tags(survey: Survey, annotations: list[Annotation]) -> list[Json]:
     """Annotations of one name are one tag, unless they stand side by side in the same places."""
     groups: dict[str, list[Annotation]] = {}
-    for each in annotations:
+    objects = {steps[:at] for steps in survey.annotations for at in range(len(steps))}
+    for each in (each for each in annotations if each.steps not in objects):
         for words in (_name(each), [word for name in each.keys for word in _words(name)]):
             key = _title([*words, "kind"] if words == ["pii"] else words)  # `PII` is for a yes or no
             group = groups.setdefault(key, [])
@@ -235,7 +236,7 @@ def _commonest(survey: Survey) -> list[Annotation]:
 
 def _name(annotation: Annotation) -> list[str]:
     *above, last = map(_words, annotation.keys)
-    return [*above[-1], *last] if above and _VAGUE.issuperset(last) else last
+    return [*above[-1], *last] if above[-1:] not in ([], [["options"]]) and _VAGUE.issuperset(last) else last
 
 
 def _words(key: str) -> list[str]:

@@ -6,15 +6,16 @@ let timer, request;
 
 const fields = () => new URLSearchParams(new FormData(byId("wizard")));
 
-function stopPreview() {
+function stopWaiting() {
   clearTimeout(timer);
   request?.abort();
+  byId("wizard").ariaBusy = null;
   request = new AbortController();
 }
 
 // Gives nothing where the answer is not the wizard's, such as the page for signing in.
 async function post(address, body) {
-  stopPreview();
+  stopWaiting();
   const answer = await fetch(address, { method: "POST", body, signal: request.signal });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   return page.querySelector("#wizard, #preview") && page;
@@ -25,6 +26,14 @@ function remember(method = "replaceState") {
   draft.delete("csrf");
   const place = draft.has("registry") ? { registry: draft.get("registry"), type: draft.get("type") } : {};
   history[method]({ draft: `${draft}`, step: draft.get("step") }, "", `?${new URLSearchParams(place)}`);
+}
+
+// What is said of a suggestion holds only while the expression is that suggestion.
+function showHints(input) {
+  for (const hint of input.parentNode.querySelectorAll(".entry-below .hint")) {
+    const { whenSame, unlessSame } = hint.dataset;
+    hint.hidden = whenSame ? whenSame !== input.value.trim() : unlessSame === input.value.trim();
+  }
 }
 
 async function preview() {
@@ -40,6 +49,7 @@ async function preview() {
       byId(part.id.replace("note", name))?.setAttribute("aria-invalid", part.dataset.wrong.includes(name));
     }
   }
+  if (!document.querySelector("[aria-invalid=true]")) byId("held")?.remove();
   byId("spoken").textContent = document.querySelector("[data-summary]")?.textContent ?? "";
 }
 
@@ -47,8 +57,9 @@ async function go(body, order, isNewEntry) {
   const [before, focused] = [fields().get("step"), document.activeElement.id];
   body.set("do", order);
   body.set("csrf", fields().get("csrf"));
+  const answer = post("/activation", body);
   byId("wizard").ariaBusy = true;
-  const page = await post("/activation", body);
+  const page = await answer;
   if (!page) throw new Error("the server gave another page");
   const scrolled = scrollY;
   byId("wizard").replaceWith(page.getElementById("wizard"));
@@ -62,12 +73,10 @@ async function go(body, order, isNewEntry) {
 
 if (byId("wizard")) {
   document.addEventListener("input", ({ target }) => {
-    for (const hint of target.matches("textarea") ? target.parentNode.querySelectorAll("[data-suggests]") : []) {
-      hint.hidden = (hint.dataset.suggests === target.value.trim()) !== (hint.dataset.when === "same");
-    }
+    if (target.matches("textarea")) showHints(target);
     if (!byId("preview")) return;
-    stopPreview();
-    timer = setTimeout(() => (remember(), preview()), PAUSE_MILLISECONDS);
+    stopWaiting();
+    timer = setTimeout(() => (preview(), remember()), PAUSE_MILLISECONDS);
   });
 
   document.addEventListener("submit", (event) => {
