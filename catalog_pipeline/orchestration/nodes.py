@@ -1,7 +1,9 @@
 """A node for each discovered dataset and masked copy, built from the store when definitions load."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 import dagster as dg
 
@@ -9,6 +11,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.orchestration.home import CONSOLE_VARIABLE
 from catalog_pipeline.orchestration.names import copy_key, dataset_key, schema_key, slug, stage_key
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
@@ -44,6 +47,13 @@ def figures(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def console_link(dataset: Dataset, page: str = "dataset") -> dict[str, dg.UrlMetadataValue]:
+    """For a node's definition only: in a stored event, the address would go stale."""
+    console = os.environ.get(CONSOLE_VARIABLE, "").rstrip("/")
+    query = urlencode({"id": dataset.id}, safe="/", errors="replace")
+    return {"console": dg.MetadataValue.url(f"{console}/{page}?{query}")} if console else {}
+
+
 def _dataset_spec(dataset: Dataset) -> dg.AssetSpec:
     personal = [node for node in dataset.leaves if node.pii]
     kinds = sorted({node.classification for node in personal if node.classification})
@@ -59,7 +69,11 @@ def _dataset_spec(dataset: Dataset) -> dg.AssetSpec:
         group_name=slug(dataset.platform),
         kinds={slug(dataset.format)},
         tags={"pii": "true" if personal else "false"},
-        metadata={**figures(dataset), "dagster/column_schema": dg.TableSchema(columns)},
+        metadata={
+            **console_link(dataset),
+            **figures(dataset),
+            "dagster/column_schema": dg.TableSchema(columns),
+        },
     )
 
 
@@ -78,6 +92,7 @@ def _copy_spec(dataset: Dataset, target: str, plan: Sequence[Json]) -> dg.AssetS
         group_name=slug(dataset.platform),
         kinds={slug(dataset.format)},
         metadata={
+            **console_link(dataset, "dataset/lineage"),
             "dataset": dataset.id,
             "dagster/column_schema": dg.TableSchema(columns),
             "dagster/column_lineage": dg.TableColumnLineage(lineage),

@@ -132,6 +132,7 @@ def _subject_spec(subject: Dataset) -> dg.AssetSpec:
         tags={"pii": "true" if any(node.pii for node in subject.leaves) else "false"}
         | {tag_text(key): tag_text(value) for key, value in tags.items()},
         metadata={
+            **nodes.console_link(subject),
             **subject_figures(subject),
             **resources,
             **as_written,

@@ -13,7 +13,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.model.subjects import subject_key
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key
 from catalog_pipeline.store.repository import Binding, Registered
 from catalog_pipeline.workspace import reviewing
 from catalog_pipeline.workspace.access.audit import audit
@@ -166,7 +166,7 @@ def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
 
 
 def _exact(dataset: Dataset) -> str:
-    return glob.escape(dataset.id)
+    return dataset.id if isinstance(dataset, SubjectDataset) else glob.escape(dataset.id)
 
 
 def _checked(workspace: Workspace, given: Mapping[str, Any]) -> Json:

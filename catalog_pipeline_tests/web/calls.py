@@ -1,0 +1,97 @@
+"""Every route of an application's own table, each with a request that an admin's token gets through."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from fastapi.routing import iter_route_contexts
+
+from catalog_pipeline.web.api.guard import ACTION, PREFIXES
+from catalog_pipeline_tests.orchestration.registries import mapping
+from catalog_pipeline_tests.web.tenants import PEOPLE_ID, SHOP, ok
+
+# They hold nothing of a catalog.
+OPEN = {"/openapi.json", "/static", "/sign-in"}
+
+# A route takes what it knows of these, and passes over the rest.
+_INPUTS = {
+    "source": "partners",
+    "registry": "shop",
+    "type": "AVRO",
+    "old": 1,
+    "seen": 1,
+    "topic": "shop.orders",
+    "reference": "orders",
+    "action": "accept",
+}
+
+
+@dataclass
+class Call:
+    method: str
+    route: str
+    action: str | None
+    path: str
+    dataset: str
+    field: str
+
+    @property
+    def is_api(self):
+        return self.route.startswith(PREFIXES)
+
+    def send(self, client, **options):
+        inputs = _INPUTS | {"id": self.dataset, "source": self.dataset.partition("/")[0]}
+        if self.method != "POST":
+            request = {"params": inputs}
+        elif self.is_api:
+            request = {"json": self._body()}
+        else:
+            request = {"data": inputs | {"field": json.dumps([self.dataset, self.field])}}
+        return client.request(self.method, self.path, **request | options)
+
+    def _body(self):
+        return {
+            "{schema_type}": json.loads(mapping(Domain=".domain")),
+            "preview": {"mapping": json.loads(mapping())},
+            "reviews": {"fields": {self.dataset: [self.field]}, "set": {"approved": True}},
+            "revert": {"dataset": self.dataset, "version": 1},
+            "discoveries": {"source": "partners"},
+            "schemas": {"name": "images", "format": "raw"},
+            "bindings": {"topic": "shop.orders", "schema": "orders"},
+        }[self.route.rpartition("/")[2]]
+
+
+def prepare(server):
+    """Makes what the calls refer to. Gives the values of their paths."""
+    admin = server.client()
+    ok(admin.post(SHOP, data=mapping()), 201)
+    started = ok(admin.post("/api/v1/discoveries", json={"source": "shop"}), 202)
+    return {"registry_id": "shop", "schema_type": "AVRO", "id": started["id"]}
+
+
+def calls(app, values, dataset=PEOPLE_ID, field="plan"):
+    """Those that take something away come last."""
+    found = [
+        Call(method, route.path, _action(route), route.path.format(**values), dataset, field)
+        for route in iter_route_contexts(app.routes)
+        if route.path not in OPEN
+        for method in route.methods
+    ]
+    return sorted(found, key=lambda call: (call.route == "/sign-out", call.method == "DELETE", call.method))
+
+
+def signed_in(server, *roles, **options):
+    """A client with a token for the API, and that token's session for the console."""
+    client = server.client(*roles, **options)
+    form = {"token": client.headers["Authorization"].split()[1], "csrf": _secret(client.get("/sign-in"))}
+    assert client.post("/sign-in", data=form).status_code == 303
+    client.headers["X-CSRF-Token"] = _secret(client.get("/datasets", headers={"Accept": "text/html"}))
+    return client
+
+
+def _secret(page):
+    return re.search(r'name="csrf" value="([^"]+)"', page.text)[1]
+
+
+def _action(route):
+    return (getattr(route, "openapi_extra", None) or {}).get(ACTION)
