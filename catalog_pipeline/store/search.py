@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select, tuple_
+from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, or_, select, tuple_
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
@@ -24,6 +24,7 @@ _STEP = 400  # datasets, or fields, in one statement
 _MOST_PARTS = 8
 _MOST_WORDS = 1000  # a part of more words than this narrows nothing down
 
+_KEYS: BindParameter[list[str]] = bindparam("keys", expanding=True)
 _POSTED = (
     select(postings.c.dataset)
     .where(postings.c.term.in_(bindparam("terms", expanding=True)), postings.c.dataset > bindparam("after"))
@@ -79,7 +80,8 @@ class Search:
         query = (
             select(leaves.c.dataset, leaves.c.position)
             .join(summaries, summaries.c.dataset == leaves.c.dataset)
-            .where(summaries.c.dataset.in_(bindparam("keys", expanding=True)), *self._conditions)
+            # On both sides, or PostgreSQL reads all leaves.
+            .where(summaries.c.dataset.in_(_KEYS), leaves.c.dataset.in_(_KEYS), *self._conditions)
             .order_by(summaries.c.dataset, leaves.c.position)
         )
         found: list[Place] = []

@@ -63,8 +63,11 @@ def _signed_in(folder):
 
     def fetch(path):
         started = time.perf_counter()
-        assert client.get(path).status_code == 200, path
-        return time.perf_counter() - started
+        answer = client.get(path)
+        seconds = time.perf_counter() - started
+        assert answer.status_code == 200, path
+        assert ("?id=" in answer.text) != ("nowhere" in path), f"{path} links to the wrong number of datasets"
+        return seconds
 
     command = [*OURS, "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
