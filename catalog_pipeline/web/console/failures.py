@@ -8,28 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
-from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError, safe_message
+from catalog_pipeline.model.errors import CatalogError, safe_message
 from catalog_pipeline.web.console.rendering import link, render
 from catalog_pipeline.web.console.visits import identify, redirect
-from catalog_pipeline.workspace.access.errors import (
-    ConflictError,
-    ForbiddenError,
-    NotFoundError,
-    UnauthenticatedError,
-    UnavailableError,
-)
+from catalog_pipeline.web.errors import status_of
 
 _log = logging.getLogger(__name__)
 
-_STATUSES: dict[type[Exception], int] = {
-    UnauthenticatedError: 401,
-    ForbiddenError: 403,
-    NotFoundError: 404,
-    ConflictError: 409,
-    UnavailableError: 503,
-    ConfigError: 400,
-    InputError: 400,
-}
 _TITLES = {
     403: "That is not allowed",
     404: "Nothing is here",
@@ -50,13 +35,12 @@ async def errors_as_pages() -> AsyncIterator[None]:
         yield
     except RequestValidationError as error:
         first = error.errors()[0]
-        raise PageError(400, f"check '{first['loc'][-1]}': {first['msg'].lower()}") from None
+        raise PageError(422, f"check '{first['loc'][-1]}': {first['msg'].lower()}") from None
     except HTTPException as error:
         raise PageError(error.status_code, error.detail) from None
     except Exception as error:  # noqa: BLE001 - a traceback may quote data
-        for kind, status in _STATUSES.items():
-            if isinstance(error, kind):
-                raise PageError(status, str(error)) from None
+        if status_of(error) != 500:
+            raise PageError(status_of(error), safe_message(error)) from None
         _log.error("error: %s", safe_message(error))
         raise PageError(500, "the page could not be made; the server's log says where it failed") from None
 

@@ -28,6 +28,11 @@ def link(path: str, /, **query: Any) -> str:
     return f"{path}?{urlencode(given, doseq=True, safe='/', errors='replace')}" if given else path
 
 
+def dataset_link(id: str, field: str | None = None, tab: str = "") -> str:
+    """The id goes in the query, as a browser would tidy a path with dots and slashes in it."""
+    return link(f"/dataset/{tab}".rstrip("/"), id=id, field=field) + ("#found" if field else "")
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -54,7 +59,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals["link"] = link
+templates.globals.update(link=link, dataset_link=dataset_link)
 templates.filters.update(number=_number, percent=_percent, moment=_moment, counted=counted)
 templates.tests["web_address"] = lambda text: isinstance(text, str) and bool(_WEB_ADDRESS.fullmatch(text))
 

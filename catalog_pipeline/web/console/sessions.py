@@ -17,6 +17,7 @@ class Notice:
     text: str
     tone: str = "good"
     link: tuple[str, str] | None = None  # its label and address
+    to_mask: tuple[str, ...] = ()  # sources, each of which gets a button that remakes its copies
 
 
 @dataclass

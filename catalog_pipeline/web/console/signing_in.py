@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.rendering import render
 from catalog_pipeline.web.console.visits import (
     Posted,
@@ -23,8 +24,18 @@ router = APIRouter()
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, asked: Annotated[str, Query(alias="next")] = "/") -> Response:
-    return _form(request, asked)
+def sign_in_page(
+    request: Request, code: str = "", asked: Annotated[str, Query(alias="next")] = "/"
+) -> Response:
+    if not code:
+        return _form(request, asked)
+    try:
+        principal = request.app.state.invitations.redeem(current_workspace(request), code)
+    except UnauthenticatedError as error:
+        if sessions(request).find(request.cookies.get(cookie_name(request), "")):
+            return redirect(asked)  # a second click on the link
+        return _form(request, asked, sentence(str(error)))
+    return _begin(request, principal, asked)
 
 
 @router.post("/sign-in")

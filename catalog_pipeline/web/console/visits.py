@@ -40,6 +40,9 @@ class SignedIn:
             return bool(self.principal.resources(Action(action)))
         return self.principal.may(Action(action), platform)
 
+    def can_run(self, platform: str) -> bool:
+        return self.request.app.state.launch is not None and self.can(Action.RUN, platform)
+
     def platforms(self, action: Action) -> list[str]:
         self.principal.require_any(action)
         return self.principal.platforms(action)
@@ -74,7 +77,7 @@ def sessions(request: Request) -> Sessions:
 
 
 def current_workspace(request: Request) -> Workspace:
-    found: Workspace = request.app.state.workspace.current()
+    found: Workspace = request.state.workspace
     return found
 
 

@@ -1,0 +1,91 @@
+"""Lineage as rows for `drawing.html`: each origin fans out to its own copies, so no two lines ever cross."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from catalog_pipeline.web.console.rendering import counted, dataset_link
+from catalog_pipeline.workspace.browsing.shapes import Copy, DatasetPage
+
+# Words for what masking does with a column, and their tone. One with no tone changes nothing.
+_ACTIONS = {
+    "keep": ("kept", ""),
+    "check": ("copied", ""),
+    "open": ("masked inside", "good"),
+    "examine": ("not yet examined", "warn"),
+    "hold": ("held back", "warn"),
+}
+_STATES = {"current": "good", "outdated": "warn", "missing": "warn"}
+_LONGEST_NAME = 34
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    note: str = ""
+    tone: str = ""
+    address: str | None = None
+
+    @property
+    def short_name(self) -> str:
+        """Long paths differ most at their ends."""
+        if len(self.name) <= _LONGEST_NAME:
+            return self.name
+        return f"{self.name[:12]}…{self.name[13 - _LONGEST_NAME :]}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    label: str
+    tone: str
+    end: Node
+
+
+@dataclass(frozen=True)
+class Fan:
+    origin: Node
+    branches: list[Branch]
+
+
+def treatment(action: str, mask: str | None) -> tuple[str, str]:
+    """In words, with a tone."""
+    if action == "mask":
+        return "default mask" if mask == "default" else str(mask), "good"
+    return _ACTIONS[action]
+
+
+def draw_copies(dataset: DatasetPage) -> list[Fan]:
+    branches = []
+    for copy in dataset["copies"]:
+        masked = sum(column["action"] == "mask" for column in copy["columns"])
+        end = Node(copy["target"], copy["state"], _STATES[copy["state"]])
+        branches.append(Branch(f"{masked:,} of {len(copy['columns']):,} masked", "good" * bool(masked), end))
+    return [Fan(Node(dataset["summary"]["name"], dataset["summary"]["format"]), branches)]
+
+
+def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool) -> list[Fan]:
+    """Targets that treat a column alike share a branch. Unchanged columns may be folded into one row."""
+    targets: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    for copy in copies:
+        for edge in copy["columns"]:
+            way = (*treatment(edge["action"], edge["mask"]), edge["copy"])
+            targets[edge["source"]][way].append(copy["target"])
+
+    def named(names: list[str]) -> str:
+        return "all targets" if len(names) == len(copies) > 1 else ", ".join(names)
+
+    fans, id = [], dataset["summary"]["id"]
+    for node in dataset["fields"]:
+        ways = targets[node["path"]].items()
+        branches = [Branch(label, tone, Node(path, named(names))) for (label, tone, path), names in ways]
+        # Personal data that is left in the clear must never be folded away.
+        if branches and (everything or node["pii"] or any(branch.tone for branch in branches)):
+            note = node["classification"] or ("personal" if node["pii"] else "")
+            fans.append(
+                Fan(Node(node["path"], note, "pii" * node["pii"], dataset_link(id, node["path"])), branches)
+            )
+    if copies and (folded := dataset["summary"]["fields"] - len(fans)):
+        rest = counted(folded, "other column" if fans else "column")
+        end = Node(rest, named([copy["target"] for copy in copies]))
+        fans.append(Fan(Node(rest), [Branch("copied", "", end)]))
+    return fans

@@ -1,0 +1,99 @@
+"""The review list, and the form that it shares with a dataset's page."""
+
+from collections import defaultdict
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import TypeAdapter, ValidationError
+
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.web.console.failures import sentence
+from catalog_pipeline.web.console.paging import PageNumber, window
+from catalog_pipeline.web.console.rendering import counted
+from catalog_pipeline.web.console.sessions import Notice
+from catalog_pipeline.web.console.visits import SignedIn, Visit
+from catalog_pipeline.workspace import browsing
+from catalog_pipeline.workspace.access import changes
+from catalog_pipeline.workspace.access.principal import Action
+
+router = APIRouter()
+
+_PICK = TypeAdapter(tuple[str, str])  # a dataset's id and a field's path
+_DONE = {"accept": "Accepted", "correct": "Corrected", "clear": "Took back the decisions on"}
+
+
+@router.get("/review")
+def queue(visit: Visit, source: str = "", why: str = "", dataset: str = "", page: PageNumber = 1) -> Response:
+    readable = visit.platforms(Action.READ)
+    platforms = [name for name in visit.platforms(Action.REVIEW) if name in readable]
+    chosen = {"source": source or None, "why": why or None, "dataset": dataset or None}
+    found = browsing.review_queue(visit.workspace, platforms, *window(page), **chosen)
+    if page > 1 and not found["items"]:  # the last page has just been dealt with
+        return queue(visit, source, why, dataset)
+    reasons = browsing.filters(visit.workspace, platforms)["reasons"]
+    return visit.page("review.html", section="review", found=found, reasons=reasons, chosen=chosen)
+
+
+@router.post("/review")
+def decide(visit: Visit) -> Response:
+    visit.principal.require_any(Action.REVIEW)
+    back = visit.text("back") or "/review"
+    try:
+        fields = _picked(visit)
+        results = changes.review(visit.workspace, visit.principal, fields, *_decision(visit))
+    except ConfigError as error:
+        return visit.redirect(back, Notice(f"Nothing was changed: {error}.", "bad"))
+    return visit.redirect(back, _outcome(visit, sum(map(len, fields.values())), results))
+
+
+def _picked(visit: SignedIn) -> dict[str, list[str]]:
+    fields = defaultdict(list)
+    for given in dict.fromkeys(visit.form.getlist("field")):
+        try:
+            dataset, path = _PICK.validate_json(str(given))
+        except ValidationError:
+            raise ConfigError("the form names a field that cannot be read") from None
+        fields[dataset].append(path)
+    if not fields:
+        raise ConfigError("tick at least one field")
+    return fields
+
+
+def _decision(visit: SignedIn) -> tuple[dict[str, Any], list[str]]:
+    """What to set, and what to clear."""
+    action, verdict, mask = map(visit.text, ("action", "verdict", "mask"))
+    # Accepting by mistake what was meant to be corrected could let personal data through.
+    if action not in _DONE or (action == "correct") != bool(verdict or mask):
+        raise ConfigError("choose a classification or a mask and press Correct, or leave both as they are")
+    if action == "accept":
+        return {"approved": True}, []
+    if action == "clear":
+        return {}, ["classification", "pii", "mask", "approved"]
+    values: dict[str, Any] = {}
+    cleared = []
+    if verdict in ("personal", "not-personal"):
+        values["pii"] = verdict == "personal"
+    elif verdict:
+        values["classification"] = None if verdict == "none" else verdict
+        cleared.append("pii")  # so that it follows the classification
+    if mask == "follow":
+        cleared.append("mask")
+    elif mask:
+        values["mask"] = mask
+    return values, cleared
+
+
+def _outcome(visit: SignedIn, count: int, results: list[Json]) -> Notice:
+    place = results[0]["dataset"] if len(results) == 1 else counted(len(results), "dataset")
+    changed = [result["dataset"].partition("/")[0] for result in results if result["is_new_version"]]
+    versions = counted(len(changed), "new version") if changed else "no new version"
+    said = [f"{_DONE[visit.text('action')]} {counted(count, 'field')} in {place}: {versions}"]
+    if withdrawn := sum(result["withdrawn"] for result in results):
+        said.append(f"withdrew {counted(withdrawn, 'copy', 'copies')} that held values in the clear")
+    sources = visit.workspace.config.sources
+    copied = sorted({name for name in changed if name in sources and not sources[name].kafka})
+    if copied:
+        said.append("the masked copies follow at the next masking")
+    to_mask = tuple(name for name in copied if visit.can_run(name))
+    return Notice(" ".join(map(sentence, said)), to_mask=to_mask)
