@@ -21,6 +21,7 @@ from catalog_pipeline.orchestration.events import (
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import slug, stage_key
 from catalog_pipeline.orchestration.stages import Stages, merged
+from catalog_pipeline.workspace.browsing.indexing import update_index
 from catalog_pipeline.workspace.cataloging import CRAWL, commit
 from catalog_pipeline.workspace.copies import mask_platform
 from catalog_pipeline.workspace.lineage.file_runs import failure_told
@@ -159,6 +160,7 @@ class SourceAssets:
         log_notes(context, outcome)
         announce_datasets(context, self.platform, changed)
         deliver_events(context, self.platform.workspace)
+        update_index(self.platform.workspace, [self.platform.name])
         return outcome
 
     def _mask(self, context: dg.OpExecutionContext, target: str) -> Json:
@@ -168,6 +170,7 @@ class SourceAssets:
             )
         log_notes(context, outcome)
         deliver_events(context, self.platform.workspace)
+        update_index(self.platform.workspace, [self.platform.name])
         return outcome
 
     def _op(

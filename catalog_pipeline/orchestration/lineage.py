@@ -18,6 +18,7 @@ from catalog_pipeline.orchestration.subjects import (
     subject_figures,
 )
 from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.workspace.browsing.indexing import update_index
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE, evaluate
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -55,6 +56,7 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
         deliver_events(step, workspace)
         if _announce(step, workspace, registry, outcome, changed):
             reload(step, workspace)
+        update_index(workspace, [registry])
         return dg.MaterializeResult(metadata=_figures(outcome))
 
     return lineage

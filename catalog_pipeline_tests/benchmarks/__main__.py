@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from catalog_pipeline_tests.benchmarks import workload
+from catalog_pipeline_tests.benchmarks.console import console
 from catalog_pipeline_tests.benchmarks.events import events
 from catalog_pipeline_tests.benchmarks.lineage import lineage
 
@@ -106,7 +107,7 @@ def columns(bench):
 
 
 def main():
-    suites = {suite.__name__: suite for suite in (tables, trees, columns, lineage, events)}
+    suites = {suite.__name__: suite for suite in (tables, trees, columns, lineage, events, console)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=suites, action="append")
     parser.add_argument("--rows", type=int, default=2_000_000)

@@ -10,7 +10,6 @@ from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.browsing import shapes
 from catalog_pipeline.workspace.events.pipelines import PIPELINE, run_pipeline
-from catalog_pipeline.workspace.reachability import asking
 from catalog_pipeline_tests.browsing import sample
 from catalog_pipeline_tests.browsing.sample import BOTH, PEOPLE_ID, amounts
 from catalog_pipeline_tests.lineage.registry import mapping, record
@@ -191,13 +190,12 @@ def test_the_overview_tells_of_a_registry_while_it_fails(project, events):
     events.write_mapping({"mappings": 1})
     events.evaluate()
     events.server.fail("/", 503)
-    with pytest.raises(RegistryError), asking(project.workspace, "events"):
+    with pytest.raises(RegistryError):
         events.evaluate()
     lasting = [("mapping", "mapping.json"), ("quality", "add_ownership")]
     assert failures(project) == [("registry", "events"), *lasting]
     events.server.faults.clear()
-    with asking(project.workspace, "events"):
-        events.evaluate()
+    events.pending()
     assert failures(project) == lasting
 
 

@@ -26,7 +26,7 @@ from catalog_pipeline.workspace.browsing.describing import (
 )
 from catalog_pipeline.workspace.browsing.indexing import indexed
 from catalog_pipeline.workspace.copies import masking_job
-from catalog_pipeline.workspace.lineage.file_runs import _source_folder as source_folder
+from catalog_pipeline.workspace.lineage.file_runs import source_folder
 from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient

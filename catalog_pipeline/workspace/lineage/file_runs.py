@@ -29,7 +29,7 @@ def add_version_events(platform: Platform, catalog: Changes) -> None:
     """For each version that has had none, whatever made it: a crawl, a masking, a review or a revert."""
     outbox = Outbox(catalog.connection)
     if new := outbox.take_new_versions(platform.name):
-        folder = _source_folder(platform)
+        folder = source_folder(platform)
         outbox.add(version_event(folder, dataset, at) for dataset, at in new)
 
 
@@ -52,14 +52,14 @@ def failure_told(platform: Platform, run: Run) -> Iterator[None]:
 def end_crawl(
     platform: Platform, catalog: Changes, run: Run, found: Sequence[Dataset], outcome: Json
 ) -> None:
-    folder = _source_folder(platform)
+    folder = source_folder(platform)
     inputs = [input_dataset(folder, dataset, dataset.checks) for dataset in found]
     failure = None if outcome["complete"] else "the crawl is incomplete: not all files could be listed"
     _end(platform, catalog, run, inputs, (), failure)
 
 
 def end_masking(platform: Platform, run: Run, target: str, outcome: Json) -> None:
-    source = _source_folder(platform)
+    source = source_folder(platform)
     folder = _shown(platform, Folder.at((platform.workspace.target(target).root / platform.name).as_posix()))
     # Those with files come first, so that each copy shares an event with its original.
     copies = sorted(
@@ -95,7 +95,7 @@ def _end(
         run.has_ended = True
 
 
-def _source_folder(platform: Platform) -> Folder:
+def source_folder(platform: Platform) -> Folder:
     folder = Folder.at(platform.workspace.path_or_url(platform.config.path))
     is_file = format_of(folder.path, platform.config.suffixes) is not None
     return _shown(platform, folder._replace(path=posixpath.dirname(folder.path)) if is_file else folder)

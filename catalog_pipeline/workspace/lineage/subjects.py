@@ -21,6 +21,7 @@ from catalog_pipeline.store.subjects import Mappings, State, Subjects
 from catalog_pipeline.workspace.lineage.mappings import compare_files, load_files
 from catalog_pipeline.workspace.lineage.verdicts import Verdicts
 from catalog_pipeline.workspace.lineage.versions import AUTHOR, Recorder, Update
+from catalog_pipeline.workspace.reachability import asking
 from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -65,7 +66,9 @@ def pending(workspace: Workspace, registry: str, turn: int) -> str | None:
         return "a mapping changed"
     if files.problems != reported:  # one run reports a refused file, and one more that it is mended
         return "a mapping file was refused" if files.problems else "a mapping file was mended"
-    return "schemas changed" if open_registry(workspace, registry).has_changed(known.stamps, turn) else None
+    with asking(workspace, registry):
+        has_changed = open_registry(workspace, registry).has_changed(known.stamps, turn)
+    return "schemas changed" if has_changed else None
 
 
 def evaluate(
@@ -79,7 +82,8 @@ def evaluate(
     source = open_registry(workspace, registry)
     problems = load_files(workspace, registry)
     known = _Known(workspace, registry)
-    poll = source.poll(known.stamps, turn)
+    with asking(workspace, registry):
+        poll = source.poll(known.stamps, turn)
     recorder = Recorder(workspace, registry, source.type, Verdicts(workspace))
     cycle = _Cycle(known, recorder)
     gone = [key for name in poll.removed if (key := subject_key(registry, name)) in known.live]
