@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from catalog_pipeline.lineage.mapping import DOCUMENTATION, OWNERSHIP, RESOURCES, TAGS, Entry, Mapping
-from catalog_pipeline.lineage.programs import check
 from catalog_pipeline.lineage.sandbox import Sandbox
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.lineage.trials import check_once
 
 OPS, CUSTOM_TAGS, COLUMN_TAGS = PARTS = ("ops", "custom_tags", "column_tags")
 
@@ -105,7 +105,7 @@ def _mapping(rows: list[Row]) -> Mapping:
 
 def _fault(entry: Entry, sandbox: Sandbox) -> str | None:
     try:
-        check(Mapping((entry,)), sandbox)
+        check_once(entry, sandbox)
     except ConfigError as error:
         return "This " + str(error).removeprefix(f"{entry.place}.expression: ")
     return None

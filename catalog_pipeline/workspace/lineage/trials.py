@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from catalog_pipeline.lineage.annotations import Annotations, annotate, schema_issue
-from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.lineage.mapping import Entry, Mapping
 from catalog_pipeline.lineage.programs import Evaluator, check
 from catalog_pipeline.lineage.sandbox import SECONDS, LimitError, Sandbox
 from catalog_pipeline.lineage.subjects import (
@@ -28,6 +28,9 @@ COUNTING_SECONDS = 8.0
 
 _FIRST_BATCH, _LARGEST_BATCH = 10, 200
 _COMMON_ISSUES = 10
+_MOST_SOUND = 200
+
+_sound: set[Entry] = set()
 
 
 def try_mapping(
@@ -53,7 +56,8 @@ def try_mapping(
     renewed = _renewed(workspace, specimens, mapping)
     shown: Json = {"dataset": None, "fields": [], "issues": []}
     with closing(_HurriedSandbox()) as sandbox:
-        check(mapping, sandbox)
+        for entry in mapping.entries:
+            check_once(entry, sandbox)
         sandbox.allow(COUNTING_SECONDS)
         if subject is not None:
             [(specimen, found)] = _evaluate(Evaluator(mapping, sandbox), specimens.read([subject]))
@@ -69,6 +73,15 @@ def try_mapping(
         "had_issues": sum(known.issues > 0 for known in specimens.states.values()),
         **tally.to_json(len(specimens.names)),
     }
+
+
+def check_once(entry: Entry, sandbox: Sandbox) -> None:
+    """Raises `ConfigError`. From one keystroke to the next, all entries but one stay as they were."""
+    if entry not in _sound:
+        check(Mapping((entry,)), sandbox)
+        if len(_sound) >= _MOST_SOUND:
+            _sound.clear()
+        _sound.add(entry)
 
 
 class _HurriedSandbox(Sandbox):
