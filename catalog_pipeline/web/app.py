@@ -30,8 +30,9 @@ def create_app(workspace: Workspace, dagster_url: str | None = None, launch: Lau
         # Both pages would load their scripts from another host.
         docs_url=None,
         redoc_url=None,
-        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
     )
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, error_response)
     app.state.live = LiveWorkspace(workspace)
     app.state.invitations = Invitations()
     app.state.dagster_url, app.state.launch = dagster_url, launch

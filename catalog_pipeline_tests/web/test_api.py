@@ -229,6 +229,40 @@ def test_no_request_has_code_loaded_or_a_file_read(project, client):
     assert fault(client.post(f"{REPOSITORY}/schemas", json={"name": "a", "file": "part.json"}))[0] == "file"
 
 
+def test_an_expression_reads_nothing_of_the_server(client, monkeypatch):
+    monkeypatch.setenv("A_SECRET", "hush")
+    write(".", {"own.jq": 'def own: "hush";', "own.json": '"hush"'})
+    for text in ("$ENV.A_SECRET", "env.A_SECRET", 'include "./own"; own', 'import "./own" as $d; $d[0]'):
+        response = client.post(f"{SHOP}/preview", json={"mapping": json.loads(mapping(Found=text))})
+        assert response.status_code in (200, 422)
+        assert "hush" not in response.text
+
+
+def test_odd_text_is_no_server_error(client):
+    for odd in ("\ud800", "\0", "9" * 5000, "😀/../"):
+        given = {"text": schema(name=odd, owner=odd, doc=odd).replace("email", json.dumps(odd)[1:-1])}
+        in_json = {"language": "JSON", "text": json.dumps({"properties": {odd: {"description": odd}}})}
+        for path, body in [
+            (SHOP, json.loads(mapping(**{odd: json.dumps(odd)}))),
+            (SHOP, {odd: odd}),
+            (f"{SHOP}/preview", {"mapping": json.loads(mapping()), "schema": given}),
+            (f"{SHOP}/preview", {"mapping": odd, "subject": odd, "schema": {"text": odd}}),
+            (f"{REPOSITORY}/schemas", {"name": "a", "schema": in_json}),
+            (f"{REPOSITORY}/bindings", {"topic": odd, "schema": odd}),
+            ("/api/v1/reviews", {"fields": {odd: [odd]}, odd: odd}),
+            ("/api/v1/reviews", {"fields": {PEOPLE_ID: ["id"]}, "set": {"description": odd}}),
+            ("/api/v1/reviews", {"fields": {PEOPLE_ID: ["id"]}, "set": {"mask": {"method": odd, odd: 1}}}),
+        ]:
+            assert client.post(path, json=body).status_code < 500, (path, ascii(odd[:9]))
+        for path in (SHOP, f"{SHOP}/history", "/api/v1/audit", f"{REPOSITORY}/schema?reference=a"):
+            assert client.get(path).status_code < 500, (path, ascii(odd[:9]))
+    for path in (SHOP, f"{SHOP}/preview", "/api/v1/reviews"):
+        for body in (b"[" * 100_000, b"\xff\xfe{", b'{"mapping": NaN}', b"1" * 5000):
+            response = client.post(path, data=body, headers={"Content-Type": "application/json"})
+            assert response.status_code in (400, 422)
+    assert "Content-Type" in fault(client.post("/api/v1/reviews", data="{}"))[1]
+
+
 def test_schemas_are_registered_and_bound(client):
     body = {"name": "shop/sales", "schema": {"language": "avro", "text": schema()}}
     entry = ok(client.post(f"{REPOSITORY}/schemas", json=body), 201)

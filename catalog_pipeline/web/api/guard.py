@@ -1,9 +1,11 @@
 """Who calls, and whether they may. Both are settled before a body is read."""
 
+import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
@@ -60,11 +62,18 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
+class _Answer(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        """A schema's JSON may spell half a surrogate pair, which UTF-8 cannot hold."""
+        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
 def guarded_router(prefix: str, tag: str) -> APIRouter:
     return APIRouter(
         prefix=prefix,
         tags=[tag],
         route_class=GuardedRoute,
+        default_response_class=_Answer,
         dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_tenant_header)],
         responses={status: {"model": Error, "description": text} for status, text in _ERRORS.items()},
         generate_unique_id_function=lambda route: route.name,

@@ -41,12 +41,12 @@ class CustomTagExpression(Expression):
 
 
 class ColumnMappings(Body):
-    custom_tags: list[CustomTagExpression] = Field([])
+    custom_tags: list[CustomTagExpression] = Field(default=[])
 
 
 class DatasetMappings(ColumnMappings):
     ops: dict[Literal["add_tags", "add_ownership", "add_documentation", "add_resources"], Expression] = Field(
-        {}
+        default={}
     )
 
 
@@ -74,8 +74,10 @@ class MappingChange(MappingVersion):
 class Trial(Body):
     # The product's own reader checks it, so that its faults read the same everywhere.
     mapping: SkipValidation[MappingDocument]
-    subject: Filled | None = Field(None, description="Which subject to show, or what to call `schema`.")
-    given: SchemaText | None = Field(None, alias="schema", description="In place of the registry's.")
+    subject: Filled | None = Field(
+        default=None, description="Which subject to show, or what to call `schema`."
+    )
+    given: SchemaText | None = Field(default=None, alias="schema", description="In place of the registry's.")
 
 
 class MappingIssue(BaseModel):

@@ -59,8 +59,8 @@ class SchemaEntry(SchemaIdentity):
 
 class Registration(Body):
     name: Filled
-    given: TypedSchema | None = Field(None, alias="schema", description="Raw payloads have none.")
-    format: Filled | None = Field(None, description="Of the payloads. Else that of the schema.")
+    given: TypedSchema | None = Field(default=None, alias="schema", description="Raw payloads have none.")
+    format: Filled | None = Field(default=None, description="Of the payloads. Else that of the schema.")
 
 
 class NewBinding(Body):

@@ -16,8 +16,8 @@ def in_capitals(given: Any) -> Any:
 
 class SchemaText(Body):
     text: Source
-    references: dict[Filled, Source] = Field({}, description="Texts, by the name that imports them.")
-    message: Filled | None = Field(None, description="Which message or element is the root.")
+    references: dict[Filled, Source] = Field(default={}, description="Texts, by the name that imports them.")
+    message: Filled | None = Field(default=None, description="Which message or element is the root.")
 
     def in_language(self, language: Language) -> Schema:
         references = {name: Schema(language, text) for name, text in self.references.items()}

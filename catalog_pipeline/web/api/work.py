@@ -20,21 +20,21 @@ Decidable = Literal["classification", "pii", "description", "mask", "approved"]
 class Decisions(Body):
     """Only the keys that are present are decided."""
 
-    classification: Filled | None = Field(None, description="Null says that it has none.")
+    classification: Filled | None = Field(default=None, description="Null says that it has none.")
     pii: bool = False
     description: Text = ""
     mask: Filled | dict[Filled, Text | int] = Field(
-        "default", description="As in catalog.yaml; not `custom`."
+        default="default", description="As in catalog.yaml; not `custom`."
     )
-    approved: bool = Field(False, description="True accepts the verdict.")
+    approved: bool = Field(default=False, description="True accepts the verdict.")
 
 
 class Review(Body):
     fields: dict[Filled, Annotated[list[Filled], Field(min_length=1)]] = Field(
         min_length=1, max_length=1000, description="Paths, by the id of their dataset."
     )
-    decisions: Decisions = Field(Decisions(), alias="set")
-    clear: list[Decidable] = Field([], description="Decisions to take back.")
+    decisions: Decisions = Field(default=Decisions(), alias="set")
+    clear: list[Decidable] = Field(default=[], description="Decisions to take back.")
 
 
 class Reversion(Body):
@@ -55,7 +55,7 @@ class Corrections(BaseModel):
 
 class NewDiscovery(Body):
     source: Filled = Field(description="A source, or a registry.")
-    mask: bool = Field(False, description="Also remake the source's masked copies.")
+    mask: bool = Field(default=False, description="Also remake the source's masked copies.")
 
 
 class Problem(BaseModel):

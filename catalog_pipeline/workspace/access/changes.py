@@ -1,7 +1,7 @@
 """Every change that can be made over HTTP. Each checks the right first, and ends in the audit log."""
 
 import glob
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -81,10 +81,10 @@ def set_mapping(
 ) -> tuple[Json, bool]:
     """Gives the version now in force, and whether it is new."""
     language = _changeable(workspace, principal, registry, schema_type)
-    if not isinstance(document, LineageMapping):
-        read: Callable[[Any], LineageMapping]
-        read = LineageMapping.parse if isinstance(document, bytes | str) else LineageMapping.from_json
-        document = read(document)
+    if isinstance(document, bytes | str):
+        document = LineageMapping.parse(document)
+    elif not isinstance(document, LineageMapping):
+        document = LineageMapping.from_json(document)
     found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name)
     if is_new:
         details = {name: found[name] for name in ("type", "version", "changes")}
