@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from catalog_pipeline.web.console.drawing import draw_columns, draw_copies, treatment
+from catalog_pipeline.web.console.drawing import draw_columns, draw_copies, treatments
 from catalog_pipeline.web.console.paging import PageNumber, cut
 from catalog_pipeline.web.console.visits import SignedIn, Visit
 from catalog_pipeline.workspace import browsing
@@ -23,7 +23,7 @@ def fields(visit: Visit, id: str, field: str | None = None, page: PageNumber | N
     dataset = _find(visit, id)
     place = next((place for place, node in enumerate(dataset["fields"]) if node["path"] == field), 0)
     found = cut(dataset["fields"], page or place // _FIELDS_SHOWN + 1, _FIELDS_SHOWN)
-    return _page(visit, dataset, "fields", found=found, sought=field, treatment=treatment)
+    return _page(visit, dataset, "fields", found=found, sought=field, treatments=treatments)
 
 
 @router.get("/dataset/lineage")

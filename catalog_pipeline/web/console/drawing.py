@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from catalog_pipeline.web.console.rendering import counted, dataset_link
-from catalog_pipeline.workspace.browsing.shapes import Copy, DatasetPage
+from catalog_pipeline.workspace.browsing.shapes import Copy, DatasetPage, FieldNode
 
 # Words for what masking does with a column, and their tone. One with no tone changes nothing.
 _ACTIONS = {
@@ -47,11 +47,19 @@ class Fan:
     branches: list[Branch]
 
 
-def treatment(action: str, mask: str | None) -> tuple[str, str]:
+def _treatment(action: str, mask: str | None) -> tuple[str, str]:
     """In words, with a tone."""
     if action == "mask":
         return "default mask" if mask == "default" else str(mask), "good"
     return _ACTIONS[action]
+
+
+def treatments(node: FieldNode) -> dict[tuple[str, str], list[str]]:
+    """Each way in which a field is treated, with its targets."""
+    targets = defaultdict(list)
+    for target, how in node["masks"].items():
+        targets[_treatment(how["action"], how["mask"])].append(target)
+    return targets
 
 
 def draw_copies(dataset: DatasetPage) -> list[Fan]:
@@ -59,8 +67,8 @@ def draw_copies(dataset: DatasetPage) -> list[Fan]:
     for copy in dataset["copies"]:
         masked = sum(column["action"] == "mask" for column in copy["columns"])
         end = Node(copy["target"], copy["state"], _STATES[copy["state"]])
-        branches.append(Branch(f"{masked:,} of {len(copy['columns']):,} masked", "good" * bool(masked), end))
-    return [Fan(Node(dataset["summary"]["name"], dataset["summary"]["format"]), branches)]
+        branches.append(Branch(f"{masked:,} masked", "good" * bool(masked), end))
+    return [Fan(Node(dataset["summary"]["name"], counted(dataset["summary"]["fields"], "column")), branches)]
 
 
 def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool) -> list[Fan]:
@@ -68,7 +76,7 @@ def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool)
     targets: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for copy in copies:
         for edge in copy["columns"]:
-            way = (*treatment(edge["action"], edge["mask"]), edge["copy"])
+            way = (*_treatment(edge["action"], edge["mask"]), edge["copy"])
             targets[edge["source"]][way].append(copy["target"])
 
     def named(names: list[str]) -> str:

@@ -24,13 +24,13 @@ _DONE = {"accept": "Accepted", "correct": "Corrected", "clear": "Took back the d
 
 
 @router.get("/review")
-def queue(visit: Visit, source: str = "", why: str = "", dataset: str = "", page: PageNumber = 1) -> Response:
+def queue(visit: Visit, why: str = "", dataset: str = "", page: PageNumber = 1) -> Response:
     readable = visit.platforms(Action.READ)
     platforms = [name for name in visit.platforms(Action.REVIEW) if name in readable]
-    chosen = {"source": source or None, "why": why or None, "dataset": dataset or None}
+    chosen = {"why": why or None, "dataset": dataset or None}
     found = browsing.review_queue(visit.workspace, platforms, *window(page), **chosen)
     if page > 1 and not found["items"]:  # the last page has just been dealt with
-        return queue(visit, source, why, dataset)
+        return queue(visit, why, dataset)
     reasons = browsing.filters(visit.workspace, platforms)["reasons"]
     return visit.page("review.html", section="review", found=found, reasons=reasons, chosen=chosen)
 
