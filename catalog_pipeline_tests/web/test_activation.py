@@ -76,23 +76,23 @@ def test_suggestions_are_saved_audited_and_left_for_the_sensor(server, steward):
     assert [each["what"] for each in entries] == ["mapping.apply", "mapping.set"]
 
 
-@pytest.mark.parametrize(
-    ("typed", "row", "message"),
-    [
-        ({"ops__1__expression": ".a | splt"}, "ops-1", "does not compile: splt/0 is not defined"),
-        ({"ops__1__expression": '.["a'}, "ops-1", "a string is not closed"),
-        ({"ops__0__expression": " "}, "ops-0", "Give an expression"),
-        ({"custom_tags__0__key": ""}, "custom_tags-0", "Give the tag a key"),
-        ({"custom_tags__1__key": "Tier"}, "custom_tags-1", "Another row has this key"),
-    ],
-)
-def test_a_wrong_row_is_marked_and_cannot_be_saved(server, steward, typed, row, message):
+def test_a_wrong_row_is_marked_and_cannot_be_saved(server, steward):
+    wrong = {
+        "ops-0-expression": (" ", "Give an expression"),
+        "ops-1-expression": (".a | splt", "does not compile: splt/0 is not defined"),
+        "ops-2-expression": ('.["a', "a string is not closed"),
+        "custom_tags-1-key": ("Tier", "Another row has this key"),
+        "custom_tags-2-key": ("", "Give the tag a key"),
+    }
+    values = dict(steward.open(SHOP).page.get_element_by_id("wizard").form_values())
+    values |= {name: typed for name, (typed, _) in wrong.items()} | {"custom_tags-2-expression": ".a"}
     for order in ("step:columns", "save"):
-        values = dict(steward.open(SHOP).page.get_element_by_id("wizard").form_values())
-        steward.post("/activation", **values | {k.replace("__", "-"): v for k, v in typed.items()}, do=order)
-        assert steward.answer.status_code == 422
-        assert message in steward.text(f"//*[@id='{row}-note']")
-        assert steward.page.xpath("//*[@autofocus]/@id")[0].startswith(row)
+        assert steward.post("/activation", **values, do=order).answer.status_code == 422
+        for name, (_, message) in wrong.items():
+            field = steward.page.get_element_by_id(name)
+            assert field.get("aria-invalid") == "true"
+            assert message in steward.page.get_element_by_id(field.get("aria-describedby")).text_content()
+        assert steward.page.xpath("//*[@autofocus]/@id") == ["ops-0-expression"]
     assert in_force(server) is None
 
 
