@@ -15,6 +15,7 @@ from catalog_pipeline.cli import (
     pipeline,
     repository,
     serving,
+    suggesting,
 )
 from catalog_pipeline.cli.output import warn
 from catalog_pipeline.cli.tuning import tune_process
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 for commands in (pipeline, serving, one_off, browsing, correcting, mappings, openlineage, repository, events):
     app.add_typer(commands.app)
+mappings.mappings.add_typer(suggesting.app)
 
 
 def main() -> None:

@@ -172,6 +172,17 @@ def test_protobuf_options_of_files_messages_and_fields(project):
     }
 
 
+def test_the_command_prints_a_table_or_a_mapping_to_set(project):
+    Suggested(project, [avro({"x-owner": "billing"})])
+    assert '.["x-owner"]' in project.command("mappings", "suggest", "shop", "avro").out
+    assert "No annotations in 0 of 0" in project.command("mappings", "suggest", "shop", "json").out
+    write(
+        project.root, {"made.json": project.command("mappings", "suggest", "shop", "avro", "--mapping").out}
+    )
+    assert project.command("mappings", "set", "shop", "avro", project.root / "made.json").code == 0
+    assert project.command("mappings", "suggest", "shpo", "avro").code == 2
+
+
 def test_the_published_example_is_suggested_much_as_it_was_written(project, shared):
     folder = shared / "mapping-example"
     found = Suggested(project, [(folder / "customer-event.avsc").read_text()])

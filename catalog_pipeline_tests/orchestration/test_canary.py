@@ -9,6 +9,7 @@ import zlib
 from contextlib import closing, suppress
 
 import fastavro
+import lz4.frame
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -87,7 +88,9 @@ def database_texts(folder):
                 for cell in (cell for row in database.execute(f'SELECT * FROM "{table}"') for cell in row):
                     with suppress(TypeError, zlib.error):
                         cell = zlib.decompress(cell)
-                    yield str(cell)
+                    yield str(
+                        lz4.frame.decompress(cell) if table == "outbox" and type(cell) is bytes else cell
+                    )
 
 
 @pytest.mark.parametrize("failure", [None, "files", "plugin", "mask"])

@@ -10,7 +10,7 @@ from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
 
 _FIELD_KEYS = {"name", "type", "doc", "default", "order", "aliases"}
 _LOGICAL_KEYS = {"type", "logicalType", "precision", "scale"}
-_TYPE_KEYS = _FIELD_KEYS | _LOGICAL_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
+TYPE_KEYS = _FIELD_KEYS | _LOGICAL_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
 _NARROW = {"int": EventType(Kind.INT32), "float": EventType(Kind.FLOAT32)}
 _NULL = PLAIN["null"]
 _BARE = {avro: kind for avro in PLAIN.values() if (kind := avro.type)}
@@ -32,7 +32,7 @@ class _Shapes:
     def of(self, avro: AvroType) -> Shape:
         if avro in self._made:
             return self._made[avro]
-        self._made[avro] = shape = _described(avro.definition, _TYPE_KEYS)
+        self._made[avro] = shape = _described(avro.definition, TYPE_KEYS)
         shape.types = [own] if (own := avro.type) else []
         shape.null, shape.scalar = avro.kind == "null", _scalar(avro)
         inner = [self.of(each) for each in avro.inner]

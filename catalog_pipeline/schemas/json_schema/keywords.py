@@ -23,7 +23,7 @@ _TYPES = {
 _FORMATS = {"date": FieldType.DATE, "time": FieldType.TIME, "date-time": FieldType.TIMESTAMP}
 _FORMATS |= {"time-local": FieldType.TIME, "date-time-local": FieldType.TIMESTAMP}
 _CONSTANTS = {str: FieldType.ENUM, int: FieldType.INTEGER, float: FieldType.FLOAT, bool: FieldType.BOOLEAN}
-_KEYWORDS = frozenset(
+KEYWORDS = frozenset(
     "$anchor $comment $defs $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef "
     "$ref $schema $vocabulary additionalItems additionalProperties allOf anyOf const contains "
     "contentEncoding contentMediaType contentSchema default definitions dependencies "
@@ -63,7 +63,7 @@ def describe(shape: Shape, schema: dict[str, Any]) -> None:
     shape.is_open = schema.get("additionalProperties") is not False or "patternProperties" in schema
     description = schema.get("description") or schema.get("title")
     shape.description = description if isinstance(description, str) else None
-    shape.annotations = {key: value for key, value in schema.items() if key not in _KEYWORDS}
+    shape.annotations = {key: value for key, value in schema.items() if key not in KEYWORDS}
 
 
 def _scalar(shape: Shape, schema: dict[str, Any]) -> EventType | None:

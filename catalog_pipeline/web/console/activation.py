@@ -11,6 +11,7 @@ from catalog_pipeline.web.console.activation_form import LIST, WIZARD, page, typ
 from catalog_pipeline.web.console.rendering import counted, link
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
+from catalog_pipeline.workspace.access import changes
 from catalog_pipeline.workspace.access.errors import NotFoundError
 from catalog_pipeline.workspace.lineage import activation
 from catalog_pipeline.workspace.lineage.drafts import Draft
@@ -41,7 +42,7 @@ def confirm_deletion(
 @router.post(f"{WIZARD}/delete")
 def delete(visit: Visit, seen: Annotated[int, Form()] = 0) -> Response:
     registry = visit.text("registry")
-    done = activation.delete(visit.workspace, visit.principal, registry, visit.text("type"), seen)
+    done = changes.delete_mapping(visit.workspace, visit.principal, registry, visit.text("type"), seen)
     return visit.redirect(
         LIST, Notice(f"Deleted the {type_name(done['type'])} mapping of {registry}. {when_applied(visit)}")
     )

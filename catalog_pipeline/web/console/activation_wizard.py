@@ -22,6 +22,7 @@ from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.rendering import HEADERS, render
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import SignedIn, Visit
+from catalog_pipeline.workspace.access import changes
 from catalog_pipeline.workspace.access.errors import ConflictError
 from catalog_pipeline.workspace.lineage import activation
 from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, PARTS, Draft, Row
@@ -100,7 +101,7 @@ def _finish(visit: SignedIn, wizard: Wizard, order: str) -> Response:
         text = json.dumps(mapping.to_json(), indent=2, ensure_ascii=False)
         return Response(f"{text}\n", headers=headers, media_type="application/json")
     try:
-        saved, is_new = activation.save(
+        saved, is_new = changes.set_mapping(
             visit.workspace, visit.principal, registry, kind, mapping, wizard.seen
         )
     except ConflictError as error:

@@ -78,6 +78,7 @@ def set_mapping(
     registry: str,
     schema_type: str,
     document: Json | bytes | str | LineageMapping,
+    seen: int | None = None,
 ) -> tuple[Json, bool]:
     """Gives the version now in force, and whether it is new."""
     language = _changeable(workspace, principal, registry, schema_type)
@@ -85,18 +86,20 @@ def set_mapping(
         document = LineageMapping.parse(document)
     elif not isinstance(document, LineageMapping):
         document = LineageMapping.from_json(document)
-    found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name)
+    found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name, seen)
     if is_new:
         details = {name: found[name] for name in ("type", "version", "changes")}
         audit(workspace, principal, "mapping.set", registry, **details)
     return found, is_new
 
 
-def delete_mapping(workspace: Workspace, principal: Principal, registry: str, schema_type: str) -> Json:
+def delete_mapping(
+    workspace: Workspace, principal: Principal, registry: str, schema_type: str, seen: int | None = None
+) -> Json:
     language = _changeable(workspace, principal, registry, schema_type)
     if all(each["type"] != language for each in mappings.mappings_in_force(workspace, registry)):
         raise NotFoundError(f"{registry} has no {language} mapping")
-    found, _ = mappings.set_mapping(workspace, registry, language, None, principal.name)
+    found, _ = mappings.set_mapping(workspace, registry, language, None, principal.name, seen)
     audit(workspace, principal, "mapping.delete", registry, type=language, version=found["version"])
     return found
 

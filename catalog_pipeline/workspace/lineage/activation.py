@@ -1,18 +1,12 @@
-"""Where each registry's schema types stand, and the changes that a steward makes to their mappings."""
+"""Where each registry's schema types stand, and applying a mapping that waits."""
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from catalog_pipeline.lineage.mapping import Mapping
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.subjects import Mappings, State, Subjects
-from catalog_pipeline.workspace.access import changes
 from catalog_pipeline.workspace.access.audit import audit
-from catalog_pipeline.workspace.access.errors import ConflictError
 from catalog_pipeline.workspace.access.principal import Action, Principal
 from catalog_pipeline.workspace.lineage.emitting import deliver
 from catalog_pipeline.workspace.lineage.previews import read_mapping
@@ -21,7 +15,6 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 _USUAL = (Language.AVRO, Language.JSON, Language.PROTOBUF)
 _DELIVERY_SECONDS = 5
-_saving = threading.Lock()
 
 
 def standings(workspace: Workspace, principal: Principal) -> list[Json]:
@@ -37,22 +30,6 @@ def present_mapping(workspace: Workspace, principal: Principal, registry: str, s
     return _present(workspace, registry, check_choice("schema type", schema_type.upper(), list(Language)))
 
 
-def save(
-    workspace: Workspace, principal: Principal, registry: str, schema_type: str, mapping: Mapping, seen: int
-) -> tuple[Json, bool]:
-    """Raises `ConflictError` if `seen` is no longer the latest version."""
-    present = present_mapping(workspace, principal, registry, schema_type)
-    if present["document"] == mapping.to_json():  # as after a double click: nobody's work is lost
-        seen = present["version"]
-    with _still_at(workspace, principal, registry, schema_type, seen):
-        return changes.set_mapping(workspace, principal, registry, schema_type, mapping)
-
-
-def delete(workspace: Workspace, principal: Principal, registry: str, schema_type: str, seen: int) -> Json:
-    with _still_at(workspace, principal, registry, schema_type, seen):
-        return changes.delete_mapping(workspace, principal, registry, schema_type)
-
-
 def apply_now(workspace: Workspace, principal: Principal, registry: str) -> Json | None:
     """Do the sensor's work, and give its outcome. Only for a mapping that waits: other runs need `RUN`."""
     principal.require_registry(Action.LINEAGE_IMPORT, registry)
@@ -61,17 +38,6 @@ def apply_now(workspace: Workspace, principal: Principal, registry: str) -> Json
     outcome, _ = evaluate(workspace, registry, int(time.time() // 60))
     audit(workspace, principal, "mapping.apply", registry, new_versions=outcome["new_versions"])
     return outcome | {"warnings": deliver(workspace, _DELIVERY_SECONDS).warnings}
-
-
-@contextmanager
-def _still_at(
-    workspace: Workspace, principal: Principal, registry: str, schema_type: str, seen: int
-) -> Iterator[None]:
-    with _saving:
-        present = present_mapping(workspace, principal, registry, schema_type)
-        if present["version"] != seen:
-            raise ConflictError(f"{present['author']} changed this mapping in the meantime")
-        yield
 
 
 def _registry(workspace: Workspace, name: str) -> Json:

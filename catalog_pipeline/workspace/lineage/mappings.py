@@ -8,6 +8,7 @@ from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.subjects import Mappings, MappingVersion
+from catalog_pipeline.workspace.access.errors import ConflictError
 from catalog_pipeline.workspace.finding import CONFIG_NAME
 from catalog_pipeline.workspace.lineage.previews import compiled, read_mapping
 from catalog_pipeline.workspace.workspace import Workspace
@@ -48,9 +49,17 @@ def load_files(workspace: Workspace, registry: str) -> list[Json]:
 
 
 def set_mapping(
-    workspace: Workspace, registry: str, language: str, mapping: Mapping | None, author: str
+    workspace: Workspace,
+    registry: str,
+    language: str,
+    mapping: Mapping | None,
+    author: str,
+    seen: int | None = None,
 ) -> tuple[Json, bool]:
-    """None deletes it. Gives the latest version, and whether it is new. The next run applies it."""
+    """None deletes it. Gives the latest version, and whether it is new. The next run applies it.
+
+    Raises `ConflictError` if that would replace another version than `seen`.
+    """
     language = _language(language)
     if file := _named_files(workspace, registry).get(language):
         raise ConfigError(
@@ -59,6 +68,9 @@ def set_mapping(
     document = compiled(mapping).to_json() if mapping else None
     with workspace.store.changing(author, "mapping") as catalog:
         stored = Mappings(catalog.connection)
+        last = next((each for each in reversed(stored.history(registry)) if each.language == language), None)
+        if last and seen not in (None, last.version) and last.document != document:
+            raise ConflictError(f"{last.author} changed this mapping in the meantime")
         if mapping is None and language not in stored.in_force(registry):
             raise _no_mapping(registry, language)
         is_new = stored.put(registry, language, document, None, author)

@@ -11,8 +11,8 @@ from typing import Any
 
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.schemas.avro.shapes import _TYPE_KEYS as AVRO_KEYS
-from catalog_pipeline.schemas.json_schema.keywords import _KEYWORDS as JSON_KEYS
+from catalog_pipeline.schemas.avro.shapes import TYPE_KEYS as AVRO_KEYS
+from catalog_pipeline.schemas.json_schema.keywords import KEYWORDS as JSON_KEYS
 from catalog_pipeline.store.subjects import StoredSchema
 
 # Keys from the outside in. None stands for each item of a list.
