@@ -19,9 +19,6 @@ _INPUTS = {
     "registry": "shop",
     "type": "AVRO",
     "old": 1,
-    "seen": 1,
-    "topic": "shop.orders",
-    "reference": "orders",
     "action": "accept",
 }
 
@@ -39,8 +36,10 @@ class Call:
     def is_api(self):
         return self.route.startswith(PREFIXES)
 
-    def send(self, client, **options):
+    def send(self, client, seen=1, **options):
+        """`seen` is the version of the mapping in force."""
         inputs = _INPUTS | {"id": self.dataset, "source": self.dataset.partition("/")[0]}
+        inputs |= {"topic": "shop.orders", "reference": "orders"} if self.is_api else {"seen": seen}
         if self.method != "POST":
             request = {"params": inputs}
         elif self.is_api:

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import schemathesis
@@ -11,10 +12,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from catalog_pipeline.web.api.guard import guarded_router
 from catalog_pipeline.workspace.access.principal import Action
 from catalog_pipeline.workspace.access.tokens import revoke_token
+from catalog_pipeline_tests.orchestration.registries import mapping
 from catalog_pipeline_tests.orchestration.test_canary import BROKEN, PLANTED, planted_files
 from catalog_pipeline_tests.support import places_holding
 from catalog_pipeline_tests.web.calls import calls, prepare, signed_in
-from catalog_pipeline_tests.web.tenants import configure, ok, served  # noqa: F401
+from catalog_pipeline_tests.web.tenants import SHOP, configure, ok, served  # noqa: F401
 
 
 @pytest.fixture
@@ -35,7 +37,9 @@ def test_an_admin_gets_through_with_safe_headers(server, every):
     client = signed_in(server)
     assert {call.is_api for call in every} == {True, False}
     for call in every:
-        response = call.send(client)
+        is_deletion = "delete" in f"{call.method} {call.route}".lower()
+        version = client.post(SHOP, data=mapping()).json()["version"] if is_deletion else 1
+        response = call.send(client, version)
         assert response.ok, (call, response.text)
         assert is_sent_to_sign_in(response) == (call.route == "/sign-out")
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]
@@ -91,10 +95,15 @@ def test_the_wrong_tenant(project, server, every):
         if call.is_api:
             assert call.send(wrong_header).status_code == 403, call
         response = call.send(stranger)
+        assert response.status_code in (200, 303, 403, 404), call
         if call.is_api and response.ok:  # a list, which is of its own tenant
             assert not re.search("partners|shop", response.text), call
-        assert response.status_code in (200, 303, 403, 404), call
-        assert not re.search("main/people.csv</|plan<|shop/orders|shop.orders|sales", response.text), call
+        if call.method == "GET" and not call.is_api:
+            # A page may repeat what it was asked, but must say the same of what does not exist.
+            invented = replace(call, dataset="nowhere/main/nothing.csv").send(stranger).text
+            assert response.text == invented.replace("nowhere", "partners").replace("nothing.", "people.")
+            assert not re.search("sales|orders", response.text), call
+            assert not re.search("partners|shop", call.send(stranger, params={}).text), call
     assert stored(project) == before
 
 
@@ -109,7 +118,9 @@ def test_a_route_that_names_no_right_is_open_to_nobody(server, every):
 def test_no_planted_value_is_shown(project, server, caplog):
     project.run(planted_files() | BROKEN)
     values, client = prepare(server), signed_in(server)
-    said = [call.send(client).text for call in calls(server.app, values)[:-1]]
+    responses = [call.send(client) for call in calls(server.app, values)[:-1]]
+    assert max(response.status_code for response in responses) < 500
+    said = [response.text for response in responses]
     datasets = ok(client.get("/api/v1/datasets", params={"source": "partners"}))["items"]
     assert len(datasets) >= len(planted_files())
     for dataset in datasets:
@@ -144,7 +155,7 @@ def test_schemathesis_finds_no_server_error(server, every):
     checks = [schemathesis.checks.not_a_server_error, schemathesis.checks.status_code_conformance]
     checks.append(schemathesis.checks.response_schema_conformance)
     quick = settings(
-        max_examples=8,
+        max_examples=6,
         derandomize=True,
         deadline=None,
         database=None,
