@@ -31,6 +31,11 @@ registries:
       json: mappings/json.json
       protobuf: mappings/protobuf.json
 
+  # With no mapping yet: set one in the console, under Dataset activation, or through the API.
+  billing:
+    type: folder
+    path: billing
+
 pipelines:
   large_payments:
     input: partners/payments.avro

@@ -103,7 +103,8 @@ def revert(name: DatasetName, version: int, author: Author = None, config: Confi
     from catalog_pipeline.workspace.workspace import Workspace
 
     workspace = Workspace.find(config)
-    _report(workspace, reviewing.revert(workspace, name, version, author or getpass.getuser()))
+    correction = reviewing.revert(workspace, name, version, author or getpass.getuser())
+    _report(workspace, correction, author, "revert", {"to": version})
 
 
 @keys.command("list", epilog=examples("keys list"))
@@ -143,13 +144,22 @@ def _decide(
     from catalog_pipeline.workspace.workspace import Workspace
 
     workspace = Workspace.find(config)
-    _report(workspace, decide(workspace, name, fields, author or getpass.getuser(), values, cleared or ()))
+    correction = decide(workspace, name, fields, author or getpass.getuser(), values, cleared or ())
+    _report(
+        workspace, correction, author, "review", {"fields": fields, "set": values, "clear": cleared or []}
+    )
 
 
-def _report(workspace: "Workspace", correction: "Correction") -> None:
+def _report(
+    workspace: "Workspace", correction: "Correction", author: str | None, what: str, details: dict[str, Any]
+) -> None:
     from catalog_pipeline.orchestration.reloading import reload_definitions
+    from catalog_pipeline.workspace.access.audit import audit_command
 
     dataset = correction.dataset
+    audit_command(
+        workspace, author, what, dataset.platform, dataset=dataset.id, version=dataset.version, **details
+    )
     if not correction.is_new_version:
         say(f"No verdict changed: {dataset.id} stays at version {dataset.version}.")
         return

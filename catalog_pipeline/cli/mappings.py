@@ -47,6 +47,7 @@ def set_mapping(
     registry: Registry, kind: SchemaType, file: MappingFile, author: Author = None, config: Config = None
 ) -> None:
     """Set a registry's mapping for one schema type. Refused where catalog.yaml names a file, which wins."""
+    from catalog_pipeline.workspace.access.audit import audit_command
     from catalog_pipeline.workspace.lineage import mappings as stored
     from catalog_pipeline.workspace.lineage.previews import read_mapping
 
@@ -54,6 +55,8 @@ def set_mapping(
     latest, is_new = stored.set_mapping(workspace, registry, kind, mapping, author or getpass.getuser())
     name, version = f"The {latest['type']} mapping of {registry}", latest["version"]
     if is_new:
+        details = {key: latest[key] for key in ("type", "version", "changes")}
+        audit_command(workspace, author, "mapping.set", registry, **details)
         say(f"{name} is now at version {version}. The next run applies it.")
     else:
         say(f"{name} is unchanged, at version {version}.")
@@ -64,9 +67,14 @@ def delete_mapping(
     registry: Registry, kind: SchemaType, author: Author = None, config: Config = None
 ) -> None:
     """Delete a mapping that a command set. Its versions are kept."""
+    from catalog_pipeline.workspace.access.audit import audit_command
     from catalog_pipeline.workspace.lineage import mappings as stored
 
-    latest, _ = stored.set_mapping(_workspace(config), registry, kind, None, author or getpass.getuser())
+    workspace = _workspace(config)
+    latest, _ = stored.set_mapping(workspace, registry, kind, None, author or getpass.getuser())
+    audit_command(
+        workspace, author, "mapping.delete", registry, type=latest["type"], version=latest["version"]
+    )
     say(f"The {latest['type']} mapping of {registry} is deleted. The next run removes what it gave.")
 
 

@@ -17,7 +17,7 @@ from catalog_pipeline.orchestration.building import pipeline_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, run_tags, source_keys
 from catalog_pipeline.orchestration.reloading import LOCATION, reload_definitions, webserver_client
-from catalog_pipeline.orchestration.running import _run as run_job
+from catalog_pipeline.orchestration.running import run_job
 from catalog_pipeline.workspace.access.discoveries import end_discovery, note_run, stored_discovery
 from catalog_pipeline.workspace.keys import generate_key
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE

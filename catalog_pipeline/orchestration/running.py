@@ -19,17 +19,19 @@ def run_pipeline(workspace: Workspace, platforms: list[Platform], progress: Prog
     definitions, failures = pipeline_definitions(workspace, platforms, progress), []
     with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
         if platforms:
-            failures += _run(definitions.resolve_job_def(WHOLE_PIPELINE), instance, tags=run_tags(workspace))
+            failures += run_job(
+                definitions.resolve_job_def(WHOLE_PIPELINE), instance, tags=run_tags(workspace)
+            )
         for name in workspace.config.registries:
             progress.start(f"Evaluating {name}", 0)
-            messages = _run(definitions.resolve_job_def(LINEAGE), instance, partition_key=name)
+            messages = run_job(definitions.resolve_job_def(LINEAGE), instance, partition_key=name)
             failures += [f"{name}: {message}" for message in messages]
         if workspace.config.pipelines:
-            failures += _run(definitions.resolve_job_def(PIPELINES), instance)
+            failures += run_job(definitions.resolve_job_def(PIPELINES), instance)
     return failures
 
 
-def _run(job: dg.JobDefinition, instance: dg.DagsterInstance, **options: Any) -> list[str]:
+def run_job(job: dg.JobDefinition, instance: dg.DagsterInstance, **options: Any) -> list[str]:
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     result = job.execute_in_process(quiet, instance, raise_on_error=False, **options)
     failures = [_message(event) for event in result.get_step_failure_events()]

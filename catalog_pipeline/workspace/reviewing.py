@@ -58,10 +58,10 @@ def find_outlines(catalog: Catalog, pattern: str | None) -> list[Dataset]:
 
 
 def _named(datasets: list[Dataset], pattern: str) -> list[Dataset]:
-    """Subjects may differ only in letter case, or hold a wildcard, so an exact spelling goes first."""
+    """An exact id goes first: a name may hold a wildcard, or spell another dataset's id."""
+    if exact := [dataset for dataset in datasets if dataset.id == pattern]:
+        return exact
     subjects = [dataset for dataset in datasets if isinstance(dataset, SubjectDataset)]
-    if exact := [subject for subject in subjects if subject.id == pattern]:
-        return list(exact)
     files = [each for each in datasets if not isinstance(each, SubjectDataset) and is_called(each, pattern)]
     folded = pattern.casefold()
     named = [subject for subject in subjects if subject.name == pattern] or [

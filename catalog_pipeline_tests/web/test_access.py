@@ -192,6 +192,21 @@ def test_every_change_is_in_the_audit_log(project, server):
     assert ok(server.client("auditor").get("/api/v1/audit"))["items"] == entries[1::-1]
 
 
+def test_changes_by_command_are_in_the_audit_log(project, server):
+    commands = {
+        "review": "review set people plan --pii",
+        "revert": "revert people 1",
+        "mapping.set": f"mappings set shop avro {project.root / 'ward.json'}",
+        "mapping.delete": "mappings delete shop avro",
+        "schema.register": "schemas register images --format raw",
+        "binding.set": "schemas bind camera images",
+        "binding.delete": "schemas unbind camera",
+    }
+    for command in commands.values():
+        assert project.command(*command.split()).code == 0
+    assert [each["what"] for each in project.command("audit", "--json").json["entries"]] == [*commands][::-1]
+
+
 def test_a_body_has_a_limit_which_a_stranger_does_not_get_to_meet(project, server):
     configure(project, access={"max_body_bytes": 2000})
     client, large = server.client(), json.dumps({"source": "x" * 3000}).encode()

@@ -147,6 +147,14 @@ def test_an_id_may_hold_anything(project, client):
     ok(review(client, {"partners/main/*": ["id"]}, pii=True), 404)
 
 
+def test_a_subject_of_another_tenant_cannot_get_in_the_way_of_a_review(project, client):
+    configure(project, registries={"own": {"type": "repository", "tenant": "care"}})
+    body = {"name": PEOPLE_ID, "schema": {"language": "AVRO", "text": schema()}}
+    ok(client.post(f"{REPOSITORY}/schemas", json=body), 201)
+    evaluate(project.workspace, "own", 0)
+    assert ok(review(client, {PEOPLE_ID: ["id"]}, pii=True))["datasets"][0]["dataset"] == PEOPLE_ID
+
+
 def test_a_review_makes_a_version_and_changes_the_copy(project, client):
     project.mask()
     done = ok(review(client, {PEOPLE_ID: ["plan"], "shop/orders": ["id"]}, pii=True, mask="redact"))

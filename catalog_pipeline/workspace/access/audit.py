@@ -5,7 +5,7 @@ from typing import Any
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.access import AuditLog
 from catalog_pipeline.store.catalog import Changes
-from catalog_pipeline.workspace.access.principal import Action, Principal, owners
+from catalog_pipeline.workspace.access.principal import Action, Principal, operator, owners
 from catalog_pipeline.workspace.config.access import ANY, REPOSITORY, Resource
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT
 from catalog_pipeline.workspace.workspace import Workspace
@@ -21,6 +21,12 @@ def audit(
     resource = next((each for each in tenants if each.name == name), Resource(ANY, name))
     with workspace.store.changing(principal.name, what) as catalog:
         record(catalog, principal, what, resource, tenants.get(resource, DEFAULT_TENANT), details)
+
+
+def audit_command(
+    workspace: Workspace, author: str | None, what: str, platform: str | None, /, **details: Any
+) -> None:
+    audit(workspace, operator(workspace, author), what, platform, **details)
 
 
 def record(

@@ -1,6 +1,5 @@
 """Every change that can be made over HTTP. Each checks the right first, and ends in the audit log."""
 
-import glob
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +12,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.model.subjects import SubjectDataset, subject_key
+from catalog_pipeline.model.subjects import subject_key
 from catalog_pipeline.store.repository import Binding, Registered
 from catalog_pipeline.workspace import reviewing
 from catalog_pipeline.workspace.access.audit import audit
@@ -58,7 +57,7 @@ def review(
         _check_fields(workspace, dataset, fields[id], names)
     results = []
     for id, dataset in datasets.items():
-        done = reviewing.decide(workspace, _exact(dataset), fields[id], principal.name, values, cleared)
+        done = reviewing.decide(workspace, dataset.id, fields[id], principal.name, values, cleared)
         details = {"fields": list(fields[id]), "set": values, "clear": cleared}
         results.append(_corrected(workspace, principal, "review", done, details))
     return results
@@ -68,7 +67,7 @@ def revert(workspace: Workspace, principal: Principal, id: str, version: int) ->
     dataset = _dataset(workspace, principal, id)
     if not 1 <= version <= dataset.version:
         raise FieldError("version", f"choose from 1 to {dataset.version}")
-    done = reviewing.revert(workspace, _exact(dataset), version, principal.name)
+    done = reviewing.revert(workspace, dataset.id, version, principal.name)
     return _corrected(workspace, principal, "revert", done, {"to": version})
 
 
@@ -166,10 +165,6 @@ def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
     if found is None:
         raise NotFoundError(f"there is no dataset '{id}'")
     return found
-
-
-def _exact(dataset: Dataset) -> str:
-    return dataset.id if isinstance(dataset, SubjectDataset) else glob.escape(dataset.id)
 
 
 def _checked(workspace: Workspace, given: Mapping[str, Any]) -> Json:

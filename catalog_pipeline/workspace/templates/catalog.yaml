@@ -31,6 +31,11 @@ registries:
       json: data/mappings/json.json
       protobuf: data/mappings/protobuf.json
 
+  # With no mapping yet: set one in the console, under Dataset activation, or through the API.
+  billing:
+    type: folder
+    path: data/billing
+
 pipelines:
   large_payments:
     input: data/partners/payments.avro
