@@ -16,7 +16,6 @@ _ACTIONS = {
     "hold": ("held back", "warn"),
 }
 _STATES = {"current": "good", "outdated": "warn", "missing": "warn"}
-_LONGEST_NAME = 34
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,6 @@ class Node:
     note: str = ""
     tone: str = ""
     address: str | None = None
-
-    @property
-    def short_name(self) -> str:
-        """Long paths differ most at their ends."""
-        if len(self.name) <= _LONGEST_NAME:
-            return self.name
-        return f"{self.name[:12]}…{self.name[13 - _LONGEST_NAME :]}"
 
 
 @dataclass(frozen=True)
@@ -85,9 +77,11 @@ def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool)
     fans, id = [], dataset["summary"]["id"]
     for node in dataset["fields"]:
         ways = targets[node["path"]].items()
-        branches = [Branch(label, tone, Node(path, named(names))) for (label, tone, path), names in ways]
-        # Personal data that is left in the clear must never be folded away.
-        if branches and (everything or node["pii"] or any(branch.tone for branch in branches)):
+        unmasked = "warn" if node["pii"] else ""  # so that it is never folded away
+        branches = [
+            Branch(how, tone or unmasked, Node(path, named(names))) for (how, tone, path), names in ways
+        ]
+        if branches and (everything or any(branch.tone for branch in branches)):
             note = node["classification"] or ("personal" if node["pii"] else "")
             fans.append(
                 Fan(Node(node["path"], note, "pii" * node["pii"], dataset_link(id, node["path"])), branches)

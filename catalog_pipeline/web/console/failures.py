@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -52,10 +53,10 @@ def error_page(request: Request, error: Exception) -> Response:
         return redirect(link("/sign-in", next=asked if request.method == "GET" and asked != "/" else None))
     title = _TITLES.get(error.status, "That did not work")
     context = {"status": error.status, "title": title, "message": sentence(error.message)}
-    try:
-        return identify(request, FormData()).page("error.html", error.status, **context)
-    except CatalogError:
-        return render(request, "error.html", error.status, **context)
+    with suppress(CatalogError):  # then there is nobody to show the navigation to
+        if hasattr(request.state, "workspace"):
+            return identify(request, FormData()).page("error.html", error.status, **context)
+    return render(request, "error.html", error.status, **context)
 
 
 def sentence(message: str) -> str:

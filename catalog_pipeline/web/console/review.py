@@ -28,7 +28,8 @@ def queue(visit: Visit, why: str = "", dataset: str = "", page: PageNumber = 1) 
     readable = visit.platforms(Action.READ)
     platforms = [name for name in visit.platforms(Action.REVIEW) if name in readable]
     chosen = {"why": why or None, "dataset": dataset or None}
-    found = browsing.review_queue(visit.workspace, platforms, *window(page), **chosen)
+    offset, limit = window(page)
+    found = browsing.review_queue(visit.workspace, platforms, offset, limit, **chosen)
     if page > 1 and not found["items"]:  # the last page has just been dealt with
         return queue(visit, why, dataset)
     reasons = browsing.filters(visit.workspace, platforms)["reasons"]
