@@ -1,27 +1,16 @@
 """Names that Dagster accepts. One invalid name would break the whole code location."""
 
-import hashlib
 import re
-import unicodedata
 
 from dagster import AssetKey
 
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.workspace.nodes import slug as slug
 
 LINEAGE_KEY = AssetKey(["registries", "lineage"])
 
-_LONGEST = 48
 _TAG = re.compile(r"[A-Za-z0-9_.-]{1,63}")
 _EMAIL = re.compile(r"[A-Za-z0-9][\w.%+-]*@[A-Za-z0-9.-]+\.[A-Za-z]{2,7}", re.ASCII)
-
-
-def slug(name: str) -> str:
-    """The name if it is valid. Otherwise a likeness with a hash, so that two names never share a slug."""
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    plain = re.sub(r"[^A-Za-z0-9_]+", "_", plain)[:_LONGEST]
-    if plain == name:
-        return name
-    return f"{plain.strip('_')}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
 
 
 def tag_text(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from catalog_pipeline.web import console
 from catalog_pipeline.web.api import audit, datasets, mappings, repository, work
 from catalog_pipeline.web.api.guard import PREFIXES, identify
+from catalog_pipeline.web.console.failures import PageError, error_page
 from catalog_pipeline.web.errors import error_response
 from catalog_pipeline.web.limits import limited, with_safe_headers
 from catalog_pipeline.workspace.access.discoveries import Launch
@@ -58,7 +59,10 @@ class _Gate:
             most = workspace.config.access.max_body_bytes
             await self._app(scope, limited(receive, request.headers, most), send)
         except Exception as error:  # noqa: BLE001 - the server would log a traceback, which may quote a value
-            await error_response(request, error)(scope, receive, send)
+            answer: Response = error_response(request, error)
+            if isinstance(error, UnavailableError) and "text/html" in request.headers.get("accept", ""):
+                answer = error_page(request, PageError(503, str(error)))
+            await answer(scope, receive, send)
 
     def _admit(self, request: Request) -> Workspace:
         is_api = request.scope["path"].startswith(PREFIXES)

@@ -128,13 +128,13 @@ def test_init_writes_a_workspace_that_runs_in_every_format(capsys, monkeypatch):
         "shop/tickets-value",
         True,
     )
-    [registry] = result.json["registries"]
+    registry, _ = result.json["registries"]
     assert {subject["format"] for subject in registry["subjects"]} == {"avro", "json", "protobuf"}
     assert {dataset["format"] for dataset in result.json["datasets"]} == {*FORMATS, "fixed"}
     assert copies("masked") == [
         name
         for name in copies("data")
-        if not re.search(r"^(registry|mappings)/|\.(proto|(schema|cbc)\.json)$", name)
+        if not re.search(r"^(registry|mappings|billing)/|\.(proto|(schema|cbc)\.json)$", name)
     ]
 
 
