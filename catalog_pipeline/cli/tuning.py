@@ -15,7 +15,7 @@ def tune_process() -> None:
     # One allocator for Arrow and numpy, so that each reuses what the other has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Records come by the million and hold no cycles, so looking for some is wasted, at exit too.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     atexit.register(gc.freeze)
     # Each chunk frees what the next one needs: keep it, rather than fault it in again.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

@@ -28,7 +28,7 @@ def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
 def from_rows(characters: Numbers) -> pa.Array:
     """A value for each row of a matrix of ASCII bytes."""
     count, width = characters.shape
-    return pieces(characters.ravel(), np.arange(count + 1) * width)
+    return pieces(characters.ravel(), np.arange(count + 1, dtype=np.int32) * width)
 
 
 def code_points(data: Numbers) -> Numbers:
@@ -66,9 +66,15 @@ def _fixed_width(numbers: Numbers, width: int) -> pa.Array:
     fours = np.empty((len(numbers), -(-width // 4)), np.uint32)
     for column in fours.T[::-1]:
         rest = numbers // 10_000
-        column[:] = _FOUR_DIGITS.take((numbers - rest * 10_000).astype(np.intp))
+        column[:] = _FOUR_DIGITS.take((numbers - rest * 10_000).astype(np.intp, copy=False))
         numbers = rest
     return from_rows(fours.view(np.uint8)[:, -width:])
+
+
+def remainder(numbers: Numbers, divisor: int | np.integer[Any]) -> Numbers:
+    """numpy divides by a constant much faster than it takes a remainder."""
+    numbers = np.ascontiguousarray(numbers)
+    return np.asarray(numbers - numbers // divisor * divisor)
 
 
 def digit_count(numbers: Numbers) -> Numbers:

@@ -29,9 +29,9 @@ def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
         found &= flags(values.is_valid())
     if not found.any():
         return found
-    plain = is_ascii_symbol(data.take(offsets[:-1], mode="clip")) | is_ascii_symbol(
-        data.take(offsets[1:] - 1)
-    )
+    plain = is_ascii_symbol(data.take(offsets[1:] - 1))
+    if not plain.all():
+        plain |= is_ascii_symbol(data.take(offsets[:-1], mode="clip"))
     if (doubtful := found & ~plain).any():
         rest = values.filter(doubtful)
         found[doubtful] = (
@@ -43,7 +43,7 @@ def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
 def is_null_word(values: pa.Array) -> Flags:
     data, offsets = buffers(values)
     found = np.diff(offsets) <= _LONGEST
-    if len(data):
+    if len(data) and found.any():
         found &= _STARTS_ONE.take(data.take(offsets[:-1], mode="clip"))
     if found.any():
         found[found] = among(values.filter(found), NULL_WORDS)

@@ -6,7 +6,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers
+from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers, remainder
 
 _PLACES_AT_ONCE = 4
 Terms = tuple[tuple[int, ...], ...]  # for each place from the right, what each digit adds
@@ -55,7 +55,7 @@ def _terms(weights: tuple[int, ...]) -> Terms:
 
 
 def _luhn(bodies: Numbers) -> Numbers:
-    return np.asarray(-_total(bodies, _LUHN_TERMS) % 10)
+    return remainder(-_total(bodies, _LUHN_TERMS), 10)
 
 
 def _eleven_or_zero(bodies: Numbers, weights: Sequence[int]) -> Numbers:

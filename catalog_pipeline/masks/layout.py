@@ -20,7 +20,7 @@ class Layout:
             columns = np.flatnonzero(marks[:width])
             self._data, self._places = data.reshape(-1, width), (slice(None), columns)
             symbols = data if len(columns) == width else self._data.take(columns, axis=1).ravel()
-            offsets = np.arange(len(values) + 1) * len(columns)
+            offsets = np.arange(len(values) + 1, dtype=np.int32) * len(columns)
         else:
             self._data, self._places = data, marks
             symbols, offsets = data[marks], running_count(marks)[self._offsets]

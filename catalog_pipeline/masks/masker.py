@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -77,7 +78,7 @@ class Masker:
         def replace(originals: pa.Array) -> pa.Array:
             nonlocal unfit
             results = plan.transform(originals)
-            missing = flags(results.is_null())
+            missing = flags(results.is_null()) if results.null_count else np.zeros(len(results), bool)
             if results.null_count and plan.fallback:
                 results = pc.coalesce(
                     results, only(missing & has_content(originals), originals, plan.fallback)

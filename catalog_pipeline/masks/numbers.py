@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from catalog_pipeline.masks import checksums
-from catalog_pipeline.masks.arrays import Flags, Numbers, digit_count, groups
+from catalog_pipeline.masks.arrays import Flags, Numbers, digit_count, groups, remainder
 from catalog_pipeline.masks.checksums import LUHN, Checksum
 from catalog_pipeline.masks.cipher import Cipher
 from catalog_pipeline.masks.permutation import permute, walk
@@ -112,7 +112,7 @@ def _alike(
 
 def _social_security(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
     """Valid SSNs are counted off, and their counts permuted. So are the invalid ones, apart."""
-    areas, group, serial = numbers // _TAILS, numbers // 10_000 % 100, numbers % 10_000
+    areas, group, serial = numbers // _TAILS, remainder(numbers // 10_000, 100), remainder(numbers, 10_000)
     good_tail = (group > 0) & (serial > 0)
     good_areas = np.arange(low // _TAILS, min(high // _TAILS, 900), dtype=np.uint64)
     good_areas = good_areas[good_areas != 666]
@@ -122,7 +122,7 @@ def _social_security(cipher: Cipher, numbers: Numbers, low: int, high: int) -> N
 
     def permute_ranks(rows: Numbers, tail_ranks: Numbers, tails: int) -> tuple[Numbers, Numbers]:
         ranks = permute(cipher, area_ranks[rows] * tails + tail_ranks, 0, len(good_areas) * tails)
-        return good_areas[ranks // tails] * _TAILS, ranks % tails
+        return good_areas[ranks // tails] * _TAILS, remainder(ranks, tails)
 
     if len(rows := np.flatnonzero(good_area & good_tail)):
         start, rank = permute_ranks(rows, (group[rows] - 1) * _SERIALS + serial[rows] - 1, _GOOD_TAILS)

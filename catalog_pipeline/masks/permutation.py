@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from catalog_pipeline.masks.arrays import Flags, Numbers, groups
+from catalog_pipeline.masks.arrays import Flags, Numbers, groups, remainder
 from catalog_pipeline.masks.cipher import BLOCK, WORD, Cipher
 
 _ROUNDS = 10
@@ -90,10 +90,7 @@ def _round_function(cipher: Cipher, radix: int, length: int, tweak: bytes) -> Ro
     def noise(turn: int, halves: Numbers) -> Numbers:
         blocks = np.empty((len(halves), 2), ">u8")
         blocks[:, 0], blocks[:, 1] = start, halves ^ np.uint64(end ^ turn << 8 * half_bytes)
-        words = encrypt(blocks).view(">u8")[:, 0].astype(np.uint64)
-        return (
-            words - words // modulus * modulus
-        )  # numpy divides by a constant faster than it takes a remainder
+        return remainder(encrypt(blocks).view(">u8")[:, 0].astype(np.uint64), modulus)
 
     return noise
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
-from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers, digit_count
+from catalog_pipeline.masks.arrays import POWERS, Flags, Numbers, digit_count, remainder
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.identifiers import mask_identifier
@@ -88,7 +88,7 @@ def _permute(numbers: Numbers, national: Numbers, context: Context) -> Numbers:
     prefix = numbers // _LOCAL
     local = numbers - prefix * _LOCAL
     turn = context.cipher("phone prefix").of_numbers(local)[:, 0]
-    area = (prefix % 1000).astype(np.int64)
+    area = remainder(prefix, 1000).astype(np.int64)
     members, start, place, size = _area_rings()
     new_area = members[start[area] + below(turn // 2 + place[area], size[area])]
     if (national < 10).any():

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays, pools
-from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, matches, only
+from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, matches, only, remainder
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
@@ -30,8 +30,10 @@ def mask_email(values: pa.Array, context: Context) -> pa.Array:
         macs = cipher.of_texts(pools.canonical(addresses))
         firsts, lasts = _mailbox_parts()
         choices = cipher.encryptor()(macs).view("<u4")
-        first, last = (part.take(choices[:, place] % len(part)) for place, part in enumerate((firsts, lasts)))
-        domains = _DOMAINS.take(choices[:, 2] % len(_DOMAINS), axis=0)
+        first, last = (
+            part.take(remainder(choices[:, place], len(part))) for place, part in enumerate((firsts, lasts))
+        )
+        domains = _DOMAINS.take(remainder(choices[:, 2], len(_DOMAINS)), axis=0)
         return join(first, last, from_rows(np.hstack([_base32(macs), domains])))
 
     data, offsets = arrays.buffers(values)

@@ -79,6 +79,8 @@ def _as_boolean(texts: _Texts) -> Inferred | None:
 
 
 def _as_number(texts: _Texts) -> Inferred | None:
+    if not pc.ascii_is_decimal(texts.distinct).false_count:  # digits alone need none of the other patterns
+        return None if texts.matching(_CODE).true_count else Inferred(FieldType.INTEGER)
     if not texts.nearly_all(texts.matching(_LIKE_NUMBER)):
         return None
     with_point, with_comma = (is_number(texts.distinct, comma) for comma in (False, True))

@@ -7,7 +7,7 @@ from pathlib import Path
 from catalog_pipeline.files.publishing import staged
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.workspace.config.file import expand_variables
+from catalog_pipeline.workspace.config.variables import expand_variables
 from catalog_pipeline.workspace.workspace import Workspace
 
 KEY_VARIABLE = "CATALOG_PIPELINE_MASK_KEY"

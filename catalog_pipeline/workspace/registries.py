@@ -7,8 +7,8 @@ from pydantic import SecretStr
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.registries.base import Registry
 from catalog_pipeline.registries.folder import FolderRegistry
-from catalog_pipeline.workspace.config.file import expand_variables
 from catalog_pipeline.workspace.config.registries import RegistryConfig
+from catalog_pipeline.workspace.config.variables import expand_variables
 from catalog_pipeline.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from catalog_pipeline.files.location import is_url
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.errors import ConfigError, check_choice, safe_message
 from catalog_pipeline.workspace.config import Config
-from catalog_pipeline.workspace.config.file import read_config
 from catalog_pipeline.workspace.finding import CONFIG_NAME, find_config
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ class Workspace:
         # The user's flows, plugins and masks may lie beside the file. Last, so that they shadow no library.
         if file and str(self.root) not in sys.path:
             sys.path.append(str(self.root))
-        self.config = read_config(file) if file else Config()
+        self.config = _read(file) if file else Config.model_construct()
         self.state = self.path(self.config.state)
 
     @classmethod
@@ -93,3 +92,9 @@ class Workspace:
     @property
     def _sqlite_file(self) -> Path:
         return self.state / "catalog.db"
+
+
+def _read(file: Path) -> Config:
+    from catalog_pipeline.workspace.config.file import read_config  # outside a workspace, YAML is not loaded
+
+    return read_config(file)

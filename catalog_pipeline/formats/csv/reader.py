@@ -20,7 +20,7 @@ from catalog_pipeline.formats.csv.header import footer_length
 from catalog_pipeline.formats.csv.layout import Layout, find_layout, texts_of
 from catalog_pipeline.formats.csv.rows import Rows, count_line_ends
 from catalog_pipeline.formats.csv.settings import CsvSettings
-from catalog_pipeline.model.buffers import Ints, pieces, spans, to_flags
+from catalog_pipeline.model.buffers import Bytes, Ints, pieces, spans, to_flags
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
@@ -29,7 +29,7 @@ TITLE = (DOCUMENT, "title")
 HEADER = (DOCUMENT, "header")
 FOOTER = (DOCUMENT, "footer")
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must start in them
 _CHUNK_RECORDS = 1 << 17
 _SAMPLE_BYTES = 64 << 10
@@ -47,6 +47,7 @@ class CsvReader(Reader):
         self._sniffed: tuple[Encoding, Layout] | None = None
         self._footer_rows = self._settings.footer_rows
         self._records = self._line_ends = 0  # that `chunks` has met
+        self._line_ends_written: int | None = None
         self.repeated_headers = 0  # in the blocks that this process has scanned
 
     def chunks(self) -> Iterator[Chunk]:
@@ -54,17 +55,21 @@ class CsvReader(Reader):
         return self._chunks(Extents())
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
-        encoding, _ = self._sniff()
+        encoding, layout = self._sniff()
+
+        def written() -> Iterator[Bytes]:
+            for chunk in chunks:
+                text = cast(SharedChunk, chunk).changes()
+                out.write(encoding.encode(text))
+                yield text
+
         out.write(encoding.mark)
-        for chunk in chunks:
-            out.write(encoding.encode(cast(SharedChunk, chunk).changes()))
+        self._line_ends_written = count_line_ends(written(), layout.dialect.quote)
 
     def count_copy(self, copy: Opener) -> int:
         """A copy in which as many lines end outside quotes has as many records. Any other is read in full."""
-        with copy() as stream:
-            blocks = iter(partial(stream.read, HEAD_BYTES), b"")
-            if count_line_ends(blocks, self._layout.dialect.quote) == self._line_ends:
-                return self._records
+        if self._line_ends_written == self._line_ends:
+            return self._records
         return CsvReader(copy, replace(self.options, settings=self.copy_settings())).count()
 
     def copy_settings(self) -> dict[str, Any]:
@@ -136,9 +141,9 @@ class CsvReader(Reader):
     def _chunks(self, extents: Extents) -> Iterator[Chunk]:
         encoding, layout = self._sniff()
         # Each column costs a few calls per chunk, so a wide table is read in larger blocks.
-        block_bytes = BLOCK_BYTES * min(1 + layout.width // 500, 2)
+        block_bytes = BLOCK_BYTES * min(1 + layout.width // 100, 4)
         if self.options.chunk_records:  # a sample, for which a small block will do
-            block_bytes = block_bytes // 8 or 1
+            block_bytes = block_bytes // 4 or 1
         self._records = self._line_ends = 0
         with self.opener() as source:
             stream = Utf8Stream(source, encoding)

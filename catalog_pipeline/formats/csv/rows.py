@@ -165,11 +165,11 @@ class Rows:
         return enclosing
 
 
-def count_line_ends(blocks: Iterable[bytes], quote: str) -> int:
+def count_line_ends(blocks: Iterable[Bytes], quote: str) -> int:
     """The CRs and LFs outside quotes, if each quote opens a cell, closes one or is doubled."""
     total, is_open = 0, False
     for block in blocks:
-        line_ends, quotes = _find(np.frombuffer(block, np.uint8), _line_ends_in(block), quote)
+        line_ends, quotes = _find(block, LINE_ENDS, quote)
         inside = ~_parity(quotes) if is_open else _parity(quotes)
         total += int(np.bitwise_count(line_ends & ~inside).sum())
         is_open = bool(inside[-1] >> np.uint64(63))

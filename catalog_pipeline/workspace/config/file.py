@@ -1,6 +1,5 @@
 """Reads `catalog.yaml`."""
 
-import os
 import re
 from collections.abc import Hashable
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 
 from catalog_pipeline.model.errors import ConfigError, safe_message
 from catalog_pipeline.workspace.config import Config
+from catalog_pipeline.workspace.config.variables import expand_variables
 
 # These are looked up when they are used, so that browsing the catalog needs no secret.
 _SECRETS = re.compile(
@@ -32,15 +32,6 @@ def read_config(path: Path) -> Config:
     except ConfigError as error:
         cause = str(error)
     raise ConfigError(f"{path.name}: {cause}")
-
-
-def expand_variables(text: str, place: str) -> str:
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise ConfigError(f"{place}: the environment variable {match[1]} is not set")
-        return os.environ[match[1]]
-
-    return re.sub(r"\$\{(\w+)\}", value, text)
 
 
 def _with_variables(data: Any, place: tuple[str, ...]) -> Any:

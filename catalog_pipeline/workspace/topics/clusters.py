@@ -7,7 +7,7 @@ from catalog_pipeline.events.formats import options_for
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.registries.confluent import ConfluentRegistry
 from catalog_pipeline.topics.decoding import Typed
-from catalog_pipeline.workspace.config.file import expand_variables
+from catalog_pipeline.workspace.config.variables import expand_variables
 from catalog_pipeline.workspace.registries import open_confluent
 from catalog_pipeline.workspace.repository import repository
 from catalog_pipeline.workspace.workspace import Workspace
