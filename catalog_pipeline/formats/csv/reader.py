@@ -59,9 +59,9 @@ class CsvReader(Reader):
 
         def written() -> Iterator[Bytes]:
             for chunk in chunks:
-                text = cast(SharedChunk, chunk).changes()
-                out.write(encoding.encode(text))
-                yield text
+                data = encoding.encode(cast(SharedChunk, chunk).changes())
+                out.write(data)
+                yield np.frombuffer(data, np.uint8)
 
         out.write(encoding.mark)
         self._line_ends_written = count_line_ends(written(), layout.dialect.quote)
