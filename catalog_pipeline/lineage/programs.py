@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from catalog_pipeline.lineage.kjq import PRELUDE, leading_path, translate
+from catalog_pipeline.lineage.lookups import look_up, plain_path
 from catalog_pipeline.lineage.mapping import Entry, Mapping
 from catalog_pipeline.lineage.sandbox import SECONDS, LimitError, Sandbox
 from catalog_pipeline.model.errors import ConfigError
@@ -52,6 +53,8 @@ def check(mapping: Mapping, sandbox: Sandbox) -> None:
     """Raises `ConfigError` for the first expression that does not compile."""
     for entry in mapping.entries:
         try:
+            if plain_path(entry):
+                continue
             # Alone first, for a complaint that speaks only of what the user wrote.
             sandbox.run(f"{PRELUDE} ({translate(entry.expression)})", [])
             sandbox.run(_program((entry,)), [])
@@ -67,6 +70,7 @@ class Evaluator:
         self.mapping = mapping
         self._sandbox = sandbox
         self._stops = dict.fromkeys(mapping.entries, 0.0)
+        self._paths = {entry: keys for entry in mapping.entries if (keys := plain_path(entry))}
         self._inputs: Sequence[bytes] = ()
 
     def start(self, inputs: Sequence[bytes]) -> None:
@@ -78,17 +82,22 @@ class Evaluator:
         running = self._running
         try:
             lines = self._sandbox.receive() if running else [b"[]"] * len(self._inputs)
-            results = list(map(_read, lines))
+            results = [dict(zip(running, _read(line), strict=True)) for line in lines]
         except LimitError:
-            return [[self._alone(entry, text) for entry in self.mapping.entries] for text in self._inputs]
-        for position, entry in enumerate(self.mapping.entries):
-            for found in results if entry not in running else ():
-                found.insert(position, self._alone(entry, b""))
-        return results
+            results = [{} for _ in self._inputs]
+        return [self._completed(found, text) for found, text in zip(results, self._inputs, strict=True)]
 
     @property
     def _running(self) -> tuple[Entry, ...]:
-        return tuple(entry for entry in self.mapping.entries if self._stops[entry] < _MOST_STOPS)
+        entries = (entry for entry in self.mapping.entries if entry not in self._paths)
+        return tuple(entry for entry in entries if self._stops[entry] < _MOST_STOPS)
+
+    def _completed(self, found: dict[Entry, Any], text: bytes) -> list[Any]:
+        """With the results that the program did not give."""
+        found |= look_up(self._paths, text) if self._paths else {}
+        return [
+            found[entry] if entry in found else self._alone(entry, text) for entry in self.mapping.entries
+        ]
 
     def _alone(self, entry: Entry, text: bytes) -> Any:
         if self._stops[entry] >= _MOST_STOPS:

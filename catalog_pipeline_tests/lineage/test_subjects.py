@@ -314,7 +314,7 @@ def test_an_expression_that_is_slow_but_never_stopped_is_given_up(events, monkey
 
 def test_values_that_a_backfill_recovers_are_sent_under_the_same_version(events, monkeypatch):
     events.register("orders", ORDERS)
-    events.set_mapping(BASIC)
+    events.set_mapping(mapping(ownership=".notes.owner | ascii_downcase"))
     with monkeypatch.context() as patch:
         patch.setattr(programs, "_MOST_STOPS", 0)
         events.evaluate()

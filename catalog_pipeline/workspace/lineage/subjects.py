@@ -28,7 +28,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 LINEAGE = "lineage"  # the job, among a platform's outcomes
 
 # So many subjects are in memory twice over, and share a transaction.
-_BATCH = 200
+_BATCH = 500
 
 Item = TypeVar("Item")
 
