@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
 from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.workspace.access import errors
-from catalog_pipeline.workspace.browsing import NotFound
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +20,6 @@ _STATUSES: dict[type[Exception], int] = {
     errors.UnauthenticatedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
-    NotFound: 404,
     errors.ConflictError: 409,
     errors.UnavailableError: 503,
     RegistryError: 502,

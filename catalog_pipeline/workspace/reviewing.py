@@ -17,8 +17,9 @@ from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.fields import UNCERTAIN, Field
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.model.subjects import SubjectDataset
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key
 from catalog_pipeline.store.catalog import Catalog, Changes, Version
+from catalog_pipeline.store.index_terms import storable
 from catalog_pipeline.workspace.carrying import EARLIER
 from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
 from catalog_pipeline.workspace.config import is_called
@@ -44,6 +45,13 @@ def reading(workspace: Workspace) -> AbstractContextManager[Catalog]:
     return workspace.store.reading()
 
 
+def with_id(catalog: Catalog, id: str, with_fields: bool = True) -> Dataset | None:
+    """The dataset of exactly that id, even a removed one. No other is read."""
+    platform, _, name = id.partition("/")
+    keys = [storable(key) for key in (subject_key(platform, name), id.casefold())]
+    return next((each for each in catalog.datasets_at(keys, with_fields).values() if each.id == id), None)
+
+
 def find_datasets(catalog: Catalog, pattern: str | None) -> list[Dataset]:
     """All current datasets, or those of a name. A removed one answers to its name if no other does."""
     return list(catalog.datasets_at([found.key for found in find_outlines(catalog, pattern)]).values())
@@ -51,6 +59,9 @@ def find_datasets(catalog: Catalog, pattern: str | None) -> list[Dataset]:
 
 def find_outlines(catalog: Catalog, pattern: str | None) -> list[Dataset]:
     """The same, without their fields."""
+    # An exact id goes first: a name may hold a wildcard, or spell another dataset's id.
+    if pattern and (exact := with_id(catalog, pattern, with_fields=False)):
+        return [exact]
     datasets = list(catalog.outlines().values())
     named = datasets if pattern is None else _named(datasets, pattern)
     current = [dataset for dataset in named if not dataset.get("removed")]
@@ -58,9 +69,6 @@ def find_outlines(catalog: Catalog, pattern: str | None) -> list[Dataset]:
 
 
 def _named(datasets: list[Dataset], pattern: str) -> list[Dataset]:
-    """An exact id goes first: a name may hold a wildcard, or spell another dataset's id."""
-    if exact := [dataset for dataset in datasets if dataset.id == pattern]:
-        return exact
     subjects = [dataset for dataset in datasets if isinstance(dataset, SubjectDataset)]
     files = [each for each in datasets if not isinstance(each, SubjectDataset) and is_called(each, pattern)]
     folded = pattern.casefold()

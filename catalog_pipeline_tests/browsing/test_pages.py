@@ -5,11 +5,16 @@ import json
 import pytest
 from pydantic import TypeAdapter
 
+from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.workspace import browsing
+from catalog_pipeline.workspace.access.errors import NotFoundError
 from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.events.pipelines import PIPELINE, run_pipeline
+from catalog_pipeline.workspace.lineage.file_runs import failure_told, start_run
 from catalog_pipeline_tests.browsing import sample
 from catalog_pipeline_tests.browsing.sample import BOTH, PEOPLE_ID, amounts
 from catalog_pipeline_tests.lineage.registry import mapping, record
@@ -106,7 +111,7 @@ def test_a_hidden_dataset_is_like_one_that_does_not_exist(project, shop):
             PEOPLE_ID.upper(),
             "partners/\0\ud800",
         ):
-            with pytest.raises(browsing.NotFound, match=r"^there is no such dataset$"):
+            with pytest.raises(NotFoundError, match=r"^there is no such dataset$"):
                 use(workspace, ["partners"], id)
 
 
@@ -122,7 +127,7 @@ def test_history_tells_what_changed_and_why(project, shop):
     assert "owner added: finance" in remapped["changes"]
     change = {"field": "plan", "what": "pii", "before": False, "after": True}
     assert change in browsing.diff(workspace, BOTH, PEOPLE_ID, 1)["changes"]
-    with pytest.raises(browsing.NotFound, match="choose from 1 to 2"):
+    with pytest.raises(NotFoundError, match="choose from 1 to 2"):
         browsing.diff(workspace, BOTH, PEOPLE_ID, 0)
 
 
@@ -181,6 +186,36 @@ def test_the_overview_tells_of_broken_files_and_failed_checks(project):
     assert [kind for kind, _ in failures(project)] == ["file", "copy", "check"]
     assert failures(project)[:2] == [("file", "torn.xml"), ("copy", "late.csv")]
     assert overview(project)["failure_count"] == 3
+
+
+def test_the_overview_tells_of_a_crawl_that_broke_off_until_one_ends(project):
+    project.crawl({"people.csv": PEOPLE})
+    with pytest.raises(KeyError), failure_told(project.platform, start_run(project.platform, CRAWL)):
+        raise KeyError("zinnober")
+    assert failures(project) == [("run", "crawl")]
+    assert "zinnober" not in json.dumps(overview(project))
+    assert failures(project, ["events"]) == []
+    project.crawl()
+    assert failures(project) == []
+
+
+def test_the_overview_tells_of_a_masking_that_broke_off_until_one_ends(project):
+    project.crawl({"people.csv": PEOPLE})
+    write(project.root, {"masked": "a file, where the folder of the copies belongs"})
+    with pytest.raises((OSError, CatalogError)):
+        project.mask()
+    project.crawl()
+    assert failures(project) == [("run", "masking for test")]
+    (project.root / "masked").unlink()
+    project.mask()
+    assert failures(project) == []
+
+
+def test_an_exact_id_reads_no_other_dataset(project, shop, monkeypatch):
+    monkeypatch.delattr(Catalog, "outlines")
+    for id in (PEOPLE_ID, "events/orders"):
+        assert project.command("history", id).code == 0
+        assert project.command("show", id).code == 0
 
 
 def test_the_overview_tells_of_a_registry_while_it_fails(project, events):

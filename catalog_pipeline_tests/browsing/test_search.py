@@ -95,7 +95,6 @@ def test_nothing_of_another_platform_shows(project, shop):
     ]
     assert (results[0]["total"], results[3]["totals"]["fields"], results[5]["total"]) == (3, 3, 0)
     assert found(project, platforms=own, source="events") == found(project, platforms=[]) == []
-    assert browsing.datasets(workspace, own, source="events")["total"] == 0
 
 
 def test_the_index_finds_what_reading_every_field_finds(project, monkeypatch):
@@ -238,15 +237,15 @@ def test_odd_text_is_indexed_and_sought(project):
 def test_the_review_queue_gives_each_reason(project, shop):
     project.crawl({"people.csv": "id,email,plan,shade\n1,ivo@example.org,free,red\n"})
 
-    def queue(**options):
+    def queue(platforms=BOTH, **options):
         return {
             hit["path"]: hit["why"]
-            for hit in browsing.review_queue(project.workspace, BOTH, **options)["items"]
+            for hit in browsing.review_queue(project.workspace, platforms, **options)["items"]
         }
 
     misdeclared = {"email": "looks personal, but is declared pii: false"}
     assert queue() == {**misdeclared, "shade": "new"}
-    assert queue(why="new") == queue(source="partners") == queue(offset=1) == {"shade": "new"}
+    assert queue(why="new") == queue(["partners"]) == queue(offset=1) == {"shade": "new"}
     assert queue(dataset="events/orders") == misdeclared
     project.command("review", "set", "people", "shade", "--no-pii")
     assert queue() == misdeclared

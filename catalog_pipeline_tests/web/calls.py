@@ -13,7 +13,7 @@ from catalog_pipeline_tests.web.tenants import PEOPLE_ID, SHOP, ok
 # They hold nothing of a catalog.
 OPEN = {"/openapi.json", "/static", "/sign-in"}
 
-# A route takes what it knows of these, and passes over the rest.
+# A page passes over those that it does not know; a route of the API is sent only its own.
 _INPUTS = {
     "source": "partners",
     "registry": "shop",
@@ -31,6 +31,7 @@ class Call:
     path: str
     dataset: str
     field: str
+    parameters: list[str]
 
     @property
     def is_api(self):
@@ -41,7 +42,7 @@ class Call:
         inputs = _INPUTS | {"id": self.dataset, "source": self.dataset.partition("/")[0]}
         inputs |= {"topic": "shop.orders", "reference": "orders"} if self.is_api else {"seen": seen}
         if self.method != "POST":
-            request = {"params": inputs}
+            request = {"params": {k: v for k, v in inputs.items() if k in self.parameters or not self.is_api}}
         elif self.is_api:
             request = {"json": self._body()}
         else:
@@ -71,7 +72,15 @@ def prepare(server):
 def calls(app, values, dataset=PEOPLE_ID, field="plan"):
     """Those that take something away come last."""
     found = [
-        Call(method, route.path, _action(route), route.path.format(**values), dataset, field)
+        Call(
+            method,
+            route.path,
+            _action(route),
+            route.path.format(**values),
+            dataset,
+            field,
+            _query(app, route, method),
+        )
         for route in iter_route_contexts(app.routes)
         if route.path not in OPEN
         for method in route.methods
@@ -90,6 +99,11 @@ def signed_in(server, *roles, **options):
 
 def _secret(page):
     return re.search(r'name="csrf" value="([^"]+)"', page.text)[1]
+
+
+def _query(app, route, method):
+    operation = app.openapi()["paths"].get(route.path, {}).get(method.lower(), {})
+    return [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
 
 
 def _action(route):

@@ -79,12 +79,20 @@ def test_a_wrong_mapping_is_refused_with_place_and_cause(client):
         ('{"column_mappings": {"custom_tags": [{"key": 1}]}}', "column_mappings.custom_tags[0].key", "text"),
         ('{"mappings": ', "body", "line 1, column 14"),
         ("", "body", "not JSON"),
+        ("null", "body", "must be an object"),
+        ("[]", "body", "must be an object"),
     ]:
         place, message = fault(client.post(SHOP, data=body))
         assert (place, cause in message) == (field, True), message
     assert fault(client.post(f"{MAPPINGS}/shop/XSD", data=mapping()))[0] == "schema_type"
     ok(client.post(f"{MAPPINGS}/partners/AVRO", data=mapping()), 404)
     ok(client.get(SHOP), 404)
+
+
+def test_a_misspelt_filter_is_refused(client):
+    place, message = fault(client.get("/api/v1/search?classificaton=EMAIL"))
+    assert (place, "classification" in message) == ("classificaton", True)
+    assert fault(client.get("/api/v1/datasets?sorce=shop"))[0] == "sorce"
 
 
 def test_a_mapping_from_a_file_is_not_changed(server):

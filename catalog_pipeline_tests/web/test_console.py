@@ -233,3 +233,24 @@ def test_no_odd_query_or_form_breaks_a_page(server):
                 assert client.get(link(path, **query)).status_code < 500, (path, query)
         assert "Nothing was changed" in decide(client, odd, [odd], "correct", verdict=odd, mask=odd)
         assert submit(client, "/", "/discoveries", source=odd).status_code == 404
+
+
+def test_sources_and_registries_are_told_apart_and_narrow_only_what_the_token_sees(server):
+    evaluate(server.workspace, "ward", 0)
+    client, other = sign_in(server), sign_in(server, tenants=["care"])
+    assert "from 1 source and 1 registry" in words(parsed(client.get("/")))
+    assert column(parsed(other.get("/datasets?source=ward")))
+    assert column(parsed(client.get("/datasets?source=ward"))) == []
+    assert column(parsed(client.get("/datasets?source=partners"))) == ["people partners/main"]
+
+
+def test_a_slash_after_the_activation_page_leads_to_it(server):
+    assert sign_in(server).get("/lineage/").headers["location"] == f"{server.url}/lineage"
+
+
+def test_custom_tags_stand_apart_from_the_filters_whose_names_they_share(project):
+    add_registry(project, {"orders": schema(domain="retail")}, Owner=".domain")
+    with serving(project) as server:
+        page = parsed(sign_in(server).get("/search"))
+    assert page.xpath("//label[.='Owner']/../select/@name") == ["owner", "tag.Owner"]
+    assert page.xpath("//fieldset[legend='Custom tags']//select/@name") == ["tag.Owner", "tag.PII"]

@@ -5,18 +5,20 @@ from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Query
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
 from catalog_pipeline.web.errors import Error
-from catalog_pipeline.workspace.access.errors import ForbiddenError, UnauthenticatedError
+from catalog_pipeline.workspace.access.errors import FieldError, ForbiddenError, UnauthenticatedError
 from catalog_pipeline.workspace.access.principal import Action, Principal
 from catalog_pipeline.workspace.access.tokens import authenticate
 from catalog_pipeline.workspace.workspace import Workspace
 
-PREFIXES = ("/api/", "/lineage/")
+PREFIXES = ("/api/", "/lineage/v1/")
 ACTION = "x-action"
 
 _ERRORS = {
@@ -52,11 +54,15 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, action = super().get_route_handler(), (self.openapi_extra or {}).get(ACTION)
+        known = [each.alias for each in get_flat_params(self.dependant) if isinstance(each.field_info, Query)]
 
         async def guarded(request: Request) -> Response:
             if action is None:
                 raise ForbiddenError("no right opens this route")
             request.state.principal.require_any(action)
+            # A misspelt filter would else give everything, as if all of it matched.
+            if known and (unknown := request.query_params.keys() - known):
+                raise FieldError(min(unknown), f"there is no such parameter; choose from: {', '.join(known)}")
             return await handle(request)
 
         return guarded

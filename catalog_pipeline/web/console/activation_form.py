@@ -11,7 +11,7 @@ from catalog_pipeline.web.console.visits import SignedIn
 from catalog_pipeline.workspace.lineage import activation
 from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, OPS, PARTS, Draft, Row
 
-LIST, WIZARD = "/lineage", "/activation"  # what lies below /lineage is the API's
+LIST, WIZARD = "/lineage", "/activation"  # what lies below /lineage/v1 is the API's
 # The parts of a draft that each step edits.
 STEPS = {"registry": (), "dataset": (OPS, CUSTOM_TAGS), "columns": (COLUMN_TAGS,), "review": ()}
 _TYPE_NAMES = {"AVRO": "Avro", "JSON": "JSON Schema", "PROTOBUF": "Protobuf", "NATIVE": "Native"}

@@ -43,14 +43,14 @@ def search(visit: Visit, q: str = "", pii: Literal["", "yes", "no"] = "", page: 
 @router.get("/datasets")
 def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms = visit.platforms(Action.READ)
-    found = browsing.datasets(visit.workspace, platforms, *window(page), source=source or None)
+    found = browsing.datasets(visit.workspace, _only(source, platforms), *window(page))
     return visit.page("datasets.html", section="datasets", found=found, sources=platforms, source=source)
 
 
 @router.get("/issues")
 def issues(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms = visit.platforms(Action.READ)
-    found = browsing.issues(visit.workspace, platforms, *window(page), source=source or None)
+    found = browsing.issues(visit.workspace, _only(source, platforms), *window(page))
     return visit.page("issues.html", section="issues", found=found, sources=platforms, source=source)
 
 
@@ -59,3 +59,7 @@ def audit(visit: Visit, who: str | None = None, page: PageNumber = 1) -> Respons
     visit.principal.require_any(Action.AUDIT)
     entries, total = read_audit(visit.workspace, visit.principal, *window(page), who=who or None)
     return visit.page("audit.html", section="audit", found=page_of(entries, total, *window(page)), who=who)
+
+
+def _only(source: str | None, platforms: list[str]) -> list[str]:
+    return [name for name in platforms if not source or name == source]

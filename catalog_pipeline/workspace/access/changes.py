@@ -1,5 +1,6 @@
 """Every change that can be made over HTTP. Each checks the right first, and ends in the audit log."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +13,6 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.model.subjects import subject_key
 from catalog_pipeline.store.repository import Binding, Registered
 from catalog_pipeline.workspace import reviewing
 from catalog_pipeline.workspace.access.audit import audit
@@ -76,15 +76,13 @@ def set_mapping(
     principal: Principal,
     registry: str,
     schema_type: str,
-    document: Json | bytes | str | LineageMapping,
+    document: bytes | LineageMapping,
     seen: int | None = None,
 ) -> tuple[Json, bool]:
     """Gives the version now in force, and whether it is new."""
     language = _changeable(workspace, principal, registry, schema_type)
-    if isinstance(document, bytes | str):
-        document = LineageMapping.parse(document)
-    elif not isinstance(document, LineageMapping):
-        document = LineageMapping.from_json(document)
+    if isinstance(document, bytes):
+        document = _parsed(document)
     found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name, seen)
     if is_new:
         details = {name: found[name] for name in ("type", "version", "changes")}
@@ -155,13 +153,19 @@ def _changeable(workspace: Workspace, principal: Principal, registry: str, schem
     return language
 
 
+def _parsed(text: bytes) -> LineageMapping:
+    mapping = LineageMapping.parse(text)
+    # A script whose lookup failed sends `null`, which must not empty the mapping in force.
+    if not isinstance(json.loads(text), dict):
+        raise ConfigError("must be an object with mappings, column_mappings")
+    return mapping
+
+
 def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
     """By its id alone: a search by name would look into other tenants."""
-    platform, _, name = id.partition("/")
-    principal.require(Action.REVIEW, platform)
-    key = subject_key(platform, name) if platform in workspace.config.registries else id.casefold()
+    principal.require(Action.REVIEW, id.partition("/")[0])
     with workspace.store.reading() as catalog:
-        found = catalog.datasets_at([key]).get(key)
+        found = reviewing.with_id(catalog, id)
     if found is None:
         raise NotFoundError(f"there is no dataset '{id}'")
     return found

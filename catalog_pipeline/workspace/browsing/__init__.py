@@ -1,12 +1,11 @@
 """What the console and the API read. Nothing outside `platforms` shows in a result, filter or count."""
 
 from catalog_pipeline.store.search import Query
-from catalog_pipeline.workspace.browsing.dataset import NotFound, dataset_page, diff, history, openlineage
+from catalog_pipeline.workspace.browsing.dataset import dataset_page, diff, history, openlineage
 from catalog_pipeline.workspace.browsing.lists import datasets, filters, issues, review_queue, search
 from catalog_pipeline.workspace.browsing.overview import overview
 
 __all__ = [
-    "NotFound",
     "Query",
     "dataset_page",
     "datasets",

@@ -8,13 +8,12 @@ from catalog_pipeline.lineage.file_events import Folder, version_event
 from catalog_pipeline.lineage.history import phrases
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
-from catalog_pipeline.model.subjects import SubjectDataset, subject_key
+from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Catalog
-from catalog_pipeline.store.index_terms import storable
 from catalog_pipeline.store.overview import OutcomeParts, Summaries
+from catalog_pipeline.workspace.access.errors import NotFoundError
 from catalog_pipeline.workspace.browsing import shapes
 from catalog_pipeline.workspace.browsing.describing import (
     facts,
@@ -30,24 +29,18 @@ from catalog_pipeline.workspace.lineage.file_runs import source_folder
 from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
+from catalog_pipeline.workspace.reviewing import with_id
 from catalog_pipeline.workspace.workspace import Workspace
 
 _FILES_SHOWN = 100
 _REFERRING_SHOWN = 200  # datasets
 
 
-class NotFound(CatalogError):  # noqa: N818
-    """There is no such dataset or version, or the caller may not know that there is."""
-
-
 def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
     """A removed dataset is found too."""
-    platform, _, name = id.partition("/")
-    keys = [subject_key(platform, name), storable(id.casefold())] if platform in platforms else []
-    for dataset in catalog.datasets_at(keys).values():
-        if dataset.id == id:
-            return dataset
-    raise NotFound("there is no such dataset")
+    if id.partition("/")[0] in platforms and (dataset := with_id(catalog, id)):
+        return dataset
+    raise NotFoundError("there is no such dataset")
 
 
 def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.DatasetPage:
@@ -114,7 +107,7 @@ def diff(
     new = len(versions) if new is None else new
     for number in (old, new):
         if not 1 <= number <= len(versions):
-            raise NotFound(f"there is no version {number}; choose from 1 to {len(versions)}")
+            raise NotFoundError(f"there is no version {number}; choose from 1 to {len(versions)}")
     pair = versions[old - 1].dataset, versions[new - 1].dataset
     found = [cast(shapes.Change, vars(change)) for change in changes(*pair)]
     return {"old": old, "new": new, "changes": found, "phrases": phrases(*pair)}

@@ -56,15 +56,12 @@ def review_queue(
     offset: int = 0,
     limit: int = PAGE,
     *,
-    source: str | None = None,
     dataset: str | None = None,
     why: str | None = None,
 ) -> Page[Hit]:
     with indexed(workspace, platforms) as catalog:
         key = None if dataset is None else find(catalog, platforms, dataset).key
-        return _hits(
-            catalog, platforms, Query(source=source, awaits_review=True, why=why), offset, limit, key
-        )
+        return _hits(catalog, platforms, Query(awaits_review=True, why=why), offset, limit, key)
 
 
 def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
@@ -85,15 +82,10 @@ def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
 
 
 def datasets(
-    workspace: Workspace,
-    platforms: Collection[str],
-    offset: int = 0,
-    limit: int = PAGE,
-    *,
-    source: str | None = None,
+    workspace: Workspace, platforms: Collection[str], offset: int = 0, limit: int = PAGE
 ) -> Page[DatasetSummary]:
     with indexed(workspace, platforms) as catalog:
-        summaries = Summaries(catalog.connection, [name for name in platforms if source in (None, name)])
+        summaries = Summaries(catalog.connection, platforms)
         items = [each["summary"] for each in summaries.page(min(offset, _FURTHEST), limit)]
         return _page(items, offset, limit, _total(summaries, "datasets"))
 
@@ -104,18 +96,16 @@ def issues(
     offset: int = 0,
     limit: int = PAGE,
     *,
-    source: str | None = None,
     dataset: str | None = None,
 ) -> Page[Issue]:
     """Failed checks, and the quality issues of mappings."""
-    chosen = [name for name in platforms if source in (None, name)]
     if dataset is not None:
         with workspace.store.reading() as catalog:
-            found = issues_of(find(catalog, chosen, dataset))
+            found = issues_of(find(catalog, platforms, dataset))
         return _page(found[offset : offset + limit], offset, limit, len(found))
-    with indexed(workspace, chosen) as catalog:
-        total = _total(Summaries(catalog.connection, chosen), "issues")
-        return _page(issues_from(catalog, chosen, offset, limit), offset, limit, total)
+    with indexed(workspace, platforms) as catalog:
+        total = _total(Summaries(catalog.connection, platforms), "issues")
+        return _page(issues_from(catalog, platforms, offset, limit), offset, limit, total)
 
 
 def issues_from(catalog: Catalog, platforms: Collection[str], offset: int, limit: int) -> list[Issue]:

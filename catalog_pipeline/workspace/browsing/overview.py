@@ -16,6 +16,7 @@ from catalog_pipeline.workspace.browsing.shapes import Failure, Issue, Masked, O
 from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.events.pipelines import PIPELINE
+from catalog_pipeline.workspace.lineage.file_runs import last_failures
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.reachability import last_failure
 from catalog_pipeline.workspace.workspace import Workspace
@@ -93,6 +94,8 @@ class _View:
             for file, message in self._problems(LINEAGE).items():
                 yield Failure(kind="mapping", source=name, dataset=None, place=file, message=message)
             return
+        for job, message in last_failures(self._catalog, name, self.targets):
+            yield Failure(kind="run", source=name, dataset=None, place=job, message=message)
         broken = self._problems(CRAWL)
         for file, message in broken.items():
             yield Failure(kind="file", source=name, dataset=None, place=file, message=message)

@@ -207,10 +207,10 @@ class Masked(TypedDict):
 
 
 class Failure(TypedDict):
-    kind: Literal["check", "quality", "file", "copy", "registry", "mapping", "pipeline"]
+    kind: Literal["check", "quality", "run", "file", "copy", "registry", "mapping", "pipeline"]
     source: str  # or the pipeline
     dataset: str | None
-    place: str  # the check, mapping, file or target
+    place: str  # the check, mapping, job, file or target
     message: str
 
 

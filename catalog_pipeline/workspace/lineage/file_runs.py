@@ -1,4 +1,4 @@
-"""Puts the events of a source's versions, crawls and maskings in the outbox."""
+"""Puts the events of a source's versions, crawls and maskings in the outbox, and notes failures."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -18,8 +18,9 @@ from catalog_pipeline.lineage.file_events import (
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import safe_message
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.catalog import Changes
+from catalog_pipeline.store.catalog import Catalog, Changes
 from catalog_pipeline.store.outbox import Outbox
+from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.platforms import Platform
 
 AUTHOR = "openlineage"
@@ -46,7 +47,20 @@ def failure_told(platform: Platform, run: Run) -> Iterator[None]:
         # Where the store is what failed, the first error is the one to show.
         with suppress(SQLAlchemyError), platform.workspace.store.changing(AUTHOR, "a failure") as catalog:
             _end(platform, catalog, run, (), (), failure)
+            catalog.record_outcome(platform.name, _ending(run.job), {"failure": failure})
         raise
+
+
+def last_failures(catalog: Catalog, source: str, targets: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Its crawl and maskings whose last attempt broke off, and so left no outcome; each with the cause."""
+    jobs = {CRAWL: CRAWL} | {f"masking.{target}": f"masking for {target}" for target in targets}
+    for job, title in jobs.items():
+        if failure := (catalog.outcome(source, _ending(f"{source}.{job}")) or {}).get("failure"):
+            yield title, failure
+
+
+def _ending(job: str) -> str:
+    return f"ending of {job}"
 
 
 def end_crawl(
@@ -89,6 +103,8 @@ def _end(
     outputs: Sequence[Json],
     failure: str | None,
 ) -> None:
+    if catalog.outcome(platform.name, _ending(run.job)):
+        catalog.record_outcome(platform.name, _ending(run.job), {})
     if platform.workspace.config.openlineage.enabled and not run.has_ended:
         add_version_events(platform, catalog)
         Outbox(catalog.connection).add(run.events(inputs, outputs, failure))
