@@ -66,7 +66,13 @@ def mask(
             raise ConfigError("give --out DIR, or --preview")
         else:
             report = one_off.mask(
-                path, out, new_fields=new_fields, rotate=rotate, config=config, progress=progress
+                path,
+                out,
+                new_fields=new_fields,
+                rotate=rotate,
+                config=config,
+                progress=progress,
+                metrics=as_json,
             )
     if preview and not as_json:
         print_plans(report["plans"])

@@ -53,11 +53,15 @@ class Mapping:
         if len(text) > MAX_BYTES:
             raise ConfigError(f"a mapping has at most {MAX_BYTES >> 10} KiB")
         try:
-            return cls.from_json(json.loads(text, object_pairs_hook=_without_repeats))
+            document = json.loads(text, object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
             raise ConfigError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
         except (ValueError, RecursionError):
             raise ConfigError("not JSON text that can be read") from None
+        # A script whose look-up failed gives `null`, which must not empty the mapping in force.
+        if not isinstance(document, dict):
+            raise ConfigError("the document: must be an object with mappings, column_mappings")
+        return cls.from_json(document)
 
     @classmethod
     def from_json(cls, document: Any) -> "Mapping":

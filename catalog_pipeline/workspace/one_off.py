@@ -49,6 +49,7 @@ def mask(
     rotate: bool = False,
     config: str | Path | None = None,
     progress: Progress | None = None,
+    metrics: bool = True,
 ) -> Json:
     """Write masked copies to the folder `out`. Gives what `catalog-pipeline mask --json` prints.
 
@@ -56,7 +57,7 @@ def mask(
     """
     mask_key = key_from_environment() if key is None else MaskKey(key)
     target = Target(Path(out).resolve())
-    discovery = _discovery(str(path), config, progress, out=target.root)
+    discovery = _discovery(str(path), config, progress, out=target.root, metrics=metrics)
     location = discovery.crawler.source.location
     if is_url(str(out)) or (location.is_local and target.root == Path(location.root)):
         raise ConfigError("the copies need a local folder of their own, apart from the originals")
@@ -90,8 +91,11 @@ def _discovery(
     progress: Progress | None,
     full: bool = False,
     out: Path | None = None,
+    metrics: bool = True,
 ) -> Discovery:
     workspace = Workspace(find_config(config))
+    if not metrics and workspace.file is None:  # a user's own plugins and rules may build on them
+        workspace.config.plugins = [plugin for plugin in workspace.config.plugins if plugin.use != "metrics"]
     location = Location(path, [*workspace.own_files, *([out] if out else [])])
     if not location.exists():
         raise ConfigError(f"{path} does not exist")

@@ -1,6 +1,5 @@
 """Every change that can be made over HTTP. Each checks the right first, and ends in the audit log."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -82,7 +81,7 @@ def set_mapping(
     """Gives the version now in force, and whether it is new."""
     language = _changeable(workspace, principal, registry, schema_type)
     if isinstance(document, bytes):
-        document = _parsed(document)
+        document = LineageMapping.parse(document)
     found, is_new = mappings.set_mapping(workspace, registry, language, document, principal.name, seen)
     if is_new:
         details = {name: found[name] for name in ("type", "version", "changes")}
@@ -151,14 +150,6 @@ def _changeable(workspace: Workspace, principal: Principal, registry: str, schem
     if file := workspace.config.registries[registry].mappings.get(language):
         raise ConflictError(f"catalog.yaml takes the {language} mapping of {registry} from {file}: edit that")
     return language
-
-
-def _parsed(text: bytes) -> LineageMapping:
-    mapping = LineageMapping.parse(text)
-    # A script whose lookup failed sends `null`, which must not empty the mapping in force.
-    if not isinstance(json.loads(text), dict):
-        raise ConfigError("must be an object with mappings, column_mappings")
-    return mapping
 
 
 def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
