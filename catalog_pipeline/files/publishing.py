@@ -2,9 +2,9 @@
 
 import io
 import os
-import sys
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_EAGER_BYTES = 4 << 20
+_EAGER_BYTES = 16 << 20
 
 
 @contextmanager
@@ -27,17 +27,26 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 class EagerFile(io.FileIO):
-    """Sends what is written on to the disk at once, so that syncing at the end has little to wait for."""
+    """Syncs in the background while it is written, so that little is left to wait for at the end."""
 
-    _sent = 0
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w")
+        self._synced = 0
+        self._aside = ThreadPoolExecutor(1)  # its thread starts with the first sync, so after any fork
+        self._syncs: list[Future[None]] = []
 
     def write(self, data: "ReadableBuffer") -> int:
         written = super().write(data)
-        if sys.platform == "linux" and (size := self.tell() - self._sent) >= _EAGER_BYTES:
-            # Pages that are not on the disk yet stay in the cache, and their writing starts.
-            os.posix_fadvise(self.fileno(), self._sent, size, os.POSIX_FADV_DONTNEED)
-            self._sent += size
+        if self.tell() - self._synced >= _EAGER_BYTES and (not self._syncs or self._syncs[-1].done()):
+            self._synced = self.tell()
+            self._syncs.append(self._aside.submit(os.fsync, self.fileno()))
         return written
+
+    def close(self) -> None:
+        self._aside.shutdown()
+        super().close()
+        while self._syncs:
+            self._syncs.pop().result()  # the system reports a failed write only once
 
 
 def sync(path: Path) -> None:

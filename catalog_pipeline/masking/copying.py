@@ -63,7 +63,7 @@ class FileMasker:
         mask_cards: dict[FieldPath, bool] = {}
         for _ in range(_MOST_PASSES):
             masking = MaskingPass(copy.dataset, self.policy, self.masker, self.progress, mask_cards)
-            with BufferedWriter(EagerFile(staged, "w")) as stream, compressed(stream, file) as out:
+            with BufferedWriter(EagerFile(staged)) as stream, compressed(stream, file) as out:
                 count = self.copier.write_masked_copy(dataset, file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
             mask_cards = {path: tally.cards_are_real for path, tally in copy.tallies.items() if tally.cards}
