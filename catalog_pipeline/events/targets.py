@@ -8,7 +8,7 @@ from catalog_pipeline.events.beside import Beside, can_lie_beside
 from catalog_pipeline.events.codecs import ROOT_NAME
 from catalog_pipeline.events.translating import translation
 from catalog_pipeline.files.compression import compressed
-from catalog_pipeline.files.publishing import publish, staged
+from catalog_pipeline.files.publishing import open_staged, publish, staged
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.model.errors import ConfigError, safe_message
 from catalog_pipeline.model.events import Events, OnReject, Reject
@@ -51,7 +51,7 @@ class Target:
             reject(found)
 
         with published(self.path) as temporary:
-            with temporary.open("wb") as stream, compressed(stream, self.path.name) as out:
+            with open_staged(temporary) as stream, compressed(stream, self.path.name) as out:
                 self.codec.write(translated(), out, unwritten)
             self.beside.apply()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -26,7 +26,11 @@ def staged(folder: Path) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
-class EagerFile(io.FileIO):
+def open_staged(path: Path) -> BinaryIO:
+    return io.BufferedWriter(_EagerFile(path))
+
+
+class _EagerFile(io.FileIO):
     """Syncs in the background while it is written, so that little is left to wait for at the end."""
 
     def __init__(self, path: Path) -> None:

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from io import BufferedWriter
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from catalog_pipeline.files.compression import compressed, decompressed
-from catalog_pipeline.files.publishing import EagerFile
+from catalog_pipeline.files.publishing import open_staged
 from catalog_pipeline.formats.base import Chunk, RecordCounter
 from catalog_pipeline.masking.chunks import MaskingPass, Tally
 from catalog_pipeline.masking.policy import Policy
@@ -63,7 +62,7 @@ class FileMasker:
         mask_cards: dict[FieldPath, bool] = {}
         for _ in range(_MOST_PASSES):
             masking = MaskingPass(copy.dataset, self.policy, self.masker, self.progress, mask_cards)
-            with BufferedWriter(EagerFile(staged)) as stream, compressed(stream, file) as out:
+            with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.copier.write_masked_copy(dataset, file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
             mask_cards = {path: tally.cards_are_real for path, tally in copy.tallies.items() if tally.cards}
