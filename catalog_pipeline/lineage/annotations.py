@@ -36,6 +36,10 @@ def schema_issue(cause: str) -> Json:
     return {"kind": "error", "mapping": "schema", "field": None, "message": cause}
 
 
+def issue_line(issue: Json) -> str:
+    return ": ".join(filter(None, (issue["field"], issue["mapping"], issue["message"])))
+
+
 def annotate(mapping: Mapping, results: Sequence[Any], paths: Sequence[str]) -> Annotations:
     """`results` are the `Evaluator`'s for one schema, and `paths` are those of its nodes."""
     found = Annotations(field_tags={path: {} for path in paths})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from catalog_pipeline.lineage.annotations import CUSTOM_TAGS, PROPERTIES, Annotations
+from catalog_pipeline.lineage.annotations import CUSTOM_TAGS, PROPERTIES, Annotations, issue_line
 from catalog_pipeline.lineage.declarations import annotated, declarations_check, declared
 from catalog_pipeline.lineage.facets import LIFECYCLE, RESOURCES, dataset_event, facet, schema_facet
 from catalog_pipeline.lineage.programs import program_input
@@ -123,9 +123,6 @@ def _tags(dataset: SubjectDataset) -> list[Json]:
 
 
 def _quality(issues: list[Json]) -> Check:
-    shown = [
-        ": ".join(filter(None, (issue["field"], issue["mapping"], issue["message"])))
-        for issue in issues[:_ISSUES_SHOWN]
-    ]
+    shown = map(issue_line, issues[:_ISSUES_SHOWN])
     more = f"; and {len(issues) - _ISSUES_SHOWN:,} more" if len(issues) > _ISSUES_SHOWN else ""
     return Check(QUALITY, not issues, "; ".join(shown) + more or "no issues")

@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from catalog_pipeline.model.buffers import bytes_of, offsets_of
+
 Hashes = NDArray[np.uint64]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -20,9 +22,8 @@ def hash_values(values: pa.Array) -> Hashes:
 
 def _hash(values: pa.Array) -> Hashes:
     """Each 8-byte word is mixed with its position, and a value's words are summed: no loop over lengths."""
-    _, offset_buffer, data = values.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(values) + 1, values.offset * 4).astype(np.int64)
-    padded = data[offsets[0] : offsets[-1]].to_pybytes() + bytes(8)
+    offsets = offsets_of(values).astype(np.int64)
+    padded = bytes_of(values).tobytes() + bytes(8)
     word_at = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
 
     lengths = np.diff(offsets)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from catalog_pipeline.lineage.annotations import schema_issue
+from catalog_pipeline.lineage.annotations import issue_line, schema_issue
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
@@ -104,9 +104,8 @@ def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dat
     report["problems"] += outcome["problems"]
     for subject in subjects:
         for issue in subject.get("issues", ()):
-            message = ": ".join(filter(None, (issue["field"], issue["mapping"], issue["message"])))
             kind = "problems" if issue == schema_issue(issue["message"]) else "warnings"
-            report[kind].append({"file": subject.id, "message": message})
+            report[kind].append({"file": subject.id, "message": issue_line(issue)})
         for check in subject.checks:
             if check.name == DECLARED and not check.passed:
                 report["warnings"].append({"file": subject.id, "message": check.message})

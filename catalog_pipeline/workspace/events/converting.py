@@ -16,12 +16,12 @@ from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
 from catalog_pipeline.model.events import Events, Reject
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.workspace.events.inputs import Described, describe
 from catalog_pipeline.workspace.events.outputs import file_target, output_codec, refuse_structure
 from catalog_pipeline.workspace.events.surroundings import Surroundings
 
-Json = dict[str, Any]
 Transforms = str | Path | Sequence[Any] | None  # a YAML or JSON file, or what it would hold
 
 _HAVE_MESSAGES = (Language.PROTOBUF, Language.CBC, Language.XSD)

@@ -12,7 +12,8 @@ from catalog_pipeline.events.statistics import Measuring, Report
 from catalog_pipeline.events.targets import check_outputs, published
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.workspace.events.converting import Json, Transforms, build_pipeline, counted, counts
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.events.converting import Transforms, build_pipeline, counted, counts
 from catalog_pipeline.workspace.events.inputs import describe
 from catalog_pipeline.workspace.events.outputs import refuse_structure
 from catalog_pipeline.workspace.events.surroundings import Surroundings

@@ -16,9 +16,9 @@ from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.model.errors import InputError, check_choice, safe_message
 from catalog_pipeline.model.events import Events
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.parsing import SUFFIXES
-from catalog_pipeline.workspace.events.converting import Json
 from catalog_pipeline.workspace.events.inputs import Described, describe
 from catalog_pipeline.workspace.events.running import Feed, Run, output_files
 from catalog_pipeline.workspace.workspace import Workspace

@@ -16,10 +16,11 @@ from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.topics.messages import Message
 from catalog_pipeline.workspace.config.pipelines import OutputConfig
-from catalog_pipeline.workspace.events.converting import Json, counted, counts
+from catalog_pipeline.workspace.events.converting import counted, counts
 from catalog_pipeline.workspace.events.inputs import Described
 from catalog_pipeline.workspace.events.measuring import reports_to
 from catalog_pipeline.workspace.events.outputs import file_target, output_codec, refuse_structure
