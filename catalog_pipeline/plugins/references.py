@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
@@ -77,7 +78,7 @@ def _column(dataset: Dataset, node: Field, snapshot: Snapshot) -> _Column | None
     )
     if not (is_distinctive or (words and words[-1].endswith(("id", *_ID_WORDS)))):
         return None
-    hashes = np.sort(pc.unique(hash_values(values)).to_numpy())  # much quicker than np.unique
+    hashes = np.sort(pc.unique(to_arrow(hash_values(values))).to_numpy())  # quicker than np.unique
     is_unique = not node.repeated and len(hashes) == snapshot.sample.records > 1
     # `id`, or `customer_id` in customers. A unique `customer_id` in orders is a reference.
     own_names = {"".join([*own, word]) for word in _ID_WORDS}

@@ -1,4 +1,10 @@
-"""A quick 64-bit hash of text, the same in every process. It has no key, so it hides nothing."""
+"""A quick 64-bit hash of text, the same in every process. It has no key, so it hides nothing.
+
+It is multilinear: each 8-byte word, and its upper half, are multiplied by random numbers for the word's
+place, and the products are summed. Zeros add nothing, so short values may be padded.
+"""
+
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +15,7 @@ from catalog_pipeline.model.buffers import Bytes, Ints, bytes_of, offsets_of, wi
 Hashes = NDArray[np.uint64]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_BATCH = 8192  # values at a time, so that the work stays in the processor's cache
+_BATCH = 32_768  # values at a time, so that the work stays in the processor's cache
 _SHORT = 64  # bytes
 # By a word's place and its value's length: which bits of the word belong to the value.
 _KEPT = np.where(np.arange(_SHORT) < np.arange(_SHORT)[:, None], 255, 0).astype(np.uint8).view("<u8").T.copy()
@@ -23,29 +29,25 @@ def hash_values(values: pa.Array) -> Hashes:
 
 
 def _hash(values: pa.Array) -> Hashes:
-    """Each 8-byte word is mixed with its position, and a value's words are summed."""
-    offsets = offsets_of(values).astype(np.int64)
-    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+    offsets = offsets_of(values)
+    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets).astype(np.int64)
     padded = np.concatenate([bytes_of(values), np.zeros(_SHORT, np.uint8)])
     sums = (_sums_of_short if lengths.max() < _SHORT else _sums)(padded, starts, lengths)
     return _mix(sums + lengths.view(np.uint64))
 
 
 def _sums_of_short(padded: Bytes, starts: Ints, lengths: Ints) -> Hashes:
-    """As `_sums`, in a third of the time: all first words at once, then all second words, and so on."""
+    """As `_sums`, in a fraction of the time: all first words at once, then all second words, and so on."""
     shortest, longest = int(lengths.min()), int(lengths.max())
-    places = longest // 8 + 1
+    places = (longest + 7) // 8 or 1
     if shortest == longest:
         words = np.ndarray((len(starts), places), "<u8", padded, strides=(longest, 8))
     else:
         words = windows(padded, 8 * places)[starts].view("<u8").reshape(-1, places)
     sums = np.zeros(len(starts), np.uint64)
-    for place, salt in enumerate(np.arange(1, places + 1, dtype=np.uint64) * _GOLDEN):
-        word = words[:, place]
-        if shortest < 8 * place + 8:
-            word = word & _KEPT[place].take(longest if shortest == longest else lengths)
-        mixed = _mix(word + salt)
-        sums += mixed if shortest >= 8 * place else mixed * (lengths >= 8 * place)
+    for place, factors in enumerate(_short_factors()[:places]):
+        is_even = shortest == longest or shortest >= 8 * place + 8
+        sums += _products(words[:, place] & _KEPT[place].take(shortest if is_even else lengths), *factors)
     return sums
 
 
@@ -54,11 +56,29 @@ def _sums(padded: Bytes, starts: Ints, lengths: Ints) -> Hashes:
     counts = (lengths >> 3) + 1
     ends = np.cumsum(counts)
     firsts = ends - counts
-    positions = np.arange(ends[-1]) - np.repeat(firsts, counts)
-    words = word_at[np.repeat(starts, counts) + (positions << 3)]
+    places = np.arange(ends[-1]) - np.repeat(firsts, counts)
+    words = word_at[np.repeat(starts, counts) + (places << 3)]
     words[ends - 1] &= _KEPT[0][lengths & 7]
-    words += (positions + 1).view(np.uint64) * _GOLDEN
-    return np.add.reduceat(_mix(words), firsts)
+    whole, upper = (factors.take(places) for factors in _factors(int(counts.max())).T)
+    return np.add.reduceat(_products(words, whole, upper), firsts)
+
+
+def _products(words: Hashes, whole: Hashes, upper: Hashes) -> Hashes:
+    """In place. Multiplying alone would let a word's last bytes reach only the top bits."""
+    halves = words >> np.uint64(32)
+    halves *= upper
+    words *= whole
+    words += halves
+    return words
+
+
+def _factors(places: int) -> Hashes:
+    return _mix(np.arange(1, 2 * places + 1, dtype=np.uint64) * _GOLDEN).reshape(places, 2)
+
+
+@cache
+def _short_factors() -> Hashes:
+    return _factors(_SHORT // 8)
 
 
 def _mix(words: Hashes) -> Hashes:

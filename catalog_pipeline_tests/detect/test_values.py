@@ -111,6 +111,7 @@ text = b"first_name,email,phone,plan,is_active\\n" + b"Una,una@example.org,(202)
 table = pyarrow.csv.read_csv(io.BytesIO(text))
 assert not any(map(looks_personal, table.column_names))
 Detector().classify([Column((n,), "string", table[n].cast("string").chunk(0)) for n in table.column_names])
+Detector().classify([Column(("is_active",), "boolean", pyarrow.array(["True", "False"] * 50))])
 print([name for name in ("presidio_analyzer", "spacy", "faker", "pandas") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -14,7 +14,8 @@ def mix(word):
 def one_by_one(text):
     data = text.encode()
     words = [int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data) + 1, 8)]
-    total = sum(mix((word + place * 0x9E3779B97F4A7C15) % 2**64) for place, word in enumerate(words, 1))
+    terms = (term for word in words for term in (word, word >> 32))
+    total = sum(term * mix(place * 0x9E3779B97F4A7C15 % 2**64) for place, term in enumerate(terms, 1))
     return mix((total + len(data)) % 2**64)
 
 
@@ -35,4 +36,10 @@ def test_values_of_one_length_hash_as_any_others():
 
 def test_similar_values_do_not_collide():
     values = ["", "\0", "\0" * 8, *(f"{a:08}{b:08}" for a in range(300) for b in range(300))]
+    assert len(set(hash_values(pa.array(values)).tolist())) == len(values)
+
+
+def test_values_that_differ_only_at_the_ends_of_words_do_not_collide():
+    letters = [chr(code) for code in range(0, 128, 2)]
+    values = [f"abc{a}efg{b}abcdefg{c}" for a in letters for b in letters for c in letters]
     assert len(set(hash_values(pa.array(values)).tolist())) == len(values)
