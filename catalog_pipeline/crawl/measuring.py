@@ -4,12 +4,14 @@ Fields are measured by the types that the sample gives them, before any plugin h
 out otherwise are measured again by the metrics plugin.
 """
 
+import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.crawl.batches import Shareable, to_chunks
@@ -21,6 +23,7 @@ from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch, Measured
 from catalog_pipeline.stats.describing import reading_of, spelling_of
+from catalog_pipeline.stats.hashing import Hashes
 from catalog_pipeline.stats.profile import Profile
 
 Profiles = dict[FieldPath, Profile]
@@ -46,10 +49,14 @@ class FullPass:
         """A file that turns out to be broken leaves the sample, and counts for nothing."""
         head = self._sampler.withdraw(file)
         profiles, records = self._new_profiles(), 0
-        findings = self._findings(data(), partial(self._examine, file, head.rare), shared)
+        # In memory that helpers share, so that they send only the hashes that can still count.
+        ceilings = np.frombuffer(mmap.mmap(-1, 8 * len(profiles) or 8), np.uint64, len(profiles))
+        findings = self._findings(data(), partial(self._examine, file, head.rare, ceilings), shared)
         for number, found in enumerate(findings):
             records += found.records
             _merge(profiles, found.profiles)
+            for at, profile in enumerate(profiles.values()):
+                ceilings[at] = profile.ceiling or 0
             if number >= head.chunks:
                 head.add_rare(found.rare)
                 self._progress.advance(records=found.records)
@@ -72,11 +79,13 @@ class FullPass:
             return (found for _, found in map_shared(examine, chunks, read_only=True))
         return map(examine, to_chunks(data, read_options(self._sampler.dataset)))
 
-    def _examine(self, file: str, rare: Callable[[Chunk, Batch], list[Piece]], chunk: Chunk) -> _Findings:
+    def _examine(
+        self, file: str, rare: Callable[[Chunk, Batch], list[Piece]], ceilings: Hashes, chunk: Chunk
+    ) -> _Findings:
         columns = {path: chunk.column(path) for path in chunk.leaves()}
         batch, profiles = Batch(chunk.records, columns | partition_columns(file, chunk)), self._new_profiles()
-        for node in self._leaves:
-            profiles[node.path].add(batch.with_absent_as_null(node))
+        for node, ceiling in zip(self._leaves, ceilings.tolist(), strict=True):
+            profiles[node.path].add(batch.with_absent_as_null(node), ceiling)
         return _Findings(chunk.records, rare(chunk, batch), profiles)
 
     def _new_profiles(self) -> Profiles:

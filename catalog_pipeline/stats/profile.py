@@ -57,7 +57,12 @@ class Profile:
         self._distribution = Distribution()
         self._values: Counter[str] | None = Counter() if self._reveal else None
 
-    def add(self, values: pa.Array) -> None:
+    @property
+    def ceiling(self) -> int | None:
+        return self._distinct.ceiling
+
+    def add(self, values: pa.Array, ceiling: int | None = None) -> None:
+        """`ceiling` is that of a profile into which this one will be merged. It only saves work."""
         self._count += len(values)
         texts, weights = _weighed(values.drop_null())
         if self._type in _PARSED:
@@ -72,7 +77,7 @@ class Profile:
         parsed = self._parsed(texts)
         if self._type is FieldType.BOOLEAN:
             texts = pc.coalesce(parsed, texts)
-        self._distinct.add(hash_values(texts))
+        self._distinct.add(hash_values(texts), ceiling)
         self._add_values(texts, weights)
         fitting, fitting_weights = _valid(parsed, weights)
         self._misfits += int(weights.sum() - fitting_weights.sum())
@@ -126,6 +131,8 @@ class Profile:
     def _parsed(self, texts: pa.Array) -> pa.Array:
         """The values in the field's type; null where one does not fit."""
         if self._type in NUMERIC:
+            if not self._reveal and _are_short_digits(texts):
+                return texts  # all fit, and nothing else will be asked
             numbers = to_numbers(texts, self._spelling)
             if self._type is not FieldType.INTEGER:
                 return numbers
@@ -193,6 +200,11 @@ def _weighed(values: pa.Array) -> tuple[pa.Array, Floats]:
 def _lengths(texts: pa.Array) -> Ints:
     is_ascii = bytes_of(texts).max(initial=0) < 0x80
     return lengths_of(texts) if is_ascii else np.asarray(pc.utf8_length(texts))
+
+
+def _are_short_digits(texts: pa.Array) -> bool:
+    data = bytes_of(texts)
+    return bool(data.min() >= ord("0") and data.max() <= ord("9") and lengths_of(texts).max() <= MAX_TEXT)
 
 
 def _valid(values: pa.Array, weights: Floats) -> tuple[pa.Array, Floats]:

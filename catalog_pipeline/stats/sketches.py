@@ -23,9 +23,15 @@ class Distinct:
         self._smallest: Hashes = np.empty(0, np.uint64)  # one more than the limit shows that it was passed
         self._waiting: list[Hashes] = []  # sorted in only once there are many
 
-    def add(self, hashes: Hashes) -> None:
-        is_full = len(self._smallest) > EXACT_UP_TO
-        self._waiting.append(hashes[hashes < self._smallest[-1]] if is_full else hashes)
+    @property
+    def ceiling(self) -> int | None:
+        """No hash from here up can change the count."""
+        return int(self._smallest[-1]) if len(self._smallest) > EXACT_UP_TO else None
+
+    def add(self, hashes: Hashes, ceiling: int | None = None) -> None:
+        """`ceiling` is that of a count into which this one will be merged."""
+        ceiling = ceiling or self.ceiling
+        self._waiting.append(hashes.compress(hashes < ceiling) if ceiling else hashes)
         if _is_due(self._waiting):
             self._settle()
 

@@ -16,8 +16,11 @@ from catalog_pipeline.formats import sharing
 from catalog_pipeline.formats.csv import reader as csv_reader
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.rules import DatasetRules, Rules
+from catalog_pipeline.stats import sketches
+from catalog_pipeline.stats.profile import Profile
 from catalog_pipeline_tests.support import fields, scan
 
 ROWS = 30_000
@@ -59,6 +62,17 @@ def test_the_report_depends_on_neither_processes_nor_chunks(monkeypatch):
         )
     assert found == whole
     assert (found["late"]["min"], found["late"]["nulls"]) == (29_001, 29_002)
+
+
+@pytest.mark.parametrize("processes", [1, 3] if sys.platform == "linux" else [1])
+def test_an_estimate_of_distinct_values_is_that_of_one_batch(monkeypatch, processes):
+    monkeypatch.setattr(sharing, "PROCESSES", processes)
+    monkeypatch.setattr(sketches, "EXACT_UP_TO", 500)
+    whole = Profile(FieldType.STRING, {})
+    whole.add(pa.array([line.partition(",")[0] for line in table().splitlines()[1:]]))
+    found = measured(scan({"t.csv": table()}, full=True))["email"]
+    assert "distinct" in found["estimated"]
+    assert found["distinct"] == whole.metrics()["distinct"]
 
 
 def test_no_second_pass_is_needed_where_the_sample_tells_the_types(monkeypatch):

@@ -107,11 +107,10 @@ def test_a_plain_table_loads_no_heavy_library():
 import io, sys, pyarrow.csv
 from catalog_pipeline.detect import Detector, looks_personal
 from catalog_pipeline.model.columns import Column
-text = b"first_name,email,phone,plan,is_active\\n" + b"Una,una@example.org,(202) 555-0143,free,true\\n" * 50
-table = pyarrow.csv.read_csv(io.BytesIO(text))
+rows = b"".join(b"Una,una@example.org,(202) 555-0143,free,true,%b\\n" % word for word in (b"Yes", b"No"))
+table = pyarrow.csv.read_csv(io.BytesIO(b"first_name,email,phone,plan,is_active,agreed\\n" + rows * 25))
 assert not any(map(looks_personal, table.column_names))
 Detector().classify([Column((n,), "string", table[n].cast("string").chunk(0)) for n in table.column_names])
-Detector().classify([Column(("is_active",), "boolean", pyarrow.array(["True", "False"] * 50))])
 print([name for name in ("presidio_analyzer", "spacy", "faker", "pandas") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
