@@ -11,7 +11,7 @@ from pathlib import Path
 from catalog_pipeline_tests.benchmarks import bulk_workload, workload
 from catalog_pipeline_tests.benchmarks.console import console
 from catalog_pipeline_tests.benchmarks.events import events
-from catalog_pipeline_tests.benchmarks.growth import growth
+from catalog_pipeline_tests.benchmarks.growth import TASKS, growth
 from catalog_pipeline_tests.benchmarks.lineage import lineage
 from catalog_pipeline_tests.benchmarks.rows import COMMANDS, HEADINGS, rows
 from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, report
@@ -98,7 +98,9 @@ def main():
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the workloads here")
-    parser.add_argument("--few-files", type=int, default=1000, help="`growth` compares ten times as many")
+    of_growth = parser.add_argument_group("the suite `growth`")
+    of_growth.add_argument("--few-files", type=int, default=1000, help="compared with ten times as many")
+    of_growth.add_argument("--task", choices=TASKS, action="append")
     of_rows = parser.add_argument_group("the suite `rows`")
     of_rows.add_argument("--few-rows", type=int, default=500_000, help="compared with ten times as many")
     of_rows.add_argument("--format", choices=bulk_workload.LAYOUTS, action="append")

@@ -24,6 +24,11 @@ from catalog_pipeline.workspace.workspace import Workspace
 platform = Platform(Workspace.find(sys.argv[1]), "partners")
 commit_crawl(platform, plan_crawl(platform, Progress()), [], Progress())
 """
+TASKS = {
+    "scan": lambda root: [*OURS, "scan", root / "in"],
+    "discovery": lambda root: [sys.executable, "-c", _DISCOVER, root / "catalog.yaml"],
+    "run": lambda root: [*OURS, "run", "--config", root / "catalog.yaml"],
+}
 
 
 def growth(bench):
@@ -32,12 +37,8 @@ def growth(bench):
     sizes = [(files, datasets), (10 * files, datasets), (files, 10 * datasets), (10 * files, 10 * datasets)]
     names = [f"{files:,} files in {datasets:,} datasets" for files, datasets in sizes]
     workspaces = [write_workspace(bench.folder, *size) for size in sizes]
-    commands = {
-        "scan": lambda root: [*OURS, "scan", root / "in"],
-        "discovery": lambda root: [sys.executable, "-c", _DISCOVER, root / "catalog.yaml"],
-        "run": lambda root: [*OURS, "run", "--config", root / "catalog.yaml"],
-    }
-    for task, command in commands.items():
+    for task in bench.options.task or TASKS:
+        command = TASKS[task]
         timings = [_first_and_again(root, command(root), bench.repeat, task != "scan") for root in workspaces]
         for name, (first, *_) in zip(names[1:], timings[1:], strict=True):
             report(f"{task}, {name}", first, names[0], timings[0][0])

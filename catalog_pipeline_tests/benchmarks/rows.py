@@ -1,9 +1,11 @@
 """How time and memory grow with ten times the rows, for each command in each format."""
 
+import statistics
 import sys
+from dataclasses import astuple
 
 from catalog_pipeline_tests.benchmarks import bulk_workload
-from catalog_pipeline_tests.benchmarks.timing import OURS, measure
+from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure
 
 COMMANDS = ("mask", "scan", "convert")
 MOST_TIMES_AS_LONG, MOST_TIMES_AS_HIGH, MOST_MEBIBYTES = 11, 1.5, 1024
@@ -18,7 +20,10 @@ def rows(bench):
     for layout in bench.options.format or bulk_workload.LAYOUTS:
         files = [_file(bench.folder, layout, count) for count in counts]
         for name in bench.options.command or COMMANDS:
-            few, many = bench.race(*([*OURS, name, file, *_options(name, file, bench)] for file in files))
+            short, long = ([*OURS, name, file, *_options(name, file, bench)] for file in files)
+            # The short case goes before and after the long one, during which the host's load may change.
+            before, many, after = bench.race(short, long, short)
+            few = Timing(*map(statistics.mean, zip(astuple(before), astuple(after), strict=True)))
             longer, higher = many.seconds / few.seconds, many.mebibytes / few.mebibytes
             within = longer <= MOST_TIMES_AS_LONG and higher <= MOST_TIMES_AS_HIGH
             print(
