@@ -10,9 +10,11 @@ KEY = "#key"  # the keys of a map
 VALUE = "#value"  # the values of a map, or a record that is a bare value
 DOCUMENT = "#document"  # whatever lies outside the records
 
+_SPECIAL = frozenset('."\r\n')
+
 
 def show_path(path: FieldPath) -> str:
-    return ".".join(_quoted(name) for name in path)
+    return ".".join(map(_quoted, path))
 
 
 def parse_path(text: str) -> FieldPath:
@@ -21,6 +23,6 @@ def parse_path(text: str) -> FieldPath:
 
 
 def _quoted(name: str) -> str:
-    if name and not any(special in name for special in '."\r\n'):
+    if name and _SPECIAL.isdisjoint(name):
         return name
     return '"' + name.replace('"', '""') + '"'

@@ -133,5 +133,6 @@ def _score(column: _Column, key: _Column) -> float:
     )
     if not len(comparable):
         return 0.6 if names_match else 0.0
-    overlap = float((key.sketch.take(key.sketch.searchsorted(comparable), mode="clip") == comparable).mean())
+    nearest = key.sketch.take(key.sketch.searchsorted(comparable), mode="clip")
+    overlap = int(np.count_nonzero(nearest == comparable)) / len(comparable)
     return overlap if overlap >= _OVERLAP and (names_match or len(comparable) >= _TELLING_VALUES) else 0.0
