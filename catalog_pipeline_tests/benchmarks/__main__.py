@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +13,7 @@ from catalog_pipeline_tests.benchmarks.events import events
 from catalog_pipeline_tests.benchmarks.growth import TASKS, growth
 from catalog_pipeline_tests.benchmarks.lineage import lineage
 from catalog_pipeline_tests.benchmarks.rows import COMMANDS, HEADINGS, rows
-from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, report
+from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, report, typical
 
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 FAKER_ROWS = 50_000
@@ -44,17 +43,13 @@ class Bench:
         timings = [[] for _ in commands]
         for _ in range(self.repeat):
             for command, found in zip(commands, timings, strict=True):
-                shutil.rmtree(self.out, ignore_errors=True)
-                self.out.mkdir()
+                self.clear()
                 found.append(measure(command))
-        return [
-            Timing(
-                statistics.median(timing.seconds for timing in found),
-                max(timing.mebibytes for timing in found),
-                statistics.median(timing.cpu_seconds for timing in found),
-            )
-            for found in timings
-        ]
+        return list(map(typical, timings))
+
+    def clear(self):
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
 
 
 def tables(bench):
@@ -105,6 +100,7 @@ def main():
     of_rows.add_argument("--few-rows", type=int, default=500_000, help="compared with ten times as many")
     of_rows.add_argument("--format", choices=bulk_workload.LAYOUTS, action="append")
     of_rows.add_argument("--command", choices=COMMANDS, action="append")
+    of_rows.add_argument("--in-turns", action="store_true", help="run both sizes in alternating slices")
     of_rows.add_argument("--to", help="the suffix to convert to; by default parquet, and csv from Parquet")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,11 +3,10 @@
 import os
 import random
 import shutil
-import statistics
 import sys
 import time
 
-from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, report
+from catalog_pipeline_tests.benchmarks.timing import OURS, measure, report, typical
 
 FILES_PER_DATASET = 10
 ROWS = 100
@@ -68,10 +67,7 @@ def _first_and_again(root, command, repeat, again):
         for made in (".catalog", "masked"):
             shutil.rmtree(root / made, ignore_errors=True)
         rounds.append([measure(command) for _ in range(1 + again)])
-    return [
-        Timing(statistics.median(each.seconds for each in found), max(each.mebibytes for each in found))
-        for found in zip(*rounds, strict=True)
-    ]
+    return list(map(typical, zip(*rounds, strict=True)))
 
 
 def _table(dataset, day, chance):

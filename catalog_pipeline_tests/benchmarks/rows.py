@@ -5,7 +5,7 @@ import sys
 from dataclasses import astuple
 
 from catalog_pipeline_tests.benchmarks import bulk_workload
-from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure
+from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, measure_in_turns, typical
 
 COMMANDS = ("mask", "scan", "convert")
 MOST_TIMES_AS_LONG, MOST_TIMES_AS_HIGH, MOST_MEBIBYTES = 11, 1.5, 1024
@@ -21,9 +21,7 @@ def rows(bench):
         files = [_file(bench.folder, layout, count) for count in counts]
         for name in bench.options.command or COMMANDS:
             short, long = ([*OURS, name, file, *_options(name, file, bench)] for file in files)
-            # The short case goes before and after the long one, during which the host's load may change.
-            before, many, after = bench.race(short, long, short)
-            few = Timing(*map(statistics.mean, zip(astuple(before), astuple(after), strict=True)))
+            few, many = (_in_turns if bench.options.in_turns else _one_by_one)(bench, short, long)
             longer, higher = many.seconds / few.seconds, many.mebibytes / few.mebibytes
             within = longer <= MOST_TIMES_AS_LONG and higher <= MOST_TIMES_AS_HIGH
             print(
@@ -32,6 +30,20 @@ def rows(bench):
                 f"| {higher:.2f} | {'yes' if within and many.mebibytes < MOST_MEBIBYTES else 'NO'} |",
                 flush=True,
             )
+
+
+def _one_by_one(bench, short, long):
+    """The short case goes before and after the long one, during which the host's load may change."""
+    before, many, after = bench.race(short, long, short)
+    return Timing(*map(statistics.mean, zip(astuple(before), astuple(after), strict=True))), many
+
+
+def _in_turns(bench, short, long):
+    rounds = []
+    for _ in range(bench.repeat):
+        bench.clear()
+        rounds.append(measure_in_turns(short, long))
+    return map(typical, zip(*rounds, strict=True))
 
 
 def _file(folder, layout, count):
@@ -45,5 +57,5 @@ def _options(command, file, bench):
     if command == "convert":
         target = bench.options.to or ("csv" if file.suffix == ".parquet" else "parquet")
         schema = ["--schema", file.with_suffix(_SCHEMAS[file.suffix])] if file.suffix in _SCHEMAS else []
-        return [bench.out / f"converted.{target}", *schema]
-    return ["--full"] if command == "scan" else ["--out", bench.out]
+        return [bench.out / f"{file.parent.name}.{target}", *schema]
+    return ["--full"] if command == "scan" else ["--out", bench.out / file.parent.name]

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from catalog_pipeline_tests.support import REPOSITORY
 
 
@@ -16,7 +18,8 @@ def test_the_benchmark_command_gives_a_ratio_for_each_case():
     assert min(ratios) > 0
 
 
-def test_growth_is_given_for_the_chosen_command_and_format():
-    [row] = table("--only rows --few-rows 20 --command scan --format msgpack-array")
+@pytest.mark.parametrize("method", ["", "--in-turns"])
+def test_growth_is_given_for_the_chosen_command_and_format(method):
+    [row] = table(f"--only rows --few-rows 20 --command scan --format msgpack-array {method}")
     assert row[:2] == ["scan", "msgpack-array"]
     assert min(map(float, row[2:-1])) > 0
