@@ -22,7 +22,7 @@ from catalog_pipeline.schemas.avro import AvroType, avro_fields, avro_type, deri
 from catalog_pipeline.schemas.conforming import conformer
 from catalog_pipeline.schemas.conversions import refuse
 
-_BATCH_EVENTS = 2048  # the values of many more get scattered over memory, which slows a long file down
+_BATCH_EVENTS = 8192  # fewer would read faster, but a filter costs milliseconds for each batch
 _BATCH_BYTES = 2 << 20
 _BLOCK_BYTES = 64 << 10
 _TOO_LARGE = f"the event {TOO_LONG}"
