@@ -58,8 +58,6 @@ def _real(texts: list[str]) -> list[str]:
 
 
 def _is_keyword(text: str) -> bool:
-    if rival("flag").matches(text):
-        return True
     return text.islower() and (" " not in text or any(map(is_label_word, words_of(text))))
 
 
@@ -76,7 +74,9 @@ class Sample:
         self.size = len(texts)
         self.only_placeholders = not texts and any(map(str.strip, spread(self.all, SIZE)))
         # A few flags or lower-case words, much repeated, are a code list: not worth loading dictionaries for.
-        self.is_code_list = len(self.counts) * 10 <= self.size and all(map(_is_keyword, self.counts))
+        self.is_code_list = len(self.counts) * 10 <= self.size and (
+            all(map(_is_keyword, self.counts)) or all(map(rival("flag").matches, self.counts))
+        )
         self._shares: dict[Shape, float] = {}
 
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:

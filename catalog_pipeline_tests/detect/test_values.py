@@ -114,3 +114,9 @@ Detector().classify([Column((n,), "string", table[n].cast("string").chunk(0)) fo
 print([name for name in ("presidio_analyzer", "spacy", "faker", "pandas") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("flag", ["0", "No"])
+def test_a_flag_among_a_few_repeated_names_does_not_hide_them(flag):
+    values = ["james", "mary", "robert", "linda", "susan", "david", "karen", "peter", flag] * 13
+    assert alone("c1", values) == "FIRST_NAME"
