@@ -1,5 +1,4 @@
 import json
-import socket
 import subprocess
 
 import pytest
@@ -8,6 +7,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from catalog_pipeline.lineage.facets import dataset_event, facet
 from catalog_pipeline.workspace.lineage.emitting import changing, deliver
 from catalog_pipeline_tests.lineage.receiver import new_events, receiving, written_events
+from catalog_pipeline_tests.servers.processes import free_port
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, places_holding
 
 SECRET = "s3cr3t-of-the-receiver"
@@ -18,13 +18,6 @@ def receiver(project):
     with receiving() as receiver:
         project.configure(openlineage={"transport": http(receiver.url)})
         yield receiver
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        yield unused.getsockname()[1]
 
 
 def http(url):
@@ -130,9 +123,9 @@ def test_an_event_that_holds_up_the_rest_can_be_dropped(project, receiver):
     assert names(receiver.events) == ["b"]
 
 
-def test_a_receiver_that_is_down_fails_no_run_and_its_credentials_are_not_shown(project, closed_port):
+def test_a_receiver_that_is_down_fails_no_run_and_its_credentials_are_not_shown(project):
     project.configure(
-        openlineage={"transport": http(f"http://ivo:{SECRET}@127.0.0.1:{closed_port}/{SECRET}")}
+        openlineage={"transport": http(f"http://ivo:{SECRET}@127.0.0.1:{free_port()}/{SECRET}")}
     )
     project.write({"people.csv": PEOPLE})
     result = project.command("run")
@@ -181,8 +174,8 @@ def test_kafka_gets_events_keyed_by_their_dataset(project):
     assert (message.key(), json.loads(message.value())) == (b"dataset:local/a", event)
 
 
-def test_a_broker_that_is_down_loses_nothing(project, closed_port):
-    kafka(project, f"127.0.0.1:{closed_port}", **{"message.timeout.ms": 50})
+def test_a_broker_that_is_down_loses_nothing(project):
+    kafka(project, f"127.0.0.1:{free_port()}", **{"message.timeout.ms": 50})
     add(project, "a")
     result = deliver(project.workspace)
     assert (result.waiting, result.failure) == (1, "Kafka reported _MSG_TIMED_OUT")

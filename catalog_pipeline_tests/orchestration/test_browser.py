@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -12,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
-from catalog_pipeline_tests.servers.processes import wait_until
+from catalog_pipeline_tests.servers.processes import free_port, wait_until
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, rows, write
 
 PATIENCE_SECONDS = 180
@@ -21,8 +20,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @contextmanager
 def dev_server(project):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     log = project.root / f"dev-{port}.log"
     with log.open("w") as out:
         process = subprocess.Popen(

@@ -1,11 +1,12 @@
 """Finds and runs the servers that tests talk to, on 127.0.0.1."""
 
+import atexit
 import os
 import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,10 @@ _FOLDERS = [
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
 ]
 _PATIENCE_SECONDS = 120
+_PORTS = range(11_000, 16_000)  # below those that the system hands to any socket that names none
+
+_claims = ExitStack()
+atexit.register(_claims.close)
 
 
 def program(name):
@@ -26,8 +31,15 @@ def program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free until its server starts, however late: no other test gets it, in any process."""
+    for port in _PORTS:
+        with suppress(OSError), ExitStack() as claiming:
+            # Holding the UDP port of that number is a lock among processes, and leaves the TCP port open.
+            claiming.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            _claims.push(claiming.pop_all())
+            return port
+    pytest.fail(f"no port is free in {_PORTS}")
 
 
 def is_listening(port):

@@ -1,7 +1,6 @@
 """librdkafka's mock cluster and a registry on 127.0.0.1, with confluent-kafka's own clients."""
 
 import json
-import socket
 from contextlib import closing, contextmanager
 
 import yaml
@@ -11,6 +10,7 @@ from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 from catalog_pipeline_tests.registries.server import RegistryServer
+from catalog_pipeline_tests.servers.processes import free_port
 
 PARTITIONS = range(4)  # of each topic of the mock
 
@@ -87,9 +87,5 @@ def running(project):
         kafka.stop()
 
 
-@contextmanager
-def closed_port():
-    """Ours, but nothing listens on it."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
+def absent_broker():
+    return f"127.0.0.1:{free_port()}"

@@ -10,7 +10,7 @@ from catalog_pipeline.workspace.config.file import read_config
 from catalog_pipeline.workspace.topics.clusters import open_cluster
 from catalog_pipeline.workspace.workspace import Workspace
 from catalog_pipeline_tests.support import write
-from catalog_pipeline_tests.topics.broker import closed_port
+from catalog_pipeline_tests.topics.broker import absent_broker
 
 CLUSTER = "kafka: {k: {servers: '127.0.0.1:1'}}\n"
 SECRET = "hunter2-hunter2"
@@ -54,11 +54,10 @@ def test_a_secret_reaches_no_error_or_log(monkeypatch, capfd, option):
     monkeypatch.setenv("KAFKA_SECRET", SECRET)
     login = {"sasl.mechanism": "PLAIN", "sasl.username": "${KAFKA_SECRET}", "sasl.password": "x"}
     options = {"security.protocol": "sasl_ssl", **login, option: "${KAFKA_SECRET}"}
-    with closed_port() as address:
-        config = {"kafka": {"k": {"servers": address, "timeout_seconds": 1, "options": options}}}
-        workspace = Workspace(write(".", {"catalog.yaml": json.dumps(config)}) / "catalog.yaml")
-        with pytest.raises(CatalogError, match=r"kafka\.k") as caught:
-            open_cluster(workspace, "k").topics()
+    config = {"kafka": {"k": {"servers": absent_broker(), "timeout_seconds": 1, "options": options}}}
+    workspace = Workspace(write(".", {"catalog.yaml": json.dumps(config)}) / "catalog.yaml")
+    with pytest.raises(CatalogError, match=r"kafka\.k") as caught:
+        open_cluster(workspace, "k").topics()
     assert ("no answer" if option == "sasl.password" else option) in str(caught.value)
     assert SECRET not in f"{caught.value} {workspace.config!r} {capfd.readouterr()}"
 

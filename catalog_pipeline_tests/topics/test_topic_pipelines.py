@@ -23,7 +23,7 @@ from catalog_pipeline.workspace.events.pipelines import run_pipeline
 from catalog_pipeline_tests.registries.protos import descriptors
 from catalog_pipeline_tests.registries.support import record
 from catalog_pipeline_tests.support import write
-from catalog_pipeline_tests.topics.broker import closed_port, running
+from catalog_pipeline_tests.topics.broker import absent_broker, running
 
 ORDER = record("Order", "email", n="int")
 SHOP = 'syntax = "proto3"; message Shop { string id = 1; } message Order { string email = 1; int32 n = 2; }'
@@ -303,8 +303,8 @@ def test_a_missing_topic_or_broker_is_named_and_none_is_created(kafka):
     send(kafka, 1)
     with pytest.raises(CatalogError, match="no topic outt"):
         run(kafka, {"kafka": "main", "topic": "outt"})
-    with closed_port() as address, pytest.raises(CatalogError, match="no answer"):
-        run(kafka, settings={"cluster": {"servers": address, "timeout_seconds": 1}})
+    with pytest.raises(CatalogError, match="no answer"):
+        run(kafka, settings={"cluster": {"servers": absent_broker(), "timeout_seconds": 1}})
     assert (kafka.topics(), committed(kafka)) == (["orders", "out"], {})
     assert kafka.registry.get_subjects() == ["orders-value"]
 

@@ -16,7 +16,7 @@ from catalog_pipeline.workspace.topics import crawling
 from catalog_pipeline_tests.registries.protos import descriptors
 from catalog_pipeline_tests.registries.support import record
 from catalog_pipeline_tests.support import write
-from catalog_pipeline_tests.topics.broker import PARTITIONS, closed_port, running
+from catalog_pipeline_tests.topics.broker import PARTITIONS, absent_broker, running
 
 EMAILS = [f"{name}@example.org" for name in ("ivo", "una", "kai", "noa")]
 
@@ -212,10 +212,8 @@ def test_nothing_is_deleted_or_created_when_something_is_missing(kafka, project)
     ]
     assert kafka.topics() == ["orders"]
 
-    with (
-        closed_port() as address,
-        pytest.raises(CatalogError, match=f"no answer from {address} in 1 s.*deleted"),
-    ):
+    address = absent_broker()
+    with pytest.raises(CatalogError, match=f"no answer from {address} in 1 s.*deleted"):
         crawl(kafka, cluster={"servers": address, "timeout_seconds": 1})
 
     kafka.server.fail("/schemas/ids", 500)

@@ -8,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from catalog_pipeline_tests.servers.processes import free_port
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies
 from catalog_pipeline_tests.web.serving import Client
 from catalog_pipeline_tests.web.tenants import ok
@@ -19,11 +20,6 @@ QUERY = """{
   }
   runsOrError { ... on Runs { results { id status tags { key } } } }
 }"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 def test_dev_links_both_ways_launches_runs_and_stops_everything(project):
