@@ -34,7 +34,8 @@ class Detector:
         """A verdict for each leaf of one dataset. Give them together and in order: neighbours count."""
         subjects = []
         for column in columns:
-            header, sample = read_column(column.path, column.label), Sample(column)
+            header = read_column(column.path, column.label)
+            sample = Sample(column, header)
             subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
         labelled = judge_pairs(subjects, dataset)
         weigh_neighbours(subjects, dataset)

@@ -1,7 +1,7 @@
 """A small, repeatable spread of a column's values, and the share of it that passes a test."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.folding import words_of
+from catalog_pipeline.detect.headers import Header
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.shapes import Shape, rival
 from catalog_pipeline.detect.vocabulary import is_label_word
@@ -57,12 +58,14 @@ def _real(texts: list[str]) -> list[str]:
     return [text for text in stripped if not is_placeholder(text)]
 
 
-def _is_keyword(text: str) -> bool:
-    return text.islower() and (" " not in text or any(map(is_label_word, words_of(text))))
+def _are_keywords(texts: Collection[str]) -> bool:
+    """Lower-case words, of which no more than half are unknown to us."""
+    unknown = [text for text in texts if not any(map(is_label_word, words_of(text)))]
+    return all(map(str.islower, texts)) and 2 * len(unknown) <= len(texts) and " " not in "".join(unknown)
 
 
 class Sample:
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, header: Header | None = None) -> None:
         self.type = column.type
         self.rows = column.values
         self.all = column.values.drop_null()
@@ -73,9 +76,11 @@ class Sample:
         self.counts = Counter(texts)
         self.size = len(texts)
         self.only_placeholders = not texts and any(map(str.strip, spread(self.all, SIZE)))
-        # A few flags or lower-case words, much repeated, are a code list: not worth loading dictionaries for.
+        # A code list is not worth loading dictionaries for. But logins are as few, repeated and lower-case,
+        # so words count as one only under a name that is about something else, such as `plan`.
+        is_impersonal = header is not None and header.meaningful and not header.claims
         self.is_code_list = len(self.counts) * 10 <= self.size and (
-            all(map(_is_keyword, self.counts)) or all(map(rival("flag").matches, self.counts))
+            (is_impersonal and _are_keywords(self.counts)) or all(map(rival("flag").matches, self.counts))
         )
         self._shares: dict[Shape, float] = {}
 

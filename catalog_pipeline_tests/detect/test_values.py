@@ -8,7 +8,7 @@ from faker import Faker
 from catalog_pipeline.detect import Detector
 from catalog_pipeline.detect.checks import find_check
 from catalog_pipeline.detect.shapes import shapes
-from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, alone, verdicts
+from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, alone, classified, verdicts
 
 
 @pytest.mark.parametrize(
@@ -120,3 +120,23 @@ print([name for name in ("presidio_analyzer", "spacy", "faker", "pandas") if nam
 def test_a_flag_among_a_few_repeated_names_does_not_hide_them(flag):
     values = ["james", "mary", "robert", "linda", "susan", "david", "karen", "peter", flag] * 13
     assert alone("c1", values) == "FIRST_NAME"
+
+
+@pytest.mark.parametrize("header", ["c1", "zorblat", "owner", "created_by", "assignee"])
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ("james mary robert linda susan", "FIRST_NAME"),
+        ("smith novak garcia kowalski nguyen", "LAST_NAME"),
+        ("ubrandl jsmith mgarcia anna.weber system", "USERNAME"),
+        ("open shipped pending cancelled", None),
+        ("debug info warn error", None),
+    ],
+)
+def test_repeating_a_few_lower_case_values_changes_no_verdict(header, values, kind):
+    assert [alone(header, values.split() * times) for times in (1, 200)] == [kind, kind]
+
+
+def test_a_few_repeated_logins_among_people_are_found_under_the_name_of_a_code_list():
+    logins = ["ubrandl", "jsmith", "mgarcia", "anna.weber"]
+    assert classified({"email": EMAILS * 100, "team": logins * 50})["team"] == "USERNAME"
