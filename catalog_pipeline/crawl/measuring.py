@@ -4,14 +4,12 @@ Fields are measured by the types that the sample gives them, before any plugin h
 out otherwise are measured again by the metrics plugin.
 """
 
-import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.crawl.batches import Shareable, to_chunks
@@ -19,6 +17,7 @@ from catalog_pipeline.crawl.sampling import Piece, Sampler, partition_columns, r
 from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.formats.base import Chunk, SharedChunk
 from catalog_pipeline.formats.sharing import map_shared
+from catalog_pipeline.model.buffers import shared_zeros
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch, Measured
@@ -49,14 +48,12 @@ class FullPass:
         """A file that turns out to be broken leaves the sample, and counts for nothing."""
         head = self._sampler.withdraw(file)
         profiles, records = self._new_profiles(), 0
-        # In memory that helpers share, so that they send only the hashes that can still count.
-        ceilings = np.frombuffer(mmap.mmap(-1, 8 * len(profiles) or 8), np.uint64, len(profiles))
+        ceilings = shared_zeros(len(profiles))  # so that a chunk yields only the hashes that can still count
         findings = self._findings(data(), partial(self._examine, file, head.rare, ceilings), shared)
         for number, found in enumerate(findings):
             records += found.records
             _merge(profiles, found.profiles)
-            for at, profile in enumerate(profiles.values()):
-                ceilings[at] = profile.ceiling or 0
+            ceilings[:] = [profile.ceiling for profile in profiles.values()]
             if number >= head.chunks:
                 head.add_rare(found.rare)
                 self._progress.advance(records=found.records)

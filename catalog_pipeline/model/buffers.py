@@ -1,5 +1,6 @@
 """Passes arrays between numpy and Arrow with no copy, and without pyarrow's import of pandas."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,11 @@ def any_of(data: Bytes, characters: str) -> Flags:
     for character in characters[1:]:
         found |= data == ord(character)
     return found
+
+
+def shared_zeros(count: int) -> NDArray[np.uint64]:
+    """In memory that forked processes share."""
+    return np.frombuffer(mmap.mmap(-1, 8 * max(count, 1)), np.uint64, count)
 
 
 def _bitmap(flags: Flags) -> pa.Buffer:

@@ -1,6 +1,7 @@
 """A field's quality metrics, gathered batch by batch in bounded memory."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -58,10 +59,10 @@ class Profile:
         self._values: Counter[str] | None = Counter() if self._reveal else None
 
     @property
-    def ceiling(self) -> int | None:
+    def ceiling(self) -> int:
         return self._distinct.ceiling
 
-    def add(self, values: pa.Array, ceiling: int | None = None) -> None:
+    def add(self, values: pa.Array, ceiling: int = 0) -> None:
         """`ceiling` is that of a profile into which this one will be merged. It only saves work."""
         self._count += len(values)
         texts, weights = _weighed(values.drop_null())
@@ -74,6 +75,9 @@ class Profile:
         self._characters += int((lengths * weights).sum())
         self._lengths = _widened(self._lengths, int(lengths.min()), int(lengths.max()))
 
+        if self._type in NUMERIC and not self._reveal and _are_finite_digits(texts):
+            self._distinct.add(hash_values(texts), ceiling)
+            return  # all fit, and no metric needs their values
         parsed = self._parsed(texts)
         if self._type is FieldType.BOOLEAN:
             texts = pc.coalesce(parsed, texts)
@@ -131,8 +135,6 @@ class Profile:
     def _parsed(self, texts: pa.Array) -> pa.Array:
         """The values in the field's type; null where one does not fit."""
         if self._type in NUMERIC:
-            if not self._reveal and _are_short_digits(texts):
-                return texts  # all fit, and nothing else will be asked
             numbers = to_numbers(texts, self._spelling)
             if self._type is not FieldType.INTEGER:
                 return numbers
@@ -202,9 +204,10 @@ def _lengths(texts: pa.Array) -> Ints:
     return lengths_of(texts) if is_ascii else np.asarray(pc.utf8_length(texts))
 
 
-def _are_short_digits(texts: pa.Array) -> bool:
+def _are_finite_digits(texts: pa.Array) -> bool:
     data = bytes_of(texts)
-    return bool(data.min() >= ord("0") and data.max() <= ord("9") and lengths_of(texts).max() <= MAX_TEXT)
+    are_digits = data.min() >= ord("0") and data.max() <= ord("9")
+    return bool(are_digits and lengths_of(texts).max() <= sys.float_info.max_10_exp)
 
 
 def _valid(values: pa.Array, weights: Floats) -> tuple[pa.Array, Floats]:

@@ -24,11 +24,11 @@ class Distinct:
         self._waiting: list[Hashes] = []  # sorted in only once there are many
 
     @property
-    def ceiling(self) -> int | None:
-        """No hash from here up can change the count."""
-        return int(self._smallest[-1]) if len(self._smallest) > EXACT_UP_TO else None
+    def ceiling(self) -> int:
+        """No hash from here up can change the count. 0 while any can."""
+        return int(self._smallest[-1]) if len(self._smallest) > EXACT_UP_TO else 0
 
-    def add(self, hashes: Hashes, ceiling: int | None = None) -> None:
+    def add(self, hashes: Hashes, ceiling: int = 0) -> None:
         """`ceiling` is that of a count into which this one will be merged."""
         ceiling = ceiling or self.ceiling
         self._waiting.append(hashes.compress(hashes < ceiling) if ceiling else hashes)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.stats.profile import QUANTILES, VALUE_BEARING, Profile
+from catalog_pipeline.stats.profile import QUANTILES, VALUE_BEARING, Profile, without_values
 
 
 def metrics(kind, values, batch=1000, reveal=True, **spelling):
@@ -123,3 +123,10 @@ AWKWARD += ["9999-12-31T23:59:59-10:00", "0001-01-01", "00:10+05:00"]
 def test_any_column_gives_json(kind, values):
     found = metrics(kind, values, 4)
     assert found["count"] == len(values) >= found["nulls"] + found["misfits"]
+
+
+@pytest.mark.parametrize("kind", ["integer", "decimal", "float"])
+@pytest.mark.parametrize("odd", ["007", "9" * 308, "9" * 309, "1.5", "12a", " 12 ", "N/A", "", "٣"])
+def test_hiding_a_field_of_numbers_changes_none_of_its_other_metrics(kind, odd):
+    values = ["4111111111111111", "12", "12", None, odd]
+    assert metrics(kind, values, reveal=False) == without_values(metrics(kind, values))

@@ -1,6 +1,5 @@
 """A stretch of a file's text that is scanned at once, by one process if that can be."""
 
-import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 from catalog_pipeline.formats.csv.cells import CsvChunk
 from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.formats.lazy import LazyChunk
-from catalog_pipeline.model.buffers import Bytes
+from catalog_pipeline.model.buffers import Bytes, shared_zeros
 
 FOOTER_BYTES = 16 << 10  # a footer lies within these
 _MOST_NOTED = 1 << 16  # blocks; any further ones are scanned by every process
@@ -51,8 +50,7 @@ class Extents:
     """Those of the blocks that are one chunk, in memory that forked processes share."""
 
     def __init__(self) -> None:
-        memory = mmap.mmap(-1, _MOST_NOTED * len(Extent._fields) * 8)
-        self._noted = np.frombuffer(memory, np.int64).reshape(_MOST_NOTED, -1)
+        self._noted = shared_zeros(_MOST_NOTED * len(Extent._fields)).reshape(_MOST_NOTED, -1)
 
     def note(self, number: int, extent: Extent) -> None:
         self._noted[number : number + 1] = extent
