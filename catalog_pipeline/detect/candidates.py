@@ -48,6 +48,21 @@ class Candidate:
 
 
 def candidates(header: Header, sample: Sample) -> list[Candidate]:
+    found = _weighed(header, sample)
+    asks_who = header.claims.get("USERNAME", (None,))[0] in (Claim.ROLE, Claim.MAYBE)
+    if asks_who and len(sample.counts) < sample.size and not any(map(_is_borne_out, found)):
+        # Under `created_by`, an account such as `system` may have most rows, and people the rest.
+        for candidate in filter(_is_borne_out, _weighed(header, sample.without_repeats())):
+            candidate.evidence.append("each distinct value was counted once")
+            found = [*(other for other in found if other.rule is not candidate.rule), candidate]
+    return found
+
+
+def _is_borne_out(candidate: Candidate) -> bool:
+    return bool(candidate.claim and candidate.by_values)
+
+
+def _weighed(header: Header, sample: Sample) -> list[Candidate]:
     found = {name: Candidate(rule) for name, rule in BUILT_IN.items() if name != "FREE_TEXT"}
     for name, (claim, words) in header.claims.items():
         if name in found:
@@ -66,8 +81,22 @@ def _weigh_all_values(found: dict[str, Candidate], header: Header, sample: Sampl
         if candidate.claim == Claim.ROLE and not candidate.by_values:
             candidate.claim = None
             candidate.doubt(_CONTRADICTED, "but the values are no known names")
+    if found["USERNAME"].claim == Claim.MAYBE and all(map(str.islower, sample.counts)):
+        _take_names_for_logins(found)
     if not any(candidate.score >= _HINT for candidate in found.values()):
         _weigh_mixture(found, sample)
+
+
+def _take_names_for_logins(found: dict[str, Candidate]) -> None:
+    """`anna` under `user` must get the mask that it has under `username`, or the two stop joining."""
+    login = found["USERNAME"]
+    names = [found[name] for name in ("FIRST_NAME", "LAST_NAME") if found[name].by_values]
+    if names:
+        score = max(candidate.by_values for candidate in names)
+        login.by_values = max(login.by_values, score)
+        login.support(score, "the values are people's names in lower case")
+    for candidate in names:
+        candidate.score = 0
 
 
 @cache

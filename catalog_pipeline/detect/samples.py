@@ -84,6 +84,9 @@ class Sample:
         )
         self._shares: dict[Shape, float] = {}
 
+    def without_repeats(self) -> "Sample":
+        return Sample(Column((), self.type, pc.unique(self.all)))
+
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
         """The share of values that pass; 0 if that is under `least` or too few distinct ones do."""
         passed = kinds = 0

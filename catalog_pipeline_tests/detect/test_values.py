@@ -140,3 +140,24 @@ def test_repeating_a_few_lower_case_values_changes_no_verdict(header, values, ki
 def test_a_few_repeated_logins_among_people_are_found_under_the_name_of_a_code_list():
     logins = ["ubrandl", "jsmith", "mgarcia", "anna.weber"]
     assert classified({"email": EMAILS * 100, "team": logins * 50})["team"] == "USERNAME"
+
+
+@pytest.mark.parametrize("header", ["created_by", "assignee", "user"])
+@pytest.mark.parametrize("account", ["system", "svc_etl_01", "SYSTEM", "0"])
+@pytest.mark.parametrize("times", [10, 1000])
+@pytest.mark.parametrize(
+    ("people", "kind"), [(["ubrandl", "jsmith", "mgarcia", "anna.weber"], "USERNAME"), (PEOPLE, "FULL_NAME")]
+)
+def test_an_account_with_most_rows_does_not_hide_the_people(header, account, times, people, kind):
+    assert alone(header, [account] * times + people) == kind
+
+
+def test_accounts_alone_are_not_people():
+    assert alone("created_by", ["system"] * 100 + ["admin", "import", "api"]) is None
+
+
+@pytest.mark.parametrize("header", ["username", "user", "account", "nick"])
+@pytest.mark.parametrize("times", [1, 50])
+def test_logins_that_are_given_names_get_one_mask_under_any_name_for_a_login(header, times):
+    table = {"email": EMAILS * 2 * times, header: ["anna", "bob", "carol", "jsmith"] * times}
+    assert classified(table)[header] == "USERNAME"
