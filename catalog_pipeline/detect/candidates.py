@@ -52,9 +52,11 @@ def candidates(header: Header, sample: Sample) -> list[Candidate]:
     asks_who = header.claims.get("USERNAME", (None,))[0] in (Claim.ROLE, Claim.MAYBE)
     if asks_who and len(sample.counts) < sample.size and not any(map(_is_borne_out, found)):
         # Under `created_by`, an account such as `system` may have most rows, and people the rest.
-        for candidate in filter(_is_borne_out, _weighed(header, sample.without_repeats())):
+        better = list(filter(_is_borne_out, _weighed(header, sample.without_repeats())))
+        for candidate in better:
             candidate.evidence.append("each distinct value was counted once")
-            found = [*(other for other in found if other.rule is not candidate.rule), candidate]
+        replaced = {candidate.rule.name for candidate in better}
+        return [candidate for candidate in found if candidate.rule.name not in replaced] + better
     return found
 
 

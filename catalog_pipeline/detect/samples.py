@@ -60,8 +60,10 @@ def _real(texts: list[str]) -> list[str]:
 
 def _are_keywords(texts: Collection[str]) -> bool:
     """Lower-case words, of which no more than half are unknown to us."""
+    if not all(map(str.islower, texts)):
+        return False
     unknown = [text for text in texts if not any(map(is_label_word, words_of(text)))]
-    return all(map(str.islower, texts)) and 2 * len(unknown) <= len(texts) and " " not in "".join(unknown)
+    return 2 * len(unknown) <= len(texts) and " " not in "".join(unknown)
 
 
 class Sample:

@@ -9,6 +9,7 @@ from catalog_pipeline.workspace.lineage.emitting import changing, deliver
 from catalog_pipeline_tests.lineage.receiver import new_events, receiving, written_events
 from catalog_pipeline_tests.servers.processes import free_port
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, places_holding
+from catalog_pipeline_tests.topics.broker import absent_broker
 
 SECRET = "s3cr3t-of-the-receiver"
 
@@ -175,7 +176,7 @@ def test_kafka_gets_events_keyed_by_their_dataset(project):
 
 
 def test_a_broker_that_is_down_loses_nothing(project):
-    kafka(project, f"127.0.0.1:{free_port()}", **{"message.timeout.ms": 50})
+    kafka(project, absent_broker(), **{"message.timeout.ms": 50})
     add(project, "a")
     result = deliver(project.workspace)
     assert (result.waiting, result.failure) == (1, "Kafka reported _MSG_TIMED_OUT")

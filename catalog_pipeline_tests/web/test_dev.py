@@ -3,12 +3,11 @@
 import re
 import socket
 import subprocess
-import time
 
 import psutil
 import pytest
 
-from catalog_pipeline_tests.servers.processes import free_port
+from catalog_pipeline_tests.servers.processes import free_port, wait_until
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies
 from catalog_pipeline_tests.web.serving import Client
 from catalog_pipeline_tests.web.tenants import ok
@@ -29,11 +28,9 @@ def test_dev_links_both_ways_launches_runs_and_stops_everything(project):
     command = [*COMMAND, "dev", "--port", str(port), "--console-port", str(free_port())]
     with log.open("w") as out, subprocess.Popen(command, cwd=project.root, stdout=out, stderr=out) as process:
         try:
-            deadline = time.monotonic() + 300
-            while "Serving dagster-webserver" not in log.read_text():
-                assert process.poll() is None, log.read_text()
-                assert time.monotonic() < deadline, "gave up waiting"
-                time.sleep(0.5)
+            ready = "Serving dagster-webserver"
+            wait_until(lambda: ready in log.read_text() or process.poll() is not None, "Dagster", 300)
+            assert process.poll() is None, log.read_text()
             console, link = re.search(r"(http://127.0.0.1:\d+)(/sign-in\S+)", log.read_text()).groups()
             browser, late, dagster = Client(console), Client(console), Client(f"http://127.0.0.1:{port}")
             assert browser.get(link).status_code == 303
