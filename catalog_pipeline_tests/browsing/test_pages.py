@@ -11,7 +11,7 @@ from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.access.errors import NotFoundError
-from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing import dataset_shapes
 from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.events.pipelines import PIPELINE, run_pipeline
 from catalog_pipeline.workspace.lineage.file_runs import failure_told, start_run
@@ -27,12 +27,12 @@ events, shop = sample.events, sample.shop
 
 def page(project, id=PEOPLE_ID):
     found = browsing.dataset_page(project.workspace, BOTH, id)
-    return TypeAdapter(shapes.DatasetPage).validate_python(found, strict=True)
+    return TypeAdapter(dataset_shapes.DatasetPage).validate_python(found, strict=True)
 
 
 def overview(project, platforms=BOTH):
     found = browsing.overview(project.workspace, platforms)
-    return TypeAdapter(shapes.Overview).validate_python(found, strict=True)
+    return TypeAdapter(dataset_shapes.Overview).validate_python(found, strict=True)
 
 
 def failures(project, platforms=BOTH):

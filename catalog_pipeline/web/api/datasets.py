@@ -9,7 +9,7 @@ from catalog_pipeline.web.api.models import Filled, Paging, Text
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.access.errors import FieldError
 from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing import dataset_shapes, shapes, versions
 from catalog_pipeline.workspace.browsing.shapes import Page
 
 router = guarded_router("/api/v1", "Datasets")
@@ -51,19 +51,19 @@ def get_dataset(workspace: Here, caller: Caller, id: Id) -> Any:
     return browsing.openlineage(workspace, caller.platforms(Action.READ), id)
 
 
-@router.get("/dataset/details", response_model=shapes.DatasetPage, **_READ)
+@router.get("/dataset/details", response_model=dataset_shapes.DatasetPage, **_READ)
 def get_dataset_details(workspace: Here, caller: Caller, id: Id) -> Any:
     """Its fields with their verdicts, masks and metrics; its checks, issues and copies."""
     return browsing.dataset_page(workspace, caller.platforms(Action.READ), id)
 
 
-@router.get("/dataset/history", response_model=Page[shapes.Version], **_READ)
+@router.get("/dataset/history", response_model=Page[versions.Version], **_READ)
 def get_dataset_history(workspace: Here, caller: Caller, id: Id, paging: Paging) -> Any:
     """The newest version first."""
     return paging.cut(browsing.history(workspace, caller.platforms(Action.READ), id))
 
 
-@router.get("/dataset/diff", response_model=shapes.Diff, **_READ)
+@router.get("/dataset/diff", response_model=versions.Diff, **_READ)
 def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int | None = None) -> Any:
     """Between two versions. Without `new`, up to the current one."""
     return browsing.diff(workspace, caller.platforms(Action.READ), id, old, new)
@@ -105,7 +105,7 @@ def get_search_filters(workspace: Here, platforms: Platforms) -> Any:
     return browsing.filters(workspace, platforms)
 
 
-@router.get("/overview", response_model=shapes.Overview, **_READ)
+@router.get("/overview", response_model=dataset_shapes.Overview, **_READ)
 def get_overview(workspace: Here, platforms: Platforms) -> Any:
     """Where the personal data is, what is masked, what awaits review and what is failing."""
     return browsing.overview(workspace, platforms)

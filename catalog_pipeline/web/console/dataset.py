@@ -9,7 +9,7 @@ from catalog_pipeline.web.console.paging import PageNumber, cut
 from catalog_pipeline.web.console.visits import SignedIn, Visit
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.shapes import DatasetPage
+from catalog_pipeline.workspace.browsing.dataset_shapes import DatasetPage
 from catalog_pipeline.workspace.nodes import node_path
 
 router = APIRouter()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from catalog_pipeline.web.console.rendering import counted, dataset_link
-from catalog_pipeline.workspace.browsing.shapes import Copy, DatasetPage, FieldNode
+from catalog_pipeline.workspace.browsing.dataset_shapes import Copy, DatasetPage, FieldNode
 
 # Words for what masking does with a column, and their tone. One with no tone changes nothing.
 _ACTIONS = {

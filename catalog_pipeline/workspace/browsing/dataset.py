@@ -5,8 +5,6 @@ from datetime import datetime
 from typing import cast
 
 from catalog_pipeline.lineage.file_events import Folder, version_event
-from catalog_pipeline.lineage.history import phrases
-from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
@@ -15,6 +13,7 @@ from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.overview import OutcomeParts, Summaries
 from catalog_pipeline.workspace.access.errors import NotFoundError
 from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing.dataset_shapes import Copy, DatasetPage, FieldNode
 from catalog_pipeline.workspace.browsing.describing import (
     facts,
     issues_of,
@@ -43,7 +42,7 @@ def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
     raise NotFoundError("there is no such dataset")
 
 
-def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.DatasetPage:
+def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> DatasetPage:
     # Only files have copies and references, so a subject's page does not wait for the index.
     sources = {id.partition("/")[0]} & set(platforms) & workspace.config.sources.keys()
     with indexed(workspace, sources) as catalog:
@@ -79,40 +78,6 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> s
     }
 
 
-def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[shapes.Version]:
-    """The newest first."""
-    with workspace.store.reading() as catalog:
-        versions = catalog.history(find(catalog, platforms, id).key)
-    entries = [
-        shapes.Version(
-            version=version.dataset.version,
-            revision=version.revision,
-            at=moment(version.at),
-            author=version.author,
-            reason=version.reason,
-            changes=phrases(before.dataset, version.dataset),
-            lineage_version=mapped(version.dataset).get("lineage_version"),
-        )
-        for before, version in zip([versions[0], *versions], versions, strict=False)
-    ]
-    return entries[::-1]
-
-
-def diff(
-    workspace: Workspace, platforms: Collection[str], id: str, old: int, new: int | None = None
-) -> shapes.Diff:
-    """Without `new`, up to the current version."""
-    with workspace.store.reading() as catalog:
-        versions = catalog.history(find(catalog, platforms, id).key)
-    new = len(versions) if new is None else new
-    for number in (old, new):
-        if not 1 <= number <= len(versions):
-            raise NotFoundError(f"there is no version {number}; choose from 1 to {len(versions)}")
-    pair = versions[old - 1].dataset, versions[new - 1].dataset
-    found = [cast(shapes.Change, vars(change)) for change in changes(*pair)]
-    return {"old": old, "new": new, "changes": found, "phrases": phrases(*pair)}
-
-
 def openlineage(workspace: Workspace, platforms: Collection[str], id: str) -> shapes.LineageDataset:
     """With the name and facets that its events have."""
     with workspace.store.reading() as catalog:
@@ -143,7 +108,7 @@ def _plans(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, shapes
 
 def _copy(
     catalog: Catalog, dataset: Dataset, changed_at: datetime, target: str, plan: dict[str, shapes.Treatment]
-) -> shapes.Copy:
+) -> Copy:
     parts, job = OutcomeParts(catalog.connection), masking_job(target)
     at = parts.times(dataset.platform).get(job)
     made = parts.get(dataset.platform, job, dataset.key, at)
@@ -172,7 +137,7 @@ def _in_tree_order(dataset: Dataset) -> list[Field]:
     )
 
 
-def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treatment]]) -> shapes.FieldNode:
+def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treatment]]) -> FieldNode:
     path, description = show_path(node.path), node.get("description")
     return {
         **facts(node),

@@ -9,10 +9,11 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store import index_terms as terms
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.overview import WHOLE, OutcomeParts, Summaries
+from catalog_pipeline.workspace.browsing.dataset_shapes import Failure, Masked, Overview, Source, Totals
 from catalog_pipeline.workspace.browsing.describing import CHECK, moment
 from catalog_pipeline.workspace.browsing.indexing import indexed
 from catalog_pipeline.workspace.browsing.lists import MOST_CHOICES, counts, issues_from
-from catalog_pipeline.workspace.browsing.shapes import Failure, Issue, Masked, Overview, Source, Totals
+from catalog_pipeline.workspace.browsing.shapes import Issue
 from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.events.pipelines import PIPELINE
