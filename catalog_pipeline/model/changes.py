@@ -9,7 +9,7 @@ from catalog_pipeline.model.fields import PERSON, Described, Field
 from catalog_pipeline.model.paths import show_path
 
 # Like metrics, these move with each day's values.
-_MEASURED = ("key", "references")
+_MEASURED = ("key", "references", "contains", "stray_kinds", "shapes")
 
 
 @dataclass(frozen=True)
