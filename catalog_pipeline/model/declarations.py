@@ -1,0 +1,50 @@
+"""How a schema's annotations say that a field is personal. Any yes outweighs a no."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+_ANSWERS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
+# The key may also be a Protobuf option with its package, or a JSON Schema extension.
+_PII_KEY = re.compile(r"(.*\.)?(x-)?((is|has|contains)[-_ ]?)?pii", re.IGNORECASE)
+
+
+@lru_cache(maxsize=1024)
+def is_pii_key(key: str) -> bool:
+    return bool(_PII_KEY.fullmatch(key))
+
+
+def answer(value: object) -> bool | None:
+    """Return whether a value spells yes or no, or None if it spells neither."""
+    return _ANSWERS.get(str(value).strip().lower())
+
+
+def declared_pii(annotations: Mapping[str, Any]) -> bool | None:
+    """Return whether the annotations call their field personal, or None if they do not say."""
+    answers = list(_answers(annotations))
+    return any(answers) if answers else None
+
+
+def merged(first: Any, second: Any) -> Any:
+    """Merge two definitions of one field, key by key. The first wins, except against a `pii` that says yes."""
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return second if first is None else first
+    both = dict(first)
+    for key, value in second.items():
+        own = merged(first.get(key), value)
+        is_outweighed = own is not value and declared_pii({key: value}) and not declared_pii({key: own})
+        both[key] = value if is_outweighed else own
+    return both
+
+
+def _answers(annotations: Mapping[str, Any]) -> Iterator[bool]:
+    """Teams may keep their annotations inside an object of their own, such as `data_catalog`."""
+    for key, value in annotations.items():
+        if isinstance(value, dict):
+            yield from _answers(value)
+        elif is_pii_key(key) and (said := answer(value)) is not None:
+            yield said
