@@ -3,6 +3,7 @@
 import fcntl
 import io
 import os
+import shutil
 import stat
 import tempfile
 import time
@@ -35,8 +36,11 @@ def scratch_folder() -> Path:
 
 
 @contextmanager
-def published(final: AnyPath, private: bool = False) -> Iterator[Path]:
-    """A file to fill, which takes the place of `final` if all goes well. It is locked while it is in use."""
+def published(final: AnyPath, private: bool = False, append: bool = False) -> Iterator[Path]:
+    """A file to fill, which takes the place of `final` if all goes well. It is locked while it is in use.
+
+    With `append`, it starts as a copy of `final`, if that exists.
+    """
     folder = scratch_folder() if isinstance(final, RemotePath) else final.parent
     path = folder / _LONE.format(uuid.uuid4().hex)
     try:
@@ -48,6 +52,9 @@ def published(final: AnyPath, private: bool = False) -> Iterator[Path]:
     try:
         with suppress(OSError):  # where a file system has no locks, nothing is swept either
             fcntl.flock(holder, fcntl.LOCK_SH)
+        if append and final.exists():
+            with final.open("rb") as earlier, path.open("wb") as copy:
+                shutil.copyfileobj(earlier, copy)
         yield path
         publish(path, final)
     finally:
