@@ -9,6 +9,7 @@ import xxhash
 from wcmatch import glob
 
 from catalog_pipeline.crawl.names import PathNames, Replace
+from catalog_pipeline.files.lake_tables import LakeTable
 from catalog_pipeline.files.location import FileInfo, Location
 from catalog_pipeline.files.settling import settle
 from catalog_pipeline.formats.base import Opener
@@ -59,18 +60,23 @@ class Source:
     stand_ins: Mapping[str, Opener] = field(default_factory=dict)
 
     def files(self) -> list[str]:
-        """The relative paths of the source's files, once they are no longer being written."""
+        """The relative paths of the source's files, once they are no longer being written.
+
+        The files of a lake table are left out. They stay in the listing, so that old copies can be found.
+        """
         if self.crawl.listing is None:
             listed, problems = self.list_now()
-            ready, growing = settle(self.location, listed, self.settle_seconds)
+            in_tables = [file for file in listed if file.table]
+            plain = [file for file in listed if not file.table]
+            ready, growing = settle(self.location, plain, self.settle_seconds)
             problems += [
                 Problem(path, "still being written; left for the next run", True) for path in growing
             ]
-            self.crawl.listing = {file.path: file for file in ready}
+            self.crawl.listing = {file.path: file for file in ready + in_tables}
             self.crawl.problems.update({problem.file: problem for problem in problems})
             self.crawl.warnings.update(Problem(".", message) for message in self.location.warnings())
             self.crawl.complete = not any(problem.transient for problem in problems)
-        return list(self.crawl.listing)
+        return [path for path, file in self.crawl.listing.items() if not file.table]
 
     def open(self, file: str) -> AbstractContextManager[BinaryIO]:
         """A file's bytes, unpacked if it is gzipped."""
@@ -94,7 +100,9 @@ class Source:
         included = glob.compile(self.include or "**", flags=_GLOB_FLAGS)
         excluded = glob.compile(self.exclude, flags=_GLOB_FLAGS)
         files = [file for file in files if included.match(file.path) and not excluded.match(file.path)]
-        return files, [problem for problem in problems if not excluded.match(problem.file + "/")]
+        problems = [problem for problem in problems if not excluded.match(problem.file + "/")]
+        tables = sorted({file.table for file in files if file.table})
+        return files, [*problems, *map(self._refusal, tables)]
 
     def info(self, file: str) -> FileInfo:
         """As it was listed. A flow may name a file that was not, and then nothing is known of it."""
@@ -125,3 +133,10 @@ class Source:
         except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
             self.crawl.problems.setdefault(file, Problem.of(file, error))
             self.crawl.is_doubtful |= not isinstance(error, InputError)
+
+    def _refusal(self, table: LakeTable) -> Problem:
+        return Problem(
+            self.location.folder_of(table),
+            f"{table.kind} tables are not read, in whole or in part: their files hold deleted rows, and "
+            "their metadata holds real values; export the rows as plain Parquet to another folder",
+        )

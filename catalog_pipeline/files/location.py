@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from catalog_pipeline.files.compression import decompressed
+from catalog_pipeline.files.lake_tables import LakeTable, LakeTables, table_marked_by, tables_around
 from catalog_pipeline.files.paths import AnyPath, is_within, locate, path_of
 from catalog_pipeline.files.volumes.base import Children, Entry, Volume
 from catalog_pipeline.model.datasets import Problem
@@ -32,6 +33,10 @@ class FileInfo:
     size: int
     modified: float | None
     stamp: str | None  # differs once the file is written again, even with its old size and time
+    table: LakeTable | None = None  # the lake table that it is a part of, as a listing found
+
+
+_Found = FileInfo | Problem | LakeTable
 
 
 class Location:
@@ -83,13 +88,14 @@ class Location:
 
     def list(self) -> tuple[list[FileInfo], list[Problem]]:
         """The files in order, and what could not be listed. Raises OSError if the root cannot be."""
-        if self.is_file:
-            return [self.info(self.path.name)], []
-        with self._asking():
-            children = self._volume.tree(self._root_in_volume)
-            found = [*self._walk("", children(self._root_in_volume), children)]
+        found = [self.info(self.path.name)] if self.is_file else [*self._walk_root()]
         files = sorted((item for item in found if isinstance(item, FileInfo)), key=lambda file: file.path)
-        return files, [item for item in found if isinstance(item, Problem)]
+        tables = {item for item in found if isinstance(item, LakeTable)}
+        return [*self._with_tables(files, tables)], [item for item in found if isinstance(item, Problem)]
+
+    def folder_of(self, table: LakeTable) -> str:
+        """Return a table's relative path, which is `.` for one that holds the whole location."""
+        return table.folder[len(self._in_volume("")) : -1] or "."
 
     def warnings(self) -> Sequence[str]:
         """About the whole of it, once it is listed."""
@@ -151,11 +157,24 @@ class Location:
             self.failure = StorageError(str(error))  # without its traceback, which holds what was read
             raise
 
-    def _walk(
-        self, folder: str, entries: Collection[Entry], children: Children
-    ) -> Iterator[FileInfo | Problem]:
+    def _with_tables(self, files: Sequence[FileInfo], inside: set[LakeTable]) -> Iterator[FileInfo]:
+        own = locate(self.path)[1]
+        around = tables_around(self._volume, own, (file.path for file in files))
+        tables = LakeTables(filter(None, [*inside, *around, table_marked_by(own)]))
+        for file in files:
+            table = tables.holding(self._in_volume(file.path))
+            yield replace(file, table=table) if table else file
+
+    def _walk_root(self) -> Iterator[_Found]:
+        with self._asking():
+            children = self._volume.tree(self._root_in_volume)
+            yield from self._walk("", children(self._root_in_volume), children)
+
+    def _walk(self, folder: str, entries: Collection[Entry], children: Children) -> Iterator[_Found]:
         for entry in entries:
             path = folder + entry.name
+            if table := table_marked_by(self._in_volume(path)):
+                yield table
             if _NOT_DATA.fullmatch(entry.name) or self._in_volume(path) in self._unlisted:
                 continue
             try:
@@ -164,7 +183,7 @@ class Location:
             except (OSError, InputError) as error:
                 yield Problem(path, f"cannot be listed: {safe_message(error)}", transient=True)
 
-    def _visit(self, path: str, entry: Entry, children: Children) -> Iterator[FileInfo | Problem]:
+    def _visit(self, path: str, entry: Entry, children: Children) -> Iterator[_Found]:
         if entry.kind == "file":
             yield _file_info(path, entry)
         elif entry.kind == "folder":

@@ -48,6 +48,10 @@ class Volume(ABC):
         """Tells a changed file from a touched one. None if that would take a download."""
         return None
 
+    def peek(self, folder: str) -> list[str]:
+        """Return at least the first few names in a folder outside the source. A web server is not asked."""
+        return []
+
     def read_whole(self, path: str) -> bytes:
         """Of a small file."""
         with self.open(path) as stream:

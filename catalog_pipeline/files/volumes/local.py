@@ -21,6 +21,9 @@ class LocalVolume(Volume):
     def tree(self, folder: str) -> Children:
         return _children
 
+    def peek(self, folder: str) -> list[str]:
+        return [path.name for path in Path(folder).iterdir()]
+
     def open(self, path: str) -> BinaryIO:
         return Path(path).open("rb")
 

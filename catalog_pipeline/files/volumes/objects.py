@@ -14,6 +14,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ PAGE_OBJECTS = 1000
 PART_BYTES = 8 << 20
 PARTS_AT_ONCE = 4
 
+_PEEKED_OBJECTS = 100
 _SLOWEST_RATE = 256 << 10  # bytes a second, below which a transfer counts as stalled
 _FOLDER = Entry("", "folder")
 _SDK_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "STORAGE_")
@@ -103,6 +105,10 @@ class ObjectVolume(StoreVolume):
             ]
 
         return children
+
+    def peek(self, folder: str) -> list[str]:
+        first = islice(self._objects(_prefix(folder), _PEEKED_OBJECTS), _PEEKED_OBJECTS)
+        return [entry.name.removeprefix(_prefix(folder)) for entry in first]
 
     def read(self, path: str, start: int, size: int) -> bytes:
         return self._await(lambda fs: self._get(fs, path[1:], start, size), size)

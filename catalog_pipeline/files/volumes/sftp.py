@@ -67,6 +67,9 @@ class SftpVolume(StoreVolume):
     def tree(self, folder: str) -> Children:
         return self._children
 
+    def peek(self, folder: str) -> list[str]:
+        return [entry.name for entry in self._children(folder)]
+
     def read(self, path: str, start: int, size: int) -> bytes:
         def read(sftp: SFTPClient) -> bytes:
             with sftp.open(_native(path)) as file:

@@ -52,11 +52,13 @@ def _is_table(rows: Rows) -> bool:
     return bool(split[0] or sum(split) >= max(2, (len(split) - split.index(True)) / 2))
 
 
-def _regularity(rows: Rows) -> tuple[int, int, bool, int]:
+def _regularity(rows: Rows) -> tuple[bool, int, int, bool, int]:
     widths = rows.widths[:_ROWS_COMPARED].tolist()
     runs = [list(run) for split, run in groupby(widths, lambda width: width > 1) if split]
     longest = max(runs, key=len, default=[1])
     width, alike = Counter(longest).most_common(1)[0]
     if rows.dialect.delimiter == "," and not _SEPARATING_COMMA.search(rows.data):
         width = 0
-    return len(longest), alike, rows.misquoted is None, width
+    # A wrong delimiter makes more rows of quoted cells with line breaks, so a flawless table comes first.
+    is_flawless = alike == len(widths) > 1 and width > 1 and rows.misquoted is None
+    return is_flawless, len(longest), alike, rows.misquoted is None, width

@@ -7,6 +7,7 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.csv.encoding import NOT_TEXT, Encoding, whole_characters
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
+from catalog_pipeline.formats.csv.segments import segment_standard
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
 
@@ -14,6 +15,14 @@ HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must st
 QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
 _SAMPLE_BYTES = 64 << 10
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
+
+
+class SegmentsError(InputError):
+    def __init__(self, standard: str) -> None:
+        super().__init__(
+            f"the file holds {standard} messages, which are not read: their segments are no table, so "
+            "personal values would be missed; export the fields that you need as a table"
+        )
 
 
 class Head(NamedTuple):
@@ -51,6 +60,8 @@ def read_head(
     text = head[len(encoding.mark) :].decode(encoding.name, "replace").encode() + b"\n" * complete
     if complete and not text.strip(b",;| \t\r\n"):
         raise InputError("the file is empty")
+    if standard := segment_standard(text):
+        raise SegmentsError(standard)
     start = text[:_SAMPLE_BYTES].rstrip(b"\0\n")
     first = start.partition(b"\n")[0] if any_cells else start
     if settings.encoding is None and _is_binary(start) and _is_binary(first):
@@ -67,7 +78,7 @@ def holds_table(opener: Opener) -> bool:
     try:
         layout = read_head(opener, CsvSettings.parse({}), lambda _: False).layout
     except InputError as error:
-        if error.transient:
+        if error.transient or isinstance(error, SegmentsError):
             raise
         return False
     return layout.regular and (layout.header is not None or layout.dialect.delimiter != ",")
