@@ -47,7 +47,7 @@ def list_for_review(name: AnyDataset = None, as_json: AsJson = False, config: Co
 
 @review.command(epilog=examples("review approve customers loyalty_tier channel"))
 def approve(name: DatasetName, fields: Fields, author: Author = None, config: Config = None) -> None:
-    """Accept the verdicts on some fields. A new field that is not personal is then copied."""
+    """Accept the verdicts on some fields. A personal one is pinned, and a harmless new field is copied."""
     _decide(config, name, fields, author, {"approved": True})
 
 
@@ -156,12 +156,18 @@ def _report(workspace: "Workspace", correction: "Correction") -> None:
     from catalog_pipeline.orchestration.reloading import reload_definitions
 
     dataset = correction.dataset
-    if not correction.is_new_version:
-        say(f"No verdict changed: {dataset.id} stays at version {dataset.version}.")
-        return
-    copies = " The next run remakes the affected copies." if dataset.files else ""
-    say(f"{dataset.id} is now at version {dataset.version}.{copies}")
+    if correction.is_new_version:
+        copies = " The next run remakes the affected copies." if dataset.files else ""
+        say(f"{dataset.id} is now at version {dataset.version}.{copies}")
+    else:
+        say(f"The decision is recorded, and {dataset.id} stays at version {dataset.version}.")
+    for place in correction.followed:
+        say(f"{place['field']} of {place['dataset']} is masked alike, so that the copies still join.")
     if correction.withdrawn:
         warn(f"{correction.withdrawn:,} copies held a field in the clear, and were withdrawn.")
-    if failure := reload_definitions(workspace):
+    for message in (*correction.obstacles, *correction.pending):
+        warn(f"{message}.")
+    if (correction.is_new_version or correction.withdrawn) and (failure := reload_definitions(workspace)):
         warn(failure)
+    if correction.pending:
+        raise typer.Exit(1)

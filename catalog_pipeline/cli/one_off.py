@@ -52,6 +52,7 @@ def mask(
         bool, typer.Option("--preview", help="Show the plan for each field; write nothing.")
     ] = False,
     rotate: Annotated[bool, typer.Option("--rotate", help="Replace copies made with another key.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove copies whose originals are gone.")] = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
@@ -70,7 +71,7 @@ def mask(
             raise ConfigError("give --out DIR, or --preview")
         else:
             report = one_off.mask_in(
-                _workspace(config, as_json), path, out, None, new_fields, rotate, progress
+                _workspace(config, as_json), path, out, None, new_fields, rotate, prune, progress
             )
     if preview and not as_json:
         print_plans(report["plans"])

@@ -1,43 +1,27 @@
 """Brings a target up to date with a source: only new, changed and stale files are masked."""
 
-import hmac
 import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import pyarrow as pa
 
-from catalog_pipeline.files.location import Location
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.masking.chunks import Tally
 from catalog_pipeline.masking.copying import Copy, FileMasker, verify
-from catalog_pipeline.masking.policy import Action, Policy
-from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, exposed, policy_of
+from catalog_pipeline.masking.originals import Hashes, Originals
+from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
+from catalog_pipeline.masking.policy import Action
+from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, policy_of
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath, show_path
-
-
-class Inputs(Protocol):
-    """A source's files. One that was not listed has no stamp or digest, and is masked every time."""
-
-    @property
-    def location(self) -> Location: ...
-
-    def stamp(self, file: str) -> str | None: ...
-
-    def digest(self, file: str) -> bytes | None: ...
-
-    def has_changed(self, file: str) -> bool: ...
-
-    def rename(self, file: str, dataset: Dataset, replace: Callable[[str, Field], str | None]) -> str: ...
 
 
 @dataclass
@@ -62,6 +46,10 @@ class Copies:
     def in_order(self) -> list[Receipt]:
         return [self.receipts[file] for file in sorted(self.receipts)]
 
+    def stray_kinds(self, path: str) -> set[str]:
+        found = (receipt.fields[path] for receipt in self.receipts.values() if path in receipt.fields)
+        return {kind for each in found for kind in each.stray_kinds}
+
     def totals(self, count: str) -> dict[str, int]:
         """Of `strays` or `unfit`, for the fields that have any."""
         totals: Counter[str] = Counter()
@@ -75,7 +63,7 @@ class Copies:
 class MaskingJob:
     def __init__(
         self,
-        inputs: Inputs,
+        inputs: Originals,
         files: FileMasker,
         key: MaskKey,
         target: Target,
@@ -85,18 +73,18 @@ class MaskingJob:
         """The copies go to `folder` in the target, which the caller has locked."""
         self._inputs, self._files, self._target, self._folder = inputs, files, target, folder
         self._policy = files.policy
-        self._key_id, self._secret = key.id, key.derive("receipts")
-        self._scrubbing = self._optional_hash(self._policy.scrubbing)
+        self._key_id, self._hashes = key.id, Hashes(inputs, key)
+        self._scrubbing = self._policy.scrubbing and self._hashes.of(self._policy.scrubbing)
         self._receipts = {receipt.input_id: receipt for receipt in receipts}
 
     def receipt_of(self, file: str) -> Receipt | None:
-        return self._receipts.get(self._hash(file))
+        return self._receipts.get(self._hashes.of(file))
 
     def current(self, dataset: Dataset) -> Copies:
         """The copies that are up to date by their originals' stamps. No original is opened."""
         copies, standard = Copies(), Standard(dataset, self._policy)
         for file in dataset.files:
-            old, stamp = self.receipt_of(file), self._optional_hash(self._inputs.stamp(file))
+            old, stamp = self.receipt_of(file), self._hashes.stamp(file)
             with suppress(Exception):  # masking the file meets it again, and reports it
                 is_same = old and stamp and stamp == old.input_stamp
                 if old and is_same and self._stands(old, self._copy_name(dataset, file), standard):
@@ -115,10 +103,14 @@ class MaskingJob:
             self._files.progress.advance(1)
         return copies
 
-    def withdraw_broken(self, problems: Iterable[Problem]) -> None:
-        for problem in problems:
-            if not problem.transient:
-                self._withdraw(problem.file)
+    def sweep_orphans(self, listing: Listing, prune: bool) -> Orphans:
+        return OrphanSweep(self._target, self._folder, self._hashes, self._receipts).run(listing, prune)
+
+    def withdraw_broken(self, listing: Listing) -> None:
+        """Withdraw the copies of files that were refused, by themselves or with a folder that holds them."""
+        for file in listing.files:
+            if file in listing.refused or lies_in(file, listing.refused):
+                self._withdraw(file)
 
     def _withdraw(self, file: str) -> None:
         """Of a file that failed: its older copy would pass for the present one."""
@@ -144,10 +136,13 @@ class MaskingJob:
         with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
             copy, count = self._files.write(dataset, file, staged)
             # Threads start only now, as writing may fork.
-            digest, synced = aside.submit(self._inputs.digest, file), aside.submit(self._target.sync, staged)
+            content, synced = (
+                aside.submit(self._hashes.content, file),
+                aside.submit(self._target.sync, staged),
+            )
             verify(copy, count())
             synced.result()
-            receipt = self._receipt(copy, file, name, digest.result())
+            receipt = self._receipt(copy, file, name, content.result())
             if self._inputs.has_changed(file):
                 raise ChangedError
             self._target.publish(staged, receipt)
@@ -157,14 +152,14 @@ class MaskingJob:
 
     def _is_of(self, file: str, old: Receipt) -> bool:
         """Whether the file still has the bytes that the copy was made from."""
-        stamp = self._optional_hash(self._inputs.stamp(file))
+        stamp = self._hashes.stamp(file)
         if stamp is None:
             return False
         if stamp != old.input_stamp:
-            fingerprint = self._optional_hash(self._inputs.digest(file))
+            fingerprint = self._hashes.content(file)
             if fingerprint is None or fingerprint != old.input_fingerprint:
                 return False
-            old.input_stamp = stamp
+            old.input_stamp, old.input_modified = stamp, self._hashes.modified(file)
             self._target.record(old)
         return True
 
@@ -174,7 +169,7 @@ class MaskingJob:
             # Two people can share a masked name, and their files must not share a path.
             folder, base = posixpath.split(name)
             stem, suffixes = split_name(base)
-            name = posixpath.join(folder, f"{stem}-{self._hash(file)[:10]}{suffixes}")
+            name = posixpath.join(folder, f"{stem}-{self._hashes.of(file)[:10]}{suffixes}")
         return posixpath.join(self._folder, name)
 
     def _mask_in_path(self, value: str, node: Field) -> str | None:
@@ -185,7 +180,7 @@ class MaskingJob:
             return None
         return str(self._files.masker.mask(pa.array([value]), node, treatment.rule).values[0].as_py())
 
-    def _receipt(self, copy: Copy, file: str, name: str, digest: bytes | None) -> Receipt:
+    def _receipt(self, copy: Copy, file: str, name: str, content: str | None) -> Receipt:
         dataset = copy.dataset
         partitions = {path: Tally() for path, node in dataset.fields.items() if node.get("partition")}
         fields = {}
@@ -204,26 +199,13 @@ class MaskingJob:
             dataset=dataset.id,
             catalog_version=dataset.version,
             key_id=self._key_id,
-            input_id=self._hash(file),
-            input_stamp=self._optional_hash(self._inputs.stamp(file)),
-            input_fingerprint=self._optional_hash(digest),
+            source_id=self._hashes.source(),
+            input_id=self._hashes.of(file),
+            input_stamp=self._hashes.stamp(file),
+            input_modified=self._hashes.modified(file),
+            input_fingerprint=content,
             scrubbing=self._scrubbing,
             policy=policy_of(dataset, self._policy),
             records=copy.records,
             fields=fields,
         )
-
-    def _hash(self, value: str | bytes) -> str:
-        data = value if isinstance(value, bytes) else value.encode(errors="surrogateescape")
-        return hmac.new(self._secret, data, "sha256").hexdigest()[:32]
-
-    def _optional_hash(self, value: str | bytes | None) -> str | None:
-        return None if value is None else self._hash(value)
-
-
-def withdraw_exposed(target: Target, folder: str, datasets: Iterable[Dataset], policy: Policy) -> int:
-    """Remove the copies that hold in the clear a field that must now be masked. Gives their number."""
-    receipts = exposed(target.receipts(folder), datasets, policy)
-    for receipt in receipts:
-        target.withdraw(receipt)
-    return len(receipts)

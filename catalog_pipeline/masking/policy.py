@@ -59,7 +59,7 @@ class Policy:
             return _by_rule(self.rules.get(node.classification or "", MaskRule()), "personal")
         if node.is_opened:
             return Treatment(Action.OPEN, f"holds {node.get('embedded').upper()}")
-        if PERSON in (node.origin("pii"), node.origin("classification")):
+        if node.origin("pii") == PERSON:
             return Treatment(Action.KEEP, "a person found it not personal")
         if "pii" not in node.properties:
             return Treatment(Action.MASK, "never classified", MaskRule("redact"))

@@ -1,6 +1,5 @@
 """The record that goes with each copy. It travels with the copies, so it holds nothing of the originals."""
 
-from collections.abc import Iterable
 from itertools import starmap
 from typing import Any
 
@@ -10,7 +9,10 @@ from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.paths import parse_path
 
-_IN_THE_CLEAR = (Action.KEEP, Action.CHECK, Action.OPEN)
+# It rises with each release that copies the same file differently, so that the next run remakes the copies.
+_REVISION = 1
+
+IN_THE_CLEAR = (Action.KEEP, Action.CHECK, Action.OPEN)
 _STRAY_KINDS = ("CREDIT_CARD", "EMAIL", "FULL_NAME", "IBAN", "PHONE", "SSN")
 
 
@@ -21,6 +23,7 @@ class FieldReceipt(BaseModel, defer_build=True):
     values: int = 0
     unfit: int = 0
     strays: int = 0
+    stray_kinds: list[str] = []
 
 
 class Receipt(BaseModel, defer_build=True):
@@ -30,11 +33,14 @@ class Receipt(BaseModel, defer_build=True):
     catalog_version: int
     key_id: str
     # Keyed hashes: plain ones would let a recipient confirm a guess at the original.
+    source_id: str | None = None  # of the folder that holds it
     input_id: str  # of its path
     input_stamp: str | None  # of its size and times
+    input_modified: str | None = None  # of the time when it was written
     input_fingerprint: str | None  # of its bytes
     scrubbing: str | None = None  # of `Policy.scrubbing`, which may list personal words
     output_stamp: str = ""  # the target sets it when it publishes the copy
+    is_orphan: bool = False  # the last run did not find its original
     policy: dict[str, Any]
     records: int
     fields: dict[str, FieldReceipt]
@@ -57,12 +63,15 @@ class Standard:
         return receipt.policy == self._common and all(starmap(self._is_same, receipt.fields.items()))
 
     def is_exposed_by(self, receipt: Receipt) -> bool:
-        """Whether the copy holds in the clear a field that must now be masked."""
-        return any(
-            recorded.treatment["action"] in _IN_THE_CLEAR
-            and self._signature(path)["action"] in (Action.MASK, Action.HOLD)
-            for path, recorded in receipt.fields.items()
-        )
+        """Whether the copy holds in the clear what must now be masked."""
+        return any(starmap(self._is_exposed, receipt.fields.items()))
+
+    def _is_exposed(self, path: str, recorded: FieldReceipt) -> bool:
+        was, now = recorded.treatment["action"], self._signature(path)["action"]
+        if (was, now) == (Action.KEEP, Action.CHECK):  # nobody looked for strays in that copy
+            node = self._dataset.fields[parse_path(path)]
+            return bool(node.get("strays"))
+        return was in IN_THE_CLEAR and now in (Action.MASK, Action.HOLD)
 
     def _is_same(self, path: str, recorded: FieldReceipt) -> bool:
         signature = self._signature(path)
@@ -77,16 +86,12 @@ class Standard:
         return self._signatures[path]
 
 
-def exposed(receipts: Iterable[Receipt], datasets: Iterable[Dataset], policy: Policy) -> list[Receipt]:
-    standards = {dataset.key: Standard(dataset, policy) for dataset in datasets}
-    return [
-        receipt
-        for receipt in receipts
-        if (standard := standards.get(receipt.dataset.casefold())) and standard.is_exposed_by(receipt)
-    ]
-
-
 def policy_of(dataset: Dataset, policy: Policy) -> dict[str, Any]:
     """What shapes a copy besides the treatment of its fields."""
     unchecked = [kind for kind in _STRAY_KINDS if not policy.masks_strays(kind)]
-    return {"locale": policy.locale, "read": dataset.settings, "strays_kept": unchecked}
+    return {
+        "revision": _REVISION,
+        "locale": policy.locale,
+        "read": dataset.settings,
+        "strays_kept": unchecked,
+    }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import pydantic
 
@@ -13,6 +14,7 @@ from catalog_pipeline.files.location import RECEIPTS
 from catalog_pipeline.files.paths import AnyPath, locate, writable
 from catalog_pipeline.files.publishing import remove, sync
 from catalog_pipeline.files.staging import Staging, TakeLock
+from catalog_pipeline.files.volumes.base import Entry
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.errors import ConfigError, InputError
 
@@ -21,6 +23,13 @@ _READERS = 16
 
 # By copy: the stamp of its receipt's file, and what that held. None stands for a damaged one.
 KnownReceipts = dict[str, tuple[str | None, Receipt | None]]
+
+
+class StoredCopy(NamedTuple):
+    """A copy that lies in a target."""
+
+    receipt: Receipt
+    modified: float | None  # when it was written, in seconds since the epoch
 
 
 class Target:
@@ -93,6 +102,12 @@ class Target:
                 self._known[file] = stamps[file], receipt
         return [receipt for file in stamps if (receipt := self._known[file][1])]
 
+    def copies(self, folder: str) -> list[StoredCopy]:
+        """Return the copies that really lie in a folder. A receipt whose copy was deleted gives none."""
+        receipts = self.receipts(folder)
+        files = _listed(self.root, folder) if receipts else {}
+        return [StoredCopy(each, files[each.file].modified) for each in receipts if each.file in files]
+
     def survey(self, folder: str) -> list[Receipt]:
         """The receipts, for a holder of the lock that goes on to ask after each copy."""
         if not isinstance(self.root, Path):
@@ -108,6 +123,9 @@ class Target:
             return receipt
         return None
 
+    def has(self, file: str) -> bool:
+        return self._stamp(file) is not None
+
     def holds(self, receipt: Receipt) -> bool:
         return self._stamp(receipt.file) == receipt.output_stamp
 
@@ -121,7 +139,7 @@ class Target:
             sync(staged_copy)
 
     def refuse_to_overwrite(self, file: str) -> None:
-        if self._stamp(file) is not None and not self._receipt_path(file).exists():
+        if self.has(file) and not self._receipt_path(file).exists():
             raise InputError("the target has a file of this name that has no receipt; it is not overwritten")
 
     def publish(self, staged_copy: Path, receipt: Receipt) -> None:
@@ -162,10 +180,14 @@ class Target:
             self._staging.publish(temporary, path)
 
 
-def _stamps(top: AnyPath, folder: str) -> dict[str, str | None]:
-    """Of the files in a folder of `top`, by their paths from `top`."""
+def _listed(top: AnyPath, folder: str) -> dict[str, Entry]:
+    """List the files in a folder of `top`, by their paths from `top`."""
     volume, path = locate(top / folder)
-    return {posixpath.join(folder, file): entry.stamp for file, entry in volume.files(path)}
+    return {posixpath.join(folder, file): entry for file, entry in volume.files(path)}
+
+
+def _stamps(top: AnyPath, folder: str) -> dict[str, str | None]:
+    return {file: entry.stamp for file, entry in _listed(top, folder).items()}
 
 
 def _output_stamp(copy: AnyPath) -> str:

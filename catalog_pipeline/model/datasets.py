@@ -1,7 +1,7 @@
 """Datasets, and what can go wrong with their files."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from catalog_pipeline.model.errors import InputError, root_cause, safe_message
 from catalog_pipeline.model.fields import Described, Field, FieldType
@@ -52,6 +52,19 @@ class Dataset(Described):
     sampled: bool = False  # there are more
     checks: list[Check] = field(default_factory=list)
     version: int = 0  # in the catalog; 0 until it is stored
+
+    @classmethod
+    def with_id(cls, id: str) -> "Dataset":
+        """Return a dataset of files that has this id, and no fields."""
+        platform, _, rest = id.partition("/")
+        schema, _, file = rest.rpartition("/")
+        name, _, format = file.rpartition(".")
+        return cls(platform, schema, name, format)
+
+    def editable(self) -> Self:
+        """Return a copy whose fields can be given other properties and metrics, cheaply."""
+        fields = {path: replace(node, properties=dict(node.properties)) for path, node in self.fields.items()}
+        return replace(self, fields=fields)
 
     @property
     def id(self) -> str:

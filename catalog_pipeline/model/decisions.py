@@ -1,6 +1,6 @@
 """What a person decided about a field."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -26,6 +26,14 @@ class Decision:
         if earlier and earlier.origin == PERSON and (earlier.value, earlier.evidence[0]) == (self.value, who):
             when = earlier.evidence[1]
         return Property(self.value, PERSON, evidence=(who, when))
+
+
+DecisionsOf = Callable[[Dataset], Sequence[Decision]]
+
+
+def by_dataset(decisions: Mapping[str, Sequence[Decision]]) -> DecisionsOf:
+    """Look a dataset's decisions up by its key."""
+    return lambda dataset: decisions.get(dataset.key, ())
 
 
 def apply_decisions(dataset: Dataset, decisions: Iterable[Decision], earlier: Dataset) -> None:

@@ -13,6 +13,7 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.describing import reading_of, spelling_of
 from catalog_pipeline.stats.profile import Profile, without_values
+from catalog_pipeline.stats.value_shapes import value_shapes
 
 
 class Metrics:
@@ -28,6 +29,7 @@ class Metrics:
             found |= _measure(missing, snapshot.everything() if read_again else [snapshot.sample])
         for node in dataset.leaves:
             node.metrics.update(found[node.path] or {}, scope="sample" if dataset.sampled else "all")
+            node.metrics["shapes"] = value_shapes(snapshot.sample.column(node.path))
             if not may_reveal(node) or quotes_a_stray(node.metrics, self._detector):
                 withhold_values(node)
 

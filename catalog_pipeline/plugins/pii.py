@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.declarations import declared_pii
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.snapshots import Snapshot
 from catalog_pipeline.model.subjects import DECLARED
@@ -39,4 +40,4 @@ class PiiMarker:
 def is_annotated(dataset: Dataset, node: Field) -> bool:
     """Whether a schema calls the field, or a record around it, personal. Its `pii: false` is not trusted."""
     line = (dataset.fields.get(node.path[:depth]) for depth in range(1, len(node.path) + 1))
-    return any(each.get("annotations", {}).get("pii") is True or each.get(DECLARED) for each in line if each)
+    return any(declared_pii(each.get("annotations", {})) or each.get(DECLARED) for each in line if each)

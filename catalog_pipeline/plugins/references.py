@@ -13,7 +13,6 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.snapshots import Snapshot
-from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.stats.hashing import hash_values
 
 REFERENCES = "references"  # the origin of what is found here
@@ -92,26 +91,6 @@ def _column(dataset: Dataset, node: Field, snapshot: Snapshot) -> _Column | None
     is_whole = snapshot.sample.records == dataset.rows and not dataset.sampled
     sketch = hashes[:_SKETCH_SIZE].copy()
     return _Column(dataset.key, node.path, frozenset(names), sketch, is_key, is_whole, is_distinctive)
-
-
-def refers_to_personal(node: Field) -> bool:
-    """Whether that alone makes it personal."""
-    return node.origin("pii") == REFERENCES
-
-
-def follow_references(datasets: Sequence[Dataset]) -> None:
-    """A field that refers to a personal one holds its values: it is masked too, and so still joins."""
-    personal = {each.key: {show_path(node.path) for node in each.leaves if node.pii} for each in datasets}
-    for node in (node for dataset in datasets for node in dataset.leaves if node.get("references")):
-        key = node.get("references")["dataset"].casefold()
-        if key not in personal:  # it could not be read
-            continue
-        is_personal = node.get("references")["field"] in personal[key]
-        if is_personal and not node.pii:
-            node.set("pii", Property(True, REFERENCES, evidence=("it refers to a personal field",)))
-            withhold_values(node)
-        elif not is_personal and refers_to_personal(node):
-            node.set("pii", Property(False, "pii"))
 
 
 def _words(name: str) -> list[str]:

@@ -4,7 +4,7 @@ Names are sorted here, not by the database: PostgreSQL would sort them by its la
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -192,9 +192,9 @@ class Changes(Catalog):
             if rows:
                 self.connection.execute(statement, rows)
 
-    def decide(self, key: str, path: FieldPath, name: str, value: Any) -> None:
+    def decide(self, key: str, path: FieldPath, name: str, value: Any, author: str | None = None) -> None:
         place = {"dataset": key, "path": show_path(path), "property": name}
-        self._put(decisions, place, {"value": value, "author": self.author, "at": self.now})
+        self._put(decisions, place, {"value": value, "author": author or self.author, "at": self.now})
 
     def undecide(self, key: str, path: FieldPath, name: str) -> None:
         self.connection.execute(delete(decisions).filter_by(dataset=key, path=show_path(path), property=name))
@@ -202,8 +202,11 @@ class Changes(Catalog):
     def record_outcome(self, platform: str, job: str, document: Json) -> None:
         self._put(outcomes, {"platform": platform, "job": job}, {"at": self.now, "document": document})
 
-    def forget_outcomes(self, platform: str) -> None:
-        self.connection.execute(delete(outcomes).filter_by(platform=platform))
+    def rewrite_outcomes(self, platform: str, rewrite: Callable[[Json], Json]) -> None:
+        """Change the documents of a platform's outcomes, and leave their times."""
+        for row in self.connection.execute(select(outcomes).filter_by(platform=platform)).all():
+            there = update(outcomes).filter_by(platform=platform, job=row.job)
+            self.connection.execute(there.values(document=rewrite(row.document)))
 
     @cached_property
     def _revision(self) -> int:

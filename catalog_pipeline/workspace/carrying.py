@@ -1,17 +1,20 @@
 """What a crawl takes over from the catalog, because a sample cannot know it."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.plugins.classification import EXCLUSION
+from catalog_pipeline.plugins.links import keep_following
 from catalog_pipeline.plugins.references import REFERENCES
 
 _ORIGIN = "crawl"
 # The origin of a classification that earlier files earned, and that the present sample does not.
 EARLIER = "earlier crawl"
+_CARRIED = ("new", "strays", "stray_kinds")
 
 
 def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Crawl) -> None:
@@ -22,11 +25,12 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
     had_fields = any(path[0] != DOCUMENT for path in old.fields) or (bool(old.fields) and old.rows != 0)
     for node in dataset.leaves:
         if before := old.fields.get(node.path):
-            node.properties |= {
-                name: before.properties[name] for name in ("new", "strays") if before.get(name)
-            }
+            node.properties |= {name: before.properties[name] for name in _CARRIED if before.get(name)}
+            keep_following(before, node)
             _outlast_faults(before, node, crawl)
+            _keep_accepted(before, node)
             if old_files_remain:
+                _keep_rare_kinds(before, node)
                 _outlast_dilution(before, node, has_other_files=old.files != shown_files)
         elif had_fields:
             node.set("new", Property(True, _ORIGIN))
@@ -40,20 +44,35 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
 
 
 def _outlast_faults(before: Field, node: Field, crawl: Crawl) -> None:
-    """Another file may have made the field personal: its schema, or that of the key that it refers to."""
+    """Keep a field personal while the schema file that says so may be among those that cannot be read."""
     found = _undecided(before, "pii")
-    if not (found and found.value):
-        return
-    if found.origin == SCHEMA and crawl.problems and not node.get("declared"):
+    if found and found.value and found.origin == SCHEMA and crawl.problems and not node.get("declared"):
         node.set("pii", found)
-    elif found.origin == REFERENCES and not crawl.has_read(before.get("references")["dataset"].casefold()):
-        node.set("references", before.properties["references"])
-        node.set("pii", found)
+
+
+def _keep_accepted(before: Field, node: Field) -> None:
+    """Keep a personal verdict that is approved without being pinned, as `catalog.yaml` approves."""
+    if before.get("approved") and before.pii and not node.pii:
+        for name in ("classification", "pii"):
+            if (found := _undecided(before, name)) and found.value:
+                node.set(name, Property(found.value, EARLIER, found.score, ("approved as personal",)))
+
+
+def _keep_rare_kinds(before: Field, node: Field) -> None:
+    """Keep the kinds that were found inside its texts, though new files push them out of the sample."""
+    if before.get("contains"):
+        kinds = sorted({*before.get("contains"), *node.get("contains", ())})
+        node.properties["contains"] = replace(
+            node.properties.get("contains", before.properties["contains"]), value=kinds
+        )
 
 
 def _undecided(node: Field, name: str) -> Property | None:
+    """Return what the field's own values or schema gave, beneath any decision or link."""
     found = node.properties.get(name)
-    return found.overruled if found and found.is_decision else found
+    while found and found.origin in (PERSON, REFERENCES):
+        found = found.overruled
+    return found
 
 
 def _outlast_dilution(before: Field, node: Field, has_other_files: bool) -> None:

@@ -14,23 +14,29 @@ from catalog_pipeline.crawl.source import Crawl, Source
 from catalog_pipeline.files.location import FileInfo
 from catalog_pipeline.lineage.file_events import Run
 from catalog_pipeline.masking.job import Copies, MaskingJob
-from catalog_pipeline.masking.receipts import Receipt, Standard, exposed
+from catalog_pipeline.masking.orphans import Orphans
+from catalog_pipeline.masking.receipts import Receipt, Standard
 from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.decisions import by_dataset, protects
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Changes
-from catalog_pipeline.workspace.cataloging import CRAWL, resettle, withdraw_where_possible
+from catalog_pipeline.workspace.cataloging import CRAWL, resettle
 from catalog_pipeline.workspace.config.sources import unmatched
-from catalog_pipeline.workspace.copying import ORIGIN, Copying, sum_up
+from catalog_pipeline.workspace.copying import ORIGIN, Copying
+from catalog_pipeline.workspace.discovery import stored_decisions
+from catalog_pipeline.workspace.drift import update_drift_check
 from catalog_pipeline.workspace.keys import how_to_rotate, target_key
 from catalog_pipeline.workspace.lineage.file_runs import end_masking, failure_told, start_run
+from catalog_pipeline.workspace.masking_outcome import masking_outcome
+from catalog_pipeline.workspace.outcomes import masking_job
 from catalog_pipeline.workspace.planning import known_schemas
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.recipients import Recipient
-from catalog_pipeline.workspace.reports import notes_json
+from catalog_pipeline.workspace.withdrawal import save_and_schedule, withdraw_pending
 from catalog_pipeline.workspace.workspace import Workspace
 
 MASKING = "masking"
@@ -62,10 +68,7 @@ class MaskingPlan:
     done: Masked
     files: dict[str, list[str]]  # by dataset key
     versions: dict[str, int]
-
-
-def masking_job(target: str) -> str:
-    return f"masking {target}"
+    orphans: Orphans
 
 
 def masking_turn(workspace: Workspace, source: str) -> AbstractContextManager[object]:
@@ -94,21 +97,24 @@ def plan_masking(platform: Platform, target_name: str) -> tuple[MaskingPlan, lis
     key, target = target_key(workspace, target_name), workspace.target(target_name)
     datasets = _resettled(platform)
     # The catalog has only the shown names of their files.
-    live = {each.key: replace(each, files=[]) for each in datasets if not each.get("removed")}
+    live = {name: replace(each, files=[]) for name, each in datasets.items() if not each.get("removed")}
     crawl = Crawl(live, schemas=known_schemas(platform))
-    copying = Copying(platform.crawler(crawl, Progress()), recipient, lambda _: ())
+    copying = Copying(platform.crawler(crawl, Progress()), recipient, stored_decisions(platform))
     source = copying.crawler.source
     with target.locked():
         target.use_key(key.id, how_to_rotate(target_name))
-        receipts = {receipt.file: receipt for receipt in target.survey(platform.name)}
-        for receipt in exposed(receipts.values(), map(recipient.view, datasets), recipient.policy):
-            target.withdraw(receipts.pop(receipt.file))
+        receipts = copying.withdraw_exposed(target, platform.name, datasets)
         for unknown in copying.crawler.get_files_list():
             for file in unknown.files:
                 source.report(file, "not in the catalog: it is new or broken; run discovery")
-        job = copying.job(key, target, platform.name, receipts.values(), Progress())
-        job.withdraw_broken(crawl.problems.values())
+        job, listing = copying.job(key, target, platform.name, receipts, Progress()), copying.listing()
+        job.withdraw_broken(listing)
+        # A share that is not mounted looks like an empty folder.
+        orphans = job.sweep_orphans(
+            listing, recipient.config.prune and crawl.complete and bool(listing.files)
+        )
         current = {view.key: job.current(view) for view in copying.views()}
+    _carry_decisions(platform, orphans.renamed)
     for message in _unmatched_fields(recipient):
         source.warn("catalog.yaml", f"target {target_name}: {message}")
     files = {name: dataset.files for name, dataset in crawl.datasets.items()}
@@ -118,7 +124,7 @@ def plan_masking(platform: Platform, target_name: str) -> tuple[MaskingPlan, lis
         for part in _cut(due, source, workspace.config.execution.batch_files)
     ]
     done = Masked(target_name, current, crawl.problems, crawl.warnings)
-    return MaskingPlan(done, files, {dataset.key: dataset.version for dataset in datasets}), batches
+    return MaskingPlan(done, files, {name: each.version for name, each in datasets.items()}, orphans), batches
 
 
 def mask_batch(platform: Platform, batch: MaskingBatch, progress: Progress) -> Masked:
@@ -138,7 +144,7 @@ def mask_batch(platform: Platform, batch: MaskingBatch, progress: Progress) -> M
             stored, decisions = catalog.datasets_at(list(files)), catalog.decisions()
         crawl = Crawl({name: replace(stored[name], files=files[name]) for name in files}, batch.listing)
         crawler = platform.crawler(crawl, Progress())
-        copying = Copying(crawler, recipient, lambda dataset: decisions.get(dataset.key, ()))
+        copying = Copying(crawler, recipient, by_dataset(decisions))
         job = copying.job(key, target, platform.name, batch.receipts, progress)
         copies = {view.key: job.mask(view) for view in copying.views()}
     return Masked(batch.target, copies, crawl.problems, crawl.warnings)
@@ -159,22 +165,32 @@ def record_masking(platform: Platform, plan: MaskingPlan, results: Sequence[Mask
                 copies.forget(Standard(recipient.view(datasets[name]), recipient.policy).is_exposed_by)
         listed = {name: replace(datasets[name], files=files) for name, files in plan.files.items()}
         crawl = Crawl(listed, problems=done.problems, warnings=done.warnings)
-        outcome = {"key_id": key.id, "copies": sum_up(crawl, done.copies), **notes_json(platform, crawl)}
+        outcome = masking_outcome(platform, crawl, done.copies, plan.orphans, key)
         catalog.record_outcome(platform.name, masking_job(done.target), outcome)
         changed = _save_findings(platform, catalog, datasets, done.copies)
         end_masking(platform, catalog, run, done.target, datasets | changed, outcome)
-    _, failure = withdraw_where_possible(platform, list(changed.values()))
-    outcome["warnings"] += [{"file": ".", "message": failure}] if failure else []
+    outcome["warnings"] += [{"file": ".", "message": text} for text in withdraw_pending(platform).warnings]
     return outcome
 
 
-def _resettled(platform: Platform) -> list[Dataset]:
-    """The datasets under today's `catalog.yaml`. What that changes concerns every target."""
+def _resettled(platform: Platform) -> dict[str, Dataset]:
+    """Return the datasets under today's `catalog.yaml`. What that changes concerns every target."""
     with platform.workspace.store.changing("catalog.yaml", "the configuration changed") as catalog:
-        before = catalog.outlines(platform.name)
         datasets = resettle(platform, catalog)
-    withdraw_where_possible(platform, [each for each in datasets if each.version != before[each.key].version])
-    return datasets
+    withdraw_pending(platform)
+    return {dataset.key: dataset for dataset in datasets}
+
+
+def _carry_decisions(platform: Platform, renamed: Iterable[tuple[str, str]]) -> None:
+    """Keep masking what a person wanted masked in a file whose new name puts it in another dataset."""
+    for old, new in sorted(pair for pair in renamed if pair[0] != pair[1]):
+        with platform.workspace.store.changing(ORIGIN, "a reviewed file was renamed") as catalog:
+            decisions = catalog.decisions()
+            judged = {decision.path for decision in decisions.get(new, ())}
+            for each in decisions.get(old, ()):
+                if each.path not in judged and protects(each.name, each.value):
+                    catalog.decide(new, each.path, each.name, each.value, each.author)
+            resettle(platform, catalog)
 
 
 def _cut(files: Iterable[tuple[str, str]], source: Source, most: int) -> Iterator[list[tuple[str, str]]]:
@@ -220,7 +236,11 @@ def _save_findings(
             for node in copies.late.values():
                 dataset.put(deepcopy(node))
             for path in copies.totals("strays"):
-                dataset.field_at(parse_path(path)).set("strays", Property(True, ORIGIN))
+                node = dataset.field_at(parse_path(path))
+                node.set("strays", Property(True, ORIGIN))
+                kinds = {*node.get("stray_kinds", ()), *copies.stray_kinds(path)}
+                node.set("stray_kinds", Property(sorted(kinds), ORIGIN))
             platform.settle(dataset, decisions.get(key, ()))
-            catalog.save(dataset, stored[key])
+            update_drift_check(stored[key], dataset)
+    save_and_schedule(platform, catalog, list(changed.values()), stored)
     return changed

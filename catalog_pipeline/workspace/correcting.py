@@ -1,7 +1,7 @@
 """A person's corrections of the catalog: decisions and reverts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -11,22 +11,30 @@ from catalog_pipeline.model.decisions import DECIDABLE, protects
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Changes
 from catalog_pipeline.workspace.access.audit import Audit, Author, audited
 from catalog_pipeline.workspace.access.errors import ConflictError
-from catalog_pipeline.workspace.cataloging import resettle, withdraw_exposed_copies
+from catalog_pipeline.workspace.cataloging import resettle
+from catalog_pipeline.workspace.consequences import kept_in_the_clear, linked_fields
 from catalog_pipeline.workspace.lineage.verdicts import resettle_subject
 from catalog_pipeline.workspace.platforms import Platform
-from catalog_pipeline.workspace.reviewing import field_path, find_dataset, find_version, reading
+from catalog_pipeline.workspace.reviewing import find_dataset, find_version, reading, reviewable_paths
+from catalog_pipeline.workspace.withdrawal import Pending, schedule_withdrawal, withdraw
 from catalog_pipeline.workspace.workspace import Workspace
 
 
 @dataclass
 class Correction:
+    """What a review or a revert did to one dataset."""
+
     dataset: Dataset
     is_new_version: bool
     withdrawn: int = 0  # copies that held a field in the clear
+    pending: list[Pending] = field(default_factory=list)  # targets that could not be reached
+    followed: list[Json] = field(default_factory=list)  # linked fields, which are masked alike
+    obstacles: list[str] = field(default_factory=list)  # what keeps the decision from its full effect
 
 
 def decide(
@@ -37,34 +45,27 @@ def decide(
     cleared: Iterable[str] = (),
 ) -> list[Correction]:
     """Set properties of fields, given by dataset, and take back earlier decisions. All or none."""
-    values = dict(values)
-    if values.get("classification"):
-        known = workspace.config.classification.names
-        values["classification"] = check_choice("classification", values["classification"].upper(), known)
-    if "mask" in values:
-        values["mask"] = MaskRule.parse(values["mask"]).to_json()
-    cleared = [check_choice("property", given, DECIDABLE) for given in cleared]
+    values, cleared = (
+        _checked(workspace, values),
+        [check_choice("property", each, DECIDABLE) for each in cleared],
+    )
     with reading(workspace) as catalog:
-        chosen = [(find_dataset(catalog, name), list(paths)) for name, paths in fields.items()]
-    settling = _Settling(workspace, [dataset for dataset, _ in chosen])
+        chosen = [(find_dataset(catalog, name), list(given)) for name, given in fields.items()]
+    review = _Review(workspace, [dataset for dataset, _ in chosen])
     with audited(workspace, author, "review") as (catalog, audit):
         for dataset, given in chosen:
-            paths = [field_path(dataset, each) for each in given]
-            if platform := settling.platforms.get(dataset.platform):
-                _refuse_configured(platform, dataset, paths, [*values, *cleared])
-            for path in paths:
-                _decide(catalog, dataset, path, values, cleared)
-        settling.resettle(catalog)
+            review.decide(catalog, dataset, reviewable_paths(catalog, dataset, given), values, cleared)
+        review.resettle(catalog)
         for dataset, given in chosen:
-            settling.note(audit, "review", dataset, fields=given, set=values, clear=cleared)
-    return settling.withdraw_copies()
+            review.note(audit, "review", dataset, fields=given, set=values, clear=cleared)
+    return review.conclude()
 
 
 def revert(workspace: Workspace, name: str, number: int, author: Author | None) -> Correction:
     """Bring back a version's verdicts, as a new version. The list of fields follows the files, and stays."""
     with reading(workspace) as catalog:
         dataset = find_dataset(catalog, name)
-    settling = _Settling(workspace, [dataset])
+    review = _Review(workspace, [dataset])
     with audited(workspace, author, f"revert to version {number}") as (catalog, audit):
         old = find_version(catalog.history(dataset.key), number).dataset
         for decision in catalog.decisions().get(dataset.key, ()):
@@ -72,23 +73,44 @@ def revert(workspace: Workspace, name: str, number: int, author: Author | None) 
                 catalog.undecide(dataset.key, decision.path, decision.name)
         for path in old.fields.keys() & dataset.fields.keys():
             _restore(catalog, dataset.key, old.fields[path], dataset.fields[path])
-        settling.resettle(catalog)
-        settling.note(audit, "revert", dataset, to=number)
-    return settling.withdraw_copies()[0]
+        review.resettle(catalog)
+        review.note(audit, "revert", dataset, to=number)
+    return review.conclude()[0]
 
 
-class _Settling:
-    """What follows from new decisions. References carry them across a source, which is settled once."""
+class _Review:
+    """New decisions, and what follows from them. References carry them across a source."""
 
     def __init__(self, workspace: Workspace, datasets: list[Dataset]) -> None:
         self._workspace, self._before = workspace, datasets
+        self._personal = workspace.config.classification.personal
         self._after: dict[str, Dataset] = {}
+        self._protected: dict[str, list[FieldPath]] = {}  # the leaves that are to be masked, by dataset key
         # A subject has no files, and so no source, copies or decisions in `catalog.yaml`.
         names = {each.platform for each in datasets if not isinstance(each, SubjectDataset)}
-        self.platforms = {name: Platform(workspace, name) for name in sorted(names)}
+        self._platforms = {name: Platform(workspace, name) for name in sorted(names)}
+
+    def decide(
+        self, catalog: Changes, dataset: Dataset, paths: list[FieldPath], values: Json, cleared: list[str]
+    ) -> None:
+        if platform := self._platforms.get(dataset.platform):
+            _refuse_configured(platform, dataset, paths, [*values, *cleared])
+        is_personal = values.get("pii", values.get("classification") in self._personal)
+        for path in paths:
+            leaves = [leaf.path for leaf in dataset.leaves_in(path)] or [path]
+            if is_personal:
+                _drop_exemptions(catalog, dataset.key, leaves)
+            if values.get("approved"):
+                for leaf in dataset.leaves_in(path):
+                    self._pin(catalog, dataset.key, leaf, [*values, *cleared])
+            _decide(catalog, dataset.key, path, leaves, values, cleared)
+            if platform and (is_personal or protects("mask", values.get("mask"))):
+                self._protected.setdefault(dataset.key, []).extend(leaves)
+        if platform and dataset.key in self._protected:  # also for a column that only older copies have
+            schedule_withdrawal(platform, catalog)
 
     def resettle(self, catalog: Changes) -> None:
-        for platform in self.platforms.values():
+        for platform in self._platforms.values():
             self._after |= {dataset.key: dataset for dataset in resettle(platform, catalog)}
         for key in (each.key for each in self._before if isinstance(each, SubjectDataset)):
             self._after[key] = resettle_subject(self._workspace, catalog, key)
@@ -97,34 +119,67 @@ class _Settling:
         version = self._after[dataset.key].version
         audit.note(what, dataset.platform, dataset=dataset.id, version=version, **details)
 
-    def withdraw_copies(self) -> list[Correction]:
+    def conclude(self) -> list[Correction]:
+        """Withdraw the copies that are now exposed, and say what came of the review."""
         pairs = [(before, self._after[before.key]) for before in self._before]
         done = {after.key: Correction(after, after.version > before.version) for before, after in pairs}
-        for name, platform in self.platforms.items():
-            *others, (_, last) = (pair for pair in pairs if pair[0].platform == name)
-            for before, after in others:
-                if _personal(after) - _personal(before):
-                    done[after.key].withdrawn = withdraw_exposed_copies(platform, [after])
-            # The last counts those of the rest of the source too.
-            whole = [dataset for dataset in self._after.values() if dataset.platform == name]
-            done[last.key].withdrawn += withdraw_exposed_copies(platform, whole)
+        for name, platform in self._platforms.items():
+            source = [each for each in self._after.values() if each.platform == name]
+            own = [each for each in done.values() if each.dataset.platform == name]
+            withdrawal = withdraw(platform, source)
+            for receipt in withdrawal.withdrawn:  # the last counts those of the rest of the source too
+                done.get(receipt.dataset.casefold(), own[-1]).withdrawn += 1
+            for correction in own:
+                correction.pending = withdrawal.pending
+                if paths := self._protected.get(correction.dataset.key):
+                    _add_consequences(correction, platform, source, paths)
         return list(done.values())
 
+    def _pin(self, catalog: Changes, key: str, leaf: Field, given: Sequence[str]) -> None:
+        """Make an accepted personal verdict a decision. A harmless one stays open to later crawls."""
+        name = "classification" if leaf.classification in self._personal else "pii"
+        if leaf.pii and not leaf.properties[name].is_decision and {"classification", "pii"}.isdisjoint(given):
+            catalog.decide(key, leaf.path, name, leaf.get(name))
 
-def _personal(dataset: Dataset) -> set[FieldPath]:
-    return {leaf.path for leaf in dataset.leaves if leaf.pii or leaf.get("mask") not in (None, "keep")}
+
+def _checked(workspace: Workspace, given: Mapping[str, Any]) -> Json:
+    values = dict(given)
+    if values.get("classification"):
+        known = workspace.config.classification.names
+        values["classification"] = check_choice("classification", values["classification"].upper(), known)
+    if "mask" in values:
+        values["mask"] = MaskRule.parse(values["mask"]).to_json()
+    return values
+
+
+def _drop_exemptions(catalog: Changes, key: str, leaves: Sequence[FieldPath]) -> None:
+    """Take back the earlier decisions that would keep these fields in the clear."""
+    for each in catalog.decisions().get(key, ()):
+        if each.path in leaves and (each.name, each.value) in (("mask", "keep"), ("pii", False)):
+            catalog.undecide(key, each.path, each.name)
 
 
 def _decide(
-    catalog: Changes, dataset: Dataset, path: FieldPath, values: Mapping[str, Any], cleared: Sequence[str]
+    catalog: Changes, key: str, path: FieldPath, leaves: list[FieldPath], values: Json, cleared: list[str]
 ) -> None:
-    # What lets a record through is recorded for the leaves that the person could see.
-    leaves = [path] if dataset.fields[path].is_leaf else [leaf.path for leaf in dataset.leaves_in(path)]
     for place, name in product({path, *leaves}, [*cleared, *values.keys() - {"description"}]):
-        catalog.undecide(dataset.key, place, name)
+        catalog.undecide(key, place, name)
+    # What lets a record through is recorded for the leaves that the person could see.
     for name, value in values.items():
         for place in [path] if name == "description" or protects(name, value) else leaves:
-            catalog.decide(dataset.key, place, name, value)
+            catalog.decide(key, place, name, value)
+
+
+def _add_consequences(
+    correction: Correction, platform: Platform, source: list[Dataset], paths: list[FieldPath]
+) -> None:
+    correction.obstacles += kept_in_the_clear(platform, correction.dataset, paths)
+    for member, is_alike in linked_fields(source, correction.dataset.key, paths):
+        if is_alike:
+            correction.followed.append(member.place)
+        else:
+            place = f"{member.place['field']} of {member.dataset.id}"
+            correction.obstacles.append(f"{place} is masked otherwise, so the copies will not join on it")
 
 
 def _restore(catalog: Changes, key: str, old: Field, now: Field) -> None:

@@ -1,23 +1,21 @@
 """One crawl of a source: its listing, cut into an exam for each dataset, and what they come to together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from catalog_pipeline.crawl.schema_files import DESCRIBED
 from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.files.location import Location
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.plugins.links import follow_references
 from catalog_pipeline.plugins.pipeline import Step
-from catalog_pipeline.plugins.references import follow_references
 from catalog_pipeline.workspace.carrying import carry_over
 from catalog_pipeline.workspace.config.sources import unmatched
 from catalog_pipeline.workspace.examining import Exam, Examiner
 from catalog_pipeline.workspace.platforms import Platform
-
-DecisionsOf = Callable[[Dataset], Sequence[Decision]]
 
 
 class Discovery:
@@ -75,7 +73,7 @@ class Discovery:
             for file in () if self.platform.config.kafka else dataset.files:
                 if self.platform.names.show(file, dataset) != file:
                     self.crawler.source.warn(file, "its path holds a personal value, which copies do not get")
-        follow_references(self.datasets)
+        follow_references(self.datasets, self.platform.personal)
 
     def carry_over(self, stored: Dataset, dataset: Dataset) -> None:
         files = self.platform.shown(dataset).files
@@ -100,5 +98,4 @@ class Discovery:
 
 def stored_decisions(platform: Platform) -> DecisionsOf:
     with platform.workspace.store.reading() as catalog:
-        decisions = catalog.decisions()
-    return lambda dataset: decisions.get(dataset.key, ())
+        return by_dataset(catalog.decisions())

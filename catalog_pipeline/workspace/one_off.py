@@ -5,18 +5,17 @@ from pathlib import Path
 
 from catalog_pipeline.files.location import Location
 from catalog_pipeline.files.paths import AnyPath, absent, is_within, path_of
-from catalog_pipeline.masking.job import withdraw_exposed
 from catalog_pipeline.masking.policy import NewFields
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import Decision, protects
+from catalog_pipeline.model.decisions import Decision, DecisionsOf, protects
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.config.masking import TargetConfig
 from catalog_pipeline.workspace.config.sources import DatasetConfig, SourceConfig
 from catalog_pipeline.workspace.copying import Copying
-from catalog_pipeline.workspace.discovery import DecisionsOf, Discovery
+from catalog_pipeline.workspace.discovery import Discovery
 from catalog_pipeline.workspace.finding import find_config
 from catalog_pipeline.workspace.keys import key_from_environment
 from catalog_pipeline.workspace.platforms import Platform
@@ -48,14 +47,16 @@ def mask(
     key: str | None = None,
     new_fields: NewFields | None = None,
     rotate: bool = False,
+    prune: bool = False,
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
     """Write masked copies to the folder or URL `out`. Gives what `catalog-pipeline mask --json` prints.
 
-    The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used.
+    The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used. With `prune`,
+    the copies whose originals are gone are removed.
     """
-    return mask_in(Workspace(find_config(config)), path, out, key, new_fields, rotate, progress)
+    return mask_in(Workspace(find_config(config)), path, out, key, new_fields, rotate, prune, progress)
 
 
 def mask_in(
@@ -65,6 +66,7 @@ def mask_in(
     key: str | None,
     new_fields: NewFields | None,
     rotate: bool,
+    prune: bool,
     progress: Progress | None,
 ) -> Json:
     mask_key = key_from_environment() if key is None else MaskKey(key)
@@ -78,13 +80,12 @@ def mask_in(
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
         _run(discovery)
-        withdraw_exposed(target, "", discovery.datasets, recipient.policy)
         copying = Copying(discovery.crawler, recipient, discovery.decisions_of)
-        copies = copying.run(mask_key, target, "", progress or Progress())
+        outcome = copying.run(mask_key, target, prune, progress or Progress())
     for name, result in copying.results.items():
         for node in result.late.values():
             discovery.crawl.datasets[name].put(node)
-    return {**_report(discovery), "key_id": mask_key.id, "copies": copies}
+    return {**_report(discovery), **outcome}
 
 
 def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:

@@ -17,7 +17,8 @@ from catalog_pipeline.masks import Masker, MaskKey
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DECIDABLE, Decision, apply_decisions
 from catalog_pipeline.model.errors import ConfigError, check_choice
-from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.paths import FieldPath, parse_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
@@ -47,6 +48,11 @@ class Platform:
         if self.config.kafka:
             return self._topics.flows
         return load_flows(self.config.flows) if self.config.flows else builtin.FLOWS
+
+    @property
+    def copy_targets(self) -> list[str]:
+        """The targets that may hold its copies. A topic has none."""
+        return [] if self.config.kafka else list(self.workspace.config.masking.targets)
 
     def location(self, *outputs: Path) -> Location:
         if self.config.kafka:
@@ -113,6 +119,16 @@ class Platform:
         if self.config.kafka:
             check = undeclared_check(dataset)
             dataset.checks = [check, *(each for each in dataset.checks if each.name != check.name)]
+
+    def with_fields(
+        self, dataset: Dataset, paths: Iterable[FieldPath], decisions: Iterable[Decision]
+    ) -> Dataset:
+        """Return a copy of the dataset that has these fields too, with what people decided about them."""
+        extended = dataset.editable()
+        for path in paths:
+            extended.field_at(path).set("pii", Property(False, "pii"))
+        self.settle(extended, decisions)
+        return extended
 
     def configured_decisions(self, dataset: Dataset) -> Iterator[Decision]:
         now = datetime.now(UTC)

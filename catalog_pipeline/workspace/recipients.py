@@ -1,13 +1,15 @@
 """A target's policy for one source."""
 
-from copy import deepcopy
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masking.receipts import Receipt, Standard
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import fields_under
+from catalog_pipeline.model.decisions import DecisionsOf, fields_under
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.fields import PERSON, Property
 from catalog_pipeline.model.paths import parse_path, show_path
@@ -39,7 +41,7 @@ class Recipient:
     def view(self, dataset: Dataset) -> Dataset:
         """The dataset with the masks that this target sets for single fields."""
         own = matching(self.config.fields, dataset)
-        view = deepcopy(dataset) if own else dataset
+        view = dataset.editable() if own else dataset
         for masks in own:
             for path, spec in masks.items():
                 for node in fields_under(view, parse_path(path), "mask", spec):
@@ -47,6 +49,24 @@ class Recipient:
                         "mask", Property(spec, PERSON, evidence=("set by the target", "in catalog.yaml"))
                     )
         return view
+
+    def standard(self, dataset: Dataset, receipts: Iterable[Receipt], decisions_of: DecisionsOf) -> Standard:
+        """Return today's standard for a dataset's copies. It covers columns that only older copies have."""
+        paths = map(parse_path, {path for receipt in receipts for path in receipt.fields})
+        if dropped := [path for path in paths if path not in dataset.fields]:
+            dataset = self.platform.with_fields(dataset, dropped, decisions_of(dataset))
+        return Standard(self.view(dataset), self.policy)
+
+    def exposed(
+        self, receipts: Iterable[Receipt], datasets: Mapping[str, Dataset], decisions_of: DecisionsOf
+    ) -> Iterator[Receipt]:
+        """Yield the receipts of the copies that hold in the clear what must now be masked."""
+        by_dataset = defaultdict(list)
+        for receipt in receipts:
+            by_dataset[receipt.dataset].append(receipt)
+        for id, own in by_dataset.items():
+            dataset = datasets.get(id.casefold()) or Dataset.with_id(id)
+            yield from filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
 
     def plan(self, dataset: Dataset) -> list[Json]:
         """What masking would do with each field."""

@@ -1,6 +1,7 @@
 """Results as the JSON that the commands print."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.datasets import Dataset, Problem
@@ -98,19 +99,21 @@ def _inert(value: object) -> str:
     )
 
 
+def file_namer(platform: Platform, datasets: Iterable[Dataset]) -> Callable[[str], str]:
+    """Return the way to show any of a source's paths with no personal value in it."""
+    # A broken file has no dataset, so a partition that is personal anywhere is hidden everywhere.
+    partitions = [node for dataset in datasets for node in dataset.leaves if node.get("partition")]
+    fields = {node.path: node for node in sorted(partitions, key=lambda node: node.pii)}
+    return partial(platform.names.show, dataset=Dataset("", "", "", "", fields))
+
+
 def notes_json(platform: Platform, crawl: Crawl) -> Json:
     """A crawl's problems and warnings, with no personal value in a path."""
-    # A broken file has no dataset, so a partition that is personal anywhere is hidden everywhere.
-    partitions = [
-        node for dataset in crawl.datasets.values() for node in dataset.leaves if node.get("partition")
-    ]
-    hidden = Dataset(
-        "", "", "", "", {node.path: node for node in sorted(partitions, key=lambda node: node.pii)}
-    )
+    show = file_namer(platform, crawl.datasets.values())
 
     def shown(notes: Iterable[Problem]) -> list[Json]:
         return [
-            {"file": platform.names.show(note.file, hidden), "message": note.message}
+            {"file": show(note.file), "message": note.message}
             | ({"transient": True} if note.transient else {})
             for note in sorted(notes)
         ]

@@ -1,7 +1,7 @@
 """Finds datasets by name, and tells what is known of them and what awaits review."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, suppress
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
@@ -151,6 +151,18 @@ def review_reason(node: Field) -> str | None:
 
 
 def field_path(dataset: Dataset, given: str) -> FieldPath:
-    if (given,) in dataset.fields:  # a name with a dot, unquoted
+    return _choose_path(dataset.fields, given)
+
+
+def reviewable_paths(catalog: Catalog, dataset: Dataset, given: Sequence[str]) -> list[FieldPath]:
+    """Find fields of the dataset or, as older copies may still hold them, of its earlier versions."""
+    with suppress(ConfigError):
+        return [field_path(dataset, each) for each in given]
+    known = {path: None for version in catalog.history(dataset.key) for path in version.dataset.fields}
+    return [_choose_path({**dataset.fields, **known}, each) for each in given]
+
+
+def _choose_path(paths: Collection[FieldPath], given: str) -> FieldPath:
+    if (given,) in paths:  # a name with a dot, unquoted
         return (given,)
-    return parse_path(check_choice("field", given, [show_path(path) for path in dataset.fields]))
+    return parse_path(check_choice("field", given, [show_path(path) for path in paths]))

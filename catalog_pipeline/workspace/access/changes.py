@@ -17,13 +17,16 @@ from catalog_pipeline.workspace.access.discoveries import start_discovery
 from catalog_pipeline.workspace.access.errors import ConflictError, FieldError, NotFoundError
 from catalog_pipeline.workspace.access.principal import Action, Principal
 from catalog_pipeline.workspace.lineage import mappings
+from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.repository import repository
+from catalog_pipeline.workspace.withdrawal import Withdrawal, withdraw_pending
 from catalog_pipeline.workspace.workspace import Workspace
 
 __all__ = [
     "bind_topic",
     "delete_mapping",
     "register_schema",
+    "retry_withdrawal",
     "revert",
     "review",
     "set_mapping",
@@ -50,10 +53,14 @@ def review(
     if not names:
         raise FieldError("set", "give something to set, or to clear")
     for id, dataset in datasets.items():
-        with _field("fields"):
-            for path in fields[id]:
-                reviewing.field_path(dataset, path)
+        with _field("fields"), workspace.store.reading() as catalog:
+            reviewing.reviewable_paths(catalog, dataset, fields[id])
     return [*map(_json, correcting.decide(workspace, fields, principal, values, cleared))]
+
+
+def retry_withdrawal(workspace: Workspace, principal: Principal, source: str) -> Withdrawal:
+    principal.require(Action.REVIEW, source)
+    return withdraw_pending(Platform(workspace, source))
 
 
 def revert(workspace: Workspace, principal: Principal, id: str, version: int) -> Json:
@@ -160,5 +167,12 @@ def _checked(workspace: Workspace, given: Mapping[str, Any]) -> Json:
 
 
 def _json(done: correcting.Correction) -> Json:
-    place = {"dataset": done.dataset.id, "version": done.dataset.version}
-    return {**place, "is_new_version": done.is_new_version, "withdrawn": done.withdrawn}
+    return {
+        "dataset": done.dataset.id,
+        "version": done.dataset.version,
+        "is_new_version": done.is_new_version,
+        "withdrawn": done.withdrawn,
+        "pending": [each._asdict() for each in done.pending],
+        "followed": done.followed,
+        "obstacles": done.obstacles,
+    }

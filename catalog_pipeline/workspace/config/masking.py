@@ -29,6 +29,7 @@ class TargetConfig(Section):
     new_fields: NewFields | None = None
     masks: dict[str, Mask] = {}
     fields: dict[str, dict[str, Mask]] = {}
+    prune: bool = False
 
 
 def _folder(target: TargetConfig) -> AnyPath:

@@ -1,0 +1,115 @@
+"""Orphans: the copies in a target whose originals were renamed, or are gone."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from catalog_pipeline.masking.originals import Hashes
+from catalog_pipeline.masking.receipts import Receipt
+from catalog_pipeline.masking.target import Target
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import CatalogError
+
+
+@dataclass
+class Orphans:
+    """What a run did with the orphans of a source."""
+
+    kept: list[Receipt] = field(default_factory=list)
+    pruned: list[Receipt] = field(default_factory=list)
+    renamed: set[tuple[str, str]] = field(default_factory=set)  # the keys of the old and the new dataset
+
+
+class Listing(NamedTuple):
+    """What a run found in a source."""
+
+    files: Collection[str]
+    datasets: Collection[Dataset]
+    refused: Collection[str]  # files and folders of which nothing may be published
+    unlisted: Collection[str]  # those that could not be looked at this time
+
+
+def lies_in(file: str, folders: Collection[str]) -> bool:
+    return bool(folders) and any(str(parent) in folders for parent in PurePosixPath(file).parents)
+
+
+@dataclass
+class OrphanSweep:
+    """Compares the receipts in one folder of a locked target with the source's listing."""
+
+    target: Target
+    folder: str
+    hashes: Hashes
+    receipts: dict[str, Receipt]  # by the hash of their original's path; those of removed copies are dropped
+
+    def run(self, listing: Listing, prune: bool) -> Orphans:
+        """Remove the copies of renamed files, and mark or prune those of files that are gone."""
+        orphans, present = Orphans(), set(map(self.hashes.of, listing.files))
+        for receipt in (self.receipts[name] for name in present & self.receipts.keys()):
+            self._mark(receipt, is_orphan=False)
+        gone = self._gone(present, listing.unlisted)
+        for receipt, dataset in list(self._renamed(gone, listing.datasets)):
+            orphans.renamed.add((receipt.dataset.casefold(), dataset.key))
+            self._remove(receipt)
+        for receipt in (each for each in gone if each.input_id in self.receipts):
+            if not self.target.has(receipt.file) or self._lies_in(receipt, listing.refused):
+                self._remove(receipt)
+            elif prune:
+                orphans.pruned.append(receipt)
+                self._remove(receipt)
+            else:
+                orphans.kept.append(receipt)
+                self._mark(receipt, is_orphan=True)
+        return orphans
+
+    def _gone(self, present: set[str], unlisted: Collection[str]) -> list[Receipt]:
+        """Return the receipts of this source whose originals are not listed, though their folders are."""
+        gone = [receipt for name, receipt in self.receipts.items() if name not in present]
+        if not self.folder:
+            # `mask` may have put several folders' copies here. One that has moved is known by its files.
+            listed = (self.receipts[name] for name in present & self.receipts.keys())
+            sources = {None, self.hashes.source(), *(receipt.source_id for receipt in listed)}
+            gone = [receipt for receipt in gone if receipt.source_id in sources]
+        return [receipt for receipt in gone if receipt.is_orphan or not self._lies_in(receipt, unlisted)]
+
+    def _lies_in(self, receipt: Receipt, folders: Collection[str]) -> bool:
+        return lies_in(posixpath.relpath(receipt.file, self.folder or "."), folders)
+
+    def _renamed(self, gone: list[Receipt], datasets: Iterable[Dataset]) -> Iterator[tuple[Receipt, Dataset]]:
+        """Yield each receipt whose original has turned up under another name, with its new dataset."""
+        by_content = defaultdict(list)
+        for receipt in gone:
+            by_content[receipt.input_fingerprint].append(receipt)
+        for dataset in datasets if gone else ():
+            for file in dataset.files:
+                alike = by_content.get(content, []) if (content := self._new_content(file)) else []
+                if old := next((each for each in alike if self._is_renamed(each, dataset, file)), None):
+                    alike.remove(old)
+                    yield old, dataset
+
+    def _new_content(self, file: str) -> str | None:
+        """Hash the bytes of a file, unless it has a copy of just those bytes."""
+        own = self.receipts.get(self.hashes.of(file))
+        if own is None or own.input_stamp != self.hashes.stamp(file):
+            with suppress(CatalogError, OSError):  # masking the file meets the fault again, and reports it
+                content = self.hashes.content(file)
+                return None if own and own.input_fingerprint == content else content
+        return None
+
+    def _is_renamed(self, old: Receipt, dataset: Dataset, file: str) -> bool:
+        """Tell a renamed file from a dataset's next delivery, which may have the same bytes as the last."""
+        if old.input_modified and old.input_modified == self.hashes.modified(file):
+            return True
+        return old.records > 0 and old.dataset.casefold() != dataset.key
+
+    def _mark(self, receipt: Receipt, is_orphan: bool) -> None:
+        if receipt.is_orphan != is_orphan:
+            receipt.is_orphan, receipt.source_id = is_orphan, self.hashes.source()
+            self.target.record(receipt)
+
+    def _remove(self, receipt: Receipt) -> None:
+        self.target.withdraw(self.receipts.pop(receipt.input_id))
