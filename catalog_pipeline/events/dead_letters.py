@@ -24,8 +24,9 @@ _MOST_REASONS = 10
 class DeadLetters:
     """An `OnReject`. Without a path, it only counts."""
 
-    def __init__(self, path: AnyPath | None) -> None:
-        self.path = path
+    def __init__(self, path: AnyPath | None, append: bool = False) -> None:
+        """With `append`, the letters of earlier runs stay in the file."""
+        self.path, self._append = path, append
         self.origin: dict[str, Any] = {}  # where the events now come from; it is added to each letter
         self.count = 0
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -42,8 +43,8 @@ class DeadLetters:
         if self.path is None:
             return
         if self._stream is None:
-            temporary = self._stack.enter_context(published(self.path, private=True))
-            self._stream = self._stack.enter_context(temporary.open("w", encoding="ascii"))
+            temporary = self._stack.enter_context(published(self.path, private=True, append=self._append))
+            self._stream = self._stack.enter_context(temporary.open("a", encoding="ascii"))
         letter = {**self.origin, "position": reject.position, "field": field or None, "reason": reason}
         self._stream.write(json.dumps(letter | shown_payload(reject.payload)) + "\n")
 
@@ -52,7 +53,7 @@ class DeadLetters:
         """At a good end the file appears or, if there is no letter, an earlier run's is removed."""
         with self._stack:
             yield
-        if self.path and not self.count:
+        if self.path and not (self.count or self._append):
             self.path.unlink(missing_ok=True)
 
     def reasons(self) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT7, specification_with
 
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import InputError, UnusableSchemaError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.schemas import Schema
@@ -128,7 +128,7 @@ def _invalid(error: Exception) -> InputError:
         cause = f"the pattern '{error.pattern!s}' is not one that Python reads"
     elif isinstance(error, Unresolvable | RecursionError):
         cause = "a reference leads nowhere, or in a circle"
-    return InputError(f"the JSON Schema cannot be applied: {cause}")
+    return UnusableSchemaError(f"the JSON Schema cannot be applied: {cause}")
 
 
 def _is_implied(schema: Any, keywords: set[str], type: EventType) -> bool:
