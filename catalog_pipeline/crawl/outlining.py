@@ -20,9 +20,11 @@ from catalog_pipeline.crawl.schema_files import (
     recall_file,
 )
 from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import SUFFIXES, format_of, suffix_of
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError
+from catalog_pipeline.model.schema_text import screened
 
 
 def outline(source: Source) -> list[Dataset]:
@@ -65,7 +67,9 @@ def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
 
 
 def apply(dataset: Dataset, declaration: Declaration) -> None:
-    dataset.fields.update({node.path: declare(node) for node in deepcopy(declaration.fields)})
+    dataset.fields.update(
+        {node.path: declare(screened(node, SCREEN)) for node in deepcopy(declaration.fields)}
+    )
     if dataset.format == declaration.format:
         dataset.settings.update(declaration.settings)
 

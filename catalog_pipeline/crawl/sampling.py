@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from catalog_pipeline.crawl.layout import partitions
 from catalog_pipeline.detect import looks_personal
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -27,7 +28,7 @@ Piece = tuple[FieldPath, Leaf, pa.Array]
 
 def read_options(dataset: Dataset, chunk_records: int | None = None) -> ReadOptions:
     declared = [node for node in dataset.fields.values() if node.get("declared")]
-    return ReadOptions(looks_personal, dataset.settings, declared, chunk_records)
+    return ReadOptions(looks_personal, dataset.settings, declared, chunk_records, dataset.fields, SCREEN)
 
 
 def spread(files: Sequence[str], most: int) -> list[str]:

@@ -11,12 +11,16 @@ import pyarrow as pa
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.screen import Screen
 
 # Opens a file's bytes, already decompressed, at their start. It may be called many times.
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
 # Gives the number of records in a file.
 RecordCounter = Callable[[Opener], int]
+
+# The property that tells a reader whether its copy holds a field's values in the clear.
+KEPT = "kept"
 
 _FILES_PROBED = 8
 
@@ -36,6 +40,14 @@ class ReadOptions:
     declared: Sequence[Field] = ()
     # The most records in a chunk. None leaves it to the format. Chunks are bounded in bytes either way.
     chunk_records: int | None = None
+    # The dataset's fields in the catalog. While a copy is written, some have the property `KEPT`.
+    cataloged: Mapping[FieldPath, Field] = field(default_factory=dict)
+    # Decides what may be published of the text beside the records.
+    screen: Screen = field(default_factory=Screen)
+
+    def is_kept(self, path: FieldPath) -> bool:
+        """Return whether the copy is known to hold this field's values in the clear."""
+        return path in self.cataloged and bool(self.cataloged[path].get(KEPT))
 
 
 class Chunk(ABC):

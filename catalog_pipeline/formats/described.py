@@ -12,6 +12,7 @@ from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.parsing import parse
 
@@ -42,7 +43,7 @@ class DescribedReader(Reader):
         """As it stands in the file."""
 
     def fields(self) -> list[Field]:
-        return parse(self.schema).fields
+        return [screened(node, self.options.screen) for node in parse(self.schema).fields]
 
     def chunks(self) -> Iterator[Chunk]:
         values: list[Any] = []

@@ -14,6 +14,7 @@ from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.sharing import map_shared
 from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masks import Masker, MaskRule, unchanged
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -22,6 +23,7 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.stats.describing import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
@@ -36,6 +38,7 @@ class Tally:
     unfit: int = 0  # values that did not fit their mask, and were replaced all the same
     unchanged: int = 0
     strays: int = 0
+    stray_kinds: set[str] = field(default_factory=set)  # the classifications of the masked strays
     cards: int = 0
     card_lookalikes: int = 0
     cards_masked: set[bool] = field(default_factory=set)  # what its chunks did with card numbers
@@ -45,6 +48,7 @@ class Tally:
         for name in ("values", "unfit", "unchanged", "strays", "cards", "card_lookalikes"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.cards_masked |= other.cards_masked
+        self.stray_kinds |= other.stray_kinds
         room = _LATE_VALUES - sum(len(values) for _, values in self.late)
         if room > 0:
             self.late += [(leaf, values[:room]) for leaf, values in other.late]
@@ -68,7 +72,7 @@ class MaskingPass:
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
         self._dataset, self._policy, self._masker, self._progress = dataset, policy, masker, progress
         self._mask_cards = mask_cards
-        self._embedded = dataset.embedded
+        self._embedded, self._remarks = dataset.embedded, Remarks(dataset)
         self._treatment = cache(lambda path: policy.treatment(dataset.fields.get(path)))
 
     def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
@@ -94,8 +98,18 @@ class MaskingPass:
         columns = {
             path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
         }
+        comments = comment_rows(originals, originals.__getitem__) if self._dataset.format == "csv" else []
+        for path, values in originals.items():
+            if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
+                columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])
+                tallies[path].strays = max(tallies[path].strays, redacted)
         chunk.replace({path: values for path, values in columns.items() if values is not None})
         return tallies
+
+    def _leaves_words(self, path: FieldPath) -> bool:
+        """Return whether the field's treatment replaces only what a detector finds."""
+        treatment = self._treatment(path)
+        return treatment.action == Action.CHECK or treatment.rule.method == "scrub"
 
     def _treat(self, chunk: Chunk, path: FieldPath, values: pa.Array, tally: Tally) -> pa.Array | None:
         treatment = self._treatment(path)
@@ -136,6 +150,7 @@ class MaskingPass:
         if not found:
             return None
         tally.strays = len(found)
+        tally.stray_kinds = {span.classification for spans in found.values() for span in spans}
         texts = self._masker.mask_spans(values.take(list(found)).to_pylist(), list(found.values()))
         by_row = dict(zip(found, texts, strict=True))
         return pa.array([by_row.get(row) for row in range(len(values))], pa.string())

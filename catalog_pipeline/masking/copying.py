@@ -9,14 +9,14 @@ from typing import BinaryIO, Protocol
 
 from catalog_pipeline.files.compression import compressed, decompressed
 from catalog_pipeline.files.publishing import open_staged
-from catalog_pipeline.formats.base import Chunk, RecordCounter
+from catalog_pipeline.formats.base import KEPT, Chunk, RecordCounter
 from catalog_pipeline.masking.chunks import MaskingPass, Tally
-from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.fields import Field, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 
@@ -63,7 +63,7 @@ class FileMasker:
         for _ in range(_MOST_PASSES):
             masking = MaskingPass(copy.dataset, self.policy, self.masker, self.progress, mask_cards)
             with open_staged(staged) as stream, compressed(stream, file) as out:
-                count = self.copier.write_masked_copy(dataset, file, masking, out)
+                count = self.copier.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
             mask_cards = {path: tally.cards_are_real for path, tally in copy.tallies.items() if tally.cards}
             if late := {path: tally.late for path, tally in copy.tallies.items() if tally.late}:
@@ -73,6 +73,15 @@ class FileMasker:
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
                 return copy, partial(count, partial(_open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
+
+    def _with_treatments(self, dataset: Dataset) -> Dataset:
+        """Mark the fields that stay in the clear. Of the others, a writer hides defaults and bounds too."""
+        kept = {
+            path: replace(node, properties=node.properties | {KEPT: Property(True, "masking")})
+            for path, node in dataset.fields.items()
+            if self.policy.treatment(node).action in (Action.KEEP, Action.CHECK)
+        }
+        return replace(dataset, fields=dataset.fields | kept)
 
 
 def verify(copy: Copy, written: int) -> None:

@@ -7,10 +7,14 @@ from typing import Any
 
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.files.location import Location
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.pipeline import Step
 from catalog_pipeline.workspace.platforms import Platform
@@ -52,6 +56,8 @@ class Examiner:
 
     def sample(self, exam: Exam) -> Batch:
         sample = self._crawler_of(exam).get_data_snapshot(exam.dataset, self._platform.config.full)
+        if exam.dataset.format == "csv":
+            _mark_comment_lines(exam.dataset, sample)
         self._platform.settle(exam.dataset, exam.decisions)
         self._note_outage(exam)
         return sample
@@ -73,3 +79,12 @@ class Examiner:
         is_passing = any(problem.transient for problem in exam.crawl.problems.values())
         if is_passing or exam.crawl.is_doubtful or self._crawler.source.location.has_failed:
             exam.fingerprint = None
+
+
+def _mark_comment_lines(dataset: Dataset, sample: Batch) -> None:
+    """Note strays in the fields where a comment line could name someone, so that no metric quotes it."""
+    rows = comment_rows(sample.columns, sample.column)
+    for path, values in sample.columns.items() if rows else ():
+        texts = (values[row].as_py() or "" for row in rows if row < len(values))
+        if path[0] != DOCUMENT and any(SCREEN.redacted(text) != text for text in texts):
+            dataset.fields[path].set("strays", Property(True, "crawl"))

@@ -4,12 +4,13 @@ import io
 
 import pyarrow as pa
 
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.model.paths import show_path
 
 
 def options(chunk_records=None, **settings):
-    return ReadOptions(lambda text: "@" in text, settings, chunk_records=chunk_records)
+    return ReadOptions(lambda text: "@" in text, settings, chunk_records=chunk_records, screen=SCREEN)
 
 
 def open_reader(reader_class, data, **settings):

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.model.paths import show_path
 
 PEOPLE = {"Ivo Brandl", "Una Brandl"}
-OPTIONS = ReadOptions(is_personal=PEOPLE.__contains__)
+OPTIONS = ReadOptions(is_personal=PEOPLE.__contains__, screen=SCREEN)
 
 
 def reader(kind, data, **options):

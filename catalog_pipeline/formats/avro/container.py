@@ -6,8 +6,8 @@ import json
 import lzma
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, NamedTuple
 
 import cramjam
@@ -31,6 +31,7 @@ else:
 
 _MAGIC = b"Obj\x01"
 _SYNC_SIZE = 16
+_MOST_METADATA_BYTES = 1 << 20
 _MOST_XZ_BYTES = 128 << 20  # its highest level needs 65 MiB
 _TOO_LARGE = f"a block is larger than {MAX_RECORD_BYTES >> 20} MiB, or the file is damaged"
 _TRUNCATED = "the file ends too early"
@@ -92,13 +93,13 @@ class Header:
     schema: bytes
     codec: str
     sync: bytes
-    has_metadata: bool = False  # beyond Avro's own
+    metadata: Mapping[bytes, bytes] = field(default_factory=dict)  # beyond Avro's own
 
     @classmethod
     def read(cls, stream: BinaryIO) -> "Header":
         if stream.read(len(_MAGIC)) != _MAGIC:
             raise InputError("not an Avro container file: it does not start with Avro's signature")
-        metadata, entries = {}, 0
+        metadata, entries, size = {}, 0, 0
         while count := _read_long(stream):
             if (entries := entries + abs(count)) > MAX_FIELDS:
                 raise InputError(f"the header has more than {MAX_FIELDS:,} entries, or the file is damaged")
@@ -107,11 +108,15 @@ class Header:
             for _ in range(abs(count)):
                 key = _read(stream, _read_long(stream))
                 value = _read(stream, _read_long(stream))
-                metadata[key if key.startswith(b"avro.") else b""] = value
+                size += 0 if key.startswith(b"avro.") else len(key) + len(value)
+                # Past the limit, one entry that no screen passes stands for all the rest.
+                fits = key.startswith(b"avro.") or size <= _MOST_METADATA_BYTES
+                metadata[key if fits else b""] = value if fits else b"\xff"
         codec = metadata.get(b"avro.codec", b"null").decode(errors="replace")
         if codec not in _CODECS:
             raise InputError(f"the codec is none of {', '.join(_CODECS)}")
-        return cls(metadata.get(b"avro.schema", b""), codec, _read(stream, _SYNC_SIZE), b"" in metadata)
+        custom = {key: value for key, value in metadata.items() if not key.startswith(b"avro.")}
+        return cls(metadata.get(b"avro.schema", b""), codec, _read(stream, _SYNC_SIZE), custom)
 
     def parsed_schema(self) -> Any:
         try:
@@ -136,11 +141,12 @@ class Header:
 
     def for_copy(self) -> "Header":
         """With a marker that is the same on every run, and takes nothing from the original's."""
-        return Header(self.schema, self.codec, hashlib.sha256(self.schema).digest()[:_SYNC_SIZE])
+        return replace(self, sync=hashlib.sha256(self.schema).digest()[:_SYNC_SIZE])
 
     def write(self, out: BinaryIO) -> None:
-        entries = (b"avro.codec", self.codec.encode(), b"avro.schema", self.schema)
-        out.write(_MAGIC + encode_long(2) + b"".join(map(_sized, entries)) + encode_long(0) + self.sync)
+        entries = {b"avro.codec": self.codec.encode(), b"avro.schema": self.schema, **self.metadata}
+        body = b"".join(_sized(key) + _sized(value) for key, value in entries.items())
+        out.write(_MAGIC + encode_long(len(entries)) + body + encode_long(0) + self.sync)
 
     def write_block(self, out: BinaryIO, count: int, data: bytes) -> None:
         out.write(encode_long(count) + _sized(_CODECS[self.codec].compress(data)) + self.sync)

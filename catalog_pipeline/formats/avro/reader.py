@@ -1,7 +1,8 @@
 """Avro container files."""
 
 import io
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +10,16 @@ from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
 from catalog_pipeline.formats.avro.container import Header, Unpacker
+from catalog_pipeline.formats.avro.copy_schema import CopySchema, rename_personal_fields
 from catalog_pipeline.formats.avro.records import MISFIT, AvroChunk, Coder
 from catalog_pipeline.formats.base import Chunk, Reader
+from catalog_pipeline.formats.key_values import KEY_VALUES_DROPPED, screened_key_values
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.limits import MAX_RECORD_VALUES
+from catalog_pipeline.model.limits import MAX_RECORD_VALUES, TOO_DEEP
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.schema_text import screened
 
 _CHUNK_BYTES = 1 << 19
 
@@ -34,7 +39,7 @@ class _Block:
 
 
 class _WholeBlocks(LazyChunk[AvroChunk, bytes]):
-    def __init__(self, blocks: list[_Block], coder: Coder, header: Header) -> None:
+    def __init__(self, blocks: list[_Block], coder: Coder, header: Callable[[], Header]) -> None:
         self.records = sum(block.count for block in blocks)
         self._blocks, self._coder, self._header = blocks, coder, header
 
@@ -44,28 +49,28 @@ class _WholeBlocks(LazyChunk[AvroChunk, bytes]):
 
     def _encode(self) -> bytes:
         out = io.BytesIO()
-        _write_blocks(self.decoded, [], self._coder, self._header, out)
+        _write_blocks(self.decoded, [], self._coder, self._header(), out)
         return out.getvalue()
 
 
 class AvroReader(Reader):
-    """A copy has the original's schema text, codec, blocks and union branches, but no custom metadata."""
+    """A copy has the original's types, codec, blocks and union branches, and the text that passes the screen."""
 
     parallel = True
 
     def fields(self) -> list[Field]:
-        return deepcopy(self._coder.fields)
+        return [screened(node, self.options.screen) for node in deepcopy(self._coder.fields)]
 
     def chunks(self) -> Iterator[Chunk]:
-        header, most = self._header.for_copy(), self.options.chunk_records
+        most = self.options.chunk_records
         for blocks in self._groups():
             if most is None:
-                yield _WholeBlocks(blocks, self._coder, header)
+                yield _WholeBlocks(blocks, self._coder, lambda: self._copy_header)
             else:
                 yield from self._cut(blocks, most)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
-        header = self._header.for_copy()
+        header = self._copy_header
         header.write(out)
         begun: list[Any] = []
         for chunk in chunks:
@@ -73,10 +78,6 @@ class AvroReader(Reader):
                 out.write(chunk.changes())
             else:
                 begun = _write_blocks(cast(AvroChunk, chunk), begun, self._coder, header, out)
-        if self._header.has_metadata:
-            self.warnings.append(
-                "the header's custom metadata may hold personal values, so the copy omits it"
-            )
 
     def count(self) -> int:
         with self.opener() as stream:
@@ -129,7 +130,38 @@ class AvroReader(Reader):
 
     @cached_property
     def _coder(self) -> Coder:
-        return Coder(self._header.parsed_schema())
+        return Coder(self._schema)
+
+    @cached_property
+    def _schema(self) -> Any:
+        schema = self._header.parsed_schema()
+        if renamed := rename_personal_fields(schema, self.options.is_personal):
+            self.warnings.append(f"{renamed} field name(s) are personal values, and become `column<N>`")
+        return schema
+
+    @cached_property
+    def _copy_header(self) -> Header:
+        try:
+            copy = CopySchema(self._schema, self._coder, self.options, self._values_at)
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        for enum, stand_ins in copy.hidden.items():
+            self._coder.avoid_symbols(enum, stand_ins)
+        if copy.document != self._schema:
+            self.warnings.append("some text of the schema could hold personal values, so the copy omits it")
+        metadata = screened_key_values(self._header.metadata, copy.screen)
+        if metadata != self._header.metadata:
+            self.warnings.append(KEY_VALUES_DROPPED)
+        return Header(json.dumps(copy.document).encode(), self._header.codec, b"", metadata).for_copy()
+
+    def _values_at(self, paths: Collection[FieldPath]) -> set[str]:
+        """Read the whole file for the distinct values of some enum fields."""
+        found: set[str] = set()
+        for block in self._blocks():
+            chunk = AvroChunk(block.decoded(self._coder), [], self._coder)
+            for path in chunk.leaves().keys() & paths:
+                found.update(chunk.column(path).unique().to_pylist())
+        return found
 
 
 def _bounded(first: int, count: int, data: bytes, coder: Coder) -> Iterator[_Block]:

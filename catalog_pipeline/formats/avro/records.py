@@ -7,7 +7,7 @@ adds no bytes and fastavro does report and obey a record's name.
 
 import io
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from catalog_pipeline.formats.avro.container import encode_long
@@ -15,7 +15,7 @@ from catalog_pipeline.formats.avro.decoding import Decoder
 from catalog_pipeline.formats.avro.scalars import avro_scalar
 from catalog_pipeline.formats.tree.chunk import Place, TreeChunk
 from catalog_pipeline.formats.tree.layout import folds
-from catalog_pipeline.formats.tree.scalars import python_scalar
+from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
 from catalog_pipeline.formats.tree.slots import Keys, Slots, Values
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
@@ -40,6 +40,7 @@ class Coder:
         self.paths = {field.path for field in self.fields}
         self.leaves = {field.path: field.type for field in self.fields if field.is_leaf}
         self.branches: dict[str, AvroType] = {}  # by the name that fastavro reports
+        self.narrowed: dict[AvroType, AvroType] = {}  # enums, with only the symbols that a mask may give
         self.walker = Decoder(self.root)
         self.has_free_values = False  # that take no bytes, so that a few bytes may stand for any number
         self._names: dict[AvroType, str] = {}
@@ -80,6 +81,17 @@ class Coder:
         stream = io.BytesIO()
         self._write(stream, self._schema, {"items": values})
         return stream.getvalue()[len(encode_long(len(values))) : -1]
+
+    def child(self, path: FieldPath, name: str) -> FieldPath:
+        """Return the path of a member. Below a recursive type, it is that of the outermost one."""
+        if (*path, name) not in self.paths:
+            path = self.folds.get(path, path)
+        return (*path, name)
+
+    def avoid_symbols(self, enum: AvroType, hidden: Collection[str]) -> None:
+        """Make masked values take one of the enum's other symbols, if it has any."""
+        if shown := [symbol for symbol in enum.definition["symbols"] if symbol not in hidden]:
+            self.narrowed[enum] = AvroType("enum", enum.definition | {"symbols": shown})
 
     def _array(self, items: AvroType) -> dict[str, Any]:
         self.has_free_values |= _is_free(items)
@@ -151,24 +163,24 @@ class AvroChunk(TreeChunk):
         """Add slots that are leaves to their column; of others, give what they hold."""
         if avro.kind == "record":
             for (name, member), held in zip(avro.fields.items(), slots.transposed(), strict=True):
-                yield member, place.below(self._child(place.path, name)), held
+                yield member, place.below(self._coder.child(place.path, name)), held
         elif avro.kind == "array":
             yield avro.inner[0], place.below(place.path, True), slots.items()
         elif avro.kind == "map":
             if (entries := slots.entries()).values:
-                self.add(place.below(self._child(place.path, KEY), True), Keys(entries, python_scalar))
-                yield avro.inner[0], place.below(self._child(place.path, VALUE), True), entries
+                self.add(place.below(self._coder.child(place.path, KEY), True), Keys(entries, python_scalar))
+                yield avro.inner[0], place.below(self._coder.child(place.path, VALUE), True), entries
         elif avro.kind == "union":
             yield from self._branches(avro, place, slots)
         elif avro.kind != "null" or (place.path or (VALUE,)) in self._coder.leaves:
             slots.types = {type(slots.values[0])}  # the schema spares us a look at each
-            self.add(place, Values(slots, lambda _: avro_scalar(avro)))
+            self.add(place, Values(slots, lambda _: self._scalar(avro)))
 
     def _branches(
         self, union: AvroType, place: Place, slots: Slots
     ) -> Iterator[tuple[AvroType, Place, Slots]]:
         if only := _nullable_scalar(union):
-            self.add(place, Values(slots, lambda _: avro_scalar(only)))
+            self.add(place, Values(slots, lambda _: self._scalar(only)))
             return
         taken: dict[str, list[Any]] = {}
         for name, value in filter(None, slots.values):
@@ -178,7 +190,5 @@ class AvroChunk(TreeChunk):
             yield branch, place, records if branch.kind == "record" else records.member(_BRANCH)
         yield AvroType("null"), place, slots.of_types({type(None)})
 
-    def _child(self, path: FieldPath, name: str) -> FieldPath:
-        if (*path, name) not in self._coder.paths:
-            path = self._coder.folds.get(path, path)
-        return (*path, name)
+    def _scalar(self, avro: AvroType) -> Scalar:
+        return avro_scalar(self._coder.narrowed.get(avro, avro))

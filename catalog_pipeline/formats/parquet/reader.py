@@ -13,6 +13,7 @@ from catalog_pipeline.formats.arrow.nesting import without_unused_entries
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
 from catalog_pipeline.formats.lazy import LazyChunk
+from catalog_pipeline.formats.parquet.metadata import CopyMetadata
 from catalog_pipeline.formats.parquet.opening import (
     GROUP_BYTES,
     group_sizes,
@@ -20,7 +21,7 @@ from catalog_pipeline.formats.parquet.opening import (
     open_parquet,
     seeks_freely,
 )
-from catalog_pipeline.formats.parquet.writing import pandas_metadata, writer_options
+from catalog_pipeline.formats.parquet.writing import writer_options
 from catalog_pipeline.model.fields import Field
 
 CHUNK_BYTES = 8 << 20
@@ -74,16 +75,15 @@ class ParquetReader(Reader):
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         plan = self._planned()
-        metadata, index_lost = pandas_metadata(plan.schema, plan.tree.schema)
-        schema = plan.tree.schema.with_metadata(metadata)
+        metadata = CopyMetadata(plan.schema, plan.tree, self.options)
+        schema = metadata.schema
         options, retyped = writer_options(plan.metadata, schema)
         if retyped:
             self.warnings.append(f"{retyped} column(s) keep their values but get another Parquet type")
-        if index_lost:
-            self.warnings.append("a pandas index that could hold personal values is not restored by the copy")
+        self.warnings += metadata.warnings
         with pq.ParquetWriter(out, schema, **options) as writer:
             for group in _regrouped(chunks, plan.copy_groups(), schema):
-                writer.write_table(group, row_group_size=len(group))
+                writer.write_table(metadata.geo.loadable(group), row_group_size=len(group))
                 del group  # or it lives on while the next is gathered
 
     def _has_handy_groups(self, size: int) -> bool:

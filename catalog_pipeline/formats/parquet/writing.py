@@ -11,8 +11,6 @@ _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"} | {
 }
 # Above this many stored bytes per value a dictionary did not help the source, and trying one is slow.
 _DICTIONARY_BYTES = 4
-_PANDAS_COLUMN = ("name", "field_name", "pandas_type", "numpy_type")
-_PANDAS_DETAILS = ("timezone", "ordered", "num_categories", "precision", "scale", "encoding")
 
 
 def columns_of(metadata: pq.FileMetaData) -> list[pq.ColumnSchema]:
@@ -28,7 +26,7 @@ def writer_options(source: pq.FileMetaData, schema: pa.Schema) -> tuple[dict[str
         json.loads(column.logical_type.to_json()) for column in columns if column.logical_type.type == "TIME"
     ]
     options: dict[str, Any] = {
-        "store_schema": b"ARROW:schema" in (source.metadata or {}) or bool(schema.metadata),
+        "store_schema": b"ARROW:schema" in (source.metadata or {}) or _has_metadata(schema),
         "use_compliant_nested_type": False,  # keeps the names of list items
         "use_deprecated_int96_timestamps": ("NONE", "INT96") in stored
         and ("TIMESTAMP", "INT64") not in stored,
@@ -51,41 +49,11 @@ def writer_options(source: pq.FileMetaData, schema: pa.Schema) -> tuple[dict[str
     )
 
 
-def pandas_metadata(source: pa.Schema, copy: pa.Schema) -> tuple[dict[str, str], bool]:
-    """What pandas needs to restore its index and dtypes, and whether an index had to be left out.
-
-    Only known keys are kept, and only for columns that the copy has under the same name.
-    """
-    try:
-        stated = source.pandas_metadata
-        if not stated:
-            return {}, False
-        names = set(copy.names)
-        indexes = [index for index in stated["index_columns"] if _is_safe_index(index, names)]
-        kept = {
-            "index_columns": indexes,
-            "columns": [
-                _pandas_column(column) for column in stated["columns"] if column["field_name"] in names
-            ],
-            "column_indexes": [_pandas_column(level) for level in stated.get("column_indexes", [])],
-        }
-    except (ValueError, LookupError, TypeError, AttributeError):  # not what pandas writes
-        return {}, False
-    if source.names != copy.names:
-        kept["column_indexes"] = []  # they could not parse the new names
-    return {"pandas": json.dumps(kept)}, len(indexes) < len(stated["index_columns"])
-
-
-def _is_safe_index(index: Any, names: set[str]) -> bool:
-    if isinstance(index, str):
-        return index in names
-    # A range is stored in the metadata alone. Unless it just numbers the rows, it may be people's ids.
-    return index.keys() <= {"kind", "name", "start", "stop", "step"} and index["start"] in (0, 1)
-
-
-def _pandas_column(column: dict[str, Any]) -> dict[str, Any]:
-    details = {key: value for key, value in (column.get("metadata") or {}).items() if key in _PANDAS_DETAILS}
-    return {key: column.get(key) for key in _PANDAS_COLUMN} | {"metadata": details or None}
+def _has_metadata(schema: pa.Schema) -> bool:
+    """Return whether the schema has metadata that Parquet itself has no place for."""
+    return bool(
+        schema.metadata or {key for field in schema for key in field.metadata or ()} - {b"PARQUET:field_id"}
+    )
 
 
 def _gains_from_dictionary(part: pq.ColumnChunkMetaData) -> bool:

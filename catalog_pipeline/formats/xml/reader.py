@@ -80,7 +80,12 @@ class XmlReader(Reader):
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
-        out.write(source.prolog.kept.encode(source.encoding))
+        prolog = xml_text.screened_prolog(source.prolog.kept, self.options.screen)
+        if prolog != source.prolog.kept:
+            self._warn(
+                "the declaration or DOCTYPE has words that could be names, so the copy leaves them out"
+            )
+        out.write(prolog.encode(source.encoding))
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
             text = chunk.changes()
@@ -164,7 +169,10 @@ def _declaration(text: str) -> str:
 
 
 def _parse_cell(text: str, parser: etree.XMLParser, options: ReadOptions) -> Element | None:
-    body = text[len(_declaration(text)) :]
+    declaration = _declaration(text)
+    body = text[len(declaration) :]
+    if xml_text.plain_declaration(declaration) != declaration:
+        return None
     if not body.startswith("<") or body.startswith(("<!", "<?")):
         return None
     if len(body) > MAX_RECORD_VALUES and xml_text.count_values(body) > MAX_RECORD_VALUES:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from lxml import etree
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
+from catalog_pipeline.model.screen import Screen
 
 MAX_PROLOG = 1 << 20
 
@@ -27,6 +29,9 @@ _PROLOG = re.compile(
     (?P<after>{_ASIDES})(?=<[^!?/])""",
     re.DOTALL | re.VERBOSE,
 )
+_DECLARED = re.compile(r"<\?xml(\s[^<>]*?)(\s*)\?>")
+_SETTING = re.compile(r"""\s+(?:version|encoding|standalone)\s*=\s*["'][\w.:-]+["']""")
+_STANDARD_DTDS = ("-//W3C//", "-//OASIS//", "-//NLM//", "-//Apple//", "http://www.w3.org/")
 _EXTERNAL = re.compile(rf"(<!ENTITY\s+(?:%\s+)?\S+\s+)(?:SYSTEM|PUBLIC)(?:\s*(?:{_QUOTED}))+[^>]*")
 _NAMESPACE = re.compile(r"""xmlns(?::([\w.-]+))?\s*=\s*["'](?:mailto:)?([^"'<]*)""")
 
@@ -89,10 +94,35 @@ def read_prolog(text: str, is_personal: Callable[[str], bool]) -> Prolog:
     return Prolog(found.end(), kept, doctype, tuple(warnings))
 
 
+def screened_prolog(kept: str, screen: Screen) -> str:
+    """Return the prolog with only what XML defines in its declaration, and no name in a DOCTYPE's location."""
+    declaration, start, doctype = kept.partition("<!DOCTYPE")
+    screen = screen.knowing(doctype.split()[:1])
+    doctype = re.sub(_QUOTED, lambda literal: _redacted_literal(literal[0], screen), doctype)
+    return plain_declaration(declaration) + start + doctype
+
+
+def plain_declaration(text: str) -> str:
+    """Return the text with nothing in its XML declaration but the version, encoding and standalone flag."""
+    return _DECLARED.sub(lambda found: f"<?xml{''.join(_SETTING.findall(found[1]))}{found[2]}?>", text)
+
+
+def _redacted_literal(literal: str, screen: Screen) -> str:
+    quote, text = literal[0], literal[1:-1]
+    is_standard = text.startswith(_STANDARD_DTDS)
+    return literal if is_standard else quote + screen.redacted_location(text) + quote
+
+
 def check_namespaces(text: str, is_personal: Callable[[str], bool]) -> None:
     """Namespace declarations are no fields and are copied as they are, so none may hold a person."""
-    if any(part and is_personal(part) for found in set(_NAMESPACE.findall(text)) for part in found):
+    if any(part and is_personal(part) for found in set(_NAMESPACE.findall(text)) for part in _parts(*found)):
         raise InputError("a namespace declaration holds a personal value, which cannot be masked")
+
+
+def _parts(prefix: str, uri: str) -> list[str]:
+    """Return a namespace's prefix, its URI, and the steps of its path that could be names."""
+    steps = re.split(r"[/:#?=&~]", re.sub(r"^\w+://[^/]*", "", unquote(uri)))
+    return [prefix, uri, *(step for step in steps if "@" in step or not re.search(r"\d", step))]
 
 
 def count_values(text: str) -> int:
