@@ -10,9 +10,12 @@ import dagster as dg
 from catalog_pipeline.formats.registry import FORMATS
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.events import announce_datasets, conclude, log_notes
+from catalog_pipeline.orchestration.checks import files_check
+from catalog_pipeline.orchestration.events import announce_crawl, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import slug, stage_key
+from catalog_pipeline.orchestration.places import URI, source_place
+from catalog_pipeline.orchestration.spool import SPOOL, spool_of
 from catalog_pipeline.orchestration.stages import REFRESH_TAG, Stages, of_format
 from catalog_pipeline.workspace.examining import Exam
 from catalog_pipeline.workspace.lineage.file_runs import failure_told
@@ -25,7 +28,6 @@ _FILES_READ = "all_files_read"
 _FIGURES = ("complete", "datasets", "read", "unchanged", "new_versions", "withdrawn")
 _OWN_FLOW = "with_own_flow"
 _NONE = "no_exams"  # an output that leads past skipped ops
-SPOOL = {"io_manager"}
 
 
 class AssetOptions(TypedDict):
@@ -33,6 +35,11 @@ class AssetOptions(TypedDict):
     group_name: str
     description: str
     ins: dict[str, dg.AssetIn]
+
+
+def spooled(**options: Any) -> dg.Out:
+    """Return an op's output that goes to the spool. A default IO manager would store it in the clear."""
+    return dg.Out(io_manager_key=SPOOL, **options)
 
 
 @dataclass
@@ -46,7 +53,9 @@ class SourceAssets:
     def _metadata(self) -> dg.AssetsDefinition:
         @dg.asset(
             **self.options("metadata", "Get Metadata: the schemas, datasets and fields of the source."),
-            required_resource_keys=SPOOL,
+            metadata={URI: source_place(self.platform)},
+            io_manager_key=SPOOL,
+            required_resource_keys={SPOOL},
         )
         @guarded
         def metadata(context: dg.AssetExecutionContext) -> dg.Output[Any]:
@@ -60,7 +69,8 @@ class SourceAssets:
     def _files_list(self) -> dg.AssetsDefinition:
         @dg.asset(
             **self.options("files_list", "Get Files List: the files of each dataset.", upstream="metadata"),
-            required_resource_keys=SPOOL,
+            io_manager_key=SPOOL,
+            required_resource_keys={SPOOL},
         )
         @guarded
         def files_list(context: dg.AssetExecutionContext, upstream: Any) -> dg.Output[Any]:
@@ -73,15 +83,15 @@ class SourceAssets:
         """The part of the graph that gives the lists of exams."""
         formats: Sequence[str | None] = [None] if self.platform.config.flows else FORMATS
         reads = [self._op(f"read_{name or _OWN_FLOW}", Stages.data_snapshot, name) for name in formats]
-        outputs = {name or _OWN_FLOW: dg.Out(is_required=False) for name in formats}
+        outputs = {name or _OWN_FLOW: spooled(is_required=False) for name in formats}
 
-        @dg.op(name=self.op_name("sort_by_format"), out={_NONE: dg.Out(), **outputs})
+        @dg.op(name=self.op_name("sort_by_format"), out={_NONE: spooled(), **outputs})
         def sort(exams: Any) -> Iterator[Any]:
             """Dagster skips the op of a format that gets no output, which costs far less than to run it."""
             yield dg.Output([], _NONE)
             for name in formats:
-                if exams is None or of_format(exams, name):
-                    yield dg.Output(exams and of_format(exams, name), name or _OWN_FLOW)
+                if own := of_format(exams or [], name):
+                    yield dg.Output(own, name or _OWN_FLOW)
 
         def snapshots(upstream: Any) -> list[Any]:
             none, *parts = sort(upstream)
@@ -89,17 +99,22 @@ class SourceAssets:
 
         return snapshots
 
+    def _read(self, stages: Stages, exams: list[Exam]) -> list[Exam]:
+        """Do in one op what the ops of `_snapshots` do."""
+        return stages.data_snapshot(exams)
+
     def _plugins(self) -> Callable[[Any], list[Any]]:
         """The part of the graph between the snapshots and the commit."""
         plugins = [
             self._op(f"{position + 1}_{slug(step.name)}", Stages.plugin, position)
             for position, step in enumerate(self.platform.steps)
         ]
-        outputs = {name: dg.Out(is_required=False) for name in ("exams", _NONE)}
+        outputs = {name: spooled(is_required=False) for name in ("exams", _NONE)}
 
         @dg.op(name=self.op_name("any_changed"), out=outputs)
         def any_changed(exams: Any) -> Iterator[Any]:
-            yield dg.Output(exams, _NONE if exams == [] else "exams")
+            """Without its input the commit runs all plugins itself, or each would read the files again."""
+            yield dg.Output(exams, "exams" if exams else _NONE)
 
         def chain(upstream: Any) -> list[Any]:
             exams, none = any_changed(upstream)
@@ -112,9 +127,15 @@ class SourceAssets:
     def _data_snapshot(self) -> dg.AssetsDefinition:
         snapshots = self._snapshots()
 
-        @dg.op(name=self.op_name("gather_snapshots"))
-        def gather(parts: list[Any]) -> dg.Output[Any]:
+        @dg.op(name=self.op_name("gather_snapshots"), out=spooled(), required_resource_keys={SPOOL})
+        @guarded
+        def gather(context: dg.OpExecutionContext, parts: list[Any]) -> dg.Output[Any]:
+            """Datasets that no earlier op has handed on are read here."""
             exams = [exam for part in parts for exam in part or ()]
+            done = {exam.dataset.key for exam in exams}
+            with self.stages(context) as stages:
+                if missing := [exam for exam in stages.plan.due if exam.dataset.key not in done]:
+                    exams += self._read(stages, missing)
             records = sum(exam.dataset.rows for exam in exams)
             return dg.Output(exams, metadata={"datasets": len(exams), "records_read": records})
 
@@ -129,15 +150,17 @@ class SourceAssets:
     def _catalog(self) -> dg.AssetsDefinition:
         check = dg.AssetCheckSpec(_FILES_READ, asset=stage_key(self.platform.name, "catalog"))
         plugins = self._plugins()
-        outputs = {"result": dg.Out(dg.Nothing), "check": dg.Out()}
+        outputs = {"result": spooled(dagster_type=dg.Nothing), "check": spooled()}
 
-        @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys=SPOOL)
+        @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys={SPOOL})
         def store(context: dg.OpExecutionContext, exams: list[Any]) -> Iterator[Any]:
             outcome = self.commit(context, exams[0])  # from the plugins, unless they were skipped
             yield dg.Output(None, "result", {name: outcome[name] for name in _FIGURES})
-            problems = len(outcome["problems"])
+            read = files_check(_FILES_READ, outcome["problems"], "every file was read")
             yield dg.AssetCheckResult(
-                passed=not problems, severity=dg.AssetCheckSeverity.WARN, metadata={"problems": problems}
+                passed=read.passed,
+                severity=dg.AssetCheckSeverity.WARN,
+                metadata={"problems": len(outcome["problems"]), "result": read.message},
             )
 
         description = "The plugins' verdicts and metrics for each dataset, stored in one transaction."
@@ -154,7 +177,7 @@ class SourceAssets:
         with self.stages(context) as stages:
             outcome, changed = stages.commit(exams)
         log_notes(context, outcome)
-        announce_datasets(context, self.platform, changed)
+        announce_crawl(context, self.platform, changed, bool(outcome["withdrawn"]))
         conclude(context, self.platform.workspace, self.platform.name)
         return outcome
 
@@ -165,7 +188,7 @@ class SourceAssets:
     def _op(
         self, name: str, stage: Callable[[Stages, list[Exam] | None, Any], list[Exam]], part: Any
     ) -> dg.OpDefinition:
-        @dg.op(name=self.op_name(name), required_resource_keys=SPOOL)
+        @dg.op(name=self.op_name(name), out=spooled(), required_resource_keys={SPOOL})
         @guarded
         def run(context: dg.OpExecutionContext, exams: Any) -> Any:
             with self.stages(context) as stages:
@@ -176,7 +199,7 @@ class SourceAssets:
     @contextmanager
     def stages(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Stages]:
         refresh = context.run.tags.get(REFRESH_TAG, "").lower() == "true"
-        stages = Stages(self.platform, context.resources.io_manager, self.progress, refresh)
+        stages = Stages(self.platform, spool_of(context), self.progress, refresh)
         with failure_told(self.platform, stages.run):
             yield stages
 

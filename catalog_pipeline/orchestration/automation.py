@@ -78,5 +78,7 @@ def _request(platform: Platform, tags: dict[str, str]) -> dg.RunRequest:
 def _listing_digest(platform: Platform) -> str:
     """A hash, as a file's name may be personal. A file that is still being written does not count yet."""
     files, _ = platform.crawler(Crawl(), Progress()).source.list_now()
-    ready = [(file.path, file.stamp) for file in files if not is_young(file, platform.config.settle_seconds)]
+    # A lake table's files do not count, so that a folder which becomes one starts a run.
+    plain = (file for file in files if not file.table)
+    ready = [(file.path, file.stamp) for file in plain if not is_young(file, platform.config.settle_seconds)]
     return hashlib.sha256(ascii(ready).encode()).hexdigest()[:32]

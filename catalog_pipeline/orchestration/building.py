@@ -11,17 +11,16 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.assets import SourceAssets
 from catalog_pipeline.orchestration.automation import arrival_sensor, schedule
-from catalog_pipeline.orchestration.checks import node_checks
-from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, build_jobs
-from catalog_pipeline.orchestration.lineage import lineage_asset, lineage_job
+from catalog_pipeline.orchestration.jobs import build_jobs, source_job
+from catalog_pipeline.orchestration.lineage import lineage_asset, lineage_job, mappings_asset
 from catalog_pipeline.orchestration.masked import MaskedAsset
-from catalog_pipeline.orchestration.nodes import MOST_NODES, node_specs
-from catalog_pipeline.orchestration.observing import delivery_sensor, registry_sensor
+from catalog_pipeline.orchestration.node_definitions import node_definitions
+from catalog_pipeline.orchestration.nodes import dataset_nodes
+from catalog_pipeline.orchestration.observing import delivery_sensor, registry_sensor, withdrawal_sensor
 from catalog_pipeline.orchestration.pipelines import pipeline_assets
-from catalog_pipeline.orchestration.spool import spool_resource
+from catalog_pipeline.orchestration.spool import SPOOL, spool_resource
 from catalog_pipeline.orchestration.subjects import registry_nodes
 from catalog_pipeline.workspace.execution import check_extras
-from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -33,13 +32,14 @@ class _Mode(NamedTuple):
     executor: dg.ExecutorDefinition
 
 
-def build_definitions(workspace: Workspace) -> dg.Definitions:
+def build_definitions(workspace: Workspace, read_targets: bool = True) -> dg.Definitions:
+    """Return all definitions. Without `read_targets`, the nodes of copies do not describe their files."""
     platforms = load_platforms(workspace)
-    cataloged = {platform: _datasets(platform) for platform in platforms}
-    with_nodes = [dataset for found in cataloged.values() if len(found) <= MOST_NODES for dataset in found]
+    originals = [node for platform in platforms for node in dataset_nodes(platform)]
+    with_nodes = [dataset for node in originals if not node.is_schema for dataset in node.live]
     return dg.Definitions.merge(
         pipeline_definitions(workspace, platforms, Progress(), with_nodes),
-        *starmap(_nodes, cataloged.items()),
+        node_definitions(platforms, originals, read_targets),
         *(registry_nodes(workspace, name) for name in workspace.config.registries),
     )
 
@@ -48,55 +48,45 @@ def pipeline_definitions(
     workspace: Workspace, platforms: list[Platform], progress: Progress, with_nodes: Sequence[Dataset] = ()
 ) -> dg.Definitions:
     warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
-    mode = (
-        _with_workers(workspace) if workspace.config.execution.broker is not None else _in_process(workspace)
-    )
+    mode = _mode(workspace)
     sources = [mode.source(platform, progress) for platform in platforms]
     assets = [asset for source in sources for asset in source.discovery()]
-    if workspace.config.masking.targets:
-        assets += [mode.masked(source).build() for source in sources if not source.platform.config.kafka]
-    jobs = build_jobs(platforms)
-    sensors = [arrival_sensor(platform, jobs[WHOLE_PIPELINE]) for platform in platforms]
+    assets += [mode.masked(source).build() for source in sources if source.platform.copy_targets]
+    source_jobs = {platform: source_job(platform, mode.executor) for platform in platforms}
+    jobs = [*build_jobs(platforms, mode.executor), *source_jobs.values()]
+    sensors = list(starmap(arrival_sensor, source_jobs.items()))
+    if any(platform.copy_targets for platform in platforms):
+        sensors.append(withdrawal_sensor(workspace, platforms))
     if workspace.config.registries:
-        assets.append(lineage_asset(workspace))
-        jobs[LINEAGE] = lineage_job()
-        sensors.append(registry_sensor(workspace, jobs[LINEAGE]))
+        assets += [mappings_asset(workspace), lineage_asset(workspace)]
+        jobs.append(job := lineage_job())
+        sensors.append(registry_sensor(workspace, job))
     if workspace.config.openlineage.enabled:
         sensors.append(delivery_sensor(workspace))
     definitions = dg.Definitions(
         assets=assets,
-        jobs=jobs.values(),
+        jobs=jobs,
         schedules=[
-            schedule(platform, jobs[WHOLE_PIPELINE]) for platform in platforms if platform.config.schedule
+            schedule(platform, job) for platform, job in source_jobs.items() if platform.config.schedule
         ],
         sensors=sensors,
-        resources={"io_manager": mode.spool},
-        executor=mode.executor,
+        resources={SPOOL: mode.spool},
     )
     return dg.Definitions.merge(definitions, pipeline_assets(workspace, progress, with_nodes))
 
 
-def _in_process(workspace: Workspace) -> _Mode:
-    # A process for each step would cost seconds of imports, and could not read the spool.
-    return _Mode(SourceAssets, MaskedAsset, spool_resource(workspace), dg.in_process_executor)
+def own_executor(workspace: Workspace) -> dg.ExecutorDefinition:
+    """Return the executor of the sources' jobs."""
+    return _mode(workspace).executor
 
 
-def _with_workers(workspace: Workspace) -> _Mode:
+def _mode(workspace: Workspace) -> _Mode:
+    if workspace.config.execution.broker is None:
+        # A process for each step would cost seconds of imports, and could not read the spool.
+        return _Mode(SourceAssets, MaskedAsset, spool_resource(workspace), dg.in_process_executor)
     check_extras()
     from catalog_pipeline.orchestration.workers.assets import BatchedMasked, BatchedSource
-    from catalog_pipeline.orchestration.workers.executor import spool_and_executor
+    from catalog_pipeline.orchestration.workers.executor import workers_executor
+    from catalog_pipeline.orchestration.workers.spool import shared_spool_resource
 
-    return _Mode(BatchedSource, BatchedMasked, *spool_and_executor(workspace))
-
-
-def _datasets(platform: Platform) -> list[Dataset]:
-    if not platform.workspace.has_store:
-        return []
-    with platform.workspace.store.reading() as catalog:
-        return list(catalog.datasets(platform.name).values())
-
-
-def _nodes(platform: Platform, datasets: list[Dataset]) -> dg.Definitions:
-    return dg.Definitions(
-        assets=list(node_specs(platform, datasets)), asset_checks=node_checks(platform, datasets)
-    )
+    return _Mode(BatchedSource, BatchedMasked, shared_spool_resource(workspace), workers_executor(workspace))

@@ -1,108 +1,68 @@
 """Tells Dagster what a crawl or a masking changed. Events are dear, so what is unchanged gets none."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
 
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.checks import check_evaluation, copy_checks
-from catalog_pipeline.orchestration.names import copy_key, dataset_key, schema_key
-from catalog_pipeline.orchestration.nodes import MOST_NODES, figures
-from catalog_pipeline.orchestration.reloading import reload_definitions
+from catalog_pipeline.orchestration.checks import check_evaluation
+from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, node_events
+from catalog_pipeline.orchestration.nodes import dataset_nodes
+from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
+from catalog_pipeline.orchestration.reloading import LOCATION, reload_definitions
+from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader
 from catalog_pipeline.workspace.browsing.indexing import update_index
-from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.lineage.emitting import deliver
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
-_MOST_NOTES = 100
 _DELIVERY_SECONDS = 60
 
 
 def log_notes(context: dg.OpExecutionContext, outcome: Json) -> None:
     notes = [*outcome["problems"], *outcome["warnings"]]
-    for note in notes[:_MOST_NOTES]:
-        # A partition's value may turn out to be personal, and this log cannot be purged.
-        file = re.sub(r"=[^/]*/", "=*/", note["file"])
-        context.log.warning(f"{file}: {note['message']}")
-    if len(notes) > _MOST_NOTES:
-        context.log.warning(f"and {len(notes) - _MOST_NOTES:,} more")
+    for note in notes[:MOST_NOTES]:
+        context.log.warning(note_line(note))
+    if len(notes) > MOST_NOTES:
+        context.log.warning(f"and {len(notes) - MOST_NOTES:,} more")
 
 
-def announce_datasets(context: dg.OpExecutionContext, platform: Platform, changed: Sequence[Dataset]) -> None:
-    if not changed:
-        return
-    with platform.workspace.store.reading() as catalog:
-        current = {key for key, each in catalog.outlines(platform.name).items() if not each.get("removed")}
-    live = [dataset for dataset in changed if dataset.key in current]
-    if len(current) > MOST_NODES:
-        for key in dict.fromkeys(map(schema_key, live)):
-            announce(context, key, {}, ())
-    else:
-        for dataset in live:
-            announce(context, dataset_key(dataset), figures(dataset), dataset.checks)
-    reload(context, platform.workspace)
-
-
-@dataclass
-class CopiesBefore:
-    """What stood in the store before a masking."""
-
-    target: str
-    versions: dict[str, int]
-    summaries: dict[str, Json]
-
-    @classmethod
-    def of(cls, platform: Platform, target: str) -> "CopiesBefore":
-        with platform.workspace.store.reading() as catalog:
-            outcome = catalog.outcome(platform.name, masking_job(target)) or {"copies": []}
-            return cls(target, _versions(catalog.outlines(platform.name)), _summaries(outcome))
-
-
-def announce_copies(
-    context: dg.OpExecutionContext, platform: Platform, earlier: CopiesBefore, outcome: Json
+def announce_crawl(
+    context: dg.OpExecutionContext, platform: Platform, changed: Sequence[Dataset], has_withdrawn: bool
 ) -> None:
-    with platform.workspace.store.reading() as catalog:
-        datasets = catalog.outlines(platform.name)
-    target, before, after = earlier.target, earlier.summaries, _summaries(outcome)
-    changed = [
-        key for key, now in after.items() if now["written"] or now != before.get(key, {}) | {"written": 0}
-    ]
-    changed = [key for key in changed if after[key]["copied"]]
-    if len(after) > MOST_NODES:
-        for key in dict.fromkeys(schema_key(datasets[name]) for name in changed):
-            announce(context, copy_key(key, target), {}, ())
-    else:
-        for name in changed:
-            summary = after[name]
-            counts = {
-                "files": len(summary["files"]),
-                "written": summary["written"],
-                "failed": summary["failed"],
-            }
-            metadata = {**counts, "dagster/row_count": summary["records"]} if summary["files"] else None
-            announce(context, copy_key(dataset_key(datasets[name]), target), metadata, copy_checks(summary))
-    if _versions(datasets) != earlier.versions:
+    if not changed and not has_withdrawn:
+        return
+    originals, keys = dataset_nodes(platform), {dataset.key for dataset in changed}
+    renewed: Renewed = {node.key: {} for node in originals if any(each.key in keys for each in node.datasets)}
+    copies = TargetReader(PATIENCE_SECONDS).copy_nodes(originals) if has_withdrawn else []
+    _announce_nodes(context, platform, [*originals, *copies], renewed)
+
+
+def announce_masking(context: dg.OpExecutionContext, platform: Platform, targets: Sequence[str]) -> None:
+    """The datasets are told of too, as masking may have found new fields."""
+    originals = dataset_nodes(platform)
+    copies = TargetReader(patience=None).copy_nodes(originals, only=targets)
+    written = {node.key: sum(summary["written"] for summary in node.summaries) for node in copies}
+    renewed = {key: {WRITTEN: count} for key, count in written.items() if count}
+    _announce_nodes(context, platform, [*originals, *copies], renewed)
+
+
+def _announce_nodes(
+    context: dg.OpExecutionContext, platform: Platform, nodes: Sequence[Node], renewed: Renewed
+) -> None:
+    events = node_events(context.instance, nodes, renewed)
+    for event in events:
+        context.log_event(event)  # type: ignore[arg-type]  # the annotation leaves out checks' results
+    if events:
         reload(context, platform.workspace)
 
 
-def _versions(datasets: dict[str, Dataset]) -> dict[str, int]:
-    return {key: dataset.version for key, dataset in datasets.items()}
-
-
-def _summaries(outcome: Json) -> dict[str, Json]:
-    return {copy["dataset"].casefold(): copy for copy in outcome["copies"]}
-
-
 def announce(
-    context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any] | None, checks: Sequence[Check]
+    context: dg.OpExecutionContext, key: dg.AssetKey, metadata: dict[str, Any], checks: Sequence[Check]
 ) -> None:
-    if metadata is not None:
-        context.log_event(dg.AssetMaterialization(key, metadata=metadata))
+    context.log_event(dg.AssetMaterialization(key, metadata=metadata))
     log_checks(context, [check_evaluation(key, check) for check in checks])
 
 
@@ -113,7 +73,8 @@ def log_checks(context: dg.OpExecutionContext, evaluations: Sequence[dg.AssetChe
 
 
 def reload(context: dg.OpExecutionContext, workspace: Workspace) -> None:
-    if failure := reload_definitions(workspace):
+    origin = context.run.remote_job_origin  # a project that merges our definitions has its own name
+    if failure := reload_definitions(workspace, origin.location_name if origin else LOCATION):
         context.log.warning(failure)
 
 

@@ -1,4 +1,4 @@
-"""The jobs. Their names stay the same whatever the workspace holds."""
+"""The jobs of the sources. Each names its executor, so that a project that merges them keeps its own."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from catalog_pipeline.orchestration.assets import DISCOVERY_STAGES, MASKED
-from catalog_pipeline.orchestration.names import stage_key
+from catalog_pipeline.orchestration.names import slug, stage_key
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -14,20 +14,30 @@ WHOLE_PIPELINE = "discovery_and_masking"
 
 
 def source_keys(platform: Platform, stages: Sequence[str] = (*DISCOVERY_STAGES, MASKED)) -> list[dg.AssetKey]:
-    has_targets = bool(platform.workspace.config.masking.targets) and not platform.config.kafka
-    return [stage_key(platform.name, stage) for stage in stages if stage != MASKED or has_targets]
+    return [stage_key(platform.name, stage) for stage in stages if stage != MASKED or platform.copy_targets]
 
 
-def build_jobs(platforms: Sequence[Platform]) -> dict[str, Any]:
-    jobs = {}
+def build_jobs(platforms: Sequence[Platform], executor: dg.ExecutorDefinition) -> list[Any]:
+    """Return the jobs that span all sources. Their names stay the same whatever the workspace holds."""
+    jobs = []
     for name, stages, description in (
         ("discovery", DISCOVERY_STAGES, "Crawls every source and updates the catalog."),
         ("masking", [MASKED], "Masks new, changed and stale files by the catalog as it stands."),
         (WHOLE_PIPELINE, [*DISCOVERY_STAGES, MASKED], "Discovery, then masking."),
     ):
         if keys := [key for platform in platforms for key in source_keys(platform, stages)]:
-            jobs[name] = dg.define_asset_job(name, keys, description=description)
+            jobs.append(dg.define_asset_job(name, keys, description=description, executor_def=executor))
     return jobs
+
+
+def source_job(platform: Platform, executor: dg.ExecutorDefinition) -> Any:
+    """Return the job of a source's schedule and sensor, which Dagster lists on every asset of their job."""
+    return dg.define_asset_job(
+        f"{slug(platform.name)}_{WHOLE_PIPELINE}",
+        source_keys(platform),
+        description=f"Discovery, then masking, of {platform.name} alone.",
+        executor_def=executor,
+    )
 
 
 def run_tags(workspace: Workspace) -> dict[str, str]:

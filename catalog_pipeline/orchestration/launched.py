@@ -16,6 +16,7 @@ from catalog_pipeline.orchestration.assets import DISCOVERY_STAGES
 from catalog_pipeline.orchestration.building import pipeline_definitions
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, run_tags, source_keys
+from catalog_pipeline.orchestration.lineage import PARTITION_TAG
 from catalog_pipeline.orchestration.reloading import LOCATION, reload_definitions, webserver_client
 from catalog_pipeline.orchestration.running import run_job, run_sources
 from catalog_pipeline.workspace.access.discoveries import conducting, end_discovery, note_run
@@ -25,7 +26,6 @@ from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 _AUTHOR_TAG = "catalog_pipeline/started_by"
-_PARTITION_TAG = "dagster/partition"
 _MOST_SILENCES = 5
 
 
@@ -38,7 +38,7 @@ class _Run:
         self._assets = None
         if self._platform is None:
             self._job = LINEAGE
-            self._tags[_PARTITION_TAG] = name
+            self._tags[PARTITION_TAG] = name
         elif discovery["mask"]:
             self._job, self._assets = WHOLE_PIPELINE, source_keys(self._platform)
             self._tags |= run_tags(workspace)
@@ -62,7 +62,7 @@ class _Run:
         with open_instance(self._workspace) as instance:
             if self._platform:
                 return run_sources(self._workspace, job, instance, run_id=run_id, tags=self._tags)
-            partition = self._tags[_PARTITION_TAG]
+            partition = self._tags[PARTITION_TAG]
             return run_job(job, instance, run_id=run_id, tags=self._tags, partition_key=partition)
 
     def _through(self, client: DagsterGraphQLClient) -> list[str]:

@@ -1,4 +1,4 @@
-"""The lineage asset and its job. A partition is a registry."""
+"""The assets of the registries, mappings -> lineage, and their job. A partition is a registry."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,8 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.events import announce, conclude, log_checks, log_notes, reload
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import LINEAGE_KEY, registry_key, subject_key
+from catalog_pipeline.orchestration.names import LINEAGE_KEY, MAPPINGS_KEY, registry_key, subject_key
+from catalog_pipeline.orchestration.spool import SPOOL
 from catalog_pipeline.orchestration.subjects import (
     has_subject_nodes,
     reachable,
@@ -18,9 +19,11 @@ from catalog_pipeline.orchestration.subjects import (
     subject_figures,
 )
 from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.workspace.lineage.mappings import load_files
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE, evaluate
 from catalog_pipeline.workspace.workspace import Workspace
 
+PARTITION_TAG = "dagster/partition"
 REGISTRY_TAG = "catalog_pipeline/registry"
 # The sensor sets it. A run without it is a person's, and evaluates every subject.
 TURN_TAG = "catalog_pipeline/turn"
@@ -29,16 +32,39 @@ TURN_TAG = "catalog_pipeline/turn"
 def lineage_job() -> Any:
     return dg.define_asset_job(
         LINEAGE,
-        [LINEAGE_KEY],
+        [MAPPINGS_KEY, LINEAGE_KEY],
         description="Evaluates the mappings on the schemas of a registry.",
         executor_def=dg.in_process_executor,
     )
+
+
+def mappings_asset(workspace: Workspace) -> dg.AssetsDefinition:
+    # This must stay unpartitioned. If an asset at the top of the graph has partitions, "Materialize all"
+    # asks for those alone, and Dagster then refuses the backfill because `masked` has other partitions.
+    @dg.asset(
+        key=MAPPINGS_KEY,
+        io_manager_key=SPOOL,
+        group_name=LINEAGE,
+        description="The registries' mapping files, checked and stored as versions.",
+    )
+    @guarded
+    def mappings(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        registries = workspace.config.registries
+        chosen = context.run.tags.get(PARTITION_TAG, "")
+        names = [chosen] if chosen in registries else list(registries)
+        refused = [note for name in names for note in load_files(workspace, name)]
+        files = sum(len(registries[name].mappings) for name in names)
+        return dg.MaterializeResult(metadata={"files": files, "refused": len(refused)})
+
+    return mappings
 
 
 def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
     # With no backfill policy each registry has a run of its own, so one that fails stops no other.
     @dg.asset(
         key=LINEAGE_KEY,
+        deps=[MAPPINGS_KEY],
+        io_manager_key=SPOOL,
         group_name=LINEAGE,
         description="Subjects as versioned OpenLineage datasets. A partition is a registry.",
         partitions_def=dg.StaticPartitionsDefinition(list(workspace.config.registries)),
@@ -81,8 +107,8 @@ def _announce(
             rest = catalog.outlines(registry)
         for subject in changed:
             rest.pop(subject.key, None)
-            if not subject.get("removed"):
-                announce(context, subject_key(subject), subject_figures(subject), subject.checks)
+            checks = [] if subject.get("removed") else subject.checks
+            announce(context, subject_key(subject), subject_figures(subject), checks)
         # A command, or a run that failed halfway, may have changed these.
         others += [
             (subject_key(s), check) for s in rest.values() if not s.get("removed") for check in s.checks

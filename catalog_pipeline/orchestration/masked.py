@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import dagster as dg
 
 from catalog_pipeline.model.errors import CatalogError, StorageError
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.assets import MASKED, SPOOL, AssetOptions, SourceAssets
-from catalog_pipeline.orchestration.events import CopiesBefore, announce_copies, conclude, log_notes
+from catalog_pipeline.orchestration.assets import MASKED, AssetOptions, SourceAssets
+from catalog_pipeline.orchestration.events import announce_masking, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import stage_key
+from catalog_pipeline.orchestration.places import target_place
+from catalog_pipeline.orchestration.spool import SPOOL
 from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.copies import mask_platform
 from catalog_pipeline.workspace.keys import generate_key
@@ -20,6 +23,7 @@ from catalog_pipeline.workspace.keys import generate_key
 class _Options(AssetOptions):
     partitions_def: dg.StaticPartitionsDefinition
     backfill_policy: dg.BackfillPolicy
+    metadata: dict[str, str]
 
 
 @dataclass
@@ -27,30 +31,38 @@ class MaskedAsset:
     source: SourceAssets
 
     def build(self) -> dg.AssetsDefinition:
-        source = self.source
-
-        @dg.asset(**self._options(), required_resource_keys=SPOOL)
+        @dg.asset(**self._options(), io_manager_key=SPOOL, required_resource_keys={SPOOL})
         @guarded
         def masked(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-            self._prepare(context.op_execution_context)
-            outcomes, outages = [], list[str]()
-            for target in context.partition_keys:
-                before = CopiesBefore.of(source.platform, target)
-                with outage_noted(target, outages):
-                    outcomes.append(mask_platform(source.fresh_platform(), target, source.progress))
-                    self._tell(context.op_execution_context, before, outcomes[-1])
-            return dg.MaterializeResult(metadata=figures(outcomes, outages))
+            return dg.MaterializeResult(metadata=self._mask_here(context.op_execution_context))
 
         return masked
 
+    def _mask_here(self, context: dg.OpExecutionContext) -> dict[str, int]:
+        source = self.source
+        self._prepare(context)
+        outcomes, outages = {}, list[str]()
+        for target in self._targets(context):
+            with outage_noted(target, outages):
+                outcomes[target] = mask_platform(source.fresh_platform(), target, source.progress)
+        return self._conclude(context, outcomes, outages)
+
+    def _targets(self, context: dg.OpExecutionContext) -> Sequence[str]:
+        """A run that names no partition, as another project's schedule may start, is for all targets."""
+        if context.has_partition_key or context.has_partition_key_range:
+            return context.partition_keys
+        return self.source.platform.copy_targets
+
     def _options(self) -> _Options:
         platform = self.source.platform
+        targets = platform.copy_targets
         description = "Masked copies of the new, changed and stale files. A partition is a target."
         return {
             **self.source.options(MASKED, description),
             "ins": {"catalog": dg.AssetIn(stage_key(platform.name, "catalog"), dagster_type=dg.Nothing)},
-            "partitions_def": dg.StaticPartitionsDefinition(list(platform.workspace.config.masking.targets)),
+            "partitions_def": dg.StaticPartitionsDefinition(targets),
             "backfill_policy": dg.BackfillPolicy.single_run(),
+            "metadata": {f"target {name}": target_place(platform, name) for name in targets},
         }
 
     def _prepare(self, context: dg.OpExecutionContext) -> None:
@@ -62,10 +74,16 @@ class MaskedAsset:
         if notice := generate_key(platform.workspace):
             context.log.warning(notice)
 
-    def _tell(self, context: dg.OpExecutionContext, before: CopiesBefore, outcome: Json) -> None:
-        announce_copies(context, self.source.platform, before, outcome)
-        log_notes(context, outcome)
-        conclude(context, self.source.platform.workspace, self.source.platform.name)
+    def _conclude(
+        self, context: dg.OpExecutionContext, outcomes: dict[str, Json], outages: Sequence[str]
+    ) -> dict[str, int]:
+        """Report the outcome of each target that was reached, and return the asset's figures."""
+        platform = self.source.fresh_platform()
+        for outcome in outcomes.values():
+            log_notes(context, outcome)
+        announce_masking(context, platform, list(outcomes))
+        conclude(context, platform.workspace, platform.name)
+        return _figures(list(outcomes.values()), outages)
 
 
 @contextmanager
@@ -77,11 +95,13 @@ def outage_noted(target: str, outages: list[str]) -> Iterator[None]:
         outages.append(f"target {target}: {error}")
 
 
-def figures(outcomes: Sequence[Json], outages: Sequence[str]) -> dict[str, int]:
+def _figures(outcomes: Sequence[Json], outages: Sequence[str]) -> dict[str, int]:
     if outages:
         raise CatalogError(". ".join(outages))
     # A failed run is tried again. A file that is simply broken would fail the same way.
     if waiting := sum("transient" in note for outcome in outcomes for note in outcome["problems"]):
-        raise CatalogError(f"{waiting} files could not be copied now; the others were")
+        raise CatalogError(f"{counted(waiting, 'file')} could not be copied now; the others were")
     copies = [copy for outcome in outcomes for copy in outcome["copies"]]
-    return {name: sum(copy[name] for copy in copies) for name in ("written", "failed", "records")}
+    # A file may be so broken that it belongs to no dataset.
+    failed = sum(len(outcome["problems"]) for outcome in outcomes)
+    return {"failed": failed} | {name: sum(copy[name] for copy in copies) for name in ("written", "records")}

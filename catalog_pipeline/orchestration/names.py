@@ -7,6 +7,7 @@ from dagster import AssetKey
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.workspace.nodes import slug as slug
 
+MAPPINGS_KEY = AssetKey(["registries", "mappings"])
 LINEAGE_KEY = AssetKey(["registries", "lineage"])
 
 _TAG = re.compile(r"[A-Za-z0-9_.-]{1,63}")
@@ -49,6 +50,7 @@ def pipeline_key(pipeline: str, end: str) -> AssetKey:
     return AssetKey([slug(pipeline), f"{slug(pipeline)}_{end}"])
 
 
-def copy_key(original: AssetKey, target: str) -> AssetKey:
-    # A node shows only the last part of its key.
-    return AssetKey([*original.path[:-1], slug(target), f"{original.path[-1]}_masked"])
+def copy_key(original: AssetKey, target: str, is_first: bool) -> AssetKey:
+    """A node's label is the last part of its key, so that names every target but the first."""
+    label = f"{original.path[-1]}_masked" + ("" if is_first else f"_{slug(target)}")
+    return AssetKey([*original.path[:-1], slug(target), label])

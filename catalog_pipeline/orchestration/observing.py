@@ -1,22 +1,26 @@
-"""The sensors that run every minute: one observes the registries, one delivers OpenLineage events."""
+"""The sensors that run every minute: for registries, OpenLineage events and pending withdrawals."""
 
 import json
-import threading
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import dagster as dg
 
 from catalog_pipeline.model.errors import safe_message
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.lineage import REGISTRY_TAG, TURN_TAG
 from catalog_pipeline.orchestration.names import registry_key
 from catalog_pipeline.orchestration.retrying import ATTEMPT_TAG, LastRun
 from catalog_pipeline.orchestration.subjects import reachable
+from catalog_pipeline.orchestration.threads import in_background
 from catalog_pipeline.workspace.lineage.emitting import deliver
 from catalog_pipeline.workspace.lineage.subjects import pending
+from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.workspace.withdrawal import Withdrawal, withdraw_pending
 from catalog_pipeline.workspace.workspace import Workspace
 
 _TICK_SECONDS = 60
@@ -83,7 +87,11 @@ def registry_sensor(workspace: Workspace, job: Any) -> dg.SensorDefinition:
             else:
                 idle[name] = last
         _ = workspace.store  # opened once, before the threads need it
-        fresh = {name: _ask(workspace, name, tick.turns.get(name, 0)) for name in idle if name not in asked}
+        fresh = {
+            name: in_background(partial(pending, workspace, name, tick.turns.get(name, 0)))
+            for name in idle
+            if name not in asked
+        }
         asked.update(fresh)
         wait(fresh.values(), _ANSWER_SECONDS)
         for name, last in idle.items():
@@ -116,20 +124,34 @@ def delivery_sensor(workspace: Workspace) -> dg.SensorDefinition:
         result = deliver(workspace, _DELIVERY_SECONDS)
         for warning in result.warnings:
             context.log.warning(warning)
-        return dg.SkipReason("; ".join([f"{result.delivered:,} event(s) delivered", *result.warnings]))
+        return dg.SkipReason("; ".join([f"{counted(result.delivered, 'event')} delivered", *result.warnings]))
 
     return openlineage_delivery
 
 
-def _ask(workspace: Workspace, registry: str, turn: int) -> Future[str | None]:
-    """In a daemon thread: an executor's would keep the process from ending while a registry hangs."""
-    answer: Future[str | None] = Future()
+def withdrawal_sensor(workspace: Workspace, platforms: list[Platform]) -> dg.SensorDefinition:
+    tried: dict[str, Future[Withdrawal]] = {}  # it outlives a tick, so a target that hangs is tried once
 
-    def observe() -> None:
-        try:
-            answer.set_result(pending(workspace, registry, turn))
-        except Exception as error:  # noqa: BLE001 - the tick reports it
-            answer.set_exception(error)
+    @dg.sensor(
+        name="pending_withdrawals",
+        description="Withdraws copies from a target that could not be reached when a field became personal.",
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    @guarded
+    def pending_withdrawals(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        if not workspace.has_store:
+            return dg.SkipReason("Nothing has been cataloged yet.")
+        _ = workspace.store  # opened once, before the threads need it
+        for platform in (each for each in platforms if each.name not in tried):
+            tried[platform.name] = in_background(partial(withdraw_pending, platform))
+        wait(tried.values(), _ANSWER_SECONDS)
+        done = [tried.pop(name).result() for name in list(tried) if tried[name].done()]
+        warnings = [warning for withdrawal in done for warning in withdrawal.warnings]
+        warnings += [f"{name}: a target has not answered yet" for name in tried]
+        for warning in warnings:
+            context.log.warning(warning)
+        withdrawn = counted(sum(len(withdrawal.withdrawn) for withdrawal in done), "copy", "copies")
+        return dg.SkipReason("; ".join([f"{withdrawn} withdrawn", *warnings]))
 
-    threading.Thread(target=observe, daemon=True).start()
-    return answer
+    return pending_withdrawals

@@ -23,6 +23,7 @@ LOCATION = "catalog_pipeline"
 URL_VARIABLE = "CATALOG_PIPELINE_DAGSTER_URL"
 
 _FOLLOWING_SECONDS = 5
+_AFTER_TICK_SECONDS = 2
 
 
 def remember_dev_server(workspace: Workspace) -> None:
@@ -49,7 +50,7 @@ def webserver_client(workspace: Workspace) -> "DagsterGraphQLClient | None":
     return DagsterGraphQLClient(url.hostname, url.port, use_https=url.scheme == "https", timeout=120)
 
 
-def reload_definitions(workspace: Workspace) -> str | None:
+def reload_definitions(workspace: Workspace, location: str = LOCATION) -> str | None:
     """Gives what went wrong. That no webserver runs is nothing wrong."""
     if not webserver_url(workspace):
         return None
@@ -57,12 +58,20 @@ def reload_definitions(workspace: Workspace) -> str | None:
 
     try:
         client = webserver_client(workspace)
-        failure = client.reload_repository_location(LOCATION).failure_type if client else None
+        failure = client.reload_repository_location(location).failure_type if client else None
     except (DagsterGraphQLClientError, OSError) as error:
         failure = type(error).__name__
     return (
         failure and f"Dagster's webserver did not reload ({failure}): use Reload definitions to see new nodes"
     )
+
+
+def reload_soon(workspace: Workspace, location: str) -> None:
+    """Reload after a sensor's tick has ended: a reload waits for the tick, and replaces its process."""
+    if webserver_url(workspace):
+        timer = threading.Timer(_AFTER_TICK_SECONDS, reload_definitions, [workspace, location])
+        timer.daemon = True
+        timer.start()
 
 
 def follow_reviews(live: "LiveWorkspace") -> None:

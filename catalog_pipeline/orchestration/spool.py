@@ -5,18 +5,28 @@ import os
 import pickle
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from dagster import InitResourceContext, InputContext, IOManager, IOManagerDefinition, OutputContext
+from dagster import (
+    AssetExecutionContext,
+    InitResourceContext,
+    InputContext,
+    IOManager,
+    IOManagerDefinition,
+    OpExecutionContext,
+    OutputContext,
+)
 
 from catalog_pipeline.lineage.file_events import Run
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.workspace.workspace import Workspace
+
+SPOOL = "catalog_pipeline_spool"  # the resource key
 
 _NONCE_BYTES = 12
 
@@ -52,17 +62,27 @@ class Spool(IOManager):
 
 
 def spool_resource(workspace: Workspace) -> IOManagerDefinition:
-    """For steps in one process: files, under a key that dies with it."""
-
     def spool(context: InitResourceContext) -> Iterator[Spool]:
-        root = workspace.make_state() / "spool"
-        root.mkdir(exist_ok=True)
-        _sweep(root)
-        with TemporaryDirectory(prefix=f"{os.getpid()}-", dir=root) as folder:
-            yield _in_folder(Path(folder))
+        with local_spool(workspace) as opened:
+            yield opened
 
     # Dagster takes a generator here, as for any resource, though its annotation does not say so.
     return IOManagerDefinition(spool, description="Encrypted files, removed when the run ends.")  # type: ignore[arg-type]
+
+
+@contextmanager
+def local_spool(workspace: Workspace) -> Iterator[Spool]:
+    """Keep files under a key that dies with this process. A step in another process finds none of them."""
+    root = workspace.make_state() / "spool"
+    root.mkdir(exist_ok=True)
+    _sweep(root)
+    with TemporaryDirectory(prefix=f"{os.getpid()}-", dir=root) as folder:
+        yield _in_folder(Path(folder))
+
+
+def spool_of(context: OpExecutionContext | AssetExecutionContext) -> Spool:
+    spool: Spool = getattr(context.resources, SPOOL)
+    return spool
 
 
 def _in_folder(folder: Path) -> Spool:

@@ -9,24 +9,27 @@ import dagster as dg
 from catalog_pipeline.lineage.subjects import QUALITY
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import CatalogError
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration import nodes
 from catalog_pipeline.orchestration.checks import check_result
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, slug, subject_key, tag_text
+from catalog_pipeline.orchestration.places import URI, registry_place
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
 from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.workspace import Workspace
 
 REACHABLE = "reachable"
 _REGISTRY_CHECKS = (REACHABLE, "mappings_accepted", QUALITY)
+_REMOVED = "Removed: the registry no longer has this subject."
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
 def registry_nodes(workspace: Workspace, registry: str) -> dg.Definitions:
     outcome, subjects = _stored(workspace, registry)
     checks = [dg.AssetCheckSpec(name, asset=registry_key(registry)) for name in _REGISTRY_CHECKS]
-    checks += [dg.AssetCheckSpec(slug(c.name), asset=subject_key(s)) for s in subjects for c in s.checks]
+    checks += [dg.AssetCheckSpec(slug(c.name), asset=key) for key, c in _subject_checks(subjects)]
 
     @dg.multi_asset_check(name=f"{slug(registry)}__stored_checks", specs=checks, can_subset=True)
     def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
@@ -34,7 +37,9 @@ def registry_nodes(workspace: Workspace, registry: str) -> dg.Definitions:
             if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
                 yield check_result(key, check)
 
+    place = {URI: uri} if (uri := registry_place(workspace, registry)) else {}
     specs = [_registry_spec(workspace, registry, outcome), *map(_subject_spec, subjects)]
+    specs = [spec.merge_attributes(metadata=place) for spec in specs]
     return dg.Definitions(assets=specs, asset_checks=[stored_checks])
 
 
@@ -50,7 +55,7 @@ def reachable(failure: str | None) -> Check:
 def registry_checks(outcome: Json) -> list[Check]:
     _, accepted, quality = _REGISTRY_CHECKS
     refusals = "; ".join(f"{note['file']}: {note['message']}" for note in outcome["problems"])
-    issues = f"{outcome['issues']:,} issue(s) in {outcome['subjects_with_issues']:,} subject(s)"
+    issues = f"{counted(outcome['issues'], 'issue')} in {counted(outcome['subjects_with_issues'], 'subject')}"
     return [
         Check(accepted, not refusals, refusals or "no mapping file was refused"),
         Check(quality, not outcome["issues"], issues),
@@ -68,6 +73,7 @@ def subject_figures(subject: Dataset) -> dict[str, Any]:
         **{name: number for name, number in versions.items() if number is not None},
         "fields": len(subject.leaves),
         "personal_fields": sum(node.pii for node in subject.leaves),
+        **({nodes.REMOVED: True} if subject.get(nodes.REMOVED) else {}),
     }
 
 
@@ -77,9 +83,14 @@ def _stored(workspace: Workspace, registry: str) -> tuple[Json | None, Sequence[
         return None, []
     with workspace.store.reading() as catalog:
         outcome = catalog.outcome(registry, LINEAGE)
-        return outcome, list(catalog.datasets(registry).values()) if outcome and has_subject_nodes(
-            outcome
-        ) else []
+        if not outcome or not has_subject_nodes(outcome):
+            return outcome, []
+        return outcome, nodes.without_oldest_removed(catalog.datasets(registry, with_removed=True).values())
+
+
+def _subject_checks(subjects: Sequence[Dataset]) -> list[tuple[dg.AssetKey, Check]]:
+    live = (subject for subject in subjects if not subject.get(nodes.REMOVED))
+    return [(subject_key(subject), check) for subject in live for check in subject.checks]
 
 
 @guarded
@@ -91,12 +102,11 @@ def _checks_now(workspace: Workspace, registry: str) -> list[tuple[dg.AssetKey, 
     except CatalogError as error:
         own = [reachable(str(error))]
     own += registry_checks(outcome) if outcome else []
-    found = [(subject_key(subject), check) for subject in subjects for check in subject.checks]
-    return [(registry_key(registry), check) for check in own] + found
+    return [(registry_key(registry), check) for check in own] + _subject_checks(subjects)
 
 
 def _registry_spec(workspace: Workspace, registry: str, outcome: Json | None) -> dg.AssetSpec:
-    description = f"{outcome['subjects']:,} subjects." if outcome else "Not read yet."
+    description = f"{counted(outcome['subjects'], 'subject')}." if outcome else "Not read yet."
     if outcome and not has_subject_nodes(outcome):
         description += " Too many to draw: find them with `catalog-pipeline search`."
     return dg.AssetSpec(
@@ -122,15 +132,17 @@ def _subject_spec(subject: Dataset) -> dg.AssetSpec:
         for number, url in enumerate(subject.get("resources") or (), 1)
     }
     as_written = {name: value for name, value in (("owners", owners), ("tags", tags)) if value}
+    removed = {nodes.REMOVED: "true"} if subject.get(nodes.REMOVED) else {}
     return dg.AssetSpec(
         subject_key(subject),
         deps=[registry_key(subject.platform)],
-        description=subject.get("documentation") or None,
+        description=_REMOVED if removed else subject.get("documentation") or None,
         group_name=slug(subject.platform),
-        kinds={slug(subject.format)},
+        kinds={slug(subject.format), *removed},
         owners=list(dict.fromkeys(map(owner, owners))),
         tags={"pii": "true" if any(node.pii for node in subject.leaves) else "false"}
-        | {tag_text(key): tag_text(value) for key, value in tags.items()},
+        | {tag_text(key): tag_text(value) for key, value in tags.items()}
+        | removed,
         metadata={
             **nodes.console_link(subject),
             **subject_figures(subject),

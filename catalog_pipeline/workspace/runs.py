@@ -11,19 +11,22 @@ from catalog_pipeline.model.errors import ConfigError, StorageError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
-from catalog_pipeline.workspace.cataloging import CRAWL, DRIFT
-from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.cataloging import CRAWL
+from catalog_pipeline.workspace.drift import DRIFT
 from catalog_pipeline.workspace.events.pipelines import run_pipeline
 from catalog_pipeline.workspace.execution import check_execution
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key
 from catalog_pipeline.workspace.lineage.emitting import check_transport, deliver
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
+from catalog_pipeline.workspace.outcomes import masking_job
 from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.reports import dataset_json, subject_json
 from catalog_pipeline.workspace.workspace import Workspace
 
 PIPELINE = "pipeline"  # the job, among the outcomes
+
+_TARGET_PARTS = ("copies", "orphans", "pruned")
 
 
 def check_workspace(workspace: Workspace) -> list[Platform]:
@@ -63,7 +66,7 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
     """Calls `run`, which gives its failures, and reports what it stored."""
     started = datetime.now(UTC)
     targets: Json = {
-        name: {"path": str(workspace.target(name).root), "copies": []}
+        name: {"path": str(workspace.target(name).root), **{part: [] for part in _TARGET_PARTS}}
         for name in (workspace.config.masking.targets if _has_files(platforms) else ())
     }
     report: Json = {"datasets": [], "targets": targets, "registries": [], "problems": [], "warnings": []}
@@ -79,7 +82,7 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
             for name, target in targets.items():
                 if masking := catalog.outcome(platform.name, masking_job(name), since=started):
                     outcomes.append(masking)
-                    target["copies"] += masking["copies"]
+                    target.update({part: target[part] + masking[part] for part in _TARGET_PARTS})
             # Masking meets a broken file again; the crawl knew the cause.
             problems = {note["file"]: note for outcome in reversed(outcomes) for note in outcome["problems"]}
             report["problems"] += _located(platform, problems.values())

@@ -19,7 +19,7 @@ def tick(project, instance):
 
 
 def launch(project, instance, request):
-    job = build_definitions(project.workspace).resolve_job_def("discovery_and_masking")
+    job = build_definitions(project.workspace).resolve_job_def("partners_discovery_and_masking")
     options = {"tags": request.tags, "asset_selection": request.asset_selection, "raise_on_error": False}
     return job.execute_in_process(instance=instance, **options).success
 
@@ -35,6 +35,17 @@ def test_a_schedule_runs_its_own_source(project, instance):
     [request] = schedule.evaluate_tick(context).run_requests
     assert launch(project, instance, request)
     assert copies(project.masked) == ["people.csv"]
+
+
+def test_a_source_is_in_the_job_of_no_other_sources_schedule_or_sensor(project):
+    project.configure(sources={"partners": {"path": "in", "schedule": "0 6 * * *"}, "other": {"path": "in"}})
+    definitions = build_definitions(project.workspace)
+    for name, own in (
+        ("partners", definitions.schedules[0]),
+        ("other", definitions.resolve_sensor_def("other_files_arrived")),
+    ):
+        job = definitions.resolve_job_def(own.job_name)
+        assert {key.path[0] for key in job.asset_layer.executable_asset_keys} == {name}
 
 
 def test_a_wrong_cron_line_is_named(project):

@@ -135,4 +135,4 @@ def test_events_are_delivered_later_though_nothing_else_changes(project, daemon)
         assert "3 event(s) wait for the next try" in daemon.said
         receiver.status_for = lambda event: 201
         daemon.tick("openlineage_delivery")
-        assert (daemon.said, len(receiver.events)) == ("3 event(s) delivered", 3)
+        assert (daemon.said, len(receiver.events)) == ("3 events delivered", 3)

@@ -133,6 +133,7 @@ def test_rules_drift_and_masking_show_as_checks(project, instance):
         "unique_id": False,
         "required_plan": True,
         "schema_drift": False,
+        "up_to_date": True,
         "copies_verified": True,
         "no_new_fields": False,
         "no_stray_values": True,
@@ -158,19 +159,24 @@ def test_any_name_gives_a_valid_key_of_its_own(project):
 
 def test_a_node_stands_for_a_schema_when_there_are_too_many(project, monkeypatch):
     monkeypatch.setattr(nodes, "MOST_NODES", 1)
-    project.crawl({"crm/people.csv": PEOPLE, "crm/fees.csv": "fee\n1\n"})
-    specs = nodes.node_specs(project.platform, list(project.datasets().values()))
-    assert [(spec.key, spec.description) for spec in specs] == [
-        (key("partners/crm/crm"), "2 datasets, 1 with personal data."),
-        (key("partners/crm/test/crm_masked"), None),
-    ]
+    project.run({"crm/people.csv": PEOPLE, "crm/fees.csv": "fee\n1\n"})
+    found = graph(project)
+    assert {each: found.get(each).description for each in found.external_asset_keys} == {
+        key("partners/crm/crm"): "2 datasets, 1 with personal data.",
+        key("partners/crm/test/crm_masked"): "3 rows in 2 files, in the target `test`.",
+    }
 
 
 def test_definitions_load_without_touching_a_source(project):
     project.crawl({"people.csv": PEOPLE})
     shutil.rmtree(project.input)
     definitions = build_definitions(project.workspace)
-    assert [job.name for job in definitions.jobs] == ["discovery", "masking", "discovery_and_masking"]
+    assert [job.name for job in definitions.jobs] == [
+        "discovery",
+        "masking",
+        "discovery_and_masking",
+        "partners_discovery_and_masking",
+    ]
 
 
 def test_a_backfill_remakes_one_targets_stale_copies(project, instance):

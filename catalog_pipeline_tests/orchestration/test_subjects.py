@@ -98,7 +98,7 @@ def test_issues_and_undeclared_personal_fields_fail_checks_until_mended(project,
     assert (passed, ".owner is required but null" in message) == (False, True)
     passed, message = check(instance, ORDERS, "declared_pii")
     assert (passed, "email" in message) == (False, True)
-    assert check(instance, REGISTRY, "mapping_quality") == (False, "1 issue(s) in 1 subject(s)")
+    assert check(instance, REGISTRY, "mapping_quality") == (False, "1 issue in 1 subject")
 
     write(project.root, {"shop/orders.avsc": schema()})
     evaluate(project, instance)
@@ -120,6 +120,20 @@ def test_a_refused_mapping_and_a_missing_folder_show_on_the_registry(project, in
         False,
         ["team:sales"],
     )
+
+
+def test_a_removed_subject_is_marked_so(project, instance):
+    write(project.root, {"shop/refunds.avsc": schema()})
+    evaluate(project, instance)
+    (project.root / "shop" / "orders.avsc").unlink()
+    evaluate(project, instance)
+    found = node(project, ORDERS)
+    assert (found.tags["removed"], found.description[:8], found.check_keys) == ("true", "Removed:", set())
+    assert (
+        instance.get_latest_materialization_event(found.key).asset_materialization.metadata["removed"].value
+    )
+    assert node(project, REGISTRY).description == "1 subject."
+    assert node(project, REGISTRY).metadata["dagster/uri"] == str(project.root / "shop")
 
 
 def test_checks_can_be_executed_in_the_ui(project, instance):
@@ -153,6 +167,7 @@ def test_past_the_limit_the_registry_stands_for_its_subjects_and_none_is_read(pr
     write(project.root, {"shop/refunds.avsc": schema()})
     result = evaluate(project, instance)
     assert {event.asset_key.to_user_string() for event in result.get_asset_materialization_events()} == {
+        "registries/mappings",
         "registries/lineage",
         REGISTRY,
     }

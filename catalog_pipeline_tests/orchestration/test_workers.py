@@ -247,3 +247,13 @@ def test_a_run_with_no_worker_says_so_and_gives_up(cluster, redis, capsys, caplo
     result = run_command(capsys, "run")
     assert (result.code, "start one with `catalog-pipeline worker`" in result.err) == (1, True)
     assert "Waiting up to 1 s" in caplog.text
+
+
+def test_under_another_executor_the_steps_do_the_work_themselves(cluster):
+    prepare(cluster, "hosted", people("go", "go", "go"), workers=())
+    workspace = Workspace(cluster.root / "runner" / "catalog.yaml")
+    result = build_definitions(workspace).resolve_implicit_global_asset_job_def().execute_in_process()
+    assert not [event for event in result.get_step_success_events() if "_batch[" in event.step_key]
+    assert len(copies(cluster.root / "masked" / "hosted")) == 3
+    assert places_holding(EMAIL, cluster.root / "masked") == []
+    assert not cluster.spooled()

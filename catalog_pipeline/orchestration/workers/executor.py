@@ -5,9 +5,8 @@ Its own task would carry the sender's paths and Dagster settings through Redis, 
 every node, and wait for ever for a worker that was killed.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import lru_cache, partial
 from typing import Any
 
 import dagster as dg
@@ -21,35 +20,20 @@ from catalog_pipeline.model.errors import CatalogError, StoreError
 from catalog_pipeline.orchestration.guard import StepFailure, failure_message, guarded
 from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.instance import check_instance
-from catalog_pipeline.orchestration.spool import Spool
 from catalog_pipeline.orchestration.workers import steps
 from catalog_pipeline.orchestration.workers.broker import Broker, executor_options
 from catalog_pipeline.orchestration.workers.sending import Sender
-from catalog_pipeline.store.spool import SpoolRows
+from catalog_pipeline.orchestration.workers.spool import shared_spool
 from catalog_pipeline.workspace.copies import MASKING, masking_turn
-from catalog_pipeline.workspace.execution import broker_url, check_execution, shared_key
+from catalog_pipeline.workspace.execution import broker_url, check_execution
 from catalog_pipeline.workspace.lineage.file_runs import tell_failure
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 
-def spool_and_executor(workspace: Workspace) -> tuple[dg.IOManagerDefinition, dg.ExecutorDefinition]:
-    """Neither has any config, so no address or secret is stored with a run."""
-
-    @lru_cache(maxsize=8)  # each step asks anew, and those in the run's process share its `runs`
-    def spool_of(run_id: str) -> Spool:
-        rows, key = SpoolRows(workspace.store.database), shared_key(workspace).derive(f"spool {run_id}")
-        return Spool(key, partial(rows.write, run_id), partial(rows.read, run_id))
-
-    return (
-        dg.IOManagerDefinition(
-            guarded(lambda context: spool_of(context.run.run_id)),
-            description="Encrypted rows in the catalog's database, removed when the run ends.",
-        ),
-        dg.ExecutorDefinition(
-            "celery", executor_creation_fn=guarded(lambda _: WorkersExecutor(workspace, spool_of))
-        ),
-    )
+def workers_executor(workspace: Workspace) -> dg.ExecutorDefinition:
+    """Return the executor. It has no config, so no address or secret is stored with a run."""
+    return dg.ExecutorDefinition("celery", executor_creation_fn=guarded(lambda _: WorkersExecutor(workspace)))
 
 
 def execute_with_workers(
@@ -64,9 +48,9 @@ def execute_with_workers(
 class WorkersExecutor(CeleryExecutor):
     """Only batches go to workers. The other steps are light, or write to this machine."""
 
-    def __init__(self, workspace: Workspace, spool_of: Callable[[str], Spool]) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(**executor_options(broker_url(workspace)))
-        self._workspace, self._spool_of = workspace, spool_of
+        self._workspace = workspace
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         try:
@@ -107,6 +91,6 @@ class WorkersExecutor(CeleryExecutor):
     def _tell(self, run_id: str, tags: dict[str, str], failure: str) -> None:
         """A batch that failed ends the crawl or the maskings that it is part of."""
         platform = Platform(self._workspace, tags[steps.SOURCE_TAG])
-        for run in self._spool_of(run_id).runs.values():
+        for run in shared_spool(self._workspace, run_id).runs.values():
             if run.job.startswith(f"{platform.name}.{tags[steps.WORK_TAG]}"):
                 tell_failure(platform, run, failure)

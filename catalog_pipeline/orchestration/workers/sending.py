@@ -12,6 +12,7 @@ from dagster._core.execution.plan.objects import StepFailureData, UserFailureDat
 from dagster_celery.core_execution_loop import DELEGATE_MARKER
 
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.orchestration.locks import is_held
 from catalog_pipeline.orchestration.workers import steps
 from catalog_pipeline.orchestration.workers.broker import DONE, OUTAGES, WAITING, Broker
 from catalog_pipeline.workspace.execution import broker_url, fingerprint
@@ -116,7 +117,7 @@ class _Sent(_Result):
                 self._look_for_worker(state)
 
     def _look_for_worker(self, state: str) -> None:
-        if steps.is_held(self._sender.workspace.store, steps.step_lock(self._id)):
+        if is_held(self._sender.workspace.store, steps.step_lock(self._id)):
             self._sender.saw_worker()
         elif self._broker.state(self._id)[0] == state:  # or else it has just moved on
             self._deaths += state != WAITING

@@ -1,13 +1,12 @@
 """One step of a run, here or on a worker, and the locks that tell who is still at work."""
 
-from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import create_execution_plan, execute_plan_iterator
 
-from catalog_pipeline.model.errors import BusyError
+from catalog_pipeline.orchestration.locks import is_held
 from catalog_pipeline.store.catalog import Store
 from catalog_pipeline.store.spool import SpoolRows
 
@@ -35,13 +34,6 @@ def run_lock(run_id: str) -> str:
 
 def step_lock(task_id: str) -> str:
     return f"step {task_id}"
-
-
-def is_held(store: Store, lock: str) -> bool:
-    """A lock dies with its holder, so no timeout has to guess whether that is dead or slow."""
-    with suppress(BusyError), store.lock(lock, shared=True, wait=0):
-        return False
-    return True
 
 
 def sweep(store: Store) -> None:

@@ -18,6 +18,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.building import pipeline_definitions
 from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE
+from catalog_pipeline.orchestration.locks import is_held
 from catalog_pipeline.orchestration.workers import steps
 from catalog_pipeline.orchestration.workers.broker import DONE, QUEUE, STARTED, TASK, Broker
 from catalog_pipeline.workspace.execution import broker_url, difference, fingerprint
@@ -90,7 +91,7 @@ class Worker:
         return {"events": events}
 
     def _execute(self, order: Json) -> list[str]:
-        if not steps.is_held(self._store, steps.run_lock(order["run"])):
+        if not is_held(self._store, steps.run_lock(order["run"])):
             raise CatalogError("the run has ended or lost its database, or `store` names another one here")
         if order["fingerprint"] != self._fingerprint:
             self._load(Workspace(self._file))  # it may have been edited since

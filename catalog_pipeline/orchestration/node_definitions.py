@@ -1,0 +1,93 @@
+"""The nodes of datasets and copies, with their checks and the sensor that keeps them true between runs."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+
+from catalog_pipeline.model.datasets import Check
+from catalog_pipeline.orchestration.checks import COPY_CHECKS, check_result
+from catalog_pipeline.orchestration.copy_nodes import CopyNode
+from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.locks import is_held
+from catalog_pipeline.orchestration.names import slug
+from catalog_pipeline.orchestration.node_events import Node, node_events
+from catalog_pipeline.orchestration.nodes import DatasetNode, dataset_nodes
+from catalog_pipeline.orchestration.reloading import LOCATION, reload_soon
+from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader, unread_copy_nodes
+from catalog_pipeline.workspace.platforms import Platform
+
+_TICK_SECONDS = 30
+_REST = 10  # a look that takes long is followed by a pause of about so many times its length
+
+
+def node_definitions(
+    platforms: Sequence[Platform], originals: Sequence[DatasetNode], read_targets: bool
+) -> dg.Definitions:
+    read = TargetReader(PATIENCE_SECONDS).copy_nodes if read_targets else unread_copy_nodes
+    copies = [node for node in read(originals) if node.is_drawn]
+    nodes: list[Node] = [*originals, *copies]
+    specs = {platform: _check_specs(platform, originals, copies) for platform in platforms}
+    return dg.Definitions(
+        assets=[node.spec() for node in nodes],
+        asset_checks=[_stored_checks(platform, own) for platform, own in specs.items() if own],
+        sensors=[_node_sensor(platforms)] if platforms else [],
+    )
+
+
+def _check_specs(
+    platform: Platform, originals: Sequence[DatasetNode], copies: Sequence[CopyNode]
+) -> list[dg.AssetCheckSpec]:
+    names = [(node.key, slug(c.name)) for node in originals if node.platform is platform for c in node.checks]
+    names += [
+        (node.key, name) for node in copies if node.original.platform is platform for name in COPY_CHECKS
+    ]
+    return [dg.AssetCheckSpec(name, asset=key) for key, name in names]
+
+
+def _stored_checks(platform: Platform, specs: Sequence[dg.AssetCheckSpec]) -> dg.AssetChecksDefinition:
+    @guarded
+    def results() -> list[tuple[dg.AssetKey, Check]]:
+        nodes = _nodes_now([platform], TargetReader(patience=None))
+        return [(node.key, check) for node in nodes for check in node.checks]
+
+    @dg.multi_asset_check(name=f"{slug(platform.name)}__stored_checks", specs=specs, can_subset=True)
+    def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        for key, check in results():
+            if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
+                yield check_result(key, check)
+
+    return stored_checks
+
+
+def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:
+    workspace, reader, next_look = platforms[0].workspace, TargetReader(PATIENCE_SECONDS), 0.0
+
+    @dg.sensor(
+        name="datasets_or_copies_changed",
+        description="Updates the nodes of datasets and copies that change outside a run.",
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    @guarded
+    def changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        nonlocal next_look
+        if not workspace.has_store:
+            return dg.SensorResult(skip_reason="Nothing has been cataloged yet.")
+        if (started := time.monotonic()) < next_look:
+            return dg.SensorResult(skip_reason="The last look took long, so this tick is left out.")
+        idle = [each for each in platforms if not is_held(workspace.store, f"masking {each.name}")]
+        events = node_events(context.instance, _nodes_now(idle, reader), renewed={})
+        next_look = started + _REST * (time.monotonic() - started) - _TICK_SECONDS
+        if not events:
+            return dg.SensorResult(skip_reason="No dataset or copy has changed.")
+        origin = context.code_location_origin
+        reload_soon(workspace, origin.location_name if origin else LOCATION)
+        return dg.SensorResult(asset_events=events)
+
+    return changed
+
+
+def _nodes_now(platforms: Sequence[Platform], reader: TargetReader) -> list[Node]:
+    originals = [node for platform in platforms for node in dataset_nodes(platform)]
+    return [*originals, *reader.copy_nodes(originals)]
