@@ -193,6 +193,7 @@ class MaskingJob:
                 values=tally.values,
                 unfit=tally.unfit,
                 strays=tally.strays,
+                stray_kinds=sorted(tally.stray_kinds),
             )
         return Receipt(
             file=name,

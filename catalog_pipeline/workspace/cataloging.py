@@ -40,10 +40,12 @@ def commit(discovery: Discovery, record: Record, run: "Run | None") -> tuple[Jso
     """Store a crawl in one transaction. Gives its outcome, and the datasets that differ from before."""
     from catalog_pipeline.store.crawls import Crawls
     from catalog_pipeline.workspace.lineage.file_runs import end_crawl, start_run
+    from catalog_pipeline.workspace.schema_text_purge import purge_schema_text
 
     platform, crawl = discovery.platform, discovery.crawl
     discovery.warn_of_unused_settings()
     with platform.workspace.store.changing("crawler", f"crawl of {platform.name}") as catalog:
+        purge_schema_text(catalog)
         crawls = Crawls(catalog.connection, platform.name)
         is_newest = crawls.claim(record.number)
         stored = catalog.datasets(platform.name, with_removed=True)

@@ -6,11 +6,15 @@ from typing import Any
 
 from catalog_pipeline.crawl.schema_files import DESCRIBED
 from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.files.location import Location
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.remarks import is_remark
+from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.plugins.links import follow_references
+from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.plugins.pipeline import Step
 from catalog_pipeline.workspace.carrying import carry_over
 from catalog_pipeline.workspace.config.sources import unmatched
@@ -69,6 +73,7 @@ class Discovery:
     def conclude(self) -> None:
         """Whatever the plugins and their order, decisions stand and no metric shows a personal value."""
         for dataset in self.datasets:
+            _withhold_remarks(dataset)
             self.platform.settle(dataset, self.decisions_of(dataset))
             for file in () if self.platform.config.kafka else dataset.files:
                 if self.platform.names.show(file, dataset) != file:
@@ -94,6 +99,15 @@ class Discovery:
             listing = {file: listing[file] for file in dataset.files}
         own = {file: problems[file] for file in dataset.files if file in problems}
         return Crawl({dataset.key: dataset}, listing, own)
+
+
+def _withhold_remarks(dataset: Dataset) -> None:
+    """Screen the labels, which have done their part in classifying, and let no metric quote a comment."""
+    for path, node in dataset.fields.items():
+        if is_remark(path, node.repeated):
+            withhold_values(node)
+        if node.get("label"):
+            dataset.fields[path] = screened(node, SCREEN)
 
 
 def stored_decisions(platform: Platform) -> DecisionsOf:

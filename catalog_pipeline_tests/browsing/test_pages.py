@@ -52,11 +52,11 @@ def test_a_page_has_each_targets_mask_and_no_personal_value(project):
     assert vendor["columns"][1] == {"source": "email", "copy": "email", "action": "mask", "mask": "redact"}
 
 
-def test_a_review_outdates_the_copy_until_it_is_made_again(project):
+def test_a_withdrawn_copy_is_missing_until_it_is_made_again(project):
     project.run({"people.csv": PEOPLE})
     project.command("review", "set", "people", "plan", "--pii", "--by", "maria")
     shown = page(project)
-    assert (shown["copies"][0]["state"], shown["copies"][0]["columns"][2]["action"]) == ("outdated", "mask")
+    assert (shown["copies"][0]["state"], shown["copies"][0]["columns"][2]["action"]) == ("missing", "mask")
     assert fields(shown)["plan"]["decided"]["pii"].startswith("set by maria")
     assert "plus" not in json.dumps(shown)
     project.mask()
@@ -64,6 +64,19 @@ def test_a_review_outdates_the_copy_until_it_is_made_again(project):
         "current",
         2,
     )
+
+
+def test_a_page_tells_what_the_copy_holds_and_not_what_the_configuration_wants(project):
+    project.run({"people.csv": PEOPLE})
+    project.configure(
+        masking={"targets": {"test": {"path": "masked", "fields": {"people": {"plan": "redact"}}}}}
+    )
+    shown = page(project)
+    [copy] = shown["copies"]
+    assert (copy["state"], copy["exposed"], copy["columns"][2]["action"]) == ("outdated", 1, "check")
+    assert fields(shown)["plan"]["exposed_in"] == ["test"]
+    (project.masked / "people.csv").unlink()
+    assert (page(project)["copies"][0]["records"], overview(project)["masked"][0]["files"]) == (0, 0)
 
 
 def test_fields_stand_under_their_record(project):

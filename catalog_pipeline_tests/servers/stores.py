@@ -38,6 +38,11 @@ class Bucket:
         for name, content in files.items():
             self.put(name, content if isinstance(content, bytes) else content.encode())
 
+    def rename(self, old, new):
+        """An object store has no rename, so its clients write the bytes again."""
+        self.put(new, self.read(old))
+        self.delete(old)
+
     def copies(self, folder):
         inside = (name.removeprefix(f"{folder}/") for name in self.names() if name.startswith(f"{folder}/"))
         return sorted(name for name in inside if not name.startswith("_receipts/"))
@@ -62,6 +67,9 @@ class S3(Bucket):
 
     def put(self, name, data):
         self.client.put_object(Bucket=self.name, Key=name, Body=data)
+
+    def delete(self, name):
+        self.client.delete_object(Bucket=self.name, Key=name)
 
     def read(self, name):
         return self.client.get_object(Bucket=self.name, Key=name)["Body"].read()
@@ -88,6 +96,9 @@ class Azure(Bucket):
     def put(self, name, data):
         self.client.upload_blob(name, data, overwrite=True)
 
+    def delete(self, name):
+        self.client.delete_blob(name)
+
     def read(self, name):
         return self.client.download_blob(name).readall()
 
@@ -113,6 +124,9 @@ class Gcs(Bucket):
 
     def put(self, name, data):
         self.client.blob(name).upload_from_string(data, "application/octet-stream")
+
+    def delete(self, name):
+        self.client.blob(name).delete()
 
     def read(self, name):
         return self.client.blob(name).download_as_bytes()
@@ -148,6 +162,9 @@ class Sftp(Bucket):
 
     def put(self, name, data):
         write(self.folder, {name: data})
+
+    def rename(self, old, new):
+        (self.folder / old).rename(self.folder / new)
 
     def read(self, name):
         return (self.folder / name).read_bytes()

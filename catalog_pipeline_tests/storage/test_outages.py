@@ -224,7 +224,7 @@ def test_a_target_that_is_away_keeps_no_exposed_copy_in_another(sftp, project):
     sftp.relay.go_away()
     result = project.command("review", "set", "people", "plan", "--pii")
     assert (result.code, copies(project.masked)) == (1, [])
-    assert "stay until the next run" in " ".join(result.err.split())
+    assert "from the target far is pending" in " ".join(result.err.split())
 
     sftp.relay.mend()
     project.crawl()

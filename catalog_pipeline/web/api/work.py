@@ -10,6 +10,7 @@ from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Body, Filled, Paging, Text
 from catalog_pipeline.workspace.access import changes, discoveries
 from catalog_pipeline.workspace.access.principal import Action
+from catalog_pipeline.workspace.browsing.dataset_shapes import PendingWithdrawal
 from catalog_pipeline.workspace.browsing.shapes import Page
 
 router = guarded_router("/api/v1", "Reviews and discoveries")
@@ -42,11 +43,21 @@ class Reversion(Body):
     version: int
 
 
+class Place(BaseModel):
+    dataset: str
+    field: str
+
+
 class Correction(BaseModel):
     dataset: str
     version: int
     is_new_version: bool
     withdrawn: int = Field(description="Copies that held a field in the clear.")
+    pending: list[PendingWithdrawal] = Field(
+        description="Targets that could not be reached to withdraw copies."
+    )
+    followed: list[Place] = Field(description="Linked keys and references, which are masked alike.")
+    obstacles: list[str] = Field(description="What keeps the decision from its full effect.")
 
 
 class Corrections(BaseModel):

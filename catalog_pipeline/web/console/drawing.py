@@ -15,7 +15,7 @@ _ACTIONS = {
     "examine": ("not yet examined", "warn"),
     "hold": ("held back", "warn"),
 }
-_STATES = {"current": "good", "outdated": "warn", "missing": "warn"}
+_STATES = {"current": "good", "outdated": "warn", "missing": "warn", "unknown": "warn"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,10 @@ def draw_copies(dataset: DatasetPage) -> list[Fan]:
     for copy in dataset["copies"]:
         masked = sum(column["action"] == "mask" for column in copy["columns"])
         end = Node(copy["target"], copy["state"], _STATES[copy["state"]])
-        branches.append(Branch(f"{masked:,} masked", "good" * bool(masked), end))
+        if copy["files"]:
+            branches.append(Branch(f"{masked:,} masked", "good" * bool(masked), end))
+        else:
+            branches.append(Branch(f"{masked:,} to mask", "", end))
     return [Fan(Node(dataset["summary"]["name"], counted(dataset["summary"]["fields"], "column")), branches)]
 
 
@@ -75,9 +78,9 @@ def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool)
         return "all targets" if len(names) == len(copies) > 1 else ", ".join(names)
 
     fans, id = [], dataset["summary"]["id"]
-    for node in dataset["fields"]:
+    for node in (*dataset["fields"], *dataset["dropped_fields"]):
         ways = targets[node["path"]].items()
-        unmasked = "warn" if node["pii"] else ""  # so that it is never folded away
+        unmasked = "warn" if node["pii"] or node["exposed_in"] else ""  # so that it is never folded away
         branches = [
             Branch(how, tone or unmasked, Node(path, named(names))) for (how, tone, path), names in ways
         ]
@@ -86,7 +89,7 @@ def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool)
             fans.append(
                 Fan(Node(node["path"], note, "pii" * node["pii"], dataset_link(id, node["path"])), branches)
             )
-    if copies and (folded := dataset["summary"]["fields"] - len(fans)):
+    if copies and (folded := sum(map(bool, targets.values())) - len(fans)):
         rest = counted(folded, "other column" if fans else "column")
         end = Node(rest, named([copy["target"] for copy in copies]))
         fans.append(Fan(Node(rest), [Branch("copied", "", end)]))

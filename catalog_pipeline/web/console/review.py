@@ -16,6 +16,8 @@ from catalog_pipeline.web.console.visits import SignedIn, Visit
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.access import changes
 from catalog_pipeline.workspace.access.principal import Action
+from catalog_pipeline.workspace.browsing.copies import source_withdrawals
+from catalog_pipeline.workspace.withdrawal import Pending
 
 router = APIRouter()
 
@@ -33,7 +35,10 @@ def queue(visit: Visit, why: str = "", dataset: str = "", page: PageNumber = 1) 
     if page > 1 and not found["items"]:  # the last page has just been dealt with
         return queue(visit, why, dataset)
     reasons = browsing.filters(visit.workspace, platforms)["reasons"]
-    return visit.page("review.html", section="review", found=found, reasons=reasons, chosen=chosen)
+    pending = source_withdrawals(visit.workspace, platforms)
+    return visit.page(
+        "review.html", section="review", found=found, reasons=reasons, chosen=chosen, withdrawals=pending
+    )
 
 
 @router.post("/review")
@@ -46,6 +51,16 @@ def decide(visit: Visit) -> Response:
     except ConfigError as error:
         return visit.redirect(back, Notice(f"Nothing was changed: {error}.", "bad"))
     return visit.redirect(back, _outcome(visit, sum(map(len, fields.values())), results))
+
+
+@router.post("/withdrawals")
+def retry_withdrawal(visit: Visit) -> Response:
+    done = changes.retry_withdrawal(visit.workspace, visit.principal, visit.text("source"))
+    if done.pending:
+        notice = Notice("The withdrawal is still pending.", "warn")
+    else:
+        notice = Notice(f"The withdrawal is done: {counted(len(done.withdrawn), 'copy', 'copies')} removed.")
+    return visit.redirect(visit.text("back") or "/", notice)
 
 
 def _picked(visit: SignedIn) -> dict[str, list[str]]:
@@ -90,11 +105,17 @@ def _outcome(visit: SignedIn, count: int, results: list[Json]) -> Notice:
     changed = [result["dataset"].partition("/")[0] for result in results if result["is_new_version"]]
     versions = counted(len(changed), "new version") if changed else "no new version"
     said = [f"{_DONE[visit.text('action')]} {counted(count, 'field')} in {place}: {versions}"]
+    if followed := [f"{each['field']} of {each['dataset']}" for r in results for each in r["followed"]]:
+        said.append(
+            f"so that the copies still join, these are masked alike: {', '.join(dict.fromkeys(followed))}"
+        )
     if withdrawn := sum(result["withdrawn"] for result in results):
         said.append(f"withdrew {counted(withdrawn, 'copy', 'copies')} that held values in the clear")
     sources = visit.workspace.config.sources
     copied = sorted({name for name in changed if name in sources and not sources[name].kafka})
     if copied:
         said.append("the masked copies follow at the next masking")
-    to_mask = tuple(name for name in copied if visit.can_run(name))
-    return Notice(" ".join(map(sentence, said)), to_mask=to_mask)
+    trouble = [str(Pending(**each)) for result in results for each in result["pending"]]
+    trouble += [f"but {obstacle}" for result in results for obstacle in result["obstacles"]]
+    text = " ".join(map(sentence, [*said, *dict.fromkeys(trouble)]))
+    return Notice(text, "warn" if trouble else "good", to_mask=tuple(filter(visit.can_run, copied)))

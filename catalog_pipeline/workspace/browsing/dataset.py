@@ -1,18 +1,19 @@
 """All that is known of one dataset, which is named by its exact id."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import cast
 
 from catalog_pipeline.lineage.file_events import Folder, version_event
+from catalog_pipeline.masking.receipts import IN_THE_CLEAR
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.paths import parse_path, show_path
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Catalog
-from catalog_pipeline.store.overview import OutcomeParts, Summaries
+from catalog_pipeline.store.overview import Summaries
 from catalog_pipeline.workspace.access.errors import NotFoundError
 from catalog_pipeline.workspace.browsing import shapes
+from catalog_pipeline.workspace.browsing.copies import dataset_copy, source_withdrawals
 from catalog_pipeline.workspace.browsing.dataset_shapes import Copy, DatasetPage, FieldNode
 from catalog_pipeline.workspace.browsing.describing import (
     facts,
@@ -23,7 +24,6 @@ from catalog_pipeline.workspace.browsing.describing import (
     summary,
 )
 from catalog_pipeline.workspace.browsing.indexing import indexed
-from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.lineage.file_runs import source_folder
 from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
 from catalog_pipeline.workspace.platforms import Platform
@@ -33,6 +33,8 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 _FILES_SHOWN = 100
 _REFERRING_SHOWN = 200  # datasets
+
+_Plans = dict[str, dict[str, shapes.Treatment]]  # by target, then by the shown path of a leaf
 
 
 def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
@@ -49,8 +51,9 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> D
         dataset = find(catalog, platforms, id)
         changed_at = catalog.changed_at(dataset)
         referring = Summaries(catalog.connection, sources).referring_to(id, _REFERRING_SHOWN)
-        plans = _plans(workspace, dataset)
-        copies = [_copy(catalog, dataset, changed_at, target, plan) for target, plan in plans.items()]
+    platform = _platform_with_copies(workspace, dataset)
+    plans = _plans(platform, dataset)
+    copies = [dataset_copy(platform, dataset, *each) for each in plans.items()] if platform else []
     own = mapped(dataset)
     return {
         "summary": summary(dataset),
@@ -69,8 +72,10 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> D
         "custom_tags": own.get("custom_tags", {}),
         "checks": [{"name": c.name, "passed": c.passed, "message": c.message} for c in dataset.checks],
         "issues": issues_of(dataset),
-        "fields": [_node(dataset, node, plans) for node in _in_tree_order(dataset)],
+        "fields": _nodes(dataset, _in_tree_order(dataset), plans, copies),
+        "dropped_fields": _dropped_fields(platform, dataset, copies) if platform else [],
         "copies": copies,
+        "withdrawals": source_withdrawals(workspace, sources),
         "references": references_of(dataset),
         "referenced_by": [
             link for each in referring for link in each["references"] if link["to_dataset"] == id
@@ -91,41 +96,31 @@ def openlineage(workspace: Workspace, platforms: Collection[str], id: str) -> sh
     return cast(shapes.LineageDataset, version_event(folder, dataset, changed_at)["dataset"])
 
 
-def _plans(workspace: Workspace, dataset: Dataset) -> dict[str, dict[str, shapes.Treatment]]:
-    """By target, then by the shown path of a leaf. Only files have copies."""
-    source = workspace.config.sources.get(dataset.platform)
-    if source is None or source.kafka or isinstance(dataset, SubjectDataset):
+def _platform_with_copies(workspace: Workspace, dataset: Dataset) -> Platform | None:
+    has_files = dataset.platform in workspace.config.sources and not isinstance(dataset, SubjectDataset)
+    return Platform(workspace, dataset.platform) if has_files else None
+
+
+def _plans(platform: Platform | None, dataset: Dataset) -> _Plans:
+    if platform is None:
         return {}
-    platform = Platform(workspace, dataset.platform)
     return {
         target: {
             step["path"]: {"action": step["action"], "mask": step["mask"], "reason": step["reason"]}
             for step in Recipient.named(platform, target).plan(dataset)
         }
-        for target in workspace.config.masking.targets
+        for target in platform.copy_targets
     }
 
 
-def _copy(
-    catalog: Catalog, dataset: Dataset, changed_at: datetime, target: str, plan: dict[str, shapes.Treatment]
-) -> Copy:
-    parts, job = OutcomeParts(catalog.connection), masking_job(target)
-    at = parts.times(dataset.platform).get(job)
-    made = parts.get(dataset.platform, job, dataset.key, at)
-    is_current = at is not None and at >= changed_at
-    return {
-        "target": target,
-        "state": "missing" if not made.get("files") else "current" if is_current else "outdated",
-        "at": moment(at) if at and made else None,
-        "why_not": made.get("why_not"),
-        "files": made.get("files", 0),
-        "failed": made.get("failed", 0),
-        "records": made.get("records", 0),
-        "columns": [
-            {"source": path, "copy": path, "action": how["action"], "mask": how["mask"]}
-            for path, how in plan.items()
-        ],
-    }
+def _dropped_fields(platform: Platform, dataset: Dataset, copies: list[Copy]) -> list[FieldNode]:
+    """Return the columns that copies have and the dataset has lost, each with what people decided since."""
+    in_copies = dict.fromkeys(parse_path(edge["source"]) for copy in copies for edge in copy["columns"])
+    if not (dropped := [path for path in in_copies if path not in dataset.fields]):
+        return []
+    with platform.workspace.store.reading() as catalog:
+        extended = platform.with_fields(dataset, dropped, catalog.decisions().get(dataset.key, ()))
+    return _nodes(extended, [extended.fields[path] for path in dropped], _plans(platform, extended), copies)
 
 
 def _in_tree_order(dataset: Dataset) -> list[Field]:
@@ -137,8 +132,20 @@ def _in_tree_order(dataset: Dataset) -> list[Field]:
     )
 
 
-def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treatment]]) -> FieldNode:
+def _nodes(dataset: Dataset, nodes: list[Field], plans: _Plans, copies: list[Copy]) -> list[FieldNode]:
+    in_the_clear = {
+        (copy["target"], edge["source"])
+        for copy in copies
+        for edge in copy["columns"]
+        if copy["exposed"] and edge["action"] in IN_THE_CLEAR
+    }
+    return [_node(dataset, node, plans, in_the_clear) for node in nodes]
+
+
+def _node(dataset: Dataset, node: Field, plans: _Plans, in_the_clear: set[tuple[str, str]]) -> FieldNode:
     path, description = show_path(node.path), node.get("description")
+    masks = {target: plan[path] for target, plan in plans.items() if path in plan}
+    hiding = (target for target, how in masks.items() if how["action"] in ("mask", "hold"))
     return {
         **facts(node),
         "name": node.path[-1],
@@ -146,5 +153,6 @@ def _node(dataset: Dataset, node: Field, plans: dict[str, dict[str, shapes.Treat
         "is_leaf": node.is_leaf,
         "description": str(description) if description else None,
         "tags": node.get("tags", {}) if isinstance(dataset, SubjectDataset) else {},
-        "masks": {target: plan[path] for target, plan in plans.items() if path in plan},
+        "masks": masks,
+        "exposed_in": [target for target in hiding if (target, path) in in_the_clear],
     }

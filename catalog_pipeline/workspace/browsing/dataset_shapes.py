@@ -20,7 +20,8 @@ class FieldNode(FieldFacts):
     is_leaf: bool
     description: str | None
     tags: dict[str, str]
-    masks: dict[str, Treatment]  # by target
+    masks: dict[str, Treatment]  # by target, as they would be made today
+    exposed_in: list[str]  # the targets whose copies hold it in the clear, though it must be masked
 
 
 class ColumnEdge(TypedDict):
@@ -31,14 +32,37 @@ class ColumnEdge(TypedDict):
 
 
 class Copy(TypedDict):
+    """A dataset's copies in one target."""
+
     target: str
-    state: Literal["current", "outdated", "missing"]  # outdated: the dataset has changed since
-    at: str | None
+    # Outdated: a file has no copy, or one that would now be masked otherwise. Unknown: see `error`.
+    state: Literal["current", "outdated", "missing", "unknown"]
+    error: str | None  # why the target cannot be read
+    at: str | None  # when the newest copy was written
     why_not: str | None
     files: int
     failed: int
     records: int
-    columns: list[ColumnEdge]  # by today's verdicts and masks
+    stale: int  # copies that would now be masked otherwise
+    exposed: int  # those of them that hold in the clear what must now be masked
+    orphans: list[str]  # the first of the copies whose originals are gone
+    orphan_count: int
+    columns: list[ColumnEdge]  # as the copies hold them; with no copy, as they would be made today
+
+
+class PendingWithdrawal(TypedDict):
+    source: str
+    target: str
+    since: str
+    cause: str
+
+
+class Orphans(TypedDict):
+    """A dataset's copies whose originals are gone."""
+
+    dataset: str
+    files: list[str]  # the first of them
+    count: int
 
 
 class CheckResult(TypedDict):
@@ -65,7 +89,9 @@ class DatasetPage(TypedDict):
     checks: list[CheckResult]
     issues: list[Issue]
     fields: list[FieldNode]
+    dropped_fields: list[FieldNode]  # those that only older copies have
     copies: list[Copy]  # one for each target
+    withdrawals: list[PendingWithdrawal]
     references: list[Reference]
     referenced_by: list[Reference]  # from the first 200 datasets
 
@@ -88,16 +114,18 @@ class Source(Totals):
 class Masked(TypedDict):
     source: str
     target: str
+    error: str | None  # why the target cannot be read
     at: str | None  # None if it has not run
     datasets: int
     files: int
     records: int
     masked_fields: int
     failed: int
+    orphans: list[Orphans]
 
 
 class Failure(TypedDict):
-    kind: Literal["check", "quality", "run", "file", "copy", "registry", "mapping", "pipeline"]
+    kind: Literal["check", "quality", "run", "file", "copy", "withdrawal", "registry", "mapping", "pipeline"]
     source: str  # or the pipeline
     dataset: str | None
     place: str  # the check, mapping, job, file or target
@@ -110,6 +138,7 @@ class Overview(TypedDict):
     classifications: list[Count]  # of the personal fields, the most frequent first
     datasets: list[DatasetSummary]  # those with the most personal fields
     masked: list[Masked]
+    withdrawals: list[PendingWithdrawal]
     review: list[Count]  # by reason
     failures: list[Failure]  # the first few of each kind
     failure_count: int
