@@ -181,21 +181,45 @@ def list_pipelines(as_json: AsJson = False, config: Config = None) -> None:
         print_table(keys, rows)
 
 
-@pipelines.command("run", epilog=examples("pipelines run large_orders"))
+@pipelines.command(
+    "run",
+    epilog=examples(
+        "pipelines run large_orders",
+        "pipelines run to_kafka --resend",
+        "pipelines run to_kafka --resend-file 'orders-2026-03-*.csv'",
+    ),
+)
 def run(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A key under `pipelines` in catalog.yaml.")],
+    resend: Annotated[
+        bool, typer.Option("--resend", help="Send all files to the topic, also those that were sent before.")
+    ] = False,
+    resend_files: Annotated[
+        list[str] | None, _option("PATTERN", "Send these files again; may be repeated.", "--resend-file")
+    ] = None,
+    reject_unusable: Annotated[
+        bool,
+        typer.Option(
+            "--reject-unusable", help="Make dead letters of messages whose schema is unknown or broken."
+        ),
+    ] = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Read all of a pipeline's files and replace its outputs, or read what is new in its topic."""
-    from catalog_pipeline.workspace.events.pipelines import run_pipeline
+    """Run a pipeline. A topic gets only what is new; an output file is made anew from all input files."""
+    from catalog_pipeline.workspace.events.pipelines import ALL_FILES, run_pipeline
 
+    patterns = [ALL_FILES] if resend else resend_files or []
     with progress_bar() as progress:
-        report = run_pipeline(open_workspace(config), name, progress)
+        report = run_pipeline(open_workspace(config), name, progress, patterns, reject_unusable)
+    if report.get("already_sent") and not as_json:
+        say(f"Skipped {report['already_sent']:,} file(s) that were sent before; --resend sends them again")
     if report["output"] and not as_json:
         _print_written(report)
     if report["statistics"] and not as_json:
         say(f"Wrote their statistics to {report['statistics']['file']}")
+    if report["dead_letters"] and not report["rejected"]:
+        warn(f"warning: dead letters of earlier runs are in {report['dead_letters']}, unmasked")
     _finish(report, as_json)
 
 

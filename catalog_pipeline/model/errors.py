@@ -28,6 +28,10 @@ class ChangedError(InputError):
         super().__init__(message, transient=True)
 
 
+class UnusableSchemaError(InputError):
+    """A schema cannot be used. The data is not at fault, so a pipeline stops and turns none of it away."""
+
+
 class StorageError(InputError, OSError):
     """A remote store is away or refuses. That says nothing about its files, so nothing is removed for it."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 import dagster as dg
 from wcmatch import glob
@@ -11,16 +12,19 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.automation import cron_schedule
-from catalog_pipeline.orchestration.checks import check_result
+from catalog_pipeline.orchestration.checks import check_result, files_check
 from catalog_pipeline.orchestration.events import log_notes
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import dataset_key, pipeline_key, slug
+from catalog_pipeline.orchestration.spool import SPOOL
+from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.sources import SourceConfig
+from catalog_pipeline.workspace.events.pipelines import ALL_FILES, record_pipeline
 from catalog_pipeline.workspace.events.running import COUNTS
-from catalog_pipeline.workspace.runs import record_pipeline
 from catalog_pipeline.workspace.workspace import Workspace
 
 PIPELINES = "pipelines"
+RESEND_TAG = "catalog_pipeline/resend"  # "true" sends all files to their topic again; a pattern, some
 
 _NO_DEAD_LETTERS, _FILES_READ = "no_dead_letters", "all_files_read"
 
@@ -31,27 +35,29 @@ def pipeline_assets(workspace: Workspace, progress: Progress, datasets: Sequence
         return dg.Definitions()
     feeders = _feeders(workspace)
     keys = {name: pipeline_key(name, "output") for name in pipelines}
-    job = dg.define_asset_job(
-        PIPELINES,
-        list(keys.values()),
-        description="Runs the pipelines of events.",
-        executor_def=dg.in_process_executor,
-    )
+    job = _job(PIPELINES, list(keys.values()), "Runs the pipelines of events.")
     inputs = [_input(workspace, name, datasets) for name in pipelines if not feeders[name]]
     return dg.Definitions(
         assets=[*inputs, *(_output(workspace, name, feeders[name], progress) for name in pipelines)],
         jobs=[job],
-        schedules=[
-            cron_schedule(PIPELINES, name, config, job, dg.RunRequest(asset_selection=[keys[name]]))
-            for name, config in pipelines.items()
-            if config.schedule
-        ],
+        schedules=[_schedule(name, config) for name, config in pipelines.items() if config.schedule],
     )
+
+
+def _job(name: str, keys: list[dg.AssetKey], description: str) -> Any:
+    return dg.define_asset_job(name, keys, description=description, executor_def=dg.in_process_executor)
+
+
+def _schedule(name: str, config: PipelineConfig) -> dg.ScheduleDefinition:
+    """Return a schedule with a job of its own, as Dagster lists a schedule on every asset of its job."""
+    keys = [pipeline_key(name, "output")]
+    job = _job(f"{slug(name)}_events", keys, f"Runs the pipeline {name}.")
+    return cron_schedule(PIPELINES, name, config, job, dg.RunRequest(asset_selection=keys))
 
 
 def _input(workspace: Workspace, name: str, datasets: Sequence[Dataset]) -> dg.AssetSpec:
     """Of a pipeline that no other feeds. It stands below the cataloged datasets whose files it reads."""
-    reads = _matcher(workspace, name)
+    reads, place = _matcher(workspace, name), workspace.config.pipelines[name].input.place
     folders = {platform: _folder(workspace, source) for platform, source in workspace.config.sources.items()}
     read = [
         each for each in datasets if any(reads(f"{folders[each.platform]}/{file}") for file in each.files)
@@ -61,7 +67,7 @@ def _input(workspace: Workspace, name: str, datasets: Sequence[Dataset]) -> dg.A
         deps=map(dataset_key, read),
         description=f"The events that {name} reads.",
         group_name=slug(name),
-        metadata={"from": workspace.config.pipelines[name].input.place},
+        metadata={"from": place, "dagster/uri": workspace.path_or_url(place)},
     )
 
 
@@ -69,6 +75,7 @@ def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progr
     config, key = workspace.config.pipelines[name], pipeline_key(name, "output")
     settings = {
         "to": config.output and config.output.place,
+        "dagster/uri": config.output and workspace.path_or_url(config.output.place),
         "statistics": config.statistics and config.statistics.path,
         "transforms": ", ".join(next(iter(transform)) for transform in config.transforms),
     }
@@ -79,27 +86,34 @@ def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progr
         description=f"The events that {name} lets through.",
         group_name=slug(name),
         metadata={setting: value for setting, value in settings.items() if value},
+        io_manager_key=SPOOL,
         check_specs=[dg.AssetCheckSpec(check, asset=key) for check in (_NO_DEAD_LETTERS, _FILES_READ)],
     )
     def output(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
-        outcome = guarded(record_pipeline)(workspace, name, progress)
+        resend = _resend_patterns(context.run.tags.get(RESEND_TAG, ""))
+        outcome = guarded(record_pipeline)(workspace, name, progress, resend)
         log_notes(context.op_execution_context, outcome)
         yield dg.MaterializeResult(
-            metadata={count: outcome[count] for count in COUNTS},
+            metadata={count: outcome[count] for count in (*COUNTS, "already_sent") if count in outcome},
             check_results=[check_result(key, check) for check in _checks(outcome)],
         )
 
     return output
 
 
+def _resend_patterns(tag: str) -> list[str]:
+    return {"": [], "false": [], "true": [ALL_FILES]}.get(tag.lower(), [tag])
+
+
 def _checks(outcome: Json) -> list[Check]:
+    """Return the checks of a run. Dead letters fail theirs for as long as their file is there."""
     causes = [": ".join(filter(None, (each["field"], each["reason"]))) for each in outcome["reasons"]]
+    if outcome["dead_letters"] and not outcome["rejected"]:
+        causes.append(f"those of earlier runs are still in {outcome['dead_letters']}")
     letters = "; ".join([f"dead letters: {outcome['rejected']:,}", *causes])
     return [
-        Check(_NO_DEAD_LETTERS, not outcome["rejected"], letters),
-        Check(
-            _FILES_READ, not outcome["problems"], f"files not read to their end: {len(outcome['problems']):,}"
-        ),
+        Check(_NO_DEAD_LETTERS, not (outcome["rejected"] or outcome["dead_letters"]), letters),
+        files_check(_FILES_READ, outcome["problems"], "every input was read to its end"),
     ]
 
 

@@ -49,6 +49,10 @@ class _Created:
     id: int
 
 
+class NoSuchSchemaError(InputError):
+    """The registry has no schema of the id that was asked for."""
+
+
 class Latest(NamedTuple):
     id: int
     version: int
@@ -104,7 +108,7 @@ class ConfluentRegistry(PolledRegistry):
             except RefusedError as error:
                 # A registry without GUIDs does not know the path at all.
                 if error.code == _NO_SCHEMA or (error.status == 404 and isinstance(id, UUID)):
-                    raise InputError("the registry has no schema of this id") from None
+                    raise NoSuchSchemaError("the registry has no schema of this id") from None
                 raise
             self._schemas[context, id] = resolve(found, context, self._referenced)
         return self._schemas[context, id]

@@ -83,7 +83,7 @@ class Records:
             return found
 
     def _decoded(self, decoder: Decoder, message: Message, payload: bytes) -> Any:
-        writer, value = decoder.decode(payload, message.headers)
+        writer, value, _ = decoder.decode(payload, message.headers)
         self._writers[writer] = decoder
         return value
 

@@ -1,9 +1,11 @@
 """Topics as the input and output of named pipelines."""
 
 import base64
+import io
 import json
 from unittest import mock
 
+import fastavro
 import pyarrow.parquet as pq
 import pytest
 from confluent_kafka import KafkaError
@@ -51,7 +53,8 @@ def send(kafka, *numbers, **options):
 
 
 def run(kafka, output="out/orders.jsonl", input=(), settings=(), **pipeline):
-    input = input if isinstance(input, str) else {"kafka": "main", "topic": "orders", **dict(input)}
+    if not (isinstance(input, str) or "path" in input):
+        input = {"kafka": "main", "topic": "orders", **dict(input)}
     kafka.configure(pipelines={"flow": {"input": input, "output": output, **pipeline}}, **dict(settings))
     return run_pipeline(kafka.project.workspace, "flow")
 
@@ -132,6 +135,24 @@ def test_a_later_run_writes_the_same_protobuf_message(kafka):
         kafka.send("orders", order(n=number), serializer=ProtobufSerializer(order, kafka.registry), key="k")
         run(kafka, TO_TOPIC, where="n > 0")
     assert kafka.values("out", ProtobufDeserializer(order)) == [order(n=1), order(n=2)]
+
+
+@pytest.mark.parametrize("input", ["topic", "file"])
+def test_a_branch_of_a_union_does_not_become_its_look_alike(kafka, project, input):
+    schema = record("Entry", move=[record("Deposit", n="int"), record("Withdrawal", n="int")])
+    events = [{"move": ("Withdrawal", {"n": 1})}, {"move": ("Deposit", {"n": 2})}]
+    if input == "topic":
+        head = b"\0" + kafka.server.register("orders-value", schema).to_bytes(4)
+        kafka.send("orders", head + b"\2\2", head + b"\0\4")
+    else:
+        fastavro.writer(file := io.BytesIO(), schema, events)
+        project.write({"a.avro": file.getvalue()})
+    topic = {"kafka": "main", "topic": "orders"}
+    run(kafka, TO_TOPIC, topic if input == "topic" else "in/*")
+    assert sorted(message.value()[5:] for message in kafka.messages("out")) == [b"\0\4", b"\2\2"]
+    written = run(kafka, "out/moves.avro", topic | {"group": "other"} if input == "topic" else "in/*")
+    with (project.root / written["output"]["file"]).open("rb") as stream:
+        assert list(fastavro.reader(stream, return_record_name=True)) == events
 
 
 def test_a_schema_is_given_where_there_is_no_registry(kafka, project):

@@ -66,7 +66,9 @@ def statistics(
 
 
 @contextmanager
-def reports_to(file: AnyPath | None, held: list[Report]) -> Iterator[Callable[[Report], None]]:
+def reports_to(
+    file: AnyPath | None, held: list[Report], append: bool = False
+) -> Iterator[Callable[[Report], None]]:
     def hold(report: Report) -> None:
         if len(held) * len(report["fields"]) > MAX_HELD_FIELDS:
             raise ConfigError("there are too many reports to hold: give --out, or a longer step")
@@ -75,5 +77,5 @@ def reports_to(file: AnyPath | None, held: list[Report]) -> Iterator[Callable[[R
     if file is None:
         yield hold
         return
-    with published(file) as temporary, temporary.open("w", encoding="ascii") as stream:
+    with published(file, append=append) as temporary, temporary.open("a", encoding="ascii") as stream:
         yield lambda report: print(json.dumps(report), file=stream)

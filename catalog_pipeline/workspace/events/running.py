@@ -1,17 +1,20 @@
 """What the runs of a named pipeline share, whether they read files or a topic."""
 
+import os
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_pipeline.events.dead_letters import DeadLetters, usual_place
 from catalog_pipeline.events.formats import choose_format
 from catalog_pipeline.events.pipeline import Pipeline
-from catalog_pipeline.events.statistics import Measuring
+from catalog_pipeline.events.statistics import Measuring, Report
 from catalog_pipeline.events.targets import Target, check_outputs
 from catalog_pipeline.files.paths import AnyPath
+from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.events import Events, OnReject
@@ -75,6 +78,7 @@ class Feed:
     events: Iterable[Events]
     reject: OnReject
     messages: Sequence[Message] = ()  # from a topic, the one at each position
+    readers: Sequence[Codec] = ()  # that decode the events, and know more of them than their type says
 
 
 class Run:
@@ -100,8 +104,26 @@ class Run:
     def result(self) -> Json:
         return self.outcome | {"warnings": list(dict.fromkeys(self.warnings))}
 
-    def process(self, feed: Feed, files: dict[str, AnyPath], letters: DeadLetters) -> Json:
-        """When it returns, the outputs and the dead letters are complete."""
+    def process_batch(
+        self, feed: Feed, files: dict[str, AnyPath], letters: DeadLetters, append: bool = False
+    ) -> None:
+        """Process events that will not be read again, and add their counts to the outcome.
+
+        When it returns, all that they led to is on disk or confirmed by the brokers.
+        """
+        done, outcome = self.process(feed, files, letters, append), self.outcome
+        for folder in {path.parent for path in files.values() if isinstance(path, Path) and path.exists()}:
+            _sync(folder)
+        reasons = [{**each, "first": each["first"] + outcome["read"]} for each in done["reasons"]]
+        outcome["batches"].append(done)
+        outcome |= {name: outcome[name] + done[name] for name in COUNTS}
+        outcome |= {name: done[name] for name in ("output", "statistics", "dead_letters") if done.get(name)}
+        outcome["reasons"] = outcome["reasons"] + reasons
+
+    def process(
+        self, feed: Feed, files: dict[str, AnyPath], letters: DeadLetters, append: bool = False
+    ) -> Json:
+        """Write the outputs and the dead letters. With `append`, earlier statistics stay in their file."""
         config = self.config
         refuse_structure(feed.described, None, bool(config.transforms or self.wanted))
         is_raw = bool(feed.described.why_raw)
@@ -111,8 +133,9 @@ class Run:
         done: Json = {}
         with letters.collecting(), ExitStack() as stack:
             if wanted := config.statistics:
-                emit = stack.enter_context(reports_to(files["statistics"], []))
-                pipeline.measure(Measuring(wanted.fields, wanted.every, wanted.window, wanted.time), emit)
+                emit = stack.enter_context(reports_to(files["statistics"], [], append))
+                measuring = Measuring(wanted.fields, wanted.every, wanted.window, wanted.time)
+                pipeline.measure(measuring, _unless_empty(emit) if append else emit)
             batches = pipeline(counted(feed.events, self._progress), feed.reject)
             if target:
                 target.write(batches, feed.reject)
@@ -121,7 +144,8 @@ class Run:
         if measured := pipeline.statistics:
             self.warnings += measured.warnings
             done |= counts(pipeline, letters, measured.measured)
-            done["statistics"] = {"file": str(files["statistics"]), "reports": measured.reports}
+            if measured.measured or not append:
+                done["statistics"] = {"file": str(files["statistics"]), "reports": measured.reports}
         if target:
             self.warnings += [*target.codec.warnings, *target.warnings]
             done |= counts(pipeline, letters, target.written)
@@ -137,5 +161,20 @@ class Run:
             return TopicTarget(self, config, feed, pipeline)
         format, suffix = choose_format(files["output"], config.format, "output.format")
         refuse_structure(feed.described, format, needs_structure=False)
-        codec = output_codec(pipeline, feed.described.schema, self.wanted, format, suffix)
+        readers = feed.readers if format == "avro" or not feed.messages else ()  # messages keep no layout
+        codec = output_codec(pipeline, feed.described.schema, self.wanted, format, suffix, readers)
         return file_target(files["output"], format, codec, pipeline, self.wanted, self.surroundings.files)
+
+
+def _unless_empty(emit: Callable[[Report], None]) -> Callable[[Report], None]:
+    return lambda report: emit(report) if report["events"] else None
+
+
+def _sync(folder: Path) -> None:
+    """Flush a folder, or a power cut could lose a file's name after its events were recorded as done."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -17,6 +17,7 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.schemas.faults import fault_of
 from catalog_pipeline.schemas.parsing import SUFFIXES
 from catalog_pipeline.workspace.finding import find_config
 
@@ -61,14 +62,17 @@ class Surroundings:
         found = self._repository.get(shown(str(name))).schema
         if found is None:
             raise ConfigError(f"{name} is raw, so it has no schema")
-        return replace(found, message=message or found.message)
+        return _usable(replace(found, message=message or found.message), f"the schema {name}")
 
     def bound_to(self, topic: str) -> tuple[str, Schema] | None:
         """The format and schema of a topic's payloads. None means RAW."""
         if self.workspace.file is None:
             raise ConfigError("topics are bound in a workspace, and there is none here: give --config")
         found = self._repository.lookup(topic) if self.workspace.has_store else None
-        return (found.format, found.schema) if found and found.schema else None
+        if found is None or found.schema is None:
+            return None
+        name = f"the schema {found.name}@{found.version}, which is bound to the topic {topic},"
+        return found.format, _usable(found.schema, name)
 
     def table(self, file: str) -> Source:
         path = self._to_read(file)
@@ -110,3 +114,9 @@ class Surroundings:
         from catalog_pipeline.workspace.repository import repository
 
         return repository(self.workspace)
+
+
+def _usable(schema: Schema, name: str) -> Schema:
+    if fault := fault_of(schema):
+        raise ConfigError(f"{name} cannot be used: {fault}")
+    return schema

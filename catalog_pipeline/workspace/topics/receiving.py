@@ -1,14 +1,11 @@
 """A topic as a pipeline's input. A batch's offsets are saved only once all that it led to is safe."""
 
-import os
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 from catalog_pipeline.events.codecs import type_of
@@ -21,24 +18,22 @@ from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.formats.tree.codec import BATCH_EVENTS
 from catalog_pipeline.model.batches import ValueEvents
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, InvalidEventError, Reject
+from catalog_pipeline.model.events import Events, InvalidEventError, Originals, Reject
 from catalog_pipeline.model.lists import batched
-from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.types import EventType
-from catalog_pipeline.topics.decoding import Decoder, Typed, rooted_like
+from catalog_pipeline.topics.decoding import Decoded, Decoder, Typed
 from catalog_pipeline.topics.messages import Message
 from catalog_pipeline.workspace.events.inputs import Described, describe
 from catalog_pipeline.workspace.events.reading import payload_codec
-from catalog_pipeline.workspace.events.running import COUNTS, Feed, Run
+from catalog_pipeline.workspace.events.running import Feed, Run
 from catalog_pipeline.workspace.topics.clusters import open_cluster, registry_of
+from catalog_pipeline.workspace.topics.topic_schema import TopicSchema
 
-_RECALLED_MESSAGES, _RECALLED_BYTES = 1000, 8 << 20
 _TOMBSTONE = InvalidEventError((), "it is a tombstone, which only a topic can take")
 
 
 class TopicInput:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, reject_unusable: bool = False) -> None:
         self._run, self._given = run, run.config.input
         given, self._topic = self._given, self._given.topic or ""
         self._cluster = open_cluster(run.workspace, given.kafka or "")
@@ -48,8 +43,8 @@ class TopicInput:
         )
         registry = None if given.format == RAW else registry_of(run.workspace, self._cluster.name)
         bound = Typed(found.schema, payload_codec(found)) if found.schema else None
-        self._decoder = Decoder(self._topic, registry, bound)
-        self._has_looked_around = False
+        self._decoder = Decoder(self._topic, registry, bound, strict=True)
+        self._schema = TopicSchema(self._cluster, given, self._decoder, reject_unusable)
         run.surroundings.dataset = self._topic
 
     def process(self) -> None:
@@ -61,27 +56,25 @@ class TopicInput:
         with reading(self._cluster, self._topic, given.group or f"catalog-pipeline.{run.name}") as reader:
             backlog = Backlog(reader)
             for messages in backlog.batches(given.max_messages):
-                self._add(self._process(messages))
+                self._process(messages)
                 backlog.commit()
             if not run.outcome["batches"]:
                 backlog.commit()  # brokers forget the offsets of a group that has saved none for days
             run.outcome["remaining"] = backlog.remaining
         run.warnings += backlog.warnings
 
-    def _process(self, messages: list[Message]) -> Json:
+    def _process(self, messages: list[Message]) -> None:
         stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:8]}"
         files = {role: _stamped(path, stamp) for role, path in self._run.files.items()}
         letters, output = DeadLetters(files["dead_letters"]), self._run.config.output
         batch = _Batch(messages, self._decoder, letters, takes_tombstones=bool(output and output.kafka))
-        done = self._run.process(self._feed(batch), files, letters)
-        for folder in {path.parent for path in files.values() if isinstance(path, Path) and path.exists()}:
-            _sync(folder)
-        return done
+        self._run.process_batch(self._feed(batch), files, letters)
 
     def _feed(self, batch: "_Batch") -> Feed:
         """The events have the type of the topic's present schema, with room for its other versions."""
-        written = batch.schemas()
-        schema = self._present_schema(written[0] if written else self._recalled_schema())
+        writers = batch.writers()
+        written = [writer.schema for writer in writers]
+        schema = self._schema.choose(written, batch.undecoded())
         if schema is None:
             described = Described(RAW, why_raw=self._described.why_raw)
             return Feed(described, raw.RAW, batch.events(None), batch.reject, batch.messages)
@@ -89,38 +82,8 @@ class TopicInput:
         own = type_of(schema)
         type = own if self._given.schema_ else reduce(covering, map(type_of, written), own)
         described = Described(schema=schema if type == own else None)
-        return Feed(described, type, batch.events(type), batch.reject, batch.messages)
-
-    def _recalled_schema(self) -> Schema | None:
-        """For a batch in which nothing decodes: the one that the topic's other messages name."""
-        from catalog_pipeline.topics.reading import reading
-        from catalog_pipeline.topics.sampling import take_sample
-
-        decoder = self._decoder
-        if decoder.registry and not (decoder.bound or decoder.last_named or self._has_looked_around):
-            self._has_looked_around = True
-            with reading(self._cluster, self._topic) as reader:
-                sample = take_sample(reader, _RECALLED_MESSAGES, _RECALLED_BYTES, self._cluster.timeout)
-            for message in sample.messages:
-                with suppress(InvalidEventError):
-                    decoder.decode(message.value or b"", message.headers)
-        return decoder.last_named
-
-    def _present_schema(self, usual: Schema | None) -> Schema | None:
-        if self._decoder.bound:
-            return self._decoder.bound.schema
-        latest = self._decoder.latest
-        schema = rooted_like(latest, usual) if latest else usual
-        return schema and replace(schema, message=self._given.message or schema.message)
-
-    def _add(self, done: Json) -> None:
-        """Counts are summed. The outputs are those of the last batch that has them."""
-        outcome = self._run.outcome
-        reasons = [{**each, "first": each["first"] + outcome["read"]} for each in done["reasons"]]
-        outcome["batches"].append(done)
-        outcome |= {name: outcome[name] + done[name] for name in COUNTS}
-        outcome |= {name: done[name] for name in ("output", "statistics", "dead_letters") if done.get(name)}
-        outcome["reasons"] = outcome["reasons"] + reasons
+        readers = [writer.codec for writer in writers]
+        return Feed(described, type, batch.events(type), batch.reject, batch.messages, readers)
 
 
 class _Batch:
@@ -130,18 +93,21 @@ class _Batch:
         self, messages: list[Message], decoder: Decoder, letters: DeadLetters, takes_tombstones: bool
     ) -> None:
         self.messages, self._letters, self._takes_tombstones = messages, letters, takes_tombstones
-        self._decoded: list[tuple[int, Typed, Any]] = []  # each with its position
+        self._decoded: dict[int, Decoded] = {}  # by position
         self._failed: dict[int, InvalidEventError] = {}
         for position, message in enumerate(messages, 1):
             try:
                 if message.value is not None:
-                    self._decoded.append((position, *decoder.decode(message.value, message.headers)))
+                    self._decoded[position] = decoder.decode(message.value, message.headers)
             except InvalidEventError as error:
                 self._failed[position] = error.with_traceback(None)
 
-    def schemas(self) -> list[Schema]:
-        """Those that the messages were written with, the most used first."""
-        return [writer.schema for writer, _ in Counter(each for _, each, _ in self._decoded).most_common()]
+    def writers(self) -> list[Typed]:
+        """Return the schemas that the messages were written with, the most used first."""
+        return [writer for writer, _ in Counter(each.writer for each in self._decoded.values()).most_common()]
+
+    def undecoded(self) -> list[Message]:
+        return [self.messages[position - 1] for position in self._failed]
 
     def events(self, type: EventType | None) -> Iterator[Events]:
         """Without a type, the payloads as they are."""
@@ -155,9 +121,13 @@ class _Batch:
             elif position in self._failed:
                 self.reject(Reject(position, self._failed[position], None))
         for part in batched(self._translated(type) if type else payloads, BATCH_EVENTS):
-            yield ValueEvents(
-                type or raw.RAW, [value for _, value in part], [position for position, _ in part]
-            )
+            positions = [position for position, _ in part]
+            events = ValueEvents(type or raw.RAW, [value for _, value in part], positions)
+            decoded = [self._decoded[position] for position in positions] if type else []
+            if any(each.writer.codec.rewrite for each in decoded):
+                originals = [each.writer.codec.original(each.body) for each in decoded]
+                events.originals = Originals(positions, originals)
+            yield events
 
     def reject(self, found: Reject) -> None:
         """A letter holds the message as it came, so that it can be sent again."""
@@ -172,7 +142,7 @@ class _Batch:
 
     def _translated(self, type: EventType) -> list[tuple[int, Any]]:
         groups: dict[Typed, dict[int, Any]] = {}
-        for position, writer, value in self._decoded:
+        for position, (writer, value, _) in self._decoded.items():
             groups.setdefault(writer, {})[position] = value
         translated: list[tuple[int, Any]] = []
         for writer, values in groups.items():
@@ -195,13 +165,3 @@ def _stamped(path: AnyPath, stamp: str) -> AnyPath:
     name, dead, end = path.name.partition(".dead-letters")
     stem, suffixes = split_name(name)
     return path.with_name(f"{stem}-{stamp}{suffixes}{dead}{end}")
-
-
-def _sync(folder: Path) -> None:
-    """Or a power cut could lose a file's name, though its offsets were saved."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

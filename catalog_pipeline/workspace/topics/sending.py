@@ -9,13 +9,14 @@ from pathlib import Path
 
 from catalog_pipeline.events.formats import RAW, choose_format
 from catalog_pipeline.events.pipeline import Pipeline
-from catalog_pipeline.events.transforms import split_spec
 from catalog_pipeline.events.translating import translation
-from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.errors import ConfigError, InputError, UnusableSchemaError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.registries.confluent import Latest
 from catalog_pipeline.registries.references import LANGUAGES
 from catalog_pipeline.registries.wire import VALUE_HEADER, frame
+from catalog_pipeline.schemas.faults import fault_of
 from catalog_pipeline.topics.decoding import rooted_like
 from catalog_pipeline.topics.messages import Message
 from catalog_pipeline.workspace.config.pipelines import OutputConfig
@@ -42,10 +43,10 @@ class TopicTarget:
         given, wanted = (config.format or RAW, None) if pipeline.raw else self._choose(feed.described.schema)
         self._format, suffix = choose_format(Path(), given, "output.format")
         refuse_structure(feed.described, self._format, needs_structure=False)
-        self.codec = output_codec(pipeline, feed.described.schema, wanted, self._format, suffix)
+        readers = feed.readers if self._format == "avro" else ()  # they know the branches of unions
+        self.codec = output_codec(pipeline, feed.described.schema, wanted, self._format, suffix, readers)
         self._translation = translation(pipeline.type, self.codec.type)
-        masks = any(split_spec(spec)[0] == "mask" for spec in run.config.transforms)
-        self._secret = run.surroundings.key().derive("message keys") if masks else None
+        self._secret = run.surroundings.key().derive("message keys") if pipeline.masks else None
         self.written = 0
         self.warnings: list[str] = []
 
@@ -73,7 +74,7 @@ class TopicTarget:
     def _choose(self, inputs: Schema | None) -> tuple[str, Schema | None]:
         """The format and the schema: as given, else the subject's, the binding's or the events' own."""
         config, wanted = self._config, self._run.wanted
-        latest = None if wanted or not self._registry else self._registry.latest(self._subject)
+        latest = None if wanted else self._latest()
         if latest and config.format in (None, _format_of(latest.schema)):
             self._id = latest.id
             schema = rooted_like(latest.schema, inputs)
@@ -81,12 +82,28 @@ class TopicTarget:
         if not wanted and (bound := self._run.surroundings.bound_to(self._topic)):
             self._registry = None  # its readers expect no schema id
             return config.format or bound[0], replace(bound[1], message=config.message or bound[1].message)
+        if latest and config.format and config.format.upper() in LANGUAGES:
+            raise ConfigError(
+                f"output.format is {config.format}, but the latest schema of {self._subject} is in "
+                f"{latest.schema.language}: leave the format out, or give output.schema"
+            )
         known = wanted or inputs
         if self._registry is None:
             return config.format or (_format_of(wanted) if wanted else "json"), wanted
         return config.format or (
             _format_of(known) if known and known.language in LANGUAGES else "avro"
         ), wanted
+
+    def _latest(self) -> Latest | None:
+        """Return the latest version of the topic's subject, if it has one. An unusable one is an error."""
+        try:
+            latest = self._registry.latest(self._subject) if self._registry else None
+            fault = latest and fault_of(latest.schema)
+        except InputError as error:
+            fault = str(error)
+        if fault:
+            raise UnusableSchemaError(f"the latest schema of {self._subject} cannot be used: {fault}")
+        return latest
 
     def _frame(self) -> bytes:
         """Confluent's wire format, where there is a registry and it knows the format."""
@@ -111,11 +128,12 @@ class TopicTarget:
         tombstones = deque(place for place, message in enumerate(self._messages, 1) if message.value is None)
         for batch in batches:
             fitting = self._translation.apply(batch, reject)
-            for position, value in zip(fitting.positions, fitting.values(), strict=True):
+            prepared = self.codec.prepared(fitting, batch.originals)
+            for position, value, ready in zip(fitting.positions, fitting.values(), prepared, strict=True):
                 while tombstones and tombstones[0] < position:
                     yield tombstones.popleft(), None, None
                 try:
-                    yield position, value, head + self.codec.encode(value)
+                    yield position, value, head + self.codec.encode(ready)
                 except InvalidEventError as error:
                     reject(Reject(position, error, value))
         yield from ((position, None, None) for position in tombstones)
