@@ -1,6 +1,5 @@
 """What differs between two versions of a dataset. Metrics, scores and evidence do not count."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,10 +23,12 @@ class Change:
         return self.field is not None and self.what in ("added", "removed", "type", "repeated")
 
     def __str__(self) -> str:
-        subject = self.field or "dataset"
+        """Return a few words for a list of drift. `lineage/history.py` words every change in full."""
+        if self.what == "repeated":
+            return f"{self.field} is {'now' if self.after else 'no longer'} a list"
         if self.what in ("added", "removed"):
-            return f"{subject} {self.what}"
-        return f"{subject}: {self.what} {_shown(self.before)} -> {_shown(self.after)}"
+            return f"{self.field} {self.what}"
+        return f"{self.field} changed from {self.before} to {self.after}"
 
 
 def changes(old: Dataset, new: Dataset) -> list[Change]:
@@ -57,9 +58,3 @@ def _facts(item: Described) -> dict[str, Any]:
     # Confirming a verdict changes no value, but it is part of the history.
     facts["decided"] = sorted(name for name in item.properties if item.origin(name) == PERSON) or None
     return facts
-
-
-def _shown(value: Any) -> str:
-    if value is None:
-        return "none"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

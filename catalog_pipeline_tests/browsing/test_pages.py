@@ -138,7 +138,7 @@ def test_history_tells_what_changed_and_why(project, shop):
     assert (review["version"], review["author"], review["reason"]) == (2, "maria", "review")
     remapped, _ = browsing.history(workspace, BOTH, "events/parcels")
     assert (remapped["reason"], remapped["lineage_version"]) == ("mapping version 2", 2)
-    assert "owner added: finance" in remapped["changes"]
+    assert "The owner “finance” was added." in remapped["changes"]
     change = {"field": "plan", "what": "pii", "before": False, "after": True}
     assert change in browsing.diff(workspace, BOTH, PEOPLE_ID, 1)["changes"]
     with pytest.raises(NotFoundError, match="choose from 1 to 2"):

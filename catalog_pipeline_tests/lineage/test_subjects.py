@@ -57,9 +57,17 @@ def test_a_version_for_each_change_of_schema_or_mapping(orders):
 
     _, second, third = orders.history()
     assert (second["reason"], third["reason"]) == ("schema version 2", "mapping version 2")
-    assert set(second["changes"]) == {"tag tier-1 added", "owner removed: billing", "total added"}
-    assert {"tag gdpr removed", "tag Name added: Event", "id: tag Kind added: string"} < set(third["changes"])
-    assert "tag tier-1 added" in orders.command("diff", "orders", 1, 2).out
+    assert set(second["changes"]) == {
+        "The tag “tier-1” was added.",
+        "The owner “billing” was removed.",
+        "The field total was added.",
+    }
+    assert {
+        "The tag “gdpr” was removed.",
+        "The tag Name was set to “Event”.",
+        "The tag Kind of id was set to “string”.",
+    } < set(third["changes"])
+    assert "The tag “tier-1” was added." in orders.command("diff", "orders", 1, 2).out
     assert versions(orders) == ["1", "2", "3"]
     assert orders.events()[1]["dataset"]["facets"]["ownership"]["_deleted"] is True
     assert "ownership" not in orders.events()[2]["dataset"]["facets"]
@@ -117,7 +125,7 @@ def test_a_deleted_subject_keeps_its_history_and_may_come_back(orders):
     orders.server.delete("orders")
     assert orders.evaluate()["removed"] == 1
     assert (found(orders, "email"), orders.pending()) == ([], None)
-    assert orders.history()[-1]["changes"] == ["subject deleted"]
+    assert orders.history()[-1]["changes"] == ["The subject was deleted from the registry."]
 
     orders.register("orders", record("id", "email", owner="ops"))
     orders.evaluate()
@@ -189,7 +197,7 @@ def test_issues_are_stored_by_field_and_clear_when_mended(orders):
 
     orders.register("orders", record(noted("id", pii=False), noted("email", pii=True)))
     assert orders.evaluate()["issues"] == 0
-    assert "id: issue cleared: .notes.pii is required but absent" in orders.history()[-1]["changes"]
+    assert "An issue was cleared at id: .notes.pii is required but absent." in orders.history()[-1]["changes"]
 
 
 @pytest.mark.both_databases
@@ -215,7 +223,7 @@ def test_awkward_names_and_texts_keep_their_own_identities(events):
 
     events.register("pay", {"properties": {"id": {"type": "integer"}}}, "JSON")
     events.evaluate()
-    assert "schema type avro -> json" in events.history("events/pay")[1]["changes"]
+    assert "The schema type changed from AVRO to JSON." in events.history("events/pay")[1]["changes"]
     assert events.command("history", "PAY").code == 2
 
 
@@ -224,7 +232,7 @@ def test_subjects_and_files_share_the_commands(orders):
     orders.set_mapping(mapping({"Domain": '"sales"'}, {"Role": '"the " + .name'}, ownership=".notes.owner"))
     orders.evaluate()
     assert found(orders, "--classification", "email") == ["email", "email"]
-    assert found(orders, "--owner", "BILL") == found(orders, "--tag", "domain=Sales") == ["id", "email"]
+    assert found(orders, "--owner", "BILLING") == found(orders, "--tag", "domain=Sales") == ["id", "email"]
     assert found(orders, "--tag", "Role=the id") == found(orders, "billing", "the", "id") == ["id"]
     assert found(orders, "--owner", "nobody") == found(orders, "--tag", "Domain=other") == []
     exported = next(csv.DictReader(io.StringIO(orders.command("export", "--format", "csv").out)))

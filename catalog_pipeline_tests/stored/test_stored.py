@@ -14,6 +14,14 @@ from catalog_pipeline_tests.support import copies
 from catalog_pipeline_tests.web.serving import serving
 
 FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("*/catalog.yaml"))
+# The lines of a history are worded as they are read, so today's sentences stand for a release's own.
+REWORDED = {
+    "0.1": [
+        "The field locker is now personal.",
+        "The description of locker was set to “Where the gym bag goes”.",
+        "The mask of locker was set to hash.",
+    ]
+}
 
 
 @pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
@@ -52,6 +60,8 @@ def test_all_is_there_and_a_run_changes_nothing(project, folder, database, reque
         assert project.stored() == rows
 
     expected = json.loads((folder / "expected.json").read_text())
+    if folder.name in REWORDED:
+        expected["answers"]["history people --json"]["versions"][1]["changes"] = REWORDED[folder.name]
     for question, answer in expected["answers"].items():
         assert cut_to(answer, project.command(*shlex.split(question)).json) == answer, question
     with serving(project) as server:

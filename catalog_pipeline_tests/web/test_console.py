@@ -176,8 +176,9 @@ def test_a_correction_shows_in_the_history_and_can_be_taken_back(project, server
     )
     assert project.field("people", "plan").pii
     page = parsed(client.get(dataset_link(PEOPLE_ID, tab="history")))
-    assert {"HEALTH", "hash"} <= {words(each) for each in page.iter("ins")}
-    assert "review by maria" in words(page)
+    assert "The classification of plan was set to HEALTH." in words(page.get_element_by_id("changes"))
+    assert "The mask of plan was set to hash." in words(page.get_element_by_id("changes"))
+    assert "Review by maria" in words(page)
     decide(client, PEOPLE_ID, ["plan"], "clear")
     assert not project.field("people", "plan").pii
     assert column(parsed(client.get("/audit?who=maria")), 3) == ["review"] * 3

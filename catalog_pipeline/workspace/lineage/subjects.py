@@ -84,7 +84,7 @@ def evaluate(
     known = _Known(workspace, registry)
     with asking(workspace, registry):
         poll = source.poll(known.stamps, turn)
-    recorder = Recorder(workspace, registry, source.type, Verdicts(workspace))
+    recorder = Recorder(workspace, registry, source.type, Verdicts(workspace), known.history)
     cycle = _Cycle(known, recorder)
     gone = [key for name in poll.removed if (key := subject_key(registry, name)) in known.live]
     with closing(Sandbox()) as sandbox:
@@ -116,6 +116,7 @@ class _Known:
         with workspace.store.reading() as catalog:
             self.states = Subjects(catalog.connection).states(registry)
             self.mappings = Mappings(catalog.connection).in_force(registry)
+            self.history = Mappings(catalog.connection).history(registry)
         self.live = {key: state for key, state in self.states.items() if not state.is_removed}
         self.stamps = {subject_name(key): Stamp(s.stamp_version, s.stamp_id) for key, s in self.live.items()}
 

@@ -1,5 +1,6 @@
 """Stores evaluated subjects: their datasets, versions and events, a batch in one transaction."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -22,7 +23,8 @@ from catalog_pipeline.registries.polling import UNREADABLE
 from catalog_pipeline.store.catalog import Saving
 from catalog_pipeline.store.documents import bare
 from catalog_pipeline.store.outbox import Outbox
-from catalog_pipeline.store.subjects import State, StoredSchema, Subjects
+from catalog_pipeline.store.subjects import MappingVersion, State, StoredSchema, Subjects
+from catalog_pipeline.workspace.finding import CONFIG_NAME
 from catalog_pipeline.workspace.lineage.verdicts import Verdicts
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -50,12 +52,31 @@ class Recorder:
     registry: str
     registry_type: str
     verdicts: Verdicts
+    mappings: Sequence[MappingVersion]  # every version of the registry's, the oldest first
     changed: list[str] = field(default_factory=list)  # keys
     new_versions: int = 0  # for OpenLineage
     removed: int = 0
 
     def record(self, updates: Sequence[Update]) -> None:
-        with self.workspace.store.changing(AUTHOR, f"evaluation of {self.registry}") as catalog:
+        by_author = defaultdict(list)
+        for update in updates:
+            by_author[self._author(update)].append(update)
+        for author, own in by_author.items():
+            self._store(own, author)
+
+    def _author(self, update: Update) -> str:
+        """Name those who changed the subject's mapping since it was last evaluated, if anyone did."""
+        before, after = update.before, update.after
+        if not before or before.language != after.language or before.mapping_version == after.mapping_version:
+            return AUTHOR
+        versions = [each for each in self.mappings if each.language == after.language]
+        # A subject that had no mapping owes nothing to the versions before the last deletion.
+        deleted = max((each.version for each in versions if each.document is None), default=0)
+        unseen = [each for each in versions if each.version > (before.mapping_version or deleted)]
+        return " and ".join(dict.fromkeys(map(_editor, unseen))) or AUTHOR
+
+    def _store(self, updates: Sequence[Update], author: str) -> None:
+        with self.workspace.store.changing(author, f"evaluation of {self.registry}") as catalog:
             subjects = Subjects(catalog.connection)
             states = subjects.states(self.registry, [update.key for update in updates])
             # Where another run came first, its work stands. The next cycle sees if that was the older one.
@@ -110,7 +131,7 @@ class Recorder:
             reasons = reasons or ["subject found"]
         elif before.is_removed:
             reasons.append("subject restored")
-        elif not reasons and update.fields is not None:
+        elif not reasons and update.fields is not None and before.problem:
             reasons.append("schema readable again")
         new.format = (after.language or new.format).lower()
         state(new, mapping_version=after.mapping_version, registry_type=self.registry_type, removed=False)
@@ -124,6 +145,12 @@ class Recorder:
             dataset.fields = {path: bare(node) for path, node in dataset.fields.items()}
             self.verdicts.classify(dataset.name, dataset.fields.values())
         self.verdicts.settle(dataset, decisions)
+
+
+def _editor(mapping: MappingVersion) -> str:
+    """Nothing records who edits a file, so the file is named."""
+    is_edited = mapping.author == CONFIG_NAME
+    return f"whoever edited {mapping.file or CONFIG_NAME}" if is_edited else mapping.author
 
 
 def _schema_moved(dataset: SubjectDataset, stamp: Stamp) -> list[str]:
