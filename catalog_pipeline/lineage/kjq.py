@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from catalog_pipeline.lineage.jq_errors import position
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.limits import MAX_DEPTH
 
@@ -77,21 +78,24 @@ class _Reader:
 
     def items(self, closer: str | None, depth: int) -> list[_Item]:
         if depth > MAX_DEPTH:
-            raise ConfigError(f"it is nested more than {MAX_DEPTH} levels deep")
+            raise ConfigError(f"it is nested more than {MAX_DEPTH} levels deep; take some brackets out")
         items: list[_Item] = []
+        opened = self._at - (2 if closer == "end" else 1)
         for token in self._tokens():
             if closer == "}" and token.isidentifier() and items[-1:] in ([], [","]):
                 items.append(f'"{token}"')  # a key, whatever it would mean elsewhere
             elif token == closer:
                 return items
             elif token in _CLOSERS.values() or token == "\0":
-                raise ConfigError(f"unexpected {token!r} at character {self._at - len(token) + 1}")
+                place = position(self._text, self._at - len(token))
+                advice = f"write '{closer}' first" if closer else "remove it"
+                raise ConfigError(f"{token!r} at {place} is not expected; {advice}")
             elif token in _CLOSERS:
                 items.append(_Group(token, self.items(_CLOSERS[token], depth + 1)))
             else:
                 items.append(self._string(depth) if token == '"' else _WORDS.get(token, token))
         if closer:
-            raise ConfigError(f"'{closer}' is missing at the end")
+            raise ConfigError(f"what opens at {position(self._text, opened)} is not closed; add '{closer}'")
         return items
 
     def _tokens(self) -> Iterator[str]:
@@ -103,7 +107,7 @@ class _Reader:
                 yield found[0]
 
     def _string(self, depth: int) -> str:
-        made = '"'
+        made, opened = '"', self._at - 1
         while text := _STRING_TEXT.match(self._text, self._at):
             made, self._at = made + text[0].replace("\0", r"\u0000"), text.end()
             if self._text.startswith('"', self._at):
@@ -113,7 +117,7 @@ class _Reader:
                 break
             self._at += 2
             made += f"\\({_query(self.items(')', depth + 1), is_last=False)})"
-        raise ConfigError("a string is not closed")
+        raise ConfigError(f"the text at {position(self._text, opened)} is not closed; add a double quote")
 
 
 def _query(items: list[_Item], is_last: bool) -> str:

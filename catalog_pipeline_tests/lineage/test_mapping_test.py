@@ -199,10 +199,10 @@ TAG = {"key": "K", "expression": ".a"}
         ([1], "the document: must be an object"),
         ({"mapings": {}}, "did you mean 'mappings'"),
         (mapping(owner=".a"), "mappings.ops: there is no operation 'add_owner'"),
-        (mapping(tags=".a |"), "mappings.ops.add_tags.expression: does not compile: syntax error"),
+        (mapping(tags=".a |"), "mappings.ops.add_tags.expression: does not compile: it ends too early"),
         (
             mapping(columns={"K": "lenght"}),
-            "custom_tags[0].expression: does not compile: lenght/0 is not defined",
+            "custom_tags[0].expression: does not compile: lenght at character 1 is not a function",
         ),
         ({"mappings": {"custom_tags": [TAG, TAG]}}, "mappings.custom_tags[1].key: 'K' is given twice"),
         ({"mappings": {"custom_tags": TAG}}, "mappings.custom_tags: must be a list"),
@@ -239,5 +239,5 @@ def test_an_expression_past_a_limit_costs_one_issue(attempt, monkeypatch, expres
     result = attempt(mapping({"Bad": expression, "Good": ".name"}, {"Name": ".name"}))
     [issue] = result.json["issues"]
     assert (issue["kind"], issue["mapping"]) == ("error", "Bad")
-    assert issue["message"].endswith(cause)
+    assert f"{cause}; " in issue["message"]
     assert tags(result) == {"Good": "Event", ("id", "Name"): "id"}

@@ -107,5 +107,5 @@ def _fault(entry: Entry, sandbox: Sandbox) -> str | None:
     try:
         check_once(entry, sandbox)
     except ConfigError as error:
-        return "This " + str(error).removeprefix(f"{entry.place}.expression: ")
+        return f"This {str(error).removeprefix(f'{entry.place}.expression: ')}."
     return None
