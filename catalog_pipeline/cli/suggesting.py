@@ -6,7 +6,7 @@ import typer
 
 from catalog_pipeline.cli.mappings import Registry, SchemaType
 from catalog_pipeline.cli.options import AsJson, Config, examples, open_workspace
-from catalog_pipeline.cli.output import print_json, print_table, say
+from catalog_pipeline.cli.output import print_json, print_table, say, warn
 
 app = typer.Typer()
 
@@ -29,6 +29,8 @@ def suggest(
     from catalog_pipeline.workspace.lineage import suggestions
 
     found = suggestions.suggest(open_workspace(config), registry, kind)
+    if cause := found["stale_because"]:
+        warn(f"warning: the schemas of the last sync are used, as the registry could not be read: {cause}")
     if as_mapping or as_json:
         print_json(found["mapping"] if as_mapping else found)
         return

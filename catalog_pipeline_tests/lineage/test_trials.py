@@ -1,10 +1,12 @@
 """Trying a mapping on a registry's subjects."""
 
+import threading
+
 import pytest
 
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.registries.base import RegistryError
-from catalog_pipeline.workspace.lineage import trials
+from catalog_pipeline.workspace.lineage import trials, unsynced
 from catalog_pipeline.workspace.lineage.trials import try_mapping
 from catalog_pipeline_tests.lineage.registry import Events, mapping, noted, record
 from catalog_pipeline_tests.registries.server import RegistryServer
@@ -84,6 +86,38 @@ def test_a_registry_that_was_never_synced_is_not_asked_at_every_trial(events):
     assert try_mapping(workspace, "events", "avro", OWNED) == first
     with pytest.raises(RegistryError):
         tried(events)
+
+
+def test_a_trial_follows_the_registry_past_the_last_sync(events):
+    events.set_mapping(OWNED)
+    events.evaluate()
+    events.register("orders", record("id", owner="finance"))
+    events.register("parcels", '{"type": "record"}')
+    events.register("returns", record("id"))
+    events.server.delete("visits")
+    foretold = {name: tried(events, subject=name) for name in ("orders", "parcels", "returns")}
+    outcome = events.evaluate()
+    for name, trial in foretold.items():
+        assert trial["dataset"] == events.command("subjects", "openlineage", name).json
+        assert (trial["subjects"], trial["new_versions"]) == (3, outcome["new_versions"])
+        assert trial["stale_because"] is None
+
+
+def test_the_catalogs_copies_stand_in_for_a_registry_that_fails_or_is_slow(events, monkeypatch):
+    events.evaluate()
+    events.server.fail(".", 500)
+    trial = tried(events)
+    assert (trial["subjects"], "500" in trial["stale_because"]) == (3, True)
+    assert trial["schemas_at"] >= events.history()[-1]["at"]
+
+    events.server.faults.clear()
+    released, answer = threading.Event(), events.server.answer
+    monkeypatch.setattr(events.server, "answer", lambda *request: released.wait() and answer(*request))
+    monkeypatch.setattr(unsynced, "PATIENT_SECONDS", 0)
+    try:
+        assert tried(events)["stale_because"] == "it has not answered yet"
+    finally:
+        released.set()
 
 
 def test_unreadable_subjects_and_unused_types(events):

@@ -79,8 +79,8 @@ def test_suggestions_are_saved_audited_and_left_for_the_sensor(server, steward):
 def test_a_wrong_row_is_marked_and_cannot_be_saved(server, steward):
     wrong = {
         "ops-0-expression": (" ", "Give an expression"),
-        "ops-1-expression": (".a | splt", "does not compile: splt/0 is not defined"),
-        "ops-2-expression": ('.["a', "a string is not closed"),
+        "ops-1-expression": (".a | splt", "does not compile: splt at character 6 is not a function"),
+        "ops-2-expression": ('.["a', "the text at character 3 is not closed"),
         "custom_tags-1-key": ("Tier", "Another row has this key"),
         "custom_tags-2-key": ("", "Give the tag a key"),
     }
@@ -126,6 +126,22 @@ def test_saving_twice_is_no_conflict(server, steward):
     values = dict(steward.open(SHOP).review().page.get_element_by_id("wizard").form_values())
     steward.post("/activation", **values, do="save").post("/activation", **values, do="save")
     assert "version 1 of the Avro mapping of shop stays in force" in steward.text()
+
+
+def test_going_back_to_save_again_is_a_conflict_only_with_another_sign_in(server):
+    token = server.token("steward", name="desk")
+    server.token = lambda *_: token
+    steward, colleague = Steward(server), Steward(server)
+    values = dict(steward.open(SHOP).review().page.get_element_by_id("wizard").form_values())
+
+    def save(expression):
+        return steward.post("/activation", **values | {"ops-1-expression": expression}, do="save").text()
+
+    assert "Saved version 1" in save(".name")
+    assert "while you" not in steward.post("/activation", **values, do="step:review").text()
+    assert "Saved version 2" in save(".type")
+    colleague.open(SHOP).review(ops__1__expression=".doc").press("Save")
+    assert "Nothing was saved. Elsewhere, you saved version 3" in save(".name")
 
 
 def test_a_mapping_from_a_file_can_only_be_downloaded(project, server, steward):

@@ -1,10 +1,15 @@
 """The wizard in Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
+from catalog_pipeline.web.console.sessions import Sessions
 from catalog_pipeline.workspace.lineage.subjects import evaluate
+from catalog_pipeline_tests.lineage.registry import record
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
+from catalog_pipeline_tests.support import write
 from catalog_pipeline_tests.web.activating import MARKUP, in_force, served  # noqa: F401
 
 
@@ -103,8 +108,88 @@ def test_the_browsers_own_back_and_reload_keep_the_draft(tab):
     tab.reload()
     expect(tab.get_by_label("PII expression")).to_have_value('"yes"')
 
-    tab.context.clear_cookies()
-    tab.get_by_label("PII expression").fill(".a")
-    expect(tab.get_by_text("The preview is out of date")).to_be_visible()
+
+def sign_in(tab, token):
+    tab.get_by_label("Token").fill(token)
+    tab.keyboard.press("Enter")
+
+
+def test_a_draft_outlasts_sign_ins_and_is_saved_without_a_conflict(project, server, tab):
+    maya, omar = (server.token("steward", name=name) for name in ("maya", "omar"))
+    tags, restored = tab.get_by_label("Tags expression"), tab.get_by_text("Your unsaved draft is back")
+    press(tab, "Sign out")
+    sign_in(tab, maya)
+    press(tab, "Dataset activation", "link")
+    press(tab, "Activate Avro in shop", "link")
+    tags.fill(".name x")
+    expect(tab.locator("#ops-1-note")).to_contain_text("'x' at character 7 is not expected; join steps")
+
+    # The preview follows the registry, and says when it cannot.
+    fields = [f"part{at}" for at in range(12)]
+    write(project.root, {"shop/orders.avsc": json.dumps(record(*fields, owner="finance"))})
+    press(tab, "Ask the registry again")
+    expect(tab.locator("#preview")).to_contain_text("finance")
+    tab.get_by_text("5 more issues").click()
+    expect(tab.locator("#preview").get_by_text("part11", exact=True)).to_be_visible()
+    (project.root / "shop").rename(project.root / "away")
+    press(tab, "Ask the registry again")
+    expect(tab.locator("#preview")).to_contain_text("may be out of date. The registry could not be read")
+    expect(tab.locator("#preview")).to_contain_text("billing")
+    (project.root / "away").rename(project.root / "shop")
+
+    # A restart forgets all sessions. What is typed after it is kept too, and for its author alone.
+    server.app.state.sessions = Sessions()
+    tags.fill(".name")
+    expect(tab.get_by_text("Your sign-in has ended")).to_be_visible()
     press(tab, "Next")
-    tab.wait_for_url("**/sign-in")
+    sign_in(tab, omar)
+    expect(tags).to_have_value("")
+    expect(restored).to_be_hidden()
+    press(tab, "Sign out")
+    sign_in(tab, maya)
+    press(tab, "Dataset activation", "link")
+    press(tab, "Activate datasets", "link")
+    tab.get_by_role("group", name="shop").get_by_label("Avro").check()
+    press(tab, "Next")
+    expect(restored).to_be_visible()
+    expect(tags).to_have_value(".name")
+
+    # The sign-in ends just before the save.
+    press(tab, "Review and save")
+    reach(tab, "Review and save")
+    tab.context.clear_cookies()
+    press(tab, "Save mapping")
+    sign_in(tab, maya)
+    expect(restored).to_be_visible()
+    assert in_force(server) is None
+
+    # She signs in again in another tab, which gives the forms a new secret.
+    secret = tab.request.get(f"{server.url}/sign-in").text().split('name="csrf" value="')[1].split('"')[0]
+    tab.request.post(f"{server.url}/sign-in", form={"csrf": secret, "token": maya})
+    press(tab, "Save mapping")
+    expect(tab.get_by_text("Saved version 1")).to_be_visible()
+    assert tab.evaluate("localStorage.length") == 0
+
+    tab.go_back()
+    expect(tab.get_by_text("Nothing differs")).to_be_visible()
+    expect(tab.get_by_text("while you were editing")).to_have_count(0)
+    press(tab, "Dataset mappings")
+    tags.fill(".type")
+    press(tab, "Review and save")
+    press(tab, "Save mapping")
+    expect(tab.get_by_text("Saved version 2")).to_be_visible()
+
+    press(tab, "Edit Avro in shop", "link")
+    tags.fill(".other")
+    tab.goto(f"{server.url}/lineage")
+    press(tab, "Edit Avro in shop", "link")
+    press(tab, "Discard it", "link")
+    expect(tags).to_have_value(".type")
+
+    # A later run applies the mapping, and the history names her and opens every change.
+    evaluate(server.workspace, "shop", 0)
+    tab.goto(f"{server.url}/dataset/history?id=shop/orders&new=1")
+    expect(tab.get_by_text("mapping version 2 by maya")).to_be_visible()
+    press(tab, "Show all", "link")
+    expect(tab.locator("#changes")).to_contain_text("The field part11 was added.")
+    expect(tab.locator("#changes")).to_contain_text("The owner “finance” was added.")

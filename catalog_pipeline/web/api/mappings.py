@@ -21,6 +21,7 @@ from catalog_pipeline.workspace.browsing.shapes import LineageDataset, Page
 from catalog_pipeline.workspace.lineage.mappings import mapping_history, mappings_in_force
 from catalog_pipeline.workspace.lineage.previews import preview
 from catalog_pipeline.workspace.lineage.trials import try_mapping
+from catalog_pipeline.workspace.lineage.unsynced import ask_again
 
 router = guarded_router("/lineage/v1/mappings", "Mappings")
 
@@ -104,6 +105,8 @@ class Preview(BaseModel):
     changed: int | None = None
     with_issues: int | None = None
     common_issues: list[CommonIssue] | None = None
+    schemas_at: str | None = None
+    stale_because: str | None = None
 
 
 async def _bytes(request: Request) -> bytes:
@@ -179,6 +182,7 @@ def preview_mapping(
     with _placed("mapping"):
         mapping = Mapping.from_json(trial.mapping)
         if trial.given is None:
+            ask_again(workspace, registry_id)
             return try_mapping(workspace, registry_id, schema_type, mapping, trial.subject)
         name = trial.subject or "preview"
         return {"subject": name, **preview(mapping, trial.given.in_language(Language(schema_type)), name)}

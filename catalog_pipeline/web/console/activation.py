@@ -5,10 +5,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.web.console import activation_wizard
-from catalog_pipeline.web.console.activation_form import LIST, WIZARD, page, type_name, when_applied
-from catalog_pipeline.web.console.rendering import counted, link
+from catalog_pipeline.web.console.activation_form import (
+    LIST,
+    WIZARD,
+    note_own_version,
+    page,
+    past_own_versions,
+    type_name,
+    when_applied,
+)
+from catalog_pipeline.web.console.rendering import link
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
 from catalog_pipeline.workspace.access import changes
@@ -42,7 +51,10 @@ def confirm_deletion(
 @router.post(f"{WIZARD}/delete")
 def delete(visit: Visit, seen: Annotated[int, Form()] = 0) -> Response:
     registry = visit.text("registry")
-    done = changes.delete_mapping(visit.workspace, visit.principal, registry, visit.text("type"), seen)
+    present = activation.present_mapping(visit.workspace, visit.principal, registry, visit.text("type"))
+    seen = past_own_versions(visit, present, seen)
+    done = changes.delete_mapping(visit.workspace, visit.principal, registry, present["type"], seen)
+    note_own_version(visit, done)
     return visit.redirect(
         LIST, Notice(f"Deleted the {type_name(done['type'])} mapping of {registry}. {when_applied(visit)}")
     )

@@ -25,6 +25,7 @@ class Wizard:
     step: str = "dataset"
     subject: str = ""
     focus: Row | None = None
+    is_new: bool = False  # it has just begun, so the browser may have an earlier draft to put in its place
 
     @property
     def place(self) -> tuple[str, str]:
@@ -44,11 +45,22 @@ def posted_wizard(visit: SignedIn) -> Wizard:
     seen, step = visit.text("seen"), visit.text("step")
     return Wizard(
         present,
-        int(seen) if seen.isdecimal() and len(seen) < 10 else 0,
+        past_own_versions(visit, present, int(seen) if seen.isdecimal() and len(seen) < 10 else 0),
         Draft([row for part in PARTS for row in _rows(visit, part)]),
         step if step in STEPS else "dataset",
         visit.text("subject"),
     )
+
+
+def past_own_versions(visit: SignedIn, present: Json, seen: int) -> int:
+    """Return the last version of a mapping that the visitor knows: they have seen those that they made."""
+    while (present["registry"], present["type"], seen + 1) in visit.session.own_versions:
+        seen += 1
+    return seen
+
+
+def note_own_version(visit: SignedIn, made: Json) -> None:
+    visit.session.own_versions.add((made["registry"], made["type"], made["version"]))
 
 
 def type_name(schema_type: str) -> str:

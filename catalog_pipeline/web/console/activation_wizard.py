@@ -13,6 +13,7 @@ from catalog_pipeline.web.console.activation_form import (
     STEPS,
     WIZARD,
     Wizard,
+    note_own_version,
     page,
     posted_wizard,
     type_name,
@@ -29,6 +30,7 @@ from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, 
 from catalog_pipeline.workspace.lineage.specimens import Specimens
 from catalog_pipeline.workspace.lineage.suggestions import suggest
 from catalog_pipeline.workspace.lineage.trials import try_mapping
+from catalog_pipeline.workspace.lineage.unsynced import ask_again
 
 router = APIRouter()
 
@@ -54,6 +56,8 @@ def advance(visit: Visit) -> Response:
     if order in ("save", "download"):
         return _finish(visit, wizard, order)
     _obey(visit, wizard, order, detail)
+    if order == "refresh" or wizard.step == "review":
+        ask_again(visit.workspace, wizard.present["registry"])
     return _show(visit, wizard)
 
 
@@ -70,8 +74,9 @@ def preview(visit: Visit) -> Response:
 def _begun(visit: SignedIn, registry: str, kind: str) -> Wizard:
     """From the mapping in force, or else from the suggestions."""
     present = activation.present_mapping(visit.workspace, visit.principal, registry, kind)
+    ask_again(visit.workspace, registry)
     document = present["document"] or (_suggested(visit, present) or {}).get("mapping")
-    return Wizard(present, present["version"], Draft.of(document))
+    return Wizard(present, present["version"], Draft.of(document), is_new=True)
 
 
 def _obey(visit: SignedIn, wizard: Wizard, order: str, detail: str) -> None:
@@ -108,9 +113,12 @@ def _finish(visit: SignedIn, wizard: Wizard, order: str) -> Response:
         wizard.present = activation.present_mapping(visit.workspace, visit.principal, registry, kind)
         return _show(visit, wizard, refusal=str(error))
     name = f"version {saved['version']} of the {type_name(kind)} mapping of {registry}"
-    if not is_new:
-        return visit.redirect(LIST, Notice(f"Nothing differs, so {name} stays in force.", "info"))
-    return visit.redirect(LIST, Notice(f"Saved {name}. {when_applied(visit)}"))
+    if is_new:
+        note_own_version(visit, saved)
+        text, tone = f"Saved {name}. {when_applied(visit)}", "good"
+    else:
+        text, tone = f"Nothing differs, so {name} stays in force.", "info"
+    return visit.redirect(LIST, Notice(text, tone, saved_draft=f"{registry}/{kind}"))
 
 
 def _choose(visit: SignedIn, wizard: Wizard | None, problem: str | None = None) -> Response:
@@ -133,7 +141,8 @@ def _show(visit: SignedIn, wizard: Wizard, refusal: str | None = None) -> Respon
         return page(visit, "edit", 422 if held else 200, suggested=suggested, is_held=bool(held), **context)
     differences = list(wizard.draft.differences(Draft.of(wizard.present["document"])))
     # This page shows the draft against what is in force now, so that is what saving may replace.
-    is_overtaken, wizard.seen = wizard.seen != wizard.present["version"], wizard.present["version"]
+    is_overtaken = bool(differences or refusal) and wizard.seen != wizard.present["version"]
+    wizard.seen = wizard.present["version"]
     context |= {"differences": differences, "is_overtaken": is_overtaken, "refusal": refusal}
     return page(visit, "review", 409 if refusal else 200, **context)
 

@@ -9,6 +9,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from catalog_pipeline.model.plurals import counted
+
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -31,10 +33,6 @@ def link(path: str, /, **query: Any) -> str:
 def dataset_link(id: str, field: str | None = None, tab: str = "") -> str:
     """The id goes in the query, as a browser would tidy a path with dots and slashes in it."""
     return link(f"/dataset/{tab}".rstrip("/"), id=id, field=field) + ("#found" if field else "")
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def _number(value: Any) -> str:

@@ -18,6 +18,7 @@ class Notice:
     tone: str = "good"
     link: tuple[str, str] | None = None  # its label and address
     to_mask: tuple[str, ...] = ()  # sources, each of which gets a button that remakes its copies
+    saved_draft: str | None = None  # the registry and schema type of a draft that the browser may forget
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Session:
     id: str = field(default_factory=secrets.token_urlsafe)
     csrf: str = field(default_factory=secrets.token_urlsafe)
     notices: list[Notice] = field(default_factory=list)
+    # The versions of mappings that were made in this session, each with its registry and schema type.
+    own_versions: set[tuple[str, str, int]] = field(default_factory=set)
 
     @property
     def is_over(self) -> bool:

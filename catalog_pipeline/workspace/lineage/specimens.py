@@ -1,26 +1,20 @@
-"""The schemas that a mapping is tried on: a registry's stored ones, or its own before its first sync."""
+"""The schemas that a mapping is tried on: the catalog's copies, and what the registry has changed since."""
 
-import math
-import threading
-import time
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import cast
 
 from catalog_pipeline.lineage.subjects import read_schema
 from catalog_pipeline.model.errors import InputError, check_choice, safe_message
 from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, subject_key, subject_name
-from catalog_pipeline.registries.base import RegistryError, Subject
+from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
 from catalog_pipeline.store.subjects import StoredSchema, Subjects
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
-from catalog_pipeline.workspace.registries import open_registry
+from catalog_pipeline.workspace.lineage.unsynced import unsynced
 from catalog_pipeline.workspace.workspace import Workspace
-
-# A live preview must not download a whole registry, or wait for a dead one, at every keystroke.
-_FRESH_SECONDS, _RETRY_SECONDS = 60, 5
 
 
 @dataclass(frozen=True)
@@ -31,34 +25,39 @@ class Specimen:
     dataset: SubjectDataset | None = None  # as the catalog holds it, without its fields
 
 
-@dataclass
-class _Answer:
-    """What a registry last said."""
-
-    subjects: list[Subject] = field(default_factory=list)
-    failure: str | None = None
-    expires: float = -math.inf
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
 class Specimens:
-    """Of one registry and schema type. Raises `RegistryError` if the registry must be asked, and fails."""
+    """Of one registry and schema type. Raises `RegistryError` if it was never synced, and cannot be read."""
 
     def __init__(self, workspace: Workspace, registry: str, schema_type: str) -> None:
         self.registry = check_choice("registry", registry, workspace.config.registries)
         self.language = Language.named(schema_type).value
         self._store = workspace.store
         with self._store.reading() as catalog:
-            states = Subjects(catalog.connection).states(registry)
-            self.is_synced = bool(states or catalog.outcome(registry, LINEAGE))
-        self.states = {
-            subject_name(key): state
-            for key, state in states.items()
-            if state.language == self.language and not state.is_removed
+            subjects = Subjects(catalog.connection)
+            states, synced_at = subjects.states(registry), subjects.synced_at(registry, LINEAGE)
+        live = {subject_name(key): state for key, state in states.items() if not state.is_removed}
+        stamps = {name: Stamp(state.stamp_version, state.stamp_id) for name, state in live.items()}
+        has_copies = bool(states or synced_at)
+        answer = unsynced(workspace, registry, stamps, can_wait=not has_copies)
+        failure = answer.failure
+        if failure and not has_copies:
+            raise RegistryError(failure)
+        read_at = synced_at if failure else answer.asked_at
+        # When the schemas were read from the registry, and why it could not be asked for newer ones.
+        self.freshness: Json = {
+            "schemas_at": read_at and read_at.isoformat(timespec="seconds"),
+            "stale_because": failure,
         }
-        fetched = () if self.is_synced else _fetched(workspace, registry)
-        self._fetched = {subject.name: subject for subject in fetched if subject.language == self.language}
-        self.names = sorted(self.states or self._fetched)
+        self.states = {name: state for name, state in live.items() if state.language == self.language}
+        self.fetched: dict[str, Subject] = {}
+        names = self.states.keys() - answer.poll.removed
+        for subject in answer.poll.changed:
+            names.discard(subject.name)
+            # As in a sync, a subject whose latest schema cannot be read keeps its type.
+            is_kept = subject.schema is None and subject.name in live
+            if (live[subject.name] if is_kept else subject).language == self.language:
+                self.fetched[subject.name] = subject
+        self.names = sorted(names | self.fetched.keys())
 
     @property
     def shuffled(self) -> list[str]:
@@ -66,41 +65,19 @@ class Specimens:
         return sorted(self.names, key=lambda name: zlib.crc32(name.encode(errors="replace")))
 
     def read(self, names: Sequence[str]) -> list[Specimen]:
-        if not self.is_synced:
-            return [_parsed(self._fetched[name]) for name in names]
         keys = {subject_key(self.registry, name): name for name in names}
         with self._store.reading() as catalog:
             schemas = Subjects(catalog.connection).schemas(keys)
             datasets = cast(dict[str, SubjectDataset], catalog.datasets_at(list(keys), with_fields=False))
-        return [
-            Specimen(name, schemas.get(key), self.states[name].problem, datasets.get(key))
-            for key, name in keys.items()
-        ]
+        return [self._specimen(name, schemas.get(key), datasets.get(key)) for key, name in keys.items()]
 
-
-def _fetched(workspace: Workspace, registry: str) -> list[Subject]:
-    answer = _answer(workspace, registry)
-    with answer.lock:
-        if time.monotonic() > answer.expires:
-            try:
-                answer.subjects, answer.failure = open_registry(workspace, registry).poll({}, 0).changed, None
-            except RegistryError as error:
-                answer.failure = str(error)
-            answer.expires = time.monotonic() + (_FRESH_SECONDS if answer.subjects else _RETRY_SECONDS)
-        if answer.failure:
-            raise RegistryError(answer.failure)
-        return answer.subjects
-
-
-@lru_cache(maxsize=4)
-def _answer(workspace: Workspace, registry: str) -> _Answer:
-    return _Answer()
-
-
-def _parsed(subject: Subject) -> Specimen:
-    try:
-        if subject.schema is None:
-            raise InputError(subject.problem or "its schema cannot be read")
-        return Specimen(subject.name, read_schema(subject.schema)[1], None)
-    except Exception as error:  # noqa: BLE001 - one bad schema must not cost the others
-        return Specimen(subject.name, None, safe_message(error))
+    def _specimen(self, name: str, stored: StoredSchema | None, dataset: SubjectDataset | None) -> Specimen:
+        subject = self.fetched.get(name)
+        if subject is None:
+            return Specimen(name, stored, self.states[name].problem, dataset)
+        try:
+            if subject.schema is None:
+                raise InputError(subject.problem or "its schema cannot be read")
+            return Specimen(name, read_schema(subject.schema)[1], None, dataset)
+        except Exception as error:  # noqa: BLE001 - one bad schema must not cost the others
+            return Specimen(name, stored, safe_message(error), dataset)

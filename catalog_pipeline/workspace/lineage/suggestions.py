@@ -81,6 +81,7 @@ def suggest(workspace: Workspace, registry: str, schema_type: str) -> Json:
         "subjects": len(specimens.names),
         "examined": schemas.total,
         "fields": fields.total,
+        **specimens.freshness,
         "ops": ops,
         "custom_tags": custom_tags,
         "column_tags": column_tags,

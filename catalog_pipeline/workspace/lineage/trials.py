@@ -47,7 +47,8 @@ def try_mapping(
 
     `dataset`, `fields` and `issues` are those of `subject`, or else of the first. `changed`, `with_issues`
     and `common_issues` are counted on as many subjects as `seconds` allow, and at most on `sample`. If
-    those were not all, the counts are scaled up to all, and `is_estimate` says so.
+    those were not all, the counts are scaled up to all, and `is_estimate` says so. The schemas are those of
+    `schemas_at`. If the registry could not be asked for newer ones, `stale_because` says why.
     """
     mapping = document if isinstance(document, Mapping) else Mapping.from_json(document)
     specimens = Specimens(workspace, registry, schema_type)
@@ -70,6 +71,7 @@ def try_mapping(
         "type": specimens.language,
         "subject": subject,
         **shown,
+        **specimens.freshness,
         "new_versions": len(renewed),
         "had_issues": sum(known.issues > 0 for known in specimens.states.values()),
         **tally.to_json(len(specimens.names)),
@@ -167,12 +169,13 @@ def _differs(specimen: Specimen, found: Annotations) -> bool:
 
 
 def _renewed(workspace: Workspace, specimens: Specimens, mapping: Mapping) -> set[str]:
-    """The subjects that would get a new OpenLineage version: all that have not had this mapping yet."""
+    """The subjects that would get a new OpenLineage version: those whose schema or mapping is new."""
     with workspace.store.reading() as catalog:
         in_force = Mappings(catalog.connection).in_force(specimens.registry).get(specimens.language)
-    if not (in_force and in_force.document == mapping.to_json() and specimens.is_synced):
+    if not (in_force and in_force.document == mapping.to_json()):
         return set(specimens.names)
-    return {name for name, known in specimens.states.items() if known.mapping_version != in_force.version}
+    behind = {name for name, known in specimens.states.items() if known.mapping_version != in_force.version}
+    return behind.intersection(specimens.names).union(specimens.fetched)
 
 
 def _shown(
@@ -184,6 +187,6 @@ def _shown(
     apply_annotations(dataset, found, schema)
     return {
         "dataset": lineage_dataset(dataset, schema),
-        "fields": schema.paths if schema else [],
+        "fields": list(dict.fromkeys(schema.paths)) if schema else [],
         "issues": found.issues,
     }
