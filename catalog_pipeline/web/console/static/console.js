@@ -28,6 +28,26 @@ for (const form of document.querySelectorAll("form.review")) {
   window.addEventListener("pageshow", update);
 }
 
+// On a phone a table's rows are stacked, so each cell needs its column's heading.
+function labelCells() {
+  for (const table of document.querySelectorAll("table:not(.labelled, .stacked)")) {
+    const headings = [...(table.tHead?.rows[0]?.cells ?? [])].flatMap((cell) =>
+      Array(cell.colSpan).fill(cell.querySelector("input, .visually-hidden") ? "" : cell.textContent.trim()),
+    );
+    for (const row of table.querySelectorAll(":scope > tbody > tr")) {
+      let column = 0;
+      for (const cell of row.cells) {
+        if (cell.matches("td") && cell.colSpan === 1 && headings[column]) cell.dataset.heading = headings[column];
+        cell.toggleAttribute("data-blank", !cell.textContent.trim() && !cell.querySelector("input, svg"));
+        column += cell.colSpan;
+      }
+    }
+    table.classList.add("labelled");
+  }
+}
+labelCells();
+new MutationObserver(labelCells).observe(document.body, { childList: true, subtree: true });
+
 // The overview is loaded again when its discoveries have ended.
 if (document.querySelector("[data-running]")) {
   const timer = setInterval(async () => {
