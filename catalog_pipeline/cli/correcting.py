@@ -39,8 +39,8 @@ def list_for_review(name: AnyDataset = None, as_json: AsJson = False, config: Co
         print_json({"fields": fields})
     elif fields:
         names = ("dataset", "path", "why", "classification", "score")
-        rows = ([*map(field.get, names), "; ".join(field["evidence"])] for field in fields)
-        print_table(("Dataset", "Field", "Why", "Classification", "Score", "Evidence"), rows)
+        rows = ([*map(field.get, names), "; ".join(field["evidence"]), _shapes(field)] for field in fields)
+        print_table(("Dataset", "Field", "Why", "Classification", "Score", "Evidence", "Shapes"), rows)
     else:
         say("Nothing awaits review.")
 
@@ -136,6 +136,10 @@ def rotate(target: str, config: Config = None) -> None:
         warn(notice)
     withdrawn = rotate_key(workspace, target)
     say(f"{target} now uses key {workspace.target(target).key_id}. {withdrawn:,} old copies were removed.")
+
+
+def _shapes(field: dict[str, Any]) -> str:
+    return "\n".join(f"{each['shape']} ({each['share']:.0%})" for each in field["metrics"].get("shapes", ()))
 
 
 def _decide(

@@ -70,11 +70,13 @@ def leader_of(node: Field) -> dict[str, str] | None:
     return found or (node.get("references") if node.origin("pii") == REFERENCES else None)
 
 
-def keep_following(before: Field, node: Field) -> None:
-    """Keep a personal field's link, which today's sample may not show, and what it took from its leader."""
-    if before.pii and before.get("references") and not node.get("references"):
+def keep_following(before: Field, node: Field, crawled: Collection[str]) -> None:
+    """Keep a personal field's link and what it took from its leader, where a crawl cannot see them."""
+    has_lost_link = before.pii and before.get("references") and not node.get("references")
+    if has_lost_link:
         node.properties["references"] = before.properties["references"]
-    if leader_of(before) and not leader_of(node):
+    leader = leader_of(before)
+    if leader and not leader_of(node) and (has_lost_link or leader["dataset"].casefold() not in crawled):
         for name in (*_VERDICT, FOLLOWS):
             found = before.properties.get(name)
             found = found.overruled if found and found.is_decision else found

@@ -26,7 +26,7 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
     for node in dataset.leaves:
         if before := old.fields.get(node.path):
             node.properties |= {name: before.properties[name] for name in _CARRIED if before.get(name)}
-            keep_following(before, node)
+            keep_following(before, node, crawl.datasets)
             _outlast_faults(before, node, crawl)
             _keep_accepted(before, node)
             if old_files_remain:

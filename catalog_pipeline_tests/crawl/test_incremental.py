@@ -141,10 +141,10 @@ def test_values_return_to_an_unchanged_field_that_no_longer_refers_to_a_personal
     project.crawl({"staff.csv": STAFF, "shifts.csv": SHIFTS})
     assert counts(project.crawl()) == (0, 2)
     assert "min" not in project.field("shifts", "staff_id").metrics
-    (project.input / "staff.csv").unlink()
+    project.configure()
     project.crawl()
     assert project.field("shifts", "staff_id").metrics["min"] == BADGES[0]
-    assert counts(project.crawl()) == (0, 1)
+    assert counts(project.crawl()) == (0, 2)
 
 
 def test_notes_are_repeated_drift_is_not_and_unchanged_files_grow_stale(project):

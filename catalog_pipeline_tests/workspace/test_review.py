@@ -84,7 +84,10 @@ def test_a_decision_about_a_record_holds_for_its_leaves(project):
 def test_history_diff_and_revert(project):
     project.crawl({"people.csv": PEOPLE})
     project.command("review", "set", "people", "email", "--classification", "none", "--by", "steward")
-    assert "email: classification EMAIL -> none" in project.command("diff", "people", 1, 2).out
+    assert (
+        "The classification of email was removed; it was EMAIL."
+        in project.command("diff", "people", 1, 2).out
+    )
     project.command("revert", "people", 1, "--by", "auditor")
     project.crawl()
     versions = project.command("history", "people", "--json").json["versions"]
