@@ -213,7 +213,7 @@ BOMB = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
         ("<r><c/></r>\n<r><c/><c/></r>", "line 2: more follows"),
         ("<r><c><secret:a/></c><c/></r>", "prefix"),
         (b"<r>\n<c>secret\xe4</c></r>", "line 2: the text is not utf-8"),
-        ('<?xml version="1.0" encoding="secret"?><r/>', "encoding is not known"),
+        (b'<?xml version="1.0" encoding="secret"?><r>Jos\xe9</r>', "must name its encoding"),
         ("", "empty"),
         ("secret,b\n1,2", "not XML"),
         (f'<!DOCTYPE r [<!ENTITY e0 "secret">{BOMB}]><r>&e10;</r>', "entities expand"),

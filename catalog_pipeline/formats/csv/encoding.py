@@ -2,43 +2,58 @@
 
 import codecs
 import io
-import re
-from dataclasses import dataclass
+import json
+from functools import partial
+from itertools import filterfalse
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+import numpy as np
 
+from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.model.buffers import Bytes
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.encodings import BOM, exact_codec
 
-# What spreadsheets and databases save, most common first: short texts often fit several.
-_ENCODINGS = [
-    *("utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"),
-    *("cp1254", "cp1253", "cp1257", "cp1255", "cp1256", "cp874", "utf_16_le", "utf_16_be"),
-]
-_BYTE_ORDERS = {"utf-16": ("utf-16-le", "utf-16-be"), "utf-32": ("utf-32-le", "utf-32-be")}
-_UTF8_PAIR = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
-NOT_TEXT = "the file is not text in a known encoding; if it is a table, set `encoding`"
+_CANDIDATES = ["utf-8", "cp874", "cp932", "cp949", "cp950", "gb18030", *(f"cp125{n}" for n in range(8))]
+_HEAD_START = {"cp1252": 0.02}  # a few accents fit several code pages, and this is the most common
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)  # some are delimiters, not binary data
 
 
-@dataclass(frozen=True)
 class Encoding:
-    name: str  # a codec that neither adds nor removes a byte order mark
-    mark: bytes
+    """A file's encoding. ASCII reads the same in all code pages, so only other text has one detected."""
 
-    @classmethod
-    def of(cls, head: bytes, stated: str | None) -> "Encoding":
-        name = codecs.lookup(stated or _detect(head)).name.removesuffix("-sig")
-        choices = _BYTE_ORDERS.get(name, (name,))
-        for choice in choices:
-            mark = "\ufeff".encode(choice, "ignore")
-            if mark and head.startswith(mark):
-                return cls(choice, mark)
-        return cls(choices[0], b"")
+    def __init__(self, opener: Opener, head: bytes, stated: str | None) -> None:
+        self._opener, shown = opener, json.detect_encoding(head)
+        is_stray_nul = head[:4].isascii() and head[:4].count(0) == 1
+        self._is_given = bool(stated) or not (shown == "utf-8" or is_stray_nul)
+        self.known = exact_codec(stated or shown, head) if self._is_given else None
+        mark = BOM.encode(self.known or "ascii", "ignore")
+        self.mark = mark if head.startswith(mark) else b""
+
+    def of(self, data: bytes | memoryview) -> str:
+        """Return the codec for this part of the file, or of its copy."""
+        if not self._is_given and np.frombuffer(data, np.uint8).max(initial=0) < 128:
+            return "utf-8"
+        self.known = self.known or codecs.lookup(self._detect()).name
+        return self.known
 
     def encode(self, text: Bytes) -> bytes | memoryview:
         """Only a replacement can hold a character that the encoding lacks. That becomes `?`."""
-        return text.data if self.name == "utf-8" else str(text.data, "utf-8").encode(self.name, "replace")
+        name = self.of(text.data)
+        return text.data if name == "utf-8" else str(text.data, "utf-8").encode(name, "replace")
+
+    def _detect(self) -> str:
+        with self._opener() as source:
+            blocks = iter(partial(source.read, 1 << 20), b"")
+            sample = next(filterfalse(bytes.isascii, blocks), b"") + source.read(1 << 16)
+        text = sample.decode(errors="ignore")
+        if len(text) - len(text.encode("ascii", "ignore")) > 2 * (len(sample) - len(text.encode())):
+            return "utf-8"  # any bad bytes are then reported, where a code page would garble the rest
+        from chardet import detect_all
+
+        lines = b"".join(filterfalse(bytes.isascii, sample.splitlines(True))).translate(_CONTROLS_AS_SPACES)
+        found = detect_all(lines, True, max_bytes=2 << 20, include_encodings=_CANDIDATES, compat_names=False)
+        best = max(found, key=lambda each: each["confidence"] + _HEAD_START.get(each["encoding"] or "", 0))
+        return best["encoding"] or "utf-8"
 
 
 class Utf8Stream:
@@ -46,8 +61,8 @@ class Utf8Stream:
 
     def __init__(self, source: BinaryIO, encoding: Encoding) -> None:
         source.read(len(encoding.mark))
-        self._source = source
-        self._decoder = None if encoding.name == "utf-8" else codecs.getincrementaldecoder(encoding.name)()
+        self._source, self._encoding = source, encoding
+        self._decoder: codecs.IncrementalDecoder | None = None
 
     def read_on(self, last: bytes, size: int) -> bytes:
         """The end of what was last read, and about `size` bytes more."""
@@ -58,35 +73,13 @@ class Utf8Stream:
 
     def read(self, size: int) -> bytes:
         """The text of about `size` bytes; empty only at the end."""
-        while True:
-            data = self._source.read(size)
-            if self._decoder is None:
+        data = self._source.read(size)
+        if self._decoder is None:
+            if (name := self._encoding.of(data)) == "utf-8":
                 return data
-            try:
-                text = self._decoder.decode(data, final=not data)
-            except UnicodeDecodeError as error:
-                self._decoder.reset()
-                return self._decoder.decode(error.object[: error.start]).encode() + b"\xff\n"
-            if text or not data:
-                return text.encode()
-
-
-def whole_characters(head: bytes) -> bytes:
-    """The start of a longer file, cut where no encoding is inside a character."""
-    ends = range(len(head) // 4 * 4, 0, -4)
-    return head[: next((end for end in ends if head[end - 2 : end].isascii()), len(head))]
-
-
-def _detect(head: bytes) -> str:
-    if len(head) - len(head.decode(errors="ignore").encode()) < len(_UTF8_PAIR.findall(head, 0, 1 << 16)) / 2:
-        return "utf_8"  # if with a few bad bytes: any other reading would garble the rest
-    # Tables are messier than the prose that the default threshold is meant for.
-    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    ranked = [
-        (name != "utf_8", round(match.chaos, 2), _ENCODINGS.index(name), name)
-        for match in matches
-        for name in match.could_be_from_charset
-    ]
-    if not ranked:
-        raise InputError(NOT_TEXT)
-    return min(ranked)[-1]
+            self._decoder = codecs.getincrementaldecoder(name)()
+        try:
+            return self._decoder.decode(data, final=not data).encode() or (data and self.read(size))
+        except UnicodeDecodeError as error:
+            self._decoder.reset()
+            return self._decoder.decode(error.object[: error.start]).encode() + b"\xff\n"

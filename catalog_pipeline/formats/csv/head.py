@@ -4,15 +4,16 @@ import re
 from typing import NamedTuple
 
 from catalog_pipeline.formats.base import Opener
-from catalog_pipeline.formats.csv.encoding import NOT_TEXT, Encoding, whole_characters
+from catalog_pipeline.formats.csv.encoding import Encoding
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
 from catalog_pipeline.formats.csv.segments import segment_standard
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
 
-HEAD_BYTES = 1 << 20  # the encoding is detected in these, and the table must start in them
+HEAD_BYTES = 1 << 20  # the table must start in these
 QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
+_NOT_TEXT = "the file is not text in a known encoding; if it is a table, set `encoding`"
 _SAMPLE_BYTES = 64 << 10
 _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
 
@@ -33,8 +34,8 @@ class Head(NamedTuple):
         """What was worked out and may be wrong, with the setting that settles it."""
         encoding, layout = self
         guesses = {
-            f"the text is read as {encoding.name}; set `encoding` if that is wrong": (
-                settings.encoding is None and not encoding.name.startswith("utf")
+            f"the text is read as {encoding.known}; set `encoding` if that is wrong": (
+                settings.encoding is None and not (encoding.known or "utf-8").startswith("utf")
             ),
             f"the table starts on line {layout.lines_above + 1}, and what is above it is read as a title; "
             "set `skip_rows` if that is wrong": layout.titles and settings.skip_rows is None,
@@ -55,9 +56,8 @@ def read_head(
     with opener() as source:
         head = source.read(HEAD_BYTES)
     complete = len(head) < HEAD_BYTES
-    head = head if complete else whole_characters(head)
-    encoding = Encoding.of(head, settings.encoding)
-    text = head[len(encoding.mark) :].decode(encoding.name, "replace").encode() + b"\n" * complete
+    encoding = Encoding(opener, head, settings.encoding)
+    text = head[len(encoding.mark) :].decode(encoding.of(head), "replace").encode() + b"\n" * complete
     if complete and not text.strip(b",;| \t\r\n"):
         raise InputError("the file is empty")
     if standard := segment_standard(text):
@@ -65,7 +65,7 @@ def read_head(
     start = text[:_SAMPLE_BYTES].rstrip(b"\0\n")
     first = start.partition(b"\n")[0] if any_cells else start
     if settings.encoding is None and _is_binary(start) and _is_binary(first):
-        raise InputError(NOT_TEXT)
+        raise InputError(_NOT_TEXT)
     many_lines = max(start.count(b"\n"), start.count(b"\r")) > 100 + (settings.skip_rows or 0)
     for sample in (text[:_SAMPLE_BYTES], text) if many_lines else (text,):
         if layout := find_layout(sample, settings, is_personal):

@@ -73,7 +73,7 @@ class CsvReader(Reader):
         """Settings under which a copy reads as this file did, whatever its cells now look like."""
         encoding, layout = self._head
         return {
-            "encoding": encoding.name,
+            "encoding": encoding.known,
             "delimiter": layout.dialect.delimiter,
             "quote": layout.dialect.quote,
             "escape": layout.dialect.escape,
@@ -90,9 +90,7 @@ class CsvReader(Reader):
 
     @cached_property
     def _head(self) -> Head:
-        head = read_head(self.opener, self._settings, self.options.is_personal, self._any_cells)
-        self.warnings += head.guesses(self._settings)
-        return head
+        return read_head(self.opener, self._settings, self.options.is_personal, self._any_cells)
 
     def _chunks(self, extents: Extents) -> Iterator[Chunk]:
         encoding, layout = self._head
@@ -107,6 +105,9 @@ class CsvReader(Reader):
             for number in count():
                 # Reading a little ahead shows where the file ends, so a small file is one block.
                 ahead = stream.read(FOOTER_BYTES)
+                self.warnings += [
+                    new for new in self._head.guesses(self._settings) if new not in self.warnings
+                ]
                 block = Block(text, layout.dialect, offset, layout.body_start, last=not ahead)
                 extent, chunks = self._take(block, number, extents)
                 self._records += extent.records
@@ -172,7 +173,7 @@ class CsvReader(Reader):
         except pa.ArrowInvalid:
             at = len(_valid_start(rows.data))
             advice = "mend it or set `encoding`, for example to cp1252"
-            problem = f"the text is not {self._head.encoding.name}; {advice}"
+            problem = f"the text is not {self._head.encoding.known}; {advice}"
             raise self._error(block, at, problem) from None
         if rows.misquoted is not None:
             raise self._error(block, rows.misquoted, f"text follows a closing quote; {QUOTE_ADVICE}")
