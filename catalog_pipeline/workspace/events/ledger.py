@@ -81,4 +81,5 @@ def _to_json(checkpoint: Checkpoint) -> Json:
 
 
 def _from_json(document: Json) -> Checkpoint:
-    return Checkpoint(**document | {"content": Content(*document["content"])})
+    fields: Json = document | {"content": Content(*document["content"])}
+    return Checkpoint(**fields)
