@@ -8,7 +8,7 @@ from typing import Any
 from catalog_pipeline.events.codecs import type_of
 from catalog_pipeline.events.editing import as_mapping, chained, path_in, retyped, updater
 from catalog_pipeline.events.steps import Step, Surroundings, each_value
-from catalog_pipeline.events.translating import translation
+from catalog_pipeline.events.translating import replacement, translation
 from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
@@ -35,7 +35,7 @@ def translate(options: Any, type: EventType, surroundings: Surroundings) -> Step
         raise ConfigError("give a `schema`")
     schema = surroundings.schema(str(given["schema"]), given.get("message"))
     try:
-        return replace(translation(type, type_of(schema)), schema=schema)
+        return replace(translation(type, replacement(type, type_of(schema))), schema=schema)
     except InputError as error:
         raise ConfigError(str(error)) from None
 

@@ -16,6 +16,11 @@ Change = Callable[[Any], Any]
 
 
 def retyped(type: EventType, path: FieldPath, change: Callable[[EventType], EventType]) -> EventType:
+    """Return the type after a change of the values at a path. Nothing on the way to them stays intact."""
+    return _retyped(type, path, change).replacing(type)
+
+
+def _retyped(type: EventType, path: FieldPath, change: Callable[[EventType], EventType]) -> EventType:
     if type.kind == Kind.ARRAY:
         return replace(type, item=retyped(item_of(type), path, change))
     if not path:
@@ -29,6 +34,17 @@ def retyped(type: EventType, path: FieldPath, change: Callable[[EventType], Even
     if type.kind == Kind.MAP and path[0] == KEY and change(EventType(Kind.STRING)).kind == Kind.STRING:
         return type
     raise ConfigError(f"{show_path(path)} lies inside a field of the type {type.kind}: extract it first")
+
+
+def with_nanoseconds(type: EventType, path: FieldPath) -> EventType:
+    """Return the type with that unit for the timestamps or times at a path, if it has any there."""
+    if type.item:
+        return replace(type, item=with_nanoseconds(type.item, path[1:] if type.kind is Kind.MAP else path))
+    if path and path[0] in type.members:
+        return replace(
+            type, members={**type.members, path[0]: with_nanoseconds(type.members[path[0]], path[1:])}
+        )
+    return replace(type, nanoseconds=type.kind in (Kind.TIMESTAMP, Kind.TIME))
 
 
 def updater(type: EventType, path: FieldPath, change: Change) -> Change:
@@ -83,7 +99,7 @@ def with_members(record: EventType, members: Iterable[tuple[str, EventType]]) ->
         made[name] = member
     if not made:
         raise ConfigError("a record would be left with no field")
-    return replace(record, members=made)
+    return replace(record, members=made).replacing(record)
 
 
 def path_in(type: EventType, text: Any) -> FieldPath:

@@ -11,7 +11,7 @@ from catalog_pipeline.events.sources import Source
 from catalog_pipeline.events.steps import Step, Surroundings, each_value, placed
 from catalog_pipeline.model.arrow_types import arrow_type, event_type_of
 from catalog_pipeline.model.arrow_values import to_values
-from catalog_pipeline.model.batches import ValueEvents
+from catalog_pipeline.model.batches import ValueEvents, within_units
 from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import FieldPath, show_path
@@ -67,6 +67,8 @@ def _expression(name: str, text: Any, type: EventType) -> Step:
     made = _extended(type, {name: member})
 
     def apply(events: Events, reject: OnReject) -> Events:
+        if member.kind in (Kind.TIMESTAMP, Kind.TIME, Kind.STRING):  # which would show the digits cut off
+            events = within_units(events, reject, expression.paths)
         events, results = expression.evaluate(events, reject)
         added = to_values(results.cast(arrow_type(member)), member)
         values = [{**value, name: result} for value, result in zip(events.values(), added, strict=True)]

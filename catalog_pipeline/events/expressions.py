@@ -171,6 +171,9 @@ class Expression:
     def _align(self, operands: list[_Operand]) -> None:
         """DuckDB would cast each row's text to a number, and compare no timestamp with milliseconds."""
         families = {operand.family for operand in operands}
+        if _TIME in families <= {_TIME, _TEXT, _MIXED} and any(map(_has_nanoseconds, operands)):
+            self._as_nanoseconds(operands)
+            return
         for operand in operands:
             if operand.family == _MIXED and families & {_NUMBER, _BOOLEAN}:
                 wanted = "DOUBLE" if _NUMBER in families else "BOOLEAN"
@@ -184,6 +187,15 @@ class Expression:
                 if rivals:
                     raise ConfigError(f"cannot compare: {_shown(operand)} and {_shown(rivals[0])}")
 
+    def _as_nanoseconds(self, operands: list[_Operand]) -> None:
+        """Compare counts, as a timestamp of nanoseconds cannot hold a year such as 9999."""
+        for operand in operands:
+            if operand.family != _TIME:
+                self._as_timestamp(operand, as_number=False)  # which refuses a constant that is none
+            fine = f"CAST(epoch_ns(CAST({operand.sql} AS TIMESTAMPTZ_NS)) AS HUGEINT)"
+            coarse = f"CAST(epoch_us(CAST({operand.sql} AS TIMESTAMPTZ)) AS HUGEINT) * 1000"
+            sql.rewrite(operand.node, fine if _has_nanoseconds(operand) else coarse)
+
     def _as_timestamp(self, operand: _Operand, as_number: bool) -> None:
         cast = f"CAST({operand.sql} AS TIMESTAMPTZ)"
         if not operand.type and self._connection.execute(f"SELECT TRY_{cast} IS NULL").fetchall()[0][0]:
@@ -196,5 +208,13 @@ def _shown(operand: _Operand) -> str:
     return f"{name if operand.type else 'the constant'} is {operand.family}"
 
 
+def _has_nanoseconds(operand: _Operand) -> bool:
+    return operand.type.endswith("_NS") or (
+        not operand.type and bool(re.search(r":\d\d\.\d{7}", operand.sql))
+    )
+
+
 def _in_utc(values: pa.Array) -> pa.Array:
-    return values.cast(pa.timestamp("us", "UTC")) if pa.types.is_timestamp(values.type) else values
+    return (
+        values.cast(pa.timestamp(values.type.unit, "UTC")) if pa.types.is_timestamp(values.type) else values
+    )

@@ -163,8 +163,8 @@ def _descend(table: pa.Table, path: FieldPath, into_lists: bool) -> tuple[pa.Arr
 
 def _child(type: EventType, name: str) -> EventType:
     if type.kind == Kind.MAP:
-        return EventType(Kind.STRING) if name == KEY else item_of(type)
-    return replace(type, nullable=True) if type.kind == Kind.ANY else type.members[name]
+        return EventType(Kind.STRING) if name == KEY else item_of(type).untraced()
+    return replace(type, nullable=True, origin=None) if type.kind == Kind.ANY else type.members[name]
 
 
 def _is_many(type: EventType, name: str) -> bool:

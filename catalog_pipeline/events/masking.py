@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
-
 from catalog_pipeline.events.editing import Change, as_list, chained, path_in, retyped, updater
 from catalog_pipeline.events.fields import all_at, leaves, text_columns, type_at
 from catalog_pipeline.events.steps import Step, Surroundings, each_value, placed
 from catalog_pipeline.formats.arrow.text import from_text, to_text
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.arrow_types import arrow_type
-from catalog_pipeline.model.arrow_values import to_values
+from catalog_pipeline.model.arrow_values import to_array, to_values
 from catalog_pipeline.model.batches import tabulated
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import Events, OnReject
@@ -57,6 +55,8 @@ class _Masking:
             if self._leaves[path].kind in (Kind.ANY, Kind.ENUM):
                 spelling.append(updater(type, path, _as_text))
                 type = retyped(type, path, lambda old: replace(_TEXT, nullable=old.nullable))
+            else:
+                type = retyped(type, path, lambda same: same)  # so that no writer takes it from the input
         self.type = type
         self._spelling = each_value(type, chained(spelling))
 
@@ -82,7 +82,7 @@ class _Masking:
             field = replace(field, type=FieldType.ENUM)
         if rule.method == "default":
             rule = self._surroundings.mask_for(field.classification)
-        texts = to_text(pa.array(originals, arrow_type(type)))
+        texts = to_text(to_array(originals, type, path))
         masked = self._masker.mask(texts, field, rule).values
         if masked.null_count:
             raise InputError(f"the mask of {show_path(path)} did not give a value for each value")

@@ -24,7 +24,9 @@ class Pipeline:
         transforms: Sequence[Any] = (),
         raw: bool = False,
     ) -> None:
-        self.input_type, self.raw, self._surroundings = type, raw, surroundings
+        self.input_type = type = type.traced()
+        self.raw, self._surroundings = raw, surroundings
+        self.masks = False
         self.steps: list[Step] = []
         self.statistics: Statistics | None = None
         self.filtered = 0  # events for which the condition was not true
@@ -35,9 +37,10 @@ class Pipeline:
             with placed("where"):
                 self._filter = filter_step(where, type, raw)
         if transforms:
-            from catalog_pipeline.events.transforms import transform_steps
+            from catalog_pipeline.events.transforms import split_spec, transform_steps
 
             self.steps = transform_steps(transforms, type, surroundings)
+            self.masks = any(split_spec(spec)[0] == "mask" for spec in transforms)
         self.type = self.steps[-1].type if self.steps else type
 
     def measure(self, measuring: "Measuring", emit: "Callable[[Report], None]") -> "Statistics":
@@ -50,7 +53,8 @@ class Pipeline:
 
     def __call__(self, batches: Iterable[Events], reject: OnReject) -> Iterator[Events]:
         for batch in batches:
-            if done := self._process(batch, _with_originals(batch, reject)):
+            if done := self._process(batch, _with_inputs(batch, reject)):
+                done.originals = batch.originals
                 yield done
         if self.statistics:
             self.statistics.finish()
@@ -72,7 +76,7 @@ class Pipeline:
         return batch
 
 
-def _with_originals(batch: Events, reject: OnReject) -> OnReject:
+def _with_inputs(batch: Events, reject: OnReject) -> OnReject:
     """A dead letter holds the event as it came in, so that it can be mended and sent again."""
-    originals = cache(lambda: dict(zip(batch.positions, batch.values(), strict=True)))
-    return lambda found: reject(replace(found, payload=originals()[found.position]))
+    inputs = cache(lambda: dict(zip(batch.positions, batch.values(), strict=True)))
+    return lambda found: reject(replace(found, payload=inputs()[found.position]))

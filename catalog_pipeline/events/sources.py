@@ -1,12 +1,13 @@
 """A file of events."""
 
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 from catalog_pipeline.events.beside import find_beside, read_schema
-from catalog_pipeline.events.codecs import decoder
+from catalog_pipeline.events.codecs import decoder, type_of
 from catalog_pipeline.events.formats import RAW, options_for
 from catalog_pipeline.events.translating import counterparts
 from catalog_pipeline.files.compression import decompressed
@@ -14,7 +15,7 @@ from catalog_pipeline.files.paths import AnyPath, locate, require_file
 from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
-from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 
 GUESS_BYTES = 16 << 20  # a smaller file is as soon read twice
@@ -42,6 +43,7 @@ class Source:
         self.schema_file = None if schema or codec.carries_schema else find_beside(path, codec.language)
         if self.schema_file:
             schema = read_schema(self.schema_file, message)
+        schema = schema and _for_records(schema, (settings or {}).get("records"))
         if schema or format == RAW:
             self.codec = decoder(format, schema, options_for(suffix, settings))
         elif codec.needs_schema:
@@ -52,12 +54,16 @@ class Source:
                 from catalog_pipeline.formats.csv.codec_guessing import GuessingCsvCodec
 
                 codec, self.guessed = GuessingCsvCodec, True
+            options = codec.settled(self._open, options)
             type, schema = codec.infer(self._open, options)
             if goal and format in ("csv", "xml"):
                 type = _toward(type, goal, repeats=format == "xml")
             self.codec = codec(type, schema, options)
-        self.schema = schema
+        self.schema, self.codec.suffix = schema, suffix
+        self.codec.is_self_described = schema is None or schema.language == codec.language
         self.type = self.codec.type
+        if not self.schema:
+            self.codec.look_at(self._open)
         volume, place = locate(path)
         self.codec.warnings += volume.warnings(place)
 
@@ -72,6 +78,15 @@ class Source:
     def _open(self) -> Iterator[BinaryIO]:
         with self.path.open("rb") as stream, decompressed(stream, self.path.name) as plain:
             yield plain
+
+
+def _for_records(schema: Schema, records: Any) -> Schema:
+    """In an XSD, the setting `records` also chooses the element that gives the events their type."""
+    if schema.language is Language.XSD and records and not schema.message:
+        with suppress(ConfigError):
+            type_of(chosen := replace(schema, message=re.split("[.:]", str(records))[-1]))
+            return chosen
+    return schema
 
 
 def _toward(inferred: EventType, goal: EventType, repeats: bool) -> EventType:

@@ -43,6 +43,7 @@ class Target:
             for batch in batches:
                 if fitting := self._translation.apply(batch, reject):
                     self.written += len(fitting)
+                    fitting.originals = batch.originals
                     yield fitting
 
         def unwritten(found: Reject) -> None:

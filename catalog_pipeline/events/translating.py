@@ -28,13 +28,28 @@ _WIDER = {
 
 def translation(source: EventType, target: EventType) -> Step:
     """Raises `InputError`, before any data is read, where no event could get through."""
-    if source == target and _details(source) == _details(target):
+    if is_same_type(source, target):
         return Step(target, lambda events, _reject: events)
     _check(source, target, ())
     origins: dict[FieldPath, list[FieldPath]] = {}
     match = _matching(source, target, (), (), origins)
     conform = conformer(target, convert=True, is_data=Layout(options_for()).is_data)
     return each_value(target, conform if match is unchanged else lambda value: conform(match(value)), origins)
+
+
+def is_same_type(one: EventType, other: EventType) -> bool:
+    """Say whether events of one type are events of the other as they are."""
+    return one == other and _details(one) == _details(other)
+
+
+def replacement(source: EventType, target: EventType) -> EventType:
+    """Return the target type, with each field in the place of its counterpart in the source."""
+    members = {
+        new: replacement(source.members[old], target.members[new])
+        for old, new in counterparts(source, target).items()
+    }
+    item = replacement(source.item, target.item) if source.item and target.item else target.item
+    return replace(target, members={**target.members, **members}, item=item).replacing(source)
 
 
 def counterparts(source: EventType, target: EventType) -> dict[str, str]:
@@ -65,8 +80,9 @@ def widened(one: EventType, other: EventType) -> EventType:
         return EventType(Kind.RECORD, nullable, members, is_open=one.is_open or other.is_open)
     if kinds in ({Kind.ARRAY}, {Kind.MAP}):
         return EventType(one.kind, nullable, item=widened(item_of(one), item_of(other)))
-    if replace(one, nullable=nullable) == replace(other, nullable=nullable):
-        return replace(one, nullable=nullable)
+    shared: dict[str, Any] = {"nullable": nullable, "nanoseconds": one.nanoseconds or other.nanoseconds}
+    if replace(one, **shared) == replace(other, **shared):
+        return replace(one, **shared)
     wider = next((kind for kind, held in _WIDER.items() if kinds <= held), Kind.STRING)
     return EventType(Kind.ANY if kinds & {*_CONTAINERS, Kind.ANY} else wider, nullable)
 

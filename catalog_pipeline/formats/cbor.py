@@ -27,7 +27,7 @@ _REFERENCES = {25, 29}
 _EMBEDDED = 24
 _CONTAINER = re.compile(rb"(?:\xd9\xd9\xf7|\xd8\x1c|\xd9\x01\x00){0,3}([\x80-\x9b\x9f-\xbb\xbf])")
 _BYTES, _TEXT, _ARRAY, _MAP, _TAG = range(2, 7)  # major types
-_FINER = re.compile(r"\.\d{6}0*[1-9]")
+_FINER = re.compile(r"\.\d{6}(\d+)")
 _MOST_BYTES = 400  # of a big number
 _MOST_EXPONENT = 1000
 
@@ -75,6 +75,16 @@ class _Cbor(Syntax):
         (end, items), is_map = self.step(data, found.start(1)), found[1][0] >> 5 == _MAP
         return Head(end, None if items < 0 else items >> is_map, is_map) if end <= len(data) else None
 
+    def head(self, items: int, is_map: bool) -> bytes:
+        first, *rest = cbor2.dumps(items)  # a count is spelled as an integer of another major type
+        return bytes([first | (_MAP if is_map else _ARRAY) << 5, *rest])
+
+    def tags(self, item: bytes) -> bytes:
+        end = 0
+        while item[end] >> 5 == _TAG:
+            end, _ = self.step(item, end)
+        return item[:end]
+
     def loads(self, item: bytes) -> Any:
         try:
             return cbor2.loads(item, allow_duplicate_keys=False, **_OPTIONS)
@@ -118,7 +128,8 @@ def _write_raw(encoder: cbor2.CBOREncoder, raw: Raw) -> None:
 
 def _spelled_time(tag: int, text: str) -> Opened:
     moment = datetime.fromisoformat(text.upper())
-    return Opened(moment, lambda new: CBORTag(tag, show_moment(new)), exact=not _FINER.search(text))
+    finer = float(f"0.{found[1]}e3") if (found := _FINER.search(text)) else 0
+    return Opened(moment, lambda new: CBORTag(tag, show_moment(new)), nanoseconds=finer)
 
 
 def _epoch_time(tag: int, seconds: float) -> Opened:
@@ -189,7 +200,7 @@ class CborCodec(PackedCodec):
 
     syntax = CborReader.syntax
     spellings: ClassVar[Mapping[Kind, Convert]] = {
-        Kind.TIMESTAMP: lambda value: value if value.tzinfo else show_moment(value),
+        Kind.TIMESTAMP: lambda value: CBORTag(0, show_moment(value)) if value.tzinfo else show_moment(value),
         Kind.TIME: show_moment,
         Kind.DECIMAL: lambda value: value if value.as_tuple().exponent else int(value),
     }

@@ -1,14 +1,25 @@
 """The contract between a format and typed events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, BinaryIO, ClassVar
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.events import Events, OnReject
+from catalog_pipeline.model.events import Events, OnReject, Originals
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Events on their way from files to an output, which may be of the same format."""
+
+    readers: Sequence["Codec"]  # of the files
+    type: EventType  # of the events after all transforms, with the origin of each field
+    masks: bool  # a transform masks, so nothing of the input that may quote a value goes along
+    is_bound: bool  # the output has a schema of its own: a given one, or one that covers several
 
 
 class Codec(ABC):
@@ -28,6 +39,40 @@ class Codec(ABC):
         self.type = type if self.holds_unlisted else type.closed()
         self.schema, self.options = schema, options
         self.warnings: list[str] = []
+        self.is_self_described = True  # its type comes from the file, or from a schema in `language`
+        self.suffix = ""  # of its file
+        self.rewrite: Rewrite | None = None  # for which a reader keeps originals, and a writer uses them
+
+    @classmethod
+    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+        """Return the options with what a file that has no schema shows of its layout."""
+        return options
+
+    def look_at(self, opener: Opener) -> None:  # noqa: B027
+        """Note how the file to be read is stored, for a writer that needs it before the first event."""
+
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        """Say whether this writer can use the originals that these readers would keep."""
+        alike = all(type(reader) is type(self) and reader.is_self_described for reader in rewrite.readers)
+        return alike and not rewrite.is_bound and rewrite.type.origin is not None
+
+    def begin_rewrite(self, rewrite: Rewrite) -> None:
+        """From now on, write each field that is intact as the readers found it. This may change `schema`."""
+        for codec in (self, *rewrite.readers):
+            codec.rewrite = rewrite
+
+    def original(self, payload: bytes) -> Any:
+        """Return what `prepared` needs to know of a single valid payload."""
+        return None
+
+    def prepared(self, events: Events, originals: Originals | None) -> list[Any]:
+        """Return the values as `encode` takes them, with what their originals say beyond their type."""
+        return events.values()
+
+    @property
+    def passes_whole(self) -> bool:
+        """Whether events are written whole from their originals, so that their values need not say all."""
+        return bool(self.rewrite and self.rewrite.type.is_intact and not self.rewrite.is_bound)
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import chain
 from typing import Any, ClassVar
@@ -17,6 +17,7 @@ from catalog_pipeline.formats.tree.packed_codec import PackedCodec
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, python_scalar
 from catalog_pipeline.model.limits import TOO_DEEP
+from catalog_pipeline.model.nanoseconds import to_nanoseconds
 from catalog_pipeline.model.types import Kind
 from catalog_pipeline.schemas.conversions import EPOCH, refuse
 from catalog_pipeline.schemas.json_values import Convert, show_moment, unique_members
@@ -63,6 +64,10 @@ class _MessagePack(Syntax):
         (end, items), is_map = self.step(data, 0), data[0] in _MAPS
         return Head(end, items >> is_map, is_map) if end <= len(data) else None
 
+    def head(self, items: int, is_map: bool) -> bytes:
+        packer = msgpack.Packer(buf_size=16)
+        return bytes(packer.pack_map_header(items) if is_map else packer.pack_array_header(items))
+
     def loads(self, item: bytes) -> Any:
         try:
             return msgpack.unpackb(item, strict_map_key=False, object_pairs_hook=unique_members)
@@ -85,7 +90,7 @@ class _MessagePack(Syntax):
             moment = EPOCH + timedelta(seconds=thing.seconds, microseconds=microseconds)
         except OverflowError:
             refuse("a timestamp lies outside the years 1 to 9999")
-        return Opened(moment, _timestamp, exact=not finer)
+        return Opened(moment, _timestamp, nanoseconds=finer)
 
     def scalar(self, kind: type) -> Scalar:
         return replace(python_scalar(kind), parse=_parse_integer) if kind is int else python_scalar(kind)
@@ -106,8 +111,7 @@ def _packed(packer: Any, value: Any) -> bytes:
 
 
 def _timestamp(moment: datetime) -> Any:
-    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
-    return Timestamp.from_unix_nano(since // timedelta(microseconds=1) * 1000)
+    return Timestamp.from_unix_nano(to_nanoseconds(moment))
 
 
 def _parse_integer(text: str) -> int:

@@ -58,10 +58,9 @@ class NativeCodec(ValueCodec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         for batch in batches:
-            out.write(b"".join(self.encoded(batch, reject, None if self._layout else self._line)))
+            out.write(b"".join(self.encoded(batch, reject, bytes if self._layout else self._line)))
 
-    def _line(self, value: Any) -> bytes:
-        text = self.encode(value)
+    def _line(self, text: bytes) -> bytes:
         if b"\n" in text or text.endswith(b"\r") or text.startswith(BOM_UTF8):
             refuse("has a line break or a byte order mark, which a file of one text a line would lose")
         return text + b"\n"

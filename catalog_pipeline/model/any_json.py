@@ -11,11 +11,13 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-_TAGS = {datetime: "$timestamp", date: "$date", time: "$time"}
+from catalog_pipeline.model.nanoseconds import NanoDatetime, NanoTime, nanosecond_in, with_nanosecond
+
+_TAGS = {datetime: "$timestamp", date: "$date", time: "$time", NanoDatetime: "$timestamp", NanoTime: "$time"}
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "$timestamp": datetime.fromisoformat,
+    "$timestamp": lambda text: with_nanosecond(datetime.fromisoformat(text), nanosecond_in(text)),
     "$date": date.fromisoformat,
-    "$time": time.fromisoformat,
+    "$time": lambda text: with_nanosecond(time.fromisoformat(text), nanosecond_in(text)),
     "$bytes": b64decode,
     "$decimal": Decimal,
     "$float": float,

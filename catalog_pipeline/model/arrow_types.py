@@ -21,7 +21,6 @@ _ARROW = {
     Kind.BOOLEAN: pa.bool_(),
     Kind.BYTES: pa.binary(),
     Kind.DATE: pa.date32(),
-    Kind.TIME: pa.time64("us"),
 }
 # By the name of an Arrow type, up to its parameters.
 _KINDS = {
@@ -33,7 +32,6 @@ _KINDS = {
     Kind.BOOLEAN: "bool",
     Kind.BYTES: "binary large_binary binary_view fixed_size_binary",
     Kind.DATE: "date32 date64",
-    Kind.TIME: "time32 time64",
 }
 DIGITS, _MOST_DIGITS = 38, 76  # of decimal128 and decimal256
 _OPEN_SCALE = 18  # of a decimal that states none
@@ -57,7 +55,9 @@ def arrow_type(type: EventType) -> pa.DataType:
         case Kind.MAP:
             return pa.map_(pa.string(), arrow_type(item_of(type)))
         case Kind.TIMESTAMP:
-            return pa.timestamp("us", "UTC" if type.zoned else None)
+            return pa.timestamp("ns" if type.nanoseconds else "us", "UTC" if type.zoned else None)
+        case Kind.TIME:
+            return pa.time64("ns" if type.nanoseconds else "us")
         case Kind.DECIMAL if type.scale is None:  # the point may stand anywhere among its digits
             return pa.decimal128(DIGITS, _OPEN_SCALE)
         case Kind.DECIMAL:
@@ -98,7 +98,9 @@ def _event_type(arrow: pa.DataType, path: FieldPath) -> EventType:
 
 def _scalar_type(arrow: pa.DataType, path: FieldPath) -> EventType:
     if types.is_timestamp(arrow):
-        return EventType(Kind.TIMESTAMP, zoned=arrow.tz is not None)
+        return EventType(Kind.TIMESTAMP, zoned=arrow.tz is not None, nanoseconds=arrow.unit == "ns")
+    if types.is_time(arrow):
+        return EventType(Kind.TIME, nanoseconds=arrow.unit == "ns")
     if types.is_decimal(arrow):
         return EventType(Kind.DECIMAL, precision=arrow.precision, scale=arrow.scale)
     if types.is_uint64(arrow):

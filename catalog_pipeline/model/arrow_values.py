@@ -12,6 +12,7 @@ from catalog_pipeline.model.any_json import dump_any, load_any
 from catalog_pipeline.model.arrow_types import DIGITS, arrow_type, item_of
 from catalog_pipeline.model.buffers import to_flags
 from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.nanoseconds import EPOCH, from_nanoseconds, time_from_nanoseconds, to_nanoseconds
 from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 
@@ -21,7 +22,7 @@ _UNFIT = (pa.ArrowException, ValueError, OverflowError, TypeError)
 def to_array(values: list[Any], type: EventType, path: FieldPath) -> pa.Array:
     try:
         return pa.array(
-            [_plain(value, type) for value in values] if _has_any(type) else values, arrow_type(type)
+            [_plain(value, type) for value in values] if _needs_plain(type) else values, arrow_type(type)
         )
     except _UNFIT:
         pass
@@ -55,16 +56,18 @@ def to_records(columns: Mapping[str, list[Any]], count: int) -> list[dict[str, A
     return records
 
 
-def _has_any(type: EventType) -> bool:
+def _needs_plain(type: EventType) -> bool:
     inner = [item_of(type)] if type.kind in (Kind.ARRAY, Kind.MAP) else type.members.values()
-    return type.kind == Kind.ANY or any(map(_has_any, inner))
+    return type.kind == Kind.ANY or type.nanoseconds or any(map(_needs_plain, inner))
 
 
 def _plain(value: Any, type: EventType) -> Any:
-    """With JSON text for each `any`."""
+    """Return a value with JSON text for each `any`, and a count for each moment in nanoseconds."""
     match None if value is None else type.kind:
         case Kind.ANY:
             return dump_any(value)
+        case Kind.TIMESTAMP | Kind.TIME if type.nanoseconds:
+            return to_nanoseconds(value)
         case Kind.RECORD:
             return {name: _plain(value.get(name), member) for name, member in type.members.items()}
         case Kind.ARRAY:
@@ -84,13 +87,21 @@ def _present_values(array: pa.Array, type: EventType) -> list[Any]:
             return _collections(array, type) if len(array) else []
         case Kind.ANY:
             return list(map(load_any, array.to_pylist()))
+        case Kind.TIMESTAMP if type.nanoseconds:
+            epoch = EPOCH if type.zoned else EPOCH.replace(tzinfo=None)
+            return [from_nanoseconds(count, epoch) for count in array.view(pa.int64()).to_pylist()]
+        case Kind.TIME if type.nanoseconds:
+            return list(map(time_from_nanoseconds, array.view(pa.int64()).to_pylist()))
         case Kind.DECIMAL if type.scale is None:
             return [Decimal(f"{number.normalize(Context(DIGITS)):f}") for number in array.to_pylist()]
         case Kind.DECIMAL | Kind.TIME:
             return list(array.to_pylist())
     values: list[Any] = array.to_numpy(zero_copy_only=False).tolist()
     zoned = type.kind == Kind.TIMESTAMP and type.zoned
-    return [moment.replace(tzinfo=UTC) for moment in values] if zoned else values
+    # numpy gives a count for a timestamp outside the years 1 to 9999.
+    return (
+        [each if each.__class__ is int else each.replace(tzinfo=UTC) for each in values] if zoned else values
+    )
 
 
 def _collections(array: pa.Array, type: EventType) -> list[Any]:

@@ -1,6 +1,6 @@
 """Batches of events, held as trees of values or as Arrow columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import Any, NoReturn
 
@@ -11,7 +11,8 @@ from catalog_pipeline.model.arrow_types import columns_of
 from catalog_pipeline.model.arrow_values import to_array, to_records, to_values
 from catalog_pipeline.model.buffers import to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
-from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.model.nanoseconds import TOO_FINE, NanoDatetime, NanoTime
+from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 
 
@@ -74,6 +75,43 @@ def tabulated(
     except InvalidEventError:
         kept = ValueEvents(events.type, *each_value(events, checked, reject))
     return kept, kept.table(names)
+
+
+def within_units(events: Events, reject: OnReject, only: Sequence[FieldPath] = ((),)) -> Events:
+    """Return the events whose timestamps and times fit the unit of their columns, and reject the others."""
+    paths = list(_coarse_paths(events.type, ())) if isinstance(events, ValueEvents) else []
+    paths = [path for path in paths if any(path[: len(each)] == each for each in only)]
+    if not any(_has_nanoseconds(events.values(), events.type, path) for path in paths):
+        return events
+
+    def checked(value: Any) -> Any:
+        for path in paths:
+            if _has_nanoseconds([value], events.type, path):
+                raise InvalidEventError(path, TOO_FINE)
+        return value
+
+    return ValueEvents(events.type, *each_value(events, checked, reject))
+
+
+def _coarse_paths(type: EventType, path: FieldPath) -> Iterator[FieldPath]:
+    if type.kind in (Kind.TIMESTAMP, Kind.TIME) and not type.nanoseconds:
+        yield path
+    if type.item:
+        yield from _coarse_paths(type.item, (*path, VALUE) if type.kind is Kind.MAP else path)
+    for name, member in type.members.items():
+        yield from _coarse_paths(member, (*path, name))
+
+
+def _has_nanoseconds(values: list[Any], type: EventType, path: FieldPath) -> bool:
+    if type.item:
+        is_map = type.kind is Kind.MAP
+        items = [item for value in values if value for item in (value.values() if is_map else value)]
+        return _has_nanoseconds(items, type.item, path[is_map:])
+    if path:
+        return _has_nanoseconds(
+            [value.get(path[0]) for value in values if value], type.members[path[0]], path[1:]
+        )
+    return any(isinstance(value, NanoDatetime | NanoTime) for value in values)
 
 
 def each_value(events: Events, change: Callable[[Any], Any], reject: OnReject) -> tuple[list[Any], list[int]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.model.errors import InputError
@@ -32,6 +33,27 @@ class Reject:
 OnReject = Callable[[Reject], None]
 
 
+@dataclass(frozen=True)
+class Originals:
+    """The events of a batch in their format's own form, which says more than their typed values."""
+
+    positions: Sequence[int]
+    held: Any  # a list, or an Arrow table or batch with a row for each
+
+    def at(self, positions: Sequence[int]) -> Any:
+        """Return those at some of the positions, as a list or a table."""
+        if len(positions) == len(self.positions):
+            return self.held
+        rows = np.searchsorted(self.positions, positions)
+        if isinstance(self.held, list):
+            return [self.held[row] for row in rows]
+        try:
+            return self.held.take(rows)
+        except pa.ArrowNotImplementedError:  # for views of text or bytes, which only a batch has
+            runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+            return pa.concat_batches([self.held.slice(run[0] if len(run) else 0, len(run)) for run in runs])
+
+
 class Events(ABC):
     """Valid events of one type. Trees of values and Arrow columns are two views; each is made on demand.
 
@@ -40,6 +62,7 @@ class Events(ABC):
 
     type: EventType
     positions: Sequence[int]  # of each event in its input, from 1
+    originals: Originals | None = None  # of the batch as it was read, if its reader was asked to keep them
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -50,7 +73,10 @@ class Events(ABC):
 
     @abstractmethod
     def table(self, names: Sequence[str] | None = None) -> pa.Table:
-        """These members of the root, or all. Absent is null here, enums are text and `any` is JSON text."""
+        """These members of the root, or all. Absent is null here, enums are text and `any` is JSON text.
+
+        A column of microseconds lacks any finer digits, so a writer must look for those in `values`.
+        """
 
     @abstractmethod
     def where(self, keep: pa.Array) -> "Events":

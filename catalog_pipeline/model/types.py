@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
+
+from catalog_pipeline.model.paths import VALUE, FieldPath
 
 
 class Kind(StrEnum):
@@ -27,6 +29,13 @@ class Kind(StrEnum):
     ANY = "any"  # any of these: a union, a field of mixed values, or the cut of a recursive type
 
 
+class Origin(NamedTuple):
+    """Where a field stood in the input of a pipeline."""
+
+    path: FieldPath
+    is_intact: bool  # no step has changed its value, or anything inside it
+
+
 @dataclass(frozen=True)
 class EventType:
     kind: Kind
@@ -37,9 +46,36 @@ class EventType:
     precision: int | None = None  # of a decimal; None where any will do
     scale: int | None = None
     zoned: bool = True  # a timestamp is an instant, not the reading of some wall clock
+    nanoseconds: bool = False  # the unit of a column of these timestamps or times; else microseconds
     # Of a record. They say how a value is checked, so types that differ only in these are equal.
     is_open: bool = field(default=False, compare=False)  # it may have further members, of any type
     defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)  # for members that are absent
+    # In a pipeline, the field of the input that this one is or replaces. None for one that a step added.
+    origin: Origin | None = field(default=None, compare=False)
+
+    @property
+    def is_intact(self) -> bool:
+        return bool(self.origin and self.origin.is_intact)
+
+    def traced(self, path: FieldPath = ()) -> "EventType":
+        """Return this type as the input of a pipeline, with each field as its own origin."""
+        members = {name: member.traced((*path, name)) for name, member in self.members.items()}
+        item = self.item and self.item.traced((*path, VALUE) if self.kind is Kind.MAP else path)
+        return replace(self, members=members, item=item, origin=Origin(path, is_intact=True))
+
+    def untraced(self) -> "EventType":
+        members = {name: member.untraced() for name, member in self.members.items()}
+        return replace(self, members=members, item=self.item and self.item.untraced(), origin=None)
+
+    def replacing(self, old: "EventType") -> "EventType":
+        """Return this type for new values that take the place of those of `old`."""
+        return replace(self, origin=old.origin and Origin(old.origin.path, is_intact=False))
+
+    def route_to(self, member: "EventType") -> FieldPath | None:
+        """Return the names that led from this record to one of its members in the input, if any did."""
+        if self.origin is None or member.origin is None:
+            return None
+        return member.origin.path[len(self.origin.path) :]
 
     @property
     def has_open_records(self) -> bool:

@@ -12,12 +12,19 @@ from typing import Any, NoReturn
 from uuid import UUID
 
 from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.nanoseconds import EPOCH as EPOCH
+from catalog_pipeline.model.nanoseconds import (
+    from_nanoseconds,
+    nanosecond_in,
+    nanosecond_of,
+    to_nanoseconds,
+    with_nanosecond,
+)
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.json_values import KINDS, SPELLINGS, shortest_float32
 
 INTEGERS = {Kind.INT32: range(-(1 << 31), 1 << 31), Kind.INT64: range(-(1 << 63), 1 << 63)}
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-TOO_FINE = "has digits beyond microseconds, which would be lost"
+BEYOND_NANOSECONDS = "has digits beyond nanoseconds, which would be lost"
 
 _MOST_DIGITS = 1000  # on either side of the point: 1e999999999 is short, but not once it is written out
 _FLOAT32 = struct.Struct("f")
@@ -25,9 +32,10 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,9})?", re.ASCII)
 _PADDED = re.compile(r"\s*[-+]?0\d")
 _NOT_FINITE = re.compile(r"nan|[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
 # Python's own parser cuts long fractions short, and reads `2024-03-01+02:00` as two o'clock.
-_CLOCK = r"\d\d:?\d\d(?::?\d\d(?:[.,]\d{1,6}(\d*))?)? ?(?:Z|[-+]\d\d(?::?\d\d)?)?"
+_CLOCK = r"\d\d:?\d\d(?::?\d\d(?:[.,]\d{1,9}(\d*))?)? ?(?:Z|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK)
 _TIMESTAMP = re.compile(rf"\d{{4}}-\d\d-\d\d(?:[T ]{_CLOCK})?|\d{{8}}T{_CLOCK}")
+_FINE = re.compile(r"[.,]\d{7}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{6})?")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -82,9 +90,8 @@ def _number(value: Any, wanted: EventType, mode: Mode) -> Decimal:
             refuse(f"expected {wanted.kind}, found text that is no number")
         if mode is Mode.CONVERTED and _PADDED.match(value):
             refuse(f"has leading zeros, which {wanted.kind} would lose")
-    elif type(value) is datetime and mode is Mode.CONVERTED:
-        since = value.replace(tzinfo=value.tzinfo or UTC) - EPOCH
-        return Decimal(since // timedelta(microseconds=1)) / 1000
+    elif isinstance(value, datetime) and mode is Mode.CONVERTED:
+        return Decimal(to_nanoseconds(value)) / 10**6
     elif type(value) is int and value.bit_length() > 4 * _MOST_DIGITS:
         refuse(f"has more than {_MOST_DIGITS} digits")
     elif type(value) not in (int, float, Decimal):
@@ -100,7 +107,7 @@ def _number(value: Any, wanted: EventType, mode: Mode) -> Decimal:
 def _integer(value: Any, wanted: EventType, mode: Mode) -> int:
     number = _number(value, wanted, mode)
     if (whole := int(value if type(value) is float else number)) != number and whole != value:
-        lost = "digits beyond milliseconds" if type(value) is datetime else "a fraction"
+        lost = "digits beyond milliseconds" if isinstance(value, datetime) else "a fraction"
         refuse(f"has {lost}, which {wanted.kind} would lose")
     if whole not in INTEGERS[wanted.kind]:
         refuse(f"is out of the range of {wanted.kind}")
@@ -176,9 +183,10 @@ def _bytes(value: Any, wanted: EventType, mode: Mode) -> bytes:
 def _iso(text: str, pattern: re.Pattern[str], parse: Callable[[str], Any], wanted: EventType) -> Any:
     if found := pattern.fullmatch(text := text.strip().upper()):
         if found.lastindex and found[found.lastindex].strip("0"):
-            refuse(TOO_FINE)
+            refuse(BEYOND_NANOSECONDS)
         try:
-            return parse(text.replace(" +", "+").replace(" -", "-").replace(" Z", "Z"))
+            value = parse(text.replace(" +", "+").replace(" -", "-").replace(" Z", "Z"))
+            return with_nanosecond(value, nanosecond_in(text)) if _FINE.search(text) else value
         except ValueError:
             pass
     refuse(f"expected {wanted.kind}, found text that is none in ISO 8601")
@@ -188,6 +196,9 @@ def _timestamp(value: Any, wanted: EventType, mode: Mode) -> datetime:
     """One without a zone is taken to be in UTC, and a number to be milliseconds since 1970."""
     try:
         moment = _moment(value, wanted, mode)
+        if type(moment) is not datetime:  # ours or pandas', with nanoseconds
+            plain = _timestamp(with_nanosecond(moment, 0), wanted, mode)
+            return with_nanosecond(plain, nanosecond_of(moment))
         if wanted.zoned:
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError:
@@ -200,19 +211,15 @@ def _timestamp(value: Any, wanted: EventType, mode: Mode) -> datetime:
 def _moment(value: Any, wanted: EventType, mode: Mode) -> datetime:
     if type(value) is str and (mode is Mode.DECODED or ":" in value or not _is_epoch(value.strip())):
         value = _iso(value, _TIMESTAMP, datetime.fromisoformat, wanted)
-    if type(value) is datetime:
+    if isinstance(value, datetime):
         return value
-    if isinstance(value, datetime):  # as pandas has them
-        if getattr(value, "nanosecond", 0):
-            refuse(TOO_FINE)
-        return datetime.combine(value.date(), value.timetz())
     if type(value) is date:
         return datetime.combine(value, time())
     if type(value) is int:
         return EPOCH + timedelta(milliseconds=value)
-    if digits(number := _number(value, wanted, mode))[1] > 3:
-        refuse(TOO_FINE)
-    return EPOCH + timedelta(microseconds=int(number * 1000))
+    if digits(number := _number(value, wanted, mode))[1] > 6:
+        refuse(BEYOND_NANOSECONDS)
+    return from_nanoseconds(int(number * 10**6))
 
 
 def _is_epoch(text: str) -> bool:
@@ -222,8 +229,8 @@ def _is_epoch(text: str) -> bool:
 def _date(value: Any, wanted: EventType, mode: Mode) -> date:
     if type(value) is str:
         value = _iso(value, _DATE, date.fromisoformat, wanted)
-    if type(value) is datetime and mode is Mode.CONVERTED:
-        if value.time() != time():
+    if isinstance(value, datetime) and mode is Mode.CONVERTED:
+        if value.time() != time() or nanosecond_of(value):
             refuse("has a time of day, which date would lose")
         return value.date()
     return value if type(value) is date else mismatch(value, wanted)
@@ -232,11 +239,11 @@ def _date(value: Any, wanted: EventType, mode: Mode) -> date:
 def _time(value: Any, wanted: EventType, mode: Mode) -> time:
     if type(value) is str:
         value = _iso(value, _TIME, time.fromisoformat, wanted)
-    if type(value) is not time:
+    if not isinstance(value, time):
         mismatch(value, wanted)
     if value.utcoffset():
         refuse("has an offset from UTC, which time would lose")
-    return value.replace(tzinfo=None)
+    return with_nanosecond(value.replace(tzinfo=None), nanosecond_of(value)) if value.tzinfo else value
 
 
 CONVERSIONS: Mapping[Kind, Callable[[Any, EventType, Mode], Any]] = {

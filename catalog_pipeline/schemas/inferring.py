@@ -16,6 +16,7 @@ from typing import Any
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_MANY_FIELDS
 from catalog_pipeline.model.lists import batched
+from catalog_pipeline.model.nanoseconds import NanoDatetime
 from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import INTEGERS, digits
@@ -63,7 +64,10 @@ class _Seen:
     def add(self, values: list[Any], path: FieldPath, depth: int, is_entry: IsEntry) -> None:
         self.count += len(values)
         classes = set(map(type, values))
-        self.classes |= classes & {*KINDS, NoneType}
+        if NanoDatetime in classes:
+            self._add_scalars(datetime, [value for value in values if type(value) is NanoDatetime])
+            self.classes.add(datetime)
+        self.classes |= classes & {*KINDS, NoneType} - {NanoDatetime}
         for cls in classes & {dict, list, int, float, Decimal, datetime}:
             alike: list[Any] = (
                 values if len(classes) == 1 else [value for value in values if type(value) is cls]

@@ -15,6 +15,7 @@ import orjson
 
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import TOO_DEEP as TOO_DEEP
+from catalog_pipeline.model.nanoseconds import NanoDatetime, NanoTime
 from catalog_pipeline.model.types import EventType, Kind
 
 Convert = Callable[[Any], Any]
@@ -30,6 +31,8 @@ KINDS: Mapping[type, Kind] = {
     datetime: Kind.TIMESTAMP,
     date: Kind.DATE,
     time: Kind.TIME,
+    NanoDatetime: Kind.TIMESTAMP,
+    NanoTime: Kind.TIME,
     list: Kind.ARRAY,
     dict: Kind.MAP,
 }
@@ -132,12 +135,14 @@ def _any_view(spellings: Mapping[type, Convert]) -> Convert:
 
 def json_dumper(type: EventType) -> Callable[[Any], bytes]:
     """Gives a valid value's JSON text. A decimal is a number there, with all of its digits."""
-    # orjson spells dates and times as `show_moment` does, and faster.
+    # orjson spells dates and times as `show_moment` does, and faster. It passes on those with nanoseconds.
     spellings = {kind: SPELLINGS[kind] for kind in (Kind.FLOAT32, Kind.FLOAT64, Kind.BYTES, Kind.TIME)}
     view = json_view(type, {**spellings, Kind.DECIMAL: lambda value: orjson.Fragment(f"{value:f}")})
     dump, option = orjson.dumps, orjson.OPT_UTC_Z
     return (
-        partial(dump, option=option) if view is unchanged else lambda value: dump(view(value), None, option)
+        partial(dump, default=show_moment, option=option)
+        if view is unchanged
+        else lambda value: dump(view(value), show_moment, option)
     )
 
 

@@ -135,7 +135,8 @@ def test_the_inputs_schema_is_kept_unless_a_transform_changes_the_type():
     assert Path("a.pb").read_bytes() == Path("b.pb").read_bytes() == b"\x02\x38\x01"
     assert values("b.pb") == [{"n": 1}]
     convert("b.pb", "c.pb", transform=[{"rename": {"n": "m"}}])
-    assert Path("c.pb").read_bytes() == b"\x02\x08\x01"
+    assert Path("c.pb").read_bytes() == b"\x02\x38\x01"  # the field keeps its number
+    assert values("c.pb") == [{"m": 1}]
 
 
 @pytest.mark.parametrize("suffix", ["cbc", "xml", "cbor"])

@@ -205,10 +205,10 @@ def test_a_damaged_payload_is_refused_or_valid(at, noise):
 
 
 def test_one_unfit_record_does_not_take_its_block_along():
-    content = container(schema_of(at=logical("long", "timestamp-nanos")), [{"at": n} for n in (0, 1, 1000)])
+    content = container(schema_of(at=logical("long", "timestamp-micros")), [{"at": n} for n in (0, 2**62, 1)])
     values, rejects = sifted(inferred(AvroCodec, content), content)
     assert [each["at"].microsecond for each in values] == [0, 1]
-    assert rejects == [(2, "at: has digits beyond microseconds, which would be lost")]
+    assert rejects == [(2, "at: lies outside the years 1 to 9999")]
 
 
 def test_a_damaged_file_is_an_error():

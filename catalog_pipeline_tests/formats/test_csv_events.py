@@ -181,7 +181,7 @@ def test_a_schema_reads_peoples_spellings(type, cells, expected):
         ("float32", "16777217"),
         (of("decimal", precision=4, scale=2), "0.125"),
         ("date", "1988-07-04 10:00:00"),
-        ("timestamp", "1988-07-04T10:00:00.123456789Z"),
+        ("timestamp", "1988-07-04T10:00:00.1234567891Z"),
         (of("timestamp", zoned=False), "1988-07-04T10:00:00+02:00"),
         (of("enum", symbols=("ON",)), "OFF"),
         (of("array", item=of("int32")), "[" * 5000),

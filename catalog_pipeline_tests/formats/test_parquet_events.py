@@ -69,12 +69,11 @@ def test_arrows_types_are_read(kind, stored, value):
 @pytest.mark.parametrize(
     ("kind", "good", "bad", "message"),
     [
-        (pa.timestamp("ns"), 1000, 1001, "x: has digits beyond microseconds"),
         (
-            pa.list_(pa.struct({"t": pa.time64("ns")})),
+            pa.list_(pa.struct({"t": pa.date32()})),
             [{"t": 0}, None],
-            [{"t": 0}, {"t": 1}],
-            "x.t: has digits",
+            [{"t": 0}, {"t": 2**30}],
+            "x.t: lies outside",
         ),
         (pa.timestamp("ms"), 0, 2**60, "x: lies outside the years"),
         (pa.date32(), 0, 2**30, "x: lies outside the years"),

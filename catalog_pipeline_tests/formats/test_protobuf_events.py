@@ -100,7 +100,7 @@ def test_what_protobuf_cannot_hold_is_refused_by_field(codec, value, message):
         (b"\x42\x03\xf8\x06\x01", "towed: has the field number 111"),
         (b"\x18\x09", "state: has a number that its enum lacks"),
         (b"\x08\x01", "plate: has a value of another type"),
-        (Van(at={"nanos": 1}).SerializeToString(), "at: has digits beyond microseconds"),
+        (Van(at={"nanos": -1}).SerializeToString(), "at: is no valid Timestamp"),
         (b"\x0a\x05ab", "it is cut short"),
         (b"\x0a\x01\xff", "a string is not valid UTF-8"),
     ],

@@ -174,8 +174,8 @@ def test_timestamps_compare_alike():
         assert repr(CborCodec(type, None, OPTIONS).decode(cbor2.dumps({"at": at}))) == repr({"at": NOON})
     stamps = [msgpack.packb({"at": msgpack.Timestamp(1772366400, nanos)}) for nanos in (0, 1)]
     read = Read(MessagePackCodec, b"".join(stamps))
-    assert (read.type, read.values) == (type, [{"at": NOON}])
-    assert read.reasons == ["2: a timestamp has digits beyond microseconds, which would be lost"]
+    assert (read.type, read.values[0], read.reasons) == (type, {"at": NOON}, [])
+    assert read.values[1]["at"].isoformat() == "2026-03-01T12:00:00.000000001+00:00"
 
 
 def test_what_events_lack_is_kept_with_a_warning():

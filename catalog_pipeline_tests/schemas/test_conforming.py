@@ -83,7 +83,7 @@ def test_the_conventions_of_json(type, value, expected):
         ("float32", 0.123456789, "more digits than float32"),
         ("float32", 1e39, "out of the range"),
         ("bytes", "not base64!", "not base64"),
-        ("timestamp", "2026-03-01T12:00:00.0000001Z", "beyond microseconds"),
+        ("timestamp", "2026-03-01T12:00:00.0000000001Z", "beyond nanoseconds"),
         ("timestamp", "2026-03-01+02:00", "ISO 8601"),
         ("timestamp", "2026-02-30T00:00:00Z", "ISO 8601"),
         ("timestamp", "20260301", "ISO 8601"),

@@ -11,6 +11,7 @@ from functools import cached_property
 from textwrap import indent
 from typing import Any, NamedTuple
 
+from catalog_pipeline.formats.avro.branches import Branch
 from catalog_pipeline.formats.avro.resolving import Resolved
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_RECORD_VALUES, TOO_MANY_VALUES
@@ -75,8 +76,9 @@ class Run(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, root: AvroType) -> None:
-        self._root = root
+    def __init__(self, root: AvroType, names_types: bool = False) -> None:
+        """With `names_types`, each value that is not null comes as a `Branch`."""
+        self._root, self._names_types = root, names_types
 
     def payload(self, data: bytes) -> Any:
         records, end, _, error = self.run(data, 0, 1)
@@ -100,7 +102,7 @@ class Decoder:
 
     @cached_property
     def _read(self) -> _Read:
-        return _Compiler(converts=True).compile(self._root)
+        return _Compiler(converts=True, names_types=self._names_types).compile(self._root)
 
     @cached_property
     def _pass(self) -> _Read:
@@ -126,13 +128,15 @@ def _run(read: _Read, data: bytes, at: int, most: int) -> Run:
 
 
 class _Compiler:
-    def __init__(self, converts: bool) -> None:
-        self._converts = converts
+    def __init__(self, converts: bool, names_types: bool = False) -> None:
+        self._converts, self._names_types = converts, names_types
         self._scope: dict[str, Any] = dict(_RUNTIME)
         self._functions: dict[AvroType, str] = {}
         self._pending: list[AvroType] = []
 
     def compile(self, root: AvroType) -> _Read:
+        if self._names_types:  # a type is named by what holds it, so the root needs a holder
+            root = AvroType("holder", inner=[root])
         name = self._function(root)
         while self._pending:
             avro = self._pending.pop()
@@ -153,8 +157,13 @@ class _Compiler:
         return name
 
     def _body(self, avro: AvroType) -> str:
+        if avro.kind == "holder":
+            return self._piece(avro.inner[0], "value") + "return value, at"
         if avro.kind == "union":
-            names = self._constant({at: self._function(each) for at, each in enumerate(avro.inner)})
+            branches = [
+                AvroType("holder", inner=[each]) if self._names_types else each for each in avro.inner
+            ]
+            names = self._constant(dict(enumerate(map(self._function, branches))))
             return (
                 f"branch, at = long(data, at, 64)\nreturn globals()[{names}[branch]](data, at, depth, left)"
             )
@@ -178,12 +187,18 @@ class _Compiler:
         item = self._piece(avro.inner[0], "item")
         if avro.kind == "array":
             return _BLOCKS.format(empty="[]", piece=_indented(item + "found.append(item)", 2))
-        key = self._piece(AvroType("string"), "key")
+        key = self._bare_piece(AvroType("string"), "key")
         unique = "if key in found: refuse('has the same key twice')\n" * self._converts
         item = _NAMED.format(piece=_indented(item), name=self._constant(VALUE))
         return _BLOCKS.format(empty="{}", piece=_indented(key + unique + item + "found[key] = item", 2))
 
     def _piece(self, avro: AvroType, v: str) -> str:
+        is_named = self._names_types and avro.kind not in ("union", "null")
+        return self._bare_piece(avro, v) + (
+            f"{v} = Branch({self._constant(avro)}, {v})\n" if is_named else ""
+        )
+
+    def _bare_piece(self, avro: AvroType, v: str) -> str:
         kinds = [each.kind for each in avro.inner]
         if avro.kind == "union" and len(kinds) == 2 and "null" in kinds and "union" not in kinds:
             null = kinds.index("null")
@@ -252,6 +267,7 @@ _RUNTIME = {
     "SMALL": [(byte >> 1) ^ -(byte & 1) if byte < 0x80 else None for byte in range(256)],
     "SIZES": [None if byte & 0x81 else byte >> 1 for byte in range(256)],
     "BOOLEANS": (False, True),
+    "Branch": Branch,
     "FAULTS": _FAULTS,
     "TOO_MANY_VALUES": TOO_MANY_VALUES,
     "unpack_float": struct.Struct("<f").unpack_from,

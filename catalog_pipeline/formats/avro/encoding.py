@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from catalog_pipeline.formats.avro.branches import Branch
 from catalog_pipeline.formats.avro.container import encode_long
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE
@@ -49,7 +50,7 @@ _SIZES = [encode_long(size) for size in range(1024)]
 _FLOAT, _DOUBLE = struct.Struct("<f").pack, struct.Struct("<d").pack
 
 
-class _Branch(NamedTuple):
+class _Choice(NamedTuple):
     type: AvroType
     prefix: bytes
     encode: Encode
@@ -126,11 +127,17 @@ class _Compiler:
         return collection
 
     def _union(self, avro: AvroType) -> Encode:
-        branches = [_Branch(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
-        suited: Callable[[type, bool], list[_Branch]] = cache(partial(_suited, branches))
+        branches = [_Choice(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
+        suited: Callable[[type, bool], list[_Choice]] = cache(partial(_suited, branches))
+
+        by_type = {branch.type: branch for branch in reversed(branches)}
 
         def union(value: Any) -> bytes:
-            found = suited(type(value), type(value) is datetime and value.tzinfo is None)
+            if type(value) is Branch:
+                named, value = by_type[value.type], value.value
+                if named.type.kind == "union" or named in suited(type(value), False):
+                    return named.prefix + named.encode(value)
+            found = suited(type(value), isinstance(value, datetime) and value.tzinfo is None)
             if len(found) == 1:
                 return found[0].prefix + found[0].encode(value)
             if (key := (avro, id(value))) not in self.tried:
@@ -142,7 +149,7 @@ class _Compiler:
         return union
 
 
-def _first_fit(branches: list[_Branch], value: Any) -> bytes | InvalidEventError:
+def _first_fit(branches: list[_Choice], value: Any) -> bytes | InvalidEventError:
     if type(value) is dict:  # a record with just these members adds no nulls
         branches = sorted(branches, key=lambda branch: not _keeps_keys(branch.type, value))
     errors = []
@@ -154,8 +161,9 @@ def _first_fit(branches: list[_Branch], value: Any) -> bytes | InvalidEventError
     return errors[0] if errors else InvalidEventError((), "fits no branch of its union")
 
 
-def _suited(branches: list[_Branch], cls: type, naive: bool) -> list[_Branch]:
+def _suited(branches: list[_Choice], cls: type, naive: bool) -> list[_Choice]:
     """The branches that may hold a value of this class, those that give it back as it is first."""
+    cls = next((plain for plain in (datetime, time) if issubclass(cls, plain)), cls)
 
     def distance(avro: AvroType) -> int | None:
         own = _class_of(avro)

@@ -54,7 +54,7 @@ class Resolver:
             known = reader.own_names
             default = known.get(str(reader.definition.get("default")))
             names = {each: known.get(each, default or own) for each, own in writer.own_names.items()}
-            return Resolved("enum", names=names)
+            return Resolved("enum", name=reader.name, names=names)
         if writer.inner:
             return AvroType(writer.kind, inner=[self.resolve(writer.inner[0], reader.inner[0], path)])
         # Where both have a logical type, the writer's gives the unit or scale that the number is in.
@@ -62,7 +62,9 @@ class Resolver:
         return reader if same_size and not (writer.logical and reader.logical) else writer
 
     def _record(self, writer: AvroType, reader: AvroType, path: FieldPath) -> Resolved:
-        self._records[writer, reader] = made = Resolved("record", fields=dict(writer.fields))
+        self._records[writer, reader] = made = Resolved(
+            "record", fields=dict(writer.fields), name=reader.name
+        )
         written = {own: name for name, own in writer.own_names.items()} | {n: n for n in writer.fields}
         defaults = defaults_of(reader)
         for definition, own in zip(reader.definition["fields"], reader.own_names.values(), strict=True):

@@ -28,6 +28,9 @@ class CbcCodec(ValueCodec):
     def encode(self, value: Any) -> bytes:
         return pack(self._layout, value, partial(code_of, self._layout.dialect))
 
+    def rewritten(self, value: Any, original: Unpacked) -> bytes:
+        return super().rewritten(value, original.payload)
+
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         return (found.payload for found in self._unpacked(opener))
 

@@ -2,13 +2,14 @@
 
 import math
 import struct
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from catalog_pipeline.model.nanoseconds import from_nanoseconds, to_nanoseconds
 from catalog_pipeline.schemas.cbc.layout import Dialect, Part
-from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, refuse
+from catalog_pipeline.schemas.conversions import BEYOND_NANOSECONDS, refuse
 from catalog_pipeline.schemas.json_values import shortest_float32
 
 _FLOATS = {32: struct.Struct("<f"), 64: struct.Struct("<d")}
@@ -76,12 +77,8 @@ def _number(part: Part, code: int) -> Any:
     try:
         number = part.decalc.apply(Fraction(code)) if part.decalc else code
         if part.is_timestamp:
-            microseconds = number * 1000
-            return (
-                EPOCH + timedelta(microseconds=int(microseconds))
-                if microseconds % 1 == 0
-                else refuse(TOO_FINE)
-            )
+            count = number * 10**6
+            return refuse(BEYOND_NANOSECONDS) if count % 1 else from_nanoseconds(int(count))
         if not part.decalc or part.decalc.whole:
             return int(number)
         value = float(number)
@@ -104,7 +101,7 @@ def _integer(part: Part, value: Any, nearest: bool) -> int:
 
 def _scaled(part: Part, value: float | Decimal | datetime) -> Fraction:
     if isinstance(value, datetime):
-        number = Fraction((value - EPOCH) // timedelta(microseconds=1), 1000)
+        number = Fraction(to_nanoseconds(value), 10**6)
     else:
         number = Fraction(str(value)) if math.isfinite(value) else refuse("is not a finite number")
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
@@ -10,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
-from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.codec import Codec, Rewrite
 from catalog_pipeline.formats.csv.cells import CsvChunk, cells_of
 from catalog_pipeline.formats.csv.codec_columns import ColumnReader
 from catalog_pipeline.formats.csv.codec_lines import NULL_ROW, LineWriter
+from catalog_pipeline.formats.csv.codec_originals import originals_of, spelled, spelled_type, write_rows
 from catalog_pipeline.formats.csv.codec_table import (
+    EventReader,
     Table,
     column_names,
     each_chunk,
@@ -34,6 +37,7 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import refuse
 
+_RESPELLING = frozenset(("day_first", "decimal_comma", "trim"))  # settings that ask for plain cells
 _FOOTER_OF_FIGURES = (
     "seems a footer, such as a total; set `footer_rows` to leave it out, or to 0 to read it as an event"
 )
@@ -46,6 +50,8 @@ class _Rows(NamedTuple):
     texts: Mapping[str, pa.Array]  # by column
     values: Mapping[str, pa.Array | list[Any]]  # by field
     errors: dict[int, InvalidEventError]
+    cells: Mapping[str, pa.Array]  # by field
+    lines: pa.Array | None = None
 
 
 class CsvCodec(Codec):
@@ -55,6 +61,7 @@ class CsvCodec(Codec):
         super().__init__(type, schema, options)
         self._fields = columns_of(self.type)
         self._settings = CsvSettings.parse(options.settings)
+        self._reader: EventReader | None = None  # of the file that is read
         self._constraints = None
         if schema:
             from catalog_pipeline.schemas.constraints import Constraints
@@ -80,7 +87,17 @@ class CsvCodec(Codec):
         return self._events(self._rows(1, texts, columns, readers), 1, raise_error).values()[0]
 
     def encode(self, value: Any) -> bytes:
-        return bytes(bytes_of(self._lines(ValueEvents(self.type, [value], [1]), raise_error)))
+        events = self._constrained(ValueEvents(self.type, [value], [1]), raise_error)
+        return bytes(bytes_of(self._writer.lines(events, raise_error)))
+
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        respells = any(_RESPELLING & reader.options.settings.keys() for reader in rewrite.readers)
+        alike = all(isinstance(each, CsvCodec) and each.is_self_described for each in rewrite.readers)
+        return (
+            alike
+            and not (respells or rewrite.is_bound)
+            and bool(rewrite.type.origin and rewrite.type.members)
+        )
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         table = Table(opener, self.options, self._fields)
@@ -88,6 +105,7 @@ class CsvCodec(Codec):
             names = ", ".join(show_path((name,)) for name in table.absent)
             self._warn(f"the header has no column for these fields, so they are null: {names}")
         reader, readers, first = table.reader(), self._readers(table.settings, table.survey), 1
+        self._reader, reader.lines = reader, {} if self.rewrite else None
         strings = {own for name, own in table.columns.items() if self._fields[name].kind is Kind.STRING}
         whole = set() if reader.trims else strings
 
@@ -97,15 +115,25 @@ class CsvCodec(Codec):
                 for name in column_names(chunk)
             }
             self._check(texts)
-            return self._rows(chunk.records, texts, table.columns, readers)
+            rows = self._rows(chunk.records, texts, table.columns, readers)
+            return rows if reader.lines is None else rows._replace(lines=reader.lines.pop(chunk))
 
         for rows in each_chunk(reader, convert):
-            for name in sorted(strings & rows.texts.keys()) if first == 1 and not self.schema else ():
+            for name in (
+                sorted(strings & rows.texts.keys())
+                if first == 1 and not (self.schema or self.rewrite)
+                else ()
+            ):
                 if hint := spelling_hint(rows.texts[name], self.options.settings):
                     self._warn(f"{show_path((name,))}: {hint}")
             if len(events := self._events(rows, first, reject)):
+                if rows.lines is not None:
+                    events.originals = originals_of(range(first, first + rows.size), rows.cells, rows.lines)
                 yield events
             first += rows.size
+        self._report_left_out(reader, first, reject)
+
+    def _report_left_out(self, reader: EventReader, first: int, reject: OnReject) -> None:
         for position, cells in enumerate(reader.figures, first):
             reject(Reject(position, InvalidEventError((), _FOOTER_OF_FIGURES), cells))
         for warning in reader.warnings:
@@ -114,17 +142,28 @@ class CsvCodec(Codec):
             self._warn(f"{reader.repeated_headers:,} row(s) repeat the header, and are no events")
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
+        batches = iter(batches)
+        batches = chain(list(islice(batches, 1)), batches)  # which has the start of the input read
+        source, *others = self.rewrite.readers if self.rewrite else [None]
+        reader = source._reader if isinstance(source, CsvCodec) and source.suffix == self.suffix else None
+        if reader and self.passes_whole and not others:
+            write_rows(batches, reader, out)
+            return
+        type = self.rewrite.type if self.rewrite else self.type
+        delimiter = self._settings.delimiter or (reader and reader.layout.dialect.delimiter) or ","
+        writer = LineWriter(spelled_type(type) if self.rewrite else type, delimiter)
+        line_end = reader.line_end.decode() if reader else "\n"
         if self._fields and self._settings.header is not False:
-            out.write(f"{self._writer.header}\n".encode())
+            out.write(f"{writer.header}{line_end}".encode())
         for batch in batches:
-            out.write(bytes_of(pc.binary_join_element_wise(self._lines(batch, reject), "\n", "")).data)
+            events = self._constrained(batch, reject)
+            if self.rewrite and batch.originals:
+                events = spelled(events, batch.originals, type)
+            out.write(bytes_of(pc.binary_join_element_wise(writer.lines(events, reject), line_end, "")).data)
 
     @cached_property
     def _writer(self) -> LineWriter:
         return LineWriter(self.type, self._settings.delimiter or ",")
-
-    def _lines(self, events: Events, reject: OnReject) -> pa.Array:
-        return self._writer.lines(self._constrained(events, reject), reject)
 
     def _check(self, texts: Mapping[str, pa.Array]) -> None:
         """For a subclass to look at a file's cells before they are converted."""
@@ -174,8 +213,9 @@ class CsvCodec(Codec):
             errors |= dict.fromkeys(np.flatnonzero(filled).tolist(), error)
         cells = {name: texts[columns[name]] for name in readers if columns.get(name) in texts}
         cells, nulls = _unmarked(cells), pa.nulls(count, pa.string())
-        values = {name: reader.read(cells.get(name, nulls), errors) for name, reader in readers.items()}
-        return _Rows(count, texts, values, errors)
+        cells = {name: cells.get(name, nulls) for name in readers}
+        values = {name: reader.read(cells[name], errors) for name, reader in readers.items()}
+        return _Rows(count, texts, values, errors, cells)
 
     def _events(self, rows: _Rows, first: int, reject: OnReject) -> Events:
         positions = range(first, first + rows.size)

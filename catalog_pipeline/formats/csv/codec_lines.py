@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.arrow.times import time_texts
 from catalog_pipeline.formats.csv.codec_columns import any_value, keeps_empty
 from catalog_pipeline.model.arrow_types import columns_of
-from catalog_pipeline.model.batches import ValueEvents, each_value, tabulated
+from catalog_pipeline.model.batches import ValueEvents, each_value, tabulated, within_units
 from catalog_pipeline.model.buffers import to_arrow, to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import refuse
-from catalog_pipeline.schemas.json_values import SPELLINGS, json_dumper
+from catalog_pipeline.schemas.json_values import SPELLINGS, json_dumper, show_moment
 
 # Readers pass over an empty row. So a row of nulls has `""` in a column where that is null, or else this.
 NULL_ROW = "\\N"
@@ -28,11 +28,18 @@ _SPECIAL = r"""^$|^[ '\x{feff}]| $|---|["\r\n\t,;|^~\x00\x01\x1a\x1f"""
 
 
 class LineWriter:
-    def __init__(self, type: EventType, delimiter: str) -> None:
+    def __init__(self, type: EventType, delimiter: str, spells_moments: bool = False) -> None:
+        """With `spells_moments`, timestamps and times may have more digits than their columns."""
         self._type, self._delimiter, self._columns = type, delimiter, columns_of(type)
+        self._spells_moments = spells_moments
         self._special = f"{_SPECIAL}{re.escape(delimiter)}]"
         # Arrow spells the other columns.
         self._spellers = {name: spell for name, each in self._columns.items() if (spell := _speller(each))}
+        if spells_moments:
+            moments = (
+                name for name, each in self._columns.items() if each.kind in (Kind.TIMESTAMP, Kind.TIME)
+            )
+            self._spellers |= dict.fromkeys(moments, show_moment)
         members = {**self._columns, **dict.fromkeys(self._spellers, _TEXT)}
         self._flat = EventType(Kind.RECORD, members=members)
         self.header = delimiter.join(self._quoted(pa.array(list(members), pa.string())).to_pylist())
@@ -42,6 +49,8 @@ class LineWriter:
 
     def lines(self, events: Events, reject: OnReject) -> pa.Array:
         """Without their ends."""
+        if not self._spells_moments and within_units(events, lambda found: None) is not events:
+            return LineWriter(self._type, self._delimiter, spells_moments=True).lines(events, reject)
         if self._spellers or self._type.nullable or not self._columns:
             events = ValueEvents(self._flat, *each_value(events, self._flattened, reject))
         events, table = tabulated(events, reject)

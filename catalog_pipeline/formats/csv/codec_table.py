@@ -8,13 +8,17 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.arrow.names import unique_names
 from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
+from catalog_pipeline.formats.csv.blocks import Block
+from catalog_pipeline.formats.csv.cells import CsvChunk
 from catalog_pipeline.formats.csv.header import is_number
-from catalog_pipeline.formats.csv.reader import CsvReader
+from catalog_pipeline.formats.csv.reader import CsvReader, Notes
 from catalog_pipeline.formats.csv.rows import Rows
+from catalog_pipeline.model.buffers import Ints, spans
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.types import EventType, Kind
@@ -41,6 +45,9 @@ class EventReader(CsvReader):
         self._keeps_totals = holds_words(first)
         self.has_totals = False  # full rows right below the table that look like a footer
         self.figures: list[dict[str, str]] = []  # the rows of a guessed footer that hold numbers
+        self.lines: dict[Chunk, pa.Array] | None = None  # set it to be given each chunk's rows as they stand
+        self.above = b""  # with `lines`, the text before the first record
+        self.line_end = b"\n"
 
     def chunks(self) -> Iterator[Chunk]:
         if self.layout.personal:
@@ -53,6 +60,26 @@ class EventReader(CsvReader):
     @property
     def trims(self) -> bool:
         return self.layout.padded if self._settings.trim is None else self._settings.trim
+
+    def encoded(self, text: bytes, is_start: bool = False) -> bytes:
+        """Return some of the file's own text, which is given in UTF-8, in the file's encoding."""
+        encoding = self._head.encoding
+        return encoding.mark * is_start + bytes(encoding.encode(np.frombuffer(text, np.uint8)))
+
+    def _cut(self, block: Block, records: Ints, notes: Notes) -> Iterator[CsvChunk]:
+        rows, done = block.rows, 0
+        if self.lines is not None and not block.offset:
+            self.above = rows.data[: self.layout.body_start]
+            end = rows.ends[0] if len(rows) else len(self.above) - 1
+            self.line_end = (
+                b"\r\n" if rows.data.startswith(b"\r\n", end) else rows.data[end : end + 1] or b"\n"
+            )
+            self.above += b"\n" * (self.line_end == b"\r\n" and self.above.endswith(b"\r"))
+        for chunk in super()._cut(block, records, notes):
+            if self.lines is not None:
+                own, done = records[done : done + chunk.records], done + chunk.records
+                self.lines[chunk] = spans(rows.data, rows.starts[own], rows.ends[own])
+            yield chunk
 
     def _guess_footer(self, rows: Rows, tail: list[int]) -> int:
         footer = tail[len(tail) - super()._guess_footer(rows, tail) :]

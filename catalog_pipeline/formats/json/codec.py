@@ -1,28 +1,40 @@
 """Typed events as JSON and JSON Lines."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from itertools import chain, islice
 from typing import Any, BinaryIO, ClassVar
 
-from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.base import Opener, ReadOptions
+from catalog_pipeline.formats.codec import Rewrite
+from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.lines import JsonLinesReader
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.json.structure import has_too_many_values
+from catalog_pipeline.formats.json.text import spelled_values
 from catalog_pipeline.formats.tree.described import DescribedCodec
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import TOO_MANY_VALUES
-from catalog_pipeline.model.paths import VALUE, parse_path
-from catalog_pipeline.model.types import Kind
+from catalog_pipeline.model.paths import VALUE, FieldPath, parse_path, show_path
+from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import json_dumper, parse_json
 
+_SPACE_OUTSIDE_TEXT = re.compile(rb'("(?:[^"\\]++|\\.)*+")|\s+')
+
 
 class JsonCodec(DescribedCodec):
-    """Reads whatever `JsonReader` does, and writes an array."""
+    """Reads whatever `JsonReader` does. Writes an array, or what its input had around its events."""
 
     reader: ClassVar[type[JsonReader]] = JsonReader
+    _frame: Frame | None = None  # of the file that is read, if its writer has a use for it
+    _wants_frame = False
+
+    @classmethod
+    def envelope(cls, opener: Opener, options: ReadOptions) -> FieldPath:
+        return cls.reader(opener, options).envelope()
 
     def parse(self, payload: bytes) -> Any:
         return parse_json(payload)
@@ -30,42 +42,87 @@ class JsonCodec(DescribedCodec):
     def decode(self, payload: bytes) -> Any:
         return refuse(TOO_MANY_VALUES) if has_too_many_values(payload) else super().decode(payload)
 
-    def dump(self, value: Any) -> bytes:
-        return self._dump(value)
+    def dumper(self, type: EventType) -> Callable[[Any], bytes]:
+        return json_dumper(type)
 
-    @cached_property
-    def _dump(self) -> Callable[[Any], bytes]:
-        return json_dumper(self.type)
+    def split(self, item: bytes) -> list[bytes]:
+        return (
+            [part.encode() for part in spelled_values(item.decode(), 1)] if item[:1] in (b"[", b"{") else []
+        )
+
+    def join(self, parts: list[bytes], is_map: bool, like: bytes) -> bytes:
+        if is_map:
+            return b"{%b}" % b",".join(map(b":".join, zip(parts[::2], parts[1::2], strict=True)))
+        return b"[%b]" % b",".join(parts)
+
+    def key_name(self, key: bytes) -> str:
+        return str(parse_json(key))
+
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        """JSON and JSON Lines spell their records alike."""
+        alike = all(isinstance(each, JsonCodec) and each.is_self_described for each in rewrite.readers)
+        return alike and not rewrite.is_bound and rewrite.type.origin is not None
+
+    def begin_rewrite(self, rewrite: Rewrite) -> None:
+        super().begin_rewrite(rewrite)
+        if type(source := rewrite.readers[0]) is JsonCodec is type(self):
+            source._wants_frame = True
+
+    def rewritten(self, value: Any, original: bytes) -> bytes:
+        if isinstance(original, Reshaped) and self._input_frame:
+            return original.own
+        return super().rewritten(value, original.strip())
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         settings = {"maps": [], **self.options.settings}
         if "records" not in settings:
             settings["records"] = self._records_path(opener)
         reader = self.reader(opener, replace(self.options, settings=settings))
-        yield from reader.texts(self.type.kind is Kind.ARRAY)
+        if (
+            self.rewrite
+            and self._wants_frame
+            and self.keeps_frame(self.rewrite, parse_path(settings["records"]))
+        ):
+            self._frame = Frame() if self.passes_whole or not reader.reshapes else None
+        yield from reader.texts(self.type.kind is Kind.ARRAY, self._frame)
         for warning in reader.warnings:
             self.warn(warning)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        out.write(b"[")
-        skip = len(b",")  # before the first
-        for batch in batches:
-            if items := self.encoded(batch, reject, lambda value: b",\n" + self.encode(value)):
-                out.write(b"".join(items)[skip:])
-                skip = 0
-        out.write(b"\n]\n")
+        groups = filter(None, (self.encoded(batch, reject, _compact) for batch in batches))
+        first = list(islice(groups, 1))  # which has the start of the input read
+        frame = self._input_frame
+        if frame and not (first or frame.is_document):
+            frame = None  # no document would be left
+        out.write(frame.before.encode() if frame else b"[\n" if first else b"[")
+        for number, payloads in enumerate(chain(first, groups)):
+            separator = frame.separator.encode() if frame else b",\n"
+            out.write(separator * bool(number) + separator.join(payloads))
+        out.write(frame.after.encode() if frame else b"\n]\n")
+
+    @property
+    def _input_frame(self) -> Frame | None:
+        source = self.rewrite.readers[0] if self.rewrite else None
+        return source._frame if isinstance(source, JsonCodec) else None
 
     def _records_path(self, opener: Opener) -> str:
         """The type tells whether a document is one event or a wrapper around them."""
         members = self.type.members
         if not (keys := JsonReader(opener, self.options).first_keys()):
             return ""
+        envelope = self.envelope(opener, self.options)
+        if (
+            envelope[:1] not in ((), (VALUE,))
+            and envelope[0] not in members
+            and self.type.kind is Kind.RECORD
+        ):
+            return show_path(envelope)
         found: str = JsonReader.probe([opener], self.options).get("records", "")
         if found == VALUE:
             return "" if self.type.kind is Kind.MAP else found
         if found:
             holder = members.get(parse_path(found)[0])
-            is_event = keys <= members.keys() and holder and (holder.item or holder.members)
+            is_event = (keys <= members.keys() or not envelope) and holder and (holder.item or holder.members)
             return "" if is_event else found
         if not members or keys & members.keys():
             return ""
@@ -80,8 +137,18 @@ class JsonLinesCodec(JsonCodec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         for batch in batches:
-            # Adding to each text also frees the kilobytes of room that orjson leaves in it.
-            out.write(b"".join(self.encoded(batch, reject, lambda value: self.encode(value) + b"\n")))
+            out.write(b"".join(self.encoded(batch, reject, _line)))
 
     def _records_path(self, opener: Opener) -> str:
         return ""
+
+
+def _compact(text: bytes) -> bytes:
+    """Return a copy, without the kilobytes of room that orjson leaves in its text."""
+    return bytes(memoryview(text))
+
+
+def _line(text: bytes) -> bytes:
+    """Adding to the text also frees the kilobytes of room that orjson leaves in it."""
+    is_broken = b"\n" in text or b"\r" in text
+    return (_SPACE_OUTSIDE_TEXT.sub(rb"\1", text) if is_broken else text) + b"\n"

@@ -9,6 +9,7 @@ import orjson
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.json.cursor import TOO_BLANK
+from catalog_pipeline.formats.json.frame import Frame
 from catalog_pipeline.formats.json.probe import HEAD_SIZE, Head
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.json.structure import has_too_many_values
@@ -33,12 +34,15 @@ class JsonLinesReader(JsonReader):
                 return sum(1 for _ in map(orjson.loads, self._lines(())))
         return super().count()
 
-    def texts(self, of_arrays: bool = False) -> Iterator[bytes]:
+    def texts(self, of_arrays: bool = False, frame: Frame | None = None) -> Iterator[bytes]:
         """Line by line, so that a bad one spoils no other, unless the file is laid out in another way."""
         has_names = not of_arrays and self._table and self._table.names
         if self.options.settings.get("records") or has_names or not self._has_lines(of_arrays):
-            return super().texts(of_arrays)
+            return super().texts(of_arrays, frame)
         return self._lines(_SEAMS)
+
+    def envelope(self) -> FieldPath:
+        return ()
 
     def _lines(self, cut_at: Sequence[bytes]) -> Iterator[bytes]:
         """Those that are not blank, in UTF-8. One that holds any of `cut_at` gives each of its documents."""

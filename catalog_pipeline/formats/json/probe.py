@@ -13,6 +13,7 @@ from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.tables import Table, find_table
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
+from catalog_pipeline.schemas.envelopes import has_paging, is_envelope
 
 HEAD_SIZE = 1 << 19
 
@@ -35,6 +36,10 @@ _DELIVERY = frozenset(
 _IDENTITY = frozenset("email id mail name no number ref reference sku surname title username uuid".split())
 _TRANSFER = frozenset("api batch correlation export file job request run schema source trace".split())
 _PAGING = frozenset("cursor next pagination paging".split())
+# Beside rows, these say how they are laid out.
+_TABLE_KEYS = re.compile(
+    r"col(umn)?s|fields|headers?|(column|field)_?names|meta|schema|index|range|majorDimension", re.I
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[\[\]{},]', re.DOTALL)
 _MANY = 100  # more children than an ordinary entity has
@@ -91,6 +96,31 @@ def find_wrapper(heads: Sequence[Head], layout: Layout) -> FieldPath:
     if found and _is_wrapper(*found[0]):
         return found[0][1].path
     return (VALUE,) if any(_is_large_index(head, layout) for head in heads) else ()
+
+
+def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
+    """Return the path of the events in documents that are plainly envelopes, and whether they are a table.
+
+    The catalog's `find_wrapper` takes more for a wrapper, as a masked copy keeps what lies outside.
+    """
+    if not head.documents or type(head.documents[0]) is not dict:
+        return (), False
+    for each in _candidates(head.documents[0], (), {}, layout):
+        is_table = len(head.documents) == 1 and _is_table(each, layout)
+        is_list = _holds_objects(each.items) and not is_envelope({each.path[-1]: None})
+        is_carried = all(_words(name) & _ENVELOPES for name in each.path[:-1])
+        # Documents in a row are events, unless they are the pages of a response.
+        is_single = len(head.documents) == 1 or has_paging(each.beside)
+        if (is_table or is_list) and is_carried and is_single and is_around_events(each.beside, is_table):
+            return each.path, is_table
+    return ((VALUE,) if _is_large_index(head, layout) else ()), False
+
+
+def is_around_events(beside: dict[Any, Any], is_table: bool) -> bool:
+    """Say whether nothing but an envelope, and a table's layout, stands beside a list."""
+    return is_envelope(
+        {key: each for key, each in beside.items() if not (is_table and _TABLE_KEYS.fullmatch(str(key)))}
+    )
 
 
 def table_of(head: Head, wrapper: FieldPath, opens_arrays: bool, layout: Layout) -> Table | None:
@@ -150,7 +180,12 @@ def _candidates(
 
 
 def _is_name(key: str, layout: Layout) -> bool:
-    return key.isprintable() and bool(re.search(r"[^\W\d]", key)) and not layout.is_data(key)
+    return (
+        isinstance(key, str)
+        and key.isprintable()
+        and bool(re.search(r"[^\W\d]", key))
+        and not layout.is_data(key)
+    )
 
 
 def _holds_objects(value: Any) -> bool:

@@ -14,7 +14,16 @@ from typing import Any, BinaryIO, TextIO, cast
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, probed
-from catalog_pipeline.formats.json.probe import HEAD_SIZE, Head, find_wrapper, samples, table_of
+from catalog_pipeline.formats.json.frame import Frame, Reshaped
+from catalog_pipeline.formats.json.probe import (
+    HEAD_SIZE,
+    Head,
+    find_envelope,
+    find_wrapper,
+    is_around_events,
+    samples,
+    table_of,
+)
 from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.structure import has_too_many_values
 from catalog_pipeline.formats.json.tables import Table
@@ -29,8 +38,8 @@ from catalog_pipeline.formats.json.text import (
 )
 from catalog_pipeline.formats.tree.layout import Layout, left_out, probe_layout, records_path
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.limits import TOO_MANY_VALUES
-from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath, show_path
+from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_VALUES
+from catalog_pipeline.model.paths import DOCUMENT, KEY, VALUE, FieldPath, show_path
 
 _ROWS = re.compile(r"\[\s*\[")
 
@@ -80,19 +89,57 @@ class JsonReader(Reader):
         reader._table = self._table  # masked rows might be judged otherwise
         return reader.count()
 
-    def texts(self, of_arrays: bool = False) -> Iterator[bytes]:
-        """Each record's own text, in UTF-8. `of_arrays` tells that the records are arrays themselves."""
+    def texts(self, of_arrays: bool = False, frame: Frame | None = None) -> Iterator[bytes]:
+        """Yield each record's own text, in UTF-8, and give `frame` the rest.
+
+        `of_arrays` tells that the records are arrays themselves.
+        """
         table = None if of_arrays else self._table
         layout, outside = Layout(self.options, table.names if table else None), False
         for piece in self._pieces(table, whole=True):
-            if not piece.root:
-                texts = piece.texts()
-                named = (_as_object(text, layout) for text in texts) if layout.columns else texts
-                yield from map(str.encode, named)
-            elif not piece.is_header:
-                outside |= bool(piece.part) or any(list(around.values()) != [[]] for around in piece.values)
-        if outside:
+            if frame:
+                frame.add(piece)
+            if piece.root:
+                is_data = bool(piece.part) or any(
+                    list(around.values()) != [[]] for around in piece.values if not piece.is_header
+                )
+                outside |= is_data
+            elif piece.part:
+                for key, value in piece.entries():
+                    yield Reshaped.of(f'{{"{KEY}":{key},"{VALUE}":{value}}}', f"{key}:{value}")
+            elif layout.columns:
+                yield from (Reshaped.of(_as_object(text, layout), text) for text in piece.texts())
+            else:
+                yield from map(str.encode, piece.texts())
+        if outside and (frame is None or frame.is_broken):
             self.warnings.append(left_out(records_path(self._settled)))
+
+    def envelope(self) -> FieldPath:
+        """Return the path of the events, if all of the file is plainly an envelope around them."""
+        try:
+            head = Head.parse(self._head)
+            path, is_table = find_envelope(head, Layout(self.options))
+            if not path or path == (VALUE,) or (len(head.documents) == 1 and not head.cut):
+                return path
+            beside: dict[str, Any] = {}
+            with self._text() as text:
+                for piece in Splitter(text.read).pieces(path):
+                    if piece.root and piece.part:
+                        return ()
+                    for around in piece.values if piece.root else ():
+                        beside |= {
+                            key: each for key, each in around.items() if key != path[len(piece.root) - 1]
+                        }
+                    if len(beside) > MAX_FIELDS:
+                        return ()
+        except InputError:
+            return ()  # reading names the fault
+        return path if is_around_events(beside, is_table) else ()
+
+    @property
+    def reshapes(self) -> bool:
+        """Whether `texts` makes objects of records that are none in the file."""
+        return bool(self._table and self._table.names) or records_path(self._settled)[-1:] == (VALUE,)
 
     def first_keys(self) -> set[str]:
         """Those of the first document, if it is an object."""

@@ -21,7 +21,7 @@ from catalog_pipeline.formats.tree.scalars import BOOLEAN, STRING, Scalar, show_
 from catalog_pipeline.formats.tree.slots import Keys, Values
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
+from catalog_pipeline.model.paths import FieldPath
 
 # No JSON text holds this character, so it can keep documents apart.
 SEPARATOR = "\0"
@@ -99,13 +99,19 @@ class Piece:
     is_header: bool = False  # its one value is a row of names
     part: Part | None = None  # if the one value is a part of a long one
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Return where each run of records starts and ends in the text."""
+        if self.root or self.part:
+            return [] if self.root else [(self.runs[0][0], len(self.text))]
+        return [(start, end) for (start, count), end in zip(self.runs, self.ends, strict=True) if count]
+
+    def entries(self) -> Iterator[tuple[str, str]]:
+        """Yield the text of each key and value, where the records are the entries of a map."""
+        spelled = spelled_values(self.text, self.runs[0][0])
+        return zip(spelled, spelled, strict=True)
+
     def texts(self) -> Iterator[str]:
-        """Of each record. One that is a map's entry is an object of its key and value."""
-        if self.part:
-            spelled = spelled_values(self.text, self.runs[0][0])
-            for key, value in zip(spelled, spelled, strict=True):
-                yield f'{{"{KEY}":{key},"{VALUE}":{value}}}'
-            return
+        """Yield the text of each record."""
         for (start, count), end in zip(self.runs, self.ends, strict=True):
             if count:
                 first, *others = self.text[start:end].split("\n{", count - 1)

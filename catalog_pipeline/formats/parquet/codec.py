@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -14,24 +15,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from catalog_pipeline.formats.arrow.grafts import grafted_members
 from catalog_pipeline.formats.arrow.names import unique_names
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.codec import Codec, Rewrite
+from catalog_pipeline.formats.parquet.codec_metadata import edited_metadata
 from catalog_pipeline.formats.parquet.fitting import Fitter
 from catalog_pipeline.formats.parquet.opening import OpenParquet, int96_unit_of, open_parquet
+from catalog_pipeline.formats.parquet.writing import writer_options
 from catalog_pipeline.model.arrow_types import arrow_schema, columns_of, event_type_of
-from catalog_pipeline.model.batches import TableEvents, ValueEvents, each_value, raise_error, tabulated
+from catalog_pipeline.model.batches import (
+    TableEvents,
+    ValueEvents,
+    each_value,
+    raise_error,
+    tabulated,
+    within_units,
+)
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals, Reject
 from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
 from catalog_pipeline.schemas.conversions import refuse
 
 # Holds what the columns do not show: symbols, which text is JSON, and which nested fields are required.
-_STATED = ("kind", "nullable", "members", "item", "symbols", "precision", "scale", "zoned")  # of each type
+_STATED = ("kind", "nullable", "members", "item", "symbols", "precision", "scale", "zoned", "nanoseconds")
 TYPE_KEY = b"catalog_pipeline.type"
 
 _BATCH_BYTES = 4 << 20
@@ -44,10 +56,28 @@ class ParquetCodec(Codec):
     language = None
     carries_schema = True
 
+    def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
+        super().__init__(type, schema, options)
+        self._stored: tuple[pa.Schema, pq.FileMetaData] | None = None  # of its file, if that was looked at
+
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
         with open_parquet(opener) as file:
+            metadata = file.metadata
+        with open_parquet(opener, metadata, int96_unit_of(opener, metadata)) as file:
             return _type_of(file), None
+
+    def look_at(self, opener: Opener) -> None:
+        with open_parquet(opener) as file:
+            metadata = file.metadata
+        with open_parquet(opener, metadata, int96_unit_of(opener, metadata)) as file:
+            self._stored = file.schema, metadata
+
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        stored = [reader._stored for reader in rewrite.readers if isinstance(reader, ParquetCodec)]
+        schemas = [each[0] for each in stored if each]
+        is_table = rewrite.type.is_intact or rewrite.type.kind is Kind.RECORD
+        return super().can_rewrite(rewrite) and is_table and schemas == schemas[:1] * len(stored) != []
 
     def decode(self, payload: bytes) -> Any:
         try:
@@ -74,37 +104,82 @@ class ParquetCodec(Codec):
             self.warnings += [
                 f"{each.name}: a duration is read as a number of {each.type.unit}"
                 for each in file.schema
-                if pa.types.is_duration(each.type)
+                if pa.types.is_duration(each.type) and not self.rewrite
             ]
             conform = conformer(self.type, convert=True, is_data=self.options.is_personal)
             for batch in file.batches(self.options.chunk_records or _BATCH_BYTES // file.row_bytes() or 1):
-                events = _events(batch, own, first, reject)
+                events = _events(batch, own, first, reject, self.passes_whole)
+                originals = Originals(range(first, first + len(batch)), batch) if self.rewrite else None
                 first += len(batch)
                 if own != self.type:
                     events = ValueEvents(self.type, *each_value(events, conform, reject))
                 if len(events):
+                    events.originals = originals
                     yield events
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        schema = _schema_of(self.type)
         groups = _groups(self._table(batch, reject) for batch in batches)
-        first = next(groups, schema.empty_table())
+        schema, options = self._layout()
+        first = next(groups, pa.Table.from_batches([], schema))
+        options.setdefault("use_dictionary", _repetitive(first))
         with (
-            pq.ParquetWriter(out, schema, use_dictionary=_repetitive(first)) as writer,
+            pq.ParquetWriter(out, schema, **options) as writer,
             ThreadPoolExecutor(1) as thread,  # writes a group while the next is read
         ):
             writing: Future[None] | None = None
             for group in chain([first] * bool(len(first)), groups):
                 if writing:
                     writing.result()
-                writing = thread.submit(writer.write_table, group.cast(schema))
+                writing = thread.submit(
+                    writer.write_table, group if group.schema == schema else group.cast(schema)
+                )
             if writing:
                 writing.result()
 
+    def _layout(self) -> tuple[pa.Schema, dict[str, Any]]:
+        """Return the output's schema, and the options that store it as the input was stored."""
+        reader = self.rewrite.readers[0] if self.rewrite else None
+        if not (self.rewrite and isinstance(reader, ParquetCodec) and reader._stored):
+            return _schema_of(self.type), {}
+        schema, metadata = reader._stored
+        options, changed = writer_options(metadata, schema)
+        if changed:
+            self.warnings.append(
+                f"{changed} column(s) have a stored type that cannot be written, such as ENUM"
+            )
+        if self.passes_whole:
+            return schema, options
+
+        nothing = ValueEvents(self.type, [], [])
+        empty = pa.RecordBatch.from_arrays([pa.nulls(0, each.type) for each in schema], schema=schema)
+        nothing.originals = Originals([], empty)
+        stated = (
+            edited_metadata(schema, self.rewrite.type, self.rewrite.masks) | _schema_of(self.type).metadata
+        )
+        # These two are given by column, and the columns have changed.
+        options.pop("use_dictionary", None)
+        usual = Counter(options.pop("compression", {}).values()).most_common(1)
+        options |= {"store_schema": True, "compression": usual[0][0] if usual else "SNAPPY"}
+        return self._table(nothing, raise_error).schema.with_metadata(stated), options
+
     def _table(self, events: Events, reject: OnReject) -> pa.Table:
+        originals = events.originals if self.rewrite else None
+        if originals and self.passes_whole:
+            return pa.Table.from_batches([originals.at(events.positions)])
         if self.type.kind is Kind.RECORD and (self.type.nullable or not self.type.members):
             events = ValueEvents(self.type, *each_value(events, self._as_row, reject))
-        return tabulated(events, reject)[1]
+        events = within_units(events, reject)
+        if not (self.rewrite and originals):
+            return tabulated(events, reject)[1]
+
+        type = self.rewrite.type
+        changed = [name for name, member in type.members.items() if not member.is_intact]
+        events, table = tabulated(events, reject, changed)
+        old = originals.at(events.positions)
+        old = old.rename_columns(list(columns_of(self.rewrite.readers[0].type)))
+        new = {name: table[name].combine_chunks() for name in changed}
+        fields, arrays = grafted_members(type, new, old.to_struct_array(), self.rewrite.masks)
+        return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
     def _as_row(self, value: Any) -> Any:
         if value is None or not self.type.members:
@@ -112,8 +187,10 @@ class ParquetCodec(Codec):
         return value
 
 
-def _events(batch: pa.RecordBatch, type: EventType, first: int, reject: OnReject) -> Events:
-    fitter, rows = Fitter(), np.arange(len(batch))
+def _events(
+    batch: pa.RecordBatch, type: EventType, first: int, reject: OnReject, passes_whole: bool
+) -> Events:
+    fitter, rows = Fitter(any_value=passes_whole), np.arange(len(batch))
     columns = zip(batch.columns, columns_of(type).items(), strict=True)
     arrays = [fitter.fit(array, each, (name,), rows) for array, (name, each) in columns]
     events = TableEvents(type, pa.table(arrays, arrow_schema(type)), range(first, first + len(batch)))
@@ -139,7 +216,7 @@ def _type_of(file: OpenParquet) -> EventType:
 
 def _loaded(stated: dict[str, Any]) -> EventType:
     return replace(
-        EventType(**{key: stated[key] for key in _STATED}),
+        EventType(**{key: stated[key] for key in _STATED if key in stated}),
         kind=Kind(stated["kind"]),
         members={name: _loaded(member) for name, member in stated["members"].items()},
         item=stated["item"] and _loaded(stated["item"]),
@@ -182,7 +259,12 @@ def _repetitive(table: pa.Table) -> list[str]:
     """The columns that gain from a dictionary. Trying one on the others doubles the time of writing."""
     sample = table[:_SAMPLE_ROWS]
     return [
-        name
-        for name, column in zip(sample.column_names, sample.columns, strict=True)
-        if not pa.types.is_nested(column.type) and pc.count_distinct(column).as_py() < 0.7 * len(sample)
+        name for name, column in zip(sample.column_names, sample.columns, strict=True) if _repeats(column)
     ]
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    try:
+        return bool(pc.count_distinct(column).as_py() < 0.7 * len(column))
+    except pa.ArrowNotImplementedError:  # for nested types, views and dictionaries
+        return bool(pa.types.is_dictionary(column.type))

@@ -16,7 +16,7 @@ from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
-from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE
+from catalog_pipeline.schemas.conversions import EPOCH
 
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _FIRST_DAY, _LAST_DAY = (day.toordinal() - EPOCH.toordinal() for day in (date.min, date.max))
@@ -26,7 +26,9 @@ _NO_EVENT = -1
 class Fitter:
     """For one batch. Beside each array go `rows`: the event that each of its values belongs to."""
 
-    def __init__(self) -> None:
+    def __init__(self, any_value: bool = False) -> None:
+        """With `any_value`, nothing is refused, as the columns are only for a filter to look at."""
+        self._any_value = any_value
         self.errors: dict[int, InvalidEventError] = {}  # by row
 
     def fit(self, array: pa.Array, type: EventType, path: FieldPath, rows: Ints) -> pa.Array:
@@ -77,8 +79,6 @@ class Fitter:
     def _check_moments(self, array: pa.Array, type: EventType, path: FieldPath, rows: Ints) -> None:
         ticks = array.view(f"int{array.type.bit_width}").fill_null(0).to_numpy().astype(np.int64)
         unit = "ms" if types.is_date64(array.type) else getattr(array.type, "unit", "")
-        if unit == "ns":
-            self._refuse(rows[ticks % 1000 != 0], path, TOO_FINE)
         days = ticks // _PER_DAY.get(unit, 1)
         if type.kind is Kind.TIME:
             self._refuse(rows[days != 0], path, "is not a time of day")
@@ -88,7 +88,7 @@ class Fitter:
             )
 
     def _refuse(self, rows: Ints, path: FieldPath, reason: str) -> None:
-        for row in rows[rows != _NO_EVENT].tolist():
+        for row in () if self._any_value else rows[rows != _NO_EVENT].tolist():
             self.errors.setdefault(row, InvalidEventError(path, reason))
 
 

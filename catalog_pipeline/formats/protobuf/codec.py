@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NoReturn
@@ -12,16 +12,20 @@ from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.protobuf import framing
 from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.nanoseconds import from_nanoseconds, to_nanoseconds
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conforming import conformer
-from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, refuse
+from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import TOO_DEEP, Convert, unchanged
+from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.protobuf.deriving import derive
 from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
 from catalog_pipeline.schemas.protobuf.fields import SCALARS, integers, own_name, type_name
 
@@ -32,11 +36,12 @@ _TO_MILLISECONDS = conformer(EventType(Kind.INT64), convert=True)
 class ProtobufCodec(ValueCodec):
     language = Language.PROTOBUF
     needs_schema = True
+    _is_delimited = True  # of the file that is read
 
     def parse(self, payload: bytes) -> Any:
         message = framing.parse_message(self._kind, payload)
         value = self._values.read(message)
-        if framing.discard_unknown(message):
+        if not self.passes_whole and framing.discard_unknown(message):
             refuse("has a field that the schema lacks")
         _check_required(message)
         return value
@@ -57,12 +62,23 @@ class ProtobufCodec(ValueCodec):
         return payload
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        if not (is_delimited := framing.is_delimited(self._kind, opener)):
+        self._is_delimited = framing.is_delimited(self._kind, opener)
+        if not self._is_delimited:
             self.warn(framing.UNDELIMITED)
-        return framing.payloads(opener, is_delimited)
+        return framing.payloads(opener, self._is_delimited)
 
     def frame(self, payloads: list[bytes]) -> bytes:
-        return b"".join(map(framing.delimited, payloads))
+        source, *others = self.rewrite.readers if self.rewrite else [None]
+        is_bare = isinstance(source, ProtobufCodec) and not (source._is_delimited or others)
+        return b"".join(payloads if is_bare else map(framing.delimited, payloads))
+
+    def begin_rewrite(self, rewrite: Rewrite) -> None:
+        super().begin_rewrite(rewrite)
+        source = rewrite.readers[0]
+        if source.schema and rewrite.type != source.type:
+            root = root_message(source.schema)
+            self.schema = derive(rewrite.type, root.name, root)
+            self.type = event_type(self.schema)
 
     @cached_property
     def _kind(self) -> Any:
@@ -72,12 +88,17 @@ class ProtobufCodec(ValueCodec):
 
     @cached_property
     def _values(self) -> Trees:
-        return _Values()
+        return _Values(allows_unknown=self.passes_whole)
 
 
 class _Values(Trees):
+    def __init__(self, allows_unknown: bool) -> None:
+        """With `allows_unknown`, a field or an enum's number that the schema lacks is no error."""
+        super().__init__()
+        self._allows_unknown = allows_unknown
+
     def read(self, message: Any) -> Any:
-        unknowns: Any = UnknownFieldSet(message)
+        unknowns: Any = () if self._allows_unknown else UnknownFieldSet(message)
         for unknown in unknowns:
             if known := message.DESCRIPTOR.fields_by_number.get(unknown.field_number):
                 cause = "a number that its enum lacks" if known.enum_type else "a value of another type"
@@ -87,14 +108,14 @@ class _Values(Trees):
 
     def scalar(self, field: FieldDescriptor) -> tuple[Convert, Convert]:
         if field.enum_type:
-            return _enum(field)
+            return _enum(field, self._allows_unknown)
         name = type_name(field)
         check = conformer(SCALARS[name])
         if not (held := integers(field)):
             return (_text, lambda value: _encodable(check(value))) if name == "string" else (unchanged, check)
 
         def write(value: Any) -> int:
-            number = int(check(_TO_MILLISECONDS(value) if type(value) is datetime else value))
+            number = int(check(_TO_MILLISECONDS(value) if isinstance(value, datetime) else value))
             return number if number in held else refuse(f"is out of the range of {name}")
 
         return (Decimal if SCALARS[name].kind is Kind.DECIMAL else unchanged), write
@@ -115,24 +136,26 @@ class _Values(Trees):
         return str, write
 
     def read_timestamp(self, seconds: int, nanos: int) -> datetime:
-        if nanos % 1000 or not 0 <= nanos < 10**9:
-            refuse(TOO_FINE if nanos % 1000 else "is no valid Timestamp")
+        if not 0 <= nanos < 10**9:
+            refuse("is no valid Timestamp")
         try:
-            return EPOCH + timedelta(0, seconds, nanos // 1000)
+            return from_nanoseconds(seconds * 10**9 + nanos)
         except OverflowError:
             refuse("lies outside the years 1 to 9999")
 
     def write_timestamp(self, value: Any) -> tuple[int, int]:
-        since = _TO_TIMESTAMP(value) - EPOCH
-        return since.days * 86_400 + since.seconds, since.microseconds * 1000
+        return divmod(to_nanoseconds(_TO_TIMESTAMP(value)), 10**9)
 
 
-def _enum(field: FieldDescriptor) -> tuple[Convert, Convert]:
+def _enum(field: FieldDescriptor, allows_unknown: bool) -> tuple[Convert, Convert]:
     numbers = {value.name: value.number for value in field.enum_type.values}
     names = {number: name for name, number in reversed(numbers.items())}  # of aliases, the first
     check = conformer(EventType(Kind.ENUM, symbols=tuple(numbers)))
     return (
-        lambda number: names.get(number) or refuse("has a number that its enum lacks"),
+        lambda number: (
+            names.get(number)
+            or (str(number) if allows_unknown else refuse("has a number that its enum lacks"))
+        ),
         lambda name: numbers[check(name)],
     )
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, BinaryIO, ClassVar
 
 from catalog_pipeline.formats.base import Opener
-from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.codec import Codec, Rewrite
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.model.batches import ValueEvents, each_value
-from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
 from catalog_pipeline.schemas.conforming import conformer
 
@@ -67,7 +67,14 @@ class ValueCodec(Codec):
         most = self.options.chunk_records or BATCH_EVENTS
         values: list[Any] = []
         positions: list[int] = []
+        originals: list[Any] = []
         held = 0
+
+        def batch() -> Events:
+            events = ValueEvents(self.type, values, positions)
+            events.originals = Originals(positions, originals) if self.rewrite else None
+            return events
+
         for position, (record, size) in enumerate(records, 1):
             try:
                 values.append(decode(record))
@@ -75,14 +82,28 @@ class ValueCodec(Codec):
                 reject(Reject(position, error, record))
                 continue
             positions.append(position)
+            if self.rewrite:
+                originals.append(record)
             held += size
             if held >= BATCH_BYTES or len(values) >= most:
-                yield ValueEvents(self.type, values, positions)
-                values, positions, held = [], [], 0
+                yield batch()
+                values, positions, originals, held = [], [], [], 0
         if values:
-            yield ValueEvents(self.type, values, positions)
+            yield batch()
+
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        has_layout = not self.needs_schema or len({reader.schema for reader in rewrite.readers}) == 1
+        return super().can_rewrite(rewrite) and has_layout
+
+    def rewritten(self, value: Any, original: Any) -> bytes:
+        """Encode an event that came from this format. `original` is what `batches` was given for it."""
+        return bytes(original) if self.passes_whole else self.encode(value)
 
     def encoded(
-        self, batch: Events, reject: OnReject, encode: Callable[[Any], bytes] | None = None
+        self, batch: Events, reject: OnReject, finish: Callable[[bytes], bytes] = bytes
     ) -> list[bytes]:
-        return each_value(batch, encode or self.encode, reject)[0]
+        """Return the payload of each event that can be written, as `finish` makes it."""
+        if not (self.rewrite and batch.originals):
+            return each_value(batch, lambda value: finish(self.encode(value)), reject)[0]
+        originals = iter(batch.originals.at(batch.positions))
+        return each_value(batch, lambda value: finish(self.rewritten(value, next(originals))), reject)[0]

@@ -1,23 +1,29 @@
 """What the codecs of JSON, CBOR and MessagePack share: files describe themselves, or a JSON Schema does."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
+from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
+from catalog_pipeline.formats.tree.splice import Splice, splicer
 from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.envelopes import IS_FOUND
 from catalog_pipeline.schemas.inferring import infer_type
 
 _SAMPLE_BYTES = 1 << 19
 
 
 class DescribedCodec(ValueCodec):
-    """A subclass gives `dump` in place of `encode`."""
+    """A subclass gives `dumper` in place of `encode`, and the rest of a `Notation`."""
 
     language = Language.JSON
     holds_unlisted = True
@@ -31,8 +37,20 @@ class DescribedCodec(ValueCodec):
             self._constraints = Constraints(schema, type)
 
     @classmethod
+    @abstractmethod
+    def envelope(cls, opener: Opener, options: ReadOptions) -> FieldPath:
+        """Return the path of the events in a file that is plainly an envelope around them, or else ()."""
+
+    @classmethod
+    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+        if "records" in options.settings:
+            return options
+        found = {"records": show_path(cls.envelope(opener, options)), IS_FOUND: True}
+        return replace(options, settings={**options.settings, **found})
+
+    @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
-        values = cls(EventType(Kind.ANY), None, options)._parsed(opener)
+        values = cls(EventType(Kind.ANY), None, cls.settled(opener, options))._parsed(opener)
         sample, held = [], 0
         for value, size in values:
             sample.append(value)
@@ -44,7 +62,16 @@ class DescribedCodec(ValueCodec):
         return infer_type(everything, lambda path, key: layout.child(path, key) is None), None
 
     @abstractmethod
-    def dump(self, value: Any) -> bytes: ...
+    def dumper(self, type: EventType) -> Callable[[Any], bytes]: ...
+
+    @abstractmethod
+    def split(self, item: bytes) -> list[bytes]: ...
+
+    @abstractmethod
+    def join(self, parts: list[bytes], is_map: bool, like: bytes) -> bytes: ...
+
+    @abstractmethod
+    def key_name(self, key: bytes) -> str: ...
 
     def valid(self, payload: bytes) -> Any:
         value = self.conform(given := self.parse(payload))
@@ -53,7 +80,27 @@ class DescribedCodec(ValueCodec):
         return value
 
     def encode(self, value: Any) -> bytes:
-        return self.dump(self._constraints.fitted(value) if self._constraints else value)
+        return self._dump(self._fitted(value))
+
+    def rewritten(self, value: Any, original: bytes) -> bytes:
+        return original if self.passes_whole else self._splice(self._fitted(value), original)
+
+    def keeps_frame(self, rewrite: Rewrite, wrapper: FieldPath) -> bool:
+        """Say whether the output has around its events what this reader's file has around them."""
+        settings = self.options.settings
+        is_stated = "records" in settings and IS_FOUND not in settings
+        return len(rewrite.readers) == 1 and not (wrapper and (is_stated or rewrite.masks))
+
+    def _fitted(self, value: Any) -> Any:
+        return self._constraints.fitted(value) if self._constraints else value
+
+    @cached_property
+    def _dump(self) -> Callable[[Any], bytes]:
+        return self.dumper(self.type)
+
+    @cached_property
+    def _splice(self) -> Splice:
+        return splicer(self.rewrite.type if self.rewrite else self.type, self)
 
     def _parsed(self, opener: Opener) -> Iterator[tuple[Any, int]]:
         """What does not parse has no say in the type; reading rejects it."""

@@ -11,7 +11,8 @@ from uuid import UUID
 from catalog_pipeline.formats.tree.packed import Syntax
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_RECORD_VALUES, TOO_DEEP, TOO_MANY_VALUES
-from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.model.nanoseconds import with_nanosecond
+from catalog_pipeline.schemas.conversions import BEYOND_NANOSECONDS, refuse
 from catalog_pipeline.schemas.json_values import REPEATED_KEY, shortest_float32
 
 Close = Callable[[Any], Any]
@@ -32,7 +33,6 @@ class Opening:
         # Places are found by position, as masking may change keys.
         self._closings: list[tuple[Any, dict[int, Close], bool]] = []
         self.lost: list[str] = []  # the kinds of things that were taken off
-        self.exact = True
         self._is_long, self._embedded_values = len(item) > MAX_RECORD_VALUES, 0
         self.odd_keys: list[dict[Any, Any]] = []  # the maps with a key that is not text
         self._box = [syntax.loads(item)]
@@ -95,7 +95,10 @@ class Opening:
         if self._for_copy and opened.may_embed and (embedded := self._embedded(opened.content)):
             wrap = opened.close
             opened = opened._replace(content=embedded, close=lambda new: wrap(self._syntax.dumps(new)))
-        self.exact &= opened.exact
+        if opened.nanoseconds and not self._for_copy:
+            if opened.nanoseconds % 1:
+                refuse(f"a timestamp {BEYOND_NANOSECONDS}")
+            return with_nanosecond(opened.content, int(opened.nanoseconds)), opened.close
         self.lost += [opened.lost] if opened.lost else []
         content, close = self._open(opened.content, depth + 1)
 

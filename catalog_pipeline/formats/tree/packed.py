@@ -37,7 +37,7 @@ class Opened(NamedTuple):
     content: Any
     close: Callable[[Any], Any]  # makes the same kind of thing from other content
     lost: str | None = None  # what is not kept if only the content goes on
-    exact: bool = True  # False for a timestamp that is finer than its content
+    nanoseconds: float = 0  # of a timestamp, beyond the microseconds of its content
     may_embed: bool = False  # its content is bytes, which often hold another item
 
 
@@ -71,6 +71,14 @@ class Syntax(ABC):
     @abstractmethod
     def container(self, data: bytes) -> Head | None:
         """Of the array or map that starts here, if one does."""
+
+    @abstractmethod
+    def head(self, items: int, is_map: bool) -> bytes:
+        """Return the start of an array or map of so many items or entries."""
+
+    def tags(self, item: bytes) -> bytes:
+        """Return the tags that an item starts with."""
+        return b""
 
     @abstractmethod
     def loads(self, item: bytes) -> Any:

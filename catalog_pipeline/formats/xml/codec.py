@@ -8,22 +8,28 @@ from typing import Any, BinaryIO
 from lxml import etree
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
+from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.xml import records as xml_records
+from catalog_pipeline.formats.xml.codec_originals import Record, write_in_bare_elements, write_in_frame
 from catalog_pipeline.formats.xml.decoding import Decoder
+from catalog_pipeline.formats.xml.edits import Editor
 from catalog_pipeline.formats.xml.encoding import fill
-from catalog_pipeline.formats.xml.inferring import infer_xml
+from catalog_pipeline.formats.xml.envelope import Frame
+from catalog_pipeline.formats.xml.inferring import infer_xml, settle_xml
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.validating import Validator
+from catalog_pipeline.model.batches import each_value
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas import xsd
 from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.envelopes import IS_FOUND
 from catalog_pipeline.schemas.xml_records import WRITTEN
 from catalog_pipeline.schemas.xsd.nodes import XSI, conventional
 
@@ -43,6 +49,11 @@ class XmlCodec(ValueCodec):
         self._is_data = Layout(options).is_data
         self._decoder = Decoder(options.settings.get("prefixed", {}), self._is_data)
         self._validator = Validator(users.text, self._document.declaration, self._is_data) if users else None
+        self._frame: Frame | None = None  # of the file that is read, if its writer has a use for it
+
+    @classmethod
+    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+        return settle_xml(opener, options)
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
@@ -61,6 +72,19 @@ class XmlCodec(ValueCodec):
         etree.cleanup_namespaces(root, keep_ns_prefixes=[each for each in self._document.namespaces if each])
         return etree.tostring(root, encoding="utf-8")
 
+    def can_rewrite(self, rewrite: Rewrite) -> bool:
+        """A file that the fixed rule wrote is written by it again, and so gets a schema of its new type."""
+        source = rewrite.readers[0]
+        is_ours = isinstance(source, XmlCodec) and source.schema and source._document.path == WRITTEN
+        is_shared = all(reader.schema == source.schema for reader in rewrite.readers)
+        return super().can_rewrite(rewrite) and is_shared and not (is_ours and rewrite.type != source.type)
+
+    def begin_rewrite(self, rewrite: Rewrite) -> None:
+        super().begin_rewrite(rewrite)
+        source = rewrite.readers[0]
+        if source.schema is None or rewrite.type != source.type:
+            self.schema = self._validator = None  # a derived one describes the layout of the fixed rule
+
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         return (_serialised(record) for record, _ in self._records(opener))
 
@@ -71,9 +95,12 @@ class XmlCodec(ValueCodec):
         return self.batches(self._records(opener), self._event, as_bytes)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        """One record a line."""
+        """One record a line, unless they came from XML."""
+        if self.rewrite and isinstance(source := self.rewrite.readers[0], XmlCodec):
+            self._write_again(self._edited(batches, source, self.rewrite.type, reject), source, out)
+            return
         around = self._envelope() or WRITTEN[:1]
-        lines = chain.from_iterable(self.encoded(batch, reject, self._line) for batch in batches)
+        lines = chain.from_iterable(each_value(batch, self._line, reject)[0] for batch in batches)
         first = list(islice(lines, 2))
         out.write(_DECLARATION)
         if not self._document.around:
@@ -89,6 +116,31 @@ class XmlCodec(ValueCodec):
         out.write(head + b"\n")
         out.writelines(chain(first, lines))
         out.write(tail + b"\n")
+
+    def _write_again(self, records: Iterator[Record], source: "XmlCodec", out: BinaryIO) -> None:
+        records = chain(list(islice(records, 1)), records)  # which has the start of the input read
+        out.write(_DECLARATION)
+        if source._frame:
+            write_in_frame(records, source._frame, out)
+        else:
+            write_in_bare_elements(records, out)
+
+    def _edited(
+        self, batches: Iterable[Events], source: "XmlCodec", type: EventType, reject: OnReject
+    ) -> Iterator[Record]:
+        for batch in batches:
+            assert batch.originals
+            editor, originals = Editor(source._decoder), batch.originals.at(batch.positions)
+            for position, value, original in zip(batch.positions, batch.values(), originals, strict=True):
+                element = original
+                try:
+                    if not type.is_intact:
+                        element = editor.edited(value, type, original, source._document.record)
+                        self._validate(element)
+                except InvalidEventError as error:
+                    reject(Reject(position, error, value))
+                else:
+                    yield position, element, original
 
     def _line(self, value: Any) -> bytes:
         if not self._document.around:
@@ -117,7 +169,7 @@ class XmlCodec(ValueCodec):
     def _event(self, record: Element) -> Any:
         value = self.conform(self._decoder.value(record, self._document.record))
         self._validate(record)
-        if self._decoder.joined_text:
+        if self._decoder.joined_text and not self.rewrite:
             self.warn("text between elements is joined into #text, and loses its place among them")
         return value
 
@@ -147,13 +199,27 @@ class XmlCodec(ValueCodec):
                 "an element" if any(self._is_data(name.lstrip("@")) for name in found) else show_path(found)
             )
             outside = True
-            self.warn(f"{shown} lies outside the records, so it is in no event")
+            if not self._frame:
+                self.warn(f"{shown} lies outside the records, so it is in no event")
 
-        for records in xml_records.read_records(opener, path, note):
-            count += len(records)
-            yield from ((record, PIECE_CHARACTERS // len(records)) for record in records)
-        if outside and not count:
+        self._frame = Frame() if self._keeps_frame(path) else None
+        with opener() as stream:
+            pieces = xml_records.open_pieces(stream)
+            for piece in pieces.read(path):
+                records = list(xml_records.records_in(piece.root, path, note))
+                if self._frame:
+                    self._frame.add(piece, records)
+                count += len(records)
+                yield from ((record, PIECE_CHARACTERS // len(records)) for record in records)
+        for warning in pieces.warnings if self.rewrite else ():
+            self.warn(warning)
+        if outside and not count and IS_FOUND not in self.options.settings:
             raise InputError(f"there is no record: no element <{path[-1]}> lies where records are expected")
+
+    def _keeps_frame(self, path: FieldPath) -> bool:
+        settings, rewrite = self.options.settings, self.rewrite
+        is_stated = bool(settings.get("records")) and IS_FOUND not in settings
+        return bool(rewrite and len(rewrite.readers) == 1 and path[1:] and not (is_stated or rewrite.masks))
 
     def _path_in(self, opener: Opener) -> FieldPath:
         if shown := self.options.settings.get("records"):

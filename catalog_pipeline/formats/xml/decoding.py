@@ -53,6 +53,11 @@ class Decoder:
         items = members[node.children[0].name]
         return items if node.form is Form.LIST else _entries(items)
 
+    def member(self, node: Node, key: str, element: Element) -> Node:
+        """Return the member of a record that an element or attribute was read as."""
+        known = self._known.get(node) or self._known.setdefault(node, _by_key(node))
+        return known.get(key) or self._member(node, key, element)
+
     def _members(self, element: Element, node: Node, depth: int) -> dict[str, Any]:
         known = self._known.get(node) or self._known.setdefault(node, _by_key(node))
         found: dict[str, Any] = {}

@@ -7,19 +7,31 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.xml.decoding import is_null
+from catalog_pipeline.formats.xml.envelope import events_path
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element
 from catalog_pipeline.formats.xml.probe import probe_xml
 from catalog_pipeline.formats.xml.records import own_text, probed_path, read_records
-from catalog_pipeline.model.paths import TEXT, FieldPath
+from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.envelopes import IS_FOUND
 from catalog_pipeline.schemas.text_types import Fit, fit_of
 from catalog_pipeline.schemas.xsd.names import unescape
 from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 
 
+def settle_xml(opener: Opener, options: ReadOptions) -> ReadOptions:
+    """Return the options with the record element, and the names that need their prefix."""
+    if IS_FOUND in options.settings:
+        return options
+    settings = {**probe_xml([opener], options, for_events=True), **options.settings}
+    if not options.settings.get("records"):
+        settings |= {"records": show_path(events_path(opener, probed_path(opener, settings))), IS_FOUND: True}
+    return replace(options, settings=settings)
+
+
 def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
-    options = replace(options, settings={**probe_xml([opener], options), **options.settings})
+    options = settle_xml(opener, options)
     paths, root = Paths(options), _Seen()
     for records in read_records(opener, probed_path(opener, options.settings), lambda path: None):
         root.add(records, (), paths)

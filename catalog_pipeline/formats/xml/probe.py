@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lxml import etree
@@ -12,12 +13,14 @@ from catalog_pipeline.formats.xml.paths import Paths, label_of, plain_name, pref
 from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
+from catalog_pipeline.schemas.envelopes import is_envelope
 from catalog_pipeline.schemas.xml_records import Outline, find_records
 
 _LABELS_JUDGED = 500
 
 
-def probe_xml(files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
+def probe_xml(files: Sequence[Opener], options: ReadOptions, for_events: bool = False) -> dict[str, Any]:
+    """Return the settings of a dataset. `for_events` also looks for records beside paging and counts."""
     outlines: dict[str, Outline] = defaultdict(Outline)
     votes: Counter[str] = Counter()
     prefixed: dict[str, str] = {}
@@ -36,9 +39,20 @@ def probe_xml(files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
     if not votes:
         return {}
     name = votes.most_common(1)[0][0]
-    records = show_path(find_records(name, outlines[name]))
-    found = {"records": records, "prefixed": prefixed, "labelled": sorted(labelled)}
+    path = find_records(name, outlines[name])
+    if for_events and not path[1:]:
+        path = find_records(name, _without_envelope(outlines[name]))
+    found = {"records": show_path(path), "prefixed": prefixed, "labelled": sorted(labelled)}
     return {name: value for name, value in found.items() if value}
+
+
+def _without_envelope(outline: Outline) -> Outline:
+    children = {
+        name: child if child.most > 1 else _without_envelope(child)
+        for name, child in outline.children.items()
+        if child.most > 1 or not is_envelope({name: None})
+    }
+    return replace(outline, children=children) if len(children) == 1 else outline
 
 
 def record_path(shown: str) -> FieldPath:

@@ -30,8 +30,13 @@ _ANY_DEPTH = 2
 
 
 def derive(type: EventType, name: str) -> Schema:
-    document = _type(type, name, set(_RESERVED))
+    document = definition_of(type, name)
     return Schema(Language.AVRO, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def definition_of(type: EventType, name: str) -> Any:
+    """Return the JSON of a type that stands alone."""
+    return _type(type, name, set(_RESERVED))
 
 
 def _type(type: EventType, name: str, taken: set[str]) -> Any:
@@ -45,7 +50,8 @@ def _type(type: EventType, name: str, taken: set[str]) -> Any:
 def _defined(type: EventType, name: str, taken: set[str]) -> dict[str, Any]:
     match type.kind:
         case Kind.TIMESTAMP:
-            return {"type": "long", "logicalType": f"{'' if type.zoned else 'local-'}timestamp-micros"}
+            zone, unit = "" if type.zoned else "local-", "nanos" if type.nanoseconds else "micros"
+            return {"type": "long", "logicalType": f"{zone}timestamp-{unit}"}
         case Kind.DECIMAL:
             scale = _SCALE if type.scale is None else type.scale
             precision = type.precision or (_PRECISION if scale <= _SCALE else _PRECISION + scale)
@@ -56,12 +62,12 @@ def _defined(type: EventType, name: str, taken: set[str]) -> dict[str, Any]:
                 "scale": scale,
             }
         case Kind.ENUM:
-            symbols = _valid_names(type.symbols)
+            symbols = valid_names(type.symbols)
             original = {} if symbols == list(type.symbols) else {ORIGINAL_SYMBOLS: type.symbols}
             return {"type": "enum", "name": _new_name(name, taken), "symbols": symbols, **original}
         case Kind.RECORD:
             record = {"type": "record", "name": _new_name(name, taken)}
-            members = zip(_valid_names(type.members), type.members.items(), strict=True)
+            members = zip(valid_names(type.members), type.members.items(), strict=True)
             return record | {
                 "fields": [_field(valid, own, member, taken) for valid, (own, member) in members]
             }
@@ -84,7 +90,7 @@ def _anything(depth: int) -> list[Any]:
     return [*scalars, {"type": "array", "items": inner}, {"type": "map", "values": inner}]
 
 
-def _valid_names(names: Collection[str]) -> list[str]:
+def valid_names(names: Collection[str]) -> list[str]:
     """Those that are valid stay as they are."""
     kept = {name for name in names if name.isascii() and name.isidentifier()}
     taken = set(kept)

@@ -1,13 +1,14 @@
 """Avro's logical types to the values of events and back, where nothing is lost by that."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from catalog_pipeline.model.nanoseconds import TOO_FINE, from_nanoseconds, to_nanoseconds
 from catalog_pipeline.schemas.avro.types import AvroType
-from catalog_pipeline.schemas.conversions import EPOCH, TOO_FINE, digits, refuse
+from catalog_pipeline.schemas.conversions import EPOCH, digits, refuse
 
 _LOCAL_EPOCH = EPOCH.replace(tzinfo=None)
 _EPOCH_DAY = EPOCH.toordinal()
@@ -77,16 +78,12 @@ def _timestamp(name: str) -> Logical:
     tick = _NANOSECONDS[name.rpartition("-")[2]]
 
     def read(ticks: int) -> datetime:
-        microseconds, rest = divmod(ticks * tick, 1000)
         try:
-            return refuse(TOO_FINE) if rest else epoch + _MICROSECOND * microseconds
+            return from_nanoseconds(ticks * tick, epoch)
         except OverflowError:
             refuse(_OUT_OF_RANGE)
 
-    def write(moment: datetime) -> int:
-        return _ticks(moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH, tick, name)
-
-    return Logical(datetime, read, write)
+    return Logical(datetime, read, lambda moment: _ticks(moment, tick, name))
 
 
 def _clock(name: str) -> Logical:
@@ -97,9 +94,15 @@ def _clock(name: str) -> Logical:
             refuse("is not a time of day")
         return (EPOCH + _MICROSECOND * microseconds).time()
 
-    return Logical(time, read, lambda at: _ticks(datetime.combine(EPOCH, at, UTC) - EPOCH, tick, name))
+    return Logical(time, read, lambda at: _ticks(at, tick, name))
 
 
-def _ticks(since: timedelta, tick: int, name: str) -> int:
-    ticks, rest = divmod(since // _MICROSECOND * 1000, tick)
-    return refuse(f"has digits beyond milliseconds, which {name} would lose") if rest else ticks
+def _ticks(moment: datetime | time, tick: int, name: str) -> int:
+    ticks, rest = divmod(to_nanoseconds(moment), tick)
+    if rest:
+        refuse(
+            TOO_FINE
+            if name.endswith("micros")
+            else f"has digits beyond milliseconds, which {name} would lose"
+        )
+    return ticks

@@ -39,10 +39,11 @@ def parse(schema: Schema) -> Parsed:
     """Mappings see the name, type, documentation and foreign attributes of the record element or a field."""
     contents = _contents(schema)
     chain = contents.to_records(schema.message)
-    fields = field_tree(contents, chain).fields
+    tree = field_tree(contents, chain)
     record = _node(declared_field(chain[-1], (chain[-1].local_name,), False, False))
-    nodes = {each.path: _node(each) for each in fields if each.path[-1] not in (TEXT, DOCUMENT)}
-    return Parsed(fields, {**record, "namespace": chain[-1].target_namespace}, nodes)
+    nodes = {each.path: _node(each) for each in tree.fields if each.path[-1] not in (TEXT, DOCUMENT)}
+    branches = [(path, nodes[path] | own) for path, own in tree.branches if own.items() - nodes[path].items()]
+    return Parsed(tree.fields, {**record, "namespace": chain[-1].target_namespace}, nodes, branches)
 
 
 def event_type(schema: Schema) -> EventType:
@@ -63,7 +64,7 @@ def is_derived(schema: Schema, type: EventType) -> bool:
 
 def document_of(schema: Schema) -> Document:
     contents = _contents(schema)
-    return declared(contents, contents.to_records(schema.message))
+    return declared(contents, contents.to_events(schema.message))
 
 
 def xsd_fields(text: bytes, resolve: Resolve | None = None) -> XsdTree:

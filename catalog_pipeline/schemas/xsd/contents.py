@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from catalog_pipeline.model.errors import InputError, check_choice
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
+from catalog_pipeline.schemas.envelopes import is_envelope
 from catalog_pipeline.schemas.xml_records import Outline, find_records
 from catalog_pipeline.schemas.xsd.nodes import XSD
 
@@ -25,6 +27,7 @@ class Contents:
         self.prefixed: dict[str, str] = {}
         self._schema = schema
         self._children: dict[Any, dict[str, Child]] = {}
+        self._declarations: dict[Any, dict[tuple[str, str], list[Any]]] = {}
         self.derived: dict[Any, list[Any]] = {}
         self._visits = 0
         for kind in schema.maps.types.values():
@@ -56,6 +59,15 @@ class Contents:
         chosen = choices[check_choice("element", name, choices)]
         self.outline(chosen[0])  # notes the names that clash
         return chosen
+
+    def to_events(self, name: str | None = None) -> list[Any]:
+        """Return `to_records`, or just the root if more than an envelope may lie outside the records."""
+        chain = self.to_records(name)
+        beside: dict[str, Any] = {}
+        for parent, child in pairwise(chain if name is None else ()):
+            beside |= _members(self.outline(parent))
+            del beside[child.local_name]
+        return chain if is_envelope(beside) else chain[:1]
 
     def descendants(self, element: Any) -> Iterator[Any]:
         seen, pending = {element.type}, [element]
@@ -96,6 +108,16 @@ class Contents:
                     repeated = child.repeated or counts[child.element.name] > 1
                     children.setdefault(child.element.name, Child(child.element, repeated, child.optional))
         return self._children[element.type]
+
+    def declarations_of(self, element: Any, member: Any) -> list[Any]:
+        """Return every declaration of a child or attribute. Each branch of a choice may have its own."""
+        if element.type not in self._declarations:
+            found = self._declarations[element.type] = {}
+            for kind in self._kinds(element):
+                children = (child.element for child in _particles(kind.content, False, False))
+                for each in (*kind.attributes.values(), *children):
+                    found.setdefault((each.elem.tag, each.name), []).append(each)
+        return self._declarations[element.type][member.elem.tag, member.name]
 
     def _note_clashes(self, named: dict[str, Any]) -> None:
         counts = Counter(item.local_name for item in named.values())
@@ -145,3 +167,8 @@ def base_names(simple: Any) -> set[str]:
 def simple_type(kind: Any) -> Any:
     """The type of its text, if that is all that it holds beside attributes."""
     return kind if kind.is_simple() else kind.content if kind.has_simple_content() else None
+
+
+def _members(outline: Outline) -> dict[str, Any]:
+    children = {name: _members(child) or None for name, child in outline.children.items()}
+    return dict.fromkeys(outline.attributes) | children

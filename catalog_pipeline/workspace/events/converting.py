@@ -15,6 +15,8 @@ from catalog_pipeline.events.targets import check_outputs
 from catalog_pipeline.files.paths import writable
 from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
 from catalog_pipeline.model.events import Events, Reject
+from catalog_pipeline.model.nanoseconds import TOO_FINE
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.serial import Json
@@ -62,11 +64,12 @@ def convert(
     if wanted and not transform:
         described = replace(described, goal=type_of(wanted))
 
-    def run(source: Source) -> Json:
+    def attempt(source: Source, fine: list[FieldPath]) -> Json:
+        surroundings.folder = folder
         pipeline = build_pipeline(described, source.type, surroundings, where, transform)
         letters = DeadLetters(surroundings.place(dead_letters or usual_place(out, Path())))
         check_outputs([out, letters.path], surroundings.files)
-        codec = output_codec(pipeline, source.schema, wanted, format, suffix)
+        codec = output_codec(pipeline, source.schema, wanted, format, suffix, [source.codec], fine)
         target = file_target(out, format, codec, pipeline, wanted, surroundings.files)
         with letters.collecting():
             target.write(pipeline(counted(source.read(letters), progress), letters), _stop)
@@ -80,12 +83,22 @@ def convert(
             ],
         }
 
+    def run(source: Source) -> Json:
+        """Start over with a finer unit for each field whose nanoseconds only its values show."""
+        fine: list[FieldPath] = []
+        while True:
+            try:
+                return attempt(source, fine)
+            except _NanosecondsError as error:
+                if wanted or error.path in fine:
+                    raise
+                fine.append(error.path)
+
     folder = surroundings.folder  # a file of transforms changes it
     source = described.open(file, surroundings, may_guess=True)
     if source.guessed:
         with suppress(CatalogError):  # any failure may come from the guess, and it leaves nothing behind
             return run(source)
-        surroundings.folder = folder
         source = described.open(file, surroundings)
     return run(source)
 
@@ -135,5 +148,16 @@ def _with_message(wanted: Schema, message: str, is_inputs: bool) -> Schema:
     return named
 
 
+class _NanosecondsError(InputError):
+    def __init__(self, message: str, path: FieldPath) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 def _stop(reject: Reject) -> None:
-    raise InputError(f"event {reject.position:,} would not survive, so nothing was written: {reject.error}")
+    message = f"event {reject.position:,} would not survive, so nothing was written: {reject.error}"
+    raise (
+        _NanosecondsError(message, reject.error.path)
+        if reject.error.reason == TOO_FINE
+        else InputError(message)
+    )

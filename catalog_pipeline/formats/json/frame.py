@@ -1,0 +1,75 @@
+"""What a JSON file has around its records, for a file of some of those records to have too."""
+
+import re
+
+from catalog_pipeline.formats.json.text import SPACE, Piece
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]', re.DOTALL)
+
+
+class Reshaped(bytes):
+    """A record as an object, which its file has as a row or as the entry of a map."""
+
+    own: bytes
+
+    @classmethod
+    def of(cls, text: str, own: str) -> "Reshaped":
+        made = cls(text.encode())
+        made.own = own.encode()
+        return made
+
+
+class Frame:
+    """Is given the pieces of a file, in order."""
+
+    def __init__(self) -> None:
+        self.is_broken = False  # more than separators stood between two records, as between pages
+        self._before: str | None = None
+        self._separator: str | None = None
+        self._closing: str | None = None
+        self._pending: list[str] = []
+
+    def add(self, piece: Piece) -> None:
+        at = 0
+        for start, end in piece.spans():
+            self._pending.append(piece.text[at:start])
+            self._end_gap()
+            at = end
+        self._pending.append(piece.text[at:])
+
+    def _end_gap(self) -> None:
+        gap, self._pending = "".join(self._pending), []
+        if self._before is None:
+            self._before = gap
+        elif gap.strip(SPACE + ",") or ("," in gap) != bool(self._closers()):
+            self.is_broken = True
+        elif self._separator is None and gap:
+            self._separator = gap
+
+    @property
+    def is_document(self) -> bool:
+        """Whether it is valid JSON without any record."""
+        return self._before is None or bool(self._closers())
+
+    @property
+    def before(self) -> str:
+        return self._before or ""
+
+    @property
+    def separator(self) -> str:
+        return self._separator or (",\n" if self._closers() else "\n")
+
+    @property
+    def after(self) -> str:
+        return self._closers() + "\n" if self.is_broken else "".join(self._pending)
+
+    def _closers(self) -> str:
+        if self._closing is None:
+            opened: list[str] = []
+            for token in _TOKEN.findall(self.before):
+                if token in ("[", "{"):
+                    opened.append("]" if token == "[" else "}")
+                elif token in ("]", "}"):
+                    opened.pop()
+            self._closing = "".join(reversed(opened))
+        return self._closing

@@ -1,0 +1,50 @@
+"""Writes events that came from XML, inside the elements that stood around them."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
+from typing import BinaryIO
+from xml.sax.saxutils import quoteattr
+
+from lxml import etree
+
+from catalog_pipeline.formats.xml.envelope import Frame
+from catalog_pipeline.formats.xml.pieces import Element
+from catalog_pipeline.schemas.xml_records import WRITTEN
+
+# An event's position, its element, and the element that it was read from.
+Record = tuple[int, Element, Element]
+
+
+def write_in_frame(records: Iterable[Record], frame: Frame, out: BinaryIO) -> None:
+    for position, element, original in records:
+        parent = original.getparent()
+        text = _serialised(element, {} if parent is None else parent.nsmap)
+        out.write(frame.take(position) + text + (original.tail or "").encode())
+    out.write(frame.take())
+
+
+def write_in_bare_elements(records: Iterable[Record], out: BinaryIO) -> None:
+    """Write the records inside the elements that were around the first, without their attributes or text."""
+    records = iter(records)
+    first = list(islice(records, 2))
+    around = list(first[0][2].iterancestors())[::-1] if first else []
+    if len(first) == 1 and not around:
+        out.write(_serialised(first[0][1], {}) + b"\n")
+        return
+    namespaces = around[-1].nsmap if around else {}
+    inner = etree.Element(around[0].tag if around else WRITTEN[0], nsmap=namespaces)
+    for element in around[1:]:
+        inner = etree.SubElement(inner, element.tag)
+    inner.text = "\n"
+    head, _, tail = etree.tostring(inner.getroottree(), encoding="utf-8").partition(b"\n")
+    out.write(head + b"\n")
+    out.writelines(_serialised(element, namespaces) + b"\n" for _, element, _ in chain(first, records))
+    out.write(tail + b"\n")
+
+
+def _serialised(element: Element, declared: Mapping[str | None, str]) -> bytes:
+    """Return an element's text, without the namespaces that are declared around it."""
+    start, end, rest = etree.tostring(element, encoding="utf-8", with_tail=False).partition(b">")
+    for prefix, uri in declared.items():
+        start = start.replace(f" xmlns{':' + prefix if prefix else ''}={quoteattr(uri)}".encode(), b"", 1)
+    return start + end + rest
