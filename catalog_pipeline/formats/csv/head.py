@@ -7,9 +7,9 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.csv.encoding import Encoding
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
-from catalog_pipeline.formats.csv.segments import segment_standard
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.segments import segment_standard
 
 HEAD_BYTES = 1 << 20  # the table must start in these
 QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
