@@ -138,6 +138,9 @@ def test_a_draft_outlasts_sign_ins_and_is_saved_without_a_conflict(project, serv
     (project.root / "away").rename(project.root / "shop")
 
     # A restart forgets all sessions. What is typed after it is kept too, and for its author alone.
+    tab.route("**/activation/preview", lambda route: route.abort(), times=1)
+    tags.fill(".nam")
+    expect(tab.get_by_text("The server does not answer")).to_be_visible()
     server.app.state.sessions = Sessions()
     tags.fill(".name")
     expect(tab.get_by_text("Your sign-in has ended")).to_be_visible()

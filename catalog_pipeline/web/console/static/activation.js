@@ -55,14 +55,15 @@ async function isSignedIn() {
   return true;
 }
 
-// Gives nothing where the answer is not the wizard's, such as the page for signing in.
+// Where the answer is not the wizard's, such as the page for signing in, it says so and gives nothing.
 async function post(address, body) {
   const { signal } = request;
   const send = () => (body.set("csrf", fields().get("csrf")), fetch(address, { method: "POST", body, signal }));
   let answer = await send();
   if (answer.status === 403 && (await isSignedIn())) answer = await send();
   const page = await parse(answer);
-  return page.querySelector("#wizard, #preview") && page;
+  if (page.querySelector("#wizard, #preview")) return page;
+  showTrouble((await isSignedIn()) ? "offline" : "signed-out");
 }
 
 function onFailure(error) {
@@ -81,7 +82,7 @@ async function preview() {
   stopWaiting();
   byId("preview").ariaBusy = true;
   const page = await post("/activation/preview", fields());
-  if (!page) return showTrouble((await isSignedIn()) ? "offline" : "signed-out");
+  if (!page) return;
   showTrouble(null);
   for (const details of page.querySelectorAll("details[id]")) details.open = Boolean(byId(details.id)?.open);
   for (const part of page.querySelectorAll("[data-live]")) {
