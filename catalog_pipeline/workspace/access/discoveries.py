@@ -22,8 +22,8 @@ from catalog_pipeline.workspace.access.errors import (
 )
 from catalog_pipeline.workspace.access.principal import Action, Principal
 from catalog_pipeline.workspace.cataloging import CRAWL
-from catalog_pipeline.workspace.copies import masking_job
 from catalog_pipeline.workspace.lineage.subjects import LINEAGE
+from catalog_pipeline.workspace.outcomes import masking_job
 from catalog_pipeline.workspace.workspace import Workspace
 
 RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"
