@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.files.compression import compressed, decompressed
 from catalog_pipeline.files.publishing import open_staged
 from catalog_pipeline.formats.base import KEPT, Chunk, RecordCounter
@@ -19,6 +20,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.schema_text import screened
 
 # Each pass can open one more level of embedded documents, or settle card numbers; few need a second.
 _MOST_PASSES = 5
@@ -68,6 +70,9 @@ class FileMasker:
             mask_cards = {path: tally.cards_are_real for path, tally in copy.tallies.items() if tally.cards}
             if late := {path: tally.late for path, tally in copy.tallies.items() if tally.late}:
                 examined = self.examine(copy.dataset, late)
+                examined |= {
+                    path: screened(node, SCREEN) for path, node in examined.items() if node.get("label")
+                }
                 copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
                 copy.late |= examined.keys()
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):

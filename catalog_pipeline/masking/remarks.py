@@ -37,11 +37,11 @@ class Remarks:
     ) -> tuple[pa.Array, int]:
         """Return the replacements for a column on top of those in `masked`, and how many this step made."""
         old = originals.to_pylist()
-        new = [None] * len(old) if masked is None else masked.to_pylist()
+        new: list[str | None] = [None] * len(old) if masked is None else masked.to_pylist()
         changed = 0
         for row in rows:
             original = old[row]
-            text = original if new[row] is None else new[row]
+            text: str = original if (replacement := new[row]) is None else replacement
             if original and (redacted := self._redacted(path, text, original)) != text:
                 new[row] = redacted
                 changed += 1

@@ -10,6 +10,7 @@ from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
+from catalog_pipeline.model.remarks import is_remark
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.describing import reading_of, spelling_of
 from catalog_pipeline.stats.profile import Profile, without_values
@@ -64,7 +65,9 @@ def may_reveal(node: Field) -> bool:
     if PERSON in (node.origin("pii"), node.origin("classification")):
         return True
     is_doubtful = node.classification is None and node.verdict.score >= UNCERTAIN[0]
-    return node.type in NUMERIC or not (is_doubtful or node.path[0] == DOCUMENT)
+    return node.type in NUMERIC or not (
+        is_doubtful or node.path[0] == DOCUMENT or is_remark(node.path, node.repeated)
+    )
 
 
 def withhold_values(node: Field) -> None:

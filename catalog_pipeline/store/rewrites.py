@@ -16,7 +16,7 @@ from catalog_pipeline.store.tables import datasets, fields, subjects, unindexed,
 def rewrite_fields(
     connection: Connection, but_formats: Collection[str], change: Callable[[Field], Field]
 ) -> list[tuple[Field, Field]]:
-    """Change the present and past fields of all datasets but subjects. Return the old and new of each change."""
+    """Change the present and past fields of all datasets but subjects. Return each old and new pair."""
     changed = []
 
     def rewritten(document: Json) -> Json:

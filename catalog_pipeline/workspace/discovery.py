@@ -11,10 +11,8 @@ from catalog_pipeline.files.location import Location
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.model.remarks import is_remark
 from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.plugins.links import follow_references
-from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.plugins.pipeline import Step
 from catalog_pipeline.workspace.carrying import carry_over
 from catalog_pipeline.workspace.config.sources import unmatched
@@ -73,7 +71,7 @@ class Discovery:
     def conclude(self) -> None:
         """Whatever the plugins and their order, decisions stand and no metric shows a personal value."""
         for dataset in self.datasets:
-            _withhold_remarks(dataset)
+            _screen_labels(dataset)
             self.platform.settle(dataset, self.decisions_of(dataset))
             for file in () if self.platform.config.kafka else dataset.files:
                 if self.platform.names.show(file, dataset) != file:
@@ -101,11 +99,9 @@ class Discovery:
         return Crawl({dataset.key: dataset}, listing, own)
 
 
-def _withhold_remarks(dataset: Dataset) -> None:
-    """Screen the labels, which have done their part in classifying, and let no metric quote a comment."""
+def _screen_labels(dataset: Dataset) -> None:
+    """Screen the labels from a table's second header row, once they have done their part in classifying."""
     for path, node in dataset.fields.items():
-        if is_remark(path, node.repeated):
-            withhold_values(node)
         if node.get("label"):
             dataset.fields[path] = screened(node, SCREEN)
 

@@ -198,7 +198,7 @@ def test_a_masked_number_loses_its_default_and_a_shared_enum_keeps_what_kept_row
 
 def test_an_avro_field_that_is_named_for_a_person_is_renamed(tmp_path):
     schema = record("Row", member("week", "int"), member("anna_schmidt", "int"))
-    written, data = avro_copy(tmp_path, schema, [{"week": 1, "anna_schmidt": 7}])
+    _, data = avro_copy(tmp_path, schema, [{"week": 1, "anna_schmidt": 7}])
     assert list(fastavro.reader(io.BytesIO(data))) == [{"week": 1, "column2": 7}]
 
 
@@ -268,7 +268,8 @@ def test_harmless_titles_envelopes_and_locations_are_copied_exactly(tmp_path):
     files = {
         "titled.csv": f"Monthly Sales Report, Q3 2026\n\n{TABLE}\nTotal,,1305\n",
         "wrapped.json": json.dumps(envelope | {"description": "All open orders", "data": ROWS}),
-        "rows.xml": f'<!DOCTYPE rows SYSTEM "rows.dtd"><rows {XSI} xsi:schemaLocation="{location} {location}/gpx.xsd">'
+        "rows.xml": '<!DOCTYPE rows SYSTEM "rows.dtd">'
+        f'<rows {XSI} xsi:schemaLocation="{location} {location}/gpx.xsd">'
         f"{ELEMENTS}</rows>",
     }
     assert mask(files)["problems"] == []

@@ -1,4 +1,4 @@
-"""The defaults in the schema of a masked Avro copy. A default is a value of its field, and may be a person's."""
+"""The defaults in a masked Avro copy's schema. A default is a value of its field, and may be personal."""
 
 from collections.abc import Mapping
 from typing import Any

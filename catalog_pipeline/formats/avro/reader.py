@@ -54,7 +54,7 @@ class _WholeBlocks(LazyChunk[AvroChunk, bytes]):
 
 
 class AvroReader(Reader):
-    """A copy has the original's types, codec, blocks and union branches, and the text that passes the screen."""
+    """A copy has the original's types, codec, blocks and union branches. Its header's text is screened."""
 
     parallel = True
 

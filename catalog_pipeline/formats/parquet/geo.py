@@ -21,7 +21,8 @@ _WORDS = (
     "point linestring polygon multipoint multilinestring multipolygon geometrycollection planar spherical "
     "counterclockwise multi collection projjson proj datum ensemble ellipsoid meridian geodetic cartesian "
     "ellipsoidal inverse flattening semi abbreviation easting northing east north south west transverse "
-    "mercator world greenwich unity epsg esri ignf bbox remarks"
+    "mercator world greenwich unity epsg esri ignf bbox remarks "
+    "frame radius anchor meaning geoid deformation lon"
 )
 _AUTHORITIES = ("EPSG", "OGC", "ESRI", "IGNF", "IAU")
 
@@ -55,7 +56,7 @@ class Geo:
         columns = {
             name: self._column(name, each) for name, each in stated["columns"].items() if name in names
         }
-        primary = stated["primary_column"] if stated["primary_column"] in columns else [*columns][0]
+        primary = stated["primary_column"] if stated["primary_column"] in columns else min(columns)
         version = stated.get("version", "1.0.0")
         is_known = self._screen.attributes({"version": version.partition("-")[0]})
         version = version.partition("-")[0] if is_known else "1.0.0"

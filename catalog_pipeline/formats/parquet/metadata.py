@@ -97,7 +97,7 @@ class CopyMetadata:
         return name if name is None or self._screen.passes(str(name)) else None
 
     def _is_type(self, text: Any) -> bool:
-        """Return whether the text only spells a dtype or a time zone, such as `datetime64[ns, Asia/Tokyo]`."""
+        """Return whether the text only spells a dtype or a time zone: `datetime64[ns, Asia/Tokyo]`."""
         zones = re.findall(r"[A-Za-z_]+(?:/[\w+-]+)+", text)
         screen = self._screen.knowing(
             [*_PANDAS_WORDS, *(zone for zone in zones if zone in available_timezones())]

@@ -95,7 +95,7 @@ def read_prolog(text: str, is_personal: Callable[[str], bool]) -> Prolog:
 
 
 def screened_prolog(kept: str, screen: Screen) -> str:
-    """Return the prolog with only what XML defines in its declaration, and no name in a DOCTYPE's location."""
+    """Return the prolog with a plain declaration, and with no name in the DOCTYPE's location."""
     declaration, start, doctype = kept.partition("<!DOCTYPE")
     screen = screen.knowing(doctype.split()[:1])
     doctype = re.sub(_QUOTED, lambda literal: _redacted_literal(literal[0], screen), doctype)
