@@ -24,6 +24,7 @@ from catalog_pipeline.detect.findings import Span, without_overlaps
 from catalog_pipeline.detect.identifiers import IBAN_COUNTRIES, find_emails, find_ibans
 from catalog_pipeline.detect.person_names import is_certain_name
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
+from catalog_pipeline.model.segments import segment_standard
 
 _SSN_LENGTH = 11  # also the shortest of the values that are made of digits
 _CARD_LAYOUTS = (
@@ -45,6 +46,7 @@ _PHONE = re.compile(
 )
 _SIGNED_NUMBER = re.compile(r"\+\d+(?:\.\d+)?|\+\d{1,3}(?:[ .]\d{3})+")
 _COORDINATES = re.compile(r"\+\d{1,3}\.\d{4,}[ -]+\d{1,3}\.\d+")
+_MAYBE_SEGMENT = r"(?:^|[\s\v~'])[A-Z][A-Z0-9]{1,2}[|*+]"
 _RARE = 0.1
 _FEWEST_TO_STAND_OUT = 5
 
@@ -66,8 +68,8 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
     if highest > 127 and _holds_any(data, _FIXED_SPACE_ENDS) and _anywhere(data, _FIXED_SPACE_IN_DIGITS):
         values = pc.replace_substring_regex(values, _FIXED_SPACE, " ")  # which moves no character
         data = bytes_of(values)
-    if highest > ord("9") and _holds_any(data, b"@%"):
-        _search(strays, values, np.arange(len(values)), r"(?:@|%40)[^@\s]+\.", find_emails)
+    if highest > ord("9"):
+        _search_marked(strays, values, data)
     long = lengths_of(values) >= _SSN_LENGTH
     if long.any() and _anywhere(data, f"{_ANY_DIGITS}|{_ANY_IBAN}|{_MAYBE_PHONE}"):
         rows = np.flatnonzero(long)
@@ -154,6 +156,20 @@ def _rare_capitalised(values: pa.Array, data: NDArray[np.uint8]) -> Numbers:
 def _find_name(text: str) -> Iterator[Span]:
     if is_certain_name(text):
         yield Span(0, len(text), "FULL_NAME")
+
+
+def _search_marked(strays: Strays, values: pa.Array, data: NDArray[np.uint8]) -> None:
+    """Search for the values that need a certain character, if the column has that character at all."""
+    if _holds_any(data, b"@%"):
+        _search(strays, values, np.arange(len(values)), r"(?:@|%40)[^@\s]+\.", find_emails)
+    if _holds_any(data, b"|*+"):
+        _search(strays, values, np.arange(len(values)), _MAYBE_SEGMENT, _find_message)
+
+
+def _find_message(text: str) -> Iterator[Span]:
+    """An HL7, X12 or EDIFACT message is masked whole, as any of its fields may be personal."""
+    if segment_standard(text.encode()):
+        yield Span(0, len(text), "FREE_TEXT")
 
 
 def _search_digits(strays: Strays, texts: pa.Array, rows: Numbers, cards: bool) -> None:
