@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from catalog_pipeline.detect.candidates import candidates
+from catalog_pipeline.detect.contents import kinds_in_text, kinds_of_strays, thinned
 from catalog_pipeline.detect.custom import CustomClassification, CustomRule
 from catalog_pipeline.detect.findings import Span, Verdict, without_overlaps
 from catalog_pipeline.detect.headers import read_column
@@ -14,9 +15,11 @@ from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
 from catalog_pipeline.model.columns import Column
+from catalog_pipeline.model.fields import TEMPORAL, FieldType
 from catalog_pipeline.model.paths import FieldPath
 
 _NOTHING = Verdict(None, 0.0, ())
+_HOLD_NOTHING = (*TEMPORAL, FieldType.BOOLEAN, FieldType.FLOAT)
 
 
 class Detector:
@@ -40,6 +43,16 @@ class Detector:
         labelled = judge_pairs(subjects, dataset)
         weigh_neighbours(subjects, dataset)
         return {subject.path: self._verdict(subject, labelled.get(subject.path)) for subject in subjects}
+
+    def contents(self, column: Column, verdict: Verdict) -> list[str]:
+        """Return the kinds of personal values inside a column's cells, beside its own classification."""
+        if column.type in _HOLD_NOTHING or column.values.null_count == len(column.values):
+            return []
+        if verdict.classification == "FREE_TEXT":
+            kinds = kinds_in_text(column.values.drop_null(), self._custom) | verdict.contains
+        else:
+            kinds = kinds_of_strays(thinned(column.values) if verdict.classification else column.values)
+        return sorted(kind for kind in kinds if kind != verdict.classification)
 
     def spans(self, text: str, deep: bool = False) -> list[Span]:
         """The personal values in a string, in order. `deep` finds more, at some milliseconds a call."""

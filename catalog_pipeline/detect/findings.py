@@ -1,7 +1,7 @@
 """What the detector says of a column, and of a piece of text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -12,6 +12,7 @@ class Verdict:
     classification: str | None
     score: float
     evidence: tuple[str, ...]
+    contains: frozenset[str] = field(default=frozenset(), compare=False)  # the kinds that made it free text
 
 
 class Span(NamedTuple):

@@ -69,7 +69,8 @@ def _judge_records(subject: Subject) -> Verdict | None:
     records = pc.unique(values.filter(pc.match_substring_regex(values, _ASSIGNMENT)))
     for text in spread(records, _RECORDS_SEARCHED):
         if kinds := sorted({span.classification for span in find_assigned(text[:LONGEST_VALUE])}):
-            return Verdict("FREE_TEXT", _FOUND, (f"text holds labelled values of {', '.join(kinds)}",))
+            why = f"text holds labelled values of {', '.join(kinds)}"
+            return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(kinds))
     return None
 
 
@@ -78,7 +79,7 @@ def _judge_names(subject: Subject) -> Verdict | None:
         return None
     share = subject.sample.share(is_decorated_name, _LEAST_DECORATED)
     why = f"{share:.0%} of sampled values hold a known given and family name"
-    return Verdict("FREE_TEXT", _FOUND, (why,)) if share else None
+    return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(["FULL_NAME"])) if share else None
 
 
 def _judge_prose(subject: Subject, model: LanguageModel | None) -> Verdict | None:
@@ -102,7 +103,8 @@ def _judge_prose(subject: Subject, model: LanguageModel | None) -> Verdict | Non
     if prose and not +kinds:
         kinds = Counter(_deep_kinds(texts, model))
     if +kinds:
-        return Verdict("FREE_TEXT", _FOUND, (f"text holds values of {', '.join(sorted(+kinds))}",))
+        why = f"text holds values of {', '.join(sorted(+kinds))}"
+        return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(+kinds))
     if expected and not outside and sample.share(_SENTENCE.match, _LEAST_PROSE):
         return Verdict(
             "FREE_TEXT", 0.35, ("name suggests free text", "no personal value was found in the sample")

@@ -1,4 +1,4 @@
-"""Gives each field a classification, by its name, its values and its neighbours."""
+"""Classifies each field by its name, values and neighbours, and notes the kinds of values inside it."""
 
 import re
 from collections.abc import Sequence
@@ -41,11 +41,15 @@ class Classification:
         verdicts = self.detector.classify(columns, dataset.name)
         undecided = [column for column in columns if verdicts[column.path].classification is None]
         verdicts |= self._file_by_file(undecided, snapshot.sample)
+        verdicts |= {node.path: _EXCLUDED for node in dataset.leaves if self._is_excluded(node.path)}
         for node in dataset.leaves:
-            verdict = _EXCLUDED if self._is_excluded(node.path) else verdicts.get(node.path, _OPENED)
+            verdict = verdicts.get(node.path, _OPENED)
             origin = EXCLUSION if verdict is _EXCLUDED else "classification"
             found = Property(verdict.classification, origin, verdict.score, verdict.evidence)
             node.set("classification", found)
+        for column in columns:
+            if kinds := self.detector.contents(column, verdicts[column.path]):
+                dataset.fields[column.path].set("contains", Property(kinds, "classification"))
 
     def _file_by_file(self, columns: list[Column], sample: Batch) -> dict[FieldPath, Verdict]:
         """One file's column of names would be lost among the other files' values."""
