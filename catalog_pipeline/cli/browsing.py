@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from catalog_pipeline.cli.matches import print_datasets, print_hits
 from catalog_pipeline.cli.options import AnyDataset, AsJson, Config, DatasetName, examples, open_workspace
 from catalog_pipeline.cli.output import print_json, print_table, say
 from catalog_pipeline.cli.tables import print_fields, print_plans, print_subject
 from catalog_pipeline.model.changes import changes
-from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.errors import ConfigError, check_choice
 
 if TYPE_CHECKING:
     from catalog_pipeline.store.catalog import Catalog
@@ -24,40 +25,52 @@ app = typer.Typer()
     epilog=examples(
         "search email",
         "search --pii --min-score 0.9",
+        "search phone number --mask clear",
         "search --classification IBAN",
-        "search --owner billing --tag tier-1",
+        "search --owner billing --tag Tier=gold",
+        "search orders --datasets",
     )
 )
 def search(
-    words: Annotated[list[str] | None, typer.Argument(help="In a name, description, owner or tag.")] = None,
-    classification: Annotated[str | None, typer.Option(help="Such as EMAIL.")] = None,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(help="In a name, description, owner or tag; or a kind, such as e-mail."),
+    ] = None,
+    classification: Annotated[
+        str | None, typer.Option(help="Such as EMAIL: of a field, or of values in it.")
+    ] = None,
     pii: Annotated[
         bool | None, typer.Option("--pii/--no-pii", help="Only personal fields, or only others.")
     ] = None,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Of the classification, from 0 to 1.")] = 0,
-    owner: Annotated[str | None, typer.Option(help="A part of the name of a subject's owner.")] = None,
-    tag: Annotated[str | None, typer.Option(help="KEY or KEY=VALUE, on a subject or a field.")] = None,
+    owner: Annotated[str | None, typer.Option(help="One of a subject's owners, in full.")] = None,
+    tag: Annotated[str | None, typer.Option(help="A plain tag, KEY=VALUE, or KEY= for any value.")] = None,
+    mask: Annotated[str | None, typer.Option(help="masked, clear, or a method such as hash.")] = None,
+    target: Annotated[str | None, typer.Option(help="Show and filter by this target's masks alone.")] = None,
+    only_datasets: Annotated[bool, typer.Option("--datasets", help="List datasets, and no fields.")] = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Find fields in the catalog."""
-    from catalog_pipeline.store.search import Query
+    """Find fields and datasets in the catalog, and show whether the fields are masked."""
+    from catalog_pipeline.detect.kinds import kinds_named
+    from catalog_pipeline.store.query import Query
     from catalog_pipeline.workspace.browsing.lists import search_all
 
     workspace = open_workspace(config)
-    if classification:
-        classification = check_choice(
-            "classification", classification.upper(), workspace.config.classification.names
-        )
-    fields = search_all(workspace, Query(" ".join(words or ()), classification, pii, min_score, owner, tag))
+    names = workspace.config.classification.names
+    if classification and not kinds_named(classification, names):
+        check_choice("classification", classification.upper(), names)
+    query = Query(" ".join(words or ()), classification, pii, min_score, owner, tag, mask=mask, target=target)
+    if only_datasets and query.is_about_fields:
+        raise ConfigError("--datasets goes only with words, --owner and --tag")
+    found = search_all(workspace, query, only_datasets)
     if as_json:
-        print_json({"fields": fields})
+        print_json(found)
         return
-    keys = ("dataset", "path", "type", "classification", "pii", "score")
-    print_table(
-        ("Dataset", "Field", "Type", "Classification", "PII", "Score"),
-        ([f[key] for key in keys] for f in fields),
-    )
+    if only_datasets or found["datasets"]:
+        print_datasets(found["datasets"])
+    if not only_datasets:
+        print_hits(found["fields"])
 
 
 @app.command(epilog=examples("show customers", "show customers email", "show 'sales/*' --json"))

@@ -27,15 +27,16 @@ summaries = Table(
     Index("ix_summaries_personal_fields", "personal_fields", "dataset"),
 )
 
-# A row for each of its leaves, with a subject's overlay applied.
-leaves = Table(
-    "leaves",
+# A row for each of its leaves, and for each record or map that has tags, with a subject's overlay applied.
+field_entries = Table(
+    "field_entries",
     metadata,
     Column("dataset", _Sorted, primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("text", Text, nullable=False),
     Column("tags", Text, nullable=False),
-    Column("classification", Text),
+    Column("kinds", Text, nullable=False),  # its classification, and those of the values inside it
+    Column("is_leaf", Boolean, nullable=False),
     Column("pii", Boolean, nullable=False),
     Column("score", Float, nullable=False),
     Column("why", Text),  # it awaits review

@@ -5,14 +5,8 @@ from collections.abc import Iterable, Iterator
 
 # The kinds of labels, and of tallies.
 SOURCE, OWNER, TAG, CLASSIFICATION, PII, WHY = "source", "owner", "tag", "classification", "pii", "why"
-CUSTOM_TAG, PROSE, PERSONAL, TOTAL, ISSUES, REFERS = (
-    "custom",
-    "prose",
-    "personal",
-    "total",
-    "issues",
-    "refers",
-)
+CUSTOM_TAG, PROSE, BRIEF = "custom", "prose", "brief"  # the last two count a custom tag's uses by length
+PERSONAL, TOTAL, ISSUES, REFERS = "personal", "total", "issues", "refers"
 
 _WORD = re.compile(r"[^\W_]+")
 _PART = 16  # so many characters of a word are looked up
@@ -26,12 +20,17 @@ def storable(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    return storable(text).casefold().replace("\n", " ")
+    return storable(text).casefold().replace("\n", " ").replace("\t", " ")
+
+
+def custom_tag(key: str, value: str = "") -> str:
+    """Return a custom tag in folded form. The tab sets it apart from every plain tag."""
+    return f"{folded(key)}\t{folded(value)}"
 
 
 def lines(texts: Iterable[str]) -> str:
-    """With a line break on both sides of each, so that a whole one can be sought."""
-    return "".join(f"\n{folded(text)}" for text in texts) + "\n"
+    """Join folded texts with a line break on both sides of each, so that a whole one can be sought."""
+    return "".join(f"\n{text}" for text in texts) + "\n"
 
 
 def label(kind: str, value: object = "") -> str:
@@ -51,9 +50,9 @@ def is_listable(text: str) -> bool:
     return len(text) <= _LONGEST_LABEL
 
 
-def values_of(custom_tag: str) -> str:
-    """The kind of the tallies of its values."""
-    return f"{CUSTOM_TAG}={custom_tag}"
+def values_of(key: str) -> str:
+    """Return the kind of the tallies of a custom tag's values."""
+    return f"{CUSTOM_TAG}={folded(key)}"
 
 
 def words(text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, delete, func, insert, select
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store import index_terms as terms
 from catalog_pipeline.store.index_tables import outcome_parts, postings, summaries, tallies
+from catalog_pipeline.store.index_terms import folded
 from catalog_pipeline.store.tables import outcomes
 
 MOST_TAG_VALUES = 100
@@ -36,16 +37,30 @@ class Summaries:
         rows = self._connection.execute(query.order_by(amount.desc(), tallies.c.value).limit(most))
         return dict(rows.all())
 
-    def tag_values(self, key: str) -> Counter[str] | None:
-        """Of a custom tag. None if it is text: it has too many, or one is a sentence."""
-        key = terms.storable(key)
-        if self._connection.execute(self._tallies(terms.PROSE).filter_by(value=key).limit(1)).first():
-            return None
+    def is_text(self, key: str) -> bool:
+        """Return whether at least half of a custom tag's values are sentences."""
+        prose, brief = (
+            sum(
+                row.amount
+                for row in self._connection.execute(self._tallies(kind).filter_by(value=folded(key)))
+            )
+            for kind in (terms.PROSE, terms.BRIEF)
+        )
+        return prose >= max(brief, 1)
+
+    def tag_values(self, key: str) -> Counter[str]:
+        """Return the number of fields for each value of a custom tag, unless it has too many values."""
         found: Counter[str] = Counter()
         query = self._tallies(terms.values_of(key)).limit(MOST_TAG_VALUES * len(self._platforms) + 1)
         for row in self._connection.execute(query):
             found[row.value] += row.amount
-        return found if len(found) <= MOST_TAG_VALUES else None
+        return found if len(found) <= MOST_TAG_VALUES else Counter()
+
+    def has(self, term: str) -> bool:
+        return bool(self._list(self._labelled(term).limit(1)))
+
+    def at(self, keys: Collection[str]) -> list[Json]:
+        return self._list(self._documents.where(summaries.c.dataset.in_(keys)).order_by(summaries.c.dataset))
 
     def page(self, offset: int, limit: int) -> list[Json]:
         return self._list(self._documents.order_by(summaries.c.dataset).offset(offset).limit(limit))

@@ -11,7 +11,7 @@ from sqlalchemy import MetaData, NullPool, create_engine, event, func, insert, s
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
-from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.paths import KEY, show_path
 from catalog_pipeline.model.serial import field_to_json
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store import database, index_tables, overview, search
@@ -51,7 +51,8 @@ def test_fields_are_found_by_words_and_filters(project, shop):
         ("complaint", {}, ["order_no"]),
         ("placed orders", {"pii": True}, ["slot", "email"]),
         ("nowhere", {}, []),
-        ("", {"owner": "ISTIC"}, ["weight", "depot"]),
+        ("", {"owner": "LOGISTICS"}, ["weight", "depot"]),
+        ("", {"owner": "istic"}, []),
         ("", {"owner": "sales"}, []),
         ("", {"tag": "gdpr", "pii": False}, ["order_no"]),
         ("", {"tag": "pii=false"}, ["email"]),
@@ -77,12 +78,75 @@ def test_the_filters_list_every_custom_tag(project, shop):
     }
 
 
-def test_a_tag_with_too_many_values_is_text(project, monkeypatch):
+def test_a_tag_with_too_many_values_to_list_is_still_matched_whole(project, monkeypatch):
     monkeypatch.setattr(overview, "MOST_TAG_VALUES", 2)
     store(project, [subject("s", "abc", {path: {"Code": f"{path}-1"} for path in "abc"})])
     [tag] = browsing.filters(project.workspace, BOTH)["custom_tags"]
-    assert tag == {"key": "Code", "values": [], "is_text": True}
-    assert found(project, custom_tags={"Code": "b-"}) == ["b"]
+    assert tag == {"key": "Code", "values": [], "is_text": False}
+    assert [found(project, custom_tags={"Code": code}) for code in ("b-1", "b-")] == [["b"], []]
+
+
+@pytest.mark.both_databases
+def test_filters_are_exact(project):
+    long = "tier-1 until the move to the new depot"
+    datasets = [
+        subject("plain", "a", tags=["pii"], owners=["ops@example.org"], custom_tags={"Tier": "tier-1"}),
+        subject(
+            "custom", "b", {"b": {"PII": "true"}}, owners=["devops@example.org"], custom_tags={"Tier": long}
+        ),
+        subject(
+            "other", "c", {"c": {"PII": "false"}}, owners=["OPS@example.org"], custom_tags={"Tier": "tier-10"}
+        ),
+    ]
+    store(project, datasets)
+    for filters, paths in (
+        ({"tag": "pii"}, "a"),
+        ({"tag": "PII=true"}, "b"),
+        ({"tag": "PII="}, "bc"),
+        ({"custom_tags": {"PII": "true"}}, "b"),
+        ({"custom_tags": {"Tier": "tier-1"}}, "a"),
+        ({"custom_tags": {"Tier": "tier"}}, ""),
+        ({"custom_tags": {"Tier": long}}, "b"),
+        ({"owner": "ops@example.org"}, "ca"),
+    ):
+        assert found(project, **filters) == list(paths), filters
+    filters = browsing.filters(project.workspace, BOTH)
+    assert amounts(filters["owners"]) == {"OPS@example.org": 2, "devops@example.org": 1}
+    assert amounts(filters["custom_tags"][1]["values"]) == {"tier-1": 1, "tier-10": 1, long: 1}
+
+
+@pytest.mark.both_databases
+def test_records_and_maps_are_found_by_their_own_tags(project):
+    dataset = subject("s", [], owners=["ops"])
+    dataset.field_at(("home", "street"))
+    dataset.field_at(("labels", KEY))
+    dataset.field_tags = {"home": {"Retention": "short"}, "labels": {"Retention": "forever"}}
+    store(project, [dataset])
+    assert found(project, custom_tags={"Retention": "short"}) == found(project, "short") == ["home"]
+    assert found(project, tag="retention=") == ["home", "labels"]
+    assert found(project, owner="ops") == found(project, pii=False) == ["home.street", "labels.#key"]
+
+
+@pytest.mark.both_databases
+def test_datasets_are_found_as_such_even_without_fields(project):
+    empty = subject("heartbeat", [], owners=["ops"], tags=["infra"], custom_tags={"Tier": "gold"})
+    store(
+        project, [empty, subject("pulse", ["heartbeat"], {"heartbeat": {"Tier": "gold"}}, owners=["devops"])]
+    )
+    for query in (
+        Query("heartb"),
+        Query(owner="ops"),
+        Query(tag="infra"),
+        Query(custom_tags={"Tier": "gold"}),
+    ):
+        page = browsing.datasets(project.workspace, BOTH, query=query)
+        assert [each["id"] for each in page["items"]] == ["events/heartbeat"], query
+        assert browsing.datasets(project.workspace, ["partners"], query=query)["items"] == []
+    assert "ops" in amounts(browsing.filters(project.workspace, BOTH)["owners"])
+    assert "events/heartbeat" in project.command("search", "heartbeat").out
+    listed = project.command("search", "--datasets", "--json").json
+    assert ([each["name"] for each in listed["datasets"]], listed["fields"]) == (["heartbeat", "pulse"], [])
+    assert project.command("search", "--datasets", "--pii").code == 2
 
 
 def test_nothing_of_another_platform_shows(project, shop):

@@ -1,5 +1,6 @@
 """Datasets and search. An id may hold any character, so it goes in the query."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import Depends, Query
@@ -35,14 +36,25 @@ def _any_id(caller: Caller, dataset: Annotated[Filled | None, Query(description=
     return dataset and _id(caller, dataset)
 
 
+def _sought(
+    q: Annotated[Text, Query(description="Words, all of which must occur.")] = "",
+    owner: Filled | None = None,
+    tag: Filled | None = None,
+    custom_tag: Annotated[list[Filled] | None, Query(description="KEY=VALUE.", max_length=20)] = None,
+) -> browsing.Query:
+    return browsing.Query(text=q, owner=owner, tag=tag, custom_tags=_pairs(custom_tag or []))
+
+
 Platforms = Annotated[list[str], Depends(_platforms)]
 Id = Annotated[str, Depends(_id)]
 AnyId = Annotated[str | None, Depends(_any_id)]
+Sought = Annotated[browsing.Query, Depends(_sought)]
 
 
 @router.get("/datasets", response_model=Page[shapes.DatasetSummary], **_READ)
-def list_datasets(workspace: Here, platforms: Platforms, paging: Paging) -> Any:
-    return browsing.datasets(workspace, platforms, paging.offset, paging.limit)
+def list_datasets(workspace: Here, platforms: Platforms, paging: Paging, sought: Sought) -> Any:
+    """All datasets, or those that have the given words, owner and tags themselves."""
+    return browsing.datasets(workspace, platforms, paging.offset, paging.limit, query=sought)
 
 
 @router.get("/dataset", response_model=shapes.LineageDataset, **_READ)
@@ -71,31 +83,23 @@ def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int
 
 @router.get("/issues", response_model=Page[shapes.Issue], **_READ)
 def list_issues(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
-    """Failed checks, and the quality issues of mappings."""
+    """All that is failing: runs, files, copies, checks, mappings and pipelines."""
     return browsing.issues(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
 
 
-@router.get("/search", response_model=Page[shapes.Hit], **_READ)
+@router.get("/search", response_model=Page[shapes.SearchHit], **_READ)
 def search_fields(
     workspace: Here,
     platforms: Platforms,
     paging: Paging,
-    q: Annotated[Text, Query(description="Words, all of which must occur.")] = "",
-    owner: Filled | None = None,
-    tag: Filled | None = None,
-    custom_tag: Annotated[list[Filled] | None, Query(description="KEY=VALUE.", max_length=20)] = None,
-    classification: Filled | None = None,
+    sought: Sought,
+    classification: Annotated[Filled | None, Query(description="Of a field, or of values in it.")] = None,
     pii: bool | None = None,
+    mask: Annotated[Filled | None, Query(description="masked, clear, or a method such as hash.")] = None,
+    target: Annotated[Filled | None, Query(description="Only this target's masks count.")] = None,
 ) -> Any:
-    """The fields that meet all that is given."""
-    query = browsing.Query(
-        text=q,
-        owner=owner,
-        tag=tag,
-        custom_tags=_pairs(custom_tag or []),
-        classification=classification and classification.upper(),
-        pii=pii,
-    )
+    """The fields that meet all that is given, with their masks."""
+    query = replace(sought, classification=classification, pii=pii, mask=mask, target=target)
     return browsing.search(workspace, platforms, query, paging.offset, paging.limit)
 
 

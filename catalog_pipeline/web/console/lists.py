@@ -1,5 +1,6 @@
 """Search, and the lists of datasets, issues and changes."""
 
+from dataclasses import replace
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -9,43 +10,54 @@ from catalog_pipeline.web.console.visits import Visit
 from catalog_pipeline.workspace import browsing
 from catalog_pipeline.workspace.access.audit import read_audit
 from catalog_pipeline.workspace.access.principal import Action
+from catalog_pipeline.workspace.browsing.masks import CLEAR, MASKED, METHODS, copied_sources
 from catalog_pipeline.workspace.browsing.shapes import page_of
 
 router = APIRouter()
 
 _CUSTOM_TAG = "tag."
+_DATASETS_SHOWN = 5  # above the fields that a search finds
+_MASKS = {CLEAR: "In the clear", MASKED: "Masked", **{method: f"Masked: {method}" for method in METHODS}}
 
 
 @router.get("/search")
-def search(visit: Visit, q: str = "", pii: Literal["", "yes", "no"] = "", page: PageNumber = 1) -> Response:
-    platforms = visit.platforms(Action.READ)
-    given = {name: value for name, value in visit.request.query_params.items() if value}
-    query = browsing.Query(
-        text=q,
+def search(visit: Visit, pii: Literal["", "yes", "no"] = "", page: PageNumber = 1) -> Response:
+    workspace, platforms, chosen = visit.workspace, visit.platforms(Action.READ), _chosen(visit)
+    query = replace(
+        _query(visit),
         pii=pii == "yes" if pii else None,
-        source=given.get("source"),
-        classification=given.get("classification"),
-        owner=given.get("owner"),
-        tag=given.get("tag"),
-        custom_tags={
-            name.removeprefix(_CUSTOM_TAG): value
-            for name, value in given.items()
-            if name.startswith(_CUSTOM_TAG)
-        },
+        classification=chosen.get("classification"),
+        mask=chosen.get("mask"),
+        target=chosen.get("target"),
     )
-    found = browsing.search(visit.workspace, platforms, query, *window(page))
-    filters = browsing.filters(visit.workspace, platforms)
-    chosen = {name: value for name, value in given.items() if name not in ("q", "page")}
+    has_datasets = query.is_about_datasets and page == 1
+    has_copies = not copied_sources(workspace).isdisjoint(platforms)
     return visit.page(
-        "search.html", section="search", query=query, chosen=chosen, found=found, filters=filters
+        "search.html",
+        section="search",
+        query=query,
+        chosen=chosen,
+        found=browsing.search(workspace, platforms, query, *window(page)),
+        datasets=has_datasets and browsing.datasets(workspace, platforms, 0, _DATASETS_SHOWN, query=query),
+        filters=browsing.filters(workspace, platforms),
+        targets={name: name for name in workspace.config.masking.targets if has_copies},
+        masks=_MASKS,
     )
 
 
 @router.get("/datasets")
 def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
-    platforms = visit.platforms(Action.READ)
-    found = browsing.datasets(visit.workspace, _only(source, platforms), *window(page))
-    return visit.page("datasets.html", section="datasets", found=found, sources=platforms, source=source)
+    platforms, query = visit.platforms(Action.READ), _query(visit)
+    found = browsing.datasets(visit.workspace, _only(source, platforms), *window(page), query=query)
+    return visit.page(
+        "datasets.html",
+        section="datasets",
+        query=query,
+        chosen=_chosen(visit),
+        found=found,
+        sources=platforms,
+        source=source,
+    )
 
 
 @router.get("/issues")
@@ -64,3 +76,25 @@ def audit(visit: Visit, who: str | None = None, page: PageNumber = 1) -> Respons
 
 def _only(source: str | None, platforms: list[str]) -> list[str]:
     return [name for name in platforms if not source or name == source]
+
+
+def _chosen(visit: Visit) -> dict[str, str]:
+    """Return the filters that the address gives."""
+    given = visit.request.query_params.items()
+    return {name: value for name, value in given if value and name not in ("q", "page")}
+
+
+def _query(visit: Visit) -> browsing.Query:
+    """Return what the address seeks in fields and datasets alike."""
+    chosen = _chosen(visit)
+    return browsing.Query(
+        text=visit.request.query_params.get("q", ""),
+        source=chosen.get("source"),
+        owner=chosen.get("owner"),
+        tag=chosen.get("tag"),
+        custom_tags={
+            name.removeprefix(_CUSTOM_TAG): value
+            for name, value in chosen.items()
+            if name.startswith(_CUSTOM_TAG)
+        },
+    )

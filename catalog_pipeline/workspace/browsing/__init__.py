@@ -1,6 +1,6 @@
 """What the console and the API read. Nothing outside `platforms` shows in a result, filter or count."""
 
-from catalog_pipeline.store.search import Query
+from catalog_pipeline.store.query import Query
 from catalog_pipeline.workspace.browsing.dataset import dataset_page, openlineage
 from catalog_pipeline.workspace.browsing.lists import datasets, filters, issues, review_queue, search
 from catalog_pipeline.workspace.browsing.overview import overview

@@ -45,7 +45,7 @@ def issues_of(dataset: Dataset) -> list[Issue]:
     found = [(CHECK, check.name, None, check.message) for check in failed]
     found += [(i["kind"], i["mapping"], i["field"], i["message"]) for i in mapped(dataset).get("issues", ())]
     return [
-        Issue(dataset=dataset.id, kind=kind, name=name, field=field, message=message)
+        Issue(source=dataset.platform, dataset=dataset.id, kind=kind, name=name, field=field, message=message)
         for kind, name, field, message in found
     ]
 

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Catalog
-from catalog_pipeline.store.index import Digest, Index
+from catalog_pipeline.store.index import Index
+from catalog_pipeline.store.index_entry import Digest
 from catalog_pipeline.store.overview import WHOLE, OutcomeParts
 from catalog_pipeline.workspace.browsing.describing import references_of, summary
-from catalog_pipeline.workspace.copies import masking_job
+from catalog_pipeline.workspace.outcomes import masking_job
 from catalog_pipeline.workspace.reviewing import review_reason
 from catalog_pipeline.workspace.workspace import Workspace
 

@@ -1,18 +1,23 @@
 """Paged lists of fields, datasets and issues. Their order is that of the datasets, then of the fields."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from itertools import accumulate
+from typing import TypeVar
 
-from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store import index_terms as terms
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.overview import Summaries
-from catalog_pipeline.store.search import Query, Search, fields_at
+from catalog_pipeline.store.query import Query
+from catalog_pipeline.store.search import fields_at
 from catalog_pipeline.workspace.browsing.dataset import find
-from catalog_pipeline.workspace.browsing.describing import facts, issues_of, mapped
+from catalog_pipeline.workspace.browsing.dataset_shapes import Failure
+from catalog_pipeline.workspace.browsing.describing import issues_of
+from catalog_pipeline.workspace.browsing.failures import run_failures
 from catalog_pipeline.workspace.browsing.indexing import indexed
+from catalog_pipeline.workspace.browsing.matches import Matches, hit
 from catalog_pipeline.workspace.browsing.shapes import (
     Count,
     CustomTag,
@@ -20,10 +25,11 @@ from catalog_pipeline.workspace.browsing.shapes import (
     Filters,
     Hit,
     Issue,
+    Item,
     Page,
+    SearchHit,
     page_of,
 )
-from catalog_pipeline.workspace.reports import field_json
 from catalog_pipeline.workspace.reviewing import reading
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -33,21 +39,26 @@ MOST_CHOICES = 500  # for one filter: the most frequent
 
 _FURTHEST = 1 << 30  # a database takes no offset of any size
 
+Key = TypeVar("Key")
+
 
 def search(
     workspace: Workspace, platforms: Collection[str], query: Query, offset: int = 0, limit: int = PAGE
-) -> Page[Hit]:
+) -> Page[SearchHit]:
     with indexed(workspace, platforms) as catalog:
-        return _hits(catalog, platforms, query, offset, limit)
+        matches = Matches(workspace, catalog, platforms, query)
+        return _counted_page(matches.places, matches.hits, offset, limit)
 
 
-def search_all(workspace: Workspace, query: Query) -> list[Json]:
-    """Every match in the whole catalog, for whoever may open the store itself."""
+def search_all(workspace: Workspace, query: Query, only_datasets: bool = False) -> Json:
+    """Return every matching field and dataset in the catalog, for whoever may open the store itself."""
     with reading(workspace) as catalog:
         platforms = catalog.platforms()
     with indexed(workspace, platforms) as catalog:
-        places = Search(catalog.connection, platforms, query).places()
-        return [{"dataset": dataset.id, **field_json(node)} for dataset, node in fields_at(catalog, places)]
+        matches = Matches(workspace, catalog, platforms, query)
+        keys = matches.dataset_keys() if only_datasets or query.is_about_datasets else []
+        places = [] if only_datasets else matches.places()
+        return {"fields": matches.hits(places), "datasets": matches.datasets(keys)}
 
 
 def review_queue(
@@ -61,7 +72,13 @@ def review_queue(
 ) -> Page[Hit]:
     with indexed(workspace, platforms) as catalog:
         key = None if dataset is None else find(catalog, platforms, dataset).key
-        return _hits(catalog, platforms, Query(awaits_review=True, why=why), offset, limit, key)
+        matches = Matches(workspace, catalog, platforms, Query(awaits_review=True, why=why))
+        return _counted_page(
+            partial(matches.places, dataset=key),
+            lambda places: [hit(dataset, node) for _, dataset, node in fields_at(catalog, places)],
+            offset,
+            limit,
+        )
 
 
 def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
@@ -69,10 +86,10 @@ def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
         summaries = Summaries(catalog.connection, platforms)
 
         def choices(kind: str) -> list[Count]:
-            return counts(dict(sorted(summaries.counts(kind, MOST_CHOICES).items())))
+            return _choices(summaries.counts(kind, MOST_CHOICES))
 
         return {
-            "sources": choices(terms.SOURCE),
+            "sources": counts(dict(sorted(summaries.counts(terms.SOURCE, MOST_CHOICES).items()))),
             "owners": choices(terms.OWNER),
             "tags": choices(terms.TAG),
             "classifications": choices(terms.CLASSIFICATION),
@@ -82,9 +99,18 @@ def filters(workspace: Workspace, platforms: Collection[str]) -> Filters:
 
 
 def datasets(
-    workspace: Workspace, platforms: Collection[str], offset: int = 0, limit: int = PAGE
+    workspace: Workspace,
+    platforms: Collection[str],
+    offset: int = 0,
+    limit: int = PAGE,
+    *,
+    query: Query | None = None,
 ) -> Page[DatasetSummary]:
+    """Return all datasets, or those that have the query's words, owner and tags themselves."""
     with indexed(workspace, platforms) as catalog:
+        if query and query.is_about_datasets:
+            matches = Matches(workspace, catalog, platforms, query)
+            return _counted_page(matches.dataset_keys, matches.datasets, offset, limit)
         summaries = Summaries(catalog.connection, platforms)
         items = [each["summary"] for each in summaries.page(min(offset, _FURTHEST), limit)]
         return page_of(items, _total(summaries, "datasets"), offset, limit)
@@ -98,14 +124,17 @@ def issues(
     *,
     dataset: str | None = None,
 ) -> Page[Issue]:
-    """Failed checks, and the quality issues of mappings."""
+    """Return all that is failing: first what the last runs met, then failed checks and mappings' issues."""
     if dataset is not None:
         with workspace.store.reading() as catalog:
             found = issues_of(find(catalog, platforms, dataset))
         return page_of(found[offset : offset + limit], len(found), offset, limit)
     with indexed(workspace, platforms) as catalog:
-        total = _total(Summaries(catalog.connection, platforms), "issues")
-        return page_of(issues_from(catalog, platforms, offset, limit), total, offset, limit)
+        failures = run_failures(workspace, catalog, platforms)
+        items = [_issue(failure) for failure in failures[offset : offset + limit]]
+        items += issues_from(catalog, platforms, max(offset - len(failures), 0), limit - len(items))
+        total = len(failures) + _total(Summaries(catalog.connection, platforms), "issues")
+        return page_of(items, total, offset, limit)
 
 
 def issues_from(catalog: Catalog, platforms: Collection[str], offset: int, limit: int) -> list[Issue]:
@@ -127,28 +156,39 @@ def counts(amounts: Mapping[str, int]) -> list[Count]:
     return [{"value": value, "count": count} for value, count in amounts.items()]
 
 
+def _choices(amounts: Mapping[str, int]) -> list[Count]:
+    """Return a filter's options in order. Those that differ only in letter case match alike, and are one."""
+    spellings: dict[str, str] = {}
+    summed: Counter[str] = Counter()
+    for value, amount in sorted(amounts.items()):
+        summed[spellings.setdefault(value.casefold(), value)] += amount
+    return counts(summed)
+
+
 def _custom_tag(summaries: Summaries, key: str) -> CustomTag:
-    values = summaries.tag_values(key)
-    return {"key": key, "values": counts(dict(sorted((values or {}).items()))), "is_text": values is None}
+    is_text = summaries.is_text(key)
+    return {"key": key, "values": [] if is_text else _choices(summaries.tag_values(key)), "is_text": is_text}
 
 
-def _hits(
-    catalog: Catalog,
-    platforms: Collection[str],
-    query: Query,
-    offset: int,
-    limit: int,
-    key: str | None = None,
-) -> Page[Hit]:
+def _counted_page(
+    first: Callable[[int], list[Key]], load: Callable[[list[Key]], list[Item]], offset: int, limit: int
+) -> Page[Item]:
+    """`first` finds so many matches, which are counted. `load` reads those of the page."""
     most = min(max(MOST_COUNTED, offset + limit), _FURTHEST)
-    places = Search(catalog.connection, platforms, query).places(most + 1, key)
-    items = [_hit(*found) for found in fields_at(catalog, places[offset : offset + limit])]
-    return page_of(items, min(len(places), most), offset, limit, is_exact=len(places) <= most)
+    found = first(most + 1)
+    items = load(found[offset : offset + limit])
+    return page_of(items, min(len(found), most), offset, limit, is_exact=len(found) <= most)
 
 
-def _hit(dataset: Dataset, node: Field) -> Hit:
-    owners = mapped(dataset).get("owners", [])
-    return {**facts(node), "dataset": dataset.id, "source": dataset.platform, "owners": owners}
+def _issue(failure: Failure) -> Issue:
+    return {
+        "source": failure["source"],
+        "dataset": failure["dataset"],
+        "kind": failure["kind"],
+        "name": failure["place"],
+        "field": None,
+        "message": failure["message"],
+    }
 
 
 def _total(summaries: Summaries, name: str) -> int:

@@ -48,14 +48,31 @@ class Hit(FieldFacts):
     owners: list[str]
 
 
+# "none" if there is nothing to mask, and "unknown" if the target cannot be read.
+MaskState = Literal["masked", "clear", "none", "unknown"]
+
+
+class FieldMask(TypedDict):
+    """A field in one target. It is in the clear if a copy holds it so, or if the next copy would."""
+
+    state: MaskState
+    mask: str | None  # the method, or "strays" if the stray values that were sought are masked
+    note: str | None  # how the copies differ from `catalog.yaml`, or why nothing is masked
+
+
+class SearchHit(Hit):
+    contains: list[str]  # the classifications of values inside it, in free text or as strays
+    masks: dict[str, FieldMask]  # by target; empty for a subject or a topic, which has no copies
+
+
 class CustomTag(TypedDict):
     key: str
-    values: list[Count]
-    is_text: bool  # it has too many values to list, or they are sentences: it is matched by words
+    values: list[Count]  # empty if it is text, or has too many to list
+    is_text: bool  # at least half of its values are sentences, so words in them are found too
 
 
 class Filters(TypedDict):
-    """Each count is of fields."""
+    """Each count is of fields. A dataset without any counts as one."""
 
     sources: list[Count]
     owners: list[Count]
@@ -81,9 +98,11 @@ class DatasetSummary(TypedDict):
 
 
 class Issue(TypedDict):
-    dataset: str
-    kind: str  # "check", or that of a mapping's issue: missing, null, malformed, rejected or error
-    name: str  # of the check or mapping
+    source: str  # or the registry or pipeline
+    dataset: str | None  # None for what failed in a run, such as a broken file
+    # "check"; that of a mapping's issue: missing, null, malformed, rejected or error; or that of a `Failure`.
+    kind: str
+    name: str  # of the check, mapping, job or file
     field: str | None
     message: str
 
