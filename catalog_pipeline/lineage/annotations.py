@@ -7,8 +7,10 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
+from catalog_pipeline.lineage.jq_errors import run_error
 from catalog_pipeline.lineage.kjq import REJECTED
 from catalog_pipeline.lineage.mapping import DOCUMENTATION, OWNERSHIP, RESOURCES, TAGS, Entry, Mapping
+from catalog_pipeline.model.declarations import answer, is_pii_key
 from catalog_pipeline.model.serial import Json
 
 # The dataset's property that each operation fills.
@@ -41,11 +43,14 @@ def issue_line(issue: Json) -> str:
 
 
 def annotate(mapping: Mapping, results: Sequence[Any], paths: Sequence[str]) -> Annotations:
-    """`results` are the `Evaluator`'s for one schema, and `paths` are those of its nodes."""
+    """`results` are the `Evaluator`'s for one schema, and `paths` are those of its nodes.
+
+    The last paths may repeat earlier ones, for the branches of a union that define a field differently.
+    """
     found = Annotations(field_tags={path: {} for path in paths})
     for entry, result in zip(mapping.entries, results, strict=True):
         if entry.is_for_columns and isinstance(result, list):
-            _tag_fields(found, entry, result)
+            _tag_fields(found, entry, _with_any_yes(paths, result) if is_pii_key(entry.name) else result)
         elif entry.operation in (TAGS, OWNERSHIP, RESOURCES):
             if texts := _many(found, entry, result):
                 found.values[PROPERTIES[entry.name]] = texts
@@ -58,10 +63,22 @@ def annotate(mapping: Mapping, results: Sequence[Any], paths: Sequence[str]) -> 
     return found
 
 
+def _with_any_yes(paths: Sequence[str], results: Sequence[Any]) -> list[Any]:
+    """Return one result for each field: a yes, if any of its definitions gives one, or else its first."""
+    chosen: dict[str, Any] = {}
+    for path, result in zip(paths, results, strict=True):
+        if path not in chosen and (type(result) is not list or len(result) < 2):
+            chosen[path] = result
+            continue
+        given = (value for each in (chosen.get(path), result) if type(each) is list for value in each)
+        chosen[path] = next(([value] for value in given if answer(value)), chosen.get(path, result))
+    return list(chosen.values())
+
+
 def _tag_fields(found: Annotations, entry: Entry, results: Sequence[Any]) -> None:
     """This runs for every field of a registry, so the usual results are settled in place."""
     key, nothing = entry.name, None if entry.is_required else [None]
-    for (path, tags), result in zip(found.field_tags.items(), results, strict=True):
+    for (path, tags), result in zip(found.field_tags.items(), results, strict=False):
         value = result[0] if type(result) is list and len(result) == 1 else None
         if type(value) is bool:
             tags[key] = "true" if value else "false"
@@ -104,7 +121,7 @@ def _values(found: Annotations, entry: Entry, path: str | None, result: Any) -> 
         if isinstance(error, dict) and REJECTED in error:
             found.add_issue("rejected", entry, path, f"does not allow {_quoted(error[REJECTED])}")
         else:
-            cause = _brief(error) if isinstance(error, str) else _quoted(error)
+            cause = run_error(_brief(error)) if isinstance(error, str) else _quoted(error)
             found.add_issue("error", entry, path, f"failed: {cause}")
         return []
     values = [value for value in result if value is not None and (type(value) is not str or value.strip())]

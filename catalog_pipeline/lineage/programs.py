@@ -5,12 +5,12 @@ expression there is a list of results, one for each field's node.
 """
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from catalog_pipeline.lineage.jq_errors import compile_error
 from catalog_pipeline.lineage.kjq import PRELUDE, leading_path, translate
 from catalog_pipeline.lineage.lookups import look_up, plain_path
 from catalog_pipeline.lineage.mapping import Entry, Mapping
@@ -34,7 +34,8 @@ _decode = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 
 def program_input(parsed: Parsed) -> str:
     """jq spends most of its time reading, so a node that lies in the document is given by its path."""
-    document, nodes = _as_object(parsed.document), list(map(_as_object, parsed.nodes.values()))
+    definitions = [*parsed.nodes.values(), *(node for _, node in parsed.branches)]
+    document, nodes = _as_object(parsed.document), list(map(_as_object, definitions))
     places: dict[int, list[str | int]] = {}
     pending: list[tuple[Any, list[str | int]]] = [(document, [0])]
     while pending:
@@ -53,14 +54,26 @@ def check(mapping: Mapping, sandbox: Sandbox) -> None:
     """Raises `ConfigError` for the first expression that does not compile."""
     for entry in mapping.entries:
         try:
-            if plain_path(entry):
-                continue
-            # Alone first, for a complaint that speaks only of what the user wrote.
-            sandbox.run(f"{PRELUDE} ({translate(entry.expression)})", [])
-            sandbox.run(_program((entry,)), [])
+            if not plain_path(entry):
+                _compile(entry, sandbox)
         except (ConfigError, LimitError) as error:
-            cause = re.split(r" at <top-level>|\n", str(error))[0].removeprefix("jq: error: ")
-            raise ConfigError(f"{entry.place}.expression: does not compile: {cause}") from None
+            raise ConfigError(f"{entry.place}.expression: does not compile: {error}") from None
+
+
+def _compile(entry: Entry, sandbox: Sandbox) -> None:
+    def functions() -> list[str]:
+        names: list[str] = json.loads(sandbox.run("builtins | tojson", [b"null"])[0])
+        return names
+
+    # Alone first, for a complaint that speaks only of what the user wrote.
+    alone = f"{PRELUDE}({translate(entry.expression)})"
+    try:
+        sandbox.run(alone, [])
+        sandbox.run(_program((entry,)), [])
+    except ConfigError as error:
+        raise ConfigError(
+            compile_error(str(error), entry.expression, alone, len(PRELUDE), functions)
+        ) from None
 
 
 class Evaluator:

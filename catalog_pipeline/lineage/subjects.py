@@ -47,7 +47,7 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
     text = program_input(parsed)
     if len(text) > _MOST_INPUT:
         raise InputError(f"with its references, the schema has more than {_MOST_INPUT >> 20} MiB")
-    paths = [shown_path(path) for path in parsed.nodes]
+    paths = [shown_path(path) for path in (*parsed.nodes, *(path for path, _ in parsed.branches))]
     parents = {shown_path(path): shown_path(path[:-1]) for path in fields if len(path) > 1}
     outline = schema_facet(Dataset("", "", "", "", fields))
     return fields, StoredSchema(text, paths, annotated(parsed.fields), parents, outline)

@@ -30,7 +30,7 @@ def declared_pii(annotations: Mapping[str, Any]) -> bool | None:
 
 
 def merged(first: Any, second: Any) -> Any:
-    """Merge two definitions of one field, key by key. The first wins, except against a `pii` that says yes."""
+    """Merge two definitions of one field, key by key. The first wins, unless the second says `pii`."""
     if not (isinstance(first, dict) and isinstance(second, dict)):
         return second if first is None else first
     both = dict(first)

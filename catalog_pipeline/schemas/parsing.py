@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from catalog_pipeline.model.errors import ConfigError
@@ -40,6 +40,8 @@ class Parsed:
     fields: list[Field]
     document: Any  # the schema as the JSON that a mapping's expressions see
     nodes: dict[FieldPath, Any]  # the same for each field that has a definition of its own
+    # Where the branches of a union define one field in different ways: each of those definitions.
+    branches: list[tuple[FieldPath, Any]] = field(default_factory=list)
 
 
 class _Module(Protocol):

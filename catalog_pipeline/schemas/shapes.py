@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
+from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
@@ -72,6 +73,7 @@ def parsed(root: Shape, document: Any, root_list_is_records: bool = False) -> Pa
     is_bare = bare.is_leaf and any(use.shape.types for use in uses)
     fields = [bare] if is_bare and all(path != bare.path for path, *_ in pending) else []
     nodes: dict[FieldPath, Any] = {}
+    branches: list[tuple[FieldPath, Any]] = []
     while pending:
         path, uses, repeated, required = pending.pop()
         if len(path) > MAX_DEPTH:
@@ -85,11 +87,12 @@ def parsed(root: Shape, document: Any, root_list_is_records: bool = False) -> Pa
             uses = _expand(uses)
             repeated = repeated or any(use.listed for use in uses)
             fields.append(_field(path, uses, repeated, required))
-            node = reduce(_merged, [use.shape.node for use in uses])
+            node = reduce(merged, [use.shape.node for use in uses])
+            branches += [(path, each) for each in _outranked(uses, node) if path[-1] != VALUE]
             pending += reversed(_children(path, uses, repeated))
         if node is not None and path[-1] != VALUE:
             nodes[path] = node
-    return Parsed(fields, document, nodes)
+    return Parsed(fields, document, nodes, branches)
 
 
 def _expand(uses: list[_Use]) -> list[_Use]:
@@ -131,11 +134,10 @@ def _children(path: FieldPath, uses: list[_Use], repeated: bool) -> list[_Place]
     return places
 
 
-def _merged(first: Any, second: Any) -> Any:
-    """What is said where a type is used outranks what is said where it is defined, key by key."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first | {key: _merged(first.get(key), value) for key, value in second.items()}
-    return second if first is None else first
+def _outranked(uses: list[_Use], node: Any) -> list[Any]:
+    """Return the definitions that lost a value when they were merged into `node`, completed by it."""
+    others = (use.shape.node for use in uses if use.shape.node is not None and use.shape.node is not node)
+    return [own for other in others if (own := merged(other, node)) != node]
 
 
 def _is_plain(shape: Shape) -> bool:
@@ -161,8 +163,7 @@ def _field(path: FieldPath, uses: list[_Use], repeated: bool, required: bool) ->
     properties = {
         "description": next((shape.description for shape in shapes if shape.description), None),
         # What is said where a type is used outranks what is said where it is defined.
-        "annotations": {key: value for shape in shapes[::-1] for key, value in shape.annotations.items()}
-        or None,
+        "annotations": reduce(merged, [shape.annotations for shape in shapes]) or None,
         "symbols": list(dict.fromkeys(symbols)) or None,
         "recursive": show_path(max(cuts, key=len)) if cuts else None,
     }

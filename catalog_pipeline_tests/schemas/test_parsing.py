@@ -108,7 +108,7 @@ def test_json_nodes_take_in_what_they_refer_to_and_the_place_of_use_wins():
     mail = {"$ref": "#/$defs/mail"}
     document = obj(
         plain=mail,
-        shared={"allOf": [mail], "catalog": {"pii": False}},
+        shared={"allOf": [mail], "catalog": {"pii": False, "owner": "shop"}},
         optional={"oneOf": [{"type": "null", "title": "Not included"}, mail]},
         people={"type": "array", "items": obj(mail=mail)},
         by_role={"additionalProperties": obj(mail=mail)},
@@ -116,7 +116,7 @@ def test_json_nodes_take_in_what_they_refer_to_and_the_place_of_use_wins():
     found = nodes(json_schema(document))
     for path in ("plain", "optional", "people.mail", "by_role.#value.mail"):
         assert (found[path]["type"], found[path]["catalog"]) == ("string", {"pii": True, "owner": "crm"})
-    assert found["shared"]["catalog"] == {"pii": False, "owner": "crm"}
+    assert found["shared"]["catalog"] == {"pii": True, "owner": "shop"}  # but a yes outweighs its no
     assert "title" not in found["optional"]
     assert not {"by_role.#key", "by_role.#value"} & found.keys()
     assert parse(json_schema(document)).document == document

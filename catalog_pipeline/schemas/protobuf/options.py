@@ -68,7 +68,7 @@ def _index(file: FileDescriptorProto) -> dict[str, tuple[Any, Any]]:
 
 def _declarations(holder: Any, scope: str, above: _Place) -> Iterator[tuple[str, Any, _Place]]:
     for part, held in holder.ListFields():
-        if part.name in ("message_type", "nested_type", "enum_type", "field"):
+        if part.name in ("message_type", "nested_type", "enum_type", "field", "oneof_decl"):
             for index, each in enumerate(held):
                 name, place = f"{scope}.{each.name}".removeprefix("."), (*above, part.number, index)
                 yield name, each, place

@@ -1,8 +1,10 @@
 """A Protobuf schema's shapes, and the JSON that mappings see of it."""
 
+from functools import reduce
 from operator import attrgetter
 from typing import Any
 
+from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
@@ -85,6 +87,10 @@ class Tree:
         }
         if not field.is_extension and not field.file.name.startswith("google/"):
             shape.node = self._annotate(shape, field.file.name, field.full_name, shape.node)
+            if oneof and shape.node["oneof"]:  # its options speak for each of its fields
+                group = Shape()
+                shape.node = merged(shape.node, self._annotate(group, field.file.name, oneof.full_name, {}))
+                shape.annotations = merged(shape.annotations, group.annotations)
         return shape
 
     def _single(self, field: FieldDescriptor) -> Shape:
@@ -110,7 +116,8 @@ class Tree:
             return node
         options = self._annotations.options(file, name)
         shape.description = self._annotations.doc(file, name)
-        shape.annotations = {field.name: value for field, value in options if field.is_extension}
+        custom = ({field.name: value} for field, value in options if field.is_extension)
+        shape.annotations = reduce(merged, custom, {})
         by_full_name = {
             field.full_name if field.is_extension else field.name: value for field, value in options
         }
