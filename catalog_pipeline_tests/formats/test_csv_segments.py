@@ -94,8 +94,10 @@ def test_tables_that_resemble_messages_are_read():
 @pytest.mark.parametrize(
     "message", [HL7, HL7.replace("\r", "\n").strip(), ISA + MEMBER, ORDER, EDIFACT], ids=range(5)
 )
-def test_messages_in_the_cells_of_a_table_are_masked(message):
-    csv.writer(text := io.StringIO()).writerows([("id", "payload"), *((n, message) for n in range(20))])
+@pytest.mark.parametrize("every", [1, 40], ids=["all", "rare"])
+def test_messages_in_the_cells_of_a_table_are_masked(message, every):
+    rows = [(n, "ok" if n % every else message) for n in range(80)]
+    csv.writer(text := io.StringIO()).writerows([("id", "payload"), *rows])
     assert mask({"queue.csv": text.getvalue()})["problems"] == []
     assert copies("out") == ["queue.csv"]
     assert not [secret for secret in ("Quenzith", "Alder Lane", "19880704") if places_holding(secret, "out")]

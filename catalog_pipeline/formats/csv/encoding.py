@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 from functools import partial
-from itertools import filterfalse
 from typing import BinaryIO
 
 import numpy as np
@@ -44,13 +43,14 @@ class Encoding:
     def _detect(self) -> str:
         with self._opener() as source:
             blocks = iter(partial(source.read, 1 << 20), b"")
-            sample = next(filterfalse(bytes.isascii, blocks), b"") + source.read(1 << 16)
+            sample = next((block for block in blocks if not block.isascii()), b"") + source.read(1 << 16)
         text = sample.decode(errors="ignore")
         if len(text) - len(text.encode("ascii", "ignore")) > 2 * (len(sample) - len(text.encode())):
             return "utf-8"  # any bad bytes are then reported, where a code page would garble the rest
         from chardet import detect_all
 
-        lines = b"".join(filterfalse(bytes.isascii, sample.splitlines(True))).translate(_CONTROLS_AS_SPACES)
+        lines = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
+        lines = lines.translate(_CONTROLS_AS_SPACES)
         found = detect_all(lines, True, max_bytes=2 << 20, include_encodings=_CANDIDATES, compat_names=False)
         best = max(found, key=lambda each: each["confidence"] + _HEAD_START.get(each["encoding"] or "", 0))
         return best["encoding"] or "utf-8"
