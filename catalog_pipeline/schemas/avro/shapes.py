@@ -84,7 +84,11 @@ def _scalar(avro: AvroType) -> EventType | None:
                 Kind.DECIMAL, precision=definition["precision"], scale=definition.get("scale", 0)
             )
         case FieldType.TIMESTAMP:
-            return EventType(Kind.TIMESTAMP, zoned=not definition["logicalType"].startswith("local-"))
+            return EventType(
+                Kind.TIMESTAMP,
+                zoned=not definition["logicalType"].startswith("local-"),
+                nanoseconds=definition["logicalType"].endswith("nanos"),
+            )
         case FieldType.INTEGER | FieldType.FLOAT:
             return _NARROW.get(avro.kind)
     return None
