@@ -72,8 +72,9 @@ def test_the_same_records_however_they_are_saved(name):
     assert report["datasets"][0]["rows"] == len(PEOPLE)
     assert not leaks()
     for folder in ("in", "out"):
-        catalog_pipeline.convert(f"{folder}/{name}", f"{folder}.json")
-    original, copy = (json.loads(Path(f"{folder}.json").read_text()) for folder in ("in", "out"))
+        catalog_pipeline.convert(f"{folder}/{name}", f"{folder}.jsonl")
+    lines = (Path(f"{folder}.jsonl").read_text().splitlines() for folder in ("in", "out"))
+    original, copy = (list(map(json.loads, each)) for each in lines)
     assert original == PEOPLE
     assert [(each["seat"], each["plan"]) for each in copy] == [(row[0], row[3]) for row in ROWS]
 
