@@ -11,7 +11,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.links import follow_references
 from catalog_pipeline.workspace.config.sources import KAFKA
 from catalog_pipeline.workspace.discovery import Discovery
-from catalog_pipeline.workspace.drift import DRIFT, drift_check, update_drift_check  # noqa: F401
+from catalog_pipeline.workspace.drift import drift_check, update_drift_check
 from catalog_pipeline.workspace.outcomes import hide_personal_paths
 from catalog_pipeline.workspace.platforms import Platform
 from catalog_pipeline.workspace.reports import notes_json

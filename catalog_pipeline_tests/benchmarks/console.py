@@ -107,7 +107,8 @@ def _add_files(workspace, count):
     """A few are crawled and masked. The others are stored as their likes, each with a column of its own."""
     from catalog_pipeline.model.fields import Property
     from catalog_pipeline.model.progress import Progress
-    from catalog_pipeline.workspace.copies import mask_platform, masking_job
+    from catalog_pipeline.workspace.copies import mask_platform
+    from catalog_pipeline.workspace.outcomes import masking_job
     from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
     from catalog_pipeline.workspace.platforms import Platform
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_pipeline.web.console.rendering import counted, dataset_link
+from catalog_pipeline.model.plurals import counted
+from catalog_pipeline.web.console.rendering import dataset_link
 from catalog_pipeline.workspace.browsing.dataset_shapes import Copy, DatasetPage, FieldNode
 
 # Words for what masking does with a column, and their tone. One with no tone changes nothing.

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 from pydantic import TypeAdapter, ValidationError
 
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.paging import PageNumber, window
-from catalog_pipeline.web.console.rendering import counted
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import SignedIn, Visit
 from catalog_pipeline.workspace import browsing
