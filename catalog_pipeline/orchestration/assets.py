@@ -13,6 +13,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import files_check
 from catalog_pipeline.orchestration.events import announce_crawl, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.locks import reporting
 from catalog_pipeline.orchestration.names import slug, stage_key
 from catalog_pipeline.orchestration.places import URI, source_place
 from catalog_pipeline.orchestration.spool import SPOOL, spool_of
@@ -28,6 +29,9 @@ _FILES_READ = "all_files_read"
 _FIGURES = ("complete", "datasets", "read", "unchanged", "new_versions", "withdrawn")
 _OWN_FLOW = "with_own_flow"
 _NONE = "no_exams"  # an output that leads past skipped ops
+# For the last op of a graph. It stores nothing with the default IO manager, but Dagster cannot launch a
+# graph's asset ad hoc unless one of the ops asks for it.
+GRAPH_RESOURCES = {SPOOL, "io_manager"}
 
 
 class AssetOptions(TypedDict):
@@ -127,7 +131,7 @@ class SourceAssets:
     def _data_snapshot(self) -> dg.AssetsDefinition:
         snapshots = self._snapshots()
 
-        @dg.op(name=self.op_name("gather_snapshots"), out=spooled(), required_resource_keys={SPOOL})
+        @dg.op(name=self.op_name("gather_snapshots"), out=spooled(), required_resource_keys=GRAPH_RESOURCES)
         @guarded
         def gather(context: dg.OpExecutionContext, parts: list[Any]) -> dg.Output[Any]:
             """Datasets that no earlier op has handed on are read here."""
@@ -152,7 +156,7 @@ class SourceAssets:
         plugins = self._plugins()
         outputs = {"result": spooled(dagster_type=dg.Nothing), "check": spooled()}
 
-        @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys={SPOOL})
+        @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys=GRAPH_RESOURCES)
         def store(context: dg.OpExecutionContext, exams: list[Any]) -> Iterator[Any]:
             outcome = self.commit(context, exams[0])  # from the plugins, unless they were skipped
             yield dg.Output(None, "result", {name: outcome[name] for name in _FIGURES})
@@ -174,10 +178,11 @@ class SourceAssets:
 
     @guarded
     def commit(self, context: dg.OpExecutionContext, exams: list[Exam] | None) -> Json:
-        with self.stages(context) as stages:
-            outcome, changed = stages.commit(exams)
-        log_notes(context, outcome)
-        announce_crawl(context, self.platform, changed, bool(outcome["withdrawn"]))
+        with reporting(self.platform):
+            with self.stages(context) as stages:
+                outcome, changed = stages.commit(exams)
+            log_notes(context, outcome)
+            announce_crawl(context, self.platform, changed, bool(outcome["withdrawn"]))
         conclude(context, self.platform.workspace, self.platform.name)
         return outcome
 

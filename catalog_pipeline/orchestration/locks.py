@@ -1,13 +1,27 @@
 """Tells from the catalog's locks who is still at work."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from catalog_pipeline.model.errors import BusyError
 from catalog_pipeline.store.catalog import Store
+from catalog_pipeline.workspace.platforms import Platform
 
 
 def is_held(store: Store, lock: str) -> bool:
     """A lock dies with its holder, so no timeout has to guess whether that is dead or slow."""
     with suppress(BusyError), store.lock(lock, shared=True, wait=0):
         return False
+    return True
+
+
+def reporting(platform: Platform) -> AbstractContextManager[object]:
+    """A step holds this while it changes a source and tells Dagster, so that no sensor tells it too."""
+    return platform.workspace.store.lock(f"nodes of {platform.name}", shared=True)
+
+
+def is_changing(platform: Platform) -> bool:
+    """Tell whether a step or a command is changing the source's datasets or copies."""
+    store = platform.workspace.store
+    with suppress(BusyError), store.lock(f"nodes of {platform.name}", wait=0):
+        return is_held(store, f"masking {platform.name}")
     return True

@@ -12,6 +12,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.assets import MASKED, AssetOptions, SourceAssets
 from catalog_pipeline.orchestration.events import announce_masking, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
+from catalog_pipeline.orchestration.locks import reporting
 from catalog_pipeline.orchestration.names import stage_key
 from catalog_pipeline.orchestration.places import target_place
 from catalog_pipeline.orchestration.spool import SPOOL
@@ -42,10 +43,11 @@ class MaskedAsset:
         source = self.source
         self._prepare(context)
         outcomes, outages = {}, list[str]()
-        for target in self._targets(context):
-            with outage_noted(target, outages):
-                outcomes[target] = mask_platform(source.fresh_platform(), target, source.progress)
-        return self._conclude(context, outcomes, outages)
+        with reporting(source.platform):
+            for target in self._targets(context):
+                with outage_noted(target, outages):
+                    outcomes[target] = mask_platform(source.fresh_platform(), target, source.progress)
+            return self._conclude(context, outcomes, outages)
 
     def _targets(self, context: dg.OpExecutionContext) -> Sequence[str]:
         """A run that names no partition, as another project's schedule may start, is for all targets."""

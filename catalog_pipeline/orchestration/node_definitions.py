@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 import dagster as dg
 
 from catalog_pipeline.model.datasets import Check
+from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.orchestration.checks import COPY_CHECKS, check_result
 from catalog_pipeline.orchestration.copy_nodes import CopyNode
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.locks import is_held
+from catalog_pipeline.orchestration.locks import is_changing
 from catalog_pipeline.orchestration.names import slug
 from catalog_pipeline.orchestration.node_events import Node, node_events
 from catalog_pipeline.orchestration.nodes import DatasetNode, dataset_nodes
@@ -76,14 +77,14 @@ def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:
             return dg.SensorResult(skip_reason="Nothing has been cataloged yet.")
         if (started := time.monotonic()) < next_look:
             return dg.SensorResult(skip_reason="The last look took long, so this tick is left out.")
-        idle = [each for each in platforms if not is_held(workspace.store, f"masking {each.name}")]
+        idle = [each for each in platforms if not is_changing(each)]
         events = node_events(context.instance, _nodes_now(idle, reader), renewed={})
         next_look = started + _REST * (time.monotonic() - started) - _TICK_SECONDS
         if not events:
             return dg.SensorResult(skip_reason="No dataset or copy has changed.")
         origin = context.code_location_origin
         reload_soon(workspace, origin.location_name if origin else LOCATION)
-        return dg.SensorResult(asset_events=events)
+        return dg.SensorResult(skip_reason=f"{counted(len(events), 'event')} recorded.", asset_events=events)
 
     return changed
 

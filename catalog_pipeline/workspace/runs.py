@@ -8,12 +8,11 @@ from pathlib import Path
 from catalog_pipeline.lineage.annotations import issue_line, schema_issue
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError, StorageError
-from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.workspace.cataloging import CRAWL
 from catalog_pipeline.workspace.drift import DRIFT
-from catalog_pipeline.workspace.events.pipelines import run_pipeline
+from catalog_pipeline.workspace.events.pipelines import PIPELINE
 from catalog_pipeline.workspace.execution import check_execution
 from catalog_pipeline.workspace.keys import generate_key, how_to_rotate, target_key
 from catalog_pipeline.workspace.lineage.emitting import check_transport, deliver
@@ -23,8 +22,6 @@ from catalog_pipeline.workspace.platforms import Platform, load_platforms
 from catalog_pipeline.workspace.registries import open_registry
 from catalog_pipeline.workspace.reports import dataset_json, subject_json
 from catalog_pipeline.workspace.workspace import Workspace
-
-PIPELINE = "pipeline"  # the job, among the outcomes
 
 _TARGET_PARTS = ("copies", "orphans", "pruned")
 
@@ -51,15 +48,6 @@ def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | N
         with suppress(StorageError):  # masking meets it again, and goes on with the others
             workspace.target(name).check_key(target_key(workspace, name).id, how_to_rotate(name))
     return workspace, platforms, notice
-
-
-def record_pipeline(workspace: Workspace, name: str, progress: Progress) -> Json:
-    """Run a pipeline of events, and keep its outcome as that of a crawl is kept."""
-    outcome = run_pipeline(workspace, name, progress)
-    outcome["warnings"] = [{"file": name, "message": message} for message in outcome["warnings"]]
-    with workspace.store.changing(PIPELINE, f"run of {name}") as catalog:
-        catalog.record_outcome(name, PIPELINE, outcome)
-    return outcome
 
 
 def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callable[[], list[str]]) -> Json:

@@ -12,7 +12,7 @@ from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.servers.processes import free_port, wait_until
-from catalog_pipeline_tests.support import COMMAND, PEOPLE, rows, write
+from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies, rows, write
 
 PATIENCE_SECONDS = 180
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -67,7 +67,7 @@ def backfill(page, asset_url):
     launch(page, "Launch")
 
 
-def test_the_sensor_discovery_and_backfills_from_the_ui(project, page):
+def test_the_sensor_materialize_all_and_backfills_from_the_ui(project, page):
     project.write({"people.csv": PEOPLE})
     write(project.root, {"shop/orders.avsc": schema(), "shop.json": mapping()})
     registries = {"shop": {"type": "folder", "path": "shop", "mappings": {"avro": "shop.json"}}}
@@ -80,20 +80,25 @@ def test_the_sensor_discovery_and_backfills_from_the_ui(project, page):
         wait_for_runs(log, 2)
         assert len(written_events(project)) == 1
 
-        page.goto(f"{url}/locations/catalog_pipeline/jobs/discovery")
-        launch(page, "Materialize all")
-        wait_for_runs(log, 3)
+        # A run for the unpartitioned assets, and then one for each target and registry.
+        page.goto(f"{url}/asset-groups")
+        page.get_by_role("button", name="Materialize all").click()
+        launch(page, "Launch backfill")
+        wait_for_runs(log, 5)
+        assert copies(project.masked) == ["people.csv"]
 
         page.goto(f"{url}/locations/catalog_pipeline/asset-groups/partners")
         expect(page.get_by_text("people_csv_masked").first).to_be_visible()
         page.goto(f"{url}/assets/partners/main/people_csv")
         expect(page.get_by_text("classification: EMAIL")).to_be_visible()
 
-        project.mask()
         project.configure(masking={"masks": {"EMAIL": "redact"}}, registries=registries)
         backfill(page, f"{url}/assets/partners/masked")
-        wait_for_runs(log, 4)
+        wait_for_runs(log, 6)
         assert rows(project.masked / "people.csv")[0]["email"] == "REDACTED"
 
+        backfill(page, f"{url}/locations/catalog_pipeline/asset-groups/partners")
+        wait_for_runs(log, 7)
+
     with open_instance(project.workspace) as history:  # which outlives the server
-        assert history.get_runs_count() == 4
+        assert history.get_runs_count() == 7

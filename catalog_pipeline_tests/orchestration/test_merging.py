@@ -62,6 +62,16 @@ def test_a_host_keeps_its_io_manager_and_executor_and_gets_none_of_our_values(pr
     assert (shelf.values, copies(project.masked)) == ({"numbers": [1, 2, 3], "total": 6}, ["people.csv"])
 
 
+@pytest.mark.parametrize("execution", [{}, {"broker": "redis://127.0.0.1:6379/0"}], ids=["alone", "workers"])
+def test_each_asset_can_be_launched_ad_hoc(project, execution):
+    project.configure(registries={"shop": {"type": "folder", "path": "shop"}}, execution=execution)
+    ad_hoc = build_definitions(project.workspace).resolve_implicit_global_asset_job_def()
+    keys = ad_hoc.asset_layer.asset_graph.materializable_asset_keys
+    assert len(keys) == 7
+    for key in keys:  # the webserver and the daemon take this snapshot before they launch a run
+        assert ad_hoc.get_subset(asset_selection={key}).get_job_snapshot().node_names
+
+
 def test_as_a_code_location_of_its_own_ad_hoc_runs_stay_in_one_process(imported):
     [loaded] = loadable_targets_from_loaded_module(imported)
     assert (

@@ -9,6 +9,7 @@ import pytest
 from catalog_pipeline.orchestration import node_definitions
 from catalog_pipeline.orchestration.building import build_definitions
 from catalog_pipeline.orchestration.jobs import run_tags
+from catalog_pipeline.orchestration.locks import reporting
 from catalog_pipeline.workspace.copies import masking_turn
 from catalog_pipeline_tests.orchestration.registries import check
 from catalog_pipeline_tests.support import PEOPLE, copies
@@ -176,8 +177,9 @@ def test_a_target_that_is_away_is_said_to_be_so_without_its_password(project, in
 
 def test_the_sensor_leaves_a_source_alone_while_it_is_masked(project, instance):
     project.run({"people.csv": PEOPLE})
-    with masking_turn(project.workspace, "partners"):
-        assert not tick(project, instance).asset_events
+    for lock in (masking_turn(project.workspace, "partners"), reporting(project.platform)):
+        with lock:
+            assert not tick(project, instance).asset_events
     assert tick(project, instance).asset_events
 
 

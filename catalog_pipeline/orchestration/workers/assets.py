@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.orchestration.assets import SourceAssets, spooled
+from catalog_pipeline.orchestration.assets import GRAPH_RESOURCES, SourceAssets, spooled
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.masked import MaskedAsset, outage_noted
 from catalog_pipeline.orchestration.spool import SPOOL, spool_of
@@ -61,7 +61,7 @@ class BatchedMasked(MaskedAsset):
         def plan(context: dg.OpExecutionContext) -> list[dg.DynamicOutput[Any]]:
             return _numbered(self._plan(context)) if uses_workers(workspace, context.run_id) else []
 
-        @dg.op(name=source.op_name("record_masking"), out=spooled(), required_resource_keys={SPOOL})
+        @dg.op(name=source.op_name("record_masking"), out=spooled(), required_resource_keys=GRAPH_RESOURCES)
         @guarded
         def record(context: dg.OpExecutionContext, results: list[Any]) -> dg.Output[None]:
             if not uses_workers(workspace, context.run_id):
