@@ -172,7 +172,7 @@ def test_past_the_limit_the_registry_stands_for_its_subjects_and_none_is_read(pr
         REGISTRY,
     }
     monkeypatch.delattr(Catalog, "datasets")
-    assert len(graph(project).get_all_asset_keys()) == 2
+    assert len(graph(project).get_all_asset_keys()) == 3
     assert node(project, REGISTRY).description.startswith("2 subjects. Too many to draw")
 
 

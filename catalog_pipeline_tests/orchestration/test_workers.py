@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import sys
 import time
 import zlib
@@ -183,7 +184,9 @@ def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(c
     }
     prepare(cluster, "hr", people("go"), **own)
     workspace = Workspace.find()
-    job = build_definitions(workspace).resolve_implicit_global_asset_job_def()
+    job = runpy.run_module("catalog_pipeline.definitions")[
+        "standalone"
+    ]().resolve_implicit_global_asset_job_def()
     chosen = {"dagster/asset_partition_range_start": "test", "dagster/asset_partition_range_end": "vendor"}
     with open_instance(workspace) as instance:
         for keys, tags in (
