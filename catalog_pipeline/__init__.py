@@ -7,16 +7,17 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from catalog_pipeline.crawl.one_off import scan
     from catalog_pipeline.crawl.source import Source
+    from catalog_pipeline.events.conversion import convert
     from catalog_pipeline.events.event import Event
+    from catalog_pipeline.events.file_statistics import statistics
+    from catalog_pipeline.events.payloads import Payloads, read_events
+    from catalog_pipeline.masking.one_off import mask
     from catalog_pipeline.model.datasets import Dataset
     from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
     from catalog_pipeline.model.fields import Field, Property
     from catalog_pipeline.model.snapshots import Snapshot
-    from catalog_pipeline.workspace.events.converting import convert
-    from catalog_pipeline.workspace.events.measuring import statistics
-    from catalog_pipeline.workspace.events.reading import Payloads, read_events
-    from catalog_pipeline.workspace.one_off import mask, scan
 
 __all__ = [
     "CatalogError",
@@ -43,10 +44,11 @@ _MODULES = {
     "model.errors": ("CatalogError", "ConfigError", "InputError"),
     "model.fields": ("Field", "Property"),
     "model.snapshots": ("Snapshot",),
-    "workspace.events.converting": ("convert",),
-    "workspace.events.measuring": ("statistics",),
-    "workspace.events.reading": ("Payloads", "read_events"),
-    "workspace.one_off": ("mask", "scan"),
+    "events.conversion": ("convert",),
+    "events.file_statistics": ("statistics",),
+    "events.payloads": ("Payloads", "read_events"),
+    "crawl.one_off": ("scan",),
+    "masking.one_off": ("mask",),
 }
 
 

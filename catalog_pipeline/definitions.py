@@ -3,8 +3,8 @@
 import dagster as dg
 from dagster._core.definitions.definitions_load_context import DefinitionsLoadContext, DefinitionsLoadType
 
-from catalog_pipeline.orchestration.building import build_definitions, own_executor
-from catalog_pipeline.orchestration.reloading import remember_dev_server
+from catalog_pipeline.orchestration.definitions import build_definitions, own_executor
+from catalog_pipeline.orchestration.webserver import remember_dev_server
 from catalog_pipeline.workspace.workspace import Workspace
 
 _workspace = Workspace.find()

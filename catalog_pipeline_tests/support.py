@@ -16,11 +16,12 @@ import yaml
 
 import catalog_pipeline
 from catalog_pipeline.cli import main
+from catalog_pipeline.crawl.plan import plan_crawl
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.masking.batches import mask_platform
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.store.copying import all_tables
-from catalog_pipeline.workspace.copies import mask_platform
-from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.runs.crawls import commit_crawl
+from catalog_pipeline.store.transfer import all_tables
 from catalog_pipeline.workspace.workspace import Workspace
 
 REPOSITORY = Path(__file__).parent.parent

@@ -5,22 +5,22 @@ import sys
 
 import typer
 
+from catalog_pipeline.cli import catalog as browsing
 from catalog_pipeline.cli import (
-    browsing,
-    correcting,
     events,
     mappings,
     one_off,
     openlineage,
-    pipeline,
     repository,
-    serving,
+    review,
+    server,
     store,
-    suggesting,
+    suggestions,
     worker,
+    workspace,
 )
 from catalog_pipeline.cli.output import warn
-from catalog_pipeline.cli.tuning import tune_process
+from catalog_pipeline.cli.process_settings import tune_process
 from catalog_pipeline.model.errors import CatalogError, ConfigError, safe_message
 
 app = typer.Typer(
@@ -32,11 +32,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (pipeline, serving, one_off, browsing, correcting, mappings, openlineage, repository, events):
+for commands in (workspace, server, one_off, browsing, review, mappings, openlineage, repository, events):
     app.add_typer(commands.app)
 app.add_typer(store.app)
 app.add_typer(worker.app)
-mappings.mappings.add_typer(suggesting.app)
+mappings.mappings.add_typer(suggestions.app)
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ import typer
 
 from catalog_pipeline.cli.options import AsJson, Config, examples, open_workspace
 from catalog_pipeline.cli.output import print_json, print_notes, print_table, progress_bar, say, warn
+from catalog_pipeline.cli.process_settings import do_without_pandas
 from catalog_pipeline.cli.statistics import print_statistics
-from catalog_pipeline.cli.tuning import do_without_pandas
-from catalog_pipeline.files.urls import shown
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.workspace.finding import find_config
+from catalog_pipeline.sources.files.urls import shown
+from catalog_pipeline.workspace.config_path import find_config
 
 app = typer.Typer()
 pipelines = typer.Typer(help="List and run the named pipelines of catalog.yaml.", no_args_is_help=True)
@@ -69,10 +69,10 @@ def convert(
     Nothing is masked unless a transform says so. A value that the output cannot hold is an error.
     """
     _prepare(config, runs_plugins=transform is not None)
-    from catalog_pipeline.workspace.events import converting
+    from catalog_pipeline.events import conversion
 
     with progress_bar() as progress:
-        report = converting.convert(
+        report = conversion.convert(
             input,
             output,
             schema=schema,
@@ -123,7 +123,7 @@ def stats(
 ) -> None:
     """Measure the fields of a file's events. Of a personal or doubtful field, only counts are shown."""
     _prepare(config, runs_plugins=True)
-    from catalog_pipeline.workspace.events.measuring import statistics
+    from catalog_pipeline.events.file_statistics import statistics
 
     with progress_bar() as progress:
         report = statistics(
@@ -207,7 +207,7 @@ def run(
     config: Config = None,
 ) -> None:
     """Run a pipeline. A topic gets only what is new; an output file is made anew from all input files."""
-    from catalog_pipeline.workspace.events.pipelines import ALL_FILES, run_pipeline
+    from catalog_pipeline.events.pipelines.runner import ALL_FILES, run_pipeline
 
     patterns = [ALL_FILES] if resend else resend_files or []
     with progress_bar() as progress:

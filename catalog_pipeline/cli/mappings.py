@@ -36,7 +36,7 @@ def try_mapping(
 
     It needs no workspace, stores nothing, and exits with 1 if there are issues.
     """
-    from catalog_pipeline.workspace.lineage.previews import preview_files
+    from catalog_pipeline.lineage.previews import preview_files
 
     result = preview_files(mapping, schema)
     print_json(result)
@@ -48,8 +48,8 @@ def set_mapping(
     registry: Registry, kind: SchemaType, file: MappingFile, author: Author = None, config: Config = None
 ) -> None:
     """Set a registry's mapping for one schema type. Refused where catalog.yaml names a file, which wins."""
-    from catalog_pipeline.workspace.lineage import mappings as stored
-    from catalog_pipeline.workspace.lineage.previews import read_mapping
+    from catalog_pipeline.lineage import mapping_versions as stored
+    from catalog_pipeline.lineage.previews import read_mapping
 
     workspace, mapping = open_workspace(config), read_mapping(file)
     latest, is_new = stored.set_mapping(workspace, registry, kind, mapping, author)
@@ -65,7 +65,7 @@ def delete_mapping(
     registry: Registry, kind: SchemaType, author: Author = None, config: Config = None
 ) -> None:
     """Delete a mapping that a command set. Its versions are kept."""
-    from catalog_pipeline.workspace.lineage import mappings as stored
+    from catalog_pipeline.lineage import mapping_versions as stored
 
     workspace = open_workspace(config)
     latest, _ = stored.set_mapping(workspace, registry, kind, None, author)
@@ -82,7 +82,7 @@ def show_mapping(
     config: Config = None,
 ) -> None:
     """Print a mapping, as JSON that `mappings set` takes."""
-    from catalog_pipeline.workspace.lineage.mappings import mapping_document
+    from catalog_pipeline.lineage.mapping_versions import mapping_document
 
     print_json(mapping_document(_with_files_loaded(config, registry), registry, kind, version))
 
@@ -90,7 +90,7 @@ def show_mapping(
 @mappings.command("list", epilog=examples("mappings list"))
 def list_mappings(registry: AnyRegistry = None, as_json: AsJson = False, config: Config = None) -> None:
     """List the mappings in force."""
-    from catalog_pipeline.workspace.lineage.mappings import mappings_in_force
+    from catalog_pipeline.lineage.mapping_versions import mappings_in_force
 
     workspace = _with_files_loaded(config, registry)
     found = [each for name in _registries(workspace, registry) for each in mappings_in_force(workspace, name)]
@@ -102,7 +102,7 @@ def mapping_versions(
     registry: Registry, kind: SchemaType, as_json: AsJson = False, config: Config = None
 ) -> None:
     """List a mapping's versions: when, who and what."""
-    from catalog_pipeline.workspace.lineage.mappings import mapping_history
+    from catalog_pipeline.lineage.mapping_versions import mapping_history
 
     found = mapping_history(_with_files_loaded(config, registry), registry, kind)
     _print("versions", found, ("version", "at", "author", "file", "changes"), as_json)
@@ -119,9 +119,9 @@ def sync(
 
     Exits with 1 if a registry cannot be reached or a mapping file is refused.
     """
+    from catalog_pipeline.lineage.outbox import deliver
+    from catalog_pipeline.lineage.sync import evaluate
     from catalog_pipeline.registries.base import RegistryError
-    from catalog_pipeline.workspace.lineage.emitting import deliver
-    from catalog_pipeline.workspace.lineage.subjects import evaluate
 
     workspace, outcomes, problems = open_workspace(config), [], []
     if not workspace.config.registries:
@@ -164,8 +164,8 @@ def issues(name: AnySubject = None, as_json: AsJson = False, config: Config = No
 @subjects.command(epilog=examples("subjects openlineage orders-value"))
 def openlineage(name: Annotated[str, typer.Argument(metavar="SUBJECT")], config: Config = None) -> None:
     """Print a subject's OpenLineage dataset."""
-    from catalog_pipeline.workspace.lineage.subjects import openlineage_dataset
-    from catalog_pipeline.workspace.reviewing import find_dataset, reading
+    from catalog_pipeline.catalog.lookup import find_dataset, reading
+    from catalog_pipeline.lineage.sync import openlineage_dataset
 
     with reading(open_workspace(config)) as catalog:
         print_json(openlineage_dataset(catalog, find_dataset(catalog, name)))
@@ -177,7 +177,7 @@ def _registries(workspace: "Workspace", given: str | None) -> list[str]:
 
 def _with_files_loaded(config: Path | None, registry: str | None) -> "Workspace":
     """So that what is shown is what the next run will use."""
-    from catalog_pipeline.workspace.lineage.mappings import load_files
+    from catalog_pipeline.lineage.mapping_versions import load_files
 
     workspace = open_workspace(config)
     for name in _registries(workspace, registry):
@@ -186,7 +186,7 @@ def _with_files_loaded(config: Path | None, registry: str | None) -> "Workspace"
 
 
 def _subjects(config: Path | None, pattern: str | None) -> list[dict[str, Any]]:
-    from catalog_pipeline.workspace.reviewing import list_subjects, reading
+    from catalog_pipeline.catalog.lookup import list_subjects, reading
 
     with reading(open_workspace(config)) as catalog:
         return list_subjects(catalog, pattern)

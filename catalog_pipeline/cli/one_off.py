@@ -7,11 +7,11 @@ import typer
 
 from catalog_pipeline.cli.options import AsJson, Config, examples
 from catalog_pipeline.cli.output import print_json, print_notes, progress_bar, warn
+from catalog_pipeline.cli.process_settings import do_without_pandas
 from catalog_pipeline.cli.tables import print_copies, print_datasets, print_fields, print_plans
-from catalog_pipeline.cli.tuning import do_without_pandas
-from catalog_pipeline.files.urls import shown
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.workspace.finding import find_config
+from catalog_pipeline.sources.files.urls import shown
+from catalog_pipeline.workspace.config_path import find_config
 
 if TYPE_CHECKING:
     from catalog_pipeline.workspace.workspace import Workspace
@@ -30,10 +30,10 @@ def scan(
 ) -> None:
     """Show the datasets, fields and personal data in some files. Stores nothing."""
     _prepare(config)
-    from catalog_pipeline.workspace import one_off
+    from catalog_pipeline.crawl.one_off import scan as scan_path
 
     with progress_bar() as progress:
-        report = one_off.scan(path, full=full, config=config, progress=progress)
+        report = scan_path(path, full=full, config=config, progress=progress)
     if not as_json:
         for dataset in report["datasets"]:
             print_fields(dataset)
@@ -62,7 +62,7 @@ def mask(
     The same key and value always give the same mask.
     """
     _prepare(config)
-    from catalog_pipeline.workspace import one_off
+    from catalog_pipeline.masking import one_off
 
     with progress_bar() as progress:
         if preview:

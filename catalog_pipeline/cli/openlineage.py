@@ -24,7 +24,7 @@ def show(
     config: Config = None,
 ) -> None:
     """List the events that wait, and those that the receiver refused."""
-    from catalog_pipeline.workspace.lineage.emitting import listing
+    from catalog_pipeline.lineage.outbox import listing
 
     found = listing(open_workspace(config), limit)
     if as_json:
@@ -46,7 +46,7 @@ def deliver(
     config: Config = None,
 ) -> None:
     """Deliver the events that wait, now. Exits with 1 if any is left."""
-    from catalog_pipeline.workspace.lineage import emitting
+    from catalog_pipeline.lineage import outbox as emitting
 
     workspace = open_workspace(config)
     emitting.check_transport(workspace)
@@ -70,7 +70,7 @@ def drop(
     config: Config = None,
 ) -> None:
     """Give up on events: one that holds up the rest, or those that were refused."""
-    from catalog_pipeline.workspace.lineage.emitting import changing
+    from catalog_pipeline.lineage.outbox import changing
 
     if not (ids or refused):
         raise typer.BadParameter("give ids from `outbox show`, or --refused")

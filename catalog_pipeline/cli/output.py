@@ -60,7 +60,7 @@ def print_notes(problems: Sequence[dict[str, Any]], warnings: Sequence[dict[str,
 def progress_bar() -> AbstractContextManager[Progress]:
     if not sys.stderr.isatty():
         return nullcontext(Progress())
-    from catalog_pipeline.cli.bar import drawn_bar
+    from catalog_pipeline.cli.progress_bar import drawn_bar
 
     return drawn_bar()
 

@@ -19,8 +19,8 @@ def copy(
     config: Config = None,
 ) -> None:
     """Copy the whole catalog to an empty database. The workspace keeps using its own."""
-    from catalog_pipeline.store.copying import copy_catalog
     from catalog_pipeline.store.database import Database
+    from catalog_pipeline.store.transfer import copy_catalog
 
     workspace = open_workspace(config)
     if not workspace.has_store:

@@ -20,7 +20,7 @@ def worker(
     config: Config = None,
 ) -> None:
     """Crawl and mask the batches that runs send to `execution.broker`, until stopped."""
-    from catalog_pipeline.workspace.execution import check_execution
+    from catalog_pipeline.runs.execution import check_execution
 
     workspace = open_workspace(config)
     if workspace.config.execution.broker is None:

@@ -8,8 +8,8 @@ from catalog_pipeline.crawl.batches import Shareable
 from catalog_pipeline.crawl.first_lines import first_lines
 from catalog_pipeline.crawl.flows import DatasetName, Flows
 from catalog_pipeline.crawl.metadata import declare, to_maps
-from catalog_pipeline.crawl.outlining import apply, outline, reading_schema, sort_files
-from catalog_pipeline.crawl.sampling import Sampler, read_options, spread
+from catalog_pipeline.crawl.outline import apply, outline, reading_schema, sort_files
+from catalog_pipeline.crawl.sampler import Sampler, read_options, spread
 from catalog_pipeline.crawl.schema_choice import declaration_for, schema_of
 from catalog_pipeline.crawl.schema_files import DESCRIBED
 from catalog_pipeline.crawl.source import Source

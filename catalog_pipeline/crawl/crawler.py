@@ -10,18 +10,18 @@ from typing import BinaryIO
 
 from catalog_pipeline.crawl.batches import ChunkMask, masked, to_chunks
 from catalog_pipeline.crawl.flows import CUSTOM_FORMAT, DatasetName, Flows
-from catalog_pipeline.crawl.measuring import FullPass
+from catalog_pipeline.crawl.full_pass import FullPass
 from catalog_pipeline.crawl.metadata import from_maps, to_maps
-from catalog_pipeline.crawl.sampling import SAMPLE_BYTES, Sampler, partition_columns, read_options, spread
+from catalog_pipeline.crawl.sampler import SAMPLE_BYTES, Sampler, partition_columns, read_options, spread
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Chunk, Opener, RecordCounter
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, safe_message
+from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
 
-SAMPLE_ROWS = 20_000
 SAMPLE_FILES = 100
 SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
 _SAMPLE_CHUNK_RECORDS = 5000

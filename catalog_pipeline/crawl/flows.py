@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.loading import load_object
+from catalog_pipeline.model.extensions import load_object
 
 GROUP = "catalog_pipeline.flows"
 CUSTOM_FORMAT = "custom"

@@ -13,15 +13,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from catalog_pipeline.crawl.layout import name_stem
-from catalog_pipeline.crawl.sampling import read_options
+from catalog_pipeline.crawl.sampler import read_options
 from catalog_pipeline.crawl.schema_files import Declaration, SchemaFile, described_format, load_file
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import SUFFIXES, parse
+from catalog_pipeline.schemas.languages import SUFFIXES, parse
+from catalog_pipeline.sources.files.layout import name_stem
 
 
 def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:

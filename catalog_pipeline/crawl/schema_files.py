@@ -11,7 +11,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.schemas import texts
-from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema, parse
+from catalog_pipeline.schemas.languages import SUFFIXES, language_of, load_schema, parse
 
 # The format of the data that a schema describes, until files say otherwise.
 FORMATS = {

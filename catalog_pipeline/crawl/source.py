@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 import xxhash
 from wcmatch import glob
 
-from catalog_pipeline.crawl.names import PathNames, Replace
-from catalog_pipeline.files.lake_tables import LakeTable
-from catalog_pipeline.files.location import FileInfo, Location
-from catalog_pipeline.files.settling import settle
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError, safe_message
+from catalog_pipeline.sources.files.growing_files import wait_until_written
+from catalog_pipeline.sources.files.lake_tables import LakeTable
+from catalog_pipeline.sources.files.location import FileInfo, Location
+from catalog_pipeline.sources.files.path_names import PathNames, Replace
 
 # As in .gitignore, a pattern without a slash matches a name at any depth.
 _GLOB_FLAGS = glob.GLOBSTAR | glob.MATCHBASE | glob.BRACE | glob.IGNORECASE | glob.FORCEUNIX
@@ -68,7 +68,7 @@ class Source:
             listed, problems = self.list_now()
             in_tables = [file for file in listed if file.table]
             plain = [file for file in listed if not file.table]
-            ready, growing = settle(self.location, plain, self.settle_seconds)
+            ready, growing = wait_until_written(self.location, plain, self.settle_seconds)
             problems += [
                 Problem(path, "still being written; left for the next run", True) for path in growing
             ]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from catalog_pipeline.detect import dictionaries, recognizers
-from catalog_pipeline.detect.folding import fold, words_of
+from catalog_pipeline.detect.folded_text import fold, words_of
 from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban, is_unit
 from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import listed

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from catalog_pipeline.detect.findings import Span, Verdict
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import FieldPath, show_path

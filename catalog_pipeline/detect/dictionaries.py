@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.vocabulary import is_label_word
 

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from itertools import chain
 
 from catalog_pipeline.detect import dictionaries
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import entries, rules
 from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
 from catalog_pipeline.model.screen import Screen, Word

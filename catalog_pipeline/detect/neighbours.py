@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from catalog_pipeline.detect.candidates import Candidate
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.headers import Header, read_name
 from catalog_pipeline.detect.person_names import CERTAIN, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import BUILT_IN

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect.candidates import candidates
 from catalog_pipeline.detect.findings import Verdict
-from catalog_pipeline.detect.folding import words_of
+from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject, weigh_neighbours
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.findings import Span
-from catalog_pipeline.detect.folding import LETTERS, fold
+from catalog_pipeline.detect.folded_text import LETTERS, fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.vocabulary import is_label_word, split_name
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect.findings import Verdict
-from catalog_pipeline.detect.folding import words_of
+from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.person_names import is_decorated_name

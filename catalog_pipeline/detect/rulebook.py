@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 
 
 @cache

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
-from catalog_pipeline.detect.folding import words_of
+from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import Header
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.shapes import Shape, rival

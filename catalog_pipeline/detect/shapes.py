@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from catalog_pipeline.detect.checks import find_check
-from catalog_pipeline.detect.folding import fold
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import entries, rules
 
 _FLAGS = re.I | re.X | re.S

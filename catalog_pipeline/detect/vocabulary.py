@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, lru_cache
 
-from catalog_pipeline.detect.folding import fold, words_of
+from catalog_pipeline.detect.folded_text import fold, words_of
 from catalog_pipeline.detect.rulebook import entries, rules
 
 _LONGEST_NAME = 200

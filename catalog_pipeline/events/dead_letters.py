@@ -10,11 +10,11 @@ from datetime import date, time
 from pathlib import Path
 from typing import Any, TextIO
 
-from catalog_pipeline.files.paths import AnyPath
-from catalog_pipeline.files.publishing import published
 from catalog_pipeline.model.events import Reject
 from catalog_pipeline.model.limits import MAX_DEPTH
 from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.sources.files.atomic_files import published
+from catalog_pipeline.sources.files.paths import AnyPath
 
 SUFFIX = ".dead-letters.jsonl"
 

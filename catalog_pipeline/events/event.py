@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from catalog_pipeline.events.editing import path_in
 from catalog_pipeline.events.fields import as_record, found_at, type_name, value_at
+from catalog_pipeline.events.transforms.edits import path_in
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import EPOCH
 
 _as_instant = conformer(EventType(Kind.TIMESTAMP, nullable=True), convert=True)

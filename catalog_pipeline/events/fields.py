@@ -1,6 +1,8 @@
 """Fields by path, in a type, in a value and in a table. A list adds nothing to a path."""
 
 import difflib
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -180,3 +182,22 @@ def _unknown(record: EventType, path: FieldPath) -> str:
     return (
         f"there is no field {given}; {hint}choose from: {', '.join(choices[:_MOST_CHOICES]) or 'none'}{more}"
     )
+
+
+def counterparts(source: EventType, target: EventType) -> dict[str, str]:
+    """The target's name for each member that it has.
+
+    Each language spells names its own way, so `@id` is `id` and `userId` is `user_id`, where that is clear.
+    """
+    same = {name: name for name in source.members if name in target.members}
+    if source.is_open:  # an event may have both spellings
+        return same
+    spare = {name: _bare(name) for name in source.members if name not in target.members}
+    wanted = {name: _bare(name) for name in target.members if name not in source.members}
+    uses = Counter([*spare.values(), *wanted.values()])
+    partners = {bare: name for name, bare in wanted.items() if bare and uses[bare] == 2}
+    return same | {name: partners[bare] for name, bare in spare.items() if bare in partners}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()

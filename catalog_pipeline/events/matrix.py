@@ -8,16 +8,16 @@ from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
-from catalog_pipeline.events.codecs import decoder, encoder
-from catalog_pipeline.events.formats import options_for
-from catalog_pipeline.events.translating import translation
+from catalog_pipeline.events.transforms.translation import translation
 from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.codecs import decoder, encoder
 from catalog_pipeline.model.batches import ValueEvents, raise_error
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.events import Events
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.languages import event_type
+from catalog_pipeline.sources.files.format_choice import options_for
 
 STRUCTURED = ("avro", "cbc", "cbor", "csv", "json", "msgpack", "parquet", "protobuf", "xml")
 

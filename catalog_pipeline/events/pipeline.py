@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from catalog_pipeline.events.steps import Step, Surroundings, placed
+from catalog_pipeline.events.transforms.steps import Step, Surroundings, placed
 from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.types import EventType
 
@@ -32,12 +32,13 @@ class Pipeline:
         self.filtered = 0  # events for which the condition was not true
         self._filter: Step | None = None
         if where is not None:
-            from catalog_pipeline.events.filtering import filter_step
+            from catalog_pipeline.events.transforms.filters import filter_step
 
             with placed("where"):
                 self._filter = filter_step(where, type, raw)
         if transforms:
-            from catalog_pipeline.events.transforms import split_spec, transform_steps
+            from catalog_pipeline.events.transforms.chain import transform_steps
+            from catalog_pipeline.model.transform_specs import split_spec
 
             self.steps = transform_steps(transforms, type, surroundings)
             self.masks = any(split_spec(spec)[0] == "mask" for spec in transforms)

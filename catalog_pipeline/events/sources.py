@@ -6,17 +6,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-from catalog_pipeline.events.beside import find_beside, read_schema
-from catalog_pipeline.events.codecs import decoder, type_of
-from catalog_pipeline.events.formats import RAW, options_for
-from catalog_pipeline.events.translating import counterparts
-from catalog_pipeline.files.compression import decompressed
-from catalog_pipeline.files.paths import AnyPath, locate, require_file
-from catalog_pipeline.formats.registry import codec_class
+from catalog_pipeline.events.fields import counterparts
+from catalog_pipeline.events.schema_files import find_beside, read_schema
+from catalog_pipeline.formats.codecs import decoder, type_of
+from catalog_pipeline.formats.registry import RAW, codec_class
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.sources.files.compression import decompressed
+from catalog_pipeline.sources.files.format_choice import options_for
+from catalog_pipeline.sources.files.paths import AnyPath, locate, require_file
 
 GUESS_BYTES = 16 << 20  # a smaller file is as soon read twice
 
@@ -51,7 +51,7 @@ class Source:
         else:
             options = options_for("", settings)  # without a schema, the separator is worked out too
             if may_guess and format == "csv" and not goal and size > GUESS_BYTES:
-                from catalog_pipeline.formats.csv.codec_guessing import GuessingCsvCodec
+                from catalog_pipeline.formats.csv.codec_one_pass import GuessingCsvCodec
 
                 codec, self.guessed = GuessingCsvCodec, True
             options = codec.settled(self._open, options)

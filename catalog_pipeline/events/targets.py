@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from catalog_pipeline.events.beside import Beside, can_lie_beside
-from catalog_pipeline.events.codecs import ROOT_NAME
-from catalog_pipeline.events.translating import translation
-from catalog_pipeline.files.compression import compressed
-from catalog_pipeline.files.paths import AnyPath, writable
-from catalog_pipeline.files.publishing import open_staged, published
+from catalog_pipeline.events.schema_files import Beside, can_lie_beside
+from catalog_pipeline.events.transforms.translation import translation
 from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.codecs import ROOT_NAME
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.types import EventType
-from catalog_pipeline.schemas.parsing import derive
+from catalog_pipeline.schemas.languages import derive
+from catalog_pipeline.sources.files.atomic_files import open_staged, published
+from catalog_pipeline.sources.files.compression import compressed
+from catalog_pipeline.sources.files.paths import AnyPath, writable
 
 
 class Target:

@@ -14,7 +14,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 
 _CHUNK_RECORDS = 5000
 _CHUNK_BYTES = 1 << 19

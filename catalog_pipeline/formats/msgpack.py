@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 import msgpack
 from msgpack import ExtType, Timestamp
 
-from catalog_pipeline.formats.tree.opening import COMPOUND_KEY
 from catalog_pipeline.formats.tree.packed import Head, Opened, Raw, Syntax
 from catalog_pipeline.formats.tree.packed_codec import PackedCodec
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, python_scalar
+from catalog_pipeline.formats.tree.tags import COMPOUND_KEY
 from catalog_pipeline.model.limits import TOO_DEEP
 from catalog_pipeline.model.nanoseconds import to_nanoseconds
 from catalog_pipeline.model.types import Kind

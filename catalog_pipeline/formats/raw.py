@@ -9,7 +9,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 
 PAYLOAD = "payload"
 RAW = EventType(Kind.RECORD, members={PAYLOAD: EventType(Kind.BYTES)})

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from catalog_pipeline.formats.base import Reader
 from catalog_pipeline.formats.codec import Codec
 
+RAW = "raw"
+
 _READERS = {
     "csv": "csv.reader:CsvReader",
     "json": "json.reader:JsonReader",

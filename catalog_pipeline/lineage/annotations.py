@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
-from catalog_pipeline.lineage.jq_errors import run_error
-from catalog_pipeline.lineage.kjq import REJECTED
+from catalog_pipeline.lineage.jq.errors import run_error
+from catalog_pipeline.lineage.jq.kjq import REJECTED
 from catalog_pipeline.lineage.mapping import DOCUMENTATION, OWNERSHIP, RESOURCES, TAGS, Entry, Mapping
 from catalog_pipeline.model.declarations import answer, is_pii_key
 from catalog_pipeline.model.serial import Json

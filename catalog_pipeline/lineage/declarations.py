@@ -29,10 +29,6 @@ def declared(schema: StoredSchema, field_tags: Mapping[str, Mapping[str, str]]) 
     return found
 
 
-def is_misdeclared(node: Field) -> bool:
-    return node.pii and node.get(DECLARED) is False
-
-
 def declarations_check(dataset: SubjectDataset) -> Check:
     wrong = [
         f"{path} ({classification or 'by review'})"

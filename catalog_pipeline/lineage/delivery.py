@@ -12,11 +12,11 @@ import requests
 from openlineage.client import event_v2
 from openlineage.client.transport import FileTransport, get_default_factory
 
-from catalog_pipeline.files.http.urls import joined, origin
-from catalog_pipeline.files.publishing import sync
-from catalog_pipeline.files.urls import is_url
 from catalog_pipeline.model.errors import CatalogError, ConfigError, check_choice
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.files.atomic_files import sync
+from catalog_pipeline.sources.files.http.urls import joined, origin
+from catalog_pipeline.sources.files.urls import is_url
 
 # These say that the event is at fault. Any other status may pass, or be mended in the configuration.
 _REFUSALS = (400, 409, 413, 422)

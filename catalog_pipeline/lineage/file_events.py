@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from catalog_pipeline.files.urls import is_url
 from catalog_pipeline.lineage.facets import LIFECYCLE, PRODUCER, SPEC, dataset_event, facet, schema_facet
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.files.urls import is_url
 
 INTERRUPTED = "interrupted"  # the failure of a run that was told to stop
 

@@ -13,8 +13,8 @@ from catalog_pipeline.lineage.annotations import (
 )
 from catalog_pipeline.lineage.declarations import annotated, declarations_check, declared
 from catalog_pipeline.lineage.facets import LIFECYCLE, RESOURCES, dataset_event, facet, schema_facet
+from catalog_pipeline.lineage.jq.programs import program_input
 from catalog_pipeline.lineage.mapping import Mapping
-from catalog_pipeline.lineage.programs import program_input
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
@@ -23,7 +23,7 @@ from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, shown_path
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline.store.subjects import StoredSchema
 
 QUALITY = "mapping_quality"

@@ -12,7 +12,7 @@ from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.detect.strays import cards_by_chance, find_strays
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
-from catalog_pipeline.formats.sharing import map_shared
+from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masks import Masker, MaskRule, unchanged
@@ -24,7 +24,7 @@ from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
-from catalog_pipeline.stats.describing import has_values
+from catalog_pipeline.stats.field_types import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
 _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined

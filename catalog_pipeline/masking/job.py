@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.masking.chunks import Tally
-from catalog_pipeline.masking.copying import Copy, FileMasker, verify
+from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
 from catalog_pipeline.masking.originals import Hashes, Originals
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action
@@ -25,7 +25,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 
 
 @dataclass
-class Copies:
+class DatasetResult:
     """How one dataset fared."""
 
     receipts: dict[str, Receipt] = field(default_factory=dict)  # of its current copies, by original
@@ -33,7 +33,7 @@ class Copies:
     problems: list[Problem] = field(default_factory=list)
     late: dict[FieldPath, Field] = field(default_factory=dict)  # fields examined while masking
 
-    def add(self, later: "Copies") -> None:
+    def add(self, later: "DatasetResult") -> None:
         """The result is the same wherever the files were cut into batches."""
         self.receipts |= later.receipts
         self.written += later.written
@@ -80,9 +80,9 @@ class MaskingJob:
     def receipt_of(self, file: str) -> Receipt | None:
         return self._receipts.get(self._hashes.of(file))
 
-    def current(self, dataset: Dataset) -> Copies:
+    def current(self, dataset: Dataset) -> DatasetResult:
         """The copies that are up to date by their originals' stamps. No original is opened."""
-        copies, standard = Copies(), Standard(dataset, self._policy)
+        copies, standard = DatasetResult(), Standard(dataset, self._policy)
         for file in dataset.files:
             old, stamp = self.receipt_of(file), self._hashes.stamp(file)
             with suppress(Exception):  # masking the file meets it again, and reports it
@@ -91,8 +91,8 @@ class MaskingJob:
                     copies.receipts[file] = old
         return copies
 
-    def mask(self, dataset: Dataset) -> Copies:
-        copies, standard = Copies(), Standard(dataset, self._policy)
+    def mask(self, dataset: Dataset) -> DatasetResult:
+        copies, standard = DatasetResult(), Standard(dataset, self._policy)
         for file in dataset.files:
             try:
                 copies.add(self._bring_up_to_date(dataset, file, standard))
@@ -124,10 +124,10 @@ class MaskingJob:
             return False
         return old.file == name and standard.is_met_by(old) and self._target.holds(old)
 
-    def _bring_up_to_date(self, dataset: Dataset, file: str, standard: Standard) -> Copies:
+    def _bring_up_to_date(self, dataset: Dataset, file: str, standard: Standard) -> DatasetResult:
         name, old = self._copy_name(dataset, file), self.receipt_of(file)
         if old and self._stands(old, name, standard) and self._is_of(file, old):
-            return Copies({file: old})
+            return DatasetResult({file: old})
         if old and old.file != name:
             self._target.withdraw(old)
         if self._inputs.location.contains(self._target.root / name):
@@ -146,7 +146,7 @@ class MaskingJob:
             if self._inputs.has_changed(file):
                 raise ChangedError
             self._target.publish(staged, receipt)
-        return Copies(
+        return DatasetResult(
             {file: receipt}, 1, late={path: copy.dataset.fields[path] for path in sorted(copy.late)}
         )
 
@@ -180,7 +180,7 @@ class MaskingJob:
             return None
         return str(self._files.masker.mask(pa.array([value]), node, treatment.rule).values[0].as_py())
 
-    def _receipt(self, copy: Copy, file: str, name: str, content: str | None) -> Receipt:
+    def _receipt(self, copy: WrittenCopy, file: str, name: str, content: str | None) -> Receipt:
         dataset = copy.dataset
         partitions = {path: Tally() for path, node in dataset.fields.items() if node.get("partition")}
         fields = {}

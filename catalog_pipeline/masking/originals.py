@@ -4,10 +4,10 @@ import hmac
 from collections.abc import Callable
 from typing import Protocol
 
-from catalog_pipeline.files.location import FileInfo, Location
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.sources.files.location import FileInfo, Location
 
 _HEAD_BYTES = 64 << 10
 

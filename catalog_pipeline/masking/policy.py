@@ -3,13 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.fields import PERSON, Field
-from catalog_pipeline.stats.describing import spelling_of
-
-NewFields = Literal["redact", "hold", "trust"]
+from catalog_pipeline.stats.field_types import spelling_of
+from catalog_pipeline.workspace.config.masking import NewFields
 
 AWAITS_APPROVAL = "new, awaits approval"
 

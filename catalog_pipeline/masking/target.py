@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import pydantic
 
-from catalog_pipeline.files.location import RECEIPTS
-from catalog_pipeline.files.paths import AnyPath, locate, writable
-from catalog_pipeline.files.publishing import remove, sync
-from catalog_pipeline.files.staging import Staging, TakeLock
-from catalog_pipeline.files.volumes.base import Entry
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.sources.files.atomic_files import remove, sync
+from catalog_pipeline.sources.files.location import RECEIPTS
+from catalog_pipeline.sources.files.paths import AnyPath, locate, writable
+from catalog_pipeline.sources.files.staging_area import Staging, TakeLock
+from catalog_pipeline.sources.files.volumes.base import Entry
 
 _RECEIPT_SUFFIX = ".receipt.json"
 _READERS = 16

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from catalog_pipeline.masks.defaults import CLASSIFICATIONS
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.loading import load_object
+from catalog_pipeline.model.extensions import load_object
 
 # Each method's options.
 _METHODS: dict[str, tuple[str, ...]] = {

@@ -23,7 +23,7 @@ class Change:
         return self.field is not None and self.what in ("added", "removed", "type", "repeated")
 
     def __str__(self) -> str:
-        """Return a few words for a list of drift. `lineage/history.py` words every change in full."""
+        """Return a few words for a list of drift. `catalog/history.py` words every change in full."""
         if self.what == "repeated":
             return f"{self.field} is {'now' if self.after else 'no longer'} a list"
         if self.what in ("added", "removed"):

@@ -6,6 +6,9 @@ from typing import Any
 
 from catalog_pipeline.model.paths import FieldPath
 
+# The origin of a classification that earlier files earned, and that the present sample does not.
+EARLIER = "earlier crawl"
+
 # A property's origin is one of these, or the name of a plugin.
 PERSON = "person"
 SCHEMA = "schema"

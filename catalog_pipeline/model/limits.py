@@ -1,5 +1,8 @@
 """Past these, a file or a schema is refused. docs/limits.md states them."""
 
+SAMPLE_ROWS = 20_000
+
+
 MAX_DEPTH = 100
 MAX_FIELDS = 10_000
 MAX_RECORD_BYTES = 64 << 20

@@ -53,3 +53,7 @@ def subject_key(registry: str, subject: str) -> str:
 
 def subject_name(key: str) -> str:
     return unquote(key.partition(":")[2], errors="surrogatepass")
+
+
+def is_misdeclared(node: Field) -> bool:
+    return node.pii and node.get(DECLARED) is False

@@ -7,20 +7,21 @@ from typing import Any, TypedDict
 
 import dagster as dg
 
+from catalog_pipeline.crawl.dataset_scan import DatasetScan
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.formats.registry import FORMATS
+from catalog_pipeline.lineage.file_runs import failure_told
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import files_check
 from catalog_pipeline.orchestration.events import announce_crawl, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import reporting
-from catalog_pipeline.orchestration.names import slug, stage_key
+from catalog_pipeline.orchestration.names import stage_key
 from catalog_pipeline.orchestration.places import URI, source_place
-from catalog_pipeline.orchestration.spool import SPOOL, spool_of
 from catalog_pipeline.orchestration.stages import REFRESH_TAG, Stages, of_format
-from catalog_pipeline.workspace.examining import Exam
-from catalog_pipeline.workspace.lineage.file_runs import failure_told
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS, step_outputs_of
+from catalog_pipeline.views.asset_names import slug
 
 DISCOVERY_STAGES = ("metadata", "files_list", "data_snapshot", "catalog")
 MASKED = "masked"
@@ -28,10 +29,10 @@ MASKED = "masked"
 _FILES_READ = "all_files_read"
 _FIGURES = ("complete", "datasets", "read", "unchanged", "new_versions", "withdrawn")
 _OWN_FLOW = "with_own_flow"
-_NONE = "no_exams"  # an output that leads past skipped ops
+_NONE = "no_scans"  # an output that leads past skipped ops
 # For the last op of a graph. It stores nothing with the default IO manager, but Dagster cannot launch a
 # graph's asset ad hoc unless one of the ops asks for it.
-GRAPH_RESOURCES = {SPOOL, "io_manager"}
+GRAPH_RESOURCES = {STEP_OUTPUTS, "io_manager"}
 
 
 class AssetOptions(TypedDict):
@@ -41,9 +42,9 @@ class AssetOptions(TypedDict):
     ins: dict[str, dg.AssetIn]
 
 
-def spooled(**options: Any) -> dg.Out:
+def step_output(**options: Any) -> dg.Out:
     """Return an op's output that goes to the spool. A default IO manager would store it in the clear."""
-    return dg.Out(io_manager_key=SPOOL, **options)
+    return dg.Out(io_manager_key=STEP_OUTPUTS, **options)
 
 
 @dataclass
@@ -58,14 +59,14 @@ class SourceAssets:
         @dg.asset(
             **self.options("metadata", "Get Metadata: the schemas, datasets and fields of the source."),
             metadata={URI: source_place(self.platform)},
-            io_manager_key=SPOOL,
-            required_resource_keys={SPOOL},
+            io_manager_key=STEP_OUTPUTS,
+            required_resource_keys={STEP_OUTPUTS},
         )
         @guarded
         def metadata(context: dg.AssetExecutionContext) -> dg.Output[Any]:
             with self.stages(context) as stages:
                 plan = stages.plan
-            fields = sum(len(exam.dataset.leaves) for exam in plan.due)
+            fields = sum(len(scan.dataset.leaves) for scan in plan.due)
             return dg.Output(None, metadata={**plan.figures, "fields": fields})
 
         return metadata
@@ -73,8 +74,8 @@ class SourceAssets:
     def _files_list(self) -> dg.AssetsDefinition:
         @dg.asset(
             **self.options("files_list", "Get Files List: the files of each dataset.", upstream="metadata"),
-            io_manager_key=SPOOL,
-            required_resource_keys={SPOOL},
+            io_manager_key=STEP_OUTPUTS,
+            required_resource_keys={STEP_OUTPUTS},
         )
         @guarded
         def files_list(context: dg.AssetExecutionContext, upstream: Any) -> dg.Output[Any]:
@@ -84,17 +85,17 @@ class SourceAssets:
         return files_list
 
     def _snapshots(self) -> Callable[[Any], Any]:
-        """The part of the graph that gives the lists of exams."""
+        """The part of the graph that gives the lists of scans."""
         formats: Sequence[str | None] = [None] if self.platform.config.flows else FORMATS
         reads = [self._op(f"read_{name or _OWN_FLOW}", Stages.data_snapshot, name) for name in formats]
-        outputs = {name or _OWN_FLOW: spooled(is_required=False) for name in formats}
+        outputs = {name or _OWN_FLOW: step_output(is_required=False) for name in formats}
 
-        @dg.op(name=self.op_name("sort_by_format"), out={_NONE: spooled(), **outputs})
-        def sort(exams: Any) -> Iterator[Any]:
+        @dg.op(name=self.op_name("sort_by_format"), out={_NONE: step_output(), **outputs})
+        def sort(scans: Any) -> Iterator[Any]:
             """Dagster skips the op of a format that gets no output, which costs far less than to run it."""
             yield dg.Output([], _NONE)
             for name in formats:
-                if own := of_format(exams or [], name):
+                if own := of_format(scans or [], name):
                     yield dg.Output(own, name or _OWN_FLOW)
 
         def snapshots(upstream: Any) -> list[Any]:
@@ -103,9 +104,9 @@ class SourceAssets:
 
         return snapshots
 
-    def _read(self, stages: Stages, exams: list[Exam]) -> list[Exam]:
+    def _read(self, stages: Stages, scans: list[DatasetScan]) -> list[DatasetScan]:
         """Do in one op what the ops of `_snapshots` do."""
-        return stages.data_snapshot(exams)
+        return stages.data_snapshot(scans)
 
     def _plugins(self) -> Callable[[Any], list[Any]]:
         """The part of the graph between the snapshots and the commit."""
@@ -113,35 +114,37 @@ class SourceAssets:
             self._op(f"{position + 1}_{slug(step.name)}", Stages.plugin, position)
             for position, step in enumerate(self.platform.steps)
         ]
-        outputs = {name: spooled(is_required=False) for name in ("exams", _NONE)}
+        outputs = {name: step_output(is_required=False) for name in ("scans", _NONE)}
 
         @dg.op(name=self.op_name("any_changed"), out=outputs)
-        def any_changed(exams: Any) -> Iterator[Any]:
+        def any_changed(scans: Any) -> Iterator[Any]:
             """Without its input the commit runs all plugins itself, or each would read the files again."""
-            yield dg.Output(exams, "exams" if exams else _NONE)
+            yield dg.Output(scans, "scans" if scans else _NONE)
 
         def chain(upstream: Any) -> list[Any]:
-            exams, none = any_changed(upstream)
+            scans, none = any_changed(upstream)
             for plugin in plugins:
-                exams = plugin(exams)
-            return [exams, none]
+                scans = plugin(scans)
+            return [scans, none]
 
         return chain
 
     def _data_snapshot(self) -> dg.AssetsDefinition:
         snapshots = self._snapshots()
 
-        @dg.op(name=self.op_name("gather_snapshots"), out=spooled(), required_resource_keys=GRAPH_RESOURCES)
+        @dg.op(
+            name=self.op_name("gather_snapshots"), out=step_output(), required_resource_keys=GRAPH_RESOURCES
+        )
         @guarded
         def gather(context: dg.OpExecutionContext, parts: list[Any]) -> dg.Output[Any]:
             """Datasets that no earlier op has handed on are read here."""
-            exams = [exam for part in parts for exam in part or ()]
-            done = {exam.dataset.key for exam in exams}
+            scans = [scan for part in parts for scan in part or ()]
+            done = {scan.dataset.key for scan in scans}
             with self.stages(context) as stages:
-                if missing := [exam for exam in stages.plan.due if exam.dataset.key not in done]:
-                    exams += self._read(stages, missing)
-            records = sum(exam.dataset.rows for exam in exams)
-            return dg.Output(exams, metadata={"datasets": len(exams), "records_read": records})
+                if missing := [scan for scan in stages.plan.due if scan.dataset.key not in done]:
+                    scans += self._read(stages, missing)
+            records = sum(scan.dataset.rows for scan in scans)
+            return dg.Output(scans, metadata={"datasets": len(scans), "records_read": records})
 
         description = "Get Data Snapshot: a sample of each dataset, encrypted, and removed when the run ends."
 
@@ -154,11 +157,11 @@ class SourceAssets:
     def _catalog(self) -> dg.AssetsDefinition:
         check = dg.AssetCheckSpec(_FILES_READ, asset=stage_key(self.platform.name, "catalog"))
         plugins = self._plugins()
-        outputs = {"result": spooled(dagster_type=dg.Nothing), "check": spooled()}
+        outputs = {"result": step_output(dagster_type=dg.Nothing), "check": step_output()}
 
         @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys=GRAPH_RESOURCES)
-        def store(context: dg.OpExecutionContext, exams: list[Any]) -> Iterator[Any]:
-            outcome = self.commit(context, exams[0])  # from the plugins, unless they were skipped
+        def store(context: dg.OpExecutionContext, scans: list[Any]) -> Iterator[Any]:
+            outcome = self.commit(context, scans[0])  # from the plugins, unless they were skipped
             yield dg.Output(None, "result", {name: outcome[name] for name in _FIGURES})
             read = files_check(_FILES_READ, outcome["problems"], "every file was read")
             yield dg.AssetCheckResult(
@@ -177,10 +180,10 @@ class SourceAssets:
         return catalog
 
     @guarded
-    def commit(self, context: dg.OpExecutionContext, exams: list[Exam] | None) -> Json:
+    def commit(self, context: dg.OpExecutionContext, scans: list[DatasetScan] | None) -> Json:
         with reporting(self.platform):
             with self.stages(context) as stages:
-                outcome, changed = stages.commit(exams)
+                outcome, changed = stages.commit(scans)
             log_notes(context, outcome)
             announce_crawl(context, self.platform, changed, bool(outcome["withdrawn"]))
         conclude(context, self.platform.workspace, self.platform.name)
@@ -191,20 +194,23 @@ class SourceAssets:
         return Platform(self.platform.workspace, self.platform.name)
 
     def _op(
-        self, name: str, stage: Callable[[Stages, list[Exam] | None, Any], list[Exam]], part: Any
+        self,
+        name: str,
+        stage: Callable[[Stages, list[DatasetScan] | None, Any], list[DatasetScan]],
+        part: Any,
     ) -> dg.OpDefinition:
-        @dg.op(name=self.op_name(name), out=spooled(), required_resource_keys={SPOOL})
+        @dg.op(name=self.op_name(name), out=step_output(), required_resource_keys={STEP_OUTPUTS})
         @guarded
-        def run(context: dg.OpExecutionContext, exams: Any) -> Any:
+        def run(context: dg.OpExecutionContext, scans: Any) -> Any:
             with self.stages(context) as stages:
-                return stage(stages, exams, part)
+                return stage(stages, scans, part)
 
         return run
 
     @contextmanager
     def stages(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Stages]:
         refresh = context.run.tags.get(REFRESH_TAG, "").lower() == "true"
-        stages = Stages(self.platform, spool_of(context), self.progress, refresh)
+        stages = Stages(self.platform, step_outputs_of(context), self.progress, refresh)
         with failure_told(self.platform, stages.run):
             yield stages
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.source import Crawl
-from catalog_pipeline.files.settling import is_young
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.jobs import run_tags, source_keys
-from catalog_pipeline.orchestration.names import slug
-from catalog_pipeline.orchestration.retrying import ATTEMPT_TAG, LastRun
+from catalog_pipeline.orchestration.last_run import ATTEMPT_TAG, LastRun
+from catalog_pipeline.sources.files.growing_files import is_young
+from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.sources import SourceConfig
-from catalog_pipeline.workspace.platforms import Platform
 
 _SOURCE_TAG = "catalog_pipeline/source"
 _LISTING_TAG = "catalog_pipeline/listing"

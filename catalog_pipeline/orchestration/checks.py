@@ -5,13 +5,13 @@ from itertools import starmap
 
 import dagster as dg
 
+from catalog_pipeline.crawl.drift import DRIFT
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.lists import first_few
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
-from catalog_pipeline.orchestration.names import slug
 from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
-from catalog_pipeline.workspace.drift import DRIFT
+from catalog_pipeline.views.asset_names import slug
 
 UP_TO_DATE, VERIFIED = "up_to_date", "copies_verified"
 NO_NEW_FIELDS, NO_STRAYS = "no_new_fields", "no_stray_values"

@@ -8,7 +8,9 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.masking.inventory import DatasetCopies, Recorded
 from catalog_pipeline.masking.policy import AWAITS_APPROVAL, Action
+from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.lists import first_few
@@ -16,12 +18,11 @@ from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import NO_NEW_FIELDS, NO_STRAYS, UP_TO_DATE, VERIFIED, files_check
-from catalog_pipeline.orchestration.names import copy_key, slug, stage_key
+from catalog_pipeline.orchestration.names import copy_key, stage_key
 from catalog_pipeline.orchestration.nodes import ROW_COUNT, DatasetNode, column, console_link
 from catalog_pipeline.orchestration.notes import logged_name
 from catalog_pipeline.orchestration.places import URI, target_place
-from catalog_pipeline.workspace.inventory import DatasetCopies, Recorded
-from catalog_pipeline.workspace.recipients import Recipient
+from catalog_pipeline.views.asset_names import slug
 
 _CLEAR = "none"
 # What the tag `mask` says of a column that has no mask of its own.
@@ -132,7 +133,7 @@ class CopyNode:
     def _exposed_fields(self) -> list[str]:
         if self.original.is_schema:
             return []
-        plan = Recipient.named(self.original.platform, self.target).plan(self.original.datasets[0])
+        plan = TargetRules.named(self.original.platform, self.target).plan(self.original.datasets[0])
         clear = {path for path, done in self._treatments.items() if _mask_tag(done) == _CLEAR}
         return [step["path"] for step in plan if step["mask"] and step["path"] in clear]
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.lineage.outbox import deliver
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import check_evaluation
 from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, node_events
 from catalog_pipeline.orchestration.nodes import dataset_nodes
 from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
-from catalog_pipeline.orchestration.reloading import LOCATION, reload_definitions
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader
-from catalog_pipeline.workspace.browsing.indexing import update_index
-from catalog_pipeline.workspace.lineage.emitting import deliver
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.webserver import LOCATION, reload_definitions
+from catalog_pipeline.views.index import update_index
 from catalog_pipeline.workspace.workspace import Workspace
 
 _DELIVERY_SECONDS = 60

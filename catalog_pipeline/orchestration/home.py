@@ -11,9 +11,9 @@ from typing import Any
 
 import yaml
 
-from catalog_pipeline.files.publishing import staged
-from catalog_pipeline.workspace.finding import CONFIG_VARIABLE
-from catalog_pipeline.workspace.scaffold import template
+from catalog_pipeline.sources.files.atomic_files import staged
+from catalog_pipeline.workspace.config_path import CONFIG_VARIABLE
+from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline.workspace.workspace import Workspace
 
 CONSOLE_VARIABLE = "CATALOG_PIPELINE_CONSOLE_URL"
@@ -55,7 +55,7 @@ def dev_server(
     }
     options = ["--workspace", str(locations), "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(
-        [sys.executable, "-m", f"{__package__}.tethered", "dev", *options],
+        [sys.executable, "-m", f"{__package__}.dev_process", "dev", *options],
         cwd=home,  # Dagster would warn that it ignores a dagster.yaml in the current folder
         env=os.environ | variables,
         stdin=subprocess.PIPE,

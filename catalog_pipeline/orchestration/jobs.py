@@ -5,9 +5,10 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.orchestration.assets import DISCOVERY_STAGES, MASKED
-from catalog_pipeline.orchestration.names import slug, stage_key
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.names import stage_key
+from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.workspace import Workspace
 
 WHOLE_PIPELINE = "discovery_and_masking"

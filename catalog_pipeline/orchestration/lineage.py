@@ -5,13 +5,16 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.catalog.outcomes import LINEAGE
+from catalog_pipeline.lineage.mapping_versions import load_files
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.events import announce, conclude, log_checks, log_notes, reload
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import LINEAGE_KEY, MAPPINGS_KEY, registry_key, subject_key
-from catalog_pipeline.orchestration.spool import SPOOL
+from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS
 from catalog_pipeline.orchestration.subjects import (
     has_subject_nodes,
     reachable,
@@ -19,8 +22,6 @@ from catalog_pipeline.orchestration.subjects import (
     subject_figures,
 )
 from catalog_pipeline.registries.base import RegistryError
-from catalog_pipeline.workspace.lineage.mappings import load_files
-from catalog_pipeline.workspace.lineage.subjects import LINEAGE, evaluate
 from catalog_pipeline.workspace.workspace import Workspace
 
 PARTITION_TAG = "dagster/partition"
@@ -43,7 +44,7 @@ def mappings_asset(workspace: Workspace) -> dg.AssetsDefinition:
     # asks for those alone, and Dagster then refuses the backfill because `masked` has other partitions.
     @dg.asset(
         key=MAPPINGS_KEY,
-        io_manager_key=SPOOL,
+        io_manager_key=STEP_OUTPUTS,
         group_name=LINEAGE,
         description="The registries' mapping files, checked and stored as versions.",
     )
@@ -64,7 +65,7 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
     @dg.asset(
         key=LINEAGE_KEY,
         deps=[MAPPINGS_KEY],
-        io_manager_key=SPOOL,
+        io_manager_key=STEP_OUTPUTS,
         group_name=LINEAGE,
         description="Subjects as versioned OpenLineage datasets. A partition is a registry.",
         partitions_def=dg.StaticPartitionsDefinition(list(workspace.config.registries)),

@@ -2,9 +2,9 @@
 
 from contextlib import AbstractContextManager, suppress
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.errors import BusyError
 from catalog_pipeline.store.catalog import Store
-from catalog_pipeline.workspace.platforms import Platform
 
 
 def is_held(store: Store, lock: str) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import dagster as dg
 
+from catalog_pipeline.catalog.outcomes import CRAWL
+from catalog_pipeline.masking.batches import mask_platform
 from catalog_pipeline.model.errors import CatalogError, StorageError
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
@@ -15,9 +17,7 @@ from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import reporting
 from catalog_pipeline.orchestration.names import stage_key
 from catalog_pipeline.orchestration.places import target_place
-from catalog_pipeline.orchestration.spool import SPOOL
-from catalog_pipeline.workspace.cataloging import CRAWL
-from catalog_pipeline.workspace.copies import mask_platform
+from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS
 from catalog_pipeline.workspace.keys import generate_key
 
 
@@ -32,7 +32,7 @@ class MaskedAsset:
     source: SourceAssets
 
     def build(self) -> dg.AssetsDefinition:
-        @dg.asset(**self._options(), io_manager_key=SPOOL, required_resource_keys={SPOOL})
+        @dg.asset(**self._options(), io_manager_key=STEP_OUTPUTS, required_resource_keys={STEP_OUTPUTS})
         @guarded
         def masked(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
             return dg.MaterializeResult(metadata=self._mask_here(context.op_execution_context))

@@ -5,7 +5,7 @@ import re
 from dagster import AssetKey
 
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.workspace.nodes import slug as slug
+from catalog_pipeline.views.asset_names import slug
 
 MAPPINGS_KEY = AssetKey(["registries", "mappings"])
 LINEAGE_KEY = AssetKey(["registries", "lineage"])

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.orchestration.checks import COPY_CHECKS, check_result
 from catalog_pipeline.orchestration.copy_nodes import CopyNode
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import is_changing
-from catalog_pipeline.orchestration.names import slug
 from catalog_pipeline.orchestration.node_events import Node, node_events
 from catalog_pipeline.orchestration.nodes import DatasetNode, dataset_nodes
-from catalog_pipeline.orchestration.reloading import LOCATION, reload_soon
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader, unread_copy_nodes
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.webserver import LOCATION, reload_soon
+from catalog_pipeline.views.asset_names import slug
 
 _TICK_SECONDS = 30
 _REST = 10  # a look that takes long is followed by a pause of about so many times its length

@@ -8,14 +8,15 @@ from urllib.parse import urlencode
 
 import dagster as dg
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.orchestration.home import CONSOLE_VARIABLE
-from catalog_pipeline.orchestration.names import dataset_key, schema_key, slug, stage_key
+from catalog_pipeline.orchestration.names import dataset_key, schema_key, stage_key
 from catalog_pipeline.orchestration.places import URI, source_place
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.views.asset_names import slug
 
 # Past this many in a source, loading and drawing take too long, and a node stands for a schema.
 MOST_NODES = 1000

@@ -7,6 +7,8 @@ from typing import Any
 import dagster as dg
 from wcmatch import glob
 
+from catalog_pipeline.events.pipelines.run import COUNTS
+from catalog_pipeline.events.pipelines.runner import ALL_FILES, record_pipeline
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
@@ -15,12 +17,11 @@ from catalog_pipeline.orchestration.automation import cron_schedule
 from catalog_pipeline.orchestration.checks import check_result, files_check
 from catalog_pipeline.orchestration.events import log_notes
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import dataset_key, pipeline_key, slug
-from catalog_pipeline.orchestration.spool import SPOOL
+from catalog_pipeline.orchestration.names import dataset_key, pipeline_key
+from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS
+from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.sources import SourceConfig
-from catalog_pipeline.workspace.events.pipelines import ALL_FILES, record_pipeline
-from catalog_pipeline.workspace.events.running import COUNTS
 from catalog_pipeline.workspace.workspace import Workspace
 
 PIPELINES = "pipelines"
@@ -86,7 +87,7 @@ def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progr
         description=f"The events that {name} lets through.",
         group_name=slug(name),
         metadata={setting: value for setting, value in settings.items() if value},
-        io_manager_key=SPOOL,
+        io_manager_key=STEP_OUTPUTS,
         check_specs=[dg.AssetCheckSpec(check, asset=key) for check in (_NO_DEAD_LETTERS, _FILES_READ)],
     )
     def output(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Sequence
 from itertools import takewhile
 
-from catalog_pipeline.files.urls import is_url
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.formats.registry import format_of
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.sources.files.urls import is_url
 from catalog_pipeline.workspace.workspace import Workspace
 
 URI = "dagster/uri"

@@ -2,77 +2,82 @@
 
 from functools import cached_property
 
+from catalog_pipeline.catalog.outcomes import CRAWL
+from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
+from catalog_pipeline.crawl.plan import Plan, plan_crawl
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.lineage.file_runs import start_run
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.spool import Spool
-from catalog_pipeline.workspace.cataloging import CRAWL
-from catalog_pipeline.workspace.examining import Exam, Examiner
-from catalog_pipeline.workspace.lineage.file_runs import start_run
-from catalog_pipeline.workspace.planning import Plan, commit_crawl, plan_crawl
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.step_outputs import StepOutputs
+from catalog_pipeline.runs.crawls import commit_crawl
 
 REFRESH_TAG = "catalog_pipeline/refresh"  # "true" makes a run read unchanged datasets too
 
 
-def of_format(exams: list[Exam], name: str | None) -> list[Exam]:
-    return [exam for exam in exams if name in (None, exam.dataset.format)]
+def of_format(scans: list[DatasetScan], name: str | None) -> list[DatasetScan]:
+    return [scan for scan in scans if name in (None, scan.dataset.format)]
 
 
 class Stages:
-    """Only the exams of what has changed pass from one stage to the next."""
+    """Only the scans of what has changed pass from one stage to the next."""
 
-    def __init__(self, platform: Platform, spool: Spool, progress: Progress, refresh: bool = False) -> None:
+    def __init__(
+        self, platform: Platform, step_outputs: StepOutputs, progress: Progress, refresh: bool = False
+    ) -> None:
         # A platform of its own, as a user's plugin may hold the state of one crawl.
         self.platform = Platform(platform.workspace, platform.name)
-        self._spool, self._progress, self._refresh = spool, progress, refresh
+        self._step_outputs, self._progress, self._refresh = step_outputs, progress, refresh
         # OpenLineage's. The steps of a crawl share one, so that it ends once however many of them fail.
-        self.run = spool.runs.setdefault(platform.name, start_run(platform, CRAWL))
+        self.run = step_outputs.runs.setdefault(platform.name, start_run(platform, CRAWL))
 
     @cached_property
     def plan(self) -> Plan:
         """Get Metadata and Get Files List together: the files tell which datasets are worth a glance."""
         name = f"plan of {self.platform.name}"
-        plan: Plan | None = self._spool.get(name)
+        plan: Plan | None = self._step_outputs.get(name)
         if plan is None:
             plan = plan_crawl(self.platform, self._progress, self._refresh)
-            for exam in plan.due:
-                self._examiner.glance(exam)
-            self._spool.put(name, plan)
+            for scan in plan.due:
+                self._examiner.glance(scan)
+            self._step_outputs.put(name, plan)
         return plan
 
-    def data_snapshot(self, exams: list[Exam] | None, format_name: str | None = None) -> list[Exam]:
+    def data_snapshot(
+        self, scans: list[DatasetScan] | None, format_name: str | None = None
+    ) -> list[DatasetScan]:
         """Of the datasets of one format, or of all."""
-        exams = of_format(self.plan.due if exams is None else exams, format_name)
-        self._progress.start(f"Sampling {self.platform.name}", len(exams))
-        for exam in exams:
-            self._spool.put(exam.dataset.key, self._examiner.sample(exam))
+        scans = of_format(self.plan.due if scans is None else scans, format_name)
+        self._progress.start(f"Sampling {self.platform.name}", len(scans))
+        for scan in scans:
+            self._step_outputs.put(scan.dataset.key, self._examiner.sample(scan))
             self._progress.advance(1)
-        return exams
+        return scans
 
-    def plugin(self, exams: list[Exam] | None, position: int) -> list[Exam]:
-        exams, step = self._after_plugins(exams, position), self.platform.steps[position]
-        own = [exam for exam in exams if step in self._examiner.steps_of(exam)]
+    def plugin(self, scans: list[DatasetScan] | None, position: int) -> list[DatasetScan]:
+        scans, step = self._after_plugins(scans, position), self.platform.steps[position]
+        own = [scan for scan in scans if step in self._examiner.steps_of(scan)]
         self._progress.start(f"Plugin {step.name}", len(own))
-        for exam in own:
-            sample = self._spool.get(exam.dataset.key)
+        for scan in own:
+            sample = self._step_outputs.get(scan.dataset.key)
             before = dict(sample.columns)
-            self._examiner.run_step(step, exam, sample)
+            self._examiner.run_step(step, scan, sample)
             if sample.columns != before:
-                self._spool.put(exam.dataset.key, sample)
+                self._step_outputs.put(scan.dataset.key, sample)
             self._progress.advance(1)
-        return exams
+        return scans
 
-    def commit(self, exams: list[Exam] | None) -> tuple[Json, list[Dataset]]:
-        exams = self._after_plugins(exams, len(self.platform.steps))
-        return commit_crawl(self.platform, self.plan, exams, self._progress, self.run)
+    def commit(self, scans: list[DatasetScan] | None) -> tuple[Json, list[Dataset]]:
+        scans = self._after_plugins(scans, len(self.platform.steps))
+        return commit_crawl(self.platform, self.plan, scans, self._progress, self.run)
 
-    def _after_plugins(self, exams: list[Exam] | None, count: int) -> list[Exam]:
+    def _after_plugins(self, scans: list[DatasetScan] | None, count: int) -> list[DatasetScan]:
         """As they stand once so many plugins have run: those given, if any are."""
-        if exams is not None:
-            return exams
+        if scans is not None:
+            return scans
         return self.plugin(None, count - 1) if count else self.data_snapshot(None)
 
     @cached_property
-    def _examiner(self) -> Examiner:
-        return Examiner(self.platform, self._progress)
+    def _examiner(self) -> Scanner:
+        return Scanner(self.platform, self._progress)

@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.catalog.outcomes import LINEAGE
+from catalog_pipeline.lineage.registries import open_registry
 from catalog_pipeline.lineage.subjects import QUALITY
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.errors import CatalogError
@@ -14,10 +16,9 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration import nodes
 from catalog_pipeline.orchestration.checks import check_result
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, slug, subject_key, tag_text
+from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, subject_key, tag_text
 from catalog_pipeline.orchestration.places import URI, registry_place
-from catalog_pipeline.workspace.lineage.subjects import LINEAGE
-from catalog_pipeline.workspace.registries import open_registry
+from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.workspace import Workspace
 
 REACHABLE = "reachable"

@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 
+from catalog_pipeline.catalog.outcomes import masking_job
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.masking.inventory import DatasetCopies, inventory
 from catalog_pipeline.model.errors import StorageError, safe_message
 from catalog_pipeline.orchestration.copy_nodes import CopyNode
 from catalog_pipeline.orchestration.nodes import DatasetNode
 from catalog_pipeline.orchestration.threads import in_background
-from catalog_pipeline.workspace.inventory import DatasetCopies, inventory
-from catalog_pipeline.workspace.outcomes import masking_job
-from catalog_pipeline.workspace.platforms import Platform
 
 PATIENCE_SECONDS = 10.0
 

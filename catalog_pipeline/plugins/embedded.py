@@ -13,7 +13,7 @@ from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import TEXT
 from catalog_pipeline.model.snapshots import Batch, Snapshot
-from catalog_pipeline.stats.describing import describe_fields
+from catalog_pipeline.stats.field_types import describe_fields
 
 _OPENINGS = {"json": r"^\s*[\[{]", "xml": r"^\s*<"}
 _ENOUGH = 0.1  # of the cells that hold text

@@ -12,7 +12,7 @@ from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 from catalog_pipeline.model.remarks import is_remark
 from catalog_pipeline.model.snapshots import Batch, Snapshot
-from catalog_pipeline.stats.describing import reading_of, spelling_of
+from catalog_pipeline.stats.field_types import reading_of, spelling_of
 from catalog_pipeline.stats.profile import Profile, without_values
 from catalog_pipeline.stats.value_shapes import value_shapes
 

@@ -13,7 +13,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.snapshots import Snapshot
-from catalog_pipeline.stats.hashing import hash_values
+from catalog_pipeline.stats.hashes import hash_values
 
 REFERENCES = "references"  # the origin of what is found here
 

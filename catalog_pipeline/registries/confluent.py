@@ -16,7 +16,7 @@ from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
 from catalog_pipeline.registries.http import Connection, RefusedError
-from catalog_pipeline.registries.polling import UNREADABLE, Difference, PolledRegistry, confirm, due
+from catalog_pipeline.registries.polled_registry import UNREADABLE, Difference, PolledRegistry, confirm, due
 from catalog_pipeline.registries.references import LANGUAGES, Fetch, SchemaText, context_of, nested, resolve
 
 PAGE_ROWS = 1000

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
-from catalog_pipeline.files.location import Location
-from catalog_pipeline.files.paths import AnyPath
 from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
-from catalog_pipeline.registries.polling import Difference, PolledRegistry
-from catalog_pipeline.schemas.parsing import SUFFIXES, language_of, load_schema
+from catalog_pipeline.registries.polled_registry import Difference, PolledRegistry
+from catalog_pipeline.schemas.languages import SUFFIXES, language_of, load_schema
 from catalog_pipeline.schemas.texts import read_stream
+from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.sources.files.paths import AnyPath
 
 _SUFFIX = re.compile(rf"(\.schema)?({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 

@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
-from catalog_pipeline.registries.polling import UNREADABLE, Difference, PolledRegistry, confirm, due
+from catalog_pipeline.registries.polled_registry import UNREADABLE, Difference, PolledRegistry, confirm, due
 
 _NOT_FOUND, _DENIED = "EntityNotFoundException", "AccessDeniedException"
 _LARGEST_PAGES = {"PageSize": 100}

@@ -5,10 +5,10 @@ from urllib.parse import urlencode
 
 import orjson
 
-from catalog_pipeline.files.http.client import Client, ExchangeError, TooLargeError, status_text
-from catalog_pipeline.files.http.settings import Access
-from catalog_pipeline.files.http.urls import without_login
 from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.sources.files.http.client import Client, ExchangeError, TooLargeError, status_text
+from catalog_pipeline.sources.files.http.settings import Access
+from catalog_pipeline.sources.files.http.urls import without_login
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_PAUSE_SECONDS = 15

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from catalog_pipeline.registries.base import Stamp, Subject
-from catalog_pipeline.registries.polling import Difference, PolledRegistry
+from catalog_pipeline.registries.polled_registry import Difference, PolledRegistry
 from catalog_pipeline.store.catalog import Store
 from catalog_pipeline.store.repository import StoredSchemas
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.languages import event_type
 from catalog_pipeline.schemas.texts import json_document
 
 

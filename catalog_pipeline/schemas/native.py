@@ -7,7 +7,7 @@ from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.languages import Parsed, Read
 
 _TYPES: Mapping[str, tuple[Kind, FieldType]] = {
     "STRING": (Kind.STRING, FieldType.STRING),

@@ -11,7 +11,7 @@ from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, co
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
 from catalog_pipeline.model.types import EventType
-from catalog_pipeline.schemas.parsing import Parsed
+from catalog_pipeline.schemas.languages import Parsed
 
 TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
 TOO_WIDE = f"the schema has more than {MAX_FIELDS:,} fields"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.model.arrow_types import arrow_type
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import EPOCH
 
 _FIXED = r"^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d+)$"

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from catalog_pipeline.model.errors import InputError, safe_message
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.schemas.parsing import Read
+from catalog_pipeline.schemas.languages import Read
 from catalog_pipeline.schemas.shapes import TOO_DEEP
 
 MAX_SCHEMA_BYTES = 8 << 20

@@ -15,7 +15,7 @@ from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, to_flags
 from catalog_pipeline.model.dates import parse_timestamps
 from catalog_pipeline.model.fields import NUMERIC, TEMPORAL, FieldType
 from catalog_pipeline.model.spellings import plain_numbers, to_booleans, to_numbers, to_times, trimmed
-from catalog_pipeline.stats.hashing import hash_values
+from catalog_pipeline.stats.hashes import hash_values
 from catalog_pipeline.stats.sketches import Distinct, Distribution, Floats, Moments
 
 VALUE_BEARING = frozenset({"min", "max", "mean", "stddev", "median", "quantiles", "histogram", "values"})

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from catalog_pipeline.stats.hashing import Hashes
+from catalog_pipeline.stats.hashes import Hashes
 
 Floats = NDArray[np.float64]
 

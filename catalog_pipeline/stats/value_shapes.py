@@ -4,16 +4,17 @@ from collections import Counter
 from functools import lru_cache
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-_VALUES = 500  # spread over the column
+_VALUES = 500
 _SHAPES = 5
 _CHARACTERS = 40
 
 
 def value_shapes(column: pa.Array) -> list[dict[str, str | float]]:
-    """Return the commonest shapes, each with its share of the values that are not empty."""
-    spread = column[:: max(1, len(column) // _VALUES)].to_pylist()
-    counts = Counter(_shape(value) for value in spread if value)
+    """Return the commonest shapes, each with its share of the first values that are not empty."""
+    filled = column.filter(pc.greater(pc.binary_length(column), 0))
+    counts = Counter(map(_shape, filled[:_VALUES].to_pylist()))
     commonest = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:_SHAPES]
     return [{"shape": shape, "share": round(count / counts.total(), 3)} for shape, count in commonest]
 

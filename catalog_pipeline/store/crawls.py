@@ -18,8 +18,8 @@ crawls = Table(
     Column("stored", BigInteger, nullable=False),
 )
 
-# See `workspace.memos`. Deleting one costs only a read of its dataset.
-memos = Table(
+# See `crawl.scan_cache`. Deleting one costs only a read of its dataset.
+scan_cache = Table(
     "memos",
     metadata,
     Column("platform", Text, primary_key=True),
@@ -45,20 +45,22 @@ class Crawls:
         newest = update(crawls).where(crawls.c.platform == self.platform, crawls.c.stored <= number)
         return bool(self.connection.execute(newest.values(stored=number)).rowcount)
 
-    def memos(self) -> Iterator[tuple[str, bytes]]:
-        query = select(memos.c.name, memos.c.sealed).filter_by(platform=self.platform)
+    def cache_entries(self) -> Iterator[tuple[str, bytes]]:
+        query = select(scan_cache.c.name, scan_cache.c.sealed).filter_by(platform=self.platform)
         return ((row.name, row.sealed) for row in self.connection.execute(query))
 
-    def memo(self, name: str) -> bytes | None:
-        query = select(memos.c.sealed).filter_by(platform=self.platform, name=name)
+    def cache_entry(self, name: str) -> bytes | None:
+        query = select(scan_cache.c.sealed).filter_by(platform=self.platform, name=name)
         sealed: bytes | None = self.connection.scalar(query)
         return sealed
 
     def remember(self, new: Mapping[str, bytes], kept: Collection[str]) -> None:
         """All others are forgotten."""
-        names = self.connection.scalars(select(memos.c.name).filter_by(platform=self.platform))
+        names = self.connection.scalars(select(scan_cache.c.name).filter_by(platform=self.platform))
         if gone := [{"old": name} for name in names if name not in kept or name in new]:
-            one = delete(memos).where(memos.c.platform == self.platform, memos.c.name == bindparam("old"))
+            one = delete(scan_cache).where(
+                scan_cache.c.platform == self.platform, scan_cache.c.name == bindparam("old")
+            )
             self.connection.execute(one, gone)
         if rows := [{"platform": self.platform, "name": name, "sealed": new[name]} for name in new]:
-            self.connection.execute(memos.insert(), rows)
+            self.connection.execute(scan_cache.insert(), rows)

@@ -8,16 +8,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from catalog_pipeline.access.errors import UnavailableError
+from catalog_pipeline.access.invitations import Invitations
+from catalog_pipeline.access.live_workspace import LiveWorkspace
+from catalog_pipeline.runs.discoveries import Launch
 from catalog_pipeline.web import console
 from catalog_pipeline.web.api import audit, datasets, mappings, repository, work
 from catalog_pipeline.web.api.guard import PREFIXES, identify
 from catalog_pipeline.web.console.failures import PageError, error_page
 from catalog_pipeline.web.errors import error_response, public_message, status_of
 from catalog_pipeline.web.limits import limited, with_safe_headers
-from catalog_pipeline.workspace.access.discoveries import Launch
-from catalog_pipeline.workspace.access.errors import UnavailableError
-from catalog_pipeline.workspace.access.invitations import Invitations
-from catalog_pipeline.workspace.access.live import LiveWorkspace
 from catalog_pipeline.workspace.workspace import Workspace
 
 

@@ -9,9 +9,9 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from catalog_pipeline.access import errors
 from catalog_pipeline.model.errors import BusyError, ConfigError, InputError, StoreError, safe_message
 from catalog_pipeline.registries.base import RegistryError
-from catalog_pipeline.workspace.access import errors
 
 _log = logging.getLogger(__name__)
 

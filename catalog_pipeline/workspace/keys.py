@@ -4,9 +4,9 @@ import os
 import secrets
 from pathlib import Path
 
-from catalog_pipeline.files.publishing import staged
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.sources.files.atomic_files import staged
 from catalog_pipeline.workspace.config.variables import expand_variables
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -58,15 +58,3 @@ def write_secret(path: Path) -> bool:
         except FileExistsError:
             return False
     return True
-
-
-def how_to_rotate(target: str) -> str:
-    return f"run `catalog-pipeline keys rotate {target}`"
-
-
-def rotate_key(workspace: Workspace, name: str) -> int:
-    """Make a target accept the key that is now configured for it. Gives the number of copies withdrawn."""
-    target = workspace.target(name)
-    key = target_key(workspace, name)
-    with target.locked():
-        return target.rotate(key.id)

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from catalog_pipeline.access.audit import Author, audited
 from catalog_pipeline.formats.registry import EVENT_FORMATS, codec_class
 from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.registries.topics import binding_for, by_precedence, matcher
-from catalog_pipeline.schemas.parsing import load_schema, parse
+from catalog_pipeline.schemas.languages import load_schema, parse
 from catalog_pipeline.schemas.texts import read_file
 from catalog_pipeline.store.repository import Binding, Generation, Registered, StoredSchemas, Summary
-from catalog_pipeline.workspace.access.audit import Author, audited
 from catalog_pipeline.workspace.workspace import Workspace
 
 __all__ = ["Registered", "Repository", "repository"]

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from catalog_pipeline.detect import CustomClassification, Detector
-from catalog_pipeline.files.location import Location
-from catalog_pipeline.files.paths import AnyPath, RemotePath, is_within, path_of
-from catalog_pipeline.files.sites import Settings
-from catalog_pipeline.files.urls import is_url, shown
-from catalog_pipeline.masking.target import KnownReceipts, Target
 from catalog_pipeline.model.errors import ConfigError, check_choice, safe_message
+from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.sources.files.paths import AnyPath, RemotePath, is_within, path_of
+from catalog_pipeline.sources.files.sites import Settings
+from catalog_pipeline.sources.files.urls import is_url, shown
 from catalog_pipeline.workspace.config import Config
 from catalog_pipeline.workspace.config.storage import settings_of
-from catalog_pipeline.workspace.finding import CONFIG_NAME, find_config
+from catalog_pipeline.workspace.config_path import CONFIG_NAME, find_config
 
 if TYPE_CHECKING:
     from catalog_pipeline.store.catalog import Store
@@ -34,7 +33,8 @@ class Workspace:
             sys.path.append(str(self.root))
         self.config = _read(file) if file else Config.model_construct()
         self.state = self.path(self.config.state)
-        self._receipts: dict[AnyPath, KnownReceipts] = defaultdict(dict)  # by target
+        # The receipts that were read, by target, so that a long-lived process reads each once.
+        self.known_receipts: dict[AnyPath, dict[str, Any]] = defaultdict(dict)
 
     @classmethod
     def find(cls, given: str | Path | None = None) -> "Workspace":
@@ -79,15 +79,10 @@ class Workspace:
     def source_location(self, config: "SourceConfig", *outputs: AnyPath) -> Location:
         return Location(self.source_path(config), [*self.own_files, *outputs])
 
-    def target(self, name: str) -> Target:
-        return self.target_at(self._target_path(check_choice("target", name, self.config.masking.targets)))
-
-    def target_at(self, root: AnyPath) -> Target:
-        """In one of the workspace's own targets, the catalog's lock keeps other machines out."""
-        own = [name for name in self.config.masking.targets if self.file and self._target_path(name) == root]
-        is_shared = isinstance(root, RemotePath) or (self.config.store or "").startswith("postgres")
-        lock = (lambda shared: self.store.lock(f"target {own[0]}", shared)) if own and is_shared else None
-        return Target(root, lock, self._receipts[root])
+    def target_path(self, name: str) -> AnyPath:
+        targets = self.config.masking.targets
+        config = targets[check_choice("target", name, targets)]
+        return self.place(config.path, config.storage, f"masking.targets.{name}")
 
     @property
     def own_files(self) -> list[AnyPath]:
@@ -95,7 +90,7 @@ class Workspace:
         if self.file is None:
             return []
         dagster_files = [self.state.parent / name for name in ("dagster.yaml", "workspace.yaml")]
-        return [self.file, self.state, *dagster_files, *map(self._target_path, self.config.masking.targets)]
+        return [self.file, self.state, *dagster_files, *map(self.target_path, self.config.masking.targets)]
 
     @cached_property
     def detector(self) -> Detector:
@@ -131,13 +126,9 @@ class Workspace:
             raise ConfigError(f"cannot make {self.state}: {safe_message(error)}") from None
         return self.state
 
-    def _target_path(self, name: str) -> AnyPath:
-        config = self.config.masking.targets[name]
-        return self.place(config.path, config.storage, f"masking.targets.{name}")
-
     def _places(self) -> Iterator[AnyPath]:
         yield from (self.source_path(each) for each in self.config.sources.values() if not each.kafka)
-        yield from map(self._target_path, self.config.masking.targets)
+        yield from map(self.target_path, self.config.masking.targets)
 
     @property
     def _sqlite_file(self) -> Path:

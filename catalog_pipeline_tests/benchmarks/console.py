@@ -79,9 +79,9 @@ def _signed_in(folder):
 
 
 def _fill(folder, count):
-    from catalog_pipeline.workspace.access.tokens import create_token
-    from catalog_pipeline.workspace.browsing.indexing import update_index
-    from catalog_pipeline.workspace.lineage.subjects import evaluate
+    from catalog_pipeline.access.tokens import create_token
+    from catalog_pipeline.lineage.sync import evaluate
+    from catalog_pipeline.views.index import update_index
     from catalog_pipeline.workspace.workspace import Workspace
     from catalog_pipeline_tests.registries.server import RegistryServer
 
@@ -105,12 +105,13 @@ def _fill(folder, count):
 
 def _add_files(workspace, count):
     """A few are crawled and masked. The others are stored as their likes, each with a column of its own."""
+    from catalog_pipeline.catalog.outcomes import masking_job
+    from catalog_pipeline.crawl.plan import plan_crawl
+    from catalog_pipeline.crawl.platform import Platform
+    from catalog_pipeline.masking.batches import mask_platform
     from catalog_pipeline.model.fields import Property
     from catalog_pipeline.model.progress import Progress
-    from catalog_pipeline.workspace.copies import mask_platform
-    from catalog_pipeline.workspace.outcomes import masking_job
-    from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
-    from catalog_pipeline.workspace.platforms import Platform
+    from catalog_pipeline.runs.crawls import commit_crawl
 
     for number in range(_KINDS_OF_FILE):
         _write_table(workspace.root / "drop" / f"kind{chr(97 + number)}.csv", number)

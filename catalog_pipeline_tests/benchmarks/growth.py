@@ -16,8 +16,9 @@ _LAST = ("Brandl", "Keller", "Novak", "Lind", "Moreau", "Santos", "Weber")
 _DISCOVER = """
 import sys
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.runs.crawls import commit_crawl
+from catalog_pipeline.crawl.plan import plan_crawl
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 platform = Platform(Workspace.find(sys.argv[1]), "partners")

@@ -88,7 +88,7 @@ def _mapping(edition):
 
 
 def _workspace(folder):
-    from catalog_pipeline.cli.tuning import do_without_pandas, tune_process
+    from catalog_pipeline.cli.process_settings import do_without_pandas, tune_process
 
     tune_process()
     do_without_pandas()
@@ -99,7 +99,7 @@ def _workspace(folder):
 
 def _remap(folder):
     workspace = _workspace(folder)
-    from catalog_pipeline.workspace.lineage.subjects import evaluate
+    from catalog_pipeline.lineage.sync import evaluate
 
     (folder / "mapping.json").write_text(json.dumps(_mapping(random.getrandbits(24))))
     outcome, _ = evaluate(workspace, "events", turn=0)
@@ -108,7 +108,7 @@ def _remap(folder):
 
 def _unchanged(folder):
     workspace = _workspace(folder)
-    from catalog_pipeline.workspace.lineage.subjects import pending
+    from catalog_pipeline.lineage.sync import pending
 
     assert pending(workspace, "events", turn=1) is None
 

@@ -11,7 +11,7 @@ import pytest
 
 import catalog_pipeline
 from catalog_pipeline.formats.registry import FORMATS
-from catalog_pipeline.workspace.scaffold import template
+from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline_tests.docs.reference import commands
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, REPOSITORY, copies, run_command, write
 

@@ -8,10 +8,11 @@ from unittest import mock
 
 import pytest
 
-from catalog_pipeline.files.location import Location
+from catalog_pipeline.crawl.plan import examine_batch, plan_crawl
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.workspace.planning import commit_crawl, examine_batch, plan_crawl
+from catalog_pipeline.runs.crawls import commit_crawl
+from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies, places_holding
 
 WIDER = "id,email,plan,litres\n3,eve@example.org,free,5\n"
@@ -20,8 +21,9 @@ KILLED_CRAWL = """
 import os, signal, sys
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.store.crawls import Crawls
-from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.runs.crawls import commit_crawl
+from catalog_pipeline.crawl.plan import plan_crawl
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.workspace.workspace import Workspace
 
 platform = Platform(Workspace.find(sys.argv[1]), "partners")

@@ -11,16 +11,17 @@ import pyarrow as pa
 import pytest
 
 from catalog_pipeline.crawl import crawler
-from catalog_pipeline.crawl.sampling import Head
-from catalog_pipeline.formats import sharing
+from catalog_pipeline.crawl.sampler import Head
+from catalog_pipeline.formats import helper_processes
 from catalog_pipeline.formats.csv import reader as csv_reader
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.snapshots import Batch, Snapshot
-from catalog_pipeline.plugins.rules import DatasetRules, Rules
+from catalog_pipeline.plugins.rules import Rules
 from catalog_pipeline.stats import sketches
 from catalog_pipeline.stats.profile import Profile
+from catalog_pipeline.workspace.config.rules import DatasetRules
 from catalog_pipeline_tests.support import fields, scan
 
 ROWS = 30_000
@@ -46,9 +47,9 @@ def measured(report):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="processes share a file on Linux only")
 def test_the_report_depends_on_neither_processes_nor_chunks(monkeypatch):
-    monkeypatch.setattr(sharing, "PROCESSES", 1)
+    monkeypatch.setattr(helper_processes, "PROCESSES", 1)
     alone = scan({"t.csv": table()}, full=True)
-    monkeypatch.setattr(sharing, "PROCESSES", 3)
+    monkeypatch.setattr(helper_processes, "PROCESSES", 3)
     assert scan({}, full=True) == alone
     assert "planted" not in json.dumps(alone)
 
@@ -66,7 +67,7 @@ def test_the_report_depends_on_neither_processes_nor_chunks(monkeypatch):
 
 @pytest.mark.parametrize("processes", [1, 3] if sys.platform == "linux" else [1])
 def test_an_estimate_of_distinct_values_is_that_of_one_batch(monkeypatch, processes):
-    monkeypatch.setattr(sharing, "PROCESSES", processes)
+    monkeypatch.setattr(helper_processes, "PROCESSES", processes)
     monkeypatch.setattr(sketches, "EXACT_UP_TO", 500)
     whole = Profile(FieldType.STRING, {})
     whole.add(pa.array([line.partition(",")[0] for line in table().splitlines()[1:]]))

@@ -8,12 +8,13 @@ from unittest import mock
 
 import pytest
 
-from catalog_pipeline.files.location import Location
+from catalog_pipeline.crawl import fingerprints, scan_cache
+from catalog_pipeline.crawl.commit import reapply_decisions
+from catalog_pipeline.crawl.plan import examine_batch, plan_crawl
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.runs.crawls import commit_crawl
+from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.store.crawls import Crawls
-from catalog_pipeline.workspace import fingerprints, memos
-from catalog_pipeline.workspace.cataloging import resettle
-from catalog_pipeline.workspace.planning import commit_crawl, examine_batch, plan_crawl
 from catalog_pipeline_tests.support import PEOPLE, Project, places_holding, rows
 
 BADGES = [f"QX{number}ZK" for number in range(4100, 4112)]
@@ -35,7 +36,7 @@ def decide(project, dataset, field, name, value):
         if key in catalog.outlines():
             place = key, (field,), name
             catalog.undecide(*place) if value is None else catalog.decide(*place, value)
-            resettle(platform, catalog)
+            reapply_decisions(platform, catalog)
 
 
 def resend(path, content):
@@ -51,8 +52,8 @@ def crawl_in_batches(project, files):
     plan = plan_crawl(project.platform, Progress())
     batches = [pickle.loads(pickle.dumps(batch)) for batch in reversed(plan.batches(files))]
     done = [pickle.dumps(examine_batch(project.platform, batch, Progress())) for batch in batches]
-    exams = [exam for batch in done for exam in pickle.loads(batch)]
-    return commit_crawl(project.platform, plan, exams, Progress())[0]
+    scans = [scan for batch in done for scan in pickle.loads(batch)]
+    return commit_crawl(project.platform, plan, scans, Progress())[0]
 
 
 @pytest.fixture
@@ -128,9 +129,9 @@ def test_a_new_reference_to_an_unchanged_personal_key_is_masked_and_leaves_no_tr
     assert not places_holding(BADGES[0], project.root / ".catalog")
 
     with project.workspace.store.reading() as catalog:
-        sealed = dict(Crawls(catalog.connection, "partners").memos())
-    exams, opener = plan_crawl(project.platform, Progress()).exams, memos.Memos(project.workspace)
-    inside = b"".join(opener.open(sealed[key], exam.fingerprint) for key, exam in exams.items())
+        sealed = dict(Crawls(catalog.connection, "partners").cache_entries())
+    scans, opener = plan_crawl(project.platform, Progress()).scans, scan_cache.ScanCache(project.workspace)
+    inside = b"".join(opener.open(sealed[key], scan.fingerprint) for key, scan in scans.items())
     assert b"staff_id" in inside
     assert not re.search(rb"QX41\d\dZK|ivo@", inside)
     assert b"staff_id" not in b"".join(sealed.values())

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import catalog_pipeline
-from catalog_pipeline.crawl.layout import partitions, place
+from catalog_pipeline.sources.files.layout import partitions, place
 from catalog_pipeline_tests.support import PEOPLE, fields, mask, scan
 
 

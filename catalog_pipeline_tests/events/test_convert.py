@@ -11,9 +11,9 @@ import fastavro
 import pytest
 
 import catalog_pipeline
+from catalog_pipeline.events.conversion import convert
+from catalog_pipeline.events.payloads import Payloads, read_events
 from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.workspace.events.converting import convert
-from catalog_pipeline.workspace.events.reading import Payloads, read_events
 from catalog_pipeline.workspace.repository import repository
 from catalog_pipeline_tests.events.samples import ORDERS, avsc, files, jsonl, lines
 from catalog_pipeline_tests.support import run_command, write

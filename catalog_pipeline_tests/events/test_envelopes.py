@@ -9,7 +9,7 @@ import pytest
 from lxml import etree
 
 from catalog_pipeline import convert
-from catalog_pipeline.workspace.events.reading import read_events
+from catalog_pipeline.events.payloads import read_events
 
 ITEMS = [{"sku": "a", "qty": 1}, {"sku": "b", "qty": 2}]
 DOCUMENTS = [

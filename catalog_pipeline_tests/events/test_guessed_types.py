@@ -2,7 +2,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from catalog_pipeline.events import sources
-from catalog_pipeline.workspace.events.converting import convert
+from catalog_pipeline.events.conversion import convert
 
 
 @pytest.mark.parametrize(("late", "expected"), [("7", 7), ("007", "007"), ("1.5", 1.5), ("open", "open")])

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from catalog_pipeline.events.conversion import convert
 from catalog_pipeline.events.matrix import STRUCTURED, cbc_schema
 from catalog_pipeline.model.types import Kind
-from catalog_pipeline.workspace.events.converting import convert
 from catalog_pipeline_tests.support import REPOSITORY, run_command
 
 INT32 = st.integers(-(2**31), 2**31 - 1)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from catalog_pipeline import convert
-from catalog_pipeline.workspace.events.reading import read_events
+from catalog_pipeline.events.payloads import read_events
 from catalog_pipeline_tests.events.look_alikes import (
     ROWS,
     SECRET,

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from catalog_pipeline.events import windows
+from catalog_pipeline.events.file_statistics import statistics
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.stats.profile import VALUE_BEARING
-from catalog_pipeline.workspace.events.measuring import statistics
 from catalog_pipeline_tests.events.samples import ORDERS, jsonl, lines
 from catalog_pipeline_tests.support import fields, run_command
 

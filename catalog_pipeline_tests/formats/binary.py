@@ -6,7 +6,7 @@ import json
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.languages import event_type
 
 PROTO3 = 'syntax = "proto3";\n'
 

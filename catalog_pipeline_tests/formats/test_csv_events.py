@@ -13,7 +13,7 @@ from catalog_pipeline.formats.csv.codec import CsvCodec
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.languages import event_type
 from catalog_pipeline_tests.formats.table_events import (
     SEEDED,
     inferred,

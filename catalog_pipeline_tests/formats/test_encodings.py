@@ -8,7 +8,7 @@ import pytest
 
 import catalog_pipeline
 from catalog_pipeline.crawl import crawler
-from catalog_pipeline.formats import sharing
+from catalog_pipeline.formats import helper_processes
 from catalog_pipeline.formats.csv import reader
 from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline_tests.formats.tables import open_reader, rewrite
@@ -50,7 +50,7 @@ def test_a_late_guess_is_told():
 @pytest.mark.parametrize("processes", [1, 3])
 def test_files_that_differ_in_encoding_get_the_same_masks(processes, monkeypatch):
     monkeypatch.setattr(crawler, "SHARED_BYTES", 0)
-    monkeypatch.setattr(sharing, "PROCESSES", processes)
+    monkeypatch.setattr(helper_processes, "PROCESSES", processes)
     monkeypatch.setattr(reader, "BLOCK_BYTES", 200_000)
     text = LATE + PLAIN
     files = {"items_1.csv": text.encode(), "items_2.csv": text.encode("cp1252")}

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.files import compression
 from catalog_pipeline.model import limits
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, MAX_RECORD_BYTES, MAX_RECORD_VALUES
+from catalog_pipeline.sources.files import compression
 from catalog_pipeline_tests.support import KEY, PEOPLE, REPOSITORY, copies, write
 
 MEMORY_CAP = 3 << 30  # of private mappings, much of which the libraries only reserve

@@ -11,7 +11,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.parsing import derive
+from catalog_pipeline.schemas.languages import derive
 from catalog_pipeline_tests.formats.binary import PROTO3, codec_of, proto, read_all
 from catalog_pipeline_tests.formats.protos import delimited, message_class, read_delimited
 from catalog_pipeline_tests.support import run_command, write

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from catalog_pipeline.formats.avro import decoding
+from catalog_pipeline.formats.avro import decoder
 from catalog_pipeline.formats.avro import reader as avro_reader
 from catalog_pipeline.formats.avro.container import Header, encode_long
 from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.parquet import file
 from catalog_pipeline.formats.parquet import limits as parquet_limits
-from catalog_pipeline.formats.parquet import opening
 from catalog_pipeline.formats.parquet import reader as parquet_reader
 from catalog_pipeline.model import limits
 from catalog_pipeline_tests.support import copies, mask, run_command, scan
@@ -102,7 +102,7 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_file_past_a_limit_is_refused_by_every_command(name, monkeypatch, capsys):
     monkeypatch.setattr(limits, "UNPACKED_FLOOR", 4 << 20)
-    monkeypatch.setattr(opening, "_MOST_BATCH_BYTES", 8 << 20)
+    monkeypatch.setattr(file, "_MOST_BATCH_BYTES", 8 << 20)
     monkeypatch.setattr(parquet_limits, "MAX_RECORD_BYTES", 3 << 19)
     make, reason = REFUSED[name]
     found = [*scan({name: make()}, full=True)["problems"], *mask({}, "out")["problems"]]
@@ -113,7 +113,7 @@ def test_a_file_past_a_limit_is_refused_by_every_command(name, monkeypatch, caps
 
 
 def test_long_values_that_start_late_are_read_and_copied_in_small_pieces(monkeypatch):
-    monkeypatch.setattr(opening, "_MOST_BATCH_BYTES", 100_000)
+    monkeypatch.setattr(file, "_MOST_BATCH_BYTES", 100_000)
     monkeypatch.setattr(parquet_reader, "GROUP_BYTES", 200_000)
     picks = [0] * 100 + [1] * 2000
     data = parquet({"a": repeats(["x", "y" * 2000], picks)})
@@ -122,13 +122,13 @@ def test_long_values_that_start_late_are_read_and_copied_in_small_pieces(monkeyp
     reader.write(reader.chunks(), out := io.BytesIO())
     copy = pq.ParquetFile(out)
     assert copy.read() == pq.read_table(io.BytesIO(data))
-    assert max(opening.group_sizes(copy.metadata)) < 700
+    assert max(file.group_sizes(copy.metadata)) < 700
 
 
 @pytest.mark.parametrize("types", [["long"], ["long", "null"]])
 def test_a_huge_avro_block_is_cut_and_loses_nothing(types, monkeypatch):
     monkeypatch.setattr(avro_reader, "MAX_RECORD_VALUES", 5000)
-    monkeypatch.setattr(decoding, "_RUN_VALUES", 1000)
+    monkeypatch.setattr(decoder, "_RUN_VALUES", 1000)
     data = avro(types, 6000, b"".join(map(encode_long, range(6000))))
     assert mask({"numbers.avro": data})["problems"] == []
     blocks = list(fastavro.block_reader(io.BytesIO(Path("out/numbers.avro").read_bytes())))

@@ -21,7 +21,7 @@ from catalog_pipeline.formats.raw import RAW, RawCodec
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import derive, event_type, load_schema
+from catalog_pipeline.schemas.languages import derive, event_type, load_schema
 from catalog_pipeline_tests.formats.trees import OPTIONS
 from catalog_pipeline_tests.formats.values import Read, array, of, record, typed_values, written
 

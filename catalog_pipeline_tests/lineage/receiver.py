@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from catalog_pipeline.workspace.lineage.emitting import deliver
+from catalog_pipeline.lineage.outbox import deliver
 
 
 class Receiver(ThreadingHTTPServer):

@@ -2,8 +2,8 @@
 
 import json
 
+from catalog_pipeline.lineage.sync import evaluate, pending
 from catalog_pipeline.store.outbox import Outbox
-from catalog_pipeline.workspace.lineage.subjects import evaluate, pending
 
 
 def record(*fields, **notes):

@@ -6,10 +6,10 @@ import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.store.migrations.versions import v010_exact_search
-from catalog_pipeline.workspace.lineage.subjects import evaluate
-from catalog_pipeline_tests.browsing.sample import found
 from catalog_pipeline_tests.support import run_command, write
+from catalog_pipeline_tests.views.sample import found
 
 MAPPING = {
     "column_mappings": {

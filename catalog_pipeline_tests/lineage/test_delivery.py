@@ -5,11 +5,11 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from catalog_pipeline.lineage.facets import dataset_event, facet
-from catalog_pipeline.workspace.lineage.emitting import changing, deliver
+from catalog_pipeline.lineage.outbox import changing, deliver
 from catalog_pipeline_tests.lineage.receiver import new_events, receiving, written_events
 from catalog_pipeline_tests.servers.processes import free_port
+from catalog_pipeline_tests.sources.topics.broker import absent_broker
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, places_holding
-from catalog_pipeline_tests.topics.broker import absent_broker
 
 SECRET = "s3cr3t-of-the-receiver"
 

@@ -146,7 +146,7 @@ def test_an_interrupted_run_is_aborted(project, monkeypatch):
         raise KeyboardInterrupt
 
     project.crawl({"people.csv": PEOPLE})
-    monkeypatch.setattr("catalog_pipeline.workspace.copies.target_key", interrupt)
+    monkeypatch.setattr("catalog_pipeline.masking.batches.target_key", interrupt)
     with pytest.raises(KeyboardInterrupt):
         project.mask()
     assert [kind for _, kind in runs(new_events(project))] == ["START", "COMPLETE", "START", "ABORT"]

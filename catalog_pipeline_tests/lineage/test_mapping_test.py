@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.lineage import programs
+from catalog_pipeline.lineage.jq import programs
 from catalog_pipeline_tests.lineage.registry import mapping, noted, record
 from catalog_pipeline_tests.lineage.spec import validate_facets
 from catalog_pipeline_tests.support import run_command

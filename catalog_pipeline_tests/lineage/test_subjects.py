@@ -5,11 +5,11 @@ import io
 
 import pytest
 
-from catalog_pipeline.lineage import programs
+from catalog_pipeline.lineage import sync as subjects
+from catalog_pipeline.lineage.jq import programs
+from catalog_pipeline.lineage.recorder import Recorder
 from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.store.outbox import Outbox
-from catalog_pipeline.workspace.lineage import subjects
-from catalog_pipeline.workspace.lineage.versions import Recorder
 from catalog_pipeline_tests.lineage.registry import Events, mapping, noted, record
 from catalog_pipeline_tests.lineage.spec import validate_event
 from catalog_pipeline_tests.registries.server import RegistryServer

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from catalog_pipeline.masking import batches as masking
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.workspace import copies as masking
-from catalog_pipeline.workspace.correcting import decide
+from catalog_pipeline.review.corrections import decide
 from catalog_pipeline_tests.support import PEOPLE, Project, copies, places_holding
 
 pytestmark = pytest.mark.usefixtures("key")

@@ -285,7 +285,7 @@ def test_text_that_an_earlier_release_stored_is_purged_from_every_version(projec
 
     with monkeypatch.context() as earlier:
         earlier.setattr("catalog_pipeline.model.schema_text._RULES", {})
-        earlier.setattr("catalog_pipeline.workspace.schema_text_purge._DONE", ("", "not yet"))
+        earlier.setattr("catalog_pipeline.catalog.schema_text_purge._DONE", ("", "not yet"))
         project.crawl(files(f"Ask {WHO}"))
         project.crawl(files(f"The number of the row. Ask {WHO}."))
         (project.input / "gone.avsc").unlink()

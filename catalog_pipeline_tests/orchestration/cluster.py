@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import yaml
 
-from catalog_pipeline.workspace.scaffold import template
+from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline_tests.servers.processes import wait_until
 from catalog_pipeline_tests.support import COMMAND, KEY
 

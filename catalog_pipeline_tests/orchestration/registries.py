@@ -4,7 +4,7 @@ import json
 
 import dagster as dg
 
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline_tests.support import write
 
 OPERATIONS = {

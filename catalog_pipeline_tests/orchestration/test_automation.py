@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline_tests.support import PEOPLE, copies
 
 

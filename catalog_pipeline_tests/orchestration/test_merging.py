@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 from dagster._core.workspace.autodiscovery import loadable_targets_from_loaded_module
 
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline_tests.support import PEOPLE, copies, places_holding, rows
 
@@ -20,7 +20,7 @@ HOST = """
         host = dg.Definitions(jobs=[dg.define_asset_job("everything")])
         return dg.Definitions.merge(host, defs).resolve_job_def("everything")
 """
-PRELOADED = ["catalog_pipeline.orchestration.building"]
+PRELOADED = ["catalog_pipeline.orchestration.definitions"]
 FORKED = {"multiprocess": {"start_method": {"forkserver": {"preload_modules": PRELOADED}}}}
 
 

@@ -6,11 +6,11 @@ import socket
 import dagster as dg
 import pytest
 
+from catalog_pipeline.masking.batches import masking_turn
 from catalog_pipeline.orchestration import node_definitions
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.jobs import run_tags
 from catalog_pipeline.orchestration.locks import reporting
-from catalog_pipeline.workspace.copies import masking_turn
 from catalog_pipeline_tests.orchestration.registries import check
 from catalog_pipeline_tests.support import PEOPLE, copies
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline_tests.support import places_holding
 

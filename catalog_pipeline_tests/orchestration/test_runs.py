@@ -12,7 +12,7 @@ from dagster._core.execution.api import create_execution_plan, execute_run
 from dagster._core.execution.plan.state import KnownExecutionState
 
 from catalog_pipeline.orchestration import nodes
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline.orchestration.jobs import run_tags

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from catalog_pipeline.orchestration import nodes
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.orchestration.registries import add_registries, check, evaluate, mapping, schema

@@ -6,7 +6,7 @@ import pytest
 
 from catalog_pipeline.model.errors import StoreError
 from catalog_pipeline.orchestration.instance import open_instance
-from catalog_pipeline.workspace import execution
+from catalog_pipeline.runs import execution
 from catalog_pipeline.workspace.workspace import Workspace
 from catalog_pipeline_tests.orchestration.cluster import dagster_yaml
 from catalog_pipeline_tests.servers.processes import free_port

@@ -17,10 +17,10 @@ import pytest
 import yaml
 from sqlalchemy import QueuePool
 
-from catalog_pipeline.orchestration.building import build_definitions
+from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.instance import open_instance
-from catalog_pipeline.orchestration.running import run_sources
-from catalog_pipeline.orchestration.workers import sending
+from catalog_pipeline.orchestration.local_run import run_sources
+from catalog_pipeline.orchestration.workers import sender
 from catalog_pipeline.workspace.workspace import Workspace
 from catalog_pipeline_tests.orchestration.cluster import Cluster, kill
 from catalog_pipeline_tests.servers.processes import wait_until
@@ -49,7 +49,7 @@ def cluster(_machines, monkeypatch):
     for name, value in _machines.variables.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(_machines.root / "runner")
-    monkeypatch.setattr(sending, "_LOOK_SECONDS", 0.5)
+    monkeypatch.setattr(sender, "_LOOK_SECONDS", 0.5)
     monkeypatch.setattr("dagster_celery.core_execution_loop.TICK_SECONDS", 0.2)
     # Dagster connects anew for each statement, which would be a third of these tests' time.
     for storage in ("event_log.event_log", "run_storage.run_storage"):

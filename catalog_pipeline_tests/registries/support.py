@@ -1,6 +1,6 @@
 """Schemas and a stand-in for the catalog, for the tests of registries."""
 
-from catalog_pipeline.workspace.registries import open_registry
+from catalog_pipeline.lineage.registries import open_registry
 
 
 def record(name, *fields, **types):

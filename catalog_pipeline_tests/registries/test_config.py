@@ -1,7 +1,7 @@
 import pytest
 
+from catalog_pipeline.lineage.registries import open_confluent, open_registry
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.workspace.registries import open_confluent, open_registry
 from catalog_pipeline_tests.registries.support import opened
 
 CONFLUENT = {"type": "confluent", "url": "http://127.0.0.1"}

@@ -4,7 +4,7 @@ import pytest
 
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.registries.base import RegistryError, Stamp
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline_tests.registries.server import FLAVOURS, RegistryServer
 from catalog_pipeline_tests.registries.support import Follower, client, record
 

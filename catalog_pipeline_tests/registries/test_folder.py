@@ -6,7 +6,7 @@ import pytest
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.registries import folder
 from catalog_pipeline.registries.base import RegistryError
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline_tests.registries.support import Follower, opened, record
 from catalog_pipeline_tests.support import write
 

@@ -10,7 +10,7 @@ import requests
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.registries import confluent
 from catalog_pipeline.registries.base import Stamp
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline_tests.registries.server import LoopbackServer, RegistryServer
 from catalog_pipeline_tests.registries.support import Follower, client
 

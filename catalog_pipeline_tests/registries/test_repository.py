@@ -6,7 +6,7 @@ import pytest
 
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import parse
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline.workspace.repository import Repository, repository
 from catalog_pipeline_tests.registries.support import Follower, opened, record
 from catalog_pipeline_tests.support import run_process, write

@@ -10,7 +10,7 @@ from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.cbc.calc import parse_calc
-from catalog_pipeline.schemas.parsing import derive, event_type, parse
+from catalog_pipeline.schemas.languages import derive, event_type, parse
 from catalog_pipeline_tests.formats.binary import cbc, field
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)

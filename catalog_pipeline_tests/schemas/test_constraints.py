@@ -10,7 +10,7 @@ from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.json.codec import JsonLinesCodec
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.parsing import event_type
+from catalog_pipeline.schemas.languages import event_type
 from catalog_pipeline_tests.formats.values import Read, written
 
 DRAFT4 = "http://json-schema.org/draft-04/schema#"

@@ -12,7 +12,7 @@ from lxml import etree
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.parsing import derive, event_type
+from catalog_pipeline.schemas.languages import derive, event_type
 from catalog_pipeline.schemas.xsd.names import escape, unescape
 
 AWKWARD = [

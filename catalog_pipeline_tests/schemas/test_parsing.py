@@ -7,7 +7,7 @@ from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.parsing import event_type, load_schema, parse
+from catalog_pipeline.schemas.languages import event_type, load_schema, parse
 
 MAIL = {"name": "mail", "type": ["null", "string"], "catalog": {"pii": True}}
 TEXT = {"type": "string"}

@@ -6,7 +6,7 @@ import pytest
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.types import Kind
-from catalog_pipeline.schemas.parsing import event_type, load_schema, parse
+from catalog_pipeline.schemas.languages import event_type, load_schema, parse
 from catalog_pipeline.schemas.protobuf import message_indexes, message_name, protoc, root_message
 from catalog_pipeline_tests.formats.binary import PROTO3, proto
 from catalog_pipeline_tests.formats.protos import descriptor_set

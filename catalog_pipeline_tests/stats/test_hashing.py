@@ -2,7 +2,7 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.stats.hashing import hash_values
+from catalog_pipeline.stats.hashes import hash_values
 
 
 def mix(word):

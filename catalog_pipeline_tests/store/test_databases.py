@@ -11,14 +11,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import Text
 
+from catalog_pipeline import views
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.store.catalog import Store
-from catalog_pipeline.store.copying import all_tables
 from catalog_pipeline.store.outbox import Outbox
 from catalog_pipeline.store.search import Query
-from catalog_pipeline.workspace import browsing
+from catalog_pipeline.store.transfer import all_tables
 
 
 def dataset(name, *fields):
@@ -135,6 +135,6 @@ def test_a_search_takes_wildcards_as_text_and_ignores_case_in_any_script(project
     with workspace.store.changing("test", "test") as catalog:
         catalog.save(dataset("t\0\udce9", "a_b", "axb", "5%", "c\\d", "STRAßE", "ΟΔΟΣ"), None)
     for sought, path in {"a_b": "a_b", "%": "5%", "\\": "c\\d", "strasse": "STRAßE", "οδος": "ΟΔΟΣ"}.items():
-        assert [hit["path"] for hit in browsing.search(workspace, ["partners"], Query(sought))["items"]] == [
+        assert [hit["path"] for hit in views.search(workspace, ["partners"], Query(sought))["items"]] == [
             path
         ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.workspace.lineage.subjects import evaluate
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline_tests.support import copies
 from catalog_pipeline_tests.web.serving import serving
 

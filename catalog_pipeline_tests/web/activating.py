@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from catalog_pipeline.workspace.lineage.mappings import mappings_in_force
+from catalog_pipeline.lineage.mapping_versions import mappings_in_force
 from catalog_pipeline_tests.lineage.registry import mapping, noted, record
 from catalog_pipeline_tests.support import write
 from catalog_pipeline_tests.web.serving import serving

@@ -10,9 +10,9 @@ from pathlib import Path
 import requests
 from fastapi import FastAPI
 
+from catalog_pipeline.access.tokens import create_token
 from catalog_pipeline.web import server as web
 from catalog_pipeline.web.app import create_app
-from catalog_pipeline.workspace.access.tokens import create_token
 from catalog_pipeline.workspace.workspace import Workspace
 
 _numbers = count(1)

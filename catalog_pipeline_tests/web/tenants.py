@@ -6,11 +6,12 @@ import shutil
 import pytest
 import yaml
 
+from catalog_pipeline.crawl.plan import plan_crawl
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.workspace.lineage.subjects import evaluate
-from catalog_pipeline.workspace.planning import commit_crawl, plan_crawl
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.runs.crawls import commit_crawl
 from catalog_pipeline.workspace.repository import repository
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.support import PEOPLE, write

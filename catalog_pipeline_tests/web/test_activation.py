@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import pytest
 from lxml import html
 
-from catalog_pipeline.workspace.access.audit import read_audit
-from catalog_pipeline.workspace.lineage.subjects import evaluate, pending
+from catalog_pipeline.access.audit import read_audit
+from catalog_pipeline.lineage.sync import evaluate, pending
 from catalog_pipeline_tests.lineage.registry import mapping, noted, record
 from catalog_pipeline_tests.support import write
 from catalog_pipeline_tests.web.activating import MARKUP, in_force, served  # noqa: F401

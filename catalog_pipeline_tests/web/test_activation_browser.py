@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.web.console.sessions import Sessions
-from catalog_pipeline.workspace.lineage.subjects import evaluate
 from catalog_pipeline_tests.lineage.registry import record
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
 from catalog_pipeline_tests.support import write

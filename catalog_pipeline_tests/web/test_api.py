@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.lineage.subjects import evaluate, pending
+from catalog_pipeline import views
+from catalog_pipeline.lineage.sync import evaluate, pending
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.support import PEOPLE, copies, rows, write
 from catalog_pipeline_tests.web.tenants import (
@@ -304,7 +304,7 @@ def test_schemas_are_registered_and_bound(client):
 
 
 def test_a_failure_quotes_nothing(client, monkeypatch, caplog):
-    monkeypatch.setattr(browsing, "search", lambda *_: int("ivo@example.org"))
+    monkeypatch.setattr(views, "search", lambda *_: int("ivo@example.org"))
     response = client.get("/api/v1/search")
     assert response.status_code == 500
     assert "ValueError" in caplog.text

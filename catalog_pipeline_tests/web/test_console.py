@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from catalog_pipeline import views
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.orchestration.names import dataset_key, subject_key
-from catalog_pipeline.web.console.rendering import dataset_link, link
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.lineage.subjects import evaluate
+from catalog_pipeline.web.console.renderer import dataset_link, link
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.support import PEOPLE, write
 from catalog_pipeline_tests.web.console import decide, parsed, sign_in, submit, words
@@ -107,7 +107,7 @@ def test_errors_are_pages_that_quote_no_exception(server, monkeypatch, caplog):
     assert client.get("/nowhere").json()["message"] == "Not Found"
     assert "Check 'page'" in words(parsed(client.get("/search?page=x"), 422))
     assert "no version 9" in words(parsed(client.get(link("/dataset/history", id=PEOPLE_ID, old=9)), 404))
-    monkeypatch.setattr(browsing, "overview", lambda *_: int("ivo@example.org"))
+    monkeypatch.setattr(views, "overview", lambda *_: int("ivo@example.org"))
     answer = client.get("/")
     assert "Something went wrong" in words(parsed(answer, 500))
     assert "ValueError" in caplog.text

@@ -7,9 +7,9 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.access.tokens import revoke_token
 from catalog_pipeline.web.api.guard import guarded_router
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.access.tokens import revoke_token
 from catalog_pipeline_tests.orchestration.registries import mapping
 from catalog_pipeline_tests.orchestration.test_canary import BROKEN, PLANTED, planted_files
 from catalog_pipeline_tests.support import places_holding

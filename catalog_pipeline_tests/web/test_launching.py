@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from catalog_pipeline.orchestration.launching import launch
-from catalog_pipeline.workspace.access.discoveries import conducting, note_run
+from catalog_pipeline.orchestration.discovery_launcher import launch
+from catalog_pipeline.runs.discoveries import conducting, note_run
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies
 from catalog_pipeline_tests.web.serving import Client, serving
 from catalog_pipeline_tests.web.tenants import configure, ok

@@ -7,8 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 from fastapi.routing import iter_route_contexts
 from playwright.sync_api import expect
 
+from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.web.api.guard import PREFIXES
-from catalog_pipeline.workspace.lineage.subjects import evaluate
 from catalog_pipeline_tests.lineage.registry import mapping, noted, record
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
 from catalog_pipeline_tests.support import write

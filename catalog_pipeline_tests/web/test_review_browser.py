@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from catalog_pipeline.orchestration.launching import launch
+from catalog_pipeline.orchestration.discovery_launcher import launch
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
 from catalog_pipeline_tests.support import PEOPLE, copies, rows
 from catalog_pipeline_tests.web.serving import serving

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
+from catalog_pipeline_tests.review.test_effects import EMAILS, PAINTS, SHOP, WORDS, club_ids
 from catalog_pipeline_tests.support import copies, places_holding, rows
 from catalog_pipeline_tests.web.serving import serving
-from catalog_pipeline_tests.workspace.test_review_effects import EMAILS, PAINTS, SHOP, WORDS, club_ids
 
 
 class Steward:

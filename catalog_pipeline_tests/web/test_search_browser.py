@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
-from catalog_pipeline_tests.browsing.test_masks import TARGETS, tickets
-from catalog_pipeline_tests.browsing.test_search import store, subject
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
+from catalog_pipeline_tests.views.test_masks import TARGETS, tickets
+from catalog_pipeline_tests.views.test_search import store, subject
 from catalog_pipeline_tests.web.serving import serving
 
 PHONE = {"width": 375, "height": 800}

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from catalog_pipeline.access.tokens import revoke_token
 from catalog_pipeline.web.console import sessions
-from catalog_pipeline.workspace.access.tokens import revoke_token
 from catalog_pipeline_tests.web.console import parsed, sign_in, submit, words
 from catalog_pipeline_tests.web.tenants import PEOPLE_ID, served  # noqa: F401
 

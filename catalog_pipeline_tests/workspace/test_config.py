@@ -5,7 +5,7 @@ import pytest
 
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.workspace.config.file import read_config
-from catalog_pipeline.workspace.finding import find_config
+from catalog_pipeline.workspace.config_path import find_config
 from catalog_pipeline.workspace.keys import generate_key, target_key
 from catalog_pipeline_tests.support import write
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from catalog_pipeline.formats.arrow.nesting import (
+from catalog_pipeline.formats.arrow.nested_arrays import (
     edits_by_child,
     leaf_values,
     rebuilt,

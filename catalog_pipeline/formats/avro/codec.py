@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from catalog_pipeline.formats.avro.branches import has_choices, with_branches
 from catalog_pipeline.formats.avro.container import Header, Unpacker
-from catalog_pipeline.formats.avro.decoding import Decoder
-from catalog_pipeline.formats.avro.encoding import Encode, encoder
-from catalog_pipeline.formats.avro.resolving import Resolver
+from catalog_pipeline.formats.avro.decoder import Decoder
+from catalog_pipeline.formats.avro.encoder import Encode, encoder
+from catalog_pipeline.formats.avro.resolver import Resolver
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Codec, Rewrite
 from catalog_pipeline.model.batches import ValueEvents, each_value
@@ -22,7 +22,7 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.avro import AvroType, avro_fields, avro_type, derive, event_type
 from catalog_pipeline.schemas.avro.edits import edited_schema, whole_schema
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.remarks import without_remarks
 

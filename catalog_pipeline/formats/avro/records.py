@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from catalog_pipeline.formats.avro.container import encode_long
-from catalog_pipeline.formats.avro.decoding import Decoder
+from catalog_pipeline.formats.avro.decoder import Decoder
 from catalog_pipeline.formats.avro.scalars import avro_scalar
 from catalog_pipeline.formats.tree.chunk import Place, TreeChunk
 from catalog_pipeline.formats.tree.layout import folds

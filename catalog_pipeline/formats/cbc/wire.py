@@ -12,7 +12,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.schemas.cbc.layout import MAX_MESSAGE_BYTES, Layout, Part
-from catalog_pipeline.schemas.conforming import below
+from catalog_pipeline.schemas.conformer import below
 from catalog_pipeline.schemas.conversions import refuse
 
 # Is given each leaf with its code, or with its value, and gives the other.

@@ -13,7 +13,7 @@ from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.spellings import is_number, plain_numbers, to_booleans, to_times, trimmed
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import below, conformer
+from catalog_pipeline.schemas.conformer import below, conformer
 from catalog_pipeline.schemas.json_values import TOO_DEEP, parse_json
 from catalog_pipeline.schemas.text_types import cast_exactly, without_empty
 

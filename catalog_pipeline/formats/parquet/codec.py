@@ -21,9 +21,9 @@ from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Codec, Rewrite
 from catalog_pipeline.formats.parquet.codec_metadata import edited_metadata
-from catalog_pipeline.formats.parquet.fitting import Fitter
-from catalog_pipeline.formats.parquet.opening import OpenParquet, int96_unit_of, open_parquet
-from catalog_pipeline.formats.parquet.writing import writer_options
+from catalog_pipeline.formats.parquet.file import OpenParquet, int96_unit_of, open_parquet
+from catalog_pipeline.formats.parquet.fitter import Fitter
+from catalog_pipeline.formats.parquet.writer_options import writer_options
 from catalog_pipeline.model.arrow_types import arrow_schema, columns_of, event_type_of
 from catalog_pipeline.model.batches import (
     TableEvents,
@@ -39,7 +39,7 @@ from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, O
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import refuse
 
 # Holds what the columns do not show: symbols, which text is JSON, and which nested fields are required.

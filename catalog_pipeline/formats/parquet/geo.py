@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.arrow.nesting import rebuilt
+from catalog_pipeline.formats.arrow.nested_arrays import rebuilt
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.model.screen import Screen

@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 
-from catalog_pipeline.formats.parquet.writing import columns_of
+from catalog_pipeline.formats.parquet.writer_options import columns_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_FIELDS,

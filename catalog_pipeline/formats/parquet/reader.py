@@ -9,19 +9,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from catalog_pipeline.formats.arrow.chunk import ArrowChunk
-from catalog_pipeline.formats.arrow.nesting import without_unused_entries
+from catalog_pipeline.formats.arrow.nested_arrays import without_unused_entries
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
 from catalog_pipeline.formats.lazy import LazyChunk
-from catalog_pipeline.formats.parquet.metadata import CopyMetadata
-from catalog_pipeline.formats.parquet.opening import (
+from catalog_pipeline.formats.parquet.file import (
     GROUP_BYTES,
     group_sizes,
     int96_unit_of,
     open_parquet,
     seeks_freely,
 )
-from catalog_pipeline.formats.parquet.writing import writer_options
+from catalog_pipeline.formats.parquet.metadata import CopyMetadata
+from catalog_pipeline.formats.parquet.writer_options import writer_options
 from catalog_pipeline.model.fields import Field
 
 CHUNK_BYTES = 8 << 20

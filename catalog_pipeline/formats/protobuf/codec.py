@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.codec import Rewrite
-from catalog_pipeline.formats.protobuf import framing
+from catalog_pipeline.formats.protobuf import frames
 from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.model.errors import ConfigError
@@ -21,11 +21,11 @@ from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.nanoseconds import from_nanoseconds, to_nanoseconds
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import TOO_DEEP, Convert, unchanged
-from catalog_pipeline.schemas.parsing import event_type
-from catalog_pipeline.schemas.protobuf.deriving import derive
+from catalog_pipeline.schemas.languages import event_type
+from catalog_pipeline.schemas.protobuf.derivation import derive
 from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
 from catalog_pipeline.schemas.protobuf.fields import SCALARS, integers, own_name, type_name
 
@@ -39,9 +39,9 @@ class ProtobufCodec(ValueCodec):
     _is_delimited = True  # of the file that is read
 
     def parse(self, payload: bytes) -> Any:
-        message = framing.parse_message(self._kind, payload)
+        message = frames.parse_message(self._kind, payload)
         value = self._values.read(message)
-        if not self.passes_whole and framing.discard_unknown(message):
+        if not self.passes_whole and frames.discard_unknown(message):
             refuse("has a field that the schema lacks")
         _check_required(message)
         return value
@@ -58,19 +58,19 @@ class ProtobufCodec(ValueCodec):
             payload: bytes = message.SerializeToString(deterministic=True)
         except (RecursionError, EncodeError):
             refuse(TOO_DEEP)
-        framing.parse_message(self._kind, payload)  # a message can be written that is too deep to read
+        frames.parse_message(self._kind, payload)  # a message can be written that is too deep to read
         return payload
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        self._is_delimited = framing.is_delimited(self._kind, opener)
+        self._is_delimited = frames.is_delimited(self._kind, opener)
         if not self._is_delimited:
-            self.warn(framing.UNDELIMITED)
-        return framing.payloads(opener, self._is_delimited)
+            self.warn(frames.UNDELIMITED)
+        return frames.payloads(opener, self._is_delimited)
 
     def frame(self, payloads: list[bytes]) -> bytes:
         source, *others = self.rewrite.readers if self.rewrite else [None]
         is_bare = isinstance(source, ProtobufCodec) and not (source._is_delimited or others)
-        return b"".join(payloads if is_bare else map(framing.delimited, payloads))
+        return b"".join(payloads if is_bare else map(frames.delimited, payloads))
 
     def begin_rewrite(self, rewrite: Rewrite) -> None:
         super().begin_rewrite(rewrite)

@@ -16,7 +16,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.described import DescribedReader, marked
-from catalog_pipeline.formats.protobuf import framing
+from catalog_pipeline.formats.protobuf import frames
 from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, show_bytes
 from catalog_pipeline.model.errors import InputError
@@ -41,13 +41,13 @@ class ProtobufReader(DescribedReader):
 
     def records(self) -> Iterator[tuple[Any, int]]:
         if not self._is_delimited:
-            self.warn(framing.UNDELIMITED)
-        for number, payload in enumerate(framing.payloads(self.opener, self._is_delimited), 1):
+            self.warn(frames.UNDELIMITED)
+        for number, payload in enumerate(frames.payloads(self.opener, self._is_delimited), 1):
             try:
-                message = framing.parse_message(self._kind, payload)
+                message = frames.parse_message(self._kind, payload)
             except InvalidEventError as error:
                 raise InputError(f"record {number}: {error}") from None
-            if framing.discard_unknown(message):
+            if frames.discard_unknown(message):
                 self.warn(_UNKNOWN)
             yield self._trees.read(message), len(payload)
 
@@ -55,17 +55,17 @@ class ProtobufReader(DescribedReader):
         message = self._kind()
         self._trees.fill(message, record)
         payload: bytes = message.SerializePartialToString(deterministic=True)
-        return framing.delimited(payload) if self._is_delimited else payload
+        return frames.delimited(payload) if self._is_delimited else payload
 
     def count(self) -> int:
         return self.count_copy(self.opener)
 
     def count_copy(self, copy: Opener) -> int:
-        return sum(1 for _ in framing.payloads(copy, self._is_delimited))
+        return sum(1 for _ in frames.payloads(copy, self._is_delimited))
 
     def fits(self) -> bool:
         """Whether the schema accounts for every byte of the first messages."""
-        return framing.fits(self._kind, self.opener, self._is_delimited)
+        return frames.fits(self._kind, self.opener, self._is_delimited)
 
     @cached_property
     def _kind(self) -> Any:
@@ -73,7 +73,7 @@ class ProtobufReader(DescribedReader):
 
     @cached_property
     def _is_delimited(self) -> bool:
-        return framing.is_delimited(self._kind, self.opener)
+        return frames.is_delimited(self._kind, self.opener)
 
     @cached_property
     def _trees(self) -> Trees:

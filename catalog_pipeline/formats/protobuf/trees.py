@@ -7,7 +7,7 @@ from typing import Any
 
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import KEY, VALUE
-from catalog_pipeline.schemas.conforming import below
+from catalog_pipeline.schemas.conformer import below
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import Convert
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor

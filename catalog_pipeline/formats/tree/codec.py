@@ -11,7 +11,7 @@ from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.model.batches import ValueEvents, each_value
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 
 BATCH_EVENTS = 4096
 BATCH_BYTES = 4 << 20

@@ -10,14 +10,14 @@ from typing import Any, BinaryIO, ClassVar
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.tree.described import DescribedCodec
 from catalog_pipeline.formats.tree.layout import Layout, left_out, records_path
-from catalog_pipeline.formats.tree.opening import Opening, rekey
 from catalog_pipeline.formats.tree.packed import Syntax
 from catalog_pipeline.formats.tree.packed_cutter import Cutter, Member
 from catalog_pipeline.formats.tree.packed_envelope import packed_envelope
+from catalog_pipeline.formats.tree.tags import Opening, rekey
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conforming import conformer
+from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import Convert, json_view
 

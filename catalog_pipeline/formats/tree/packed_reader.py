@@ -11,9 +11,9 @@ from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, pr
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.tree.chunk import Part, TreeChunk
 from catalog_pipeline.formats.tree.layout import Layout, probe_layout, records_path
-from catalog_pipeline.formats.tree.opening import Opening
 from catalog_pipeline.formats.tree.packed import BLOCK_SIZE, Syntax
 from catalog_pipeline.formats.tree.packed_cutter import Cutter, Mark, Member
+from catalog_pipeline.formats.tree.tags import Opening
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath

@@ -13,14 +13,14 @@ from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.xml import records as xml_records
 from catalog_pipeline.formats.xml.codec_originals import Record, write_in_bare_elements, write_in_frame
-from catalog_pipeline.formats.xml.decoding import Decoder
+from catalog_pipeline.formats.xml.decoder import Decoder
 from catalog_pipeline.formats.xml.edits import Editor
-from catalog_pipeline.formats.xml.encoding import fill
+from catalog_pipeline.formats.xml.encoder import fill
 from catalog_pipeline.formats.xml.envelope import Frame
-from catalog_pipeline.formats.xml.inferring import infer_xml, settle_xml
+from catalog_pipeline.formats.xml.inference import infer_xml, settle_xml
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
-from catalog_pipeline.formats.xml.validating import Validator
+from catalog_pipeline.formats.xml.validator import Validator
 from catalog_pipeline.model.batches import each_value
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject

@@ -7,8 +7,8 @@ from typing import Any
 
 from lxml import etree
 
-from catalog_pipeline.formats.xml.decoding import Decoder
-from catalog_pipeline.formats.xml.encoding import fill
+from catalog_pipeline.formats.xml.decoder import Decoder
+from catalog_pipeline.formats.xml.encoder import fill
 from catalog_pipeline.formats.xml.pieces import Element
 from catalog_pipeline.model.paths import TEXT, FieldPath
 from catalog_pipeline.model.types import EventType, Kind

@@ -15,7 +15,7 @@ from xml.sax.saxutils import quoteattr
 from lxml import etree
 
 from catalog_pipeline.formats.xml import text as xml_text
-from catalog_pipeline.formats.xml.cutting import Cutter, record_tag, sections
+from catalog_pipeline.formats.xml.cutter import Cutter, record_tag, sections
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, MAX_RECORD_VALUES, TOO_LONG, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import FieldPath

@@ -16,18 +16,18 @@ from dagster._core.execution.api import execute_run
 from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor
 
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.lineage.file_runs import tell_failure
+from catalog_pipeline.masking.batches import MASKING, masking_turn
 from catalog_pipeline.model.errors import CatalogError, StoreError
 from catalog_pipeline.orchestration.guard import StepFailure, failure_message, guarded
 from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.instance import check_instance
 from catalog_pipeline.orchestration.workers import steps
 from catalog_pipeline.orchestration.workers.broker import Broker, executor_options
-from catalog_pipeline.orchestration.workers.sending import Sender
-from catalog_pipeline.orchestration.workers.spool import shared_spool
-from catalog_pipeline.workspace.copies import MASKING, masking_turn
-from catalog_pipeline.workspace.execution import broker_url, check_execution
-from catalog_pipeline.workspace.lineage.file_runs import tell_failure
-from catalog_pipeline.workspace.platforms import Platform
+from catalog_pipeline.orchestration.workers.sender import Sender
+from catalog_pipeline.orchestration.workers.step_outputs import shared_step_outputs
+from catalog_pipeline.runs.execution import broker_url, check_execution
 from catalog_pipeline.workspace.workspace import Workspace
 
 
@@ -91,6 +91,6 @@ class WorkersExecutor(CeleryExecutor):
     def _tell(self, run_id: str, tags: dict[str, str], failure: str) -> None:
         """A batch that failed ends the crawl or the maskings that it is part of."""
         platform = Platform(self._workspace, tags[steps.SOURCE_TAG])
-        for run in shared_spool(self._workspace, run_id).runs.values():
+        for run in shared_step_outputs(self._workspace, run_id).runs.values():
             if run.job.startswith(f"{platform.name}.{tags[steps.WORK_TAG]}"):
                 tell_failure(platform, run, failure)

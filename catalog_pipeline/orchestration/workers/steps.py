@@ -8,7 +8,7 @@ from dagster._core.execution.api import create_execution_plan, execute_plan_iter
 
 from catalog_pipeline.orchestration.locks import is_held
 from catalog_pipeline.store.catalog import Store
-from catalog_pipeline.store.spool import SpoolRows
+from catalog_pipeline.store.step_outputs import StepOutputRows
 
 # On the ops that go to workers: the source, and `crawl` or `masking`.
 SOURCE_TAG, WORK_TAG = "catalog_pipeline/source", "catalog_pipeline/work"
@@ -38,7 +38,7 @@ def step_lock(task_id: str) -> str:
 
 def sweep(store: Store) -> None:
     """Remove from the spool all that is of runs which have ended, however they did."""
-    rows = SpoolRows(store.database)
+    rows = StepOutputRows(store.database)
     for run_id in rows.runs():
         if not is_held(store, run_lock(run_id)):
             rows.remove(run_id)

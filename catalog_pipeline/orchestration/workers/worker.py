@@ -12,17 +12,17 @@ from celery import signals
 from dagster._core.events import EngineEventData
 from dagster_celery.core_execution_loop import DELEGATE_MARKER
 
+from catalog_pipeline.crawl.platform import load_platforms
 from catalog_pipeline.model.errors import BusyError, CatalogError, ConfigError, StoreError, safe_message
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.building import pipeline_definitions
+from catalog_pipeline.orchestration.definitions import pipeline_definitions
 from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE
 from catalog_pipeline.orchestration.locks import is_held
 from catalog_pipeline.orchestration.workers import steps
 from catalog_pipeline.orchestration.workers.broker import DONE, QUEUE, STARTED, TASK, Broker
-from catalog_pipeline.workspace.execution import broker_url, difference, fingerprint
-from catalog_pipeline.workspace.platforms import load_platforms
+from catalog_pipeline.runs.execution import broker_url, difference, fingerprint
 from catalog_pipeline.workspace.workspace import Workspace
 
 _SWEEP_SECONDS = 10

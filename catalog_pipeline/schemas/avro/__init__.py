@@ -8,11 +8,11 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas import texts
-from catalog_pipeline.schemas.avro.deriving import derive
+from catalog_pipeline.schemas.avro.derivation import derive
 from catalog_pipeline.schemas.avro.shapes import avro_shape
 from catalog_pipeline.schemas.avro.types import AvroType, parse_avro
 from catalog_pipeline.schemas.event_types import type_of
-from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.languages import Parsed, Read
 from catalog_pipeline.schemas.shapes import parsed, unroll
 
 __all__ = ["AvroType", "avro_fields", "avro_type", "derive", "event_type", "load", "parse", "parse_avro"]

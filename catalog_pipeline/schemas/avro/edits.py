@@ -6,7 +6,7 @@ from typing import Any
 
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.avro.deriving import definition_of, valid_names
+from catalog_pipeline.schemas.avro.derivation import definition_of, valid_names
 from catalog_pipeline.schemas.avro.shapes import avro_shape
 from catalog_pipeline.schemas.avro.types import ORIGINAL_NAME, PLAIN, AvroType, parse_avro
 from catalog_pipeline.schemas.event_types import type_of

@@ -10,7 +10,7 @@ from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.cbc.layout import EVERY_MESSAGE, Layout, Part, read_layout
 from catalog_pipeline.schemas.conversions import INTEGERS
 from catalog_pipeline.schemas.event_types import type_of
-from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.languages import Parsed, Read
 from catalog_pipeline.schemas.shapes import Shape, parsed
 from catalog_pipeline.schemas.texts import found, read_json_text
 

@@ -8,10 +8,10 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas import texts
 from catalog_pipeline.schemas.event_types import type_of
-from catalog_pipeline.schemas.json_schema.deriving import ONE_EVENT, derive
-from catalog_pipeline.schemas.json_schema.recognising import is_json_schema
+from catalog_pipeline.schemas.json_schema.derivation import ONE_EVENT, derive
+from catalog_pipeline.schemas.json_schema.recognition import is_json_schema
 from catalog_pipeline.schemas.json_schema.shapes import Converter, Resolve
-from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.languages import Parsed, Read
 from catalog_pipeline.schemas.shapes import parsed, unroll
 
 __all__ = ["derive", "event_type", "is_json_schema", "json_schema_fields", "load", "parse"]

@@ -6,8 +6,8 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.event_types import type_of
-from catalog_pipeline.schemas.parsing import Parsed, Read
-from catalog_pipeline.schemas.protobuf.deriving import derive
+from catalog_pipeline.schemas.languages import Parsed, Read
+from catalog_pipeline.schemas.protobuf.derivation import derive
 from catalog_pipeline.schemas.protobuf.descriptors import (
     compiled,
     message_indexes,

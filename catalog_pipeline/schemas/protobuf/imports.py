@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import PurePosixPath
 
-from catalog_pipeline.schemas.parsing import Read
+from catalog_pipeline.schemas.languages import Read
 from catalog_pipeline.schemas.texts import read_bytes
 
 # Comments and strings are matched too, so that what they hold is passed over.

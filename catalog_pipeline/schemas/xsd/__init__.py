@@ -9,12 +9,12 @@ from catalog_pipeline.model.paths import DOCUMENT, TEXT
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas import texts
-from catalog_pipeline.schemas.parsing import Parsed, Read
+from catalog_pipeline.schemas.languages import Parsed, Read
 from catalog_pipeline.schemas.xml_encoding import encoding_of
-from catalog_pipeline.schemas.xsd.compiling import Resolve, compile_xsd
+from catalog_pipeline.schemas.xsd.compiler import Resolve, compile_xsd
 from catalog_pipeline.schemas.xsd.contents import Contents
 from catalog_pipeline.schemas.xsd.declared import declared
-from catalog_pipeline.schemas.xsd.deriving import derived_schema
+from catalog_pipeline.schemas.xsd.derivation import derived_schema
 from catalog_pipeline.schemas.xsd.fields import XsdTree, declared_field, field_tree
 from catalog_pipeline.schemas.xsd.nodes import Document
 

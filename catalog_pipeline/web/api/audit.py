@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from catalog_pipeline.access.audit import read_audit
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.views.models import Page
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Filled, Paging
-from catalog_pipeline.workspace.access.audit import read_audit
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.shapes import Page
 
 router = guarded_router("/api/v1", "Audit")
 

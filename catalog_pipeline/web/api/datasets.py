@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
+from catalog_pipeline import views
+from catalog_pipeline.access.errors import FieldError
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.views import models, page_models, versions
+from catalog_pipeline.views.models import Page
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Filled, Paging, Text
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.access.errors import FieldError
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing import dataset_shapes, shapes, versions
-from catalog_pipeline.workspace.browsing.shapes import Page
 
 router = guarded_router("/api/v1", "Datasets")
 
@@ -41,53 +41,53 @@ def _sought(
     owner: Filled | None = None,
     tag: Filled | None = None,
     custom_tag: Annotated[list[Filled] | None, Query(description="KEY=VALUE.", max_length=20)] = None,
-) -> browsing.Query:
-    return browsing.Query(text=q, owner=owner, tag=tag, custom_tags=_pairs(custom_tag or []))
+) -> views.Query:
+    return views.Query(text=q, owner=owner, tag=tag, custom_tags=_pairs(custom_tag or []))
 
 
 Platforms = Annotated[list[str], Depends(_platforms)]
 Id = Annotated[str, Depends(_id)]
 AnyId = Annotated[str | None, Depends(_any_id)]
-Sought = Annotated[browsing.Query, Depends(_sought)]
+Sought = Annotated[views.Query, Depends(_sought)]
 
 
-@router.get("/datasets", response_model=Page[shapes.DatasetSummary], **_READ)
+@router.get("/datasets", response_model=Page[models.DatasetSummary], **_READ)
 def list_datasets(workspace: Here, platforms: Platforms, paging: Paging, sought: Sought) -> Any:
     """All datasets, or those that have the given words, owner and tags themselves."""
-    return browsing.datasets(workspace, platforms, paging.offset, paging.limit, query=sought)
+    return views.datasets(workspace, platforms, paging.offset, paging.limit, query=sought)
 
 
-@router.get("/dataset", response_model=shapes.LineageDataset, **_READ)
+@router.get("/dataset", response_model=models.LineageDataset, **_READ)
 def get_dataset(workspace: Here, caller: Caller, id: Id) -> Any:
     """As an OpenLineage dataset."""
-    return browsing.openlineage(workspace, caller.platforms(Action.READ), id)
+    return views.openlineage(workspace, caller.platforms(Action.READ), id)
 
 
-@router.get("/dataset/details", response_model=dataset_shapes.DatasetPage, **_READ)
+@router.get("/dataset/details", response_model=page_models.DatasetPage, **_READ)
 def get_dataset_details(workspace: Here, caller: Caller, id: Id) -> Any:
     """Its fields with their verdicts, masks and metrics; its checks, issues and copies."""
-    return browsing.dataset_page(workspace, caller.platforms(Action.READ), id)
+    return views.dataset_page(workspace, caller.platforms(Action.READ), id)
 
 
 @router.get("/dataset/history", response_model=Page[versions.Version], **_READ)
 def get_dataset_history(workspace: Here, caller: Caller, id: Id, paging: Paging) -> Any:
     """The newest version first."""
-    return paging.cut(browsing.history(workspace, caller.platforms(Action.READ), id))
+    return paging.cut(views.history(workspace, caller.platforms(Action.READ), id))
 
 
 @router.get("/dataset/diff", response_model=versions.Diff, **_READ)
 def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int | None = None) -> Any:
     """Between two versions. Without `new`, up to the current one."""
-    return browsing.diff(workspace, caller.platforms(Action.READ), id, old, new)
+    return views.diff(workspace, caller.platforms(Action.READ), id, old, new)
 
 
-@router.get("/issues", response_model=Page[shapes.Issue], **_READ)
+@router.get("/issues", response_model=Page[models.Issue], **_READ)
 def list_issues(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
     """All that is failing: runs, files, copies, checks, mappings and pipelines."""
-    return browsing.issues(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
+    return views.issues(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
 
 
-@router.get("/search", response_model=Page[shapes.SearchHit], **_READ)
+@router.get("/search", response_model=Page[models.SearchHit], **_READ)
 def search_fields(
     workspace: Here,
     platforms: Platforms,
@@ -100,24 +100,24 @@ def search_fields(
 ) -> Any:
     """The fields that meet all that is given, with their masks."""
     query = replace(sought, classification=classification, pii=pii, mask=mask, target=target)
-    return browsing.search(workspace, platforms, query, paging.offset, paging.limit)
+    return views.search(workspace, platforms, query, paging.offset, paging.limit)
 
 
-@router.get("/search/filters", response_model=shapes.Filters, **_READ)
+@router.get("/search/filters", response_model=models.Filters, **_READ)
 def get_search_filters(workspace: Here, platforms: Platforms) -> Any:
     """What there is to filter by."""
-    return browsing.filters(workspace, platforms)
+    return views.filters(workspace, platforms)
 
 
-@router.get("/overview", response_model=dataset_shapes.Overview, **_READ)
+@router.get("/overview", response_model=page_models.Overview, **_READ)
 def get_overview(workspace: Here, platforms: Platforms) -> Any:
     """Where the personal data is, what is masked, what awaits review and what is failing."""
-    return browsing.overview(workspace, platforms)
+    return views.overview(workspace, platforms)
 
 
-@router.get("/reviews", response_model=Page[shapes.Hit], **_READ)
+@router.get("/reviews", response_model=Page[models.Hit], **_READ)
 def list_fields_to_review(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
-    return browsing.review_queue(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
+    return views.review_queue(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
 
 
 def _pairs(given: list[str]) -> dict[str, str]:

@@ -12,10 +12,10 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
+from catalog_pipeline.access.errors import FieldError, ForbiddenError, UnauthenticatedError
+from catalog_pipeline.access.principal import Action, Principal
+from catalog_pipeline.access.tokens import authenticate
 from catalog_pipeline.web.errors import Error
-from catalog_pipeline.workspace.access.errors import FieldError, ForbiddenError, UnauthenticatedError
-from catalog_pipeline.workspace.access.principal import Action, Principal
-from catalog_pipeline.workspace.access.tokens import authenticate
 from catalog_pipeline.workspace.workspace import Workspace
 
 PREFIXES = ("/api/", "/lineage/v1/")

@@ -8,20 +8,20 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Path, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field, SkipValidation
 
+from catalog_pipeline.access.errors import FieldError, NotFoundError
+from catalog_pipeline.access.principal import Action
 from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.lineage.mapping_versions import mapping_history, mappings_in_force
+from catalog_pipeline.lineage.previews import preview
+from catalog_pipeline.lineage.wizard.trials import try_mapping
+from catalog_pipeline.lineage.wizard.unsynced import ask_again
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.views.models import LineageDataset, Page
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Body, Filled, Paging
 from catalog_pipeline.web.api.schemas import SchemaText, in_capitals
-from catalog_pipeline.workspace.access import changes
-from catalog_pipeline.workspace.access.errors import FieldError, NotFoundError
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.shapes import LineageDataset, Page
-from catalog_pipeline.workspace.lineage.mappings import mapping_history, mappings_in_force
-from catalog_pipeline.workspace.lineage.previews import preview
-from catalog_pipeline.workspace.lineage.trials import try_mapping
-from catalog_pipeline.workspace.lineage.unsynced import ask_again
 
 router = guarded_router("/lineage/v1/mappings", "Mappings")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query
 from pydantic import BaseModel, StringConstraints
 
-from catalog_pipeline.workspace.browsing.shapes import Page, page_of
+from catalog_pipeline.views.models import Page, page_of
 
 # PostgreSQL stores no NUL.
 Text = Annotated[str, StringConstraints(max_length=4000, pattern=r"^[^\x00]*$")]

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from catalog_pipeline.access.errors import NotFoundError
+from catalog_pipeline.access.principal import Action
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.repository import Binding
+from catalog_pipeline.views.models import Page
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Body, Filled, Paging
 from catalog_pipeline.web.api.schemas import TypedSchema
-from catalog_pipeline.workspace.access import changes
-from catalog_pipeline.workspace.access.errors import NotFoundError
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.shapes import Page
 from catalog_pipeline.workspace.repository import RAW, Registered, Repository, repository
 
 router = guarded_router("/api/v1/repository", "Schema repository")

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
+from catalog_pipeline.access.principal import Action
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.runs import discoveries
+from catalog_pipeline.views.models import Page
+from catalog_pipeline.views.page_models import PendingWithdrawal
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Body, Filled, Paging, Text
-from catalog_pipeline.workspace.access import changes, discoveries
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.dataset_shapes import PendingWithdrawal
-from catalog_pipeline.workspace.browsing.shapes import Page
 
 router = guarded_router("/api/v1", "Reviews and discoveries")
 

@@ -9,13 +9,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from catalog_pipeline.web.console import activation, dataset, lists, overview, review, signing_in
+from catalog_pipeline.web.console import activation, dataset, lists, overview, review, sign_in
 from catalog_pipeline.web.console.failures import PageError, error_page, errors_as_pages
 from catalog_pipeline.web.console.sessions import Sessions
 from catalog_pipeline.web.console.visits import signed_in
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(errors_as_pages)])
-router.include_router(signing_in.router)
+router.include_router(sign_in.router)
 for _pages in (overview, lists, dataset, review, activation):
     router.include_router(_pages.router, dependencies=[Depends(signed_in)])
 

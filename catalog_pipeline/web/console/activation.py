@@ -5,8 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
+from catalog_pipeline.access.errors import NotFoundError
+from catalog_pipeline.lineage.wizard import activation
+from catalog_pipeline.lineage.wizard.drafts import Draft
+from catalog_pipeline.lineage.wizard.trials import try_mapping
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.registries.base import RegistryError
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.console import activation_wizard
 from catalog_pipeline.web.console.activation_form import (
     LIST,
@@ -17,14 +22,9 @@ from catalog_pipeline.web.console.activation_form import (
     type_name,
     when_applied,
 )
-from catalog_pipeline.web.console.rendering import link
+from catalog_pipeline.web.console.renderer import link
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
-from catalog_pipeline.workspace.access import changes
-from catalog_pipeline.workspace.access.errors import NotFoundError
-from catalog_pipeline.workspace.lineage import activation
-from catalog_pipeline.workspace.lineage.drafts import Draft
-from catalog_pipeline.workspace.lineage.trials import try_mapping
 
 router = APIRouter()
 router.include_router(activation_wizard.router)

@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import Response
 
+from catalog_pipeline.lineage.wizard import activation
+from catalog_pipeline.lineage.wizard.drafts import COLUMN_TAGS, CUSTOM_TAGS, OPS, PARTS, Draft, Row
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.web.console.visits import SignedIn
-from catalog_pipeline.workspace.lineage import activation
-from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, OPS, PARTS, Draft, Row
 
 LIST, WIZARD = "/lineage", "/activation"  # what lies below /lineage/v1 is the API's
 # The parts of a draft that each step edits.

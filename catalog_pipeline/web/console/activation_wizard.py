@@ -5,9 +5,17 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from catalog_pipeline.access.errors import ConflictError
 from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.lineage.wizard import activation
+from catalog_pipeline.lineage.wizard.drafts import COLUMN_TAGS, CUSTOM_TAGS, PARTS, Draft, Row
+from catalog_pipeline.lineage.wizard.specimens import Specimens
+from catalog_pipeline.lineage.wizard.suggestions import suggest
+from catalog_pipeline.lineage.wizard.trials import try_mapping
+from catalog_pipeline.lineage.wizard.unsynced import ask_again
 from catalog_pipeline.model.errors import CatalogError, ConfigError
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.console.activation_form import (
     LIST,
     STEPS,
@@ -20,17 +28,9 @@ from catalog_pipeline.web.console.activation_form import (
     when_applied,
 )
 from catalog_pipeline.web.console.failures import sentence
-from catalog_pipeline.web.console.rendering import HEADERS, render
+from catalog_pipeline.web.console.renderer import HEADERS, render
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import SignedIn, Visit
-from catalog_pipeline.workspace.access import changes
-from catalog_pipeline.workspace.access.errors import ConflictError
-from catalog_pipeline.workspace.lineage import activation
-from catalog_pipeline.workspace.lineage.drafts import COLUMN_TAGS, CUSTOM_TAGS, PARTS, Draft, Row
-from catalog_pipeline.workspace.lineage.specimens import Specimens
-from catalog_pipeline.workspace.lineage.suggestions import suggest
-from catalog_pipeline.workspace.lineage.trials import try_mapping
-from catalog_pipeline.workspace.lineage.unsynced import ask_again
 
 router = APIRouter()
 

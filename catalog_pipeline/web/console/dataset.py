@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from catalog_pipeline.web.console.drawing import draw_columns, draw_copies, treatments
-from catalog_pipeline.web.console.paging import PageNumber, cut
+from catalog_pipeline import views
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.views.asset_names import node_path
+from catalog_pipeline.views.page_models import DatasetPage
+from catalog_pipeline.web.console.diagrams import draw_columns, draw_copies, treatments
+from catalog_pipeline.web.console.pages import PageNumber, cut
 from catalog_pipeline.web.console.visits import SignedIn, Visit
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.dataset_shapes import DatasetPage
-from catalog_pipeline.workspace.nodes import node_path
 
 router = APIRouter()
 
@@ -43,13 +43,13 @@ def history(
 ) -> Response:
     dataset, platforms = _find(visit, id), visit.platforms(Action.READ)
     new = dataset["summary"]["version"] if new is None else new
-    diff = browsing.diff(visit.workspace, platforms, id, max(new - 1, 1) if old is None else old, new)
-    versions = browsing.history(visit.workspace, platforms, id)
+    diff = views.diff(visit.workspace, platforms, id, max(new - 1, 1) if old is None else old, new)
+    versions = views.history(visit.workspace, platforms, id)
     return _page(visit, dataset, "history", found=cut(versions, page, _VERSIONS_SHOWN), diff=diff)
 
 
 def _find(visit: SignedIn, id: str) -> DatasetPage:
-    return browsing.dataset_page(visit.workspace, visit.platforms(Action.READ), id)
+    return views.dataset_page(visit.workspace, visit.platforms(Action.READ), id)
 
 
 def _page(visit: SignedIn, dataset: DatasetPage, tab: str, **context: Any) -> Response:

@@ -10,7 +10,7 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
 from catalog_pipeline.model.errors import CatalogError, safe_message
-from catalog_pipeline.web.console.rendering import link, render
+from catalog_pipeline.web.console.renderer import link, render
 from catalog_pipeline.web.console.visits import identify, redirect
 from catalog_pipeline.web.errors import public_message, status_of
 

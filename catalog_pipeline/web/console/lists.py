@@ -5,13 +5,13 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from catalog_pipeline.web.console.paging import PageNumber, window
+from catalog_pipeline import views
+from catalog_pipeline.access.audit import read_audit
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.views.masks import CLEAR, MASKED, METHODS, copied_sources
+from catalog_pipeline.views.models import page_of
+from catalog_pipeline.web.console.pages import PageNumber, window
 from catalog_pipeline.web.console.visits import Visit
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.access.audit import read_audit
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.masks import CLEAR, MASKED, METHODS, copied_sources
-from catalog_pipeline.workspace.browsing.shapes import page_of
 
 router = APIRouter()
 
@@ -37,9 +37,9 @@ def search(visit: Visit, pii: Literal["", "yes", "no"] = "", page: PageNumber = 
         section="search",
         query=query,
         chosen=chosen,
-        found=browsing.search(workspace, platforms, query, *window(page)),
-        datasets=has_datasets and browsing.datasets(workspace, platforms, 0, _DATASETS_SHOWN, query=query),
-        filters=browsing.filters(workspace, platforms),
+        found=views.search(workspace, platforms, query, *window(page)),
+        datasets=has_datasets and views.datasets(workspace, platforms, 0, _DATASETS_SHOWN, query=query),
+        filters=views.filters(workspace, platforms),
         targets={name: name for name in workspace.config.masking.targets if has_copies},
         masks=_MASKS,
     )
@@ -48,7 +48,7 @@ def search(visit: Visit, pii: Literal["", "yes", "no"] = "", page: PageNumber = 
 @router.get("/datasets")
 def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms, query = visit.platforms(Action.READ), _query(visit)
-    found = browsing.datasets(visit.workspace, _only(source, platforms), *window(page), query=query)
+    found = views.datasets(visit.workspace, _only(source, platforms), *window(page), query=query)
     return visit.page(
         "datasets.html",
         section="datasets",
@@ -63,7 +63,7 @@ def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> R
 @router.get("/issues")
 def issues(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms = visit.platforms(Action.READ)
-    found = browsing.issues(visit.workspace, _only(source, platforms), *window(page))
+    found = views.issues(visit.workspace, _only(source, platforms), *window(page))
     return visit.page("issues.html", section="issues", found=found, sources=platforms, source=source)
 
 
@@ -84,10 +84,10 @@ def _chosen(visit: Visit) -> dict[str, str]:
     return {name: value for name, value in given if value and name not in ("q", "page")}
 
 
-def _query(visit: Visit) -> browsing.Query:
+def _query(visit: Visit) -> views.Query:
     """Return what the address seeks in fields and datasets alike."""
     chosen = _chosen(visit)
-    return browsing.Query(
+    return views.Query(
         text=visit.request.query_params.get("q", ""),
         source=chosen.get("source"),
         owner=chosen.get("owner"),

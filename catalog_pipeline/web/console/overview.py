@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter, Response
 
+from catalog_pipeline import views
+from catalog_pipeline.access.errors import ConflictError
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.runs.discoveries import discoveries
+from catalog_pipeline.web.changes import start_discovery
 from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.access.changes import start_discovery
-from catalog_pipeline.workspace.access.discoveries import discoveries
-from catalog_pipeline.workspace.access.errors import ConflictError
-from catalog_pipeline.workspace.access.principal import Action
 
 router = APIRouter()
 
@@ -24,7 +24,7 @@ def overview(visit: Visit) -> Response:
         for action, address in _OTHER_STARTS.items():
             if visit.can(action):
                 return visit.redirect(address)
-    found = browsing.overview(visit.workspace, visit.platforms(Action.READ))
+    found = views.overview(visit.workspace, visit.platforms(Action.READ))
     runs, _ = discoveries(visit.workspace, visit.principal.platforms(Action.RUN), 0, _RUNS_SHOWN)
     return visit.page("overview.html", section="overview", runs=runs, **found)
 

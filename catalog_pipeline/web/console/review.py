@@ -6,18 +6,18 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import TypeAdapter, ValidationError
 
+from catalog_pipeline import views
+from catalog_pipeline.access.principal import Action
+from catalog_pipeline.catalog.pending_withdrawals import Pending
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.views.copies import source_withdrawals
+from catalog_pipeline.web import changes
 from catalog_pipeline.web.console.failures import sentence
-from catalog_pipeline.web.console.paging import PageNumber, window
+from catalog_pipeline.web.console.pages import PageNumber, window
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import SignedIn, Visit
-from catalog_pipeline.workspace import browsing
-from catalog_pipeline.workspace.access import changes
-from catalog_pipeline.workspace.access.principal import Action
-from catalog_pipeline.workspace.browsing.copies import source_withdrawals
-from catalog_pipeline.workspace.withdrawal import Pending
 
 router = APIRouter()
 
@@ -31,10 +31,10 @@ def queue(visit: Visit, why: str = "", dataset: str = "", page: PageNumber = 1) 
     platforms = [name for name in visit.platforms(Action.REVIEW) if name in readable]
     chosen = {"why": why or None, "dataset": dataset or None}
     offset, limit = window(page)
-    found = browsing.review_queue(visit.workspace, platforms, offset, limit, **chosen)
+    found = views.review_queue(visit.workspace, platforms, offset, limit, **chosen)
     if page > 1 and not found["items"]:  # the last page has just been dealt with
         return queue(visit, why, dataset)
-    reasons = browsing.filters(visit.workspace, platforms)["reasons"]
+    reasons = views.filters(visit.workspace, platforms)["reasons"]
     pending = source_withdrawals(visit.workspace, platforms)
     return visit.page(
         "review.html", section="review", found=found, reasons=reasons, chosen=chosen, withdrawals=pending

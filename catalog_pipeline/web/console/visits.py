@@ -9,11 +9,11 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
-from catalog_pipeline.web.console.rendering import HEADERS, render
+from catalog_pipeline.access.errors import ForbiddenError, UnauthenticatedError
+from catalog_pipeline.access.principal import Action, Principal
+from catalog_pipeline.access.tokens import resume
+from catalog_pipeline.web.console.renderer import HEADERS, render
 from catalog_pipeline.web.console.sessions import Notice, Session, Sessions
-from catalog_pipeline.workspace.access.errors import ForbiddenError, UnauthenticatedError
-from catalog_pipeline.workspace.access.principal import Action, Principal
-from catalog_pipeline.workspace.access.tokens import resume
 from catalog_pipeline.workspace.workspace import Workspace
 
 _MOST_INPUTS = 20_000  # every field of a wide dataset may be ticked

@@ -7,9 +7,9 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from catalog_pipeline.files.http.settings import MAX_PAGES, Access, Endpoint, HttpSettings, Paging
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.sources.files.http.settings import MAX_PAGES, Access, Endpoint, HttpSettings, Paging
 from catalog_pipeline.workspace.config.section import Name, Section, checked
 from catalog_pipeline.workspace.config.variables import expand_variables
 

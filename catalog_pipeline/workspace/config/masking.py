@@ -3,15 +3,16 @@
 import os
 from itertools import permutations
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from catalog_pipeline.files.paths import AnyPath, is_within, path_of
-from catalog_pipeline.masking.policy import NewFields
 from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.sources.files.paths import AnyPath, is_within, path_of
 from catalog_pipeline.workspace.config.section import Name, Section, checked
 from catalog_pipeline.workspace.config.storage import Storage, WritePath, settings_of
+
+NewFields = Literal["redact", "hold", "trust"]
 
 Mask = Annotated[Any, AfterValidator(checked(lambda spec: MaskRule.parse(spec).to_json()))]
 

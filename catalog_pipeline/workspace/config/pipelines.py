@@ -4,17 +4,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
-from catalog_pipeline.files.urls import shown
 from catalog_pipeline.formats.registry import EVENT_FORMATS
 from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.sources.files.urls import shown
 from catalog_pipeline.workspace.config.kafka import check_topic
 from catalog_pipeline.workspace.config.section import Section, Timezone, checked
 from catalog_pipeline.workspace.config.storage import ReadPath, Storage, WritePath
 
 
 def _transform(spec: Any) -> Any:
-    from catalog_pipeline.events.transforms import split_spec
+    from catalog_pipeline.model.transform_specs import split_spec
 
     split_spec(spec)
     return spec

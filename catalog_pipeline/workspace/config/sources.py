@@ -7,16 +7,16 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from catalog_pipeline.crawl.crawler import SAMPLE_ROWS
-from catalog_pipeline.crawl.layout import AUTO, compile_template
 from catalog_pipeline.formats.registry import FORMATS
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.paths import parse_path
-from catalog_pipeline.plugins.rules import DatasetRules
+from catalog_pipeline.sources.files.layout import AUTO, compile_template
 from catalog_pipeline.workspace.config.http import HttpConfig
 from catalog_pipeline.workspace.config.masking import Mask
-from catalog_pipeline.workspace.config.reading import ReadConfig
+from catalog_pipeline.workspace.config.read_settings import ReadConfig
+from catalog_pipeline.workspace.config.rules import DatasetRules
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, Timezone, checked
 from catalog_pipeline.workspace.config.storage import ReadPath, Storage
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from catalog_pipeline.files.paths import path_of, writable
-from catalog_pipeline.files.sites import Settings
+from catalog_pipeline.sources.files.paths import path_of, writable
+from catalog_pipeline.sources.files.sites import Settings
 from catalog_pipeline.workspace.config.section import checked
 from catalog_pipeline.workspace.config.variables import expand_all
 

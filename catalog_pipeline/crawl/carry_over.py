@@ -1,0 +1,83 @@
+"""What a crawl takes over from the catalog, because a sample cannot know it."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Property
+from catalog_pipeline.model.paths import DOCUMENT
+from catalog_pipeline.plugins.classification import EXCLUSION
+from catalog_pipeline.plugins.links import keep_following
+from catalog_pipeline.plugins.references import REFERENCES
+
+_ORIGIN = "crawl"
+_CARRIED = ("new", "strays", "stray_kinds")
+
+
+def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Crawl) -> None:
+    is_whole = crawl.has_read(dataset.key)
+    dataset.schema, dataset.name = old.schema, old.name  # as first spelled
+    old_files_remain = not set(old.files).isdisjoint(shown_files)
+    # An empty export shows only what lies around its records.
+    had_fields = any(path[0] != DOCUMENT for path in old.fields) or (bool(old.fields) and old.rows != 0)
+    for node in dataset.leaves:
+        if before := old.fields.get(node.path):
+            node.properties |= {name: before.properties[name] for name in _CARRIED if before.get(name)}
+            keep_following(before, node, crawl.datasets)
+            _outlast_faults(before, node, crawl)
+            _keep_accepted(before, node)
+            if old_files_remain:
+                _keep_rare_kinds(before, node)
+                _outlast_dilution(before, node, has_other_files=old.files != shown_files)
+        elif had_fields:
+            node.set("new", Property(True, _ORIGIN))
+    embedded = [path for path in dataset.embedded if dataset.fields[path].origin("embedded") == EARLIER]
+    for before in old.leaves:
+        now = dataset.fields.get(before.path)
+        is_inside = any(before.path[: len(path)] == path for path in embedded)
+        is_out_of_reach = not is_whole or is_inside or (before.get("late") and dataset.sampled)
+        if is_out_of_reach and (now is None or (now.is_leaf and before.seen and not now.seen)):
+            dataset.put(deepcopy(before))
+
+
+def _outlast_faults(before: Field, node: Field, crawl: Crawl) -> None:
+    """Keep a field personal while the schema file that says so may be among those that cannot be read."""
+    found = _undecided(before, "pii")
+    if found and found.value and found.origin == SCHEMA and crawl.problems and not node.get("declared"):
+        node.set("pii", found)
+
+
+def _keep_accepted(before: Field, node: Field) -> None:
+    """Keep a personal verdict that is approved without being pinned, as `catalog.yaml` approves."""
+    if before.get("approved") and before.pii and not node.pii:
+        for name in ("classification", "pii"):
+            if (found := _undecided(before, name)) and found.value:
+                node.set(name, Property(found.value, EARLIER, found.score, ("approved as personal",)))
+
+
+def _keep_rare_kinds(before: Field, node: Field) -> None:
+    """Keep the kinds that were found inside its texts, though new files push them out of the sample."""
+    if before.get("contains"):
+        kinds = sorted({*before.get("contains"), *node.get("contains", ())})
+        node.properties["contains"] = replace(
+            node.properties.get("contains", before.properties["contains"]), value=kinds
+        )
+
+
+def _undecided(node: Field, name: str) -> Property | None:
+    """Return what the field's own values or schema gave, beneath any decision or link."""
+    found = node.properties.get(name)
+    while found and found.origin in (PERSON, REFERENCES):
+        found = found.overruled
+    return found
+
+
+def _outlast_dilution(before: Field, node: Field, has_other_files: bool) -> None:
+    """New files must not clear a field that the old ones showed to be personal: a person may."""
+    if node.classification or node.verdict.origin in (PERSON, EXCLUSION):
+        return
+    for name in ("classification", "embedded"):
+        found = _undecided(before, name)
+        if found and found.value and not node.get(name) and (has_other_files or found.origin == EARLIER):
+            node.set(name, Property(found.value, EARLIER, found.score, ("found so in earlier files",)))

@@ -1,0 +1,90 @@
+"""Reads one dataset and runs its plugins. Nothing here depends on another dataset, or on the catalog."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.paths import DOCUMENT
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.remarks import comment_rows
+from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.plugins.pipeline import Step
+from catalog_pipeline.sources.files.location import Location
+
+
+@dataclass
+class DatasetScan:
+    """One dataset's part of a crawl. It holds real paths and metrics, but no sample."""
+
+    dataset: Dataset
+    crawl: Crawl  # of this dataset alone, which leaves it if none of its files can be read
+    decisions: Sequence[Decision]
+    memories: dict[int, Any] = field(default_factory=dict)  # by the position of the plugin
+    fingerprint: bytes | None = None  # of all that it rests on; None if another try could end otherwise
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.crawl.datasets)
+
+
+class Scanner:
+    def __init__(self, platform: Platform, progress: Progress, location: Location | None = None) -> None:
+        self._platform, self._progress = platform, progress
+        self._crawler = platform.crawler(Crawl(), progress, location)
+
+    def run(self, scans: Sequence[DatasetScan]) -> None:
+        """All of the stages, with one dataset's sample in memory at a time."""
+        self._progress.start("Scanning", len(scans))
+        for scan in scans:
+            self.glance(scan)
+            sample = self.sample(scan)
+            for step in self.steps_of(scan):
+                self.run_step(step, scan, sample)
+            self._progress.advance(1)
+
+    def glance(self, scan: DatasetScan) -> None:
+        self._crawler_of(scan).glance(scan.dataset)
+        self._note_outage(scan)
+
+    def sample(self, scan: DatasetScan) -> Batch:
+        sample = self._crawler_of(scan).get_data_snapshot(scan.dataset, self._platform.config.full)
+        if scan.dataset.format == "csv":
+            _mark_comment_lines(scan.dataset, sample)
+        self._platform.apply_decisions(scan.dataset, scan.decisions)
+        self._note_outage(scan)
+        return sample
+
+    def steps_of(self, scan: DatasetScan) -> list[Step]:
+        return self._platform.steps_of(scan.dataset) if scan.is_readable else []
+
+    def run_step(self, step: Step, scan: DatasetScan, sample: Batch) -> None:
+        everything = partial(self._crawler_of(scan).everything, scan.dataset)
+        snapshot = Snapshot(sample, everything, self._platform.config.full)
+        scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot)
+        self._note_outage(scan)
+
+    def _crawler_of(self, scan: DatasetScan) -> Crawler:
+        return replace(self._crawler, source=replace(self._crawler.source, crawl=scan.crawl))
+
+    def _note_outage(self, scan: DatasetScan) -> None:
+        """A reader may have taken a store's failure for damage, or have done without the file."""
+        is_passing = any(problem.transient for problem in scan.crawl.problems.values())
+        if is_passing or scan.crawl.is_doubtful or self._crawler.source.location.has_failed:
+            scan.fingerprint = None
+
+
+def _mark_comment_lines(dataset: Dataset, sample: Batch) -> None:
+    """Note strays in the fields where a comment line could name someone, so that no metric quotes it."""
+    rows = comment_rows(sample.columns, sample.column)
+    for path, values in sample.columns.items() if rows else ():
+        texts = (values[row].as_py() or "" for row in rows if row < len(values))
+        if path[0] != DOCUMENT and any(SCREEN.redacted(text) != text for text in texts):
+            dataset.fields[path].set("strays", Property(True, "crawl"))

@@ -1,0 +1,104 @@
+"""All that a dataset's scan rests on, as one digest. It has no key, so it is never stored."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from catalog_pipeline.crawl.dataset_scan import DatasetScan
+from catalog_pipeline.crawl.flows import GROUP as FLOWS
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.model.extensions import load_object
+from catalog_pipeline.plugins.pipeline import GROUP as PLUGINS
+from catalog_pipeline.workspace.config import DEFAULT_PLUGINS
+
+# Keys of a source that choose files, reach them or mask them. Any other key counts for every dataset.
+_NO_BEARING = {
+    *("include", "exclude", "settle_seconds", "storage", "http", "schedule", "timezone", "sensor"),
+    *("tenant", "locale", "datasets"),
+}
+
+
+class Fingerprints:
+    def __init__(self, platform: Platform, crawl: Crawl) -> None:
+        self._platform, self._listing = platform, crawl.listing or {}
+        config = platform.workspace.config
+        # A flow of the user's may read a file that belongs to no dataset, such as a layout.
+        in_datasets = {file for dataset in crawl.datasets.values() for file in dataset.files}
+        others = [] if platform.flows.glance else sorted(self._listing.keys() - in_datasets)
+        self._has_unstamped_other = any(self._listing[file].stamp is None for file in others)
+        self._common = _digest(
+            product(),
+            users_code(platform),
+            config.classification.model_dump(),
+            [plugin.model_dump() for plugin in config.plugins],
+            platform.config.model_dump(exclude=_NO_BEARING),
+            [self._listing[file] for file in others],
+        )
+
+    def of(self, scan: DatasetScan) -> bytes | None:
+        """Of a scan that has not begun. None if nothing would tell that it is out of date."""
+        platform, dataset = self._platform, scan.dataset
+        stamps = [self._listing[file].stamp if file in self._listing else None for file in dataset.files]
+        if None in stamps or self._has_unstamped_other:
+            return None
+        decisions = sorted(scan.decisions, key=lambda each: (each.path, each.name))
+        decisions += platform.configured_decisions(dataset)
+        settings = (
+            each.model_dump(exclude={"fields"}, exclude_unset=True) for each in platform.settings_of(dataset)
+        )
+        return _digest(
+            self._common,
+            dataset,  # with its paths, and the fields and settings that its schemas give
+            stamps,
+            sorted(scan.crawl.problems.values()),
+            [each for each in settings if each],
+            list(map(platform.steps.index, platform.steps_of(dataset))),
+            [(each.path, each.name, each.value) for each in decisions if each.name != "description"],
+        )
+
+
+@cache
+def product() -> bytes:
+    """Its code and word lists, as an installed clone changes without a new version number."""
+    paths = Path(__file__).parent.parent.rglob("[!.]*")
+    return _contents(path for path in paths if path.parent.name != "__pycache__" and path.is_file())
+
+
+def users_code(platform: Platform) -> bytes:
+    """The packages of its flows and plugins, and the modules beside `catalog.yaml`, which they may import."""
+    return _contents(_users_files(platform))
+
+
+def _users_files(platform: Platform) -> Iterator[Path]:
+    flows = platform.config.flows if not platform.config.kafka else None
+    named = [(name, FLOWS) for name in ([flows] if isinstance(flows, str) else (flows or {}).values())]
+    named += [
+        (step.name, PLUGINS) for step in platform.steps if step.name not in (*DEFAULT_PLUGINS, "strays")
+    ]
+    for name, group in named:
+        found = load_object(name, group)
+        top = sys.modules.get((getattr(found, "__module__", None) or found.__name__).partition(".")[0])
+        yield from (path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py"))
+        yield from [Path(file)] if (file := getattr(top, "__file__", None)) else ()
+    if named:
+        root = platform.workspace.root
+        yield from root.glob("*.py")
+        yield from (path for package in root.glob("*/__init__.py") for path in package.parent.rglob("*.py"))
+
+
+def _contents(paths: Iterable[Path]) -> bytes:
+    """Wherever they are installed."""
+    return _digest(sorted(set(map(_as_first_seen, paths))))
+
+
+@cache
+def _as_first_seen(path: Path) -> bytes:
+    """A process goes on with the code that it has loaded, whatever becomes of the file."""
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.sha256(ascii(parts).encode()).digest()

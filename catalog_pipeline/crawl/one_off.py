@@ -1,0 +1,112 @@
+"""`scan`: any path, once, with nothing stored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from catalog_pipeline.catalog.reports import dataset_json
+from catalog_pipeline.crawl.discovery import Discovery
+from catalog_pipeline.crawl.notes import notes_json
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import Decision, DecisionsOf, protects
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.sources.files.paths import AnyPath, absent, is_within, path_of
+from catalog_pipeline.workspace.config.sources import DatasetConfig, SourceConfig
+from catalog_pipeline.workspace.config_path import find_config
+from catalog_pipeline.workspace.workspace import Workspace
+
+_PLATFORM = "files"
+_SETTLE_SECONDS = 1
+
+
+def scan(
+    path: str | Path,
+    *,
+    full: bool = False,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Catalog a file, folder or URL. Gives what `catalog-pipeline scan --json` prints."""
+    discovery = discovery_of(Workspace(find_config(config)), path, progress, full=full)
+    discover(discovery)
+    return scan_report(discovery)
+
+
+def discovery_of(
+    workspace: Workspace,
+    path: str | Path,
+    progress: Progress | None,
+    full: bool = False,
+    out: AnyPath | None = None,
+) -> Discovery:
+    given = path_of(path)
+    location = Location(workspace.reach(given), [*workspace.own_files, *([out] if out else [])])
+    if not location.exists():
+        raise absent(given, location.absence)
+    name, source = _source_for(workspace, location)
+    platform = Platform(workspace, name, source.model_copy(update={"full": full}))
+    return Discovery(platform, _decisions(platform), progress=progress, location=location)
+
+
+def discover(discovery: Discovery) -> None:
+    """In a workspace's own source, what awaits approval or was personal before stays so."""
+    discovery.run()
+    platform = discovery.platform
+    if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
+        return
+    with platform.workspace.store.reading() as catalog:
+        stored = catalog.datasets(platform.name)
+    for dataset in discovery.datasets:
+        if dataset.key in stored:
+            discovery.carry_over(stored[dataset.key], dataset)
+    discovery.conclude()
+
+
+def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
+    """The workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
+    for name, source in workspace.config.sources.items():
+        if source.kafka:
+            continue
+        own = workspace.source_location(source)
+        root = own.folder if own.is_local else own.path  # no store is asked about another source
+        if root in (location.folder, location.path):
+            return name, source
+        if is_within(location.folder, root) and not source.flows:
+            return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
+    decided = {
+        pattern: DatasetConfig(fields=dataset.fields)
+        for source in workspace.config.sources.values()
+        for pattern, dataset in source.datasets.items()
+    }
+    return _PLATFORM, SourceConfig(path=location.root, settle_seconds=_SETTLE_SECONDS, datasets=decided)
+
+
+def _decisions(platform: Platform) -> DecisionsOf:
+    """A dataset gets the reviews of its own entry in the catalog or else, of its one namesake."""
+    if not platform.workspace.has_store:
+        return lambda _: ()
+    with platform.workspace.store.reading() as catalog:
+        keys, decisions = catalog.keys(), catalog.decisions()
+
+    def decisions_of(dataset: Dataset) -> Sequence[Decision]:
+        name = "/" + dataset.key.rpartition("/")[2]
+        namesakes = [dataset.key] if dataset.key in keys else [key for key in keys if key.endswith(name)]
+        found = [decision for key in namesakes for decision in decisions.get(key, ())]
+        # With several namesakes, nothing is let through on the word of the wrong one.
+        return (
+            found
+            if len(namesakes) == 1
+            else [decision for decision in found if protects(decision.name, decision.value)]
+        )
+
+    return decisions_of
+
+
+def scan_report(discovery: Discovery) -> Json:
+    platform = discovery.platform
+    return {
+        "datasets": [dataset_json(platform.shown(dataset)) for dataset in discovery.datasets],
+        **notes_json(platform, discovery.crawl),
+    }

@@ -1,0 +1,161 @@
+"""Sorts a source's files into datasets and gives each its schema, with no look at its data."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+
+from catalog_pipeline.crawl.metadata import declare
+from catalog_pipeline.crawl.schema_choice import choose, settings_for, unlisted_beside
+from catalog_pipeline.crawl.schema_files import (
+    DESCRIBED,
+    FORMATS,
+    Declaration,
+    SchemaFile,
+    described_format,
+    is_schema_file,
+    load_file,
+    recall_file,
+)
+from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.formats.registry import SUFFIXES, format_of, suffix_of
+from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.errors import CatalogError, InputError
+from catalog_pipeline.model.schema_text import screened
+from catalog_pipeline.sources.files.layout import place
+
+
+def outline(source: Source) -> list[Dataset]:
+    datasets, schema_files = sort_files(source)
+    schemas = _load(source, schema_files)
+    used = {path for each in schemas.values() if each for path in each.imports if path.endswith(".proto")}
+    by_name = defaultdict(list)
+    for dataset in datasets:
+        by_name[dataset.name.casefold()].append(dataset)
+        if dataset.format in DESCRIBED:
+            used.add(_describe(source, dataset, schemas))
+    for found in filter(None, schemas.values()):
+        with source.reading(found.path):
+            own = _named_as_schema(source, found.path, FORMATS[found.schema.language])
+            namesakes = by_name[own.name.casefold()]
+            if (
+                not _declare(found, _described(own, namesakes))
+                and found.path not in used
+                and found.has_records
+            ):
+                apply(own, found.declaration)
+                namesakes.append(own)
+                datasets.append(own)
+    _hold_back(source, by_name)
+    return datasets
+
+
+def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
+    """The datasets with their data files, and the schema files."""
+    datasets: dict[str, Dataset] = {}
+    schema_files = []
+    for file in source.files():
+        with source.reading(file):
+            if is_schema_file(source, file):
+                schema_files.append(file)
+            else:
+                new = _dataset_of(source, file, _format_of(source, file))
+                datasets.setdefault(new.key, new).files.append(file)
+    return list(datasets.values()), schema_files
+
+
+def apply(dataset: Dataset, declaration: Declaration) -> None:
+    dataset.fields.update(
+        {node.path: declare(screened(node, SCREEN)) for node in deepcopy(declaration.fields)}
+    )
+    if dataset.format == declaration.format:
+        dataset.settings.update(declaration.settings)
+
+
+@contextmanager
+def reading_schema(source: Source, dataset: Dataset, shown: str = "") -> Iterator[None]:
+    """A schema that fails is a problem of each file that needs it."""
+    try:
+        yield
+    except (CatalogError, OSError) as error:
+        problem = Problem.of(shown, error)
+        for file in dataset.files:
+            source.report(file, f"its schema {shown}: " * bool(shown) + problem.message, problem.transient)
+
+
+def _format_of(source: Source, file: str) -> str:
+    found = format_of(file, source.suffixes)
+    if found is None and suffix_of(file) == ".txt":
+        from catalog_pipeline.formats.csv.head import holds_table
+
+        if holds_table(lambda: source.open(file)):
+            return "csv"
+        raise InputError("unknown format: the text is no regular table; if it is one, set `suffixes`")
+    if found is None:
+        cause = "unknown format" if suffix_of(file) else "unknown format: the name has no suffix"
+        raise InputError(f"{cause}; known are {' '.join(sorted({*SUFFIXES, *source.suffixes}))}")
+    return found
+
+
+def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
+    root_name = source.names.show_name(source.location.name)
+    return Dataset(source.name, *place(source.names.show(file), source.layout, root_name), format_name)
+
+
+def _named_as_schema(source: Source, file: str, format_name: str) -> Dataset:
+    return _dataset_of(source, re.sub(r"(?i)\.cbc\.json", ".cbc", file), format_name)
+
+
+def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
+    """None for a file that is broken."""
+    schemas: dict[str, SchemaFile | None] = dict.fromkeys(files)
+    for file in files:
+        with source.reading(file):
+            schemas[file] = recall_file(source, file)
+    return schemas
+
+
+def _describe(source: Source, dataset: Dataset, listed: dict[str, SchemaFile | None]) -> str:
+    """Give a Protobuf or CBC dataset the schema that its reader needs. Returns its path, if there is one."""
+    path = ""
+    with reading_schema(source, dataset):
+        schemas = {file: each for file, each in listed.items() if described_format(file) == dataset.format}
+        for file in unlisted_beside(source, dataset.files[0], dataset.format):
+            schemas[file] = None
+            with suppress(InputError):  # it matters only if it is chosen
+                schemas[file] = load_file(source, file)
+        if path := choose(source, dataset, schemas) or "":
+            with reading_schema(source, dataset, source.names.show(path)):
+                dataset.settings.update(settings_for(source, schemas.get(path) or load_file(source, path)))
+    return path
+
+
+def _described(schema: Dataset, namesakes: list[Dataset]) -> list[Dataset]:
+    """A schema is for the datasets of its name: beside it or, failing that, anywhere in the source."""
+    neighbours = [each for each in namesakes if each.schema.casefold() == schema.schema.casefold()]
+    return neighbours or [each for each in namesakes if each.files]
+
+
+def _declare(found: SchemaFile, described: list[Dataset]) -> bool:
+    """False if it describes nothing. Unless something else uses it, it is then a dataset of its own."""
+    for dataset in described:
+        if not (dataset.files and dataset.format in DESCRIBED):  # which have chosen their own
+            apply(dataset, found.declaration)
+    return bool(described)
+
+
+def _hold_back(source: Source, by_name: dict[str, list[Dataset]]) -> None:
+    """A file that cannot be read just now removes no dataset, and a schema takes no `pii` with it."""
+    for path in [path for path, problem in source.crawl.problems.items() if problem.transient]:
+        format_name = described_format(path)
+        if format_name or suffix_of(path) == ".json":
+            source.crawl.complete = False
+        if format_name:
+            with suppress(InputError):  # its path does not match the layout
+                own = _named_as_schema(source, path, format_name)
+                message = f"its schema {source.names.show(path)} cannot be read now; left for the next run"
+                for dataset in _described(own, by_name.get(own.name.casefold(), [])):
+                    for file in dataset.files:
+                        source.report(file, message, transient=True)

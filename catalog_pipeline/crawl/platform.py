@@ -1,0 +1,143 @@
+"""A data platform: one source of a workspace, with its flows, plugins and people's decisions."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from catalog_pipeline.crawl import builtin
+from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.flows import Flows, load_flows
+from catalog_pipeline.crawl.source import Crawl, Source
+from catalog_pipeline.masks import Masker, MaskKey
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import Decision, apply_decisions
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.plugins.loader import build_step
+from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
+from catalog_pipeline.plugins.pii import PiiMarker
+from catalog_pipeline.plugins.pipeline import Step, common_order, positions
+from catalog_pipeline.plugins.undeclared import Strays, undeclared_check
+from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.workspace.config.sources import PluginConfig
+from catalog_pipeline.workspace.source import ConfiguredSource
+from catalog_pipeline.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_pipeline.crawl.topics.flows import TopicFlows
+
+
+class Platform(ConfiguredSource):
+    """A source with the flows that read it and the plugins that judge it."""
+
+    @cached_property
+    def flows(self) -> Flows:
+        if self.config.kafka:
+            return self._topics.flows
+        return load_flows(self.config.flows) if self.config.flows else builtin.FLOWS
+
+    def location(self, *outputs: Path) -> Location:
+        if self.config.kafka:
+            return self._topics.topics
+        return self.workspace.source_location(self.config, *outputs)
+
+    def crawler(self, crawl: Crawl, progress: Progress, location: Location | None = None) -> Crawler:
+        config = self.config
+        source = Source(
+            self.name,
+            location or self.location(),
+            self.names,
+            options=config.options,
+            layout=config.layout,
+            include=config.include,
+            exclude=config.exclude,
+            suffixes=config.suffixes,
+            settle_seconds=config.settle_seconds,
+            # A sample ends with a whole chunk, and one record more tells that it is not all.
+            sampled_lines=2 * config.sample_rows if config.http and config.http.endpoints else None,
+            read_settings=self._read_settings,
+            crawl=crawl,
+        )
+        return Crawler(source, self.flows, progress, config.sample_rows)
+
+    def masker(self, key: MaskKey) -> Masker:
+        detector = self.workspace.detector
+        return Masker(key, self.config.locale, lambda text: detector.spans(text, deep=True))
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Every dataset's plugins, in one order. Each holds the state of one crawl."""
+        specs = map(PluginConfig.model_validate_json, self._step_specs)
+        steps = [build_step(self.workspace, spec, self.rules) for spec in specs]
+        return [*steps, Step("strays", Strays())] if self.config.kafka else steps
+
+    def steps_of(self, dataset: Dataset) -> list[Step]:
+        own = [found.plugins for found in self.settings_of(dataset) if found.plugins is not None]
+        order = _as_keys(own[-1] if own else self._plugins)
+        chosen = [self.steps[position] for position in positions(order, self._step_specs)]
+        return chosen + self.steps[len(self._step_specs) :]
+
+    def apply_decisions(
+        self, dataset: Dataset, decisions: Iterable[Decision], earlier: Dataset | None = None
+    ) -> None:
+        """Apply what people decided, by command and then in `catalog.yaml`, and all that follows from it."""
+        apply_decisions(dataset, [*decisions, *self.configured_decisions(dataset)], earlier or dataset)
+        PiiMarker(self.personal).revise(dataset)
+        closed = [
+            path for path, node in dataset.fields.items() if node.get("embedded") and not node.is_opened
+        ]
+        for node in dataset.fields.values():
+            if not may_reveal(node) or any(node.path[: len(path)] == path for path in closed):
+                withhold_values(node)
+        if self.config.kafka:
+            check = undeclared_check(dataset)
+            dataset.checks = [check, *(each for each in dataset.checks if each.name != check.name)]
+
+    def with_fields(
+        self, dataset: Dataset, paths: Iterable[FieldPath], decisions: Iterable[Decision]
+    ) -> Dataset:
+        """Return a copy of the dataset that has these fields too, with what people decided about them."""
+        extended = dataset.editable()
+        for path in paths:
+            extended.field_at(path).set("pii", Property(False, "pii"))
+        self.apply_decisions(extended, decisions)
+        return extended
+
+    @cached_property
+    def _topics(self) -> "TopicFlows":
+        from catalog_pipeline.crawl.topics.flows import TopicFlows
+
+        return TopicFlows(self.workspace, self.config)
+
+    @property
+    def _plugins(self) -> list[PluginConfig]:
+        return self.workspace.config.plugins if self.config.plugins is None else self.config.plugins
+
+    @cached_property
+    def _step_specs(self) -> list[str]:
+        own = [found.plugins for found in self.config.datasets.values() if found.plugins]
+        return common_order(map(_as_keys, [self._plugins, *own]))
+
+    def _read_settings(self, dataset: Dataset) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        for found in self.settings_of(dataset):
+            settings |= found.read.model_dump(exclude_none=True)
+        return settings
+
+
+def load_platforms(workspace: Workspace) -> list[Platform]:
+    """All sources, with their flows, plugins and locales checked before any data is read."""
+    platforms = [Platform(workspace, name) for name in workspace.config.sources]
+    for platform in platforms:
+        try:
+            _ = platform.flows, platform.steps, platform.masker(MaskKey("0" * 32))
+        except ConfigError as error:
+            raise ConfigError(f"sources.{platform.name}: {error}") from None
+    return platforms
+
+
+def _as_keys(plugins: Iterable[PluginConfig]) -> list[str]:
+    return [plugin.model_dump_json() for plugin in plugins]

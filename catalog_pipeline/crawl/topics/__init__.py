@@ -1,0 +1,1 @@
+"""The crawl of a source of Kafka topics."""

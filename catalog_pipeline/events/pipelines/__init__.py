@@ -1,0 +1,1 @@
+"""The named pipelines of `catalog.yaml`, between files and topics."""

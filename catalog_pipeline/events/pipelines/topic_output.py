@@ -1,0 +1,158 @@
+"""A topic as a pipeline's output."""
+
+import hmac
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from catalog_pipeline.crawl.topics.clusters import open_cluster, registry_of
+from catalog_pipeline.events.outputs import output_codec, refuse_structure
+from catalog_pipeline.events.pipeline import Pipeline
+from catalog_pipeline.events.pipelines.feed import Feed, PipelineSurroundings
+from catalog_pipeline.events.transforms.translation import translation
+from catalog_pipeline.formats.registry import RAW
+from catalog_pipeline.model.errors import ConfigError, InputError, UnusableSchemaError
+from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.registries.confluent import Latest
+from catalog_pipeline.registries.references import LANGUAGES
+from catalog_pipeline.registries.wire import VALUE_HEADER, frame
+from catalog_pipeline.schemas.faults import fault_of
+from catalog_pipeline.sources.files.format_choice import choose_format
+from catalog_pipeline.sources.topics.decoder import rooted_like
+from catalog_pipeline.sources.topics.messages import Message
+from catalog_pipeline.workspace.config.pipelines import OutputConfig
+
+_TOO_LARGE = InvalidEventError((), "it is larger than the output topic takes")
+_FROM_A_FILE = Message(0, 0, None, None)
+
+
+def _format_of(schema: Schema) -> str:
+    return "xml" if schema.language == Language.XSD else schema.language.lower()
+
+
+class TopicTarget:
+    def __init__(
+        self,
+        surroundings: PipelineSurroundings,
+        config: OutputConfig,
+        wanted: Schema | None,
+        feed: Feed,
+        pipeline: Pipeline,
+    ) -> None:
+        self._surroundings, self._config, self._wanted = surroundings, config, wanted
+        self._messages = feed.messages
+        self._topic = config.topic or ""
+        self._subject = f"{self._topic}-value"
+        self._cluster = open_cluster(surroundings.workspace, config.kafka or "")
+        self._registry = None if pipeline.raw else registry_of(surroundings.workspace, self._cluster.name)
+        self._id: int | None = None
+        given, wanted = (config.format or RAW, None) if pipeline.raw else self._choose(feed.described.schema)
+        self._format, suffix = choose_format(Path(), given, "output.format")
+        refuse_structure(feed.described, self._format, needs_structure=False)
+        readers = feed.readers if self._format == "avro" else ()  # they know the branches of unions
+        self.codec = output_codec(pipeline, feed.described.schema, wanted, self._format, suffix, readers)
+        self._translation = translation(pipeline.type, self.codec.type)
+        self._secret = surroundings.key().derive("message keys") if pipeline.masks else None
+        self.written = 0
+        self.warnings: list[str] = []
+
+    def summary(self) -> dict[str, str | None]:
+        schema = self._id and f"{self._subject}, id {self._id}"
+        return {"file": self._config.place, "format": self._format, "schema": schema or None}
+
+    def write(self, batches: Iterable[Events], reject: OnReject) -> None:
+        """When it returns, the brokers have confirmed every message."""
+        from catalog_pipeline.sources.topics.writer import Writer
+
+        def too_large(position: int, value: object) -> None:
+            self.written -= 1
+            reject(Reject(position, _TOO_LARGE, value))
+
+        writer = Writer(self._cluster, self._topic)
+        try:
+            for position, value, payload in self._payloads(batches, reject):
+                self.written += 1
+                writer.send(self._message(position, payload), partial(too_large, position, value))
+            writer.flush()
+        finally:
+            writer.abandon()
+
+    def _choose(self, inputs: Schema | None) -> tuple[str, Schema | None]:
+        """The format and the schema: as given, else the subject's, the binding's or the events' own."""
+        config, wanted = self._config, self._wanted
+        latest = None if wanted else self._latest()
+        if latest and config.format in (None, _format_of(latest.schema)):
+            self._id = latest.id
+            schema = rooted_like(latest.schema, inputs)
+            return _format_of(schema), replace(schema, message=config.message or schema.message)
+        if not wanted and (bound := self._surroundings.bound_to(self._topic)):
+            self._registry = None  # its readers expect no schema id
+            return config.format or bound[0], replace(bound[1], message=config.message or bound[1].message)
+        if latest and config.format and config.format.upper() in LANGUAGES:
+            raise ConfigError(
+                f"output.format is {config.format}, but the latest schema of {self._subject} is in "
+                f"{latest.schema.language}: leave the format out, or give output.schema"
+            )
+        known = wanted or inputs
+        if self._registry is None:
+            return config.format or (_format_of(wanted) if wanted else "json"), wanted
+        return config.format or (
+            _format_of(known) if known and known.language in LANGUAGES else "avro"
+        ), wanted
+
+    def _latest(self) -> Latest | None:
+        """Return the latest version of the topic's subject, if it has one. An unusable one is an error."""
+        try:
+            latest = self._registry.latest(self._subject) if self._registry else None
+            fault = latest and fault_of(latest.schema)
+        except InputError as error:
+            fault = str(error)
+        if fault:
+            raise UnusableSchemaError(f"the latest schema of {self._subject} cannot be used: {fault}")
+        return latest
+
+    def _frame(self) -> bytes:
+        """Confluent's wire format, where there is a registry and it knows the format."""
+        schema = self.codec.schema
+        if self._registry is None or schema is None or self._format.upper() not in LANGUAGES:
+            return b""
+        indexes: list[int] = []
+        if schema.language == Language.PROTOBUF:
+            from catalog_pipeline.schemas.protobuf import compiled, message_indexes
+
+            if not (self._id or compiled(schema).sources):
+                raise ConfigError("output.schema: a registry takes a .proto file, not a descriptor set")
+            indexes = message_indexes(schema)
+        self._id = self._id or self._registry.register(self._subject, schema)
+        return frame(self._id, indexes)
+
+    def _payloads(
+        self, batches: Iterable[Events], reject: OnReject
+    ) -> Iterator[tuple[int, object, bytes | None]]:
+        """Each with its position and event. A tombstone passes any filter, and keeps its place."""
+        head = self._frame()
+        tombstones = deque(place for place, message in enumerate(self._messages, 1) if message.value is None)
+        for batch in batches:
+            fitting = self._translation.apply(batch, reject)
+            prepared = self.codec.prepared(fitting, batch.originals)
+            for position, value, ready in zip(fitting.positions, fitting.values(), prepared, strict=True):
+                while tombstones and tombstones[0] < position:
+                    yield tombstones.popleft(), None, None
+                try:
+                    yield position, value, head + self.codec.encode(ready)
+                except InvalidEventError as error:
+                    reject(Reject(position, error, value))
+        yield from ((position, None, None) for position in tombstones)
+
+    def _message(self, position: int, payload: bytes | None) -> Message:
+        original = self._messages[position - 1] if self._messages else _FROM_A_FILE
+        if self._secret:
+            # Equal keys stay equal, so order, compaction and tombstones still work.
+            key = original.key and hmac.digest(self._secret, original.key, "sha256").hex().encode()
+            return original._replace(key=key, value=payload, headers=())
+        # The id of the old value's schema would outrank the new one's.
+        headers = [each for each in original.headers if each[0] != VALUE_HEADER or self._format == RAW]
+        return original._replace(value=payload, headers=headers)

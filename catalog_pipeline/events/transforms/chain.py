@@ -1,0 +1,43 @@
+"""A list of transforms, each checked against the type that the one before it gives."""
+
+import pkgutil
+from collections.abc import Sequence
+from typing import Any
+
+from catalog_pipeline.events.fields import as_record
+from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value, placed
+from catalog_pipeline.events.transforms.translation import translation
+from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.model.transform_specs import split_spec
+from catalog_pipeline.model.types import EventType, Kind
+
+# Each is a function of its module: (options, type, surroundings) -> a step, or several.
+_MODULES = {
+    "rename": "reshapes",
+    "flatten": "reshapes",
+    "extract": "reshapes",
+    "drop": "reshapes",
+    "convert": "casts",
+    "enrich": "enrichment",
+    "mask": "masks",
+    "translate": "casts",
+}
+
+
+def transform_steps(specs: Sequence[Any], type: EventType, surroundings: Surroundings) -> list[Step]:
+    steps: list[Step] = []
+    for number, spec in enumerate(specs, 1):
+        with placed(f"transform {number}"):
+            name, options = split_spec(spec)
+        if type.has_open_records and name not in ("extract", "translate"):
+            # A member that no schema lists could pass a mask, or be overwritten.
+            steps.append(translation(type, type.closed()))
+            type = steps[-1].type
+        if type.kind != Kind.RECORD and name != "translate":
+            steps.append(each_value(as_record(type), lambda value: {VALUE: value}))
+        with placed(f"transform {number} ({name})"):
+            build = pkgutil.resolve_name(f"{__package__}.{_MODULES[name]}:{name}")
+            made = build(options, steps[-1].type if steps else type, surroundings)
+            steps += [made] if isinstance(made, Step) else made
+        type = steps[-1].type
+    return steps

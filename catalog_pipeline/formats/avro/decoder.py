@@ -1,0 +1,280 @@
+"""Compiles an Avro type into Python functions that read its values.
+
+fastavro's reader takes a negative index for the last branch, loops on a made-up count, crashes on deep
+nesting and cannot name a field. These check all of that, and are faster as no schema is walked per value.
+No text of a schema becomes code: names and symbols are passed in as constants.
+"""
+
+import struct
+from collections.abc import Callable
+from functools import cached_property
+from textwrap import indent
+from typing import Any, NamedTuple
+
+from catalog_pipeline.formats.avro.branches import Branch
+from catalog_pipeline.formats.avro.resolver import Resolved
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_RECORD_VALUES, TOO_MANY_VALUES
+from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.logical import logical_of
+from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.json_values import TOO_DEEP
+
+TRUNCATED = "the data ends too early, or does not fit the schema"
+_RUN_VALUES = 1 << 17
+
+# Given data, a position, a depth and how many more values may come: a value and the position after it.
+_Read = Callable[[bytes, int, int, list[int]], tuple[Any, int]]
+
+# Each piece reads from `data` at `at` into `{v}`, and moves `at` on.
+_LONG = """\
+{v} = SMALL[data[at]]
+at += 1
+if {v} is None: {v}, at = long(data, at - 1, {bits})
+"""
+_SIZE = """\
+size = SIZES[data[at]]
+start = at + 1
+if size is None: size, start = length(data, at)
+at = start + size
+"""
+_PIECES = {
+    "null": "{v} = None\n",
+    "boolean": "{v} = BOOLEANS[data[at]]\nat += 1\n",
+    "int": _LONG.replace("{bits}", "32"),
+    "long": _LONG.replace("{bits}", "64"),
+    "float": "{v}, = unpack_float(data, at)\nat += 4\n",
+    "double": "{v}, = unpack_double(data, at)\nat += 8\n",
+    "bytes": _SIZE + "{v} = data[start:at]\n",
+    "string": _SIZE + "{v} = data[start:at].decode()\n",
+}
+_NULLABLE = """\
+branch = data[at]
+at += 1
+if branch == {other}:
+{piece}elif branch == {null}: {v} = None
+else: raise KeyError
+"""
+_NAMED = "try:\n{piece}except FAULTS as error: raise located({name}, error) from None\n"
+_BLOCKS = """\
+found = {empty}
+while True:
+    count, at = items(data, at, left)
+    if not count: return found, at
+    for _ in range(count):
+{piece}"""
+
+
+class Run(NamedTuple):
+    """Records that follow each other."""
+
+    records: list[Any]
+    end: int
+    values: int  # in all of them. Nulls and empty records take no bytes, so their size does not bound it
+    error: InvalidEventError | None  # of the record at `end`
+
+
+class Decoder:
+    def __init__(self, root: AvroType, names_types: bool = False) -> None:
+        """With `names_types`, each value that is not null comes as a `Branch`."""
+        self._root, self._names_types = root, names_types
+
+    def payload(self, data: bytes) -> Any:
+        records, end, _, error = self.run(data, 0, 1)
+        if error:
+            self.skip(data, 0)  # damage is the likelier cause, and makes any value look wrong
+            raise error
+        if end < len(data):
+            refuse(f"{len(data) - end} byte(s) follow the end of the value; is the schema the right one?")
+        return records[0]
+
+    def run(self, data: bytes, at: int, most: int) -> Run:
+        """At most so many records, up to the first that is not valid."""
+        return _run(self._read, data, at, most)
+
+    def skip(self, data: bytes, at: int, most: int = 1) -> Run:
+        """Passes over records, valid or not. Raises if the data does not show where they end."""
+        run = _run(self._pass, data, at, most)
+        if run.error:
+            raise run.error
+        return run
+
+    @cached_property
+    def _read(self) -> _Read:
+        return _Compiler(converts=True, names_types=self._names_types).compile(self._root)
+
+    @cached_property
+    def _pass(self) -> _Read:
+        return _Compiler(converts=False).compile(self._root)
+
+
+def _run(read: _Read, data: bytes, at: int, most: int) -> Run:
+    records: list[Any] = []
+    left, size, values = [0], len(data), 0
+    try:
+        for _ in range(most):
+            left[0] = MAX_RECORD_VALUES
+            record, end = read(data, at, 0, left)
+            if end > size:
+                refuse(TRUNCATED)
+            records.append(record)
+            at = end
+            if (values := values + MAX_RECORD_VALUES + 1 - left[0]) > _RUN_VALUES:
+                break
+    except _FAULTS as error:
+        return Run(records, at, values, _located(None, error))
+    return Run(records, at, values, None)
+
+
+class _Compiler:
+    def __init__(self, converts: bool, names_types: bool = False) -> None:
+        self._converts, self._names_types = converts, names_types
+        self._scope: dict[str, Any] = dict(_RUNTIME)
+        self._functions: dict[AvroType, str] = {}
+        self._pending: list[AvroType] = []
+
+    def compile(self, root: AvroType) -> _Read:
+        if self._names_types:  # a type is named by what holds it, so the root needs a holder
+            root = AvroType("holder", inner=[root])
+        name = self._function(root)
+        while self._pending:
+            avro = self._pending.pop()
+            head = f"def {self._functions[avro]}(data, at, depth, left):\n"
+            exec(head + _indented(self._body(avro)), self._scope)
+        read: _Read = self._scope[name]
+        return read
+
+    def _function(self, avro: AvroType) -> str:
+        if avro not in self._functions:
+            self._functions[avro] = f"read{len(self._functions)}"
+            self._pending.append(avro)
+        return self._functions[avro]
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant{len(self._scope)}"
+        self._scope[name] = value
+        return name
+
+    def _body(self, avro: AvroType) -> str:
+        if avro.kind == "holder":
+            return self._piece(avro.inner[0], "value") + "return value, at"
+        if avro.kind == "union":
+            branches = [
+                AvroType("holder", inner=[each]) if self._names_types else each for each in avro.inner
+            ]
+            names = self._constant(dict(enumerate(map(self._function, branches))))
+            return (
+                f"branch, at = long(data, at, 64)\nreturn globals()[{names}[branch]](data, at, depth, left)"
+            )
+        if avro.kind not in ("record", "array", "map"):
+            return self._piece(avro, "value") + "return value, at"
+        deeper = f"if depth >= {MAX_DEPTH}: raise RecursionError\ndepth += 1\n"
+        return deeper + (self._record(avro) if avro.kind == "record" else self._collection(avro))
+
+    def _record(self, avro: AvroType) -> str:
+        own, pieces, members = avro.own_names, [], []
+        for number, (field, member) in enumerate(avro.fields.items()):
+            name = self._constant(own.get(field, field))
+            pieces.append(_NAMED.format(piece=_indented(self._piece(member, f"v{number}")), name=name))
+            members += [f"{name}: v{number}"] * (field in own)
+        if isinstance(avro, Resolved):
+            members.append(f"**{self._constant(avro.defaults)}")
+        counted = f"left[0] -= {len(avro.fields)}\nif left[0] < 0: refuse(TOO_MANY_VALUES)\n"
+        return counted + "".join(pieces) + f"return {{{', '.join(members)}}}, at"
+
+    def _collection(self, avro: AvroType) -> str:
+        item = self._piece(avro.inner[0], "item")
+        if avro.kind == "array":
+            return _BLOCKS.format(empty="[]", piece=_indented(item + "found.append(item)", 2))
+        key = self._bare_piece(AvroType("string"), "key")
+        unique = "if key in found: refuse('has the same key twice')\n" * self._converts
+        item = _NAMED.format(piece=_indented(item), name=self._constant(VALUE))
+        return _BLOCKS.format(empty="{}", piece=_indented(key + unique + item + "found[key] = item", 2))
+
+    def _piece(self, avro: AvroType, v: str) -> str:
+        is_named = self._names_types and avro.kind not in ("union", "null")
+        return self._bare_piece(avro, v) + (
+            f"{v} = Branch({self._constant(avro)}, {v})\n" if is_named else ""
+        )
+
+    def _bare_piece(self, avro: AvroType, v: str) -> str:
+        kinds = [each.kind for each in avro.inner]
+        if avro.kind == "union" and len(kinds) == 2 and "null" in kinds and "union" not in kinds:
+            null = kinds.index("null")
+            piece = _indented(self._piece(avro.inner[1 - null], v))
+            return _NULLABLE.format(v=v, piece=piece, null=2 * null, other=2 - 2 * null)
+        if avro.kind == "enum":
+            symbols = self._constant(dict(enumerate(avro.own_names.values())))
+            unknown = 'refuse("is none of the enum\'s symbols")' if self._converts else "None"
+            return _PIECES["long"].format(v=v) + f"{v} = {symbols}[{v}] if {v} in {symbols} else {unknown}\n"
+        if avro.kind == "fixed":
+            piece = f"start = at\nat += {avro.definition['size']:d}\n{v} = data[start:at]\n"
+        elif avro.kind in _PIECES:
+            unchecked = {} if self._converts else {"string": "bytes", "int": "long"}
+            piece = _PIECES[unchecked.get(avro.kind, avro.kind)].format(v=v)
+        else:
+            return f"{v}, at = {self._function(avro)}(data, at, depth, left)\n"
+        logical = logical_of(avro) if self._converts else None
+        return piece + (f"{v} = {self._constant(logical.read)}({v})\n" if logical else "")
+
+
+def _indented(code: str, levels: int = 1) -> str:
+    return indent(code, "    " * levels)
+
+
+def _long(data: bytes, at: int, bits: int) -> tuple[int, int]:
+    number = shift = 0
+    while (byte := data[at]) > 0x7F and shift < 70:
+        number |= (byte & 0x7F) << shift
+        shift += 7
+        at += 1
+    number |= byte << shift
+    if number >> bits:
+        refuse(f"is a number of more than {bits} bits")
+    return (number >> 1) ^ -(number & 1), at + 1
+
+
+def _length(data: bytes, at: int) -> tuple[int, int]:
+    size, at = _long(data, at, 64)
+    return (size, at) if 0 <= size <= len(data) - at else refuse(TRUNCATED)
+
+
+def _items(data: bytes, at: int, left: list[int]) -> tuple[int, int]:
+    """How many the next block of an array or map has."""
+    count, at = _long(data, at, 64)
+    if count < 0:
+        _, at = _length(data, at)
+    left[0] -= abs(count)
+    return (abs(count), at) if left[0] >= 0 else refuse(TOO_MANY_VALUES)
+
+
+def _located(name: str | None, error: Exception) -> InvalidEventError:
+    path = () if name is None else (name,)
+    if isinstance(error, InvalidEventError):
+        return InvalidEventError(path if error.reason == TOO_DEEP else path + error.path, error.reason)
+    reasons = {
+        UnicodeDecodeError: "the text is not valid UTF-8",
+        RecursionError: TOO_DEEP,
+        KeyError: "takes a branch that its union does not have; is the schema the right one?",
+    }
+    return InvalidEventError(path, reasons.get(type(error), TRUNCATED))
+
+
+_FAULTS = (InvalidEventError, LookupError, UnicodeDecodeError, RecursionError, OverflowError, struct.error)
+_RUNTIME = {
+    # What a first byte means, where it is the whole number.
+    "SMALL": [(byte >> 1) ^ -(byte & 1) if byte < 0x80 else None for byte in range(256)],
+    "SIZES": [None if byte & 0x81 else byte >> 1 for byte in range(256)],
+    "BOOLEANS": (False, True),
+    "Branch": Branch,
+    "FAULTS": _FAULTS,
+    "TOO_MANY_VALUES": TOO_MANY_VALUES,
+    "unpack_float": struct.Struct("<f").unpack_from,
+    "unpack_double": struct.Struct("<d").unpack_from,
+    "long": _long,
+    "length": _length,
+    "items": _items,
+    "located": _located,
+    "refuse": refuse,
+}

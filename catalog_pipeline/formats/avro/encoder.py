@@ -1,0 +1,234 @@
+"""Compiles an Avro type into a function that writes its values, and refuses any that would change.
+
+fastavro's writer cuts timestamps, rounds floats and takes the first branch of a union that nearly fits.
+"""
+
+import struct
+from collections.abc import Callable
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from catalog_pipeline.formats.avro.branches import Branch
+from catalog_pipeline.formats.avro.container import encode_long
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.avro import AvroType
+from catalog_pipeline.schemas.avro.logical import logical_of
+from catalog_pipeline.schemas.conformer import below, conformer
+from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.json_values import KINDS
+
+Encode = Callable[[Any], bytes]
+
+_CLASSES: dict[str, type] = {
+    "null": type(None),
+    "boolean": bool,
+    "int": int,
+    "long": int,
+    "float": float,
+    "double": float,
+    "string": str,
+    "enum": str,
+    "bytes": bytes,
+    "fixed": bytes,
+    "array": list,
+    "map": dict,
+    "record": dict,
+}
+_WANTED = {
+    "int": Kind.INT32,
+    "long": Kind.INT64,
+    "float": Kind.FLOAT32,
+    "double": Kind.FLOAT64,
+    "fixed": Kind.BYTES,
+    "enum": Kind.STRING,
+}
+_SIZES = [encode_long(size) for size in range(1024)]
+_FLOAT, _DOUBLE = struct.Struct("<f").pack, struct.Struct("<d").pack
+
+
+class _Choice(NamedTuple):
+    type: AvroType
+    prefix: bytes
+    encode: Encode
+
+
+def encoder(root: AvroType) -> Encode:
+    compiler = _Compiler()
+    encode = compiler.compile(root)
+
+    def whole(value: Any) -> bytes:
+        try:
+            return encode(value)
+        finally:
+            compiler.tried.clear()
+
+    return whole
+
+
+class _Compiler:
+    """Below a union or the cut of a recursive type, no value has been checked yet, so each is here."""
+
+    def __init__(self) -> None:
+        self._records: dict[AvroType, Encode] = {}
+        # What unions made of the parts of one event. Trying each branch anew at each level is exponential.
+        self.tried: dict[tuple[AvroType, int], tuple[Any, bytes | InvalidEventError]] = {}
+
+    def compile(self, avro: AvroType) -> Encode:
+        match avro.kind:
+            case "record":
+                return self._records.get(avro) or self._record(avro)
+            case "union":
+                return self._union(avro)
+            case "array" | "map":
+                return self._collection(avro)
+            case "null":
+                return lambda value: b"" if value is None else refuse("expected null")
+        return _scalar(avro)
+
+    def _record(self, avro: AvroType) -> Encode:
+        members: dict[str, Encode] = {}
+
+        def record(value: Any) -> bytes:
+            if type(value) is not dict:
+                refuse("expected a record")
+            if not value.keys() <= members.keys():
+                refuse("has a member that is not in the schema, so it would be lost")
+            parts = []
+            try:
+                for name, encode in members.items():
+                    parts.append(encode(value.get(name)))
+            except InvalidEventError as error:
+                raise below(name, error) from None
+            return b"".join(parts)
+
+        self._records[avro] = record
+        members.update(zip(avro.own_names.values(), map(self.compile, avro.fields.values()), strict=True))
+        return record
+
+    def _collection(self, avro: AvroType) -> Encode:
+        item = self.compile(avro.inner[0])
+
+        def entry(pair: tuple[str, Any]) -> bytes:
+            try:
+                return _string(pair[0]) + item(pair[1])
+            except InvalidEventError as error:
+                raise below(VALUE, error) from None
+
+        def collection(value: Any) -> bytes:
+            if KINDS.get(type(value)) != avro.kind:
+                refuse(f"expected {avro.kind}")
+            parts = map(item, value) if avro.kind == "array" else map(entry, value.items())
+            return encode_long(len(value)) + b"".join(parts) + b"\0" if value else b"\0"
+
+        return collection
+
+    def _union(self, avro: AvroType) -> Encode:
+        branches = [_Choice(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
+        suited: Callable[[type, bool], list[_Choice]] = cache(partial(_suited, branches))
+
+        by_type = {branch.type: branch for branch in reversed(branches)}
+
+        def union(value: Any) -> bytes:
+            if type(value) is Branch:
+                named, value = by_type[value.type], value.value
+                if named.type.kind == "union" or named in suited(type(value), False):
+                    return named.prefix + named.encode(value)
+            found = suited(type(value), isinstance(value, datetime) and value.tzinfo is None)
+            if len(found) == 1:
+                return found[0].prefix + found[0].encode(value)
+            if (key := (avro, id(value))) not in self.tried:
+                self.tried[key] = value, _first_fit(found, value)
+            if isinstance(result := self.tried[key][1], InvalidEventError):
+                raise result
+            return result
+
+        return union
+
+
+def _first_fit(branches: list[_Choice], value: Any) -> bytes | InvalidEventError:
+    if type(value) is dict:  # a record with just these members adds no nulls
+        branches = sorted(branches, key=lambda branch: not _keeps_keys(branch.type, value))
+    errors = []
+    for branch in branches:
+        try:
+            return branch.prefix + branch.encode(value)
+        except InvalidEventError as error:
+            errors.append(error)
+    return errors[0] if errors else InvalidEventError((), "fits no branch of its union")
+
+
+def _suited(branches: list[_Choice], cls: type, naive: bool) -> list[_Choice]:
+    """The branches that may hold a value of this class, those that give it back as it is first."""
+    cls = next((plain for plain in (datetime, time) if issubclass(cls, plain)), cls)
+
+    def distance(avro: AvroType) -> int | None:
+        own = _class_of(avro)
+        if own is cls:
+            other_zone = cls is datetime and naive != str(avro.logical).startswith("local-")
+            return int(other_zone or avro.kind == "float" or avro.logical == "uuid")
+        is_number = {own, cls} <= {int, float, Decimal}
+        return 2 if is_number or (cls is str and own in (bytes, Decimal, date, time, datetime)) else None
+
+    ranked = [(found, branch) for branch in branches if (found := distance(branch.type)) is not None]
+    return [branch for _, branch in sorted(ranked, key=lambda each: each[0])]
+
+
+def _keeps_keys(avro: AvroType, value: dict[str, Any]) -> bool:
+    return avro.kind == "map" or value.keys() == set(avro.own_names.values())
+
+
+def _class_of(avro: AvroType) -> type | None:
+    logical = logical_of(avro)
+    return logical.cls if logical else _CLASSES.get(avro.kind)
+
+
+def _scalar(avro: AvroType) -> Encode:
+    write = _writer(avro)
+    if logical := logical_of(avro):
+        zoned = not str(avro.logical).startswith("local-")
+        check = conformer(EventType(KINDS[logical.cls], zoned=zoned))
+        return lambda value: write(logical.write(check(value)))
+    check = conformer(EventType(_WANTED.get(avro.kind) or Kind(avro.kind)))
+    return lambda value: write(check(value))
+
+
+def _writer(avro: AvroType) -> Encode:
+    if avro.kind == "enum":
+        indexes = {symbol: encode_long(at) for at, symbol in enumerate(avro.own_names.values())}
+        return lambda symbol: indexes.get(symbol) or refuse("is none of the enum's symbols")
+    if avro.kind == "fixed":
+        size = avro.definition["size"]
+        return lambda data: data if len(data) == size else refuse(f"is not exactly {size} bytes long")
+    return _WRITERS[avro.kind]
+
+
+def _long(number: int) -> bytes:
+    if 0 <= number < len(_SIZES):
+        return _SIZES[number]
+    return encode_long(number) if -(1 << 63) <= number < 1 << 63 else refuse("is out of the range of long")
+
+
+def _bytes(data: bytes) -> bytes:
+    return _long(len(data)) + data
+
+
+def _string(text: str) -> bytes:
+    try:
+        return _bytes(text.encode())
+    except UnicodeEncodeError:
+        refuse("the text is not valid Unicode")
+
+
+_WRITERS: dict[str, Encode] = {
+    "boolean": lambda flag: b"\1" if flag else b"\0",
+    "int": _long,
+    "long": _long,
+    "float": _FLOAT,
+    "double": _DOUBLE,
+    "bytes": _bytes,
+    "string": _string,
+}

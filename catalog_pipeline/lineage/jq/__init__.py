@@ -1,0 +1,1 @@
+"""Runs kJQ expressions, in a confined process."""

@@ -1,0 +1,204 @@
+"""Keeps a registry's subjects in the catalog."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from catalog_pipeline.catalog.outcomes import LINEAGE
+from catalog_pipeline.lineage.jq.programs import Evaluator
+from catalog_pipeline.lineage.jq.sandbox import Sandbox
+from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.lineage.mapping_versions import compare_files, load_files
+from catalog_pipeline.lineage.reachability import asking
+from catalog_pipeline.lineage.recorder import AUTHOR, Recorder, Update
+from catalog_pipeline.lineage.registries import open_registry
+from catalog_pipeline.lineage.subjects import annotations_of, lineage_dataset, read_schema
+from catalog_pipeline.lineage.verdicts import Verdicts
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import ConfigError, InputError, safe_message
+from catalog_pipeline.model.lists import batched
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.model.subjects import SubjectDataset, subject_key, subject_name
+from catalog_pipeline.registries.base import Stamp, Subject
+from catalog_pipeline.store.catalog import Catalog, Store
+from catalog_pipeline.store.subjects import Mappings, State, Subjects
+from catalog_pipeline.workspace.workspace import Workspace
+
+# So many subjects are in memory twice over, and share a transaction.
+_BATCH = 500
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class StoredDatasets(Sequence[Dataset]):
+    """Read from the store a batch at a time, whenever they are used."""
+
+    store: Store
+    keys: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return StoredDatasets(self.store, self.keys[index])
+        with self.store.reading() as catalog:
+            return catalog.dataset(self.keys[index])
+
+    def __iter__(self) -> Iterator[Dataset]:
+        for keys in batched(self.keys, _BATCH):
+            with self.store.reading() as catalog:
+                datasets = catalog.datasets_at(keys)
+            yield from datasets.values()
+
+
+def pending(workspace: Workspace, registry: str, turn: int) -> str | None:
+    """Why the registry needs a run, if it does. Raises `RegistryError` if it cannot be asked."""
+    files = compare_files(workspace, registry)
+    with workspace.store.reading() as catalog:
+        reported = (catalog.outcome(registry, LINEAGE) or {}).get("problems", [])
+    known = _Known(workspace, registry)
+    if files.changed or any(map(known.has_old_mapping, known.live.values())):
+        return "a mapping changed"
+    if files.problems != reported:  # one run reports a refused file, and one more that it is mended
+        return "a mapping file was refused" if files.problems else "a mapping file was mended"
+    with asking(workspace, registry):
+        has_changed = open_registry(workspace, registry).has_changed(known.stamps, turn)
+    return "schemas changed" if has_changed else None
+
+
+def evaluate(
+    workspace: Workspace, registry: str, turn: int, everything: bool = False
+) -> tuple[Json, StoredDatasets]:
+    """Store what changed, or with `everything` evaluate all subjects again. Raises `RegistryError`.
+
+    Gives the datasets that changed, and the outcome: the counts `subjects`, `evaluated`, `new_versions`,
+    `removed`, `issues` and `subjects_with_issues`, and `problems`, the mapping files that were refused.
+    """
+    source = open_registry(workspace, registry)
+    problems = load_files(workspace, registry)
+    known = _Known(workspace, registry)
+    with asking(workspace, registry):
+        poll = source.poll(known.stamps, turn)
+    recorder = Recorder(workspace, registry, source.type, Verdicts(workspace), known.history)
+    cycle = _Cycle(known, recorder)
+    gone = [key for name in poll.removed if (key := subject_key(registry, name)) in known.live]
+    with closing(Sandbox()) as sandbox:
+        evaluated = cycle.run(cycle.batches(poll.changed, set(gone), everything), sandbox)
+    for keys in batched(gone, _BATCH):
+        deleted = [Update(key, known.live[key], known.live[key]._replace(is_removed=True)) for key in keys]
+        recorder.record(cycle.with_schemas(deleted))
+    with workspace.store.changing(AUTHOR, f"evaluation of {registry}") as catalog:
+        outcome = Subjects(catalog.connection).counts(registry) | {
+            "evaluated": evaluated,
+            "new_versions": recorder.new_versions,
+            "removed": recorder.removed,
+            "problems": problems,
+        }
+        catalog.record_outcome(registry, LINEAGE, outcome)
+    return outcome, StoredDatasets(workspace.store, recorder.changed)
+
+
+def openlineage_dataset(catalog: Catalog, dataset: Dataset) -> Json:
+    if not isinstance(dataset, SubjectDataset):
+        raise ConfigError(f"{dataset.id} is a dataset of files, and no registry's subject")
+    return lineage_dataset(dataset, Subjects(catalog.connection).schemas([dataset.key]).get(dataset.key))
+
+
+class _Known:
+    """What the store holds of a registry when a cycle starts."""
+
+    def __init__(self, workspace: Workspace, registry: str) -> None:
+        with workspace.store.reading() as catalog:
+            self.states = Subjects(catalog.connection).states(registry)
+            self.mappings = Mappings(catalog.connection).in_force(registry)
+            self.history = Mappings(catalog.connection).history(registry)
+        self.live = {key: state for key, state in self.states.items() if not state.is_removed}
+        self.stamps = {subject_name(key): Stamp(s.stamp_version, s.stamp_id) for key, s in self.live.items()}
+
+    def mapping(self, language: str | None) -> Mapping:
+        return Mapping.from_json(self.mappings[language].document if language in self.mappings else None)
+
+    def mapping_version(self, language: str | None) -> int | None:
+        return self.mappings[language].version if language in self.mappings else None
+
+    def has_old_mapping(self, state: State) -> bool:
+        return state.mapping_version != self.mapping_version(state.language)
+
+
+@dataclass
+class _Cycle:
+    known: _Known
+    recorder: Recorder
+
+    def run(self, batches: Iterable[list[Update]], sandbox: Sandbox) -> int:
+        """While jq works on one batch, the one before is stored and the next is read."""
+        evaluators: dict[str | None, Evaluator] = {}
+        count, running = 0, None
+        for batch in filter(None, batches):
+            done = running and (running[0], running[1].mapping, running[1].finish())
+            language = batch[0].after.language
+            if language not in evaluators:
+                evaluators[language] = Evaluator(self.known.mapping(language), sandbox)
+            evaluators[language].start([update.schema.input.encode() for update in batch if update.schema])
+            count, running = count + len(batch), (batch, evaluators[language])
+            if done:
+                self._record(*done)
+        if running:
+            self._record(running[0], running[1].mapping, running[1].finish())
+        return count
+
+    def batches(self, fetched: list[Subject], gone: set[str], everything: bool) -> Iterator[list[Update]]:
+        """Each of one schema type. First the new schemas, then those that come from the store."""
+        classifier, from_store = self.recorder.verdicts.classifier, {}
+        for key, state in self.known.live.items():
+            is_stale = everything or self.known.has_old_mapping(state) or state.classifier != classifier
+            if is_stale and key not in gone:
+                from_store[key] = Update(key, state, state._replace(classifier=classifier))
+        for subjects in _batches_of((subject.language, subject) for subject in fetched):
+            updates = [self._read(subject) for subject in subjects]
+            for update in updates:
+                from_store.pop(update.key, None)
+            from_store |= {update.key: update for update in updates if update.schema is None}
+            yield [update for update in updates if update.schema]
+        for updates in _batches_of((update.after.language, update) for update in from_store.values()):
+            yield self.with_schemas(updates)
+
+    def with_schemas(self, updates: list[Update]) -> list[Update]:
+        with self.recorder.workspace.store.reading() as catalog:
+            schemas = Subjects(catalog.connection).schemas([update.key for update in updates])
+        return [Update(each.key, each.before, each.after, schemas.get(each.key)) for each in updates]
+
+    def _read(self, subject: Subject) -> Update:
+        """One that cannot be read keeps its last schema, and with it that schema's type."""
+        key, verdicts = subject_key(self.recorder.registry, subject.name), self.recorder.verdicts
+        before, language = self.known.states.get(key), subject.language and subject.language.value
+        after = State(*subject.stamp, language, None, verdicts.classifier, None, False, 0)
+        try:
+            if subject.schema is None:
+                raise InputError(subject.problem or "its schema cannot be read")
+            fields, schema = read_schema(subject.schema)
+            verdicts.classify(subject.name, fields.values())
+        except Exception as error:  # noqa: BLE001 - one bad schema must not cost the cycle
+            language = (before and before.language) or language
+            return Update(key, before, after._replace(language=language, problem=safe_message(error)))
+        return Update(key, before, after, schema, fields)
+
+    def _record(self, batch: list[Update], mapping: Mapping, results: list[list[object]]) -> None:
+        remaining = iter(results)
+        for update in batch:
+            schema, after = update.schema, update.after
+            update.found = found = annotations_of(mapping, remaining, schema, after.problem)
+            version = self.known.mapping_version(after.language)
+            update.after = after._replace(mapping_version=version, issues=len(found.issues))
+        self.recorder.record(batch)
+
+
+def _batches_of(items: Iterable[tuple[object, Item]]) -> Iterator[list[Item]]:
+    groups: dict[object, list[Item]] = defaultdict(list)
+    for group, item in items:
+        groups[group].append(item)
+    return (batch for members in groups.values() for batch in batched(members, _BATCH))

@@ -1,0 +1,1 @@
+"""Helps a person to write a mapping: suggestions, drafts and trials."""

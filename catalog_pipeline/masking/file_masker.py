@@ -1,0 +1,109 @@
+"""Writes one file's masked copy to a staging path, and checks all of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.formats.base import KEPT, Chunk, RecordCounter
+from catalog_pipeline.masking.chunks import MaskingPass, Tally
+from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masks import Masker
+from catalog_pipeline.model.columns import Gathered
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.fields import Field, Property
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.schema_text import screened
+from catalog_pipeline.sources.files.atomic_files import open_staged
+from catalog_pipeline.sources.files.compression import compressed, decompressed
+
+# Each pass can open one more level of embedded documents, or settle card numbers; few need a second.
+_MOST_PASSES = 5
+
+# Classifies fields whose values the catalog has not seen, and gives them back.
+Examine = Callable[[Dataset, Gathered], dict[FieldPath, Field]]
+
+
+class CopyWriter(Protocol):
+    def write_masked_copy(
+        self,
+        dataset: Dataset,
+        file: str,
+        mask: Callable[[Iterator[Chunk], bool], Iterator[Chunk]],
+        out: BinaryIO,
+    ) -> RecordCounter: ...
+
+
+@dataclass
+class WrittenCopy:
+    dataset: Dataset  # with the fields that were examined on the way
+    records: int = 0
+    tallies: dict[FieldPath, Tally] = field(default_factory=dict)
+    late: set[FieldPath] = field(default_factory=set)
+
+
+@dataclass
+class FileMasker:
+    writer: CopyWriter
+    policy: Policy
+    masker: Masker
+    examine: Examine
+    progress: Progress
+
+    def write(self, dataset: Dataset, file: str, staged: Path) -> tuple[WrittenCopy, Callable[[], int]]:
+        """Also gives the way to count the records of what was written.
+
+        What only the whole file can settle takes another pass, so the result never rests on chunk size.
+        """
+        copy = WrittenCopy(dataset)
+        mask_cards: dict[FieldPath, bool] = {}
+        for _ in range(_MOST_PASSES):
+            masking = MaskingPass(copy.dataset, self.policy, self.masker, self.progress, mask_cards)
+            with open_staged(staged) as stream, compressed(stream, file) as out:
+                count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
+            copy.records, copy.tallies = masking.records, masking.tallies
+            mask_cards = {path: tally.cards_are_real for path, tally in copy.tallies.items() if tally.cards}
+            if late := {path: tally.late for path, tally in copy.tallies.items() if tally.late}:
+                examined = self.examine(copy.dataset, late)
+                examined |= {
+                    path: screened(node, SCREEN) for path, node in examined.items() if node.get("label")
+                }
+                copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
+                copy.late |= examined.keys()
+            elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
+                return copy, partial(count, partial(_open_copy, staged, file))
+        raise InputError("its fields differ each time that it is read")
+
+    def _with_treatments(self, dataset: Dataset) -> Dataset:
+        """Mark the fields that stay in the clear. Of the others, a writer hides defaults and bounds too."""
+        kept = {
+            path: replace(node, properties=node.properties | {KEPT: Property(True, "masking")})
+            for path, node in dataset.fields.items()
+            if self.policy.treatment(node).action in (Action.KEEP, Action.CHECK)
+        }
+        return replace(dataset, fields=dataset.fields | kept)
+
+
+def verify(copy: WrittenCopy, written: int) -> None:
+    for path, tally in copy.tallies.items():
+        if _beyond_chance(tally):
+            counts = f"{tally.unchanged:,} of {tally.values:,}"
+            raise InputError(f"{counts} values of {show_path(path)} equal their masks")
+    if written != copy.records:
+        raise InputError(f"{copy.records:,} records were masked, but the copy has {written:,}")
+
+
+def _beyond_chance(tally: Tally) -> bool:
+    """Built-in masks keep a value once in a million or less."""
+    return tally.unchanged > tally.values / 100_000 + 2 or 0 < tally.unchanged == tally.values
+
+
+@contextmanager
+def _open_copy(staged: Path, name: str) -> Iterator[BinaryIO]:
+    with staged.open("rb") as stream, decompressed(stream, name, trusted=True) as plain:
+        yield plain

@@ -1,0 +1,74 @@
+"""`mask`: copies of any path, once, with no catalog kept."""
+
+from pathlib import Path
+
+from catalog_pipeline.crawl.one_off import discover, discovery_of, scan_report
+from catalog_pipeline.masking.source_masker import SourceMasker
+from catalog_pipeline.masking.target_rules import TargetRules
+from catalog_pipeline.masking.targets import target_at
+from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.model.errors import ConfigError
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.files.paths import path_of
+from catalog_pipeline.workspace.config.masking import NewFields, TargetConfig
+from catalog_pipeline.workspace.config_path import find_config
+from catalog_pipeline.workspace.keys import key_from_environment
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+def mask(
+    path: str | Path,
+    out: str | Path,
+    *,
+    key: str | None = None,
+    new_fields: NewFields | None = None,
+    rotate: bool = False,
+    prune: bool = False,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Write masked copies to the folder or URL `out`. Gives what `catalog-pipeline mask --json` prints.
+
+    The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used. With `prune`,
+    the copies whose originals are gone are removed.
+    """
+    return mask_in(Workspace(find_config(config)), path, out, key, new_fields, rotate, prune, progress)
+
+
+def mask_in(
+    workspace: Workspace,
+    path: str | Path,
+    out: str | Path,
+    key: str | None,
+    new_fields: NewFields | None,
+    rotate: bool,
+    prune: bool,
+    progress: Progress | None,
+) -> Json:
+    mask_key = key_from_environment() if key is None else MaskKey(key)
+    target = target_at(workspace, workspace.reach(path_of(out).resolve()))
+    discovery = discovery_of(workspace, path, progress, out=target.root)
+    if target.root == discovery.crawler.source.location.folder:
+        raise ConfigError("the copies need a folder of their own, apart from the originals")
+    rules = TargetRules(discovery.platform, TargetConfig(path=str(target.root), new_fields=new_fields))
+    with target.locked():
+        if rotate:
+            target.rotate(mask_key.id)
+        target.use_key(mask_key.id, "add --rotate")
+        discover(discovery)
+        source_masker = SourceMasker(discovery.crawler, rules, discovery.decisions_of)
+        outcome = source_masker.run(mask_key, target, prune, progress or Progress())
+    for name, result in source_masker.results.items():
+        for node in result.late.values():
+            discovery.crawl.datasets[name].put(node)
+    return {**scan_report(discovery), **outcome}
+
+
+def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:
+    """What `mask` would do with each field. Nothing is written."""
+    discovery = discovery_of(Workspace(find_config(config)), path, progress)
+    discover(discovery)
+    rules = TargetRules(discovery.platform)
+    plans = [{"dataset": dataset.id, "fields": rules.plan(dataset)} for dataset in discovery.datasets]
+    return {**scan_report(discovery), "plans": plans}

@@ -1,0 +1,83 @@
+"""A target's policy for one source."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masking.receipts import Receipt, Standard
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import DecisionsOf, fields_under
+from catalog_pipeline.model.errors import check_choice
+from catalog_pipeline.model.fields import PERSON, Property
+from catalog_pipeline.model.paths import parse_path, show_path
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.workspace.config.masking import TargetConfig
+from catalog_pipeline.workspace.config.sources import matching
+
+
+@dataclass
+class TargetRules:
+    platform: Platform
+    config: TargetConfig = field(default_factory=lambda: TargetConfig(path=""))
+
+    @classmethod
+    def named(cls, platform: Platform, target: str) -> "TargetRules":
+        targets = platform.workspace.config.masking.targets
+        return cls(platform, targets[check_choice("target", target, targets)])
+
+    @cached_property
+    def policy(self) -> Policy:
+        common = self.platform.workspace.config.masking
+        rules = {name: MaskRule.parse(spec) for name, spec in (common.masks | self.config.masks).items()}
+        new_fields = self.config.new_fields or common.new_fields
+        own = self.platform.workspace.config.classification
+        scrubbing = ascii((own.custom, own.spacy_model)) if own.custom or own.spacy_model else None
+        return Policy(self.platform.personal, rules, new_fields, self.platform.config.locale, scrubbing)
+
+    def view(self, dataset: Dataset) -> Dataset:
+        """The dataset with the masks that this target sets for single fields."""
+        own = matching(self.config.fields, dataset)
+        view = dataset.editable() if own else dataset
+        for masks in own:
+            for path, spec in masks.items():
+                for node in fields_under(view, parse_path(path), "mask", spec):
+                    node.set(
+                        "mask", Property(spec, PERSON, evidence=("set by the target", "in catalog.yaml"))
+                    )
+        return view
+
+    def standard(self, dataset: Dataset, receipts: Iterable[Receipt], decisions_of: DecisionsOf) -> Standard:
+        """Return today's standard for a dataset's copies. It covers columns that only older copies have."""
+        paths = map(parse_path, {path for receipt in receipts for path in receipt.fields})
+        if dropped := [path for path in paths if path not in dataset.fields]:
+            dataset = self.platform.with_fields(dataset, dropped, decisions_of(dataset))
+        return Standard(self.view(dataset), self.policy)
+
+    def exposed(
+        self, receipts: Iterable[Receipt], datasets: Mapping[str, Dataset], decisions_of: DecisionsOf
+    ) -> Iterator[Receipt]:
+        """Yield the receipts of the copies that hold in the clear what must now be masked."""
+        by_dataset = defaultdict(list)
+        for receipt in receipts:
+            by_dataset[receipt.dataset].append(receipt)
+        for id, own in by_dataset.items():
+            dataset = datasets.get(id.casefold()) or Dataset.with_id(id)
+            yield from filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
+
+    def plan(self, dataset: Dataset) -> list[Json]:
+        """What masking would do with each field."""
+        treatments = [(node, self.policy.treatment(node)) for node in self.view(dataset).leaves]
+        return [
+            {
+                "path": show_path(node.path),
+                "classification": node.classification,
+                "action": treatment.action.value,
+                "mask": treatment.rule.method if treatment.action == "mask" else None,
+                "reason": treatment.reason,
+            }
+            for node, treatment in treatments
+        ]

@@ -1,0 +1,31 @@
+"""Opens the targets that `catalog.yaml` names, and changes their keys."""
+
+from catalog_pipeline.masking.target import Target
+from catalog_pipeline.sources.files.paths import AnyPath, RemotePath
+from catalog_pipeline.workspace.keys import target_key
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+def open_target(workspace: Workspace, name: str) -> Target:
+    return target_at(workspace, workspace.target_path(name))
+
+
+def target_at(workspace: Workspace, root: AnyPath) -> Target:
+    """Return the target at a path. In one of the workspace's own, the catalog's lock keeps others out."""
+    config = workspace.config
+    own = [name for name in config.masking.targets if workspace.file and workspace.target_path(name) == root]
+    is_shared = isinstance(root, RemotePath) or (config.store or "").startswith("postgres")
+    lock = (lambda shared: workspace.store.lock(f"target {own[0]}", shared)) if own and is_shared else None
+    return Target(root, lock, workspace.known_receipts[root])
+
+
+def how_to_rotate(target: str) -> str:
+    return f"run `catalog-pipeline keys rotate {target}`"
+
+
+def rotate_key(workspace: Workspace, name: str) -> int:
+    """Make a target accept the key that is now configured for it. Gives the number of copies withdrawn."""
+    target = open_target(workspace, name)
+    key = target_key(workspace, name)
+    with target.locked():
+        return target.rotate(key.id)

@@ -1,0 +1,83 @@
+"""Withdraws the copies that hold in the clear what must now be masked.
+
+Where a target cannot be reached, the withdrawal is recorded as pending. Every crawl, masking and review
+tries again.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from catalog_pipeline.catalog.outcomes import masking_job
+from catalog_pipeline.catalog.pending_withdrawals import Pending, pending_withdrawals, record_attempt
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.masking.receipts import Receipt
+from catalog_pipeline.masking.target_rules import TargetRules
+from catalog_pipeline.masking.targets import open_target
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import by_dataset
+from catalog_pipeline.model.errors import ConfigError, StorageError, safe_message
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass
+class Withdrawal:
+    """What came of an attempt on all targets."""
+
+    withdrawn: list[Receipt] = field(default_factory=list)
+    pending: list[Pending] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # one for each target that could not be reached
+
+
+def withdraw(platform: Platform, datasets: Iterable[Dataset]) -> Withdrawal:
+    """Withdraw from every target that can be reached. `datasets` are all of the source, removed ones too."""
+    result, by_key = Withdrawal(), {dataset.key: dataset for dataset in datasets}
+    with platform.workspace.store.reading() as catalog:
+        pending = {each.target: each for each in pending_withdrawals(platform, catalog)}
+    for target in platform.copy_targets:
+        cause = None
+        try:
+            result.withdrawn += _withdraw_from(platform, target, by_key)
+        except (StorageError, ConfigError, OSError) as error:  # the other targets must not wait for it
+            cause = safe_message(error)
+        if target in pending:
+            record_attempt(platform, pending[target], cause)
+        if cause and target in pending:
+            result.pending.append(pending[target]._replace(cause=cause))
+            result.warnings.append(str(result.pending[-1]))
+        elif cause:
+            result.warnings.append(f"the copies in the target {target} could not be checked: {cause}")
+    return result
+
+
+def withdraw_pending(platform: Platform) -> Withdrawal:
+    """Try again, if a withdrawal is pending."""
+    with platform.workspace.store.reading() as catalog:
+        if not pending_withdrawals(platform, catalog):
+            return Withdrawal()
+        datasets = catalog.datasets(platform.name, with_removed=True)
+    return withdraw(platform, datasets.values())
+
+
+def _withdraw_from(platform: Platform, name: str, datasets: Mapping[str, Dataset]) -> list[Receipt]:
+    target = open_target(platform.workspace, name)
+    if not target.key_id:
+        if _has_had_copies(platform, name):  # a share that is not mounted looks like an empty folder
+            raise StorageError(f"{target.root} had copies, and is now missing or empty")
+        return []
+    with target.locked():
+        with platform.workspace.store.reading() as catalog:
+            decisions_of = by_dataset(catalog.decisions())
+        receipts = target.receipts(platform.name)
+        exposed = list(TargetRules.named(platform, name).exposed(receipts, datasets, decisions_of))
+        for receipt in exposed:
+            target.withdraw(receipt)
+    return exposed
+
+
+def _has_had_copies(platform: Platform, target: str) -> bool:
+    with platform.workspace.store.reading() as catalog:
+        outcome = catalog.outcome(platform.name, masking_job(target)) or {"copies": []}
+    return bool(outcome.get("orphans")) or any(summary["files"] for summary in outcome["copies"])

@@ -1,0 +1,1 @@
+"""A person's decisions about fields, and what follows from them."""

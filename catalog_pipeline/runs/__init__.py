@@ -1,0 +1,1 @@
+"""Runs of a whole workspace, whoever starts them."""

@@ -1,0 +1,1 @@
+"""Where data lies: folders, stores, HTTP and topics."""

@@ -1,0 +1,134 @@
+"""Files appear at their final path whole, or not at all."""
+
+import fcntl
+import io
+import os
+import shutil
+import stat
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, BinaryIO
+
+from catalog_pipeline.model.errors import ConfigError, safe_message
+from catalog_pipeline.sources.files.paths import AnyPath, RemotePath
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_EAGER_BYTES = 16 << 20
+_LONE = ".catalog-pipeline-{}.part"  # hidden, so that no crawl or wildcard takes it for data
+_LOCKING_SECONDS = 60  # between making a file and locking it, at most
+
+
+def scratch_folder() -> Path:
+    """Where files wait for their upload. Only this user can look in."""
+    folder = Path(tempfile.gettempdir(), f"catalog-pipeline-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode) or status.st_mode & 0o077:
+        raise ConfigError(f"{folder} is not this user's private folder: remove it, or set TMPDIR")
+    return folder
+
+
+@contextmanager
+def published(final: AnyPath, private: bool = False, append: bool = False) -> Iterator[Path]:
+    """A file to fill, which takes the place of `final` if all goes well. It is locked while it is in use.
+
+    With `append`, it starts as a copy of `final`, if that exists.
+    """
+    folder = scratch_folder() if isinstance(final, RemotePath) else final.parent
+    path = folder / _LONE.format(uuid.uuid4().hex)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        sweep(folder)
+        holder = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+    except OSError as error:
+        raise ConfigError(f"cannot write {final}: {safe_message(error)}") from None
+    try:
+        with suppress(OSError):  # where a file system has no locks, nothing is swept either
+            fcntl.flock(holder, fcntl.LOCK_SH)
+        if append and final.exists():
+            with final.open("rb") as earlier, path.open("wb") as copy:
+                shutil.copyfileobj(earlier, copy)
+        yield path
+        publish(path, final)
+    finally:
+        path.unlink(missing_ok=True)
+        os.close(holder)
+
+
+def sweep(folder: Path) -> None:
+    """Removes what killed processes were about to publish. It may hold personal data."""
+    for path in folder.glob(_LONE.format("*")):
+        with suppress(OSError), path.open("rb+") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size or time.time() - status.st_mtime > _LOCKING_SECONDS:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                path.unlink()
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A path to write to, on the file system of a local final one. What is not published is removed."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / uuid.uuid4().hex
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def open_staged(path: Path) -> BinaryIO:
+    return io.BufferedWriter(_EagerFile(path))
+
+
+class _EagerFile(io.FileIO):
+    """Syncs in the background while it is written, so that little is left to wait for at the end."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w")
+        self._synced = 0
+        self._aside = ThreadPoolExecutor(1)  # its thread starts with the first sync, so after any fork
+        self._syncs: list[Future[None]] = []
+
+    def write(self, data: "ReadableBuffer") -> int:
+        written = super().write(data)
+        if self.tell() - self._synced >= _EAGER_BYTES and (not self._syncs or self._syncs[-1].done()):
+            self._synced = self.tell()
+            self._syncs.append(self._aside.submit(os.fsync, self.fileno()))
+        return written
+
+    def close(self) -> None:
+        self._aside.shutdown()
+        super().close()
+        while self._syncs:
+            self._syncs.pop().result()  # the system reports a failed write only once
+
+
+def sync(path: Path) -> None:
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -> None:
+    """A store that must rename takes the upload in `staging`, or else beside the final path."""
+    if isinstance(final, RemotePath):
+        folder = staging if isinstance(staging, RemotePath) else final.parent
+        final.site.store.put(staged_file, final.path, folder.path)
+        return
+    sync(staged_file)  # or a power cut could leave the new name on a partial file
+    final.parent.mkdir(parents=True, exist_ok=True)
+    staged_file.replace(final)
+
+
+def remove(top: AnyPath, file: str) -> None:
+    """With the folders below `top` that it leaves empty."""
+    (top / file).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in PurePosixPath(file).parents[:-1]:
+            (top / str(folder)).rmdir()

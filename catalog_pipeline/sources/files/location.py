@@ -1,0 +1,214 @@
+"""A folder, or one file, that is read: on this machine or on a remote store."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from catalog_pipeline.model.datasets import Problem
+from catalog_pipeline.model.errors import InputError, StorageError, safe_message
+from catalog_pipeline.sources.files.compression import decompressed
+from catalog_pipeline.sources.files.lake_tables import LakeTable, LakeTables, table_marked_by, tables_around
+from catalog_pipeline.sources.files.paths import AnyPath, is_within, locate, path_of
+from catalog_pipeline.sources.files.volumes.base import Children, Entry, Volume
+
+# A folder that holds this one is a folder of masked copies.
+RECEIPTS = "_receipts"
+
+# Hidden files, the markers that Hadoop, Spark and desktops leave, and uploads under a temporary name.
+_NOT_DATA = re.compile(
+    r"\..*|~\$.*|_[^.=]*|.*_\$folder\$|thumbs\.db|desktop\.ini"
+    r"|.*\.(crc|tmp|part|partial|filepart|crdownload|_copying_)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    path: str  # relative to the location, with forward slashes
+    size: int
+    modified: float | None
+    stamp: str | None  # differs once the file is written again, even with its old size and time
+    table: LakeTable | None = None  # the lake table that it is a part of, as a listing found
+
+
+_Found = FileInfo | Problem | LakeTable
+
+
+class Location:
+    """Making one asks nothing of a store."""
+
+    failure: StorageError | None = None  # its store's last
+    absence: OSError | None = None  # what told that it does not exist
+
+    def __init__(self, path: str | AnyPath, outputs: Collection[AnyPath] = ()) -> None:
+        """`outputs` are files and folders of our own, which are never listed."""
+        self.path = path_of(path).resolve()
+        self.is_local = isinstance(self.path, Path)
+        inside = (output for output in (each.resolve() for each in outputs) if is_within(output, self.path))
+        self._outputs = [output for output in inside if output != self.path]
+        self._failed: dict[str, StorageError] = {}
+
+    @property
+    def has_failed(self) -> bool:
+        return self.failure is not None
+
+    @cached_property
+    def is_file(self) -> bool:
+        return self._kind == "file"
+
+    @cached_property
+    def folder(self) -> AnyPath:
+        """What its files' paths are relative to."""
+        return self.path.parent if self.is_file else self.path
+
+    @cached_property
+    def root(self) -> str:
+        return self.folder.as_posix()
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.root) or "root"
+
+    @property
+    def shows_unfinished_files(self) -> bool:
+        return self._volume.shows_unfinished_files
+
+    def exists(self) -> bool:
+        return self._kind is not None
+
+    def contains(self, path: AnyPath) -> bool:
+        """Whether a file at this path would be one of ours."""
+        path = path.resolve()
+        return is_within(path, self.path) and not any(is_within(path, output) for output in self._outputs)
+
+    def list(self) -> tuple[list[FileInfo], list[Problem]]:
+        """The files in order, and what could not be listed. Raises OSError if the root cannot be."""
+        found = [self.info(self.path.name)] if self.is_file else [*self._walk_root()]
+        files = sorted((item for item in found if isinstance(item, FileInfo)), key=lambda file: file.path)
+        tables = {item for item in found if isinstance(item, LakeTable)}
+        return [*self._with_tables(files, tables)], [item for item in found if isinstance(item, Problem)]
+
+    def folder_of(self, table: LakeTable) -> str:
+        """Return a table's relative path, which is `.` for one that holds the whole location."""
+        return table.folder[len(self._in_volume("")) : -1] or "."
+
+    def warnings(self) -> Sequence[str]:
+        """About the whole of it, once it is listed."""
+        return self._volume.warnings(locate(self.path)[1])
+
+    def info(self, file: str) -> FileInfo:
+        with self._asking():
+            return _file_info(file, self._volume.stat(self._in_volume(file)))
+
+    @contextmanager
+    def open(self, file: str) -> Iterator[BinaryIO]:
+        """A file's bytes, unpacked if it is gzipped."""
+        # A look at it that failed in silence may have left a wrong idea of how it is read.
+        if file in self._failed:
+            raise self._failed[file]
+        try:
+            with self._volume.open(self._in_volume(file)) as stream, decompressed(stream, file) as plain:
+                yield plain
+        except StorageError as error:
+            self.failure = self._failed[file] = StorageError(str(error))
+            raise
+
+    def digest(self, file: str) -> bytes | None:
+        """Tells a changed file from a touched one. It is shown only under a keyed hash."""
+        with self._asking():
+            return self._volume.digest(self._in_volume(file))
+
+    @cached_property
+    def _volume(self) -> Volume:
+        return locate(self.path)[0]
+
+    @cached_property
+    def _kind(self) -> str | None:
+        try:
+            with self._asking():
+                return self._volume.find(locate(self.path)[1]).kind
+        except StorageError:
+            raise
+        except OSError as error:
+            self.absence = error
+            return None
+
+    @cached_property
+    def _root_in_volume(self) -> str:
+        return locate(self.folder)[1]
+
+    @cached_property
+    def _unlisted(self) -> set[str]:
+        return {locate(output)[1] for output in self._outputs}
+
+    def _in_volume(self, file: str) -> str:
+        return posixpath.join(self._root_in_volume, file)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError as error:
+            self.failure = StorageError(str(error))  # without its traceback, which holds what was read
+            raise
+
+    def _with_tables(self, files: Sequence[FileInfo], inside: set[LakeTable]) -> Iterator[FileInfo]:
+        own = locate(self.path)[1]
+        around = tables_around(self._volume, own, (file.path for file in files))
+        tables = LakeTables(filter(None, [*inside, *around, table_marked_by(own)]))
+        for file in files:
+            table = tables.holding(self._in_volume(file.path))
+            yield replace(file, table=table) if table else file
+
+    def _walk_root(self) -> Iterator[_Found]:
+        with self._asking():
+            children = self._volume.tree(self._root_in_volume)
+            yield from self._walk("", children(self._root_in_volume), children)
+
+    def _walk(self, folder: str, entries: Collection[Entry], children: Children) -> Iterator[_Found]:
+        for entry in entries:
+            path = folder + entry.name
+            if table := table_marked_by(self._in_volume(path)):
+                yield table
+            if _NOT_DATA.fullmatch(entry.name) or self._in_volume(path) in self._unlisted:
+                continue
+            try:
+                with self._asking():
+                    yield from self._visit(path, entry, children)
+            except (OSError, InputError) as error:
+                yield Problem(path, f"cannot be listed: {safe_message(error)}", transient=True)
+
+    def _visit(self, path: str, entry: Entry, children: Children) -> Iterator[_Found]:
+        if entry.kind == "file":
+            yield _file_info(path, entry)
+        elif entry.kind == "folder":
+            inside = children(self._in_volume(path))
+            if not any(each.name == RECEIPTS for each in inside):
+                yield from self._walk(path + "/", inside, children)
+        elif entry.kind == "link":
+            linked = self._linked_file(path)
+            yield (
+                _file_info(path, linked)
+                if linked
+                else Problem(path, "a link that leads to no file is not followed")
+            )
+        else:
+            yield Problem(path, "not a regular file" if entry.name else "names that hold // are not read")
+
+    def _linked_file(self, path: str) -> Entry | None:
+        try:
+            entry = self._volume.stat(self._in_volume(path))
+        except StorageError:
+            raise
+        except OSError:
+            return None
+        return entry if entry.kind == "file" else None
+
+
+def _file_info(path: str, entry: Entry) -> FileInfo:
+    return FileInfo(path, entry.size, entry.modified, entry.stamp)

@@ -1,0 +1,146 @@
+"""Paths on this machine and on remote stores, which are used alike."""
+
+import os
+import posixpath
+import re
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, Literal, TypeAlias
+from urllib.parse import unquote
+
+from catalog_pipeline.model.errors import ConfigError, DeniedError, InputError
+from catalog_pipeline.sources.files.reachable_sites import ReachableSite
+from catalog_pipeline.sources.files.sites import Settings
+from catalog_pipeline.sources.files.urls import is_url
+from catalog_pipeline.sources.files.volumes.base import Entry, Volume
+from catalog_pipeline.sources.files.volumes.local import LocalVolume
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RemotePath:
+    """As much of `Path` as is needed. As text it is a URL without credentials."""
+
+    site: ReachableSite
+    path: str  # absolute
+
+    def __str__(self) -> str:
+        return f"{self.site}{self.path}".removesuffix("/")
+
+    __repr__ = as_posix = __str__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RemotePath) and self.site.may_be(other.site) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __truediv__(self, name: str) -> "RemotePath":
+        return replace(self, path=posixpath.join(self.path, name)) if name else self
+
+    @property
+    def identity(self) -> str:
+        """The same for every way to write its URL."""
+        return self.site.name + self.path
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def parent(self) -> "RemotePath":
+        return replace(self, path=posixpath.dirname(self.path))
+
+    def with_name(self, name: str) -> "RemotePath":
+        return self.parent / name
+
+    def resolve(self) -> "RemotePath":
+        return self
+
+    def exists(self) -> bool:
+        return self._entry is not None
+
+    def is_file(self) -> bool:
+        return (entry := self._entry) is not None and entry.kind == "file"
+
+    def is_dir(self) -> bool:
+        with suppress(FileNotFoundError, DeniedError):
+            return self.site.volume.find(self.path).kind == "folder"
+        return False
+
+    def open(self, mode: Literal["rb"]) -> AbstractContextManager[BinaryIO]:
+        return self.site.volume.open(self.path)
+
+    def read_bytes(self) -> bytes:
+        return self.site.volume.read_whole(self.path)
+
+    def unlink(self, missing_ok: Literal[True]) -> None:
+        self.site.store.remove(self.path)
+
+    def rmdir(self) -> None:
+        self.site.store.remove_folder(self.path)
+
+    @property
+    def _entry(self) -> Entry | None:
+        with suppress(FileNotFoundError):
+            return self.site.volume.stat(self.path)
+        return None
+
+
+AnyPath: TypeAlias = Path | RemotePath
+
+
+def path_of(given: str | os.PathLike[str] | RemotePath, settings: Settings | None = None) -> AnyPath:
+    """Nothing is asked of a store yet."""
+    if isinstance(given, RemotePath):
+        return given
+    if not is_url(text := os.fspath(given)):
+        return Path(text)
+    if text.startswith("file://"):
+        return Path(unquote(re.sub("^file://(localhost(?=/))?", "", text), errors="surrogateescape"))
+    site = ReachableSite(text, settings or Settings())
+    return RemotePath(site, site.path)
+
+
+def writable(path: AnyPath) -> AnyPath:
+    if isinstance(path, RemotePath):
+        path.site.check_writable()
+    return path
+
+
+def as_file(path: AnyPath) -> AnyPath:
+    """For a command that reads one file. A web address may lack the suffix that its file is given."""
+    if isinstance(path, Path):
+        return path
+    try:
+        return replace(path, path=path.site.volume.file_at(path.path))
+    except FileNotFoundError as error:
+        raise absent(path, error) from None
+
+
+def require_file(path: AnyPath, role: str = "") -> Entry:
+    (volume, place), name = locate(path), f"{role} {path}".lstrip()
+    try:
+        if (entry := volume.stat(place)).kind == "file":
+            return entry
+    except (FileNotFoundError, NotADirectoryError) as error:
+        if not path.is_dir():  # an object store's folder is no object
+            raise absent(name, error) from None
+    raise ConfigError(f"{name} is not a regular file")
+
+
+def absent(name: object, error: OSError | None) -> ConfigError:
+    """With a web server's own word for it."""
+    return ConfigError(f"{name} does not exist" + (f" ({error})" if isinstance(error, InputError) else ""))
+
+
+def locate(path: AnyPath) -> tuple[Volume, str]:
+    """The volume that holds it, and its path there."""
+    return (LocalVolume(), str(path)) if isinstance(path, Path) else (path.site.volume, path.path)
+
+
+def is_within(path: AnyPath, folder: AnyPath) -> bool:
+    """Or the folder itself. Local paths are taken as they are written."""
+    if isinstance(path, RemotePath) and isinstance(folder, RemotePath):
+        return path.site.may_be(folder.site) and PurePosixPath(path.path).is_relative_to(folder.path)
+    return isinstance(path, Path) and isinstance(folder, Path) and path.is_relative_to(folder)

@@ -1,0 +1,109 @@
+"""Messages as records to examine: the value's fields, the key and the headers."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.paths import VALUE
+from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.registries.wire import KEY_HEADER, VALUE_HEADER
+from catalog_pipeline.schemas.conformer import conformer
+from catalog_pipeline.schemas.json_values import parse_json
+from catalog_pipeline.sources.topics.decoder import Decoder, Typed, rooted_like
+from catalog_pipeline.sources.topics.messages import Message
+
+MESSAGE_KEY = "#message_key"
+HEADERS = "#headers"
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_FRAME = re.compile(rb"\A(\x00.{4}|\x01.{16})(?=\s*[\[{])", re.DOTALL)
+_NUMBER_SIZES = (4, 8)  # of the keys that Kafka's own serializers write
+
+_refuse_deep = conformer(EventType(Kind.ANY, nullable=True))
+
+
+class Records:
+    """Where no schema fits, JSON and text are still examined: they may hold what nobody has declared."""
+
+    def __init__(self, values: Decoder, keys: Decoder) -> None:
+        self.values, self.keys = values, keys
+        self._writers: dict[Typed, Decoder] = {}
+        self._count = 0
+        self._faults: dict[str, tuple[int, str]] = {}  # how many of each kind, and the first
+
+    def record(self, message: Message) -> dict[str, Any]:
+        self._count += 1
+        value = {} if message.value is None else self._value(message, message.value)
+        record = dict(value) if isinstance(value, dict) else {VALUE: value}
+        if message.key is not None:
+            record[MESSAGE_KEY] = self._key(message, message.key)
+        headers: dict[str, list[Any]] = {}
+        for name, text in message.headers:
+            if name not in (KEY_HEADER, VALUE_HEADER):
+                headers.setdefault(name, []).append(_plain(text or b""))
+        if headers:
+            record[HEADERS] = {name: each if each[1:] else each[0] for name, each in headers.items()}
+        return record
+
+    def schemas(self, decoder: Decoder) -> list[Schema]:
+        """The topic's present schema, and then those that its messages were written with."""
+        written = [writer.schema for writer, used in reversed(self._writers.items()) if used is decoder]
+        latest = decoder.latest
+        present = [rooted_like(latest, each) for each in written or [latest]] if latest else []
+        return [*present, *([decoder.bound.schema] if decoder.bound else []), *written]
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{count:,} of {self._count:,} messages {fault}; the first is {first}"
+            for fault, (count, first) in self._faults.items()
+        ]
+
+    def _value(self, message: Message, payload: bytes) -> Any:
+        try:
+            return self._decoded(self.values, message, payload)
+        except InvalidEventError as error:
+            found = _plain(payload)
+            if found is None:
+                self._note(message, "cannot be decoded, and were not examined", error)
+            elif self.values.latest or self.values.bound or _FRAME.match(payload):
+                self._note(message, "do not fit a schema, and were examined as JSON or text", error)
+            return {} if found is None else found
+
+    def _key(self, message: Message, payload: bytes) -> Any:
+        try:
+            return self._decoded(self.keys, message, payload)
+        except InvalidEventError as error:
+            found = _plain(payload)
+            if found is None and len(payload) in _NUMBER_SIZES:
+                return int.from_bytes(payload, signed=True)
+            if found is None:
+                self._note(message, "have a key that cannot be decoded, and was not examined", error)
+            return found
+
+    def _decoded(self, decoder: Decoder, message: Message, payload: bytes) -> Any:
+        writer, value, _ = decoder.decode(payload, message.headers)
+        self._writers[writer] = decoder
+        return value
+
+    def _note(self, message: Message, fault: str, error: InvalidEventError) -> None:
+        # Not the field: in a message that does not fit, a name may be data.
+        place = f"at partition {message.partition}, offset {message.offset}: {error.reason}"
+        count, first = self._faults.get(fault, (0, place))
+        self._faults[fault] = count + 1, first
+
+
+def _plain(payload: bytes) -> Any:
+    """A JSON object or array, or else text. None for binary data."""
+    body = _FRAME.sub(b"", payload)
+    if _CONTROL.search(body):
+        return None
+    with suppress(InvalidEventError):
+        if body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
+            document = parse_json(body)
+            _refuse_deep([[document]])  # as deep as a header's value lies
+            return document
+    with suppress(UnicodeDecodeError):
+        return body.decode()
+    return None

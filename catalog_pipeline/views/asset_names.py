@@ -1,0 +1,26 @@
+"""What a dataset is called in Dagster, for links from where Dagster is not imported."""
+
+import hashlib
+import re
+import unicodedata
+
+from catalog_pipeline.views.models import DatasetSummary
+
+_LONGEST = 48
+
+
+def slug(name: str) -> str:
+    """The name if it is valid. Otherwise a likeness with a hash, so that two names never share a slug."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    plain = re.sub(r"[^A-Za-z0-9_]+", "_", plain)[:_LONGEST]
+    if plain == name:
+        return name
+    return f"{plain.strip('_')}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def node_path(dataset: DatasetSummary) -> list[str]:
+    source, name, format = dataset["source"], dataset["name"], dataset["format"]
+    if dataset["kind"] == "subject":
+        return [slug(source), "subjects", slug(name)]
+    schema = dataset["id"].removeprefix(f"{source}/").removesuffix(f"/{name}.{format}")
+    return [slug(source), slug(schema), f"{slug(name)}_{slug(format)}"]

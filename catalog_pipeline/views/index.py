@@ -1,0 +1,84 @@
+"""Keeps the index in step. Saving only marks a dataset, so that a run over many does not wait for it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from catalog_pipeline.catalog.outcomes import masking_job
+from catalog_pipeline.catalog.review_list import review_reason
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.store.index import Index
+from catalog_pipeline.store.index_entry import Digest
+from catalog_pipeline.store.overview import WHOLE, OutcomeParts
+from catalog_pipeline.views.summaries import references_of, summary
+from catalog_pipeline.workspace.workspace import Workspace
+
+_AUTHOR = "index"
+_BATCH = 200  # datasets in one transaction, so that other writers get their turn
+_COUNTED = ("datasets", "files", "records", "masked_fields", "failed")
+
+
+@contextmanager
+def indexed(workspace: Workspace, platforms: Collection[str]) -> Iterator[Catalog]:
+    """The catalog, with all in the index that was saved of these platforms before this call."""
+    with workspace.store.reading() as catalog:
+        if not any(_behind(workspace, catalog, platforms)):
+            yield catalog
+            return
+    update_index(workspace, platforms)
+    with workspace.store.reading() as catalog:
+        yield catalog
+
+
+def update_index(workspace: Workspace, platforms: Collection[str]) -> None:
+    """A run that calls this at its end spares the next reader the wait."""
+    with workspace.store.reading() as catalog:
+        keys, maskings = _behind(workspace, catalog, platforms)
+    for start in range(0, len(keys), _BATCH):
+        with workspace.store.changing(_AUTHOR, "datasets") as catalog:
+            index = Index(catalog.connection)
+            claimed = index.claim(keys[start : start + _BATCH])
+            current = (each for each in catalog.datasets_at(claimed).values() if not each.get("removed"))
+            index.put(claimed, map(_digest, current), review_reason)
+    for platform, job in maskings:
+        with workspace.store.changing(_AUTHOR, "copies") as catalog:
+            if outcome := catalog.outcome(platform, job):
+                OutcomeParts(catalog.connection).put(platform, job, _parts(outcome))
+
+
+def _behind(
+    workspace: Workspace, catalog: Catalog, platforms: Collection[str]
+) -> tuple[list[str], list[tuple[str, str]]]:
+    jobs = [masking_job(target) for target in workspace.config.masking.targets]
+    return Index(catalog.connection).behind(platforms), OutcomeParts(catalog.connection).behind(
+        platforms, jobs
+    )
+
+
+def _digest(dataset: Dataset) -> Digest:
+    own = summary(dataset)
+    totals = {
+        "datasets": 1,
+        "fields": own["fields"],
+        "personal_datasets": int(own["personal_fields"] > 0),
+        "personal_fields": own["personal_fields"],
+        "awaiting_review": own["awaiting_review"],
+        "issues": own["issues"],
+    }
+    return Digest(dataset, {"summary": own, "references": references_of(dataset)}, totals)
+
+
+def _parts(outcome: Json) -> dict[str, Json]:
+    """Of a masking: the counts for each dataset, by key, and for the whole."""
+    parts = {
+        copy["dataset"].casefold(): {
+            "datasets": int(bool(copy["files"])),
+            "files": len(copy["files"]),
+            "masked_fields": len(copy["masked_fields"]),
+            **{name: copy[name] for name in ("records", "failed", "why_not")},
+        }
+        for copy in outcome["copies"]
+    }
+    whole = {name: sum(part[name] for part in parts.values()) for name in _COUNTED}
+    return {**parts, WHOLE: {**whole, "problems": len(outcome["problems"])}}

@@ -1,0 +1,152 @@
+"""Whether a field is masked in each target: by its copies on disk, and by today's `catalog.yaml`."""
+
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.masking.inventory import DatasetCopies, group_by_dataset, stored_copies
+from catalog_pipeline.masking.policy import Action
+from catalog_pipeline.masking.target_rules import TargetRules
+from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.decisions import by_dataset
+from catalog_pipeline.model.errors import ConfigError, StorageError
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.kinds import kinds_inside
+from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.store.catalog import Catalog
+from catalog_pipeline.views.models import FieldMask, MaskState
+from catalog_pipeline.workspace.workspace import Workspace
+
+MASKED, CLEAR = "masked", "clear"
+STRAYS = "strays"  # stands for a method where only the stray values in a field are masked
+METHODS = ("default", "redact", "constant", "hash", "partial", "generalise", "scrub", "custom", STRAYS)
+
+_NOTHING_TO_MASK = {
+    Action.OPEN: "the fields inside it are treated",
+    Action.EXAMINE: "it has no values yet",
+    Action.HOLD: "its files are held until it is approved",
+}
+
+
+class _Treatments(NamedTuple):
+    """What a target's plan, or its copies, do with one dataset."""
+
+    fields: Mapping[str, tuple[str, str | None]]  # the action and the method, by shown path
+    strays_kept: Collection[str]  # the kinds of stray values that stay in the clear
+
+    def of(self, path: FieldPath) -> tuple[str, str | None] | None:
+        """A cell of JSON or XML that is treated whole decides for the fields inside it."""
+        *outer, own = (self.fields.get(show_path(path[: end + 1])) for end in range(len(path)))
+        whole = [each for each in outer if each and each[0] in (Action.KEEP, Action.CHECK, Action.MASK)]
+        found = [*whole, *filter(None, [own])]
+        return next((each for each in found if each[0] != Action.MASK), found[0] if found else None)
+
+    def way(self, node: Field, strays: Collection[str]) -> str | None:
+        """Return the method, `clear`, or an action that masks nothing. `strays` are the kinds in question."""
+        action, method = self.of(node.path) or (None, None)
+        if action == Action.CHECK and strays and set(strays).isdisjoint(self.strays_kept):
+            return STRAYS
+        return CLEAR if action in (Action.KEEP, Action.CHECK) else method or action
+
+
+class Masks:
+    """For one search. A target's copies of a source are listed once, when the first is needed."""
+
+    def __init__(
+        self, workspace: Workspace, catalog: Catalog, kinds: Collection[str], target: str | None = None
+    ) -> None:
+        """`kinds` are the classifications that are sought. Without `target`, all targets count."""
+        self._catalog, self._kinds = catalog, kinds
+        self._targets = [target] if target else list(workspace.config.masking.targets)
+        self._sources = copied_sources(workspace)
+        self._decisions = cache(lambda: by_dataset(catalog.decisions()))
+        self._platform = cache(lambda name: Platform(workspace, name))
+        self._copies = cache(self._read_copies)
+        self._treatments = lru_cache(maxsize=1)(self._read_treatments)  # matches come dataset by dataset
+
+    def of(self, dataset: Dataset, node: Field) -> dict[str, FieldMask]:
+        """Return its mask by target. Only the leaves of files have any."""
+        if dataset.platform not in self._sources or not node.is_leaf:
+            return {}
+        # Masking strays leaves much of what free text holds, also where a person overruled that verdict.
+        verdicts = node.classification, node.verdict.overruled and node.verdict.overruled.value
+        strays = [] if any(each in (*self._kinds, "FREE_TEXT") for each in verdicts) else kinds_inside(node)
+        sought, found = [kind for kind in strays if kind in self._kinds], {}
+        for target, (plan, disk) in self._treatments(dataset.key).items():
+            how = _mask(plan, disk, node, sought)
+            if not sought and _mask(plan, disk, node, strays)["mask"] == STRAYS:
+                how["note"] = "except for its strays"
+            found[target] = how
+        return found
+
+    def _read_treatments(self, key: str) -> dict[str, tuple[_Treatments, _Treatments | None]]:
+        """Return each target's plan, and what its copies hold unless it cannot be read."""
+        dataset = self._catalog.dataset(key)
+        platform = self._platform(dataset.platform)
+        platform.apply_decisions(dataset, self._decisions()(dataset))
+        names, found = platform.workspace.config.classification.names, {}
+        for target in self._targets:
+            rules, copies = TargetRules.named(platform, target), self._copies(platform.name, target)
+            steps = {step["path"]: (step["action"], step["mask"]) for step in rules.plan(dataset)}
+            kept = [kind for kind in names if not rules.policy.masks_strays(kind)]
+            found[target] = _Treatments(steps, kept), None if copies is None else _on_disk(copies[key])
+        return found
+
+    def _read_copies(self, source: str, target: str) -> Mapping[str, DatasetCopies] | None:
+        try:
+            return group_by_dataset(stored_copies(self._platform(source), target))
+        except (StorageError, ConfigError):
+            return None
+
+
+def copied_sources(workspace: Workspace) -> set[str]:
+    return {name for name, source in workspace.config.sources.items() if not source.kafka}
+
+
+def mask_filter(given: str) -> str:
+    """Return `masked`, `clear` or a method's own spelling. Raises ConfigError for anything else."""
+    if given.lower() in (MASKED, CLEAR, *METHODS):
+        return given.lower()
+    try:
+        method = MaskRule.parse(given).method
+    except ConfigError:
+        raise ConfigError(
+            f"unknown mask '{given}'; choose {MASKED}, {CLEAR} or a method, such as hash"
+        ) from None
+    return CLEAR if method == "keep" else method
+
+
+def meets(masks: Collection[FieldMask], wanted: str) -> bool:
+    """A field is masked only if every target masks it. Where a target cannot be read, it may be clear."""
+    states = {each["state"] for each in masks}
+    if wanted in (MASKED, CLEAR):
+        return states == {MASKED} if wanted == MASKED else not states.isdisjoint((CLEAR, "unknown"))
+    return any(each["mask"] == wanted for each in masks)
+
+
+def _on_disk(copies: DatasetCopies) -> _Treatments:
+    fields = {path: (each.action, each.mask) for path, each in copies.treatments().items()}
+    kept = {kind for receipt in copies.receipts for kind in receipt.policy.get("strays_kept", ())}
+    return _Treatments(fields, kept)
+
+
+def _mask(plan: _Treatments, disk: _Treatments | None, node: Field, strays: Collection[str]) -> FieldMask:
+    """Weigh the plan against the copies. A field is in the clear if either leaves it so."""
+    is_known = disk is not None
+    planned, copied = plan.way(node, strays), disk.way(node, strays) if disk else None
+    copied = None if copied in _NOTHING_TO_MASK else copied
+    state: MaskState
+    if copied == CLEAR:
+        state, note = "clear", None if planned == CLEAR else "until it is masked again"
+    elif planned == CLEAR:
+        state, note = "clear", "from the next masking on" if copied else "no copy yet" if is_known else None
+    elif not is_known:
+        state, note = "unknown", "the target cannot be read"
+    elif planned is None or planned in _NOTHING_TO_MASK:
+        state, note = "none", _NOTHING_TO_MASK[Action(planned or Action.EXAMINE)]
+    else:
+        state = "masked"
+        note = None if copied == planned else f"the copy still has {copied}" if copied else "no copy yet"
+    return {"state": state, "mask": planned if state == MASKED else None, "note": note}

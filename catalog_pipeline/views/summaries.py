@@ -1,0 +1,78 @@
+"""Datasets and fields in the shapes that browsing gives."""
+
+from datetime import datetime
+from typing import Literal, cast
+
+from catalog_pipeline.catalog.reports import field_json
+from catalog_pipeline.catalog.review_list import review_reason
+from catalog_pipeline.lineage.subjects import QUALITY
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.subjects import SubjectDataset
+from catalog_pipeline.views.models import DatasetSummary, FieldFacts, Issue, Reference
+from catalog_pipeline.workspace.config.sources import KAFKA
+
+CHECK = "check"
+
+
+def facts(node: Field) -> FieldFacts:
+    return cast(FieldFacts, {**field_json(node), "why": review_reason(node) if node.is_leaf else None})
+
+
+def summary(dataset: Dataset) -> DatasetSummary:
+    leaves = dataset.leaves
+    personal = [node for node in leaves if node.pii]
+    return {
+        "id": dataset.id,
+        "source": dataset.platform,
+        "name": dataset.name,
+        "kind": _kind(dataset),
+        "format": dataset.format,
+        "version": dataset.version,
+        "owners": mapped(dataset).get("owners", []),
+        "fields": len(leaves),
+        "personal_fields": len(personal),
+        "awaiting_review": sum(bool(review_reason(node)) for node in leaves),
+        "issues": len(issues_of(dataset)),
+        "classifications": sorted({node.classification for node in personal if node.classification}),
+    }
+
+
+def issues_of(dataset: Dataset) -> list[Issue]:
+    """Its failed checks, and what its mapping met. The check that only sums up the latter is left out."""
+    failed = [check for check in dataset.checks if not check.passed and check.name != QUALITY]
+    found = [(CHECK, check.name, None, check.message) for check in failed]
+    found += [(i["kind"], i["mapping"], i["field"], i["message"]) for i in mapped(dataset).get("issues", ())]
+    return [
+        Issue(source=dataset.platform, dataset=dataset.id, kind=kind, name=name, field=field, message=message)
+        for kind, name, field, message in found
+    ]
+
+
+def references_of(dataset: Dataset) -> list[Reference]:
+    return [
+        {
+            "dataset": dataset.id,
+            "field": show_path(node.path),
+            "to_dataset": to["dataset"],
+            "to_field": to["field"],
+        }
+        for node in dataset.leaves
+        if (to := node.get("references"))
+    ]
+
+
+def mapped(dataset: Dataset) -> Dataset:
+    """Where to read what a mapping gives. A plugin may use the same names for values of any shape."""
+    return dataset if isinstance(dataset, SubjectDataset) else Dataset("", "", "", "")
+
+
+def moment(at: datetime) -> str:
+    return at.isoformat(timespec="seconds")
+
+
+def _kind(dataset: Dataset) -> Literal["files", "topic", "subject"]:
+    if isinstance(dataset, SubjectDataset):
+        return "subject"
+    return "topic" if dataset.format == KAFKA else "files"

@@ -1,0 +1,69 @@
+"""A dataset's versions, and what changed between two of them."""
+
+from collections.abc import Collection
+from typing import Any, cast
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from catalog_pipeline.access.errors import NotFoundError
+from catalog_pipeline.catalog.history import phrases
+from catalog_pipeline.model.changes import changes
+from catalog_pipeline.views.dataset import find
+from catalog_pipeline.views.summaries import mapped, moment
+from catalog_pipeline.workspace.workspace import Workspace
+
+
+class Version(TypedDict):
+    version: int
+    revision: int
+    at: str
+    author: str
+    reason: str
+    changes: list[str]
+    lineage_version: int | None
+
+
+class Change(TypedDict):
+    field: str | None
+    what: str  # "added", "removed", or the name of what changed
+    before: Any
+    after: Any
+
+
+class Diff(TypedDict):
+    old: int
+    new: int
+    changes: list[Change]
+    phrases: list[str]
+
+
+def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[Version]:
+    """The newest first."""
+    with workspace.store.reading() as catalog:
+        versions = catalog.history(find(catalog, platforms, id).key)
+    entries = [
+        Version(
+            version=version.dataset.version,
+            revision=version.revision,
+            at=moment(version.at),
+            author=version.author,
+            reason=version.reason,
+            changes=phrases(before.dataset, version.dataset),
+            lineage_version=mapped(version.dataset).get("lineage_version"),
+        )
+        for before, version in zip([versions[0], *versions], versions, strict=False)
+    ]
+    return entries[::-1]
+
+
+def diff(workspace: Workspace, platforms: Collection[str], id: str, old: int, new: int | None = None) -> Diff:
+    """Without `new`, up to the current version."""
+    with workspace.store.reading() as catalog:
+        versions = catalog.history(find(catalog, platforms, id).key)
+    new = len(versions) if new is None else new
+    for number in (old, new):
+        if not 1 <= number <= len(versions):
+            raise NotFoundError(f"there is no version {number}; choose from 1 to {len(versions)}")
+    pair = versions[old - 1].dataset, versions[new - 1].dataset
+    found = [cast(Change, vars(change)) for change in changes(*pair)]
+    return {"old": old, "new": new, "changes": found, "phrases": phrases(*pair)}

@@ -1,1 +1,0 @@
-"""Who may do what over HTTP, and the record of what was done."""

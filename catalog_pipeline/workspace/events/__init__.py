@@ -1,1 +1,0 @@
-"""The use cases of typed events: conversions, statistics, single payloads and named pipelines."""

@@ -1,1 +1,0 @@
-"""Registries, mappings and OpenLineage: the use cases."""

@@ -1,0 +1,93 @@
+"""A large file masked by several processes."""
+
+import io
+import os
+import sys
+from pathlib import Path
+
+import fastavro
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from catalog_pipeline.crawl import crawler
+from catalog_pipeline.formats import helper_processes
+from catalog_pipeline.formats.avro import reader as avro_reader
+from catalog_pipeline.formats.csv import reader as csv_reader
+from catalog_pipeline.formats.parquet import reader as parquet_reader
+from catalog_pipeline.formats.xml import pieces
+from catalog_pipeline_tests.support import copies, mask, places_holding
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes share a file on Linux only")
+
+ROWS = 25_000
+COLUMNS = {
+    "email": [f"planted{n}@example.org" for n in range(ROWS)],
+    "status": ["done"] * (ROWS - 1) + ["ask planted@example.org"],
+    "late": [None] * (ROWS - 1) + ["Una Brandl"],
+}
+
+
+def content(suffix):
+    rows = [[value or "" for value in row] for row in zip(*COLUMNS.values(), strict=True)]
+    if suffix == "csv":
+        return "\n".join(map(",".join, [COLUMNS, *rows]))
+    if suffix == "xml":
+        row = "<row><email>{}</email><status>{}</status><late>{}</late></row>"
+        return f"<rows>{''.join(row.format(*values) for values in rows)}</rows>"
+    out = io.BytesIO()
+    if suffix == "avro":
+        fields = [{"name": name, "type": ["null", "string"]} for name in COLUMNS]
+        fastavro.writer(
+            out, {"type": "record", "name": "Row", "fields": fields}, pa.table(COLUMNS).to_pylist()
+        )
+    else:
+        pq.write_table(pa.table(COLUMNS), out, row_group_size=1000 if suffix == "pq" else ROWS)
+    return out.getvalue()
+
+
+@pytest.fixture
+def share(monkeypatch):
+    def turn_on():
+        monkeypatch.setattr(crawler, "SHARED_BYTES", 0)
+        monkeypatch.setattr(helper_processes, "PROCESSES", 3)
+        monkeypatch.setattr(csv_reader, "BLOCK_BYTES", 40_000)
+        monkeypatch.setattr(parquet_reader, "CHUNK_BYTES", 40_000)
+        monkeypatch.setattr(avro_reader, "_CHUNK_BYTES", 40_000)
+        monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 80_000)
+
+    return turn_on
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "pq", "xml", "avro"])
+def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
+    name = f"people.{suffix}"
+    alone = mask({name: content(suffix)}, "alone")
+    share()
+    shared = mask({}, "shared")
+    assert (shared["copies"], shared["problems"]) == (alone["copies"], [])
+    assert shared["copies"][0]["strays"] == {"status": 1}
+    assert Path("shared", name).read_bytes() == Path("alone", name).read_bytes()
+    assert not places_holding("planted", "shared") + places_holding("Brandl", "shared")
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("os._exit(1)", "a helper process was killed"), ("raise ValueError(values)", "custom mask")],
+)
+def test_a_helper_that_fails_fails_the_file(project, share, fault, message):
+    failing = f"""
+        import os, time
+
+        def fail(values, field, key):
+            if os.getpid() != {os.getpid()}:
+                {fault}
+            time.sleep(0.05)  # so that a helper gets a chunk
+            return ["x"] * len(values)
+    """
+    project.write_module("failing", failing)
+    project.configure(masking={"masks": {"EMAIL": {"method": "custom", "use": "failing.fail"}}})
+    share()
+    [problem] = project.run({"people.csv": content("csv")})["problems"]
+    assert (message in problem["message"], "planted" in problem["message"]) == (True, False)
+    assert copies(project.masked) == []
