@@ -11,6 +11,7 @@ from catalog_pipeline.crawl.plan import examine_batch
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.lineage.file_runs import failure_told
 from catalog_pipeline.masking.batches import (
+    MASKING,
     BatchResult,
     MaskingBatch,
     mask_batch,
