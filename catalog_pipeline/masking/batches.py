@@ -24,12 +24,13 @@ from catalog_pipeline.masking.job import DatasetResult, MaskingJob
 from catalog_pipeline.masking.orphans import Orphans
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.receipts import Receipt, Standard
+from catalog_pipeline.masking.renames import carry_verdicts
 from catalog_pipeline.masking.source_masker import ORIGIN, SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import how_to_rotate, open_target
 from catalog_pipeline.masking.withdrawal import withdraw_pending
 from catalog_pipeline.model.datasets import Dataset, Problem
-from catalog_pipeline.model.decisions import by_dataset, protects
+from catalog_pipeline.model.decisions import by_dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.paths import parse_path
@@ -117,7 +118,7 @@ def plan_masking(platform: Platform, target_name: str) -> tuple[MaskingPlan, lis
         # A share that is not mounted looks like an empty folder.
         orphans = job.sweep_orphans(listing, rules.config.prune and crawl.complete and bool(listing.files))
         current = {view.key: job.current(view) for view in source_masker.views()}
-    _carry_decisions(platform, orphans.renamed)
+    carry_verdicts(platform, orphans.renamed)
     for message in _unmatched_fields(rules):
         source.warn("catalog.yaml", f"target {target_name}: {message}")
     files = {name: dataset.files for name, dataset in crawl.datasets.items()}
@@ -182,18 +183,6 @@ def _with_todays_decisions(platform: Platform) -> dict[str, Dataset]:
         datasets = reapply_decisions(platform, catalog)
     withdraw_pending(platform)
     return {dataset.key: dataset for dataset in datasets}
-
-
-def _carry_decisions(platform: Platform, renamed: Iterable[tuple[str, str]]) -> None:
-    """Keep masking what a person wanted masked in a file whose new name puts it in another dataset."""
-    for old, new in sorted(pair for pair in renamed if pair[0] != pair[1]):
-        with platform.workspace.store.changing(ORIGIN, "a reviewed file was renamed") as catalog:
-            decisions = catalog.decisions()
-            judged = {decision.path for decision in decisions.get(new, ())}
-            for each in decisions.get(old, ()):
-                if each.path not in judged and protects(each.name, each.value):
-                    catalog.decide(new, each.path, each.name, each.value, each.author)
-            reapply_decisions(platform, catalog)
 
 
 def _cut(files: Iterable[tuple[str, str]], source: Source, most: int) -> Iterator[list[tuple[str, str]]]:

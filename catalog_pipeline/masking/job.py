@@ -109,7 +109,7 @@ class MaskingJob:
     def withdraw_broken(self, listing: Listing) -> None:
         """Withdraw the copies of files that were refused, by themselves or with a folder that holds them."""
         for file in listing.files:
-            if file in listing.refused or lies_in(file, listing.refused):
+            if file in listing.broken or lies_in(file, listing.tables):
                 self._withdraw(file)
 
     def _withdraw(self, file: str) -> None:

@@ -1,6 +1,7 @@
 """Orphans: the copies in a target whose originals were renamed, or are gone."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +14,8 @@ from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import CatalogError
+
+_DIGITS = re.compile(r"\d+")  # deliveries differ in a date or a number
 
 
 @dataclass
@@ -29,8 +32,9 @@ class Listing(NamedTuple):
 
     files: Collection[str]
     datasets: Collection[Dataset]
-    refused: Collection[str]  # files and folders of which nothing may be published
-    unlisted: Collection[str]  # those that could not be looked at this time
+    broken: Collection[str]  # the files of which nothing may be published
+    tables: Collection[str]  # the folders of lake tables, of which nothing may be published either
+    unlisted: Collection[str]  # the folders and links that could not be looked into
 
 
 def lies_in(file: str, folders: Collection[str]) -> bool:
@@ -51,12 +55,12 @@ class OrphanSweep:
         orphans, present = Orphans(), set(map(self.hashes.of, listing.files))
         for receipt in (self.receipts[name] for name in present & self.receipts.keys()):
             self._mark(receipt, is_orphan=False)
-        gone = self._gone(present, listing.unlisted)
+        gone = self._gone(present, listing)
         for receipt, dataset in list(self._renamed(gone, listing.datasets)):
             orphans.renamed.add((receipt.dataset.casefold(), dataset.key))
             self._remove(receipt)
         for receipt in (each for each in gone if each.input_id in self.receipts):
-            if not self.target.has(receipt.file) or self._lies_in(receipt, listing.refused):
+            if not self.target.has(receipt.file) or self._lies_in(receipt, listing.tables):
                 self._remove(receipt)
             elif prune:
                 orphans.pruned.append(receipt)
@@ -66,15 +70,18 @@ class OrphanSweep:
                 self._mark(receipt, is_orphan=True)
         return orphans
 
-    def _gone(self, present: set[str], unlisted: Collection[str]) -> list[Receipt]:
+    def _gone(self, present: set[str], listing: Listing) -> list[Receipt]:
         """Return the receipts of this source whose originals are not listed, though their folders are."""
         gone = [receipt for name, receipt in self.receipts.items() if name not in present]
         if not self.folder:
             # `mask` may have put several folders' copies here. One that has moved is known by its files.
-            listed = (self.receipts[name] for name in present & self.receipts.keys())
-            sources = {None, self.hashes.source(), *(receipt.source_id for receipt in listed)}
+            own = ((self.receipts.get(self.hashes.of(file)), file) for file in listing.files)
+            moved = {old.source_id for old, file in own if old and old.input_stamp == self.hashes.stamp(file)}
+            sources = {None, self.hashes.source(), *moved}
             gone = [receipt for receipt in gone if receipt.source_id in sources]
-        return [receipt for receipt in gone if receipt.is_orphan or not self._lies_in(receipt, unlisted)]
+        return [
+            receipt for receipt in gone if receipt.is_orphan or not self._lies_in(receipt, listing.unlisted)
+        ]
 
     def _lies_in(self, receipt: Receipt, folders: Collection[str]) -> bool:
         return lies_in(posixpath.relpath(receipt.file, self.folder or "."), folders)
@@ -104,7 +111,9 @@ class OrphanSweep:
         """Tell a renamed file from a dataset's next delivery, which may have the same bytes as the last."""
         if old.input_modified and old.input_modified == self.hashes.modified(file):
             return True
-        return old.records > 0 and old.dataset.casefold() != dataset.key
+        before, now = PurePosixPath(old.file), PurePosixPath(self.folder, file)
+        is_next = before.parent != now.parent or _DIGITS.sub("", before.name) == _DIGITS.sub("", now.name)
+        return old.records > 0 and (old.dataset.casefold() != dataset.key or not is_next)
 
     def _mark(self, receipt: Receipt, is_orphan: bool) -> None:
         if receipt.is_orphan != is_orphan:

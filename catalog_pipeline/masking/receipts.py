@@ -60,7 +60,13 @@ class Standard:
 
     def is_met_by(self, receipt: Receipt) -> bool:
         """Whether the copy's fields would be treated as they were."""
-        return receipt.policy == self._common and all(starmap(self._is_same, receipt.fields.items()))
+        # The catalog says nothing of a column that only an orphan has.
+        known = {
+            path: recorded
+            for path, recorded in receipt.fields.items()
+            if not (receipt.is_orphan and self._signature(path)["action"] == Action.EXAMINE)
+        }
+        return receipt.policy == self._common and all(starmap(self._is_same, known.items()))
 
     def is_exposed_by(self, receipt: Receipt) -> bool:
         """Whether the copy holds in the clear what must now be masked."""

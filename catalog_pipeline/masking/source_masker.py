@@ -60,8 +60,10 @@ class SourceMasker:
         crawl = self.crawler.source.crawl
         named = (file for dataset in crawl.datasets.values() for file in dataset.files)
         files = {*(crawl.listing or ()), *crawl.problems, *named}
-        refused = {each.file for each in crawl.problems.values() if not each.transient}
-        return Listing(files, crawl.datasets.values(), refused, crawl.problems.keys() - refused)
+        broken = {each.file for each in crawl.problems.values() if not each.transient}
+        marks = {info.table for info in (crawl.listing or {}).values() if info.table}
+        tables = {self.crawler.source.location.folder_of(table) for table in marks}
+        return Listing(files, crawl.datasets.values(), broken, tables, crawl.problems.keys() - tables)
 
     def job(
         self, key: MaskKey, target: Target, folder: str, receipts: Iterable[Receipt], progress: Progress

@@ -15,7 +15,7 @@ from catalog_pipeline.plugins.references import REFERENCES
 
 FOLLOWS = "follows"  # the property that names the field whose verdict this one has taken
 
-_VERDICT = ("classification", "pii", "mask")
+VERDICT = ("classification", "pii", "mask")
 # A key that followed one of these masks would no longer tell its records apart, or would be in the clear.
 _NOT_FOLLOWED = ("keep", "redact", "constant", "partial", "generalise", "scrub")
 
@@ -77,15 +77,11 @@ def keep_following(before: Field, node: Field, crawled: Collection[str]) -> None
         node.properties["references"] = before.properties["references"]
     leader = leader_of(before)
     if leader and not leader_of(node) and (has_lost_link or leader["dataset"].casefold() not in crawled):
-        for name in (*_VERDICT, FOLLOWS):
+        for name in (*VERDICT, FOLLOWS):
             found = before.properties.get(name)
             found = found.overruled if found and found.is_decision else found
             if found and found.origin == REFERENCES:
                 _lay(node, name, found)
-
-
-def masks_alike(one: Field, other: Field) -> bool:
-    return all((one.get(name) or None) == (other.get(name) or None) for name in _VERDICT)
 
 
 def _has(dataset: Dataset | None, path: tuple[str, ...]) -> bool:
@@ -100,7 +96,7 @@ def _may_lead(node: Field) -> bool:
 
 def _decided_at(node: Field) -> str:
     """Return when a person last judged the field, as text that sorts; empty if nobody has."""
-    found = (node.properties[name] for name in _VERDICT if node.origin(name) == PERSON)
+    found = (node.properties[name] for name in VERDICT if node.origin(name) == PERSON)
     return max((decision.evidence[-1] for decision in found), default="")
 
 
@@ -137,7 +133,7 @@ def _lay(node: Field, name: str, taken: Property) -> None:
 
 
 def _stop_following(node: Field) -> None:
-    for name in (*_VERDICT, FOLLOWS):
+    for name in (*VERDICT, FOLLOWS):
         if own := _without_references(node.properties.get(name)):
             node.properties[name] = own
         elif name == "pii":

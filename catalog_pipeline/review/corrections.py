@@ -1,5 +1,6 @@
 """A person's corrections of the catalog: decisions and reverts."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -11,6 +12,7 @@ from catalog_pipeline.catalog.history import find_version
 from catalog_pipeline.catalog.lookup import find_dataset, reading, reviewable_paths
 from catalog_pipeline.catalog.pending_withdrawals import Pending, schedule_withdrawal
 from catalog_pipeline.crawl.commit import reapply_decisions
+from catalog_pipeline.crawl.discovery import stored_decisions
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.lineage.verdicts import reapply_to_subject
 from catalog_pipeline.masking.withdrawal import withdraw
@@ -22,6 +24,7 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset
+from catalog_pipeline.plugins.links import VERDICT
 from catalog_pipeline.review.consequences import kept_in_the_clear, linked_fields
 from catalog_pipeline.store.catalog import Changes
 from catalog_pipeline.workspace.workspace import Workspace
@@ -87,7 +90,9 @@ class _Review:
         self._workspace, self._before = workspace, datasets
         self._personal = workspace.config.classification.personal
         self._after: dict[str, Dataset] = {}
-        self._protected: dict[str, list[FieldPath]] = {}  # the leaves that are to be masked, by dataset key
+        # By dataset key: the leaves that got another verdict, and those of them that are to be masked.
+        self._judged: dict[str, list[FieldPath]] = defaultdict(list)
+        self._protected: dict[str, list[FieldPath]] = defaultdict(list)
         # A subject has no files, and so no source, copies or decisions in `catalog.yaml`.
         names = {each.platform for each in datasets if not isinstance(each, SubjectDataset)}
         self._platforms = {name: Platform(workspace, name) for name in sorted(names)}
@@ -107,7 +112,9 @@ class _Review:
                     self._pin(catalog, dataset.key, leaf, [*values, *cleared])
             _decide(catalog, dataset.key, path, leaves, values, cleared)
             if platform and (is_personal or protects("mask", values.get("mask"))):
-                self._protected.setdefault(dataset.key, []).extend(leaves)
+                self._protected[dataset.key] += leaves
+            if not {*values, *cleared}.isdisjoint(VERDICT):
+                self._judged[dataset.key] += leaves
         if platform and dataset.key in self._protected:  # also for a column that only older copies have
             schedule_withdrawal(platform, catalog)
 
@@ -133,9 +140,24 @@ class _Review:
                 done.get(receipt.dataset.casefold(), own[-1]).withdrawn += 1
             for correction in own:
                 correction.pending = withdrawal.pending
-                if paths := self._protected.get(correction.dataset.key):
-                    _add_consequences(correction, platform, source, paths)
+                self._add_consequences(correction, platform, source)
         return list(done.values())
+
+    def _add_consequences(self, correction: Correction, platform: Platform, source: list[Dataset]) -> None:
+        dataset = correction.dataset
+        protected = self._protected[dataset.key]
+        if dropped := [path for path in protected if path not in dataset.fields]:
+            dataset = platform.with_fields(dataset, dropped, stored_decisions(platform)(dataset))
+        correction.obstacles += kept_in_the_clear(platform, dataset, protected)
+        for member, apart in linked_fields(platform, source, dataset.key, self._judged[dataset.key]):
+            if apart:
+                correction.obstacles.append(
+                    f"{member.place['field']} of {member.dataset.id} is masked otherwise, "
+                    f"so the copies will not join on it in the target {' and '.join(apart)}"
+                )
+                correction.obstacles += kept_in_the_clear(platform, member.dataset, [member.node.path])
+            else:
+                correction.followed.append(member.place)
 
     def _pin(self, catalog: Changes, key: str, leaf: Field, given: Sequence[str]) -> None:
         """Make an accepted personal verdict a decision. A harmless one stays open to later crawls."""
@@ -170,18 +192,6 @@ def _decide(
     for name, value in values.items():
         for place in [path] if name == "description" or protects(name, value) else leaves:
             catalog.decide(key, place, name, value)
-
-
-def _add_consequences(
-    correction: Correction, platform: Platform, source: list[Dataset], paths: list[FieldPath]
-) -> None:
-    correction.obstacles += kept_in_the_clear(platform, correction.dataset, paths)
-    for member, is_alike in linked_fields(source, correction.dataset.key, paths):
-        if is_alike:
-            correction.followed.append(member.place)
-        else:
-            place = f"{member.place['field']} of {member.dataset.id}"
-            correction.obstacles.append(f"{place} is masked otherwise, so the copies will not join on it")
 
 
 def _restore(catalog: Changes, key: str, old: Field, now: Field) -> None:

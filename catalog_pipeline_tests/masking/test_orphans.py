@@ -26,6 +26,21 @@ def test_a_renamed_original_has_one_copy(name):
     assert len([*Path("out/_receipts").rglob("*.receipt.json")]) == 1
 
 
+def test_a_file_that_is_written_again_under_another_name_has_one_copy():
+    mask({"people.csv": PEOPLE})
+    Path("in/people.csv").unlink()
+    mask({"people (1).csv": PEOPLE})
+    assert copies("out") == ["people (1).csv"]
+
+
+def test_a_folder_that_becomes_a_link_keeps_its_copies():
+    mask({"people.csv": PEOPLE, "sub/paints.csv": PAINTS})
+    Path("in/sub").rename("elsewhere")
+    Path("in/sub").symlink_to("../elsewhere")
+    mask({}, prune=True)
+    assert copies("out") == ["people.csv", "sub/paints.csv"]
+
+
 def test_a_file_that_is_renamed_over_another_has_one_copy():
     mask({"new.csv": PEOPLE, "current.csv": PAINTS})
     Path("in/new.csv").replace("in/current.csv")
@@ -69,10 +84,16 @@ def test_an_original_that_returns_is_no_orphan_and_a_deleted_orphan_is_forgotten
 
 def test_pruning_leaves_the_copies_of_other_paths():
     mask({"people.csv": PEOPLE, "paints.csv": PAINTS})
-    write("other", {"inks.csv": PAINTS})
+    write("other", {"inks.csv": PAINTS, "people.csv": PEOPLE})
     for path in ("other", "in/people.csv"):
         assert catalog_pipeline.mask(path, "out", key=KEY, prune=True)["warnings"] == []
     assert copies("out") == ["inks.csv", "paints.csv", "people.csv"]
+
+
+def test_a_folder_that_has_moved_still_knows_its_orphans():
+    mask({"people.csv": PEOPLE, "paints.csv": PAINTS})
+    (Path("in").rename("moved") / "paints.csv").unlink()
+    assert named(catalog_pipeline.mask("moved", "out", key=KEY)) == ["paints.csv"]
 
 
 def test_a_target_prunes_unless_the_source_looks_unmounted(project):

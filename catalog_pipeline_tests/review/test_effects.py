@@ -2,6 +2,7 @@
 
 import pytest
 
+from catalog_pipeline.masking.inventory import inventory
 from catalog_pipeline_tests.support import PEOPLE, copies, places_holding, rows
 
 EMAILS, WORDS = "x\nivo@example.org\nuna@example.org\n", "x\nopen\nshut\n"
@@ -136,11 +137,33 @@ def test_a_review_names_a_linked_field_that_cannot_follow(project):
     assert "id of partners/main/clubs.csv is masked otherwise, so the copies will not join" in text
 
 
+def test_a_review_says_in_which_target_a_link_breaks(project):
+    vendor = {"path": "vendor", "fields": {"clubs": {"id": "keep"}}}
+    project.configure(masking={"targets": {"test": {"path": "masked"}, "vendor": vendor}})
+    project.crawl(SHOP)
+    text = said(project.command("review", "set", "orders", "club_id", "--pii"))
+    assert "will not join on it in the target vendor. id stays in the clear in the target vendor" in text
+    text = said(project.command("review", "set", "visits", "club_id", "--no-pii"))
+    assert "club_id of partners/main/orders.csv is masked otherwise" in text
+
+
+def test_a_key_that_follows_stays_masked_when_its_file_is_renamed(project):
+    project.crawl(SHOP)
+    project.command("review", "set", "orders", "club_id", "--classification", "national_id")
+    project.mask()
+    before = (project.masked / "clubs.csv").read_text()
+    (project.input / "clubs.csv").rename(project.input / "teams.csv")
+    project.run()
+    assert (project.masked / "teams.csv").read_text() == before
+
+
 def test_a_review_reaches_the_copies_of_a_removed_dataset_and_of_a_dropped_column(project):
     project.run({"paints.csv": PAINTS, "inks_1.csv": PAINTS})
     for name in ("paints.csv", "inks_1.csv"):
         (project.input / name).unlink()
     project.run({"inks_2.csv": "id\n3\n4\n"})
+    [inks] = inventory(project.platform, "test", [project.datasets()["inks"]]).values()
+    assert (inks.orphans, inks.stale) == (["partners/inks_1.csv"], [])
     for name in ("paints", "inks"):
         assert "1 copies held" in said(project.command("review", "set", name, "shade", "--pii"))
     assert copies(project.masked) == ["inks_2.csv"]

@@ -114,7 +114,7 @@ def _outcome(visit: SignedIn, count: int, results: list[Json]) -> Notice:
     sources = visit.workspace.config.sources
     copied = sorted({name for name in changed if name in sources and not sources[name].kafka})
     if copied:
-        said.append("the masked copies follow at the next masking")
+        said.append("the next masking remakes the copies whose originals are there")
     trouble = [str(Pending(**each)) for result in results for each in result["pending"]]
     trouble += [f"but {obstacle}" for result in results for obstacle in result["obstacles"]]
     text = " ".join(map(sentence, [*said, *dict.fromkeys(trouble)]))
