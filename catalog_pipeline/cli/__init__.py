@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -39,7 +40,25 @@ app.add_typer(worker.app)
 mappings.mappings.add_typer(suggestions.app)
 
 
+def _print_version(requested: bool) -> None:
+    if requested:
+        from importlib.metadata import version
+
+        typer.echo(f"catalog-pipeline {version('catalog-pipeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Declare the options that stand before any command."""
+
+
 def main() -> None:
+    """Run the command line, and turn an error into one line and an exit status."""
     tune_process()
     try:
         app(prog_name="catalog-pipeline")
