@@ -18,7 +18,7 @@ Author = Principal | str  # a name stands for whoever runs a command
 
 @contextmanager
 def audited(workspace: Workspace, author: Author | None, reason: str) -> Iterator[tuple[Changes, "Audit"]]:
-    """A transaction that holds a change and its entry, so that neither is stored without the other."""
+    """Open a transaction that holds a change and its audit entry, so that both are stored or neither."""
     principal = author if isinstance(author, Principal) else operator(workspace, author)
     with workspace.store.changing(principal.name, reason) as catalog:
         yield catalog, Audit(catalog, principal)
@@ -30,7 +30,7 @@ class Audit:
     principal: Principal
 
     def note(self, what: str, platform: str | None, /, **details: Any) -> None:
-        """A change to a source or registry or, with None, to the schema repository."""
+        """Log a change to a source or registry or, with None, to the schema repository."""
         config = self.principal.config
         tenants = owners(config) | {REPOSITORY: config.access.repository_tenant}
         name = platform or REPOSITORY.name
@@ -57,7 +57,7 @@ def read_audit(
     limit: int | None = None,
     **where: str | None,
 ) -> tuple[list[Json], int]:
-    """The newest first, and their count. With no principal, those of every tenant."""
+    """Return audit entries, the newest first, and their count. With no principal, of every tenant."""
     scopes: list[dict[str, str]] = [{}]
     if principal:
         scopes = [

@@ -12,7 +12,7 @@ class ForbiddenError(CatalogError):
 
 
 class NotFoundError(ConfigError):
-    """It does not exist, or is another tenant's. Both have the same message."""
+    """The thing does not exist, or is another tenant's. Both cases get the same message."""
 
 
 class ConflictError(ConfigError):
@@ -20,7 +20,7 @@ class ConflictError(ConfigError):
 
 
 class UnavailableError(CatalogError):
-    """The server cannot do it now."""
+    """The server cannot serve the request now."""
 
 
 class FieldError(ConfigError):

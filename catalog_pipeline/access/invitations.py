@@ -17,7 +17,7 @@ class Invitations:
         return code
 
     def redeem(self, workspace: Workspace, code: str) -> Principal:
-        """Whoever has the code is taken for the person who started the process."""
+        """Use up a code, and sign its holder in as the person who started the process."""
         try:
             self._codes.remove(code)
         except KeyError:

@@ -18,7 +18,10 @@ class LiveWorkspace:
         self._is_broken = False
 
     def current(self) -> Workspace:
-        """A file that cannot be read grants nothing: the edit may have been meant to take a right away."""
+        """Return the workspace as its file now stands.
+
+        Raise if the file is broken, since the edit may have been meant to take a right away.
+        """
         with self._lock:
             self._follow()
             if self._is_broken:

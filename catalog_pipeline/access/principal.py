@@ -24,7 +24,7 @@ __all__ = ["Action", "Principal", "operator", "owners"]
 
 @dataclass(frozen=True)
 class Principal:
-    """Made anew for each request, so that it follows the file and the token."""
+    """A caller with its rights. It is made for each request, so it follows the file and the token."""
 
     name: str
     token: int | None  # its id
@@ -34,7 +34,7 @@ class Principal:
     config: Config
 
     def platforms(self, action: Action) -> list[str]:
-        """The sources and registries on which it may do that."""
+        """Return the sources and registries on which the caller may do this."""
         return [name for name in self._platforms if self.may(action, name)]
 
     def may(self, action: Action, platform: str) -> bool:
@@ -56,17 +56,17 @@ class Principal:
         self._require(action, REPOSITORY)
 
     def require_any(self, action: Action) -> None:
-        """The least that a route asks, before it knows the resource."""
+        """Refuse a caller who may do this nowhere. A route checks it before it knows the resource."""
         if not self.resources(action):
             raise ForbiddenError(f"this needs {action}, which no role of {self.name} grants")
 
     def resources(self, action: Action) -> list[Resource]:
-        """As the roles spell them, wildcards and all."""
+        """Return the resources on which the roles grant this action, wildcards included."""
         granted = [grant for grant in self.grants if action in grant.actions or ANY in grant.actions]
         return [resource for grant in granted for resource in grant.resources]
 
     def within(self, tenant: str | None) -> "Principal":
-        """Narrowed to one of its tenants. With none named, it acts in them all."""
+        """Return the caller narrowed to one of its tenants. With None, it acts in them all."""
         if tenant is None:
             return self
         if tenant not in self.tenants:
@@ -86,13 +86,13 @@ class Principal:
 
 
 def owners(config: Config) -> dict[Resource, str]:
-    """The tenant of each source and registry."""
+    """Return the tenant of each source and registry."""
     sources = {Resource(SOURCE, name): source.tenant for name, source in config.sources.items()}
     return sources | {Resource(SCHEMA, name): each.tenant for name, each in config.registries.items()}
 
 
 def operator(workspace: Workspace, name: str | None = None) -> Principal:
-    """Whoever runs a command in the workspace. They can edit its file, so they may do everything."""
+    """Return the principal of whoever runs a command. They can edit the file, so they may do everything."""
     config = workspace.config
     tenants = sorted({DEFAULT_TENANT, config.access.repository_tenant, *owners(config).values()})
     everything = Grant.model_validate({"actions": ANY, "resources": ANY})

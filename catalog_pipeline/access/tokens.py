@@ -1,4 +1,4 @@
-"""Making, checking and revoking tokens."""
+"""Makes, checks and revokes tokens."""
 
 import hashlib
 import re
@@ -29,7 +29,7 @@ def create_token(
     tenants: Sequence[str] = (),
     lifetime: timedelta | None = None,
 ) -> tuple[str, Token]:
-    """Gives the secret, which is stored nowhere."""
+    """Store a new token, and return it with its secret, which is stored nowhere."""
     if not _NAME.fullmatch(name) or name.startswith(_PREFIX):
         raise ConfigError("a token's name says who uses it: up to 100 letters, digits, spaces and _ . @ + -")
     maker, secret = operator(workspace), _PREFIX + secrets.token_urlsafe(32)
@@ -53,7 +53,7 @@ def create_token(
 
 
 def revoke_token(workspace: Workspace, name: str) -> str:
-    """By its name or, for one that was found lying about, by its secret. Gives the name."""
+    """Revoke the token with this name or this secret, and return its name."""
     with audited(workspace, None, "token") as (catalog, audit):
         stored = Tokens(catalog.connection)
         valid = {token.name: token for token in stored.find() if token.is_valid}
@@ -77,7 +77,7 @@ def authenticate(workspace: Workspace, token: str) -> Principal:
 
 
 def resume(workspace: Workspace, token_id: int) -> Principal:
-    """For a session that began with the token of this id. It ends when the token does."""
+    """Return the principal of a session that began with this token, if the token is still valid."""
     if token_id == OPERATOR:
         return replace(operator(workspace), token=OPERATOR)
     return _principal(workspace, _find(workspace, id=token_id))
@@ -102,7 +102,7 @@ def _digest(secret: str) -> str:
 
 
 def _record(audit: Audit, what: str, token: Token) -> None:
-    """Once for each tenant, as none may learn of the others."""
+    """Log the change once for each of the token's tenants, so that none learns of the others."""
     details = {"name": token.name, "id": token.id, "roles": token.roles, "expires": _text(token.expires)}
     for tenant in token.tenants:
         audit.record(what, TOKENS, tenant, details)

@@ -1,4 +1,4 @@
-"""Finds datasets by name, and tells what is known of them and what awaits review."""
+"""Finds the catalog's datasets and fields by the names that users give."""
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -25,19 +25,19 @@ def reading(workspace: Workspace) -> AbstractContextManager[Catalog]:
 
 
 def with_id(catalog: Catalog, id: str, with_fields: bool = True) -> Dataset | None:
-    """The dataset of exactly that id, even a removed one. No other is read."""
+    """Return the dataset with exactly this id, even a removed one, without reading any other."""
     platform, _, name = id.partition("/")
     keys = [subject_key(platform, name), id.casefold()]
     return next((each for each in catalog.datasets_at(keys, with_fields).values() if each.id == id), None)
 
 
 def find_datasets(catalog: Catalog, pattern: str | None) -> list[Dataset]:
-    """All current datasets, or those of a name. A removed one answers to its name if no other does."""
+    """Return all current datasets, or those of a name. A removed one matches only if no current one does."""
     return list(catalog.datasets_at([found.key for found in find_outlines(catalog, pattern)]).values())
 
 
 def find_outlines(catalog: Catalog, pattern: str | None) -> list[Dataset]:
-    """The same, without their fields."""
+    """Return what `find_datasets` would, without the fields."""
     # An exact id goes first: a name may hold a wildcard, or spell another dataset's id.
     if pattern and (exact := with_id(catalog, pattern, with_fields=False)):
         return [exact]

@@ -28,7 +28,7 @@ def dataset_json(dataset: Dataset) -> Json:
 
 
 def subject_json(dataset: Dataset) -> Json:
-    """What a registry's subject has beyond a dataset of files."""
+    """Return the keys that a registry's subject has beyond those of a dataset of files."""
     single = ("subject", "schema_version", "mapping_version", "lineage_version", "documentation")
     return {
         **{name: dataset.get(name) for name in single},
@@ -58,7 +58,7 @@ def field_json(node: Field) -> Json:
 
 
 def spreadsheet_rows(datasets: Iterable[Dataset]) -> Iterator[list[str]]:
-    """A heading, then a row for each field."""
+    """Yield a heading, then a row for each field."""
     keys, metrics = (
         ("path", "type", "repeated", "classification", "pii", "score"),
         ("count", "nulls", "distinct"),
@@ -87,7 +87,7 @@ def _labels(subject: Json | None, node: Field) -> tuple[str, str]:
 
 
 def _inert(value: object) -> str:
-    """A spreadsheet would take such a start for a formula."""
+    """Return the value as text that a spreadsheet will not take for a formula."""
     text = "" if value is None else str(value)
     return (
         "'" + text

@@ -20,7 +20,7 @@ def awaiting_review(workspace: Workspace, pattern: str | None) -> list[Json]:
 
 
 def review_reason(node: Field) -> str | None:
-    """Why a person should look at a field, if one should."""
+    """Return why a person should look at a field, or None if nobody need."""
     if node.is_judged:
         return None
     if is_misdeclared(node):

@@ -15,7 +15,10 @@ _AUTHORED = (KAFKA, "custom")
 
 
 def purge_schema_text(catalog: Changes) -> None:
-    """Do it once for each catalog. It makes no version, as the history must not show what went."""
+    """Screen the stored schema text, once for each catalog.
+
+    No version is made, since the history must not show what was removed.
+    """
     if catalog.outcome(*_DONE):
         return
     replaced: dict[str, str | None] = {}

@@ -32,7 +32,7 @@ _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
 
 @dataclass
 class Tally:
-    """The counts of one field."""
+    """What one pass counted in one field."""
 
     values: int = 0
     unfit: int = 0  # values that did not fit their mask, and were replaced all the same
@@ -67,7 +67,11 @@ class MaskingPass:
         progress: Progress,
         mask_cards: Mapping[FieldPath, bool],
     ) -> None:
-        """`mask_cards` is what an earlier pass learnt of a whole column; without it each chunk guesses."""
+        """Prepare a pass.
+
+        `mask_cards` says which columns an earlier pass found to hold real card numbers; without it each chunk
+        guesses.
+        """
         self.records = 0
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
         self._dataset, self._policy, self._masker, self._progress = dataset, policy, masker, progress

@@ -43,7 +43,7 @@ class DatasetCopies:
 
     @property
     def orphans(self) -> list[str]:
-        """The copies whose originals the last run did not find."""
+        """Return the copies whose originals the last run did not find."""
         return [receipt.file for receipt in self.receipts if receipt.is_orphan]
 
     @property
@@ -52,13 +52,13 @@ class DatasetCopies:
 
     @property
     def made_at(self) -> datetime | None:
-        """When the newest copy was written."""
+        """Return when the newest copy was written."""
         times = [each.modified for each in self.stored if each.modified]
         return datetime.fromtimestamp(max(times), UTC) if times else None
 
     @property
     def strays(self) -> dict[str, int]:
-        """The number of values with strays that were masked, for each field that had any."""
+        """Return how many values had strays masked, for each field that had any."""
         counts: Counter[str] = Counter()
         for receipt in self.receipts:
             counts.update({path: found.strays for path, found in receipt.fields.items() if found.strays})

@@ -44,7 +44,7 @@ def masking_outcome(
 
 
 def _summary(dataset: Dataset, copies: DatasetResult | None) -> Json:
-    """`copies` is None where the source has no flow that writes them."""
+    """Return how one dataset fared. `copies` is None where the source has no flow that writes them."""
     done = copies or DatasetResult()
     receipts = done.in_order()
     masked = {

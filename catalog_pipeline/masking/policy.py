@@ -1,4 +1,4 @@
-"""What is done with each field."""
+"""Decides whether each field is masked, kept, searched for strays or held back."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ class Treatment:
     rule: MaskRule = field(default_factory=MaskRule)
 
     def signature(self, node: Field | None) -> dict[str, Any]:
-        """All that the output depends on. A copy is stale when this changes for one of its fields."""
+        """Return all that a field's output depends on. A copy is stale when this changes."""
         if node is None or self.action != Action.MASK:
             return {"action": self.action.value}
         return {
@@ -70,7 +70,7 @@ class Policy:
         return Treatment(Action.CHECK, "not personal")
 
     def masks_strays(self, classification: str) -> bool:
-        """False if the user keeps this kind of value."""
+        """Return whether stray values of this kind are masked, which they are unless the user keeps it."""
         return classification in self.personal and self.rules.get(classification, MaskRule()).method != "keep"
 
 

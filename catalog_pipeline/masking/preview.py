@@ -8,7 +8,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 def masking_plans(workspace: Workspace, pattern: str | None, target: str | None) -> list[Json]:
-    """By the catalog and today's `catalog.yaml`."""
+    """Return each dataset's plan for a target, by the catalog and today's `catalog.yaml`."""
     with reading(workspace) as catalog:
         datasets, decisions = find_datasets(catalog, pattern), catalog.decisions()
     target = target or next(iter(workspace.config.masking.targets), "")

@@ -51,7 +51,7 @@ class Receipt(BaseModel, defer_build=True):
 
 
 class Standard:
-    """How today's catalog and policy treat a dataset. A field is worked out once for all its receipts."""
+    """Judges receipts by how today's catalog and policy would treat their dataset."""
 
     def __init__(self, dataset: Dataset, policy: Policy) -> None:
         self._dataset, self._policy = dataset, policy
@@ -59,7 +59,7 @@ class Standard:
         self._signatures: dict[str, dict[str, Any]] = {}
 
     def is_met_by(self, receipt: Receipt) -> bool:
-        """Whether the copy's fields would be treated as they were."""
+        """Return whether the copy's fields would still be treated as they were."""
         # The catalog says nothing of a column that only an orphan has.
         known = {
             path: recorded
@@ -69,7 +69,7 @@ class Standard:
         return receipt.policy == self._common and all(starmap(self._is_same, known.items()))
 
     def is_exposed_by(self, receipt: Receipt) -> bool:
-        """Whether the copy holds in the clear what must now be masked."""
+        """Return whether the copy holds in the clear what must now be masked."""
         return any(starmap(self._is_exposed, receipt.fields.items()))
 
     def _is_exposed(self, path: str, recorded: FieldReceipt) -> bool:
@@ -93,7 +93,7 @@ class Standard:
 
 
 def policy_of(dataset: Dataset, policy: Policy) -> dict[str, Any]:
-    """What shapes a copy besides the treatment of its fields."""
+    """Return the settings that shape a copy, besides the treatment of its fields."""
     unchecked = [kind for kind in _STRAY_KINDS if not policy.masks_strays(kind)]
     return {
         "revision": _REVISION,

@@ -33,12 +33,12 @@ class StoredCopy(NamedTuple):
 
 
 class Target:
-    """Making one asks nothing of a store."""
+    """Publishes, lists and withdraws the copies in one folder. Making one contacts no store."""
 
     def __init__(
         self, root: AnyPath, lock: TakeLock | None = None, known: KnownReceipts | None = None
     ) -> None:
-        """`lock` reaches other machines. Targets that share `known` read each receipt once."""
+        """Keep other machines out with `lock`. Targets that share `known` read each receipt only once."""
         self.root = writable(root)
         self._records = root / RECEIPTS
         self._marker = self._records / "target.json"
@@ -49,7 +49,7 @@ class Target:
 
     @property
     def key_id(self) -> str | None:
-        """Of the key that the copies here were made with."""
+        """Return the id of the key that the copies here were made with, if there are any."""
         try:
             return str(json.loads(self._marker.read_bytes())["key_id"])
         except (FileNotFoundError, NotADirectoryError):
@@ -59,7 +59,7 @@ class Target:
 
     @contextmanager
     def locked(self, shared: bool = False) -> Iterator[None]:
-        """Batches of different files hold it `shared`; withdrawal and rotation need it alone."""
+        """Lock the target: `shared` among batches of different files, or alone to withdraw or rotate."""
         with self._staging.locked(shared):
             try:
                 yield
@@ -71,7 +71,7 @@ class Target:
             self.rotate(key_id)
 
     def check_key(self, key_id: str, how_to_rotate: str) -> str | None:
-        """Gives `key_id` if the target has a key already."""
+        """Raise if the target has another key. Return `key_id`, or None if the target has no key yet."""
         if (found := self.key_id) not in (None, key_id):
             raise ConfigError(
                 f"the copies in {self.root} were made with key {found}, and this is key {key_id}: "
@@ -80,7 +80,7 @@ class Target:
         return found
 
     def rotate(self, key_id: str) -> int:
-        """Adopt a key, and withdraw the copies made with any other. Gives their number."""
+        """Adopt a key, withdraw the copies made with any other, and return their number."""
         old = [receipt for receipt in self.receipts() if receipt.key_id != key_id]
         for receipt in old:
             self.withdraw(receipt)
@@ -88,7 +88,7 @@ class Target:
         return len(old)
 
     def receipts(self, folder: str = "") -> list[Receipt]:
-        """One listing tells which of them have to be read."""
+        """Return the receipts in a folder, reading only those that changed since they were last read."""
         listed = sorted(_stamps(self._records, folder).items())
         stamps = {
             path.removesuffix(_RECEIPT_SUFFIX): stamp
@@ -109,13 +109,13 @@ class Target:
         return [StoredCopy(each, files[each.file].modified) for each in receipts if each.file in files]
 
     def survey(self, folder: str) -> list[Receipt]:
-        """The receipts, for a holder of the lock that goes on to ask after each copy."""
+        """Return the receipts, and list a remote folder once, so that `holds` needs no further request."""
         if not isinstance(self.root, Path):
             self._surveyed, self._surveyed_folder = _stamps(self.root, folder), posixpath.join(folder, "")
         return self.receipts(folder)
 
     def receipt(self, file: str) -> Receipt | None:
-        """Of one copy, with no listing."""
+        """Return the receipt of one copy, or None if it is missing or damaged."""
         with suppress(FileNotFoundError, pydantic.ValidationError):  # its copy is then made again
             receipt = Receipt.model_validate_json(self._receipt_path(file).read_bytes())
             # Its own place says which copy a receipt is for, so an edited one cannot point elsewhere.
@@ -130,11 +130,11 @@ class Target:
         return self._stamp(receipt.file) == receipt.output_stamp
 
     def staged(self) -> AbstractContextManager[Path]:
-        """A local file to write a copy to."""
+        """Open a local temporary path to write a copy to."""
         return self._staging.file()
 
     def sync(self, staged_copy: Path) -> None:
-        """What `publish` would wait for."""
+        """Flush a staged copy to disk now, so that `publish` need not wait for it."""
         if isinstance(self.root, Path):
             sync(staged_copy)
 
@@ -191,7 +191,7 @@ def _stamps(top: AnyPath, folder: str) -> dict[str, str | None]:
 
 
 def _output_stamp(copy: AnyPath) -> str:
-    """A local file keeps it when it is renamed."""
+    """Return a stamp that changes when the copy is written again, but not when it is renamed."""
     if not isinstance(copy, Path):
         return str(copy.site.volume.stat(copy.path).stamp)
     status = copy.stat()

@@ -1,4 +1,4 @@
-"""A target's policy for one source."""
+"""The masks and policy that one target sets for one source."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -39,7 +39,7 @@ class TargetRules:
         return Policy(self.platform.personal, rules, new_fields, self.platform.config.locale, scrubbing)
 
     def view(self, dataset: Dataset) -> Dataset:
-        """The dataset with the masks that this target sets for single fields."""
+        """Return the dataset with the masks that this target sets for single fields."""
         own = matching(self.config.fields, dataset)
         view = dataset.editable() if own else dataset
         for masks in own:
@@ -69,7 +69,7 @@ class TargetRules:
             yield from filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
 
     def plan(self, dataset: Dataset) -> list[Json]:
-        """What masking would do with each field."""
+        """Return what masking would do with each field."""
         treatments = [(node, self.policy.treatment(node)) for node in self.view(dataset).leaves]
         return [
             {

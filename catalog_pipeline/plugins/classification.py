@@ -52,7 +52,7 @@ class Classification:
                 dataset.fields[column.path].set("contains", Property(kinds, "classification"))
 
     def _file_by_file(self, columns: list[Column], sample: Batch) -> dict[FieldPath, Verdict]:
-        """One file's column of names would be lost among the other files' values."""
+        """Classify each of the newest files alone, since the others' values could outvote its names."""
         found = {}
         for stretches in sample.files[-_FILES_ALONE:] if len(sample.files) > 1 else ():
             own = (
@@ -70,7 +70,7 @@ class Classification:
 
 
 def _is_telling(values: pa.Array) -> bool:
-    """Plain numbers, dates and a value or two say too little without their neighbours."""
+    """Return whether the values can be judged alone. Plain numbers, dates and a value or two cannot."""
     # In Python: RE2 takes longer to compile a class of letters than this takes to search.
     telling = filter(_TELLING.search, values[:200].unique().drop_null().to_pylist())
     return len([*islice(telling, _TELLING_VALUES)]) == _TELLING_VALUES

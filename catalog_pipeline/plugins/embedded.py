@@ -30,7 +30,8 @@ class Embedded:
                 pending += self._open(dataset, node, snapshot.sample)
 
     def _open(self, dataset: Dataset, node: Field, sample: Batch) -> list[Field]:
-        """Gives the leaves inside, which may hold documents too."""
+        """Add the fields inside a column's documents, and return their leaves, which may hold documents too.
+        """
         values = sample.column(node.path)
         filled = pc.greater(pc.binary_length(values), 0).true_count
         language = _language(values, filled)
@@ -56,7 +57,7 @@ class Embedded:
 
 
 def _within_limit(values: pa.Array) -> pa.Array:
-    """The cells are opened together, so those past so many values are left for masking to examine."""
+    """Return the cells that can be opened together. The others become null, and masking examines them."""
     if values.nbytes <= MAX_RECORD_VALUES:
         return values
     counts = pc.add(pc.count_substring(values, ","), pc.count_substring(values, "<")).fill_null(0)

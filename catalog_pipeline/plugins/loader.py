@@ -36,7 +36,7 @@ def build_step(workspace: Workspace, spec: PluginConfig, rules_of: RulesOf) -> S
 
 
 def available_plugins(workspace: Workspace) -> dict[str, str]:
-    """Built-in and installed plugins, each with what it does or where it is."""
+    """Return the built-in and installed plugins, each with what it does or where it is."""
     built_in = _built_in(workspace, lambda _: DatasetRules())
     installed = {entry.name: entry.value for entry in entry_points(group=GROUP)}
     return {name: str(plugin.__doc__) for name, plugin in built_in.items()} | installed
@@ -55,7 +55,7 @@ def _built_in(workspace: Workspace, rules_of: RulesOf) -> dict[str, Any]:
 
 
 def _users_plugin(spec: PluginConfig) -> Any:
-    """A class takes its options when it is made, a function with each call."""
+    """Load a user's plugin. A class gets its options when it is made, and a function with each call."""
     try:
         found = load_object(spec.use, GROUP)
     except ConfigError as error:

@@ -51,13 +51,13 @@ def _measure(leaves: list[Field], batches: Iterable[Batch]) -> dict[FieldPath, d
 
 
 def quotes_a_stray(metrics: Mapping[str, Any], detector: Detector) -> bool:
-    """One email in a column of remarks may be just the value that a metric shows."""
+    """Return whether a metric shows a personal value, as the one email in a column of remarks may."""
     shown = [str(value) for value in (*map(metrics.get, ("min", "max")), *metrics.get("values", ()))]
     return bool(find_strays(pa.array(shown)).found) or any(map(detector.spans, shown))
 
 
 def may_reveal(node: Field) -> bool:
-    """Values are shown only of a field that was examined and is clearly not personal."""
+    """Return whether a field's values may be shown: it was examined, and is clearly not personal."""
     if node.pii or "pii" not in node.properties or node.get("embedded") or node.get("strays"):
         return False
     if node.get("mask") not in (None, "keep") or node.needs_approval:

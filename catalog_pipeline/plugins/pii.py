@@ -38,6 +38,6 @@ class PiiMarker:
 
 
 def is_annotated(dataset: Dataset, node: Field) -> bool:
-    """Whether a schema calls the field, or a record around it, personal. Its `pii: false` is not trusted."""
+    """Return whether a schema calls the field, or a record around it, personal. Its no is not trusted."""
     line = (dataset.fields.get(node.path[:depth]) for depth in range(1, len(node.path) + 1))
     return any(declared_pii(each.get("annotations", {})) or each.get(DECLARED) for each in line if each)

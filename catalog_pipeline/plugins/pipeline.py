@@ -13,10 +13,11 @@ GROUP = "catalog_pipeline.plugins"
 
 
 class Plugin(Protocol):
-    """It may also have either of these, which are called after the last dataset.
+    """Adds to a dataset's properties from its snapshot.
 
-    `conclude(datasets, memories)` gets what `run` returned for each dataset, by its key, though that was in
-    another process or an earlier crawl. `finish(datasets)` relies on one object having seen them all.
+    It may also have `conclude(datasets, memories)`, which gets what `run` returned for each dataset, by key,
+    even from another process or an earlier crawl, or `finish(datasets)`, which needs one object to have seen
+    them all. Both are called after the last dataset.
     """
 
     def run(self, dataset: Dataset, snapshot: Snapshot) -> Any: ...
@@ -34,7 +35,7 @@ class Step:
         return hasattr(self.plugin, "finish")
 
     def run(self, dataset: Dataset, snapshot: Snapshot) -> Any:
-        """Gives the plugin's memory of the dataset."""
+        """Run the plugin on a dataset, and return what its `conclude` is to be given."""
         with self._failing(f" on {dataset.id}"):
             memory = self.plugin.run(dataset, snapshot)
         return memory if hasattr(self.plugin, "conclude") else None
@@ -55,7 +56,7 @@ class Step:
 
 
 def common_order(orders: Iterable[Sequence[str]]) -> list[str]:
-    """One sequence of plugins that holds each of these in its own order, so that each can be one op."""
+    """Merge several orders of plugins into one that keeps each of them, so that each plugin can be one op."""
     merged: list[str] = []
     for order in orders:
         merged += order[len(positions(order, merged)) :]
@@ -63,7 +64,7 @@ def common_order(orders: Iterable[Sequence[str]]) -> list[str]:
 
 
 def positions(order: Sequence[str], merged: Sequence[str]) -> list[int]:
-    """Where the plugins of `order` fall in `merged`, for as many as it holds in that order."""
+    """Return where the plugins of `order` stand in `merged`, for as many as it holds in that order."""
     found: list[int] = []
     for position, name in enumerate(merged):
         if len(found) < len(order) and order[len(found)] == name:

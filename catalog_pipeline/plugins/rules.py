@@ -68,7 +68,7 @@ class Rules:
             dataset.checks.append(Check("row_count", fits, f"{rows:,} rows"))
 
     def conclude(self, datasets: Sequence[Dataset], _memories: object) -> None:
-        """Files age without changing."""
+        """Check freshness for every dataset, unchanged ones too, since files age without changing."""
         for dataset in datasets:
             if (hours := self.rules_of(dataset).freshness_hours) is not None:
                 dataset.checks.append(_freshness(dataset, hours))
@@ -107,7 +107,7 @@ def _filled(values: pa.Array) -> pa.Array:
 
 
 def _outside(values: pa.Array, node: Field, bounds: Range) -> int:
-    """A value that is no number, or no date, is in no range."""
+    """Count the values outside the range. One that is no number, or no date, counts as outside."""
     inside = pc.is_valid(values)
     for bound, compare in ((bounds.min, pc.greater_equal), (bounds.max, pc.less_equal)):
         if isinstance(bound, str):

@@ -41,5 +41,5 @@ def _holds_personal_data(node: Field) -> bool:
 
 
 def _is_declared(dataset: Dataset, node: Field) -> bool:
-    """Where no schema has the field, as with a header, a person's word stands in."""
+    """Return whether a schema declares the field personal or, where no schema has it, a person has."""
     return is_annotated(dataset, node) or (not node.get("declared") and node.origin("pii") == PERSON)

@@ -195,7 +195,7 @@ def _decide(
 
 
 def _restore(catalog: Changes, key: str, old: Field, now: Field) -> None:
-    """A verdict that the plugins no longer give is pinned as a decision, so that it survives crawls."""
+    """Decide as an old version did. A verdict that the plugins no longer give is pinned as a decision."""
     for name in DECIDABLE:
         then, found = old.properties.get(name), now.properties.get(name)
         beneath = found.overruled if found and found.is_decision else found
