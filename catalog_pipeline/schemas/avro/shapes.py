@@ -5,6 +5,7 @@ from typing import Any
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.avro.look_alikes import BRANCH, look_alikes
 from catalog_pipeline.schemas.avro.types import PLAIN, AvroType
 from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
 
@@ -17,7 +18,7 @@ _BARE = {avro: kind for avro in PLAIN.values() if (kind := avro.type)}
 
 
 def avro_shape(avro: AvroType, own_names: bool = False) -> Shape:
-    """With `own_names`, fields and symbols are named as in events."""
+    """Return a type's shape. With `own_names`, it has the members and symbols that events have."""
     try:
         return _Shapes(own_names).of(avro)
     except RecursionError:
@@ -38,7 +39,10 @@ class _Shapes:
         inner = [self.of(each) for each in avro.inner]
         match avro.kind:
             case "union":
-                shape.options = inner
+                alike = look_alikes(avro) if self._own_names else ()
+                shape.options = [
+                    _named(self.of(each)) if each in alike else self.of(each) for each in avro.inner
+                ]
             case "array":
                 shape.items = inner
             case "map":
@@ -66,6 +70,11 @@ class _Shapes:
         else:
             member.parts = [self.of(avro)]
         return member
+
+
+def _named(record: Shape) -> Shape:
+    """Return a record's shape with the further member that names its branch."""
+    return Shape(parts=[record, Shape(members={BRANCH: Shape([FieldType.STRING])})])
 
 
 def _defaults(record: AvroType) -> dict[str, Any]:
