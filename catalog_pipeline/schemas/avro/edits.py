@@ -7,7 +7,7 @@ from typing import Any
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.avro.derivation import definition_of, valid_names
-from catalog_pipeline.schemas.avro.look_alikes import BRANCH
+from catalog_pipeline.schemas.avro.look_alikes import without_name
 from catalog_pipeline.schemas.avro.shapes import avro_shape
 from catalog_pipeline.schemas.avro.types import ORIGINAL_NAME, PLAIN, AvroType, parse_avro
 from catalog_pipeline.schemas.event_types import type_of
@@ -54,7 +54,7 @@ def _holds(source: AvroType, type: EventType) -> bool:
 
 def _record(type: EventType, source: AvroType) -> AvroType:
     made = AvroType("record", {**source.definition, "fields": []}, name=source.name)
-    members = {own: member for own, member in type.members.items() if own != BRANCH}
+    members = without_name(dict(type.members), source)
     for valid, (own, member) in zip(valid_names(members), members.items(), strict=True):
         definition, old = _field_at(source, type.route_to(member) or ())
         made.fields[valid] = new = _edited(member, old, own)

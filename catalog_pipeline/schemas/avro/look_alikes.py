@@ -1,6 +1,7 @@
 """The records of a union that their values do not tell apart, and the member that names them in events."""
 
 from itertools import combinations
+from typing import Any
 
 from catalog_pipeline.schemas.avro.types import AvroType
 
@@ -29,6 +30,18 @@ def named_record(branches: list[AvroType], name: object) -> AvroType | None:
         if _short(name) in map(_short, (each.name, *each.definition.get("aliases", ())))
     ]
     return found[0] if len(found) == 1 else None
+
+
+def without_name(value: Any, avro: AvroType) -> Any:
+    """Return a value of a type without the member that names its branch."""
+    if (
+        type(value) is dict
+        and BRANCH in value
+        and avro.kind == "record"
+        and BRANCH not in avro.own_names.values()
+    ):
+        return {name: member for name, member in value.items() if name != BRANCH}
+    return value
 
 
 def _short(name: object) -> str:
