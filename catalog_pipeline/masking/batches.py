@@ -5,7 +5,7 @@ results hold real paths.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -83,15 +83,24 @@ def start_masking(platform: Platform, target_name: str) -> Run:
     return start_run(platform, f"{MASKING}.{target_name}")
 
 
-def mask_platform(platform: Platform, target_name: str, progress: Progress) -> Json:
-    """All three steps, in this process. Gives the outcome."""
+def mask_platform(
+    platform: Platform,
+    target_name: str,
+    progress: Progress,
+    mask_batches: Callable[[Sequence[MaskingBatch]], list[BatchResult]] | None = None,
+) -> Json:
+    """Do all three steps, and return the outcome. `mask_batches` may mask the batches in other processes."""
     if platform.config.kafka:  # a topic gets no copy; a pipeline masks it
         return {"copies": [], "problems": [], "warnings": []}
     run = start_masking(platform, target_name)
     with failure_told(platform, run), masking_turn(platform.workspace, platform.name):
         plan, batches = plan_masking(platform, target_name)
         progress.start("Masking", sum(len(batch.files) for batch in batches))
-        return record_masking(platform, plan, [mask_batch(platform, each, progress) for each in batches], run)
+        if mask_batches:
+            results = mask_batches(batches)
+        else:
+            results = [mask_batch(platform, batch, progress) for batch in batches]
+        return record_masking(platform, plan, results, run)
 
 
 def plan_masking(platform: Platform, target_name: str) -> tuple[MaskingPlan, list[MaskingBatch]]:

@@ -33,6 +33,7 @@ class Workspace:
             sys.path.append(str(self.root))
         self.config = _read(file) if file else Config.model_construct()
         self.state = self.path(self.config.state)
+        self.key_prefix: tuple[str, ...] = ()  # what the Dagster project that holds it puts before its names
         # The receipts that were read, by target, so that a long-lived process reads each once.
         self.known_receipts: dict[AnyPath, dict[str, Any]] = defaultdict(dict)
 
