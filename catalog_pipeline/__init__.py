@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from catalog_pipeline.events.event import Event
     from catalog_pipeline.events.file_statistics import statistics
     from catalog_pipeline.events.payloads import Payloads, read_events
+    from catalog_pipeline.formats.format import Format
     from catalog_pipeline.masking.one_off import mask
     from catalog_pipeline.model.datasets import Dataset
     from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
@@ -25,6 +26,7 @@ __all__ = [
     "Dataset",
     "Event",
     "Field",
+    "Format",
     "InputError",
     "Payloads",
     "Property",
@@ -40,6 +42,7 @@ __all__ = [
 _MODULES = {
     "crawl.source": ("Source",),
     "events.event": ("Event",),
+    "formats.format": ("Format",),
     "model.datasets": ("Dataset",),
     "model.errors": ("CatalogError", "ConfigError", "InputError"),
     "model.fields": ("Field", "Property"),

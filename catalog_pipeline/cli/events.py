@@ -155,13 +155,16 @@ def stats(
 def formats(as_json: AsJson = False) -> None:
     """Show the compatibility matrix: what becomes of each field type in each format."""
     do_without_pandas()
-    from catalog_pipeline.events.matrix import STRUCTURED, type_matrix
+    from catalog_pipeline.events.matrix import structured_formats, type_matrix
+    from catalog_pipeline.formats.registry import installed
 
+    for failure in installed().failures:
+        warn(f"warning: {failure}")
     matrix = type_matrix()
     if as_json:
         print_json(matrix)
         return
-    print_table(["type", *STRUCTURED], [[name, *cells.values()] for name, cells in matrix.items()])
+    print_table(["type", *structured_formats()], [[name, *cells.values()] for name, cells in matrix.items()])
     say("Any of these formats converts to any other. `as T`: it is read back as a T, and nothing is lost.")
     say("A CBC layout is never derived. Native holds one scalar, and RAW only bytes.")
 

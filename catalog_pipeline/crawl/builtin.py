@@ -11,10 +11,9 @@ from catalog_pipeline.crawl.metadata import declare, to_maps
 from catalog_pipeline.crawl.outline import apply, outline, reading_schema, sort_files
 from catalog_pipeline.crawl.sampler import Sampler, read_options, spread
 from catalog_pipeline.crawl.schema_choice import declaration_for, schema_of
-from catalog_pipeline.crawl.schema_files import DESCRIBED
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, RecordCounter
-from catalog_pipeline.formats.registry import reader_class
+from catalog_pipeline.formats.registry import needs_schema, reader_class
 from catalog_pipeline.model.datasets import Dataset, Problem
 
 # Get Metadata takes only a glance: the snapshot refines what it finds.
@@ -71,7 +70,7 @@ def _files_by_name(datasets: list[Dataset]) -> dict[DatasetName, list[str]]:
 
 
 def _reader(source: Source, dataset: Dataset, file: str, limit: int | None = None) -> Reader:
-    schema = [schema_of(source, dataset, file)] if dataset.format in DESCRIBED else []
+    schema = [schema_of(source, dataset, file)] if needs_schema(dataset.format) else []
     opener = _head_of(source, file) if limit else partial(source.open, file)
     return reader_class(dataset.format)(opener, read_options(dataset, limit), *schema)
 

@@ -9,6 +9,7 @@ from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
 from catalog_pipeline.model.fields import Property
@@ -56,7 +57,7 @@ class Scanner:
 
     def sample(self, scan: DatasetScan) -> Batch:
         sample = self._crawler_of(scan).get_data_snapshot(scan.dataset, self._platform.config.full)
-        if scan.dataset.format == "csv":
+        if has_comment_lines(scan.dataset.format):
             _mark_comment_lines(scan.dataset, sample)
         self._platform.apply_decisions(scan.dataset, scan.decisions)
         self._note_outage(scan)

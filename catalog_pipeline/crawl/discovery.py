@@ -7,9 +7,9 @@ from typing import Any
 from catalog_pipeline.crawl.carry_over import carry_over
 from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.schema_files import DESCRIBED
 from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.formats.registry import needs_schema
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
 from catalog_pipeline.model.progress import Progress
@@ -93,7 +93,7 @@ class Discovery:
     def _part(self, dataset: Dataset) -> Crawl:
         listing, problems = self.crawl.listing, self.crawl.problems
         # A flow of the user's, or the search for a schema, may ask for any file.
-        if listing and self.crawler.flows.glance and dataset.format not in DESCRIBED:
+        if listing and self.crawler.flows.glance and not needs_schema(dataset.format):
             listing = {file: listing[file] for file in dataset.files}
         own = {file: problems[file] for file in dataset.files if file in problems}
         return Crawl({dataset.key: dataset}, listing, own)

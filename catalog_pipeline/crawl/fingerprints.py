@@ -10,6 +10,7 @@ from catalog_pipeline.crawl.dataset_scan import DatasetScan
 from catalog_pipeline.crawl.flows import GROUP as FLOWS
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.formats.registry import installed_module
 from catalog_pipeline.model.extensions import load_object
 from catalog_pipeline.plugins.pipeline import GROUP as PLUGINS
 from catalog_pipeline.workspace.config import DEFAULT_PLUGINS
@@ -53,6 +54,7 @@ class Fingerprints:
             self._common,
             dataset,  # with its paths, and the fields and settings that its schemas give
             stamps,
+            format_code(dataset.format),
             sorted(scan.crawl.problems.values()),
             [each for each in settings if each],
             list(map(platform.steps.index, platform.steps_of(dataset))),
@@ -80,13 +82,27 @@ def _users_files(platform: Platform) -> Iterator[Path]:
     ]
     for name, group in named:
         found = load_object(name, group)
-        top = sys.modules.get((getattr(found, "__module__", None) or found.__name__).partition(".")[0])
-        yield from (path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py"))
-        yield from [Path(file)] if (file := getattr(top, "__file__", None)) else ()
+        yield from _package_files(getattr(found, "__module__", None) or found.__name__)
     if named:
         root = platform.workspace.root
         yield from root.glob("*.py")
         yield from (path for package in root.glob("*/__init__.py") for path in package.parent.rglob("*.py"))
+
+
+def format_code(name: str) -> bytes | None:
+    """Return the digest of the package that installs this format, or None for any other format."""
+    return _package_code(module) if (module := installed_module(name)) else None
+
+
+@cache
+def _package_code(module: str) -> bytes:
+    return _contents(_package_files(module))
+
+
+def _package_files(module: str) -> Iterator[Path]:
+    top = sys.modules.get(module.partition(".")[0])
+    yield from (path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py"))
+    yield from [Path(file)] if (file := getattr(top, "__file__", None)) else ()
 
 
 def _contents(paths: Iterable[Path]) -> bytes:

@@ -1,5 +1,6 @@
 """Sorts a source's files into datasets and gives each its schema, with no look at its data."""
 
+import pkgutil
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,8 +10,6 @@ from copy import deepcopy
 from catalog_pipeline.crawl.metadata import declare
 from catalog_pipeline.crawl.schema_choice import choose, settings_for, unlisted_beside
 from catalog_pipeline.crawl.schema_files import (
-    DESCRIBED,
-    FORMATS,
     Declaration,
     SchemaFile,
     described_format,
@@ -20,7 +19,14 @@ from catalog_pipeline.crawl.schema_files import (
 )
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.detect.lexicon import SCREEN
-from catalog_pipeline.formats.registry import SUFFIXES, format_of, suffix_of
+from catalog_pipeline.formats.registry import (
+    all_formats,
+    format_of,
+    format_with,
+    needs_schema,
+    suffix_of,
+    with_failures,
+)
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError
 from catalog_pipeline.model.schema_text import screened
@@ -34,11 +40,11 @@ def outline(source: Source) -> list[Dataset]:
     by_name = defaultdict(list)
     for dataset in datasets:
         by_name[dataset.name.casefold()].append(dataset)
-        if dataset.format in DESCRIBED:
+        if needs_schema(dataset.format):
             used.add(_describe(source, dataset, schemas))
     for found in filter(None, schemas.values()):
         with source.reading(found.path):
-            own = _named_as_schema(source, found.path, FORMATS[found.schema.language])
+            own = _named_as_schema(source, found.path, found.format)
             namesakes = by_name[own.name.casefold()]
             if (
                 not _declare(found, _described(own, namesakes))
@@ -53,7 +59,7 @@ def outline(source: Source) -> list[Dataset]:
 
 
 def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
-    """The datasets with their data files, and the schema files."""
+    """Return the datasets with their data files, and the paths of the schema files."""
     datasets: dict[str, Dataset] = {}
     schema_files = []
     for file in source.files():
@@ -76,7 +82,7 @@ def apply(dataset: Dataset, declaration: Declaration) -> None:
 
 @contextmanager
 def reading_schema(source: Source, dataset: Dataset, shown: str = "") -> Iterator[None]:
-    """A schema that fails is a problem of each file that needs it."""
+    """Report a schema's failure as a problem of each file that needs the schema."""
     try:
         yield
     except (CatalogError, OSError) as error:
@@ -86,17 +92,16 @@ def reading_schema(source: Source, dataset: Dataset, shown: str = "") -> Iterato
 
 
 def _format_of(source: Source, file: str) -> str:
-    found = format_of(file, source.suffixes)
-    if found is None and suffix_of(file) == ".txt":
-        from catalog_pipeline.formats.csv.head import holds_table
-
-        if holds_table(lambda: source.open(file)):
-            return "csv"
+    if name := format_of(file, source.suffixes):
+        return name
+    suffix = suffix_of(file)
+    if likely := format_with(suffix):
+        if pkgutil.resolve_name(likely.recognizers[suffix])(lambda: source.open(file)):
+            return likely.name
         raise InputError("unknown format: the text is no regular table; if it is one, set `suffixes`")
-    if found is None:
-        cause = "unknown format" if suffix_of(file) else "unknown format: the name has no suffix"
-        raise InputError(f"{cause}; known are {' '.join(sorted({*SUFFIXES, *source.suffixes}))}")
-    return found
+    cause = "unknown format" if suffix else "unknown format: the name has no suffix"
+    known = {*source.suffixes}.union(*(each.suffixes for each in all_formats() if each.is_scanned))
+    raise InputError(with_failures(f"{cause}; known are {' '.join(sorted(known))}"))
 
 
 def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
@@ -109,7 +114,7 @@ def _named_as_schema(source: Source, file: str, format_name: str) -> Dataset:
 
 
 def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
-    """None for a file that is broken."""
+    """Return the schemas by path, with None for each that is broken."""
     schemas: dict[str, SchemaFile | None] = dict.fromkeys(files)
     for file in files:
         with source.reading(file):
@@ -118,7 +123,7 @@ def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
 
 
 def _describe(source: Source, dataset: Dataset, listed: dict[str, SchemaFile | None]) -> str:
-    """Give a Protobuf or CBC dataset the schema that its reader needs. Returns its path, if there is one."""
+    """Give a dataset the schema that its reader needs, and return the schema's path if there is one."""
     path = ""
     with reading_schema(source, dataset):
         schemas = {file: each for file, each in listed.items() if described_format(file) == dataset.format}
@@ -133,21 +138,21 @@ def _describe(source: Source, dataset: Dataset, listed: dict[str, SchemaFile | N
 
 
 def _described(schema: Dataset, namesakes: list[Dataset]) -> list[Dataset]:
-    """A schema is for the datasets of its name: beside it or, failing that, anywhere in the source."""
+    """Return the datasets of a schema's name: those beside it or, failing that, all in the source."""
     neighbours = [each for each in namesakes if each.schema.casefold() == schema.schema.casefold()]
     return neighbours or [each for each in namesakes if each.files]
 
 
 def _declare(found: SchemaFile, described: list[Dataset]) -> bool:
-    """False if it describes nothing. Unless something else uses it, it is then a dataset of its own."""
+    """Apply a schema to the datasets that it describes, and return whether there are any."""
     for dataset in described:
-        if not (dataset.files and dataset.format in DESCRIBED):  # which have chosen their own
+        if not (dataset.files and needs_schema(dataset.format)):  # which have chosen their own
             apply(dataset, found.declaration)
     return bool(described)
 
 
 def _hold_back(source: Source, by_name: dict[str, list[Dataset]]) -> None:
-    """A file that cannot be read just now removes no dataset, and a schema takes no `pii` with it."""
+    """Leave for the next run the files whose schema cannot be read now, so that none loses its `pii`."""
     for path in [path for path, problem in source.crawl.problems.items() if problem.transient]:
         format_name = described_format(path)
         if format_name or suffix_of(path) == ".json":

@@ -25,7 +25,7 @@ from catalog_pipeline.sources.files.layout import name_stem
 
 
 def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:
-    """The schemas next to a file that the listing leaves out, as that of a single file does."""
+    """Return the schemas beside a file that the listing leaves out, as that of a single file does."""
     folder, name = posixpath.split(file)
     if source.location.is_local:
         names = [each.name for each in Path(source.location.root, folder).iterdir()]
@@ -39,7 +39,7 @@ def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:
 
 
 def choose(source: Source, dataset: Dataset, schemas: Mapping[str, SchemaFile | None]) -> str | None:
-    """Of the schemas in its language (None where one is broken), the path of the dataset's."""
+    """Return the path of the dataset's schema, out of those in its language. A broken one is None."""
     if configured := source.read_settings(dataset).get("schema_file"):
         return str(configured)
     file = dataset.files[0]
@@ -70,14 +70,14 @@ def settings_for(source: Source, found: SchemaFile) -> dict[str, str]:
 
 
 def declaration_for(source: Source, dataset: Dataset, schema: Schema) -> Declaration:
-    """It may look into a file, to see which message fits."""
+    """Return the fields that the schema declares. A file may be read to see which message fits."""
     message = source.read_settings(dataset).get("message") or _message(source, dataset, schema)
     fields = parse(replace(schema, message=message)).fields
     return Declaration(dataset.format, fields, {"message": message} if message else {})
 
 
 def schema_of(source: Source, dataset: Dataset, file: str) -> Schema | None:
-    """The schema that the dataset was crawled with."""
+    """Return the schema that the dataset was crawled with."""
     if "schema_digest" not in dataset.settings:
         return None
     path = shown = dataset.settings["schema_file"]
@@ -91,12 +91,12 @@ def schema_of(source: Source, dataset: Dataset, file: str) -> Schema | None:
 
 
 def _message(source: Source, dataset: Dataset, schema: Schema) -> str | None:
-    """None for the schema's own root. A CBC message is told by its key, where each has one."""
+    """Return the dataset's message, or None for the schema's root, or where keys tell messages apart."""
     names = _messages(schema)
     named = [
         name for name in names if _plain(name) in (_plain(dataset.name), _plain(_stem(dataset.files[0])))
     ]
-    if dataset.format == "cbc":
+    if schema.language is Language.CBC:
         from catalog_pipeline.schemas.cbc.layout import read_layout
 
         keys = {message.key for message in read_layout(schema).messages} - {None}
@@ -123,7 +123,7 @@ def _messages_in(found: SchemaFile | None) -> list[str]:
 
 
 def _messages(schema: Schema) -> list[str]:
-    """The names of those that could be a file's records; none if the schema is broken."""
+    """Return the names of the messages that could be a file's records. A broken schema has none."""
     with suppress(InputError):
         if schema.language is Language.CBC:
             from catalog_pipeline.schemas.cbc.layout import read_layout
@@ -140,12 +140,12 @@ def _stem(path: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """`van_pings_2026`, `VanPing` and `fleet.VanPing` are one name."""
+    """Return a form of the name that `van_pings_2026`, `VanPing` and `fleet.VanPing` share."""
     return re.sub(r"[\W_]", "", name_stem(name).rpartition(".")[2]).casefold().removesuffix("s")
 
 
 def _distance(file: str, schema: str) -> tuple[int, int]:
-    """How many folders down from the one that they share lies the schema, and how many the file."""
+    """Return how many folders below their common one the schema lies, and how many the file does."""
     ours, theirs = file.split("/")[:-1], schema.split("/")[:-1]
     shared = len(posixpath.commonprefix([ours, theirs]))
     return len(theirs) - shared, len(ours) - shared

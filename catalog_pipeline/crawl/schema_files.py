@@ -6,25 +6,21 @@ from functools import cached_property
 from typing import Any
 
 from catalog_pipeline.crawl.source import Source
-from catalog_pipeline.formats.registry import suffix_of
+from catalog_pipeline.formats.registry import default_format, needs_schema, suffix_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.schemas import texts
 from catalog_pipeline.schemas.languages import SUFFIXES, language_of, load_schema, parse
 
-# The format of the data that a schema describes, until files say otherwise.
-FORMATS = {
-    Language.AVRO: "avro",
-    Language.JSON: "json",
-    Language.XSD: "xml",
-    Language.PROTOBUF: "protobuf",
-    Language.CBC: "cbc",
-}
-# Files of these formats cannot be read without their schema.
-DESCRIBED = ("protobuf", "cbc")
-
-_SUFFIXES = (".schema.json", *(each for each in SUFFIXES if SUFFIXES[each] in FORMATS and each != ".json"))
+_SUFFIXES = (
+    ".schema.json",
+    *(
+        suffix
+        for suffix, language in SUFFIXES.items()
+        if default_format(language).is_scanned and suffix != ".json"
+    ),
+)
 
 
 @dataclass
@@ -47,31 +43,37 @@ class SchemaFile:
 
     @cached_property
     def has_records(self) -> bool:
-        """A `.proto` may define nothing but options, enums or services."""
+        """Whether it defines a record. A `.proto` may define nothing but options, enums or services."""
         if self.schema.language is not Language.PROTOBUF:
             return True
         from catalog_pipeline.schemas.protobuf import compiled
 
         return bool(compiled(self.schema).roots)
 
+    @property
+    def format(self) -> str:
+        """The format of the data that it describes, until files say otherwise."""
+        return default_format(self.schema.language).name
+
     @cached_property
     def declaration(self) -> Declaration:
         if self.schema.language is not Language.XSD:
-            return Declaration(FORMATS[self.schema.language], parse(self.schema).fields)
+            return Declaration(self.format, parse(self.schema).fields)
         from catalog_pipeline.schemas.xsd import xsd_fields
 
         tree = xsd_fields(self.contents[self.path], lambda name: self.contents[texts.beside(self.path, name)])
-        return Declaration("xml", tree.fields, tree.settings)
+        return Declaration(self.format, tree.fields, tree.settings)
 
 
 def described_format(file: str) -> str | None:
-    """What a file describes, if its name shows it to be a schema."""
-    return FORMATS[language_of(_unpacked(file))] if _unpacked(file).lower().endswith(_SUFFIXES) else None
+    """Return the format that a file describes, if its name shows it to be a schema."""
+    name = _unpacked(file)
+    return default_format(language_of(name)).name if name.lower().endswith(_SUFFIXES) else None
 
 
 def is_schema_file(source: Source, file: str) -> bool:
-    if found := described_format(file):
-        return found in ("json", "cbc") or suffix_of(file) not in source.suffixes
+    if described_format(file):
+        return suffix_of(file) == ".json" or suffix_of(file) not in source.suffixes
     if suffix_of(file) != ".json":
         return False
     if (mark := source.mark(file)) and mark in source.crawl.schemas:
@@ -99,7 +101,7 @@ def _is_json_schema(source: Source, file: str) -> bool:
 
 
 def recall_file(source: Source, file: str) -> SchemaFile:
-    """As an earlier crawl loaded it, if none of its files has changed."""
+    """Return the schema as an earlier crawl loaded it, or load it anew if any of its files has changed."""
     mark = source.mark(file)
     found: SchemaFile | None = source.crawl.schemas.get(mark) if mark else None
     if not found or any(source.mark(path) != old for path, old in found.marks.items()):
@@ -112,7 +114,7 @@ def recall_file(source: Source, file: str) -> SchemaFile:
 def load_file(source: Source, file: str) -> SchemaFile:
     """A schema that data needs is read even if it is not listed, but never from outside the source."""
     name, contents, marks = _unpacked(file), {}, {}
-    is_needed = described_format(file) in DESCRIBED
+    is_needed = needs_schema(described_format(file))
 
     def read(path: str) -> bytes | None:
         path = file if path == name else path

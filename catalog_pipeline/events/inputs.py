@@ -7,7 +7,7 @@ from typing import Any
 
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.events.surroundings import Surroundings
-from catalog_pipeline.formats.registry import RAW, split_name, suffix_of
+from catalog_pipeline.formats.registry import RAW, format_with, split_name, suffix_of
 from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.schemas import Schema
@@ -30,7 +30,8 @@ class Described:
 
     def open(self, path: AnyPath, surroundings: Surroundings, may_guess: bool = False) -> Source:
         path = as_file(path)
-        usual = self.usual_format or ("csv" if suffix_of(path.name) == ".txt" else None)
+        likely = None if self.format else format_with(suffix_of(path.name))
+        usual = self.usual_format or (likely.name if likely else None)
         format, suffix = choose_format(path, self.format, "--from", usual)
         source = Source(path, format, suffix, self.schema, self.message, self.goal, self.settings, may_guess)
         surroundings.files |= {each.resolve() for each in (path, source.schema_file) if each}

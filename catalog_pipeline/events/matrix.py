@@ -11,6 +11,7 @@ from typing import Any
 from catalog_pipeline.events.transforms.translation import translation
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.codecs import decoder, encoder
+from catalog_pipeline.formats.registry import all_formats, get_format
 from catalog_pipeline.model.batches import ValueEvents, raise_error
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.events import Events
@@ -18,8 +19,6 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.languages import event_type
 from catalog_pipeline.sources.files.format_choice import options_for
-
-STRUCTURED = ("avro", "cbc", "cbor", "csv", "json", "msgpack", "parquet", "protobuf", "xml")
 
 _INT = EventType(Kind.INT32)
 _INNER = {"name": "n", "type": "int", "size": 32}
@@ -63,16 +62,23 @@ def cbc_schema(kinds: list[Kind]) -> Schema:
     )
 
 
+def structured_formats() -> list[str]:
+    """Return the names of the formats that the matrix compares."""
+    return [each.name for each in all_formats() if each.in_matrix]
+
+
 def type_matrix() -> dict[str, dict[str, str]]:
     """By type and format: `yes`, the type that a value comes back as with nothing lost, or `no`."""
-    return {kind.value: {format: _outcome(kind, format) for format in STRUCTURED} for kind in PROBES}
+    return {
+        kind.value: {format: _outcome(kind, format) for format in structured_formats()} for kind in PROBES
+    }
 
 
 def _outcome(kind: Kind, format: str) -> str:
     probe = PROBES[kind]
     type = EventType(Kind.RECORD, members={kind.value: probe.type})
     sent = ValueEvents(type, [{kind.value: probe.value}], [1])
-    schema = cbc_schema([kind]) if format == "cbc" else None
+    schema = cbc_schema([kind]) if get_format(format).default_for is Language.CBC else None
     try:
         writer = encoder(format, event_type(schema) if schema else type, schema, options_for())
         found = _through(sent, writer, format)

@@ -12,13 +12,12 @@ from catalog_pipeline.events.outputs import refuse_structure
 from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.codecs import decoder
+from catalog_pipeline.formats.registry import default_format
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import Reject
-from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.sources.files.format_choice import choose_format, options_for
-
-_USUAL_FORMATS = {Language.XSD: "xml"}  # the others are called as their language is
 
 
 def read_events(
@@ -89,7 +88,7 @@ def payload_codec(described: Described) -> Codec:
     schema = described.schema
     usual = described.usual_format
     if schema and not usual:
-        usual = _USUAL_FORMATS.get(schema.language, schema.language.lower())
+        usual = default_format(schema.language).name
     return _codec(*choose_format(Path(), described.format, "a format", usual), schema)
 
 

@@ -59,7 +59,7 @@ def find_beside(data: AnyPath, language: Language | None) -> AnyPath | None:
 
 @dataclass(frozen=True)
 class Beside:
-    """What writing one data file means for the schemas beside it. Planned first, so that it can refuse."""
+    """The changes to the schemas beside a data file. They are planned first, so that they can be refused."""
 
     path: AnyPath | None  # that will describe the data
     changes: dict[AnyPath, str | None]  # new texts; None removes a file
@@ -100,7 +100,7 @@ class Beside:
 
 
 def can_lie_beside(schema: Schema) -> bool:
-    """It is one file of text. A descriptor set is base64, which has no braces."""
+    """Return whether the schema is one file of text. A descriptor set is base64, which has no braces."""
     return schema.language in _ENDINGS and not schema.references and bool(re.search("[{<]", schema.text))
 
 
@@ -121,7 +121,7 @@ def _sibling(data: AnyPath, suffix: str) -> AnyPath:
 
 
 def _users(text: str) -> set[str] | None:
-    """None for a file that is not ours."""
+    """Return the suffixes that a schema was written for, or None if it is a user's own."""
     mark = _MARK.search(text)
     return set(mark["suffixes"].split()) if mark else None
 

@@ -1,5 +1,6 @@
 """A file of events."""
 
+import pkgutil
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO
 from catalog_pipeline.events.fields import counterparts
 from catalog_pipeline.events.schema_files import find_beside, read_schema
 from catalog_pipeline.formats.codecs import decoder, type_of
-from catalog_pipeline.formats.registry import RAW, codec_class
+from catalog_pipeline.formats.registry import RAW, codec_class, get_format
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.schemas import Language, Schema
@@ -22,7 +23,7 @@ GUESS_BYTES = 16 << 20  # a smaller file is as soon read twice
 
 
 class Source:
-    """Its schema is the given one, else the one beside it, else what the file itself shows."""
+    """A file whose events have the given schema, else the one beside it, else the type that it shows."""
 
     def __init__(
         self,
@@ -39,7 +40,7 @@ class Source:
         size = require_file(path).size
         self.path, self.format = path, format
         self.guessed = False
-        codec = codec_class(format)
+        traits, codec = get_format(format), codec_class(format)
         self.schema_file = None if schema or codec.carries_schema else find_beside(path, codec.language)
         if self.schema_file:
             schema = read_schema(self.schema_file, message)
@@ -50,14 +51,12 @@ class Source:
             raise ConfigError(f"{format} does not describe itself, and no schema lies beside it: give one")
         else:
             options = options_for("", settings)  # without a schema, the separator is worked out too
-            if may_guess and format == "csv" and not goal and size > GUESS_BYTES:
-                from catalog_pipeline.formats.csv.codec_one_pass import GuessingCsvCodec
-
-                codec, self.guessed = GuessingCsvCodec, True
+            if may_guess and traits.one_pass_codec and not goal and size > GUESS_BYTES:
+                codec, self.guessed = pkgutil.resolve_name(traits.one_pass_codec), True
             options = codec.settled(self._open, options)
             type, schema = codec.infer(self._open, options)
-            if goal and format in ("csv", "xml"):
-                type = _toward(type, goal, repeats=format == "xml")
+            if goal and traits.is_untyped:
+                type = _toward(type, goal, traits.repeats_items)
             self.codec = codec(type, schema, options)
         self.schema, self.codec.suffix = schema, suffix
         self.codec.is_self_described = schema is None or schema.language == codec.language
@@ -90,7 +89,7 @@ def _for_records(schema: Schema, records: Any) -> Schema:
 
 
 def _toward(inferred: EventType, goal: EventType, repeats: bool) -> EventType:
-    """Where a file of text leaves a type open, the goal settles it.
+    """Return the inferred type, with the goal's type wherever a file of text leaves it open.
 
     What is to end as text keeps its spelling: `TRUE`, `4.0`, or nothing. Where a list is an element that
     `repeats`, one that never did is a list of one.

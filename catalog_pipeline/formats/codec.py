@@ -76,16 +76,16 @@ class Codec(ABC):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
-        """The type that fits all of a self-describing file, and the schema that it carries."""
+        """Return the type that fits all of a self-describing file, and the schema that it carries."""
         raise ConfigError("this format does not describe itself: give a schema")
 
     @abstractmethod
     def decode(self, payload: bytes) -> Any:
-        """A valid value of `type`."""
+        """Return the valid value of `type` that a payload holds."""
 
     @abstractmethod
     def encode(self, value: Any) -> bytes:
-        """From a valid value of `type`."""
+        """Return the payload for a valid value of `type`."""
 
     @abstractmethod
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
@@ -93,4 +93,4 @@ class Codec(ABC):
 
     @abstractmethod
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        """Write a whole file from batches of `type`. Leaves `out` open."""
+        """Write a whole file from batches of `type`. `out` stays open."""

@@ -2,17 +2,15 @@
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.codec import Codec
-from catalog_pipeline.formats.raw import RAW as RAW_TYPE
-from catalog_pipeline.formats.raw import RawCodec
-from catalog_pipeline.formats.registry import RAW, codec_class
+from catalog_pipeline.formats.raw.codec import RAW as RAW_TYPE
+from catalog_pipeline.formats.raw.codec import RawCodec
+from catalog_pipeline.formats.registry import RAW, all_formats, codec_class, get_format
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.languages import derive, event_type
 
 ROOT_NAME = "Event"
-
-_RAW_VIEWS = (RAW, "json", "jsonl")
 
 
 def type_of(schema: Schema) -> EventType:
@@ -23,7 +21,7 @@ def type_of(schema: Schema) -> EventType:
 
 
 def decoder(format: str, schema: Schema | None, options: ReadOptions) -> Codec:
-    """`schema` may be None for RAW alone."""
+    """Return a codec that reads by the schema. Without a schema, payloads are RAW."""
     codec = codec_class(format)
     if format == RAW or schema is None:
         return RawCodec(RAW_TYPE, None, options)
@@ -35,7 +33,7 @@ def decoder(format: str, schema: Schema | None, options: ReadOptions) -> Codec:
 
 
 def encoder(format: str, type: EventType, schema: Schema | None, options: ReadOptions) -> Codec:
-    """`schema`, which gives `type`, is used if it is in the format's language; else one is derived."""
+    """Return a codec that writes `type`, by its schema if that is in the format's language."""
     codec = codec_class(format)
     if codec.language is None:
         return codec(type, None, options)
@@ -46,8 +44,10 @@ def encoder(format: str, type: EventType, schema: Schema | None, options: ReadOp
 
 
 def check_raw(why: str, format: str | None, needs_structure: bool) -> None:
-    if needs_structure or format not in (None, *_RAW_VIEWS):
+    """Refuse what cannot be done with payloads that have no schema, for the reason `why`."""
+    if needs_structure or (format and not get_format(format).holds_raw):
+        views = [each.name for each in all_formats() if each.holds_raw]
         raise ConfigError(
             f"{why}, so the payload is RAW and has no fields. It can be filtered and measured by its text, "
-            f"and written as {', '.join(_RAW_VIEWS)}; all else needs a schema"
+            f"and written as {', '.join(views)}; all else needs a schema"
         )

@@ -1,69 +1,123 @@
-"""The built-in formats. A reader or codec is imported when a file needs it."""
+"""Finds formats by name and by suffix.
 
+Each folder here declares its built-in formats in its `__init__.py`. Installed formats are looked at only
+where no built-in one answers, because it takes time to find and import them.
+"""
+
+import importlib
 import pkgutil
 import posixpath
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from catalog_pipeline.formats.base import Reader
-from catalog_pipeline.formats.codec import Codec
+from catalog_pipeline.formats.format import Format
+from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.model.schemas import Language
+
+if TYPE_CHECKING:
+    from catalog_pipeline.formats.base import Reader
+    from catalog_pipeline.formats.codec import Codec
+    from catalog_pipeline.formats.installed import Installed
+
+Offer = TypeVar("Offer")
 
 RAW = "raw"
-
-_READERS = {
-    "csv": "csv.reader:CsvReader",
-    "json": "json.reader:JsonReader",
-    "jsonl": "json.lines:JsonLinesReader",
-    "xml": "xml.reader:XmlReader",
-    "avro": "avro.reader:AvroReader",
-    "parquet": "parquet.reader:ParquetReader",
-    "protobuf": "protobuf.reader:ProtobufReader",
-    "cbor": "cbor:CborReader",
-    "msgpack": "msgpack:MessagePackReader",
-    "cbc": "cbc.reader:CbcReader",
-}
-_CODECS = {
-    "avro": "avro.codec:AvroCodec",
-    "cbc": "cbc.codec:CbcCodec",
-    "cbor": "cbor:CborCodec",
-    "csv": "csv.codec:CsvCodec",
-    "json": "json.codec:JsonCodec",
-    "jsonl": "json.codec:JsonLinesCodec",
-    "msgpack": "msgpack:MessagePackCodec",
-    "native": "native:NativeCodec",
-    "parquet": "parquet.codec:ParquetCodec",
-    "protobuf": "protobuf.codec:ProtobufCodec",
-    "raw": "raw:RawCodec",
-    "xml": "xml.codec:XmlCodec",
-}
-EVENT_FORMATS = tuple(_CODECS)
-FORMATS = tuple(_READERS)
-SUFFIXES = {
-    **{f".{name}": name for name in FORMATS},
-    ".tsv": "csv",
-    ".tab": "csv",
-    ".psv": "csv",
-    ".ndjson": "jsonl",
-    ".pq": "parquet",
-    ".pb": "protobuf",
-    ".mpk": "msgpack",
-}
 
 # Parts of a name that tell how the file is packed: `.csv.gz`, `.snappy.parquet`, `.schema.json`.
 _QUALIFIERS = (".gz", ".snappy", ".zstd", ".lz4", ".schema")
 
 
-def reader_class(name: str) -> type[Reader]:
-    found: type[Reader] = pkgutil.resolve_name(f"{__package__}.{_READERS[name]}")
+@cache
+def built_in() -> tuple[Format, ...]:
+    folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/__init__.py"))
+    modules = (importlib.import_module(f"{__package__}.{folder}") for folder in folders)
+    return tuple(each for module in modules for each in vars(module).values() if isinstance(each, Format))
+
+
+def installed() -> "Installed":
+    from catalog_pipeline.formats.installed import load_installed
+
+    return load_installed(built_in(), tuple(sys.path))
+
+
+def all_formats() -> Iterator[Format]:
+    """Yield the built-in formats, and then the installed ones."""
+    yield from built_in()
+    yield from installed().formats
+
+
+def scanned_formats() -> list[str]:
+    """Return the names of the formats that a source's files may have."""
+    return [each.name for each in all_formats() if each.is_scanned]
+
+
+def get_format(name: str) -> Format:
+    return choose("format", name, ((each.name, each) for each in all_formats()))
+
+
+def choose(kind: str, given: str, offers: Iterable[tuple[str, Offer]]) -> Offer:
+    """Return the first offer of the given name, without a look at the rest, or else list the choices."""
+    others = {}
+    for name, offer in offers:
+        if name == given:
+            return offer
+        others[name] = offer
+    try:
+        return others[check_choice(kind, given, others)]
+    except ConfigError as error:
+        raise ConfigError(with_failures(str(error))) from None
+
+
+def with_failures(message: str) -> str:
+    """Add to the message why each unusable installed format is so, as it may be the one that was meant."""
+    return "; ".join([message, *installed().failures])
+
+
+def installed_module(name: str) -> str | None:
+    """Return the module that installs the format of this name, or None if no package does."""
+    if any(each.name == name for each in built_in()):
+        return None
+    return next((module for each, module in installed().formats.items() if each.name == name), None)
+
+
+def default_format(language: Language) -> Format:
+    return next(each for each in built_in() if each.default_for is language)
+
+
+def needs_schema(name: str | None) -> bool:
+    """Return whether files of this format cannot be read without a schema file."""
+    return any(each.name == name and each.needs_schema for each in built_in())
+
+
+def has_comment_lines(name: str) -> bool:
+    return any(each.name == name and each.has_comment_lines for each in built_in())
+
+
+def reader_class(name: str) -> "type[Reader]":
+    found: type[Reader] = _load(format := get_format(name), format.reader, "RecordReader")
     return found
 
 
-def codec_class(name: str) -> type[Codec]:
-    found: type[Codec] = pkgutil.resolve_name(f"{__package__}.{_CODECS[name]}")
+def codec_class(name: str) -> "type[Codec]":
+    found: type[Codec] = _load(format := get_format(name), format.codec, "RecordCodec")
     return found
+
+
+@cache
+def _load(format: Format, path: str | None, base: str) -> Any:
+    """Import the class at `path`. Without one, derive it from the format's two functions."""
+    try:
+        found = pkgutil.resolve_name(path or f"{__package__}.records:{base}")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"the format {format.name} cannot load {path}: {error}") from error
+    return found if path else type(base, (found,), {"format": format})
 
 
 def split_name(name: str) -> tuple[str, str]:
-    """A file's name as its stem and all of its suffixes."""
+    """Split a file's name into its stem and all of its suffixes."""
     stem = posixpath.splitext(name[:-3] if name.lower().endswith(".gz") else name)[0]
     if stem.lower().endswith(_QUALIFIERS):
         stem = posixpath.splitext(stem)[0]
@@ -74,6 +128,15 @@ def suffix_of(path: str) -> str:
     return posixpath.splitext(path.lower().removesuffix(".gz"))[1]
 
 
+def format_with(suffix: str) -> Format | None:
+    """Return the format that has this suffix, or that may have it, as a table may have `.txt`."""
+    formats = all_formats() if suffix else ()
+    return next((each for each in formats if suffix in each.suffixes or suffix in each.recognizers), None)
+
+
 def format_of(path: str, extra_suffixes: Mapping[str, str]) -> str | None:
+    """Return the name of the format that a file's suffix stands for."""
     suffix = suffix_of(path)
-    return extra_suffixes.get(suffix) or SUFFIXES.get(suffix)
+    if suffix in extra_suffixes:
+        return extra_suffixes[suffix]
+    return found.name if (found := format_with(suffix)) and suffix in found.suffixes else None

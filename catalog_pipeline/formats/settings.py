@@ -1,26 +1,20 @@
-"""What a user may state about how a file of events is read. Each format checks the values that it uses."""
+"""Checks the names and types of a user's read settings. Each format checks the values that it uses."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from catalog_pipeline.model.errors import ConfigError, check_choice
-
-_TYPES: Mapping[str, type] = {
-    **dict.fromkeys(("delimiter", "quote", "escape", "encoding", "records"), str),
-    **dict.fromkeys(("header", "day_first", "decimal_comma", "trust_rows", "trim"), bool),
-    **dict.fromkeys(("skip_rows", "footer_rows", "header_rows"), int),
-    "maps": list,
-}
-_WANTED = {str: "text", bool: "true or false", int: "a whole number, 0 or more", list: "a list of paths"}
+from catalog_pipeline.formats.format import SETTING_TYPES
+from catalog_pipeline.formats.registry import all_formats, choose
+from catalog_pipeline.model.errors import ConfigError
 
 
 def read_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """A value may be spelled out, as on a command line."""
-    return {check_choice("setting", name, _TYPES): _typed(name, value) for name, value in given.items()}
+    """Return the settings for a file of events, each in the type that its format declares."""
+    return {name: typed(name, value, _type_of(name)) for name, value in given.items()}
 
 
-def _typed(name: str, value: Any) -> Any:
-    wanted = _TYPES[name]
+def typed(name: str, value: Any, wanted: type) -> Any:
+    """Return a setting's value in its type. It may be spelled out, as on a command line."""
     if isinstance(value, str):
         if wanted is bool:
             value = {"true": True, "false": False}.get(value.lower())
@@ -28,6 +22,10 @@ def _typed(name: str, value: Any) -> Any:
             value = int(value)
         elif wanted is list:
             value = value.split(",")
-    if type(value) is not wanted:
-        raise ConfigError(f"the `{name}` setting must be {_WANTED[wanted]}")
+    if type(value) is not wanted or (isinstance(value, int) and value < 0):
+        raise ConfigError(f"the `{name}` setting must be {SETTING_TYPES[wanted]}")
     return value
+
+
+def _type_of(name: str) -> type:
+    return choose("setting", name, (pair for each in all_formats() for pair in each.all_settings.items()))

@@ -13,6 +13,7 @@ from catalog_pipeline.detect.strays import cards_by_chance, find_strays
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
+from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masks import Masker, MaskRule, unchanged
@@ -102,7 +103,9 @@ class MaskingPass:
         columns = {
             path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
         }
-        comments = comment_rows(originals, originals.__getitem__) if self._dataset.format == "csv" else []
+        comments = (
+            comment_rows(originals, originals.__getitem__) if has_comment_lines(self._dataset.format) else []
+        )
         for path, values in originals.items():
             if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
                 columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])

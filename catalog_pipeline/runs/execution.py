@@ -6,8 +6,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from catalog_pipeline.crawl.fingerprints import product, users_code
+from catalog_pipeline.crawl.fingerprints import format_code, product, users_code
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.formats.registry import scanned_formats
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import ConfigError, missing_extra
 from catalog_pipeline.workspace.config.variables import expand_variables
@@ -31,7 +32,7 @@ def check_execution(workspace: Workspace) -> None:
 
 
 def check_extras() -> None:
-    if not all(map(find_spec, ("dagster_celery", "redis", "dagster_postgres"))):
+    if not all(map(find_spec, ("celery", "redis", "dagster_postgres"))):
         raise missing_extra("execution.broker", "celery,postgres")
 
 
@@ -73,6 +74,9 @@ def fingerprint(workspace: Workspace) -> dict[str, str]:
             for name in _SECTIONS
         },
         "its sources or targets lie elsewhere than the run's: give URLs or absolute paths": places,
+        "its installed formats differ from the run's, or it needs a restart": list(
+            map(format_code, scanned_formats())
+        ),
         # Or what older code found would be remembered as the work of today's.
         "its flows, plugins or modules beside catalog.yaml differ from the run's, or it needs a restart": [
             users_code(Platform(workspace, name)) for name in config.sources

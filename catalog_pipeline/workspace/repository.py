@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from catalog_pipeline.access.audit import Author, audited
-from catalog_pipeline.formats.registry import EVENT_FORMATS, codec_class
+from catalog_pipeline.formats.registry import RAW, default_format, get_format
 from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
-from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.registries.topics import binding_for, by_precedence, matcher
 from catalog_pipeline.schemas.languages import load_schema, parse
 from catalog_pipeline.schemas.texts import read_file
@@ -19,16 +19,6 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 __all__ = ["Registered", "Repository", "repository"]
 
-RAW = "raw"
-
-_DEFAULT_FORMATS = {
-    Language.AVRO: "avro",
-    Language.JSON: "json",
-    Language.PROTOBUF: "protobuf",
-    Language.XSD: "xml",
-    Language.CBC: "cbc",
-    Language.NATIVE: "native",
-}
 # Digits alone are an id, and `@` brings a version.
 _NAME = re.compile(r"(?!\d+$)\w[\w.:/-]{0,254}")
 _REFERENCE = re.compile(r"(?P<id>[0-9]{1,9})|(?P<name>.*?)(@(?P<version>[0-9]{1,9}))?", re.DOTALL)
@@ -42,7 +32,7 @@ def repository(workspace: Workspace) -> "Repository":
 
 
 class Repository:
-    """A repeated look-up only asks the store whether any process has changed the repository since."""
+    """A workspace's schemas and bindings. Look-ups are cached until any process changes them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -51,7 +41,7 @@ class Repository:
     def register(
         self, name: str, schema: Schema | None, format: str | None = None, author: Author | None = None
     ) -> tuple[Registered, bool]:
-        """The entry, and whether it is new. Raises `InputError` for a schema that is not valid."""
+        """Return the schema's entry and whether it is new. Raise `InputError` if it is not valid."""
         if not _NAME.fullmatch(name):
             raise ConfigError("a schema's name has letters, digits and _ . : / -, and is not a number")
         format = _payload_format(schema, format)
@@ -67,7 +57,7 @@ class Repository:
     def register_file(
         self, name: str, file: Path, format: str | None, message: str | None, author: Author | None = None
     ) -> tuple[Registered, bool]:
-        """With the files that it refers to."""
+        """Register the schema in a file, together with the files that it refers to."""
         if not file.is_file():
             raise ConfigError(f"{file} is not a file")
         try:
@@ -98,13 +88,13 @@ class Repository:
             audit.note("binding.delete", None, topic=topic, is_pattern=is_pattern)
 
     def get(self, reference: str | int) -> Registered:
-        """By id, by name for its latest version, or by `name@version`."""
+        """Return a schema by its id, by `name@version`, or by its name for the latest version."""
         if cache := self._current():
             return cache.entry(str(reference))
         raise _empty(reference)
 
     def lookup(self, topic: str) -> Registered | None:
-        """The active schema of a topic. Without one, its payloads are raw."""
+        """Return the active schema of a topic, or None if its payloads are raw."""
         cache = self._current()
         binding = cache.binding(topic) if cache else None
         return cache.entry(str(binding.pinned or binding.name)) if cache and binding else None
@@ -114,12 +104,12 @@ class Repository:
         return cache.binding(topic) if cache else None
 
     def bindings(self) -> list[Binding]:
-        """In the order in which they are tried."""
+        """Return the bindings in the order in which they are tried."""
         cache = self._current()
         return [*cache.bindings] if cache else []
 
     def versions(self, name: str | None = None) -> list[Summary]:
-        """All of one name; else the latest of each."""
+        """Return all versions of one name, or else the latest version of each name."""
         where = {"name": self.get(name).name} if name else None
         if not self._workspace.has_store:
             return []
@@ -162,7 +152,7 @@ class Repository:
 
 
 class _Cache:
-    """What holds until the repository next changes."""
+    """The results of look-ups, which hold until the repository next changes."""
 
     def __init__(self, generation: int, bindings: list[Binding], read: Callable[[str], Registered]) -> None:
         self.generation = generation
@@ -176,14 +166,13 @@ def _empty(reference: str | int) -> ConfigError:
 
 
 def _payload_format(schema: Schema | None, given: str | None) -> str:
-    default = _DEFAULT_FORMATS[schema.language] if schema else RAW
-    format = check_choice("format", (given or default).lower(), EVENT_FORMATS)
-    if (format == RAW) != (schema is None):
-        raise ConfigError("raw payloads have no schema" if schema else f"{format} payloads need a schema")
-    if schema and format != default:
-        codec = codec_class(format)
-        if codec.needs_schema and codec.language != schema.language:
-            raise ConfigError(
-                f"{format} payloads need a schema in {codec.language}, not in {schema.language}"
-            )
-    return format
+    format = get_format((given or (default_format(schema.language).name if schema else RAW)).lower())
+    if (format.name == RAW) != (schema is None):
+        raise ConfigError(
+            "raw payloads have no schema" if schema else f"{format.name} payloads need a schema"
+        )
+    if schema and format.needs_schema and format.default_for != schema.language:
+        raise ConfigError(
+            f"{format.name} payloads need a schema in {format.default_for}, not in {schema.language}"
+        )
+    return format.name

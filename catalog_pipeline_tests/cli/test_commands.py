@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import catalog_pipeline
-from catalog_pipeline.formats.registry import FORMATS
+from catalog_pipeline.formats.registry import scanned_formats
 from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline_tests.docs.reference import commands
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, REPOSITORY, copies, run_command, write
@@ -113,7 +113,7 @@ def test_init_writes_a_workspace_that_runs_in_every_format(capsys, monkeypatch):
     )
     registry, _ = result.json["registries"]
     assert {subject["format"] for subject in registry["subjects"]} == {"avro", "json", "protobuf"}
-    assert {dataset["format"] for dataset in result.json["datasets"]} == {*FORMATS, "fixed"}
+    assert {dataset["format"] for dataset in result.json["datasets"]} == {*scanned_formats(), "fixed"}
     assert copies("masked") == [
         name
         for name in copies("data")

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.events.conversion import convert
-from catalog_pipeline.events.matrix import STRUCTURED, cbc_schema
+from catalog_pipeline.events.matrix import cbc_schema
 from catalog_pipeline.model.types import Kind
 from catalog_pipeline_tests.support import REPOSITORY, run_command
 
@@ -41,6 +41,7 @@ ELEVEN = {
 FIELDS = [{"name": kind.value, "type": type} for kind, (type, _) in ELEVEN.items()]
 AVRO = {"type": "record", "name": "All", "fields": FIELDS}
 EVENTS = st.fixed_dictionaries({kind.value: values for kind, (_, values) in ELEVEN.items()})
+STRUCTURED = ("avro", "cbc", "cbor", "csv", "json", "msgpack", "parquet", "protobuf", "xml")
 SUFFIXES = {format: "pb" if format == "protobuf" else format for format in STRUCTURED}
 
 

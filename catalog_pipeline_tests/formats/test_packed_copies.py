@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgpack import ExtType, Timestamp
 
-from catalog_pipeline.formats.cbor import CborReader
-from catalog_pipeline.formats.msgpack import MessagePackReader
+from catalog_pipeline.formats.cbor.syntax import CborReader
+from catalog_pipeline.formats.msgpack.syntax import MessagePackReader
 from catalog_pipeline.formats.tree import packed, packed_cutter
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests import support

@@ -12,12 +12,12 @@ import pytest
 from cbor2 import CBORTag
 from hypothesis import given, settings
 
-from catalog_pipeline.formats.cbor import CborCodec
+from catalog_pipeline.formats.cbor.syntax import CborCodec
 from catalog_pipeline.formats.json import lines
 from catalog_pipeline.formats.json.codec import JsonCodec, JsonLinesCodec
-from catalog_pipeline.formats.msgpack import MessagePackCodec
-from catalog_pipeline.formats.native import NativeCodec
-from catalog_pipeline.formats.raw import RAW, RawCodec
+from catalog_pipeline.formats.msgpack.syntax import MessagePackCodec
+from catalog_pipeline.formats.native.codec import NativeCodec
+from catalog_pipeline.formats.raw.codec import RAW, RawCodec
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language, Schema

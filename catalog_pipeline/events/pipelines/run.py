@@ -15,6 +15,7 @@ from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.pipelines.feed import Feed, PipelineSurroundings
 from catalog_pipeline.events.statistics import Measuring, Report
 from catalog_pipeline.events.targets import Target, check_outputs
+from catalog_pipeline.formats.registry import get_format
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.sources.files.format_choice import choose_format
@@ -122,7 +123,8 @@ class Run:
             return TopicTarget(self.surroundings, config, self.wanted, feed, pipeline)
         format, suffix = choose_format(files["output"], config.format, "output.format")
         refuse_structure(feed.described, format, needs_structure=False)
-        readers = feed.readers if format == "avro" or not feed.messages else ()  # messages keep no layout
+        # Messages keep no layout, apart from their branches of unions.
+        readers = feed.readers if get_format(format).has_unions or not feed.messages else ()
         codec = output_codec(pipeline, feed.described.schema, self.wanted, format, suffix, readers)
         return file_target(files["output"], format, codec, pipeline, self.wanted, self.surroundings.files)
 

@@ -16,8 +16,8 @@ from catalog_pipeline.events.pipelines.feed import Feed
 from catalog_pipeline.events.pipelines.run import Run
 from catalog_pipeline.events.pipelines.topic_schema import TopicSchema
 from catalog_pipeline.events.transforms.translation import covering, translation
-from catalog_pipeline.formats import raw
 from catalog_pipeline.formats.codecs import type_of
+from catalog_pipeline.formats.raw import codec as raw
 from catalog_pipeline.formats.registry import RAW, split_name
 from catalog_pipeline.formats.tree.codec import BATCH_EVENTS
 from catalog_pipeline.model.batches import ValueEvents

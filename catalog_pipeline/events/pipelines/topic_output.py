@@ -12,7 +12,7 @@ from catalog_pipeline.events.outputs import output_codec, refuse_structure
 from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.pipelines.feed import Feed, PipelineSurroundings
 from catalog_pipeline.events.transforms.translation import translation
-from catalog_pipeline.formats.registry import RAW
+from catalog_pipeline.formats.registry import RAW, default_format, get_format
 from catalog_pipeline.model.errors import ConfigError, InputError, UnusableSchemaError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.schemas import Language, Schema
@@ -27,10 +27,6 @@ from catalog_pipeline.workspace.config.pipelines import OutputConfig
 
 _TOO_LARGE = InvalidEventError((), "it is larger than the output topic takes")
 _FROM_A_FILE = Message(0, 0, None, None)
-
-
-def _format_of(schema: Schema) -> str:
-    return "xml" if schema.language == Language.XSD else schema.language.lower()
 
 
 class TopicTarget:
@@ -52,7 +48,7 @@ class TopicTarget:
         given, wanted = (config.format or RAW, None) if pipeline.raw else self._choose(feed.described.schema)
         self._format, suffix = choose_format(Path(), given, "output.format")
         refuse_structure(feed.described, self._format, needs_structure=False)
-        readers = feed.readers if self._format == "avro" else ()  # they know the branches of unions
+        readers = feed.readers if get_format(self._format).has_unions else ()
         self.codec = output_codec(pipeline, feed.described.schema, wanted, self._format, suffix, readers)
         self._translation = translation(pipeline.type, self.codec.type)
         self._secret = surroundings.key().derive("message keys") if pipeline.masks else None
@@ -84,10 +80,11 @@ class TopicTarget:
         """The format and the schema: as given, else the subject's, the binding's or the events' own."""
         config, wanted = self._config, self._wanted
         latest = None if wanted else self._latest()
-        if latest and config.format in (None, _format_of(latest.schema)):
+        if latest and config.format in (None, default_format(latest.schema.language).name):
             self._id = latest.id
             schema = rooted_like(latest.schema, inputs)
-            return _format_of(schema), replace(schema, message=config.message or schema.message)
+            format = default_format(schema.language).name
+            return format, replace(schema, message=config.message or schema.message)
         if not wanted and (bound := self._surroundings.bound_to(self._topic)):
             self._registry = None  # its readers expect no schema id
             return config.format or bound[0], replace(bound[1], message=config.message or bound[1].message)
@@ -98,10 +95,9 @@ class TopicTarget:
             )
         known = wanted or inputs
         if self._registry is None:
-            return config.format or (_format_of(wanted) if wanted else "json"), wanted
-        return config.format or (
-            _format_of(known) if known and known.language in LANGUAGES else "avro"
-        ), wanted
+            return config.format or default_format(wanted.language if wanted else Language.JSON).name, wanted
+        language = known.language if known and known.language in LANGUAGES else Language.AVRO
+        return config.format or default_format(language).name, wanted
 
     def _latest(self) -> Latest | None:
         """Return the latest version of the topic's subject, if it has one. An unusable one is an error."""

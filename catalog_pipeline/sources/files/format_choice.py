@@ -1,32 +1,39 @@
-"""A file's format, and the codec for it."""
+"""Chooses the format of a file of events, and the options for its codec."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from catalog_pipeline.formats.base import ReadOptions
-from catalog_pipeline.formats.registry import EVENT_FORMATS, SUFFIXES, suffix_of
-from catalog_pipeline.model.errors import ConfigError, check_choice
+from catalog_pipeline.formats.registry import (
+    all_formats,
+    format_of,
+    format_with,
+    get_format,
+    suffix_of,
+    with_failures,
+)
+from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.sources.files.paths import AnyPath
-
-_DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 def choose_format(
     path: AnyPath, given: str | None, option: str, default: str | None = None
 ) -> tuple[str, str]:
-    """The format, and the suffix that tells its dialect. A format may be given by a suffix: `tsv`."""
+    """Return the format, and the suffix that tells its dialect. It may be given as a suffix, like `tsv`."""
     suffix = suffix_of(path.name)
     if given is not None:
-        named = "." + given.lower().lstrip(".")
-        format = SUFFIXES.get(named) or check_choice("format", given.lower(), EVENT_FORMATS)
-        return format, named if named in _DELIMITERS else suffix
-    if found := SUFFIXES.get(suffix, default):
+        name, named = given.lower(), "." + given.lower().lstrip(".")
+        matches = (each for each in all_formats() if name == each.name or named in each.suffixes)
+        format = next(matches, None) or get_format(name)
+        return format.name, named if named in format.dialects else suffix
+    if found := format_of(path.name, {}) or default:
         return found, suffix
-    raise ConfigError(f"the suffix '{suffix}' names no format; give {option}: {', '.join(EVENT_FORMATS)}")
+    choices = ", ".join(each.name for each in all_formats())
+    raise ConfigError(with_failures(f"the suffix '{suffix}' names no format; give {option}: {choices}"))
 
 
 def options_for(suffix: str = "", settings: Mapping[str, Any] | None = None) -> ReadOptions:
-    dialect = {"delimiter": _DELIMITERS[suffix]} if suffix in _DELIMITERS else {}
+    dialect = format.dialects.get(suffix, {}) if (format := format_with(suffix)) else {}
     return ReadOptions(_looks_personal, {**dialect, **(settings or {})})
 
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.codec import Codec
-from catalog_pipeline.formats.registry import codec_class
+from catalog_pipeline.formats.registry import codec_class, default_format
 from catalog_pipeline.model.errors import InputError, UnusableSchemaError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language, Schema
@@ -49,8 +49,8 @@ class Typed:
 
     @classmethod
     def of(cls, schema: Schema) -> "Typed":
-        """For a registry's schema, whose format is called as its language is."""
-        codec = codec_class(schema.language.lower())
+        """Return a registry's schema with the codec of its language's usual format."""
+        codec = codec_class(default_format(schema.language).name)
         return cls(schema, codec(event_type(schema), schema, ReadOptions(looks_personal)))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
-from catalog_pipeline.formats.registry import EVENT_FORMATS
+from catalog_pipeline.formats.registry import all_formats, choose
 from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.sources.files.urls import shown
@@ -24,9 +24,13 @@ def _path_alone(given: Any) -> Any:
     return {"path": given} if isinstance(given, str) else given
 
 
-Format = Annotated[
-    str, AfterValidator(checked(lambda name: check_choice("format", name, (*EVENT_FORMATS, "tsv"))))
-]
+def _format(given: str) -> str:
+    """Check the name of a format, or of one of its dialects, such as `tsv`."""
+    names = (name.lstrip(".") for each in all_formats() for name in (each.name, *each.dialects))
+    return choose("format", given, ((name, name) for name in names))
+
+
+Format = Annotated[str, AfterValidator(checked(_format))]
 # A schema file, or a name, `name@version` or id in the repository.
 Reference = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from catalog_pipeline.formats.registry import FORMATS
+from catalog_pipeline.formats.registry import all_formats, choose
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.sources.files.layout import AUTO, compile_template
@@ -45,9 +44,11 @@ def _layout(layout: str) -> str:
 
 
 def _suffixes(suffixes: dict[str, str]) -> dict[str, str]:
-    return {
-        "." + end.lower().lstrip("."): check_choice("format", name, FORMATS) for end, name in suffixes.items()
-    }
+    return {"." + end.lower().lstrip("."): _format(name) for end, name in suffixes.items()}
+
+
+def _format(name: str) -> str:
+    return choose("format", name, ((each.name, each.name) for each in all_formats() if each.is_scanned))
 
 
 class PluginConfig(Section):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
+from catalog_pipeline.formats.registry import all_formats, format_of
 from catalog_pipeline.model.errors import StorageError
 from catalog_pipeline.sources.files.compression import is_gzipped
 from catalog_pipeline.sources.files.http.client import PASSING, Client, Reply, media_type, status_text
@@ -15,17 +16,7 @@ from catalog_pipeline.sources.files.http.urls import path_of
 
 HTML = ("text/html", "application/xhtml+xml")
 
-# By the last word of a media type: `application/x-ndjson`, `application/vnd.api+json`.
-_SUFFIXES = {
-    **{word: f".{word}" for word in ("csv", "tsv", "json", "jsonl", "xml", "avro", "parquet", "cbor")},
-    **dict.fromkeys(("ndjson", "jsonlines"), ".jsonl"),
-    "values": ".tsv",
-    "msgpack": ".msgpack",
-    "protobuf": ".pb",
-}
-_DATA_SUFFIX = re.compile(
-    rf"({'|'.join(map(re.escape, _SUFFIXES.values()))}|\.(ndjson|tab|psv|pq|mpk|cbc))(\.gz)?$", re.IGNORECASE
-)
+_LAST_SUFFIX = re.compile(r"\.[^./]+(\.gz)?$", re.IGNORECASE)
 _CONTENT_RANGE = re.compile(r"bytes (?:([0-9]+)-([0-9]+)|\*)/([0-9]+)")
 
 
@@ -103,7 +94,7 @@ def coding(reply: Reply) -> str:
 
 
 def data_suffix(name: str) -> str:
-    return found[0] if (found := _DATA_SUFFIX.search(name)) else ""
+    return found[0] if (found := _LAST_SUFFIX.search(name)) and format_of(name, {}) else ""
 
 
 def _ask(client: Client, url: str) -> Head:
@@ -125,8 +116,9 @@ def _suffix(reply: Reply, is_html: bool) -> str:
         return found.lower()
     if is_html:
         return ""
-    by_type = _SUFFIXES.get(re.split(r"[/.+-]", media_type(reply))[-1], "")
-    return data_suffix(posixpath.basename(path_of(reply.url))).lower() or by_type
+    word = re.split(r"[/.+-]", media_type(reply))[-1]  # as in `application/vnd.api+json`
+    by_type = (each.media_types[word] for each in all_formats() if word in each.media_types)
+    return data_suffix(posixpath.basename(path_of(reply.url))).lower() or next(by_type, "")
 
 
 def _time(reply: Reply, header: str) -> float | None:

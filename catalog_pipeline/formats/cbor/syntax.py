@@ -1,4 +1,4 @@
-"""CBOR (RFC 8949), and sequences of it (RFC 8742)."""
+"""The syntax of CBOR, and the reader and codec that follow from it."""
 
 import io
 import re
@@ -112,7 +112,7 @@ class _Cbor(Syntax):
 
 
 def _reason(error: Exception) -> str:
-    """The library's own text may quote a key."""
+    """Return the cause of the library's error, whose own text may quote a key."""
     if isinstance(error, cbor2.CBORDecodeEOF):
         return TRUNCATED
     if isinstance(error.__cause__, UnicodeError):
@@ -159,7 +159,7 @@ def _decimal(tag: int, parts: list[Any]) -> Opened:
 
 
 def _address(tag: int, data: bytes) -> Opened:
-    """As text, so that it is recognised."""
+    """Open an IP address as text, so that it is recognised."""
 
     def close(new: str) -> CBORTag:
         with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Opaque bytes. As an event they are the record `{"payload": bytes}`, so JSON shows them in base64."""
+"""The codec of opaque bytes. An event is the record `{"payload": bytes}`, which is base64 in JSON."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Payloads that are one scalar: UTF-8 text, or a little-endian number."""
+"""The codec of payloads that are one scalar."""
 
 import struct
 from codecs import BOM_UTF8

@@ -1,4 +1,4 @@
-"""MessagePack."""
+"""The syntax of MessagePack, and the reader and codec that follow from it."""
 
 import io
 from collections.abc import Iterator, Mapping
