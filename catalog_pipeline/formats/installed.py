@@ -39,6 +39,8 @@ def load_installed(built_in: tuple[Format, ...], _search_path: tuple[str, ...]) 
 
 def _clash(format: Format, others: list[Format]) -> str | None:
     """Return what the format claims that is taken, or None if it claims nothing of the kind."""
+    if format.default_for or format.needs_schema:
+        return "each schema language has its format already"
     if shared := _claims(format) & {*SCHEMA_SUFFIXES, ".gz"} - {".json"}:
         return f"{min(shared)} is the suffix of a schema or of a compressed file"
     for other in others:

@@ -93,7 +93,8 @@ def needs_schema(name: str | None) -> bool:
 
 
 def has_comment_lines(name: str) -> bool:
-    return any(each.name == name and each.has_comment_lines for each in built_in())
+    """Return whether a row of this format may be a comment. A flow may give a name that no format has."""
+    return next((each.has_comment_lines for each in all_formats() if each.name == name), False)
 
 
 def reader_class(name: str) -> "type[Reader]":
@@ -109,11 +110,12 @@ def codec_class(name: str) -> "type[Codec]":
 @cache
 def _load(format: Format, path: str | None, base: str) -> Any:
     """Import the class at `path`. Without one, derive it from the format's two functions."""
+    if path is None:
+        return type(base, (pkgutil.resolve_name(f"{__package__}.records:{base}"),), {"format": format})
     try:
-        found = pkgutil.resolve_name(path or f"{__package__}.records:{base}")
-    except (ImportError, AttributeError, ValueError) as error:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
         raise ConfigError(f"the format {format.name} cannot load {path}: {error}") from error
-    return found if path else type(base, (found,), {"format": format})
 
 
 def split_name(name: str) -> tuple[str, str]:
