@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError
     from catalog_pipeline.model.fields import Field, Property
     from catalog_pipeline.model.snapshots import Snapshot
+    from catalog_pipeline.orchestration.component import CatalogPipelineComponent
+    from catalog_pipeline.orchestration.definitions import build_definitions
 
 __all__ = [
     "CatalogError",
+    "CatalogPipelineComponent",
     "ConfigError",
     "Dataset",
     "Event",
@@ -32,6 +35,7 @@ __all__ = [
     "Property",
     "Snapshot",
     "Source",
+    "build_definitions",
     "convert",
     "mask",
     "read_events",
@@ -52,6 +56,8 @@ _MODULES = {
     "events.payloads": ("Payloads", "read_events"),
     "crawl.one_off": ("scan",),
     "masking.one_off": ("mask",),
+    "orchestration.component": ("CatalogPipelineComponent",),
+    "orchestration.definitions": ("build_definitions",),
 }
 
 

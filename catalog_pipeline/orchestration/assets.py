@@ -9,30 +9,30 @@ import dagster as dg
 
 from catalog_pipeline.crawl.dataset_scan import DatasetScan
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.formats.registry import FORMATS
+from catalog_pipeline.formats.registry import scanned_formats
 from catalog_pipeline.lineage.file_runs import failure_told
+from catalog_pipeline.masking.batches import mask_platform
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import files_check
 from catalog_pipeline.orchestration.events import announce_crawl, conclude, log_notes
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import reporting
-from catalog_pipeline.orchestration.names import stage_key
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.places import URI, source_place
 from catalog_pipeline.orchestration.stages import REFRESH_TAG, Stages, of_format
-from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS, step_outputs_of
 from catalog_pipeline.views.asset_names import slug
 
 DISCOVERY_STAGES = ("metadata", "files_list", "data_snapshot", "catalog")
 MASKED = "masked"
+SNAPSHOT_DESCRIPTION = (
+    "Get Data Snapshot: a sample of each dataset, encrypted, and removed when the run ends."
+)
 
 _FILES_READ = "all_files_read"
 _FIGURES = ("complete", "datasets", "read", "unchanged", "new_versions", "withdrawn")
 _OWN_FLOW = "with_own_flow"
 _NONE = "no_scans"  # an output that leads past skipped ops
-# For the last op of a graph. It stores nothing with the default IO manager, but Dagster cannot launch a
-# graph's asset ad hoc unless one of the ops asks for it.
-GRAPH_RESOURCES = {STEP_OUTPUTS, "io_manager"}
 
 
 class AssetOptions(TypedDict):
@@ -42,15 +42,23 @@ class AssetOptions(TypedDict):
     ins: dict[str, dg.AssetIn]
 
 
-def step_output(**options: Any) -> dg.Out:
-    """Return an op's output that goes to the spool. A default IO manager would store it in the clear."""
-    return dg.Out(io_manager_key=STEP_OUTPUTS, **options)
+def snapshot_output(scans: list[DatasetScan]) -> dg.Output[Any]:
+    records = sum(scan.dataset.rows for scan in scans)
+    return dg.Output(scans, metadata={"datasets": len(scans), "records_read": records})
 
 
 @dataclass
 class SourceAssets:
     platform: Platform
     progress: Progress
+
+    @property
+    def names(self) -> Names:
+        return Names(self.platform.workspace)
+
+    def mask(self, context: dg.OpExecutionContext, target: str) -> Json:
+        """Bring a target up to date, and return the outcome."""
+        return mask_platform(self.fresh_platform(), target, self.progress)
 
     def discovery(self) -> list[dg.AssetsDefinition]:
         return [self._metadata(), self._files_list(), self._data_snapshot(), self._catalog()]
@@ -59,8 +67,8 @@ class SourceAssets:
         @dg.asset(
             **self.options("metadata", "Get Metadata: the schemas, datasets and fields of the source."),
             metadata={URI: source_place(self.platform)},
-            io_manager_key=STEP_OUTPUTS,
-            required_resource_keys={STEP_OUTPUTS},
+            io_manager_key=self.names.step_outputs,
+            required_resource_keys={self.names.step_outputs},
         )
         @guarded
         def metadata(context: dg.AssetExecutionContext) -> dg.Output[Any]:
@@ -74,8 +82,8 @@ class SourceAssets:
     def _files_list(self) -> dg.AssetsDefinition:
         @dg.asset(
             **self.options("files_list", "Get Files List: the files of each dataset.", upstream="metadata"),
-            io_manager_key=STEP_OUTPUTS,
-            required_resource_keys={STEP_OUTPUTS},
+            io_manager_key=self.names.step_outputs,
+            required_resource_keys={self.names.step_outputs},
         )
         @guarded
         def files_list(context: dg.AssetExecutionContext, upstream: Any) -> dg.Output[Any]:
@@ -85,18 +93,19 @@ class SourceAssets:
         return files_list
 
     def _snapshots(self) -> Callable[[Any], Any]:
-        """The part of the graph that gives the lists of scans."""
-        formats: Sequence[str | None] = [None] if self.platform.config.flows else FORMATS
+        """Return the part of the graph that gives the lists of scans."""
+        formats: Sequence[str | None] = [None] if self.platform.config.flows else scanned_formats()
         reads = [self._op(f"read_{name or _OWN_FLOW}", Stages.data_snapshot, name) for name in formats]
-        outputs = {name or _OWN_FLOW: step_output(is_required=False) for name in formats}
+        # Dagster reserves some words that a format may be named, so each output has a prefix.
+        outputs = {f"of_{name or _OWN_FLOW}": self._out(is_required=False) for name in formats}
 
-        @dg.op(name=self.op_name("sort_by_format"), out={_NONE: step_output(), **outputs})
+        @dg.op(name=self._op_name("sort_by_format"), out={_NONE: self._out(), **outputs})
         def sort(scans: Any) -> Iterator[Any]:
             """Dagster skips the op of a format that gets no output, which costs far less than to run it."""
             yield dg.Output([], _NONE)
             for name in formats:
                 if own := of_format(scans or [], name):
-                    yield dg.Output(own, name or _OWN_FLOW)
+                    yield dg.Output(own, f"of_{name or _OWN_FLOW}")
 
         def snapshots(upstream: Any) -> list[Any]:
             none, *parts = sort(upstream)
@@ -104,19 +113,15 @@ class SourceAssets:
 
         return snapshots
 
-    def _read(self, stages: Stages, scans: list[DatasetScan]) -> list[DatasetScan]:
-        """Do in one op what the ops of `_snapshots` do."""
-        return stages.data_snapshot(scans)
-
     def _plugins(self) -> Callable[[Any], list[Any]]:
-        """The part of the graph between the snapshots and the commit."""
+        """Return the part of the graph between the snapshots and the commit."""
         plugins = [
             self._op(f"{position + 1}_{slug(step.name)}", Stages.plugin, position)
             for position, step in enumerate(self.platform.steps)
         ]
-        outputs = {name: step_output(is_required=False) for name in ("scans", _NONE)}
+        outputs = {name: self._out(is_required=False) for name in ("scans", _NONE)}
 
-        @dg.op(name=self.op_name("any_changed"), out=outputs)
+        @dg.op(name=self._op_name("any_changed"), out=outputs)
         def any_changed(scans: Any) -> Iterator[Any]:
             """Without its input the commit runs all plugins itself, or each would read the files again."""
             yield dg.Output(scans, "scans" if scans else _NONE)
@@ -133,7 +138,9 @@ class SourceAssets:
         snapshots = self._snapshots()
 
         @dg.op(
-            name=self.op_name("gather_snapshots"), out=step_output(), required_resource_keys=GRAPH_RESOURCES
+            name=self._op_name("gather_snapshots"),
+            out=self._out(),
+            required_resource_keys=self._graph_resources,
         )
         @guarded
         def gather(context: dg.OpExecutionContext, parts: list[Any]) -> dg.Output[Any]:
@@ -142,24 +149,21 @@ class SourceAssets:
             done = {scan.dataset.key for scan in scans}
             with self.stages(context) as stages:
                 if missing := [scan for scan in stages.plan.due if scan.dataset.key not in done]:
-                    scans += self._read(stages, missing)
-            records = sum(scan.dataset.rows for scan in scans)
-            return dg.Output(scans, metadata={"datasets": len(scans), "records_read": records})
+                    scans += stages.data_snapshot(missing)
+            return snapshot_output(scans)
 
-        description = "Get Data Snapshot: a sample of each dataset, encrypted, and removed when the run ends."
-
-        @dg.graph_asset(**self.options("data_snapshot", description, upstream="files_list"))
+        @dg.graph_asset(**self.options("data_snapshot", SNAPSHOT_DESCRIPTION, upstream="files_list"))
         def data_snapshot(upstream: Any) -> Any:
             return gather(snapshots(upstream))
 
         return data_snapshot
 
     def _catalog(self) -> dg.AssetsDefinition:
-        check = dg.AssetCheckSpec(_FILES_READ, asset=stage_key(self.platform.name, "catalog"))
+        check = dg.AssetCheckSpec(_FILES_READ, asset=self.names.stage_key(self.platform.name, "catalog"))
         plugins = self._plugins()
-        outputs = {"result": step_output(dagster_type=dg.Nothing), "check": step_output()}
+        outputs = {"result": self._out(dagster_type=dg.Nothing), "check": self._out()}
 
-        @dg.op(name=self.op_name("commit"), out=outputs, required_resource_keys=GRAPH_RESOURCES)
+        @dg.op(name=self._op_name("commit"), out=outputs, required_resource_keys=self._graph_resources)
         def store(context: dg.OpExecutionContext, scans: list[Any]) -> Iterator[Any]:
             outcome = self.commit(context, scans[0])  # from the plugins, unless they were skipped
             yield dg.Output(None, "result", {name: outcome[name] for name in _FIGURES})
@@ -190,7 +194,7 @@ class SourceAssets:
         return outcome
 
     def fresh_platform(self) -> Platform:
-        """A user's plugin may hold the state of one crawl."""
+        """Return the source with new plugins, as a user's plugin may hold the state of one crawl."""
         return Platform(self.platform.workspace, self.platform.name)
 
     def _op(
@@ -199,7 +203,7 @@ class SourceAssets:
         stage: Callable[[Stages, list[DatasetScan] | None, Any], list[DatasetScan]],
         part: Any,
     ) -> dg.OpDefinition:
-        @dg.op(name=self.op_name(name), out=step_output(), required_resource_keys={STEP_OUTPUTS})
+        @dg.op(name=self._op_name(name), out=self._out(), required_resource_keys={self.names.step_outputs})
         @guarded
         def run(context: dg.OpExecutionContext, scans: Any) -> Any:
             with self.stages(context) as stages:
@@ -210,18 +214,29 @@ class SourceAssets:
     @contextmanager
     def stages(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Stages]:
         refresh = context.run.tags.get(REFRESH_TAG, "").lower() == "true"
-        stages = Stages(self.platform, step_outputs_of(context), self.progress, refresh)
+        stages = Stages(
+            self.platform, getattr(context.resources, self.names.step_outputs), self.progress, refresh
+        )
         with failure_told(self.platform, stages.run):
             yield stages
 
-    def op_name(self, op: str) -> str:
-        return f"{slug(self.platform.name)}__{op}"
+    def _out(self, **options: Any) -> dg.Out:
+        """Return an output that is stored encrypted. A default IO manager would store it in the clear."""
+        return dg.Out(io_manager_key=self.names.step_outputs, **options)
+
+    @property
+    def _graph_resources(self) -> set[str]:
+        """Dagster cannot launch a graph's asset ad hoc unless an op asks for the default IO manager."""
+        return {self.names.step_outputs, "io_manager"}
+
+    def _op_name(self, op: str) -> str:
+        return self.names.name(f"{slug(self.platform.name)}__{op}")
 
     def options(self, stage: str, description: str, upstream: str | None = None) -> AssetOptions:
         name = self.platform.name
         return {
-            "key": stage_key(name, stage),
-            "group_name": slug(name),
+            "key": self.names.stage_key(name, stage),
+            "group_name": self.names.group(name),
             "description": description,
-            "ins": {"upstream": dg.AssetIn(stage_key(name, upstream))} if upstream else {},
+            "ins": {"upstream": dg.AssetIn(self.names.stage_key(name, upstream))} if upstream else {},
         }

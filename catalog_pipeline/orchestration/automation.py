@@ -12,6 +12,7 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.jobs import run_tags, source_keys
 from catalog_pipeline.orchestration.last_run import ATTEMPT_TAG, LastRun
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.sources.files.growing_files import is_young
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
@@ -24,15 +25,22 @@ _LONGEST_WAIT_SECONDS = 3600
 
 
 def schedule(platform: Platform, job: Any) -> dg.ScheduleDefinition:
-    return cron_schedule("sources", platform.name, platform.config, job, _request(platform, {}))
+    return cron_schedule(
+        Names(platform.workspace), "sources", platform.name, platform.config, job, _request(platform, {})
+    )
 
 
 def cron_schedule(
-    section: str, name: str, config: SourceConfig | PipelineConfig, job: Any, request: dg.RunRequest
+    names: Names,
+    section: str,
+    name: str,
+    config: SourceConfig | PipelineConfig,
+    job: Any,
+    request: dg.RunRequest,
 ) -> dg.ScheduleDefinition:
     try:
         return dg.ScheduleDefinition(
-            name=f"{slug(name)}_schedule",
+            name=names.name(f"{slug(name)}_schedule"),
             description=f"Runs all that is set under {section}.{name}.",
             job=job,
             cron_schedule=config.schedule,
@@ -45,8 +53,10 @@ def cron_schedule(
 
 
 def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:
+    names = Names(platform.workspace)
+
     @dg.sensor(
-        name=f"{slug(platform.name)}_files_arrived",
+        name=names.name(f"{slug(platform.name)}_files_arrived"),
         description=f"Crawls and masks {platform.name} when its files change. A failed run is tried again.",
         job=job,
         minimum_interval_seconds=_TICK_SECONDS,
@@ -54,8 +64,10 @@ def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:
     )
     @guarded
     def files_arrived(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """One run however many files there are: it masks only those that are new."""
-        last = LastRun.tagged(context.instance, _SOURCE_TAG, platform.name, _LONGEST_WAIT_SECONDS)
+        """Request one run however many files there are, as it masks only those that are new."""
+        last = LastRun.tagged(
+            context.instance, _SOURCE_TAG, names.run_tag(platform.name), _LONGEST_WAIT_SECONDS
+        )
         if last and last.is_under_way:
             return dg.SkipReason("A run of this source is under way.")
         listing = _listing_digest(platform)
@@ -71,7 +83,11 @@ def arrival_sensor(platform: Platform, job: Any) -> dg.SensorDefinition:
 
 
 def _request(platform: Platform, tags: dict[str, str]) -> dg.RunRequest:
-    tags = {_SOURCE_TAG: platform.name, **run_tags(platform.workspace), **tags}
+    tags = {
+        _SOURCE_TAG: Names(platform.workspace).run_tag(platform.name),
+        **run_tags(platform.workspace),
+        **tags,
+    }
     return dg.RunRequest(asset_selection=source_keys(platform), tags=tags)
 
 

@@ -48,7 +48,7 @@ def check_evaluation(key: dg.AssetKey, check: Check) -> dg.AssetCheckEvaluation:
 def news(
     instance: dg.DagsterInstance, checks: Iterable[tuple[dg.AssetKey, Check]]
 ) -> list[dg.AssetCheckEvaluation]:
-    """The results that differ from what Dagster shows."""
+    """Return the results that differ from what Dagster shows."""
     found = {each.asset_check_key: each for each in starmap(check_evaluation, checks)}
     latest = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(found))
     shown = {key: getattr(record.evaluation, "metadata", None) for key, record in latest.items()}

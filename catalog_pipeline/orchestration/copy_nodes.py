@@ -18,7 +18,7 @@ from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import NO_NEW_FIELDS, NO_STRAYS, UP_TO_DATE, VERIFIED, files_check
-from catalog_pipeline.orchestration.names import copy_key, stage_key
+from catalog_pipeline.orchestration.names import Names, copy_key
 from catalog_pipeline.orchestration.nodes import ROW_COUNT, DatasetNode, column, console_link
 from catalog_pipeline.orchestration.notes import logged_name
 from catalog_pipeline.orchestration.places import URI, target_place
@@ -60,6 +60,7 @@ class CopyNode:
         copies = self.copies
         failed = sum(summary["failed"] for summary in self.summaries)
         figures: dict[str, Any] = {"files": len(copies.files), "failed": failed, ROW_COUNT: copies.records}
+        figures[URI] = self._place
         figures |= {"orphans": len(copies.orphans)} if copies.orphans else {}
         return figures | ({"made_at": dg.MetadataValue.timestamp(copies.made_at)} if copies.made_at else {})
 
@@ -87,19 +88,28 @@ class CopyNode:
 
     def spec(self) -> dg.AssetSpec:
         original, platform = self.original, self.original.platform
-        metadata = {**(self.figures or {}), "target": self.target}
-        metadata[URI] = target_place(platform, self.target, self.copies.files)
+        names = Names(platform.workspace)
+        metadata = {**(self.figures or {}), "target": self.target, URI: self._place}
         if not original.is_schema:
             [dataset] = original.datasets
-            metadata |= {**console_link(dataset, "dataset/lineage"), "dataset": dataset.id, **self._columns()}
+            metadata |= {
+                **console_link(platform.workspace, dataset, "dataset/lineage"),
+                "dataset": dataset.id,
+                **self._columns(),
+            }
         return dg.AssetSpec(
             self.key,
-            deps=[original.key, stage_key(platform.name, "masked")],
+            deps=[original.key, names.stage_key(platform.name, "masked")],
             description="\n\n".join(self._paragraphs()),
-            group_name=slug(platform.name),
+            group_name=names.group(platform.name),
             kinds={*original.formats, slug(self.target)},
             metadata=metadata,
+            is_virtual=True,  # so that an asset which depends on the copy waits for `masked` within a run
         )
+
+    @property
+    def _place(self) -> str:
+        return target_place(self.original.platform, self.target, self.copies.files)
 
     @cached_property
     def _treatments(self) -> dict[str, Recorded]:
@@ -138,7 +148,7 @@ class CopyNode:
         return [step["path"] for step in plan if step["mask"] and step["path"] in clear]
 
     def _paragraphs(self) -> Iterator[str]:
-        """The graph shows only the first line, so a fault comes first."""
+        """Yield the description. The graph shows only its first line, so a fault comes first."""
         copies = self.copies
         yield from map(_plain, self._faults())
         if copies.files:

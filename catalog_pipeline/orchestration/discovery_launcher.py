@@ -11,7 +11,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 def launch(workspace: Workspace, id: str, dagster_url: str | None = None) -> int:
-    """The process goes on if the server is stopped."""
+    """Start the process and return its id. It goes on if the server is stopped."""
     variables = {CONFIG_VARIABLE: str(workspace.file)} | ({URL_VARIABLE: dagster_url} if dagster_url else {})
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.discovery_process", id],

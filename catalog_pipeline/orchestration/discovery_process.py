@@ -9,6 +9,7 @@ from uuid import uuid4
 import dagster as dg
 from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 
+from catalog_pipeline.catalog.code_location import code_location
 from catalog_pipeline.catalog.outcomes import LINEAGE
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.errors import safe_message
@@ -20,7 +21,8 @@ from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline.orchestration.jobs import WHOLE_PIPELINE, run_tags, source_keys
 from catalog_pipeline.orchestration.lineage import PARTITION_TAG
 from catalog_pipeline.orchestration.local_run import run_job, run_sources
-from catalog_pipeline.orchestration.webserver import LOCATION, reload_definitions, webserver_client
+from catalog_pipeline.orchestration.names import Names
+from catalog_pipeline.orchestration.webserver import reload_definitions, webserver_client
 from catalog_pipeline.runs.discoveries import conducting, end_discovery, note_run
 from catalog_pipeline.workspace.keys import generate_key
 from catalog_pipeline.workspace.workspace import Workspace
@@ -32,6 +34,7 @@ _MOST_SILENCES = 5
 class _Run:
     def __init__(self, workspace: Workspace, discovery: Json) -> None:
         name = discovery["source"]
+        self._location, workspace.key_prefix = code_location(workspace)
         self._workspace, self._tags = workspace, {_AUTHOR_TAG: discovery["author"]}
         self._note: Callable[[str], None] = partial(note_run, workspace, discovery["id"])
         self._platform = Platform(workspace, name) if name in workspace.config.sources else None
@@ -44,9 +47,10 @@ class _Run:
             self._tags |= run_tags(workspace)
         else:
             self._job, self._assets = "discovery", source_keys(self._platform, DISCOVERY_STAGES)
+        self._job = Names(workspace).name(self._job)
 
     def execute(self) -> list[str]:
-        """Gives the failures."""
+        """Execute the run, and return its failures."""
         if self._platform:
             generate_key(self._workspace)
         try:
@@ -69,7 +73,7 @@ class _Run:
         submit = partial(
             client.submit_job_execution,
             self._job,
-            LOCATION,
+            self._location,
             "__repository__",
             tags=self._tags,
             asset_selection=self._assets,

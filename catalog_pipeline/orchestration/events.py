@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from catalog_pipeline.catalog.code_location import remember_code_location
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.lineage.outbox import deliver
 from catalog_pipeline.model.datasets import Check, Dataset
@@ -14,7 +15,7 @@ from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, n
 from catalog_pipeline.orchestration.nodes import dataset_nodes
 from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader
-from catalog_pipeline.orchestration.webserver import LOCATION, reload_definitions
+from catalog_pipeline.orchestration.webserver import reload_definitions
 from catalog_pipeline.views.index import update_index
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -41,7 +42,7 @@ def announce_crawl(
 
 
 def announce_masking(context: dg.OpExecutionContext, platform: Platform, targets: Sequence[str]) -> None:
-    """The datasets are told of too, as masking may have found new fields."""
+    """Report the copies, and the datasets too, as masking may have found new fields."""
     originals = dataset_nodes(platform)
     copies = TargetReader(patience=None).copy_nodes(originals, only=targets)
     written = {node.key: sum(summary["written"] for summary in node.summaries) for node in copies}
@@ -74,12 +75,13 @@ def log_checks(context: dg.OpExecutionContext, evaluations: Sequence[dg.AssetChe
 
 def reload(context: dg.OpExecutionContext, workspace: Workspace) -> None:
     origin = context.run.remote_job_origin  # a project that merges our definitions has its own name
-    if failure := reload_definitions(workspace, origin.location_name if origin else LOCATION):
+    remember_code_location(workspace, origin.location_name if origin else None)
+    if failure := reload_definitions(workspace):
         context.log.warning(failure)
 
 
 def conclude(context: dg.OpExecutionContext, workspace: Workspace, platform: str) -> None:
-    """Brings the index up to date, and delivers OpenLineage's events. Those left wait for the sensor."""
+    """Bring the index up to date, and deliver OpenLineage's events. Those left wait for the sensor."""
     update_index(workspace, [platform])
     for warning in deliver(workspace, _DELIVERY_SECONDS).warnings:
         context.log.warning(f"OpenLineage: {warning}")

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 class StepFailure(Failure):
-    """Its text quotes no value."""
+    """A failure whose text quotes no value."""
 
 
 def guarded(work: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -32,7 +32,7 @@ def guarded(work: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
 
 
 def failure_message(event: DagsterEvent) -> str:
-    """Of a step or a run that failed. Only what a guard wrote is known to be safe."""
+    """Return why a step or a run failed. Only what a guard wrote is known to be safe."""
     if event.is_run_failure:
         error = event.job_failure_data.error
         if error and error.cls_name == StepFailure.__name__:

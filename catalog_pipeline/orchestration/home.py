@@ -21,7 +21,7 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # a run
 
 
 def dagster_home(workspace: Workspace) -> Path:
-    """DAGSTER_HOME or else, from any current folder, the storage that plain `dagster dev` would use."""
+    """Return DAGSTER_HOME, or else a home with the storage that plain `dagster dev` would use."""
     if os.environ.get("DAGSTER_HOME"):
         return Path(os.environ["DAGSTER_HOME"]).absolute()
     own = workspace.state.parent / "dagster.yaml"
@@ -42,7 +42,7 @@ def dagster_home(workspace: Workspace) -> Path:
 def dev_server(
     workspace: Workspace, port: int, console_url: str, on_exit: Callable[[], None]
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Dagster's UI and daemon. They have stopped by the time that the block is left."""
+    """Run Dagster's UI and daemon, and stop them when the block is left."""
     home = dagster_home(workspace)
     locations = workspace.state.parent / "workspace.yaml"
     if not locations.exists():

@@ -7,18 +7,22 @@ import dagster as dg
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.orchestration.assets import DISCOVERY_STAGES, MASKED
-from catalog_pipeline.orchestration.names import stage_key
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.workspace import Workspace
 
 WHOLE_PIPELINE = "discovery_and_masking"
+WORKERS_TAG = "catalog_pipeline/workers"  # "true" makes a run use the workers, whatever its executor
 
 
 def source_keys(platform: Platform, stages: Sequence[str] = (*DISCOVERY_STAGES, MASKED)) -> list[dg.AssetKey]:
-    return [stage_key(platform.name, stage) for stage in stages if stage != MASKED or platform.copy_targets]
+    names = Names(platform.workspace)
+    return [
+        names.stage_key(platform.name, stage) for stage in stages if stage != MASKED or platform.copy_targets
+    ]
 
 
-def build_jobs(platforms: Sequence[Platform], executor: dg.ExecutorDefinition) -> list[Any]:
+def build_jobs(names: Names, platforms: Sequence[Platform], executor: dg.ExecutorDefinition) -> list[Any]:
     """Return the jobs that span all sources. Their names stay the same whatever the workspace holds."""
     jobs = []
     for name, stages, description in (
@@ -27,14 +31,16 @@ def build_jobs(platforms: Sequence[Platform], executor: dg.ExecutorDefinition) -
         (WHOLE_PIPELINE, [*DISCOVERY_STAGES, MASKED], "Discovery, then masking."),
     ):
         if keys := [key for platform in platforms for key in source_keys(platform, stages)]:
-            jobs.append(dg.define_asset_job(name, keys, description=description, executor_def=executor))
+            jobs.append(
+                dg.define_asset_job(names.name(name), keys, description=description, executor_def=executor)
+            )
     return jobs
 
 
 def source_job(platform: Platform, executor: dg.ExecutorDefinition) -> Any:
     """Return the job of a source's schedule and sensor, which Dagster lists on every asset of their job."""
     return dg.define_asset_job(
-        f"{slug(platform.name)}_{WHOLE_PIPELINE}",
+        Names(platform.workspace).name(f"{slug(platform.name)}_{WHOLE_PIPELINE}"),
         source_keys(platform),
         description=f"Discovery, then masking, of {platform.name} alone.",
         executor_def=executor,
@@ -42,7 +48,7 @@ def source_job(platform: Platform, executor: dg.ExecutorDefinition) -> Any:
 
 
 def run_tags(workspace: Workspace) -> dict[str, str]:
-    """These make one run cover every target."""
+    """Return the tags that make one run cover every target."""
     targets = list(workspace.config.masking.targets)
     if not targets:
         return {}

@@ -34,7 +34,7 @@ class LastRun:
 
     @property
     def next_attempt(self) -> int | None:
-        """Of a run that failed. None while it is too early."""
+        """Return the number of the next attempt after a failed run, or None while it is too early."""
         attempt = int(self.tags.get(ATTEMPT_TAG, 0))
         return (
             attempt + 1 if self._age >= min(_FIRST_WAIT_SECONDS * (2**attempt - 1), self.patience) else None

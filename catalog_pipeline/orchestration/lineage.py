@@ -13,8 +13,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.events import announce, conclude, log_checks, log_notes, reload
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import LINEAGE_KEY, MAPPINGS_KEY, registry_key, subject_key
-from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.subjects import (
     has_subject_nodes,
     reachable,
@@ -30,43 +29,47 @@ REGISTRY_TAG = "catalog_pipeline/registry"
 TURN_TAG = "catalog_pipeline/turn"
 
 
-def lineage_job() -> Any:
+def lineage_job(names: Names) -> Any:
     return dg.define_asset_job(
-        LINEAGE,
-        [MAPPINGS_KEY, LINEAGE_KEY],
+        names.name(LINEAGE),
+        [names.mappings_key, names.lineage_key],
         description="Evaluates the mappings on the schemas of a registry.",
         executor_def=dg.in_process_executor,
     )
 
 
 def mappings_asset(workspace: Workspace) -> dg.AssetsDefinition:
+    names = Names(workspace)
+
     # This must stay unpartitioned. If an asset at the top of the graph has partitions, "Materialize all"
     # asks for those alone, and Dagster then refuses the backfill because `masked` has other partitions.
     @dg.asset(
-        key=MAPPINGS_KEY,
-        io_manager_key=STEP_OUTPUTS,
-        group_name=LINEAGE,
+        key=names.mappings_key,
+        io_manager_key=names.step_outputs,
+        group_name=names.name(LINEAGE),
         description="The registries' mapping files, checked and stored as versions.",
     )
     @guarded
     def mappings(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         registries = workspace.config.registries
         chosen = context.run.tags.get(PARTITION_TAG, "")
-        names = [chosen] if chosen in registries else list(registries)
-        refused = [note for name in names for note in load_files(workspace, name)]
-        files = sum(len(registries[name].mappings) for name in names)
+        loaded = [chosen] if chosen in registries else list(registries)
+        refused = [note for name in loaded for note in load_files(workspace, name)]
+        files = sum(len(registries[name].mappings) for name in loaded)
         return dg.MaterializeResult(metadata={"files": files, "refused": len(refused)})
 
     return mappings
 
 
 def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
+    names = Names(workspace)
+
     # With no backfill policy each registry has a run of its own, so one that fails stops no other.
     @dg.asset(
-        key=LINEAGE_KEY,
-        deps=[MAPPINGS_KEY],
-        io_manager_key=STEP_OUTPUTS,
-        group_name=LINEAGE,
+        key=names.lineage_key,
+        deps=[names.mappings_key],
+        io_manager_key=names.step_outputs,
+        group_name=names.name(LINEAGE),
         description="Subjects as versioned OpenLineage datasets. A partition is a registry.",
         partitions_def=dg.StaticPartitionsDefinition(list(workspace.config.registries)),
     )
@@ -75,11 +78,11 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
         step, registry = context.op_execution_context, context.partition_key
         turn = context.run.tags.get(TURN_TAG)
         # So that the sensor knows of a person's run too.
-        context.instance.add_run_tags(context.run.run_id, {REGISTRY_TAG: registry})
+        context.instance.add_run_tags(context.run.run_id, {REGISTRY_TAG: names.run_tag(registry)})
         try:
             outcome, changed = evaluate(workspace, registry, int(turn or 0), everything=turn is None)
         except RegistryError as error:
-            log_checks(step, news(context.instance, [(registry_key(registry), reachable(str(error)))]))
+            log_checks(step, news(context.instance, [(names.registry_key(registry), reachable(str(error)))]))
             raise
         log_notes(step, {"warnings": [], **outcome})
         conclude(step, workspace, registry)
@@ -97,8 +100,9 @@ def _announce(
     outcome: Json,
     changed: Sequence[Dataset],
 ) -> bool:
-    """True if there was anything to tell."""
-    key, own = registry_key(registry), [reachable(None), *registry_checks(outcome)]
+    """Log the events of what has changed, and tell whether there were any."""
+    names = Names(workspace)
+    key, own = names.registry_key(registry), [reachable(None), *registry_checks(outcome)]
     others = [] if changed else [(key, check) for check in own]
     # Dagster takes the checks of an earlier materialization for stale, so each brings all of its own.
     if changed:
@@ -109,10 +113,10 @@ def _announce(
         for subject in changed:
             rest.pop(subject.key, None)
             checks = [] if subject.get("removed") else subject.checks
-            announce(context, subject_key(subject), subject_figures(subject), checks)
+            announce(context, names.subject_key(subject), subject_figures(subject), checks)
         # A command, or a run that failed halfway, may have changed these.
         others += [
-            (subject_key(s), check) for s in rest.values() if not s.get("removed") for check in s.checks
+            (names.subject_key(s), check) for s in rest.values() if not s.get("removed") for check in s.checks
         ]
     log_checks(context, results := news(context.instance, others))
     return bool(changed or results)

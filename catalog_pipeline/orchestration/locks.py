@@ -8,14 +8,14 @@ from catalog_pipeline.store.catalog import Store
 
 
 def is_held(store: Store, lock: str) -> bool:
-    """A lock dies with its holder, so no timeout has to guess whether that is dead or slow."""
+    """Tell whether anyone holds the lock. It dies with its holder, so no timeout is needed."""
     with suppress(BusyError), store.lock(lock, shared=True, wait=0):
         return False
     return True
 
 
 def reporting(platform: Platform) -> AbstractContextManager[object]:
-    """A step holds this while it changes a source and tells Dagster, so that no sensor tells it too."""
+    """Return the lock that a step holds while it changes a source, so that no sensor reports it too."""
     return platform.workspace.store.lock(f"nodes of {platform.name}", shared=True)
 
 

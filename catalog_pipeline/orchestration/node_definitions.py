@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
+from catalog_pipeline.catalog.code_location import remember_code_location
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.plurals import counted
@@ -12,10 +13,11 @@ from catalog_pipeline.orchestration.checks import COPY_CHECKS, check_result
 from catalog_pipeline.orchestration.copy_nodes import CopyNode
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import is_changing
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.node_events import Node, node_events
 from catalog_pipeline.orchestration.nodes import DatasetNode, dataset_nodes
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader, unread_copy_nodes
-from catalog_pipeline.orchestration.webserver import LOCATION, reload_soon
+from catalog_pipeline.orchestration.webserver import reload_soon
 from catalog_pipeline.views.asset_names import slug
 
 _TICK_SECONDS = 30
@@ -52,7 +54,9 @@ def _stored_checks(platform: Platform, specs: Sequence[dg.AssetCheckSpec]) -> dg
         nodes = _nodes_now([platform], TargetReader(patience=None))
         return [(node.key, check) for node in nodes for check in node.checks]
 
-    @dg.multi_asset_check(name=f"{slug(platform.name)}__stored_checks", specs=specs, can_subset=True)
+    name = Names(platform.workspace).name(f"{slug(platform.name)}__stored_checks")
+
+    @dg.multi_asset_check(name=name, specs=specs, can_subset=True)
     def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         for key, check in results():
             if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
@@ -65,7 +69,7 @@ def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:
     workspace, reader, next_look = platforms[0].workspace, TargetReader(PATIENCE_SECONDS), 0.0
 
     @dg.sensor(
-        name="datasets_or_copies_changed",
+        name=Names(workspace).name("datasets_or_copies_changed"),
         description="Updates the nodes of datasets and copies that change outside a run.",
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
@@ -75,6 +79,8 @@ def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:
         nonlocal next_look
         if not workspace.has_store:
             return dg.SensorResult(skip_reason="Nothing has been cataloged yet.")
+        origin = context.code_location_origin
+        remember_code_location(workspace, origin.location_name if origin else None)
         if (started := time.monotonic()) < next_look:
             return dg.SensorResult(skip_reason="The last look took long, so this tick is left out.")
         idle = [each for each in platforms if not is_changing(each)]
@@ -82,8 +88,7 @@ def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:
         next_look = started + _REST * (time.monotonic() - started) - _TICK_SECONDS
         if not events:
             return dg.SensorResult(skip_reason="No dataset or copy has changed.")
-        origin = context.code_location_origin
-        reload_soon(workspace, origin.location_name if origin else LOCATION)
+        reload_soon(workspace)
         return dg.SensorResult(skip_reason=f"{counted(len(events), 'event')} recorded.", asset_events=events)
 
     return changed

@@ -14,9 +14,10 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.orchestration.home import CONSOLE_VARIABLE
-from catalog_pipeline.orchestration.names import dataset_key, schema_key, stage_key
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.places import URI, source_place
 from catalog_pipeline.views.asset_names import slug
+from catalog_pipeline.workspace.workspace import Workspace
 
 # Past this many in a source, loading and drawing take too long, and a node stands for a schema.
 MOST_NODES = 1000
@@ -41,7 +42,7 @@ class DatasetNode:
 
     @property
     def figures(self) -> dict[str, Any]:
-        """Counts only. A metric that holds a value stays in the store, where it can be purged."""
+        """Return counts only. A metric that holds a value stays in the store, where it can be purged."""
         files = sum(len(dataset.files) for dataset in self.live)
         if self.is_schema:
             return {"datasets": len(self.live), "files": files}
@@ -57,6 +58,7 @@ class DatasetNode:
         }
 
     def spec(self) -> dg.AssetSpec:
+        names = Names(self.platform.workspace)
         first, personal = self.datasets[0], sum(map(_is_personal, self.datasets))
         metadata = {**self.figures, URI: self._place()}
         if self.is_schema:
@@ -64,12 +66,15 @@ class DatasetNode:
         else:
             description = _summary(first)
             columns = [column(node, verdict_tags(node)) for node in first.leaves]
-            metadata |= {**console_link(first), "dagster/column_schema": dg.TableSchema(columns)}
+            metadata |= {
+                **console_link(names.workspace, first),
+                "dagster/column_schema": dg.TableSchema(columns),
+            }
         return dg.AssetSpec(
             self.key,
-            deps=[stage_key(self.platform.name, "catalog")],
+            deps=[names.stage_key(self.platform.name, "catalog")],
             description=description,
-            group_name=slug(self.platform.name),
+            group_name=names.group(self.platform.name),
             kinds=self.formats | (set() if self.live else {REMOVED}),
             tags={"pii": "true" if personal else "false"} | ({} if self.live else {REMOVED: "true"}),
             metadata=metadata,
@@ -89,13 +94,14 @@ def dataset_nodes(platform: Platform) -> list[DatasetNode]:
     """Return the nodes of a source's datasets, as the catalog has them."""
     if not platform.workspace.has_store:
         return []
+    names = Names(platform.workspace)
     with platform.workspace.store.reading() as catalog:
         datasets = catalog.datasets(platform.name, with_removed=True).values()
     if len(shown := without_oldest_removed(datasets)) <= MOST_NODES:
-        return [DatasetNode(platform, dataset_key(dataset), [dataset]) for dataset in shown]
+        return [DatasetNode(platform, names.dataset_key(dataset), [dataset]) for dataset in shown]
     schemas: dict[dg.AssetKey, list[Dataset]] = {}
     for dataset in datasets:
-        schemas.setdefault(schema_key(dataset), []).append(dataset)
+        schemas.setdefault(names.schema_key(dataset), []).append(dataset)
     return [DatasetNode(platform, key, members, is_schema=True) for key, members in schemas.items()]
 
 
@@ -106,9 +112,12 @@ def without_oldest_removed(datasets: Collection[Dataset]) -> list[Dataset]:
     return live + removed[: max(0, MOST_NODES - len(live))]
 
 
-def console_link(dataset: Dataset, page: str = "dataset") -> dict[str, dg.UrlMetadataValue]:
-    """For a node's definition only: in a stored event, the address would go stale."""
-    console = os.environ.get(CONSOLE_VARIABLE, "").rstrip("/")
+def console_link(
+    workspace: Workspace, dataset: Dataset, page: str = "dataset"
+) -> dict[str, dg.UrlMetadataValue]:
+    """Return the link for a node's definition. In a stored event, the address would go stale."""
+    own_variable = "_".join([CONSOLE_VARIABLE, *workspace.key_prefix]).upper().replace("-", "_")
+    console = (os.environ.get(own_variable) or os.environ.get(CONSOLE_VARIABLE, "")).rstrip("/")
     query = urlencode({"id": dataset.id}, safe="/", errors="replace")
     return {"console": dg.MetadataValue.url(f"{console}/{page}?{query}")} if console else {}
 

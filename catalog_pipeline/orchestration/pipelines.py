@@ -17,8 +17,7 @@ from catalog_pipeline.orchestration.automation import cron_schedule
 from catalog_pipeline.orchestration.checks import check_result, files_check
 from catalog_pipeline.orchestration.events import log_notes
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import dataset_key, pipeline_key
-from catalog_pipeline.orchestration.step_outputs import STEP_OUTPUTS
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.sources import SourceConfig
@@ -34,14 +33,14 @@ def pipeline_assets(workspace: Workspace, progress: Progress, datasets: Sequence
     pipelines = workspace.config.pipelines
     if not pipelines:
         return dg.Definitions()
-    feeders = _feeders(workspace)
-    keys = {name: pipeline_key(name, "output") for name in pipelines}
-    job = _job(PIPELINES, list(keys.values()), "Runs the pipelines of events.")
+    names, feeders = Names(workspace), _feeders(workspace)
+    keys = {name: names.pipeline_key(name, "output") for name in pipelines}
+    job = _job(names.name(PIPELINES), list(keys.values()), "Runs the pipelines of events.")
     inputs = [_input(workspace, name, datasets) for name in pipelines if not feeders[name]]
     return dg.Definitions(
         assets=[*inputs, *(_output(workspace, name, feeders[name], progress) for name in pipelines)],
         jobs=[job],
-        schedules=[_schedule(name, config) for name, config in pipelines.items() if config.schedule],
+        schedules=[_schedule(names, name, config) for name, config in pipelines.items() if config.schedule],
     )
 
 
@@ -49,31 +48,33 @@ def _job(name: str, keys: list[dg.AssetKey], description: str) -> Any:
     return dg.define_asset_job(name, keys, description=description, executor_def=dg.in_process_executor)
 
 
-def _schedule(name: str, config: PipelineConfig) -> dg.ScheduleDefinition:
+def _schedule(names: Names, name: str, config: PipelineConfig) -> dg.ScheduleDefinition:
     """Return a schedule with a job of its own, as Dagster lists a schedule on every asset of its job."""
-    keys = [pipeline_key(name, "output")]
-    job = _job(f"{slug(name)}_events", keys, f"Runs the pipeline {name}.")
-    return cron_schedule(PIPELINES, name, config, job, dg.RunRequest(asset_selection=keys))
+    keys = [names.pipeline_key(name, "output")]
+    job = _job(names.name(f"{slug(name)}_events"), keys, f"Runs the pipeline {name}.")
+    return cron_schedule(names, PIPELINES, name, config, job, dg.RunRequest(asset_selection=keys))
 
 
 def _input(workspace: Workspace, name: str, datasets: Sequence[Dataset]) -> dg.AssetSpec:
-    """Of a pipeline that no other feeds. It stands below the cataloged datasets whose files it reads."""
+    """Return the input of a pipeline that no other feeds. It depends on the datasets whose files it reads."""
+    names = Names(workspace)
     reads, place = _matcher(workspace, name), workspace.config.pipelines[name].input.place
     folders = {platform: _folder(workspace, source) for platform, source in workspace.config.sources.items()}
     read = [
         each for each in datasets if any(reads(f"{folders[each.platform]}/{file}") for file in each.files)
     ]
     return dg.AssetSpec(
-        pipeline_key(name, "input"),
-        deps=map(dataset_key, read),
+        names.pipeline_key(name, "input"),
+        deps=map(names.dataset_key, read),
         description=f"The events that {name} reads.",
-        group_name=slug(name),
+        group_name=names.group(name),
         metadata={"from": place, "dagster/uri": workspace.path_or_url(place)},
     )
 
 
 def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progress) -> dg.AssetsDefinition:
-    config, key = workspace.config.pipelines[name], pipeline_key(name, "output")
+    names = Names(workspace)
+    config, key = workspace.config.pipelines[name], names.pipeline_key(name, "output")
     settings = {
         "to": config.output and config.output.place,
         "dagster/uri": config.output and workspace.path_or_url(config.output.place),
@@ -83,11 +84,12 @@ def _output(workspace: Workspace, name: str, feeders: list[str], progress: Progr
 
     @dg.asset(
         key=key,
-        deps=[pipeline_key(feeder, "output") for feeder in feeders] or [pipeline_key(name, "input")],
+        deps=[names.pipeline_key(feeder, "output") for feeder in feeders]
+        or [names.pipeline_key(name, "input")],
         description=f"The events that {name} lets through.",
-        group_name=slug(name),
+        group_name=names.group(name),
         metadata={setting: value for setting, value in settings.items() if value},
-        io_manager_key=STEP_OUTPUTS,
+        io_manager_key=names.step_outputs,
         check_specs=[dg.AssetCheckSpec(check, asset=key) for check in (_NO_DEAD_LETTERS, _FILES_READ)],
     )
     def output(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
@@ -119,7 +121,7 @@ def _checks(outcome: Json) -> list[Check]:
 
 
 def _feeders(workspace: Workspace) -> dict[str, list[str]]:
-    """For each pipeline, the others whose output it reads."""
+    """Return, for each pipeline, the others whose output it reads."""
     pipelines = workspace.config.pipelines
     outputs = {
         name: workspace.path_or_url(each.output.place) for name, each in pipelines.items() if each.output
@@ -136,7 +138,7 @@ def _feeders(workspace: Workspace) -> dict[str, list[str]]:
 
 
 def _matcher(workspace: Workspace, name: str) -> Callable[[str], bool]:
-    """Whether a pipeline reads a resolved place."""
+    """Return a test of whether a pipeline reads a resolved place."""
     pattern = workspace.path_or_url(workspace.config.pipelines[name].input.place)
     return glob.compile(pattern, flags=glob.GLOBSTAR).match
 

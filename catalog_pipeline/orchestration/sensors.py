@@ -18,7 +18,7 @@ from catalog_pipeline.orchestration.checks import news
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.last_run import ATTEMPT_TAG, LastRun
 from catalog_pipeline.orchestration.lineage import REGISTRY_TAG, TURN_TAG
-from catalog_pipeline.orchestration.names import registry_key
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.subjects import reachable
 from catalog_pipeline.orchestration.threads import in_background
 from catalog_pipeline.workspace.workspace import Workspace
@@ -34,13 +34,14 @@ _REASON_TAG = "catalog_pipeline/reason"
 @dataclass
 class _Tick:
     instance: dg.DagsterInstance
+    names: Names
     turns: dict[str, int]  # by registry. One counts only once it is answered, so that none is skipped
     requests: list[dg.RunRequest] = field(default_factory=list)
     checks: list[dg.AssetCheckEvaluation] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
 
     def report(self, registry: str, failure: str | None) -> None:
-        self.checks += news(self.instance, [(registry_key(registry), reachable(failure))])
+        self.checks += news(self.instance, [(self.names.registry_key(registry), reachable(failure))])
         if failure:
             self.notes[registry] = failure
 
@@ -63,7 +64,7 @@ class _Tick:
             self.notes[registry] = "no change"
 
     def _request(self, registry: str, reason: str, tags: dict[str, str]) -> None:
-        tags = {REGISTRY_TAG: registry, _REASON_TAG: reason, **tags}
+        tags = {REGISTRY_TAG: self.names.run_tag(registry), _REASON_TAG: reason, **tags}
         self.requests.append(dg.RunRequest(partition_key=registry, tags=tags))
 
 
@@ -71,7 +72,7 @@ def registry_sensor(workspace: Workspace, job: Any) -> dg.SensorDefinition:
     asked: dict[str, Future[str | None]] = {}  # it outlives a tick, so a registry that hangs is asked once
 
     @dg.sensor(
-        name="registries_changed",
+        name=Names(workspace).name("registries_changed"),
         description="Evaluates a registry when its schemas or mappings change. A failed run is tried again.",
         job=job,
         minimum_interval_seconds=_TICK_SECONDS,
@@ -79,9 +80,9 @@ def registry_sensor(workspace: Workspace, job: Any) -> dg.SensorDefinition:
     )
     @guarded
     def registries_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        tick, idle = _Tick(context.instance, json.loads(context.cursor or "{}")), {}
+        tick, idle = _Tick(context.instance, Names(workspace), json.loads(context.cursor or "{}")), {}
         for name in workspace.config.registries:
-            last = LastRun.tagged(context.instance, REGISTRY_TAG, name, _PATIENCE_SECONDS)
+            last = LastRun.tagged(context.instance, REGISTRY_TAG, tick.names.run_tag(name), _PATIENCE_SECONDS)
             if last and last.is_under_way:
                 tick.notes[name] = "a run is under way"
             else:
@@ -114,7 +115,7 @@ def registry_sensor(workspace: Workspace, job: Any) -> dg.SensorDefinition:
 
 def delivery_sensor(workspace: Workspace) -> dg.SensorDefinition:
     @dg.sensor(
-        name="openlineage_delivery",
+        name=Names(workspace).name("openlineage_delivery"),
         description="Delivers the OpenLineage events that wait: those of reviews, and those that failed.",
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
@@ -133,7 +134,7 @@ def withdrawal_sensor(workspace: Workspace, platforms: list[Platform]) -> dg.Sen
     tried: dict[str, Future[Withdrawal]] = {}  # it outlives a tick, so a target that hangs is tried once
 
     @dg.sensor(
-        name="pending_withdrawals",
+        name=Names(workspace).name("pending_withdrawals"),
         description="Withdraws copies from a target that could not be reached when a field became personal.",
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,

@@ -5,34 +5,24 @@ import os
 import pickle
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from dagster import (
-    AssetExecutionContext,
-    InitResourceContext,
-    InputContext,
-    IOManager,
-    IOManagerDefinition,
-    OpExecutionContext,
-    OutputContext,
-)
+from dagster import InitResourceContext, InputContext, IOManager, IOManagerDefinition, OutputContext
 
 from catalog_pipeline.lineage.file_events import Run
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.workspace.workspace import Workspace
 
-STEP_OUTPUTS = "catalog_pipeline_step_outputs"  # the resource key
-
 _NONCE_BYTES = 12
 
 
 class StepOutputs(IOManager):
-    """What is not there is None, and the step then reads the files again."""
+    """Stores values encrypted. It returns None for a missing one, and the step then reads the files again."""
 
     def __init__(
         self, key: bytes, write: Callable[[str, bytes], object], read: Callable[[str], bytes | None]
@@ -62,27 +52,17 @@ class StepOutputs(IOManager):
 
 
 def step_outputs_resource(workspace: Workspace) -> IOManagerDefinition:
+    """Return the IO manager. Its key dies with the process, so a step in another process finds no input."""
+
     def step_outputs(context: InitResourceContext) -> Iterator[StepOutputs]:
-        with local_step_outputs(workspace) as opened:
-            yield opened
+        root = workspace.make_state() / "spool"
+        root.mkdir(exist_ok=True)
+        _sweep(root)
+        with TemporaryDirectory(prefix=f"{os.getpid()}-", dir=root) as folder:
+            yield _in_folder(Path(folder))
 
     # Dagster takes a generator here, as for any resource, though its annotation does not say so.
     return IOManagerDefinition(step_outputs, description="Encrypted files, removed when the run ends.")  # type: ignore[arg-type]
-
-
-@contextmanager
-def local_step_outputs(workspace: Workspace) -> Iterator[StepOutputs]:
-    """Keep files under a key that dies with this process. A step in another process finds none of them."""
-    root = workspace.make_state() / "spool"
-    root.mkdir(exist_ok=True)
-    _sweep(root)
-    with TemporaryDirectory(prefix=f"{os.getpid()}-", dir=root) as folder:
-        yield _in_folder(Path(folder))
-
-
-def step_outputs_of(context: OpExecutionContext | AssetExecutionContext) -> StepOutputs:
-    step_outputs: StepOutputs = getattr(context.resources, STEP_OUTPUTS)
-    return step_outputs
 
 
 def _in_folder(folder: Path) -> StepOutputs:

@@ -16,7 +16,7 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration import nodes
 from catalog_pipeline.orchestration.checks import check_result
 from catalog_pipeline.orchestration.guard import guarded
-from catalog_pipeline.orchestration.names import LINEAGE_KEY, owner, registry_key, subject_key, tag_text
+from catalog_pipeline.orchestration.names import Names, owner, tag_text
 from catalog_pipeline.orchestration.places import URI, registry_place
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.workspace import Workspace
@@ -28,24 +28,25 @@ _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
 def registry_nodes(workspace: Workspace, registry: str) -> dg.Definitions:
+    names = Names(workspace)
     outcome, subjects = _stored(workspace, registry)
-    checks = [dg.AssetCheckSpec(name, asset=registry_key(registry)) for name in _REGISTRY_CHECKS]
-    checks += [dg.AssetCheckSpec(slug(c.name), asset=key) for key, c in _subject_checks(subjects)]
+    checks = [dg.AssetCheckSpec(name, asset=names.registry_key(registry)) for name in _REGISTRY_CHECKS]
+    checks += [dg.AssetCheckSpec(slug(c.name), asset=key) for key, c in _subject_checks(names, subjects)]
 
-    @dg.multi_asset_check(name=f"{slug(registry)}__stored_checks", specs=checks, can_subset=True)
+    @dg.multi_asset_check(name=names.name(f"{slug(registry)}__stored_checks"), specs=checks, can_subset=True)
     def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         for key, check in _checks_now(workspace, registry):
             if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
                 yield check_result(key, check)
 
     place = {URI: uri} if (uri := registry_place(workspace, registry)) else {}
-    specs = [_registry_spec(workspace, registry, outcome), *map(_subject_spec, subjects)]
+    specs = [_registry_spec(workspace, registry, outcome), *(_subject_spec(names, each) for each in subjects)]
     specs = [spec.merge_attributes(metadata=place) for spec in specs]
     return dg.Definitions(assets=specs, asset_checks=[stored_checks])
 
 
 def has_subject_nodes(outcome: Json) -> bool:
-    """Otherwise the registry's node stands for them all."""
+    """Tell whether each subject has a node. If not, the registry's node stands for them all."""
     return bool(outcome["subjects"] <= nodes.MOST_NODES)
 
 
@@ -79,7 +80,7 @@ def subject_figures(subject: Dataset) -> dict[str, Any]:
 
 
 def _stored(workspace: Workspace, registry: str) -> tuple[Json | None, Sequence[Dataset]]:
-    """The last outcome, and the subjects that have nodes. No others are read."""
+    """Return the last outcome, and the subjects that have nodes. No others are read."""
     if not workspace.has_store:
         return None, []
     with workspace.store.reading() as catalog:
@@ -89,13 +90,14 @@ def _stored(workspace: Workspace, registry: str) -> tuple[Json | None, Sequence[
         return outcome, nodes.without_oldest_removed(catalog.datasets(registry, with_removed=True).values())
 
 
-def _subject_checks(subjects: Sequence[Dataset]) -> list[tuple[dg.AssetKey, Check]]:
+def _subject_checks(names: Names, subjects: Sequence[Dataset]) -> list[tuple[dg.AssetKey, Check]]:
     live = (subject for subject in subjects if not subject.get(nodes.REMOVED))
-    return [(subject_key(subject), check) for subject in live for check in subject.checks]
+    return [(names.subject_key(subject), check) for subject in live for check in subject.checks]
 
 
 @guarded
 def _checks_now(workspace: Workspace, registry: str) -> list[tuple[dg.AssetKey, Check]]:
+    names = Names(workspace)
     outcome, subjects = _stored(workspace, registry)
     try:
         open_registry(workspace, registry).has_changed({}, turn=0)
@@ -103,23 +105,24 @@ def _checks_now(workspace: Workspace, registry: str) -> list[tuple[dg.AssetKey, 
     except CatalogError as error:
         own = [reachable(str(error))]
     own += registry_checks(outcome) if outcome else []
-    return [(registry_key(registry), check) for check in own] + _subject_checks(subjects)
+    return [(names.registry_key(registry), check) for check in own] + _subject_checks(names, subjects)
 
 
 def _registry_spec(workspace: Workspace, registry: str, outcome: Json | None) -> dg.AssetSpec:
+    names = Names(workspace)
     description = f"{counted(outcome['subjects'], 'subject')}." if outcome else "Not read yet."
     if outcome and not has_subject_nodes(outcome):
         description += " Too many to draw: find them with `catalog-pipeline search`."
     return dg.AssetSpec(
-        registry_key(registry),
-        deps=[dg.AssetDep(LINEAGE_KEY)],
+        names.registry_key(registry),
+        deps=[names.lineage_key],
         description=description,
-        group_name=slug(registry),
+        group_name=names.group(registry),
         kinds={slug(workspace.config.registries[registry].type)},
     )
 
 
-def _subject_spec(subject: Dataset) -> dg.AssetSpec:
+def _subject_spec(names: Names, subject: Dataset) -> dg.AssetSpec:
     tags = dict.fromkeys(subject.get("tags") or (), "true") | (subject.get("custom_tags") or {})
     owners = subject.get("owners") or []
     # Records too, as a mapping tags them.
@@ -135,17 +138,17 @@ def _subject_spec(subject: Dataset) -> dg.AssetSpec:
     as_written = {name: value for name, value in (("owners", owners), ("tags", tags)) if value}
     removed = {nodes.REMOVED: "true"} if subject.get(nodes.REMOVED) else {}
     return dg.AssetSpec(
-        subject_key(subject),
-        deps=[registry_key(subject.platform)],
+        names.subject_key(subject),
+        deps=[names.registry_key(subject.platform)],
         description=_REMOVED if removed else subject.get("documentation") or None,
-        group_name=slug(subject.platform),
+        group_name=names.group(subject.platform),
         kinds={slug(subject.format), *removed},
         owners=list(dict.fromkeys(map(owner, owners))),
         tags={"pii": "true" if any(node.pii for node in subject.leaves) else "false"}
         | {tag_text(key): tag_text(value) for key, value in tags.items()}
         | removed,
         metadata={
-            **nodes.console_link(subject),
+            **nodes.console_link(names.workspace, subject),
             **subject_figures(subject),
             **resources,
             **as_written,

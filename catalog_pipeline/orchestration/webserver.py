@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from catalog_pipeline.catalog.code_location import code_location
 from catalog_pipeline.model.errors import safe_message
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from catalog_pipeline.access.live_workspace import LiveWorkspace
 
-LOCATION = "catalog_pipeline"
 URL_VARIABLE = "CATALOG_PIPELINE_DAGSTER_URL"
 
 _FOLLOWING_SECONDS = 5
@@ -50,12 +50,13 @@ def webserver_client(workspace: Workspace) -> "DagsterGraphQLClient | None":
     return DagsterGraphQLClient(url.hostname, url.port, use_https=url.scheme == "https", timeout=120)
 
 
-def reload_definitions(workspace: Workspace, location: str = LOCATION) -> str | None:
-    """Gives what went wrong. That no webserver runs is nothing wrong."""
+def reload_definitions(workspace: Workspace) -> str | None:
+    """Have the webserver reload, if one runs. Return a warning if that fails."""
     if not webserver_url(workspace):
         return None
     from dagster_graphql import DagsterGraphQLClientError
 
+    location = code_location(workspace).name
     try:
         client = webserver_client(workspace)
         failure = client.reload_repository_location(location).failure_type if client else None
@@ -66,16 +67,16 @@ def reload_definitions(workspace: Workspace, location: str = LOCATION) -> str | 
     )
 
 
-def reload_soon(workspace: Workspace, location: str) -> None:
+def reload_soon(workspace: Workspace) -> None:
     """Reload after a sensor's tick has ended: a reload waits for the tick, and replaces its process."""
     if webserver_url(workspace):
-        timer = threading.Timer(_AFTER_TICK_SECONDS, reload_definitions, [workspace, location])
+        timer = threading.Timer(_AFTER_TICK_SECONDS, reload_definitions, [workspace])
         timer.daemon = True
         timer.start()
 
 
 def follow_reviews(live: "LiveWorkspace") -> None:
-    """In a server: nodes show verdicts, but a reload takes seconds, for which no request should wait."""
+    """Reload in the background after each review, so that no request waits for a reload."""
     from catalog_pipeline.access.audit import count_corrections
 
     def follow(seen: int) -> None:

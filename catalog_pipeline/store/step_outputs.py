@@ -1,4 +1,4 @@
-"""What passes between the steps of a run on workers. It comes here encrypted."""
+"""The encrypted batches and results that pass between a run and its workers."""
 
 from sqlalchemy import Column, LargeBinary, Table, delete, insert, select
 

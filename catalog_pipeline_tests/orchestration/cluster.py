@@ -94,10 +94,9 @@ class Cluster(ExitStack):
             if name not in self.workers or self.workers[name].poll() is not None:
                 (self.root / name / "log").write_text("")
                 self.workers[name] = self.start(name, "worker", "--processes", "1", "--name", name)
-                wait_until(
-                    lambda name=name: "takes" in self.log(name) or self.workers[name].poll(), "a worker"
-                )
-                assert "takes batches" in self.log(name), self.log(name)
+        for name in names:
+            wait_until(lambda name=name: "takes" in self.log(name) or self.workers[name].poll(), "a worker")
+            assert "takes batches" in self.log(name), self.log(name)
 
     def log(self, name):
         return (self.root / name / "log").read_text()
@@ -113,7 +112,7 @@ class Cluster(ExitStack):
     def release(self):
         (self.gate / "hold").unlink(missing_ok=True)
 
-    def spooled(self):
+    def shared_rows(self):
         return self.postgres.execute("SELECT sealed FROM spool", self.store)
 
 

@@ -4,7 +4,7 @@ import json
 
 import dagster as dg
 
-from catalog_pipeline.orchestration.definitions import build_definitions
+from catalog_pipeline import build_definitions
 from catalog_pipeline_tests.support import write
 
 OPERATIONS = {
@@ -41,7 +41,7 @@ def add_registries(project, *names, **others):
 
 
 def evaluate(project, instance, registry="shop", tags=None):
-    job = build_definitions(project.workspace).resolve_job_def("lineage")
+    job = build_definitions(project.file).resolve_job_def("lineage")
     return job.execute_in_process(instance=instance, partition_key=registry, tags=tags, raise_on_error=False)
 
 

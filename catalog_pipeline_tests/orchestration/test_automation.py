@@ -1,8 +1,8 @@
 import dagster as dg
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline_tests.support import PEOPLE, copies
 
 
@@ -13,13 +13,13 @@ def instance():
 
 
 def tick(project, instance):
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     context = dg.build_sensor_context(instance=instance, definitions=definitions)
     return definitions.resolve_sensor_def("partners_files_arrived").evaluate_tick(context).run_requests
 
 
 def launch(project, instance, request):
-    job = build_definitions(project.workspace).resolve_job_def("partners_discovery_and_masking")
+    job = build_definitions(project.file).resolve_job_def("partners_discovery_and_masking")
     options = {"tags": request.tags, "asset_selection": request.asset_selection, "raise_on_error": False}
     return job.execute_in_process(instance=instance, **options).success
 
@@ -28,7 +28,7 @@ def test_a_schedule_runs_its_own_source(project, instance):
     own = {"path": "in", "schedule": "0 6 * * *", "timezone": "Europe/Berlin"}
     project.configure(sources={"partners": own, "other": {"path": "elsewhere"}})
     project.write({"people.csv": PEOPLE})
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     [schedule] = definitions.schedules
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 6 * * *", "Europe/Berlin")
     context = dg.build_schedule_context(instance, repository_def=definitions.get_repository_def())
@@ -39,7 +39,7 @@ def test_a_schedule_runs_its_own_source(project, instance):
 
 def test_a_source_is_in_the_job_of_no_other_sources_schedule_or_sensor(project):
     project.configure(sources={"partners": {"path": "in", "schedule": "0 6 * * *"}, "other": {"path": "in"}})
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     for name, own in (
         ("partners", definitions.schedules[0]),
         ("other", definitions.resolve_sensor_def("other_files_arrived")),
@@ -51,7 +51,7 @@ def test_a_source_is_in_the_job_of_no_other_sources_schedule_or_sensor(project):
 def test_a_wrong_cron_line_is_named(project):
     project.configure({"schedule": "daily"})
     with pytest.raises(ConfigError, match=r"sources\.partners\.schedule"):
-        build_definitions(project.workspace)
+        build_definitions(project.file)
 
 
 def test_the_sensor_runs_for_new_and_resent_files_but_not_for_growing_ones(project, instance):

@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 from dagster._core.workspace.autodiscovery import loadable_targets_from_loaded_module
 
-from catalog_pipeline.orchestration.definitions import build_definitions
+from catalog_pipeline import build_definitions
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline_tests.support import PEOPLE, copies, places_holding, rows
 
@@ -54,7 +54,7 @@ def test_a_host_keeps_its_io_manager_and_executor_and_gets_none_of_our_values(pr
     project.write({"people.csv": PEOPLE})
     shelf, executor = Shelf(), dg.multiprocess_executor
     host = dg.Definitions(assets=[numbers, total], resources={"io_manager": shelf}, executor=executor)
-    merged = dg.Definitions.merge(host, build_definitions(project.workspace))
+    merged = dg.Definitions.merge(host, build_definitions(project.file))
     ad_hoc = merged.resolve_implicit_global_asset_job_def()
     assert ad_hoc.executor_def is executor
     assert merged.resolve_job_def("discovery").executor_def is dg.in_process_executor
@@ -65,7 +65,7 @@ def test_a_host_keeps_its_io_manager_and_executor_and_gets_none_of_our_values(pr
 @pytest.mark.parametrize("execution", [{}, {"broker": "redis://127.0.0.1:6379/0"}], ids=["alone", "workers"])
 def test_each_asset_can_be_launched_ad_hoc(project, execution):
     project.configure(registries={"shop": {"type": "folder", "path": "shop"}}, execution=execution)
-    ad_hoc = build_definitions(project.workspace).resolve_implicit_global_asset_job_def()
+    ad_hoc = build_definitions(project.file).resolve_implicit_global_asset_job_def()
     keys = ad_hoc.asset_layer.asset_graph.materializable_asset_keys
     assert len(keys) == 7
     for key in keys:  # the webserver and the daemon take this snapshot before they launch a run

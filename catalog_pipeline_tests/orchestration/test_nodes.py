@@ -6,9 +6,9 @@ import socket
 import dagster as dg
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.masking.batches import masking_turn
 from catalog_pipeline.orchestration import node_definitions
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.jobs import run_tags
 from catalog_pipeline.orchestration.locks import reporting
 from catalog_pipeline_tests.orchestration.registries import check
@@ -24,13 +24,13 @@ def instance():
 
 
 def run(project, instance):
-    job = build_definitions(project.workspace).resolve_job_def("discovery_and_masking")
+    job = build_definitions(project.file).resolve_job_def("discovery_and_masking")
     return job.execute_in_process(instance=instance, tags=run_tags(project.workspace))
 
 
 def tick(project, instance, sensor="datasets_or_copies_changed"):
     """Reload, and do what the daemon does with one tick."""
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     context = dg.build_sensor_context(instance=instance, definitions=definitions)
     result = definitions.resolve_sensor_def(sensor).evaluate_tick(context)
     for event in result.asset_events:
@@ -39,7 +39,7 @@ def tick(project, instance, sensor="datasets_or_copies_changed"):
 
 
 def node(project, path):
-    return build_definitions(project.workspace).resolve_asset_graph().get(dg.AssetKey(path.split("/")))
+    return build_definitions(project.file).resolve_asset_graph().get(dg.AssetKey(path.split("/")))
 
 
 def masks(project):
@@ -149,7 +149,7 @@ def test_copies_have_labels_of_their_own_and_nodes_say_where_their_data_lies(pro
     visits = {f"visits/city=Graz/day={day}/a.csv": "n\n1\n" for day in (1, 2)}
     project.run({"people.csv": PEOPLE, "ivo@example.org.csv": "n\n1\n", **visits})
     project.mask("vendor")
-    graph = build_definitions(project.workspace).resolve_asset_graph()
+    graph = build_definitions(project.file).resolve_asset_graph()
     places = {
         key.to_user_string(): graph.get(key).metadata["dagster/uri"].removeprefix(f"{project.root}/")
         for key in graph.external_asset_keys

@@ -6,8 +6,8 @@ import dagster as dg
 import pyarrow.parquet as pq
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline_tests.support import places_holding
 
@@ -25,7 +25,7 @@ def test_pipelines_run_in_order_with_edges_from_the_dataset_to_the_last_output(p
     assert (result.code, [each["passed"] for each in result.json["pipelines"]]) == (0, [2, 2])
     assert pq.read_table(project.root / "out/archive.parquet")["id"].to_pylist() == [1, 3]
 
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     graph = definitions.resolve_asset_graph()
     key, line = dg.AssetKey(["archive", "archive_output"]), []
     for _ in range(3):
@@ -66,4 +66,4 @@ def test_a_dead_letter_fails_a_check_that_names_the_field_and_no_value(project):
 def test_a_mistake_is_named_when_the_definitions_load(project, large, message):
     project.configure(pipelines={**CHAIN, "large": CHAIN["large"] | large})
     with pytest.raises(ConfigError, match=message):
-        build_definitions(project.workspace)
+        build_definitions(project.file)

@@ -11,8 +11,8 @@ from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import create_execution_plan, execute_run
 from dagster._core.execution.plan.state import KnownExecutionState
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.orchestration import nodes
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.home import dagster_home
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline.orchestration.jobs import run_tags
@@ -33,7 +33,7 @@ def instance():
 
 
 def materialize(project, instance, stages=STAGES, **options):
-    job = build_definitions(project.workspace).resolve_job_def("discovery_and_masking")
+    job = build_definitions(project.file).resolve_job_def("discovery_and_masking")
     selection = [key(f"partners/{stage}") for stage in stages]
     tags = options.pop("tags", run_tags(project.workspace) if "masked" in stages else {})
     return job.execute_in_process(instance=instance, asset_selection=selection, tags=tags, **options)
@@ -44,7 +44,7 @@ def skipped(result):
 
 
 def graph(project):
-    return build_definitions(project.workspace).resolve_asset_graph()
+    return build_definitions(project.file).resolve_asset_graph()
 
 
 def test_the_chain_has_an_op_for_each_format_and_plugin(project, instance):
@@ -69,7 +69,7 @@ def test_the_chain_has_an_op_for_each_format_and_plugin(project, instance):
 
 def test_a_run_that_failed_in_a_plugin_can_go_on_from_there(project, instance, monkeypatch):
     project.write({"people.csv": PEOPLE})
-    job = build_definitions(project.workspace).resolve_job_def("discovery")
+    job = build_definitions(project.file).resolve_job_def("discovery")
     with monkeypatch.context() as broken:
         broken.setattr(Metrics, "run", None)
         failed = job.execute_in_process(instance=instance, raise_on_error=False)
@@ -141,7 +141,7 @@ def test_rules_drift_and_masking_show_as_checks(project, instance):
     assert outcomes == expected
 
     chosen = dg.AssetCheckKey(key("partners/main/people_csv"), "schema_drift")
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     job = dg.define_asset_job("checks", dg.AssetSelection.checks(chosen))
     rerun = dg.Definitions.merge(definitions, dg.Definitions(jobs=[job])).resolve_job_def("checks")
     [evaluation] = rerun.execute_in_process(instance=instance).get_asset_check_evaluations()
@@ -151,7 +151,7 @@ def test_rules_drift_and_masking_show_as_checks(project, instance):
 def test_any_name_gives_a_valid_key_of_its_own(project):
     names = ["März Liste", "Marz_Liste", "acme.pay-value", "acme_pay_value", "顧客", "x" * 200]
     project.crawl({f"{name}.csv": "n\n1\n" for name in names})
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     dg.Definitions.validate_loadable(definitions)
     checks = definitions.resolve_asset_graph().asset_check_keys
     assert len({check.asset_key for check in checks if check.name == "schema_drift"}) == len(names)
@@ -170,7 +170,7 @@ def test_a_node_stands_for_a_schema_when_there_are_too_many(project, monkeypatch
 def test_definitions_load_without_touching_a_source(project):
     project.crawl({"people.csv": PEOPLE})
     shutil.rmtree(project.input)
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     assert [job.name for job in definitions.jobs] == [
         "discovery",
         "masking",

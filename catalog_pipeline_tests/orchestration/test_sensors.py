@@ -6,11 +6,10 @@ import socket
 import dagster as dg
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.orchestration import lineage
 from catalog_pipeline.orchestration import sensors as observing
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.orchestration.lineage import REGISTRY_TAG, TURN_TAG
-from catalog_pipeline.orchestration.names import LINEAGE_KEY
 from catalog_pipeline_tests.lineage.receiver import receiving
 from catalog_pipeline_tests.orchestration.registries import add_registries, check, evaluate, mapping, schema
 from catalog_pipeline_tests.support import PEOPLE, write
@@ -24,7 +23,7 @@ class Daemon:
         self.reload()
 
     def reload(self):
-        self.definitions = build_definitions(self.project.workspace)
+        self.definitions = build_definitions(self.project.file)
 
     def tick(self, name="registries_changed"):
         context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.definitions)
@@ -59,7 +58,9 @@ def test_the_sensor_is_on_and_runs_only_the_registry_that_changed(project, daemo
 
     write(project.root, {"shop/refunds.avsc": schema()})
     assert daemon.cycle() == {"shop": True}
-    last = daemon.instance.get_latest_materialization_event(LINEAGE_KEY).asset_materialization
+    last = daemon.instance.get_latest_materialization_event(
+        dg.AssetKey(["registries", "lineage"])
+    ).asset_materialization
     assert last.metadata["evaluated"].value == 1
     write(project.root, {"depot.json": mapping(Name=".name")})
     [request] = daemon.tick()

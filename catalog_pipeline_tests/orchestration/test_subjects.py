@@ -5,8 +5,8 @@ import shutil
 import dagster as dg
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.orchestration import nodes
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.orchestration.registries import add_registries, check, evaluate, mapping, schema
@@ -23,7 +23,7 @@ def instance(project):
 
 
 def graph(project):
-    definitions = build_definitions(project.workspace)
+    definitions = build_definitions(project.file)
     dg.Definitions.validate_loadable(definitions)
     return definitions.resolve_asset_graph()
 
@@ -139,7 +139,7 @@ def test_a_removed_subject_is_marked_so(project, instance):
 def test_checks_can_be_executed_in_the_ui(project, instance):
     evaluate(project, instance)
     job = dg.Definitions(jobs=[dg.define_asset_job("checks", dg.AssetSelection.all_asset_checks())])
-    job = dg.Definitions.merge(build_definitions(project.workspace), job).resolve_job_def("checks")
+    job = dg.Definitions.merge(build_definitions(project.file), job).resolve_job_def("checks")
     evaluations = job.execute_in_process(instance=instance).get_asset_check_evaluations()
     assert [evaluation.passed for evaluation in evaluations] == [True] * 5
 

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from catalog_pipeline.orchestration.definitions import build_definitions
+from catalog_pipeline import build_definitions
 from catalog_pipeline_tests.orchestration.test_automation import launch, tick
 from catalog_pipeline_tests.sources.topics.broker import running
 
@@ -19,7 +19,7 @@ def test_a_new_topic_starts_a_crawl_and_becomes_a_node_with_a_failed_check(proje
         assert tick(project, instance)
 
         node = dg.AssetKey(["partners", "main", "orders_kafka"])
-        keys = build_definitions(project.workspace).resolve_all_asset_keys()
+        keys = build_definitions(project.file).resolve_all_asset_keys()
         assert [key for key in keys if key.path[:2] == node.path[:2]] == [node]
         check = dg.AssetCheckKey(node, "declared_pii")
         found = instance.event_log_storage.get_latest_asset_check_execution_by_key([check])[check].evaluation

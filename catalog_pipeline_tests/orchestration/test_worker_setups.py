@@ -89,7 +89,7 @@ def test_dagsters_storage_goes_away(refusal, project, postgres, urls, monkeypatc
 
 
 def test_a_missing_extra(refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "dagster_celery", None)
+    monkeypatch.setitem(sys.modules, "celery", None)
     assert 'pip install ".[celery,postgres]"' in refusal()
 
 

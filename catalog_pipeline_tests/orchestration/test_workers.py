@@ -17,10 +17,10 @@ import pytest
 import yaml
 from sqlalchemy import QueuePool
 
-from catalog_pipeline.orchestration.definitions import build_definitions
+from catalog_pipeline import build_definitions
+from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.instance import open_instance
-from catalog_pipeline.orchestration.local_run import run_sources
-from catalog_pipeline.orchestration.workers import sender
+from catalog_pipeline.orchestration.workers import dispatch
 from catalog_pipeline.workspace.workspace import Workspace
 from catalog_pipeline_tests.orchestration.cluster import Cluster, kill
 from catalog_pipeline_tests.servers.processes import wait_until
@@ -49,8 +49,7 @@ def cluster(_machines, monkeypatch):
     for name, value in _machines.variables.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(_machines.root / "runner")
-    monkeypatch.setattr(sender, "_LOOK_SECONDS", 0.5)
-    monkeypatch.setattr("dagster_celery.core_execution_loop.TICK_SECONDS", 0.2)
+    monkeypatch.setattr(dispatch, "_LOOK_SECONDS", 0.3)
     # Dagster connects anew for each statement, which would be a third of these tests' time.
     for storage in ("event_log.event_log", "run_storage.run_storage"):
         monkeypatch.setattr(f"dagster_postgres.{storage}.db_pool", SimpleNamespace(NullPool=QueuePool))
@@ -118,12 +117,12 @@ def test_two_workers_give_what_one_process_does_though_one_is_killed(cluster, re
         try:
             cluster.wait_until_held(2)
             assert copies(cluster.root / "masked/shop") == ["people_1.csv", "people_3.csv"]
-            assert cluster.spooled()
+            assert cluster.shared_rows()
             assert_nothing_leaked(cluster, redis)
             kill(cluster.workers["first"])
             dead = "SELECT 1 FROM event_logs WHERE event LIKE '%Its worker died%'"
             wait_until(lambda: cluster.postgres.execute(dead, cluster.history), "the run to notice")
-            time.sleep(2)
+            time.sleep(1)  # for several more looks, in which the other batch must not be sent again
         finally:
             cluster.release()
 
@@ -139,7 +138,7 @@ def test_two_workers_give_what_one_process_does_though_one_is_killed(cluster, re
     [lost] = re.findall(r"shop__(mask_batch\[\d+\]): started", logs[0])
     assert (starts.pop(lost), set(starts.values()), f"{lost}: ended" in logs[1]) == (2, {1}, True)
     assert Counter(step.partition("[")[0] for step in starts) == {"examine_batch": 3, "mask_batch": 4}
-    assert not cluster.spooled()
+    assert not cluster.shared_rows()
     assert not list((cluster.root / "masked/_receipts").glob(".staging/*"))
     assert_nothing_leaked(cluster, redis, spread.out, spread.err)
 
@@ -150,14 +149,12 @@ def test_two_workers_give_what_one_process_does_though_one_is_killed(cluster, re
     assert contents(cluster.root / "masked", "shop") == contents(tmp_path / "masked", "shop")
     assert catalog(cluster.root / "runner/catalog.yaml", "shop") == catalog(tmp_path / "catalog.yaml", "shop")
 
-    both = [
-        build_definitions(Workspace(folder / "catalog.yaml")) for folder in (cluster.folders[0], tmp_path)
-    ]
+    both = [build_definitions(folder) for folder in (cluster.folders[0], tmp_path)]
     ours, theirs = (({job.name for job in each.jobs}, set(each.resolve_all_asset_keys())) for each in both)
     assert ours == theirs
 
 
-def test_a_killed_run_leaves_no_spool_and_the_next_run_repairs(cluster, capsys):
+def test_a_killed_run_leaves_no_batches_and_the_next_run_repairs(cluster, capsys):
     prepare(cluster, "crm", people("go", "stop", "go"))
     cluster.hold()
     runner = cluster.start("runner", "run")
@@ -165,10 +162,16 @@ def test_a_killed_run_leaves_no_spool_and_the_next_run_repairs(cluster, capsys):
     kill(runner)
     cluster.release()
     wait_until(lambda: "the run has ended" in cluster.log("second"), "the worker to drop the last batch")
-    wait_until(lambda: not cluster.spooled(), "the spool to be removed")
+    wait_until(lambda: not cluster.shared_rows(), "the batches to be removed")
 
     [copy] = run_command(capsys, "run", "--json").json["targets"]["test"]["copies"]
     assert (len(copy["files"]), copy["written"]) == (3, 1)
+
+
+def ad_hoc_job():
+    """Return the job that backfills and clicks on Materialize run, with the code location's executor."""
+    standalone = runpy.run_module("catalog_pipeline.definitions")["standalone"]
+    return standalone().resolve_implicit_global_asset_job_def()
 
 
 def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(cluster):
@@ -184,18 +187,15 @@ def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(c
     }
     prepare(cluster, "hr", people("go"), **own)
     workspace = Workspace.find()
-    job = runpy.run_module("catalog_pipeline.definitions")[
-        "standalone"
-    ]().resolve_implicit_global_asset_job_def()
+    job = dg.build_reconstructable_job(__name__, "ad_hoc_job")
     chosen = {"dagster/asset_partition_range_start": "test", "dagster/asset_partition_range_end": "vendor"}
     with open_instance(workspace) as instance:
         for keys, tags in (
             (["hr/masked", "all/all_output"], chosen),
             (["registries/lineage"], {"dagster/partition": "schemas"}),
         ):
-            selection = frozenset(map(dg.AssetKey.from_user_string, keys))
-            subset = job.get_subset(asset_selection=selection)
-            assert run_sources(workspace, subset, instance, tags=tags, asset_selection=selection) == []
+            selection = [*map(dg.AssetKey.from_user_string, keys)]
+            assert dg.execute_job(job, instance, QUIET, tags, asset_selection=selection).success
         assert instance.get_materialized_partitions(dg.AssetKey(["hr", "masked"])) == {"test", "vendor"}
     assert [len(copies(each["path"])) for each in targets.values()] == [0, 1, 1]
     assert len(re.findall(r"hr__mask_batch.*ended", cluster.log("second"))) == 2
@@ -209,7 +209,7 @@ def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(c
 def test_a_batch_that_fails_ends_the_crawl_and_quotes_no_value(cluster, redis, capsys):
     prepare(cluster, "bad", people("go", name="fails"))
     result = run_command(capsys, "run")
-    assert (result.code, "own_code.plugin" in result.err, cluster.spooled()) == (1, True, [])
+    assert (result.code, "own_code.plugin" in result.err, cluster.shared_rows()) == (1, True, [])
     with Workspace.find().store.reading() as stored:
         assert "own_code.plugin" in stored.outcome("bad", "ending of bad.crawl")["failure"]
     assert_nothing_leaked(cluster, redis, result.out, result.err)
@@ -254,9 +254,8 @@ def test_a_run_with_no_worker_says_so_and_gives_up(cluster, redis, capsys, caplo
 
 def test_under_another_executor_the_steps_do_the_work_themselves(cluster):
     prepare(cluster, "hosted", people("go", "go", "go"), workers=())
-    workspace = Workspace(cluster.root / "runner" / "catalog.yaml")
-    result = build_definitions(workspace).resolve_implicit_global_asset_job_def().execute_in_process()
-    assert not [event for event in result.get_step_success_events() if "_batch[" in event.step_key]
+    build_definitions().resolve_implicit_global_asset_job_def().execute_in_process()
+    assert not [name for name in cluster.workers if "hosted__" in cluster.log(name)]
     assert len(copies(cluster.root / "masked" / "hosted")) == 3
     assert places_holding(EMAIL, cluster.root / "masked") == []
-    assert not cluster.spooled()
+    assert not cluster.shared_rows()

@@ -6,7 +6,7 @@ import pytest
 
 from catalog_pipeline import views
 from catalog_pipeline.lineage.sync import evaluate
-from catalog_pipeline.orchestration.names import dataset_key, subject_key
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.web.console.renderer import dataset_link, link
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.support import PEOPLE, write
@@ -203,7 +203,8 @@ def test_links_lead_to_the_nodes_that_dagster_has(project):
     add_registry(project, {"orders-value": schema()})
     with serving(project, dagster_url="https://dagster.example/") as server:
         client, datasets = sign_in(server), project.datasets()
-        for name, key in (("new people", dataset_key), ("orders-value", subject_key)):
+        names = Names(project.workspace)
+        for name, key in (("new people", names.dataset_key), ("orders-value", names.subject_key)):
             page = parsed(client.get(dataset_link(datasets[name].id)))
             assert f"https://dagster.example/assets/{key(datasets[name]).to_user_string()}" in page.xpath(
                 "//@href"

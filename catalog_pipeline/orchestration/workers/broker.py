@@ -1,31 +1,27 @@
-# mypy: allow-untyped-calls
-"""Redis, as a run and its workers use it: a queue of steps, and what became of each."""
+"""Redis, as a run and its workers use it: a queue of batches, and what became of each."""
 
 from contextlib import suppress
-from typing import Any
 from urllib.parse import urlsplit
 
-from dagster._core.execution.retries import RetryMode
-from dagster_celery.executor import CeleryExecutor
-from dagster_celery.make_app import make_app
+from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import AuthenticationError, RedisError
 
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.serial import Json
 
-TASK, QUEUE = "catalog_pipeline.step", "dagster"
+TASK, QUEUE = "catalog_pipeline.batch", "catalog_pipeline"
 WAITING, STARTED, DONE = "PENDING", "STARTED", "SUCCESS"
 OUTAGES = (RedisError, OperationalError, OSError)
 
 _SECONDS = 10
 _SETTINGS = {
-    # A step is acknowledged as it starts. Acknowledged late, a killed worker's would come back only after
+    # A task is acknowledged as it starts. Acknowledged late, a killed worker's would come back only after
     # Redis's visibility timeout, and so would every healthy one that takes longer. The run watches instead.
     "task_acks_late": False,
     "worker_disable_prefetch": True,  # what no process works on stays in the queue, for any worker
     "worker_cancel_long_running_tasks_on_connection_loss": True,  # none is; unset, Celery warns
-    "task_ignore_result": True,  # a worker stores it itself, before it lets go of the step
+    "task_ignore_result": True,  # a worker stores it itself, before it lets go of the task
     "broker_connection_max_retries": None,
     "broker_transport_options": {"max_retries": 1, "socket_connect_timeout": _SECONDS},
     "redis_socket_connect_timeout": _SECONDS,
@@ -34,14 +30,11 @@ _SETTINGS = {
 }
 
 
-def executor_options(url: str) -> dict[str, Any]:
-    return {"retries": RetryMode.DISABLED, "broker": url, "backend": url, "config_source": _SETTINGS}
-
-
 class Broker:
     def __init__(self, url: str) -> None:
         self.name = f"Redis at {urlsplit(url).hostname}:{urlsplit(url).port or 6379}"
-        self.app = make_app(CeleryExecutor(**executor_options(url)).app_args())
+        self.app = Celery(QUEUE, broker=url, backend=url, set_as_current=False)
+        self.app.conf.update(_SETTINGS)
 
     def check(self) -> None:
         try:
@@ -71,7 +64,7 @@ class Broker:
             return not connection.default_channel.queue_declare(QUEUE).message_count
 
     def has_worker(self) -> bool:
-        """A busy one answers too."""
+        """Tell whether any worker answers, as a busy one does too."""
         with suppress(*OUTAGES):
             return bool(self.app.control.ping(timeout=2, limit=1))
         return False

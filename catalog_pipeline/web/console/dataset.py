@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 
 from catalog_pipeline import views
 from catalog_pipeline.access.principal import Action
+from catalog_pipeline.catalog.code_location import code_location
 from catalog_pipeline.views.asset_names import node_path
 from catalog_pipeline.views.page_models import DatasetPage
 from catalog_pipeline.web.console.diagrams import draw_columns, draw_copies, treatments
@@ -53,6 +54,6 @@ def _find(visit: SignedIn, id: str) -> DatasetPage:
 
 
 def _page(visit: SignedIn, dataset: DatasetPage, tab: str, **context: Any) -> Response:
-    node = "/".join(node_path(dataset["summary"]))
+    node = "/".join([*code_location(visit.workspace).key_prefix, *node_path(dataset["summary"])])
     frame = {"section": "datasets", "dataset": dataset, "summary": dataset["summary"], "node": node}
     return visit.page(f"dataset_{tab}.html", tab=tab, **frame, **context)

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from catalog_pipeline import build_definitions
 from catalog_pipeline.events.pipelines import delivery
 from catalog_pipeline.events.pipelines.runner import run_pipeline
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.model.errors import CatalogError, StorageError
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.sources.topics.cluster import Cluster
 from catalog_pipeline.sources.topics.writer import Writer
 from catalog_pipeline_tests.events.samples import avsc, lines
@@ -108,6 +108,14 @@ def test_a_log_is_followed_through_a_copy_a_wider_type_and_a_rotation(flow):
     assert flow.sends({"log.csv": log(1, 2)}) == [1, 2]
     assert flow.sends({"backup.csv": log(1, 2), "log.csv": log(1, 2, 2.5)}) == [2.5]
     assert flow.sends({"log.1.csv": log(1, 2, 2.5, 3), "log.csv": log(4)}) == [3, 4]
+
+
+def test_a_log_that_is_gzipped_is_known_by_its_unpacked_bytes(flow, project):
+    assert flow.sends({"a.jsonl": jsonl(1, 2), "b.jsonl": jsonl(3)}) == [1, 2, 3]
+    shutil.rmtree(project.input)
+    packed = WRITERS["jsonl.gz"]
+    assert flow.sends({"a.jsonl.1.gz": packed(1, 2), "b.1.jsonl.gz": packed(3, 4)[:-9]}) == []
+    assert flow.sends({"b.1.jsonl.gz": packed(3, 4)}) == [4]
 
 
 def test_a_record_that_was_read_half_written_is_sent_when_it_is_whole(flow):
@@ -223,7 +231,7 @@ def test_the_command_resends_all_files_or_some(flow, project):
 
 def test_a_tag_resends_from_dagster_and_dead_letters_fail_their_check_until_removed(flow, project):
     def materialize(tags):
-        job = build_definitions(project.workspace).resolve_job_def("pipelines")
+        job = build_definitions(project.file).resolve_job_def("pipelines")
         result = job.execute_in_process(instance=instance, tags=tags)
         checks = {each.check_name: each.passed for each in result.get_asset_check_evaluations()}
         return flow.arrived(), checks["no_dead_letters"]

@@ -9,8 +9,8 @@ import pytest
 from paramiko.hostkeys import HostKeys
 
 import catalog_pipeline
+from catalog_pipeline import build_definitions
 from catalog_pipeline.model.errors import ConfigError, StorageError
-from catalog_pipeline.orchestration.definitions import build_definitions
 from catalog_pipeline.sources.files.paths import path_of
 from catalog_pipeline.sources.files.urls import shown
 from catalog_pipeline.sources.files.volumes import remote
@@ -170,7 +170,7 @@ def test_loading_and_browsing_need_no_secret_and_no_store(s3, project):
         registries={"schemas": {"type": "folder", **end("schemas")}},
         pipelines={"all": {"input": end("in/*.csv"), "output": end("all.jsonl")}},
     )
-    build_definitions(project.workspace)
+    build_definitions(project.file)
     assert project.datasets() == {}
     assert [project.command(*words.split()).code for words in ("search email", "pipelines list")] == [0, 0]
     assert catalog_pipeline.scan(write("here", {"a.csv": PEOPLE}), config=project.file)["datasets"]
