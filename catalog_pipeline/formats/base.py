@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from catalog_pipeline.formats.row_numbers import RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
@@ -26,7 +27,7 @@ _FILES_PROBED = 8
 
 
 def probed(files: Sequence[Opener]) -> Sequence[Opener]:
-    """A few of a dataset's files, spread over all of them."""
+    """Return a few of a dataset's files, spread over all of them."""
     return files[:: len(files) // _FILES_PROBED + 1]
 
 
@@ -61,14 +62,21 @@ class Chunk(ABC):
 
     @abstractmethod
     def leaves(self) -> Mapping[FieldPath, Leaf]:
-        """Every path that holds a value or a null here, in document order."""
+        """Return every path that holds a value or a null here, in document order."""
 
     @abstractmethod
     def column(self, path: FieldPath) -> pa.Array:
-        """A leaf's values as a `pa.string()` array.
+        """Return a leaf's values as a `pa.string()` array.
 
         Text formats give a value as it is spelled. Typed ones give decimal numbers, `true` and `false`,
         ISO 8601 dates and times, enum symbols, and bytes decoded as UTF-8 with replacement characters.
+        """
+
+    @abstractmethod
+    def rows(self, path: FieldPath) -> RowNumbers:
+        """Return the record and the list item of each value in `column(path)`.
+
+        The numbers are worked out when they are first asked for, and `replace` does not change them.
         """
 
     @abstractmethod
@@ -85,22 +93,22 @@ class SharedChunk(Chunk):
 
     @abstractmethod
     def changes(self) -> Any:
-        """What `replace` made, in a form that pickles."""
+        """Return what `replace` made, in a form that pickles."""
 
     @abstractmethod
     def adopt(self, changes: Any) -> None:
-        """Instead of `replace`."""
+        """Take over another process's `changes`, in place of a call to `replace`."""
 
 
 class Cells(Chunk):
-    """The JSON or XML documents in the cells of a text column. Paths start inside the cell."""
+    """The JSON or XML documents in the cells of a text column. Each cell is a record."""
 
     # A `pa.bool_()` per cell: it holds text, but no such document, so no leaf shows what is in it.
     unparsed: pa.Array
 
     @abstractmethod
     def texts(self) -> pa.Array:
-        """Each cell's new text after `replace`; null where nothing in it was replaced."""
+        """Return each cell's new text after `replace`, or null where nothing in it was replaced."""
 
 
 class Reader(ABC):
@@ -117,14 +125,14 @@ class Reader(ABC):
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
-        """Settings that must be the same for all of a dataset's files, from a bounded look at some.
+        """Return the settings that all of a dataset's files must share, from a bounded look at some.
 
         They are stored, so they hold no data value. A broken file is passed over here.
         """
         return {}
 
     def fields(self) -> list[Field]:
-        """The tree that the file itself declares, if the format has one."""
+        """Return the tree that the file itself declares, if the format has one."""
         return []
 
     @abstractmethod
@@ -136,9 +144,9 @@ class Reader(ABC):
         """Write a file like this one from all of this reader's chunks, in order. Leaves `out` open."""
 
     def count(self) -> int:
-        """The number of records. Formats override this where there is a cheaper way."""
+        """Return the number of records. Formats override this where there is a cheaper way."""
         return sum(chunk.records for chunk in self.chunks())
 
     def count_copy(self, copy: Opener) -> int:
-        """After `write`: the number of records in what it wrote."""
+        """Return the number of records in the copy that `write` wrote."""
         return type(self)(copy, self.options).count()

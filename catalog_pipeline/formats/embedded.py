@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Cells, Chunk, ReadOptions
+from catalog_pipeline.formats.row_numbers import NO_ITEM, ItemCounter, Numbers, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
@@ -37,15 +40,35 @@ class CellLeaves:
             return pc.if_else(self._cells.unparsed, self._values, None)
         return self._cells.column(path)
 
+    def rows(self, cells: RowNumbers, counter: ItemCounter) -> dict[FieldPath, tuple[Numbers, Numbers]]:
+        """Return the records and items of each leaf, given those of the cells. Add the items to `counter`."""
+        inside = {path: self._cells.rows(path) for path in self._cells.leaves()}
+        first, parents = (
+            counter.count,
+            next((each.parents for each in inside.values()), np.zeros(0, np.int64)),
+        )
+        # An outermost item of a document lies in the item that holds its cell.
+        around = np.full(len(parents), NO_ITEM)
+        found = {}
+        for path, own in inside.items():
+            outer = cells.take(own.records)
+            found[path] = outer.records, np.where(own.items == NO_ITEM, outer.items, first + own.items)
+            items, holders = own.items, outer.items
+            while (is_item := items != NO_ITEM).any():
+                around[items[is_item]] = holders = holders[is_item]
+                items = parents[items[is_item]]
+        counter.add(np.where(parents == NO_ITEM, around, first + parents))
+        return found | {(TEXT,): (cells.records, cells.items)}
+
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> pa.Array:
-        """The new text of each cell, or null."""
+        """Return the new text of each cell, or null where nothing in it was replaced."""
         self._cells.replace({path: values for path, values in columns.items() if path != (TEXT,)})
         texts = self._cells.texts()
         return pc.coalesce(texts, columns[(TEXT,)]) if (TEXT,) in columns else texts
 
 
 def expanded(chunk: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> Chunk:
-    """The chunk with the documents in some of its columns opened. `languages` names those columns."""
+    """Return the chunk with the documents opened in the columns that `languages` names."""
     closed = dict(languages)
     # Opening a column may show another that holds documents.
     while found := {path: closed.pop(path) for path in closed.keys() & chunk.leaves().keys()}:
@@ -79,6 +102,22 @@ class _ExpandedChunk(Chunk):
     def column(self, path: FieldPath) -> pa.Array:
         parent = self._parents.get(path)
         return self._inner.column(path) if parent is None else self._cells[parent].column(path[len(parent) :])
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        found, parents = self._numbers_in_cells
+        if path in self._parents:
+            return RowNumbers(*found[path], parents)
+        return replace(self._inner.rows(path), parents=parents)
+
+    @cached_property
+    def _numbers_in_cells(self) -> tuple[dict[FieldPath, tuple[Numbers, Numbers]], Numbers]:
+        """The records and items of the leaves in cells, and the parents of all items of the chunk."""
+        counter, found = ItemCounter(), {}
+        counter.add(self._inner.rows(next(iter(self._cells))).parents)
+        for parent, cells in self._cells.items():
+            for path, numbers in cells.rows(self._inner.rows(parent), counter).items():
+                found[parent + path] = numbers
+        return found, counter.parents()
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         outer = {path: values for path, values in columns.items() if path not in self._parents}

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Chunk, SharedChunk
+from catalog_pipeline.formats.row_numbers import RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
 
@@ -23,7 +24,7 @@ class LazyChunk(SharedChunk, Generic[Decoded, Encoded]):
 
     @abstractmethod
     def _encode(self) -> Encoded:
-        """All that the writer needs of the chunk as it is now."""
+        """Return all that the writer needs of the chunk in its present state."""
 
     @cached_property
     def decoded(self) -> Decoded:
@@ -34,6 +35,9 @@ class LazyChunk(SharedChunk, Generic[Decoded, Encoded]):
 
     def column(self, path: FieldPath) -> pa.Array:
         return self.decoded.column(path)
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        return self.decoded.rows(path)
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         self.decoded.replace(columns)

@@ -1,18 +1,22 @@
 """Any Arrow table as a chunk."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.arrow.nested_arrays import (
     edits_by_child,
+    leaf_numbers,
     leaf_values,
     rebuilt,
     without_unused_entries,
 )
 from catalog_pipeline.formats.arrow.text import to_text
-from catalog_pipeline.formats.arrow.tree import Tree
+from catalog_pipeline.formats.arrow.tree import Route, Tree
 from catalog_pipeline.formats.base import ReadOptions, SharedChunk
+from catalog_pipeline.formats.row_numbers import NO_ITEM, ItemCounter, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
 
@@ -56,6 +60,20 @@ class ArrowChunk(SharedChunk):
     def column(self, path: FieldPath) -> pa.Array:
         route = self._tree.routes[path]
         return to_text(leaf_values(self.array(route[0]), route[1:]))
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        return self._row_numbers[self._tree.routes[path]]
+
+    @cached_property
+    def _row_numbers(self) -> dict[Route, RowNumbers]:
+        counter, top = ItemCounter(), (np.arange(self.records), np.full(self.records, NO_ITEM))
+        found = [
+            leaf
+            for at, array in enumerate(self.arrays())
+            for leaf in leaf_numbers(array, (at,), *top, counter)
+        ]
+        parents = counter.parents()
+        return {route: RowNumbers(records, items, parents) for route, records, items in found}
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         edits = {self._tree.routes[path]: texts for path, texts in columns.items()}

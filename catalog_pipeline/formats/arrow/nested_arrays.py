@@ -4,7 +4,7 @@ What is built holds only the values that can be seen: nothing is left under a nu
 in an unused entry of a dictionary.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from pyarrow import types
 
 from catalog_pipeline.formats.arrow.text import from_text, to_text
 from catalog_pipeline.formats.arrow.tree import Route, field_type, is_list, is_wrapper
+from catalog_pipeline.formats.row_numbers import ItemCounter, Numbers
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
@@ -33,6 +34,26 @@ def leaf_values(array: pa.Array, route: Route) -> pa.Array:
     if types.is_map(kind):
         return leaf_values(_as_list(array), route)
     return leaf_values(pc.struct_field(array, [route[0]]), route[1:]) if route else array
+
+
+def leaf_numbers(
+    array: pa.Array, route: Route, records: Numbers, items: Numbers, counter: ItemCounter
+) -> Iterator[tuple[Route, Numbers, Numbers]]:
+    """Yield each leaf's route with the records and items of its values, given those of the array's own."""
+    kind = array.type
+    if is_wrapper(kind):
+        yield from leaf_numbers(_unwrapped(array), route, records, items, counter)
+    elif types.is_map(kind):
+        yield from leaf_numbers(_as_list(array), route, records, items, counter)
+    elif is_list(kind):
+        lengths = _lengths(array)
+        inner = counter.add(np.repeat(items, lengths))
+        yield from leaf_numbers(array.flatten(), route, np.repeat(records, lengths), inner, counter)
+    elif types.is_struct(kind):
+        for at in range(kind.num_fields):
+            yield from leaf_numbers(pc.struct_field(array, [at]), (*route, at), records, items, counter)
+    else:
+        yield route, records, items
 
 
 def edits_by_child(edits: Edits) -> dict[int, dict[Route, pa.Array]]:

@@ -16,16 +16,26 @@ class Branch(NamedTuple):
     value: Any
 
 
-def has_choices(root: AvroType) -> bool:
-    """Say whether any union in a type has two branches that are not null."""
+def all_types(root: AvroType) -> set[AvroType]:
+    """Return a type and all the types in it."""
     seen, pending = {root}, [root]
     for avro in pending:
-        if avro.kind == "union" and sum(each.kind != "null" for each in avro.inner) > 1:
-            return True
-        fresh = {*avro.inner, *avro.fields.values()} - seen
+        pending += (fresh := {*avro.inner, *avro.fields.values()} - seen)
         seen |= fresh
-        pending += fresh
-    return False
+    return seen
+
+
+def has_choices(root: AvroType) -> bool:
+    """Say whether any union in a type has two branches that are not null."""
+    unions = (avro for avro in all_types(root) if avro.kind == "union")
+    return any(sum(each.kind != "null" for each in union.inner) > 1 for union in unions)
+
+
+def optional_branch(avro: AvroType) -> AvroType | None:
+    """Return the other branch of a union of null and one type, where a value shows which it took."""
+    others = [each for each in avro.inner if each.kind != "null"]
+    is_optional = avro.kind == "union" and len(avro.inner) == 2 and len(others) == 1
+    return others[0] if is_optional and others[0].kind != "union" else None
 
 
 def with_branches(value: Any, type: EventType, avro: AvroType, original: Any) -> Any:

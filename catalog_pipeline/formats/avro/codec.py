@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from catalog_pipeline.formats.avro.branches import has_choices, with_branches
 from catalog_pipeline.formats.avro.container import Header, Unpacker
-from catalog_pipeline.formats.avro.decoder import Decoder
+from catalog_pipeline.formats.avro.decoder import Decoder, Form
 from catalog_pipeline.formats.avro.encoder import Encode, encoder
 from catalog_pipeline.formats.avro.resolver import Resolver
 from catalog_pipeline.formats.base import Opener, ReadOptions
@@ -83,7 +83,7 @@ class AvroCodec(Codec):
             self._header = header = Header.read(stream)
             written = _schema_of(header)
             root = self._resolved(written)
-            named = Decoder(root, names_types=True) if self._keeps_branches else None
+            named = Decoder(root, Form.NAMED) if self._keeps_branches else None
             batches = self._batches(_runs(header, stream, Decoder(root), named, reject))
             if written == self.schema or (self.schema is None and event_type(written) == self.type):
                 yield from batches
@@ -132,7 +132,7 @@ class AvroCodec(Codec):
 
     @cached_property
     def _branch_decoder(self) -> Decoder | None:
-        return Decoder(self._root, names_types=True) if has_choices(self._root) else None
+        return Decoder(self._root, Form.NAMED) if has_choices(self._root) else None
 
     @cached_property
     def _schema(self) -> Schema:

@@ -125,7 +125,7 @@ class Header:
             raise InputError("the header holds no schema in valid JSON") from None
 
     def blocks(self, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
-        """The number of records and the compressed data of each block."""
+        """Yield the number of records and the compressed data of each block."""
         while first := stream.read(1):
             count = _read_long(stream, first)
             data = _read(stream, _read_long(stream))
@@ -140,7 +140,7 @@ class Header:
             raise InputError(f"the file is damaged: a block is not valid {self.codec} data") from None
 
     def for_copy(self) -> "Header":
-        """With a marker that is the same on every run, and takes nothing from the original's."""
+        """Return this header with a sync marker that depends on its schema alone."""
         return replace(self, sync=hashlib.sha256(self.schema).digest()[:_SYNC_SIZE])
 
     def write(self, out: BinaryIO) -> None:
@@ -168,7 +168,7 @@ class Unpacker:
         return data
 
     def count_free(self, values: int) -> None:
-        """Values beyond one to a byte. Nulls and empty records take none, so no size bounds them."""
+        """Count values that take no bytes, such as nulls and empty records, and refuse too many."""
         self._free += max(values, 0)
         if self._free > max(MAX_RECORD_VALUES, MAX_UNPACKED_RATIO * self._packed):
             raise InputError(f"the Avro data {TOO_MANY_VALUES}, and over {MAX_UNPACKED_RATIO} for each byte")
@@ -179,7 +179,8 @@ def encode_long(number: int) -> bytes:
     while rest > 0x7F:
         data.append(rest & 0x7F | 0x80)
         rest >>= 7
-    return bytes([*data, rest])
+    data.append(rest)
+    return bytes(data)
 
 
 def _sized(data: bytes) -> bytes:

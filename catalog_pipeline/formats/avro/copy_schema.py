@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from catalog_pipeline.formats.arrow.names import unique_names
+from catalog_pipeline.formats.avro.branches import all_types
+from catalog_pipeline.formats.avro.coder import Coder
 from catalog_pipeline.formats.avro.defaults import Defaults
-from catalog_pipeline.formats.avro.records import Coder
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType, placeholder
@@ -28,7 +29,7 @@ _CATEGORIES = ("GENDER", "ETHNICITY", "RELIGION", "HEALTH", "AGE", "SALARY")
 def rename_personal_fields(schema: Any, is_personal: Callable[[str], bool]) -> int:
     """Give each field that is named for a person the name `column<N>`, in place. Return their number."""
     renamed = 0
-    for avro in _all_types(parse_avro(schema)):
+    for avro in all_types(parse_avro(schema)):
         if any(map(is_personal, filter(None, avro.name.split(".")))):
             raise InputError("a type or namespace is named for a personal value, which cannot be masked")
         if avro.kind == "record" and any(map(is_personal, avro.fields)):
@@ -39,16 +40,8 @@ def rename_personal_fields(schema: Any, is_personal: Callable[[str], bool]) -> i
     return renamed
 
 
-def _all_types(root: AvroType) -> Iterator[AvroType]:
-    pending, seen = [root], {root}
-    while pending:
-        yield (avro := pending.pop())
-        pending += (new := {*avro.inner, *avro.fields.values()} - seen)
-        seen |= new
-
-
 class CopySchema:
-    """It encodes records exactly as the original does, so only text differs."""
+    """Builds a schema that encodes records exactly as the original does, and differs only in its text."""
 
     def __init__(self, schema: Any, coder: Coder, options: ReadOptions, values_at: ValuesAt) -> None:
         """`coder` must have been made from this very `schema` object."""

@@ -7,11 +7,12 @@ No text of a schema becomes code: names and symbols are passed in as constants.
 
 import struct
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import cached_property
 from textwrap import indent
 from typing import Any, NamedTuple
 
-from catalog_pipeline.formats.avro.branches import Branch
+from catalog_pipeline.formats.avro.branches import Branch, optional_branch
 from catalog_pipeline.formats.avro.resolver import Resolved
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_RECORD_VALUES, TOO_MANY_VALUES
@@ -56,6 +57,10 @@ if branch == {other}:
 {piece}elif branch == {null}: {v} = None
 else: raise KeyError
 """
+_UNION = """\
+branch, at = long(data, at, 64)
+value, at = globals()[{names}[branch]](data, at, depth, left)
+return {result}, at"""
 _NAMED = "try:\n{piece}except FAULTS as error: raise located({name}, error) from None\n"
 _BLOCKS = """\
 found = {empty}
@@ -64,6 +69,21 @@ while True:
     if not count: return found, at
     for _ in range(count):
 {piece}"""
+
+
+class Form(Enum):
+    """The form in which values are read."""
+
+    TYPED = auto()  # as events hold them, with logical types converted
+    NAMED = auto()  # the same, with each value that is not null in a `Branch`
+    # As they are written, so that they encode to the same again. A union gives `{index: value}`, unless it
+    # has an `optional_branch`.
+    STORED = auto()
+    SKIPPED = auto()  # unchecked, only to find where they end
+
+
+# What is read as another type, which has the same encoding and fewer checks.
+_LENIENT = {(Form.STORED, "int"): "long", (Form.SKIPPED, "int"): "long", (Form.SKIPPED, "string"): "bytes"}
 
 
 class Run(NamedTuple):
@@ -76,9 +96,8 @@ class Run(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, root: AvroType, names_types: bool = False) -> None:
-        """With `names_types`, each value that is not null comes as a `Branch`."""
-        self._root, self._names_types = root, names_types
+    def __init__(self, root: AvroType, form: Form = Form.TYPED) -> None:
+        self._root, self._form = root, form
 
     def payload(self, data: bytes) -> Any:
         records, end, _, error = self.run(data, 0, 1)
@@ -90,11 +109,11 @@ class Decoder:
         return records[0]
 
     def run(self, data: bytes, at: int, most: int) -> Run:
-        """At most so many records, up to the first that is not valid."""
+        """Read at most so many records, up to the first that is not valid."""
         return _run(self._read, data, at, most)
 
     def skip(self, data: bytes, at: int, most: int = 1) -> Run:
-        """Passes over records, valid or not. Raises if the data does not show where they end."""
+        """Pass over records, valid or not. Raise if the data does not show where they end."""
         run = _run(self._pass, data, at, most)
         if run.error:
             raise run.error
@@ -102,11 +121,11 @@ class Decoder:
 
     @cached_property
     def _read(self) -> _Read:
-        return _Compiler(converts=True, names_types=self._names_types).compile(self._root)
+        return _Compiler(self._form).compile(self._root)
 
     @cached_property
     def _pass(self) -> _Read:
-        return _Compiler(converts=False).compile(self._root)
+        return _Compiler(Form.SKIPPED).compile(self._root)
 
 
 def _run(read: _Read, data: bytes, at: int, most: int) -> Run:
@@ -128,16 +147,17 @@ def _run(read: _Read, data: bytes, at: int, most: int) -> Run:
 
 
 class _Compiler:
-    def __init__(self, converts: bool, names_types: bool = False) -> None:
-        self._converts, self._names_types = converts, names_types
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._converts, self._names_types = form in (Form.TYPED, Form.NAMED), form is Form.NAMED
         self._scope: dict[str, Any] = dict(_RUNTIME)
         self._functions: dict[AvroType, str] = {}
         self._pending: list[AvroType] = []
 
     def compile(self, root: AvroType) -> _Read:
-        if self._names_types:  # a type is named by what holds it, so the root needs a holder
-            root = AvroType("holder", inner=[root])
-        name = self._function(root)
+        # A type is named, and a union with null is opened, by the piece of code that holds it.
+        is_plain = root.kind == "record" and not self._names_types
+        name = self._function(root if is_plain else AvroType("holder", inner=[root]))
         while self._pending:
             avro = self._pending.pop()
             head = f"def {self._functions[avro]}(data, at, depth, left):\n"
@@ -160,20 +180,19 @@ class _Compiler:
         if avro.kind == "holder":
             return self._piece(avro.inner[0], "value") + "return value, at"
         if avro.kind == "union":
-            branches = [
-                AvroType("holder", inner=[each]) if self._names_types else each for each in avro.inner
-            ]
+            branches = [AvroType("holder", inner=[each]) for each in avro.inner]
             names = self._constant(dict(enumerate(map(self._function, branches))))
-            return (
-                f"branch, at = long(data, at, 64)\nreturn globals()[{names}[branch]](data, at, depth, left)"
+            return _UNION.format(
+                names=names, result="{branch: value}" if self._form is Form.STORED else "value"
             )
-        if avro.kind not in ("record", "array", "map"):
-            return self._piece(avro, "value") + "return value, at"
         deeper = f"if depth >= {MAX_DEPTH}: raise RecursionError\ndepth += 1\n"
         return deeper + (self._record(avro) if avro.kind == "record" else self._collection(avro))
 
+    def _names(self, avro: AvroType) -> dict[str, str]:
+        return {name: name for name in avro.own_names} if self._form is Form.STORED else avro.own_names
+
     def _record(self, avro: AvroType) -> str:
-        own, pieces, members = avro.own_names, [], []
+        own, pieces, members = self._names(avro), [], []
         for number, (field, member) in enumerate(avro.fields.items()):
             name = self._constant(own.get(field, field))
             pieces.append(_NAMED.format(piece=_indented(self._piece(member, f"v{number}")), name=name))
@@ -199,20 +218,18 @@ class _Compiler:
         )
 
     def _bare_piece(self, avro: AvroType, v: str) -> str:
-        kinds = [each.kind for each in avro.inner]
-        if avro.kind == "union" and len(kinds) == 2 and "null" in kinds and "union" not in kinds:
-            null = kinds.index("null")
-            piece = _indented(self._piece(avro.inner[1 - null], v))
-            return _NULLABLE.format(v=v, piece=piece, null=2 * null, other=2 - 2 * null)
+        is_checked = self._form is not Form.SKIPPED
+        if only := optional_branch(avro):
+            other = 2 * avro.inner.index(only)
+            return _NULLABLE.format(v=v, piece=_indented(self._piece(only, v)), null=2 - other, other=other)
         if avro.kind == "enum":
-            symbols = self._constant(dict(enumerate(avro.own_names.values())))
-            unknown = 'refuse("is none of the enum\'s symbols")' if self._converts else "None"
+            symbols = self._constant(dict(enumerate(self._names(avro).values())))
+            unknown = 'refuse("is none of the enum\'s symbols")' if is_checked else "None"
             return _PIECES["long"].format(v=v) + f"{v} = {symbols}[{v}] if {v} in {symbols} else {unknown}\n"
         if avro.kind == "fixed":
             piece = f"start = at\nat += {avro.definition['size']:d}\n{v} = data[start:at]\n"
         elif avro.kind in _PIECES:
-            unchecked = {} if self._converts else {"string": "bytes", "int": "long"}
-            piece = _PIECES[unchecked.get(avro.kind, avro.kind)].format(v=v)
+            piece = _PIECES[_LENIENT.get((self._form, avro.kind), avro.kind)].format(v=v)
         else:
             return f"{v}, at = {self._function(avro)}(data, at, depth, left)\n"
         logical = logical_of(avro) if self._converts else None
@@ -241,7 +258,7 @@ def _length(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _items(data: bytes, at: int, left: list[int]) -> tuple[int, int]:
-    """How many the next block of an array or map has."""
+    """Return the number of items in the next block of an array or map, and where they start."""
     count, at = _long(data, at, 64)
     if count < 0:
         _, at = _length(data, at)

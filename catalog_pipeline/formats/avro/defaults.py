@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from catalog_pipeline.formats.avro.records import Coder
+from catalog_pipeline.formats.avro.coder import Coder
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.limits import MAX_DEPTH

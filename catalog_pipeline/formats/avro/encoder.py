@@ -4,13 +4,14 @@ fastavro's writer cuts timestamps, rounds floats and takes the first branch of a
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cache, partial
+from operator import call
 from typing import Any, NamedTuple
 
-from catalog_pipeline.formats.avro.branches import Branch
+from catalog_pipeline.formats.avro.branches import Branch, optional_branch
 from catalog_pipeline.formats.avro.container import encode_long
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE
@@ -46,7 +47,8 @@ _WANTED = {
     "fixed": Kind.BYTES,
     "enum": Kind.STRING,
 }
-_SIZES = [encode_long(size) for size in range(1024)]
+_SMALL = 1024
+_SIZES = [encode_long(size) for size in range(_SMALL)]
 _FLOAT, _DOUBLE = struct.Struct("<f").pack, struct.Struct("<d").pack
 
 
@@ -56,7 +58,10 @@ class _Choice(NamedTuple):
     encode: Encode
 
 
-def encoder(root: AvroType) -> Encode:
+def encoder(root: AvroType, as_stored: bool = False) -> Encode:
+    """Return a function that writes typed values, or else values in the decoder's `Form.STORED`."""
+    if as_stored:
+        return _Compiler(as_stored).compile(root)
     compiler = _Compiler()
     encode = compiler.compile(root)
 
@@ -70,9 +75,10 @@ def encoder(root: AvroType) -> Encode:
 
 
 class _Compiler:
-    """Below a union or the cut of a recursive type, no value has been checked yet, so each is here."""
+    """Checks each typed value, since nothing else has below a union or the cut of a recursive type."""
 
-    def __init__(self) -> None:
+    def __init__(self, as_stored: bool = False) -> None:
+        self._as_stored = as_stored
         self._records: dict[AvroType, Encode] = {}
         # What unions made of the parts of one event. Trying each branch anew at each level is exponential.
         self.tried: dict[tuple[AvroType, int], tuple[Any, bytes | InvalidEventError]] = {}
@@ -82,11 +88,13 @@ class _Compiler:
             case "record":
                 return self._records.get(avro) or self._record(avro)
             case "union":
-                return self._union(avro)
+                return self._stored_union(avro) if self._as_stored else self._union(avro)
             case "array" | "map":
                 return self._collection(avro)
             case "null":
                 return lambda value: b"" if value is None else refuse("expected null")
+        if self._as_stored:
+            return _writer(avro, avro.definition.get("symbols", ()))
         return _scalar(avro)
 
     def _record(self, avro: AvroType) -> Encode:
@@ -105,9 +113,12 @@ class _Compiler:
                 raise below(name, error) from None
             return b"".join(parts)
 
-        self._records[avro] = record
+        def stored_record(value: Any) -> bytes:
+            return b"".join(map(call, members.values(), value.values()))
+
+        self._records[avro] = stored_record if self._as_stored else record
         members.update(zip(avro.own_names.values(), map(self.compile, avro.fields.values()), strict=True))
-        return record
+        return self._records[avro]
 
     def _collection(self, avro: AvroType) -> Encode:
         item = self.compile(avro.inner[0])
@@ -125,6 +136,19 @@ class _Compiler:
             return encode_long(len(value)) + b"".join(parts) + b"\0" if value else b"\0"
 
         return collection
+
+    def _stored_union(self, avro: AvroType) -> Encode:
+        if only := optional_branch(avro):
+            at, encode = avro.inner.index(only), self.compile(only)
+            prefix, null = _SIZES[at], _SIZES[1 - at]
+            return lambda value: null if value is None else prefix + encode(value)
+        branches = list(map(self.compile, avro.inner))
+
+        def union(taken: dict[int, Any]) -> bytes:
+            [(at, value)] = taken.items()
+            return _long(at) + branches[at](value)
+
+        return union
 
     def _union(self, avro: AvroType) -> Encode:
         branches = [_Choice(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
@@ -162,7 +186,7 @@ def _first_fit(branches: list[_Choice], value: Any) -> bytes | InvalidEventError
 
 
 def _suited(branches: list[_Choice], cls: type, naive: bool) -> list[_Choice]:
-    """The branches that may hold a value of this class, those that give it back as it is first."""
+    """Return the branches that may hold a value of this class, first those that leave it unchanged."""
     cls = next((plain for plain in (datetime, time) if issubclass(cls, plain)), cls)
 
     def distance(avro: AvroType) -> int | None:
@@ -187,7 +211,7 @@ def _class_of(avro: AvroType) -> type | None:
 
 
 def _scalar(avro: AvroType) -> Encode:
-    write = _writer(avro)
+    write = _writer(avro, avro.own_names.values() if avro.kind == "enum" else ())
     if logical := logical_of(avro):
         zoned = not str(avro.logical).startswith("local-")
         check = conformer(EventType(KINDS[logical.cls], zoned=zoned))
@@ -196,9 +220,9 @@ def _scalar(avro: AvroType) -> Encode:
     return lambda value: write(check(value))
 
 
-def _writer(avro: AvroType) -> Encode:
+def _writer(avro: AvroType, symbols: Iterable[str]) -> Encode:
     if avro.kind == "enum":
-        indexes = {symbol: encode_long(at) for at, symbol in enumerate(avro.own_names.values())}
+        indexes = {symbol: encode_long(at) for at, symbol in enumerate(symbols)}
         return lambda symbol: indexes.get(symbol) or refuse("is none of the enum's symbols")
     if avro.kind == "fixed":
         size = avro.definition["size"]
@@ -207,7 +231,7 @@ def _writer(avro: AvroType) -> Encode:
 
 
 def _long(number: int) -> bytes:
-    if 0 <= number < len(_SIZES):
+    if 0 <= number < _SMALL:
         return _SIZES[number]
     return encode_long(number) if -(1 << 63) <= number < 1 << 63 else refuse("is out of the range of long")
 
@@ -218,9 +242,10 @@ def _bytes(data: bytes) -> bytes:
 
 def _string(text: str) -> bytes:
     try:
-        return _bytes(text.encode())
+        data = text.encode()
     except UnicodeEncodeError:
         refuse("the text is not valid Unicode")
+    return _SIZES[len(data)] + data if len(data) < _SMALL else _bytes(data)
 
 
 _WRITERS: dict[str, Encode] = {

@@ -9,9 +9,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
+from catalog_pipeline.formats.avro.chunk import AvroChunk
+from catalog_pipeline.formats.avro.coder import MISFIT, Coder
 from catalog_pipeline.formats.avro.container import Header, Unpacker
 from catalog_pipeline.formats.avro.copy_schema import CopySchema, rename_personal_fields
-from catalog_pipeline.formats.avro.records import MISFIT, AvroChunk, Coder
 from catalog_pipeline.formats.base import Chunk, Reader
 from catalog_pipeline.formats.key_values import KEY_VALUES_DROPPED, screened_key_values
 from catalog_pipeline.formats.lazy import LazyChunk
@@ -84,7 +85,7 @@ class AvroReader(Reader):
             return sum(count for count, _ in Header.read(stream).blocks(stream))
 
     def _cut(self, blocks: list[_Block], most: int) -> Iterator[AvroChunk]:
-        """Chunks of at most so many records, which may end inside a block."""
+        """Yield chunks of at most so many records, which may end inside a block."""
         values: list[Any] = []
         ends: list[int] = []
         for records in (block.decoded(self._coder) for block in blocks):
@@ -98,7 +99,7 @@ class AvroReader(Reader):
         yield AvroChunk(values, ends, self._coder)
 
     def _groups(self) -> Iterator[list[_Block]]:
-        """The blocks that have records, a chunk's worth at a time. A file with none gives one empty group."""
+        """Yield the blocks that have records, a chunk's worth at a time, and at least one group."""
         group: list[_Block] = []
         size = 0
         for block in self._blocks():
@@ -165,13 +166,13 @@ class AvroReader(Reader):
 
 
 def _bounded(first: int, count: int, data: bytes, coder: Coder) -> Iterator[_Block]:
-    """fastavro builds whatever a block states. One that could hold too much is walked first, and cut."""
+    """Yield a block whole, or in parts if it could hold too many values for one chunk."""
     if max(len(data), count) <= MAX_RECORD_VALUES and not coder.has_free_values:
         yield _Block(first, count, data, max(len(data), count))
         return
     at, after = 0, first + count
     while first < after:
-        records, end, values, _ = coder.walker.skip(data, at, after - first)
+        records, end, values, _ = coder.decoder.skip(data, at, after - first)
         yield _Block(first, len(records), data[at:end], max(end - at, values))
         first, at = first + len(records), end
     if at < len(data):
@@ -181,7 +182,7 @@ def _bounded(first: int, count: int, data: bytes, coder: Coder) -> Iterator[_Blo
 def _write_blocks(
     chunk: AvroChunk, begun: list[Any], coder: Coder, header: Header, out: BinaryIO
 ) -> list[Any]:
-    """`begun` are the records of a block that earlier chunks began. Gives those that this one leaves."""
+    """Write the blocks that end in this chunk, after the records `begun`, and return those left over."""
     start = 0
     for end in chunk.block_ends:
         block = begun + chunk.values[start:end]

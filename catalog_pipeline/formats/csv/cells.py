@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.formats.csv.rows import LINE_ENDS, Rows
+from catalog_pipeline.formats.row_numbers import OUTSIDE, RowNumbers
 from catalog_pipeline.model.buffers import (
     Bytes,
     Flags,
@@ -129,6 +130,11 @@ class CsvChunk(SharedChunk):
 
     def column(self, path: FieldPath) -> pa.Array:
         return self._values(path).texts()
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        if path in self._notes:
+            return RowNumbers.flat(np.full(len(self._notes[path]), OUTSIDE))
+        return RowNumbers.flat(np.arange(self.records))
 
     def untrimmed(self, path: FieldPath) -> pa.Array:
         """A column, with the padding of its bare cells."""

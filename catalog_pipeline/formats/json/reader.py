@@ -37,6 +37,7 @@ from catalog_pipeline.formats.json.text import (
     spelled_values,
 )
 from catalog_pipeline.formats.tree.layout import Layout, left_out, probe_layout, records_path
+from catalog_pipeline.formats.tree.slots import Address
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import DOCUMENT, KEY, VALUE, FieldPath, show_path
@@ -243,6 +244,9 @@ class JsonCells(JsonChunk, Cells):
         super().__init__(piece, Layout(ReadOptions(options.is_personal)))
         self.records = len(values)
         self.unparsed = pa.array(unparsed, pa.bool_())
+
+    def _record_numbers(self) -> dict[Address, int]:
+        return {(id(self.values), at): row for at, row in enumerate(self._parsed)}
 
     def texts(self) -> pa.Array:
         texts: list[str | None] = [None] * self.records

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from catalog_pipeline.formats.tree.chunk import Part, TreeChunk
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.scalars import BOOLEAN, STRING, Scalar, show_boolean
-from catalog_pipeline.formats.tree.slots import Keys, Values
+from catalog_pipeline.formats.tree.slots import Address, Keys, Values
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import FieldPath
@@ -150,6 +150,9 @@ class JsonChunk(TreeChunk):
         self._news: list[pa.Array] = []
         self._numbers: list[NDArray[np.intp]] = []  # of the replaced tokens, where a table tells them
         self._renamed = False
+        # The entries of a map may be the records. Their keys are kept here, since `replace` changes them.
+        has_entries = piece.part and piece.records == len(piece.values[0])
+        self._record_keys = list(piece.values[0]) if has_entries else []
         if self.gather(layout, _SCALARS.__getitem__, piece.root, piece.part) == len(self._tokens):
             return
         # The text holds more than the values do: a repeated key hid an earlier one.
@@ -169,6 +172,10 @@ class JsonChunk(TreeChunk):
         flat = len(parts) == len(keys) and all(part.slots.owners[0] is self.values[0] for part in parts)
         full = len(self._tokens) == 2 * len(keys) * len(self.values) == 2 * sum(map(len, parts))
         return {key: position for position, key in enumerate(keys)} if flat and full and not others else {}
+
+    def _record_numbers(self) -> dict[Address, int]:
+        entries = {(id(self.values[0]), key): number for number, key in enumerate(self._record_keys)}
+        return entries or super()._record_numbers()
 
     def keep_as_names(self) -> None:
         """A row of column names is no data, any more than keys are."""

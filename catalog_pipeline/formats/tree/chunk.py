@@ -3,22 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.formats.row_numbers import CONTINUED, OUTSIDE, RowNumbers
+from catalog_pipeline.formats.tree.ancestry import Ancestry
 from catalog_pipeline.formats.tree.labels import is_value_key, label_key
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.scalars import Scalars, python_scalar
-from catalog_pipeline.formats.tree.slots import Keys, Slots, Values
+from catalog_pipeline.formats.tree.slots import Address, Keys, Slots, Values
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import common_type
-from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_MANY_FIELDS
-from catalog_pipeline.model.limits import TOO_DEEP as TOO_DEEP
+from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
 
 
@@ -28,11 +29,12 @@ class Place(NamedTuple):
     path: FieldPath = ()
     repeated: bool = False
     depth: int = 0  # keeps growing where a recursive path folds back
+    is_item: bool = False  # they are themselves the items of lists or the entries of maps
 
     def below(self, path: FieldPath, repeated: bool = False) -> "Place":
         if self.depth >= MAX_DEPTH:
             raise InputError(TOO_DEEP)
-        return Place(path, self.repeated or repeated, self.depth + 1)
+        return Place(path, self.repeated or repeated, self.depth + 1, repeated)
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Part:
 class TreeChunk(Chunk):
     """Records as dicts, lists and scalars, which `replace` changes in place.
 
-    A format that has no schema calls `gather`; one that has walks it with `Slots` and calls `add`.
+    A format without a schema calls `gather`. One with a schema walks it, and calls `enter` and `add`.
     """
 
     def __init__(self, values: list[Any]) -> None:
@@ -68,6 +70,8 @@ class TreeChunk(Chunk):
         self._parts: dict[FieldPath, list[Values]] = {}
         self._repeated: set[FieldPath] = set()
         self._labels = 0
+        self._steps: list[tuple[Slots, bool]] = []
+        self._is_outside = self._is_part = False
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
         leaves = {}
@@ -79,6 +83,20 @@ class TreeChunk(Chunk):
     def column(self, path: FieldPath) -> pa.Array:
         columns = [part.column() for part in self._parts[path]]
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        return self._ancestry.rows(part.slots for part in self._parts[path])
+
+    @cached_property
+    def _ancestry(self) -> Ancestry:
+        rest = OUTSIDE if self._is_outside else 0 if self.records else CONTINUED
+        return Ancestry(self._steps, self._record_numbers(), rest)
+
+    def _record_numbers(self) -> dict[Address, int]:
+        """Return the number of each slot that holds a whole record."""
+        if self._is_outside or self._is_part:
+            return {}
+        return {(id(self.values), number): number for number in range(len(self.values))}
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         work = []
@@ -96,6 +114,11 @@ class TreeChunk(Chunk):
         slots, texts = part.changes(column)
         part.put(slots, part.fit(slots, texts))
 
+    def enter(self, slots: Slots, are_items: bool = False) -> Slots:
+        """Note a step down to lists, dicts or items, for `rows` to follow later. Return the slots."""
+        self._steps.append((slots, are_items))
+        return slots
+
     def add(self, place: Place, part: Values) -> None:
         """Append to a leaf's column."""
         path = place.path or (VALUE,)
@@ -106,8 +129,10 @@ class TreeChunk(Chunk):
             raise InputError(TOO_MANY_FIELDS)
 
     def gather(self, layout: Layout, scalars: Scalars, root: FieldPath = (), of: Part | None = None) -> int:
-        """Find the leaves by looking at the values. Returns how many keys and scalars there are."""
+        """Find the leaves by looking at the values, and return how many keys and scalars there are."""
         self._parts.clear()
+        self._steps.clear()
+        self._is_outside, self._is_part = bool(root), bool(of)
         containers = set(layout.containers)
         seen = self._labels = 0
         top = of.place(layout, root) if of else Place(root)
@@ -118,15 +143,16 @@ class TreeChunk(Chunk):
                 self.add(place, part := Values(slots.of_types(plain), scalars))
                 seen += len(part)
             if list in slots.types and layout.columns is not None and not place.path:
-                cells = enumerate(slots.of_types({list}).cells())
+                cells = enumerate(self.enter(slots.of_types({list})).cells())
                 pending += reversed([(place.below((layout.column(at),)), each) for at, each in cells])
             elif list in slots.types:
-                items = slots.of_types({list}).items()
+                items = self.enter(self.enter(slots.of_types({list})).items(), are_items=True)
                 # Lists of lists are levels of their own; a list of objects is counted with them.
                 inner = place.below(place.path) if list in items.types else place
-                pending.append((inner._replace(repeated=True), items))
+                pending.append((inner._replace(repeated=True, is_item=True), items))
             if dict in slots.types:
-                objects = slots.of_types({dict})
+                is_nested = place.path in layout.folds and not place.is_item
+                objects = self.enter(slots.of_types({dict}), are_items=is_nested)
                 seen += sum(map(len, objects.values))
                 containers.add(place.path)
                 new_keys = of.new_keys if of and place is top else None
@@ -140,7 +166,7 @@ class TreeChunk(Chunk):
     def _open(
         self, place: Place, objects: Slots, layout: Layout, scalars: Scalars, new_keys: set[Any] | None
     ) -> list[tuple[Place, Slots]]:
-        """What objects hold: a group of slots for each field, and one for all map entries."""
+        """Return what objects hold, as a group of slots for each field and one for all map entries."""
         groups: list[tuple[Place, Slots]] = []
         if place.path in layout.maps and not layout.declared:
             entries = objects.entries()
@@ -162,6 +188,7 @@ class TreeChunk(Chunk):
                     raise InputError(TOO_MANY_FIELDS)
             entries = Slots.joined(of_data)
         if entries.values:
+            self.enter(entries, are_items=True)
             path = layout.map_of(place.path)
             self.add(place.below((*path, KEY), repeated=True), Keys(entries, scalars, new_keys))
             groups.append((place.below((*path, VALUE), repeated=True), entries))
@@ -169,7 +196,7 @@ class TreeChunk(Chunk):
 
 
 def _by_label(place: Place, slots: Slots, layout: Layout) -> Iterator[tuple[Place, Slots]]:
-    """Each value under the name that its object gives it. The rest stay where they are."""
+    """Yield each value under the name that its object gives it. The rest stay where they are."""
     owners = defaultdict(list)
     for owner in slots.owners:
         label = owner.get(label_key(owner))
@@ -190,7 +217,7 @@ class RecordsChunk(TreeChunk):
 
 
 def _copied(value: Any) -> Any:
-    """As plain dicts and lists, none of them shared, so that each slot is replaced on its own."""
+    """Return a copy in plain dicts and lists that share nothing, so each slot is replaced on its own."""
     if type(value) in (str, int, float):
         return value
     if isinstance(value, Mapping):

@@ -71,7 +71,7 @@ class PackedReader(Reader):
         return found
 
     def _stretches(self, most_records: int | None) -> Iterator[tuple[list[bytes], Part | None]]:
-        """Records, or the members of one part, with the marks among them."""
+        """Yield records, or the members of one part, with the marks among them."""
         parts: list[bytes] = []
         size, items, of = 0, 0, None
         with self.opener() as stream:
@@ -100,6 +100,7 @@ class _PackedChunk(LazyChunk[TreeChunk, bytes]):
     def _decode(self) -> TreeChunk:
         self._openings = list(_opened(self._syntax, self._parts, self._first))
         chunk = TreeChunk([each.value for each in self._openings])
+        chunk.records = self.records  # the members of a long document are no records
         chunk.gather(self._layout, self._syntax.scalar, self._root, self._of)
         return chunk
 
@@ -127,7 +128,7 @@ def _count(parts: list[bytes]) -> int:
 
 
 def _in_place(members: list[Any], of: Part) -> Any:
-    """As a document that holds only these."""
+    """Return a document that holds only these members."""
     value: Any = members if type(members[0]) is list else {k: v for each in members for k, v in each.items()}
     for key in reversed(of.keys):
         value = [value] if key is Part.ITEM else {key: value}

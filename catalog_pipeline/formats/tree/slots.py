@@ -1,7 +1,7 @@
 """Many values of a tree at once, each with the place that it came from."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, repeat
@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from catalog_pipeline.formats.tree.scalars import Scalar, Scalars, without_surrogates
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_VALUES, TOO_MANY_FIELDS
+
+# Identifies a slot by the `id` of its owner and by its key.
+Address = tuple[int, Any]
 
 
 @dataclass
@@ -43,6 +46,9 @@ class Slots:
     @cached_property
     def types(self) -> set[type]:
         return set(map(type, self.values))
+
+    def addresses(self) -> Iterator[Address]:
+        return zip(map(id, self.owners), self.keys, strict=True)
 
     def where(self, keep: list[bool]) -> "Slots":
         return Slots(*(list(compress(each, keep)) for each in (self.owners, self.keys, self.values)))

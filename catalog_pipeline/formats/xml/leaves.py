@@ -10,13 +10,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from lxml import etree
 
 from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.labels import is_value_key
 from catalog_pipeline.formats.xml.paths import Paths, label_of, with_parent
 from catalog_pipeline.formats.xml.pieces import Element, local_name
@@ -56,6 +59,7 @@ class _Kind:
     to_records: FieldPath = ()  # the names that lead from here down to the record element
     container: bool = False  # known to hold other things, so an empty one is no null
     repeats: bool = False
+    is_record: bool = False
     labelled: bool = False  # its label names its text, and an attribute or a child that is called a value
     in_labelled: bool = False
     last_parent: int = -1
@@ -75,10 +79,21 @@ _Parents = dict[Element | None, tuple[int, _Kind, dict[Any, _Kind]]]
 
 
 class XmlLeaves(Chunk):
-    """With `records`, paths start inside the record elements. Without, they start with each root."""
+    """With `records`, paths start inside the record elements. Without, they start with each root.
 
-    def __init__(self, roots: Sequence[Element], paths: Paths, records: FieldPath | None, has_cdata: bool):
+    `numbers` gives the number of each record element in turn, or else of each root.
+    """
+
+    def __init__(
+        self,
+        roots: Sequence[Element],
+        paths: Paths,
+        records: FieldPath | None,
+        numbers: Sequence[int],
+        has_cdata: bool,
+    ) -> None:
         self._trees = roots
+        self._record_numbers = numbers
         self._paths = paths
         self._has_cdata = has_cdata
         self._columns: dict[FieldPath, _Column] = {}
@@ -96,6 +111,32 @@ class XmlLeaves(Chunk):
 
     def column(self, path: FieldPath) -> pa.Array:
         return pa.array(self._columns[path].values, pa.string())
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        column = self._columns[path]
+        positions = 2 * np.array(column.numbers, np.int64)
+        positions[[at for at, place in column.places.items() if place == _TAIL]] += 1
+        return self._element_numbers.take(positions)
+
+    @cached_property
+    def _element_numbers(self) -> RowNumbers:
+        """The record and the item of each element, each followed by those of the text after it."""
+        numbers, found = iter(self._record_numbers), list[int]()
+        parents: list[int] = []
+        known: dict[Element | None, tuple[_Kind, int, int]] = {None: (self._top, OUTSIDE, NO_ITEM)}
+        for element in chain.from_iterable(root.iter() for root in self._trees):
+            parent, outer_record, outer_item = known[element.getparent()]
+            kind, record, item = self._kinds[parent][element.tag], outer_record, outer_item
+            if kind.is_record or (parent is self._top and not parent.path):
+                record, item = next(numbers), NO_ITEM
+            elif kind.repeats:
+                item = len(parents)
+                parents.append(outer_item)
+            if len(element):
+                known[element] = kind, record, item
+            found += record, item, outer_record, outer_item
+        records, items = np.array(found, np.int64).reshape(-1, 2).T
+        return RowNumbers(records, items, np.array(parents, np.int64))
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         if columns:
@@ -133,7 +174,7 @@ class XmlLeaves(Chunk):
             kind = _Kind(())
         elif on_the_way and not rest:
             self._paths.check(key)
-            kind = _Kind((), container=True)
+            kind = _Kind((), container=True, is_record=True)
         elif parent is self._top and parent.path:
             self._paths.check(key)
             kind = _Kind(parent.path, None, rest, container=True)

@@ -16,10 +16,11 @@ from lxml import etree
 
 from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
 from catalog_pipeline.formats.lazy import LazyChunk
+from catalog_pipeline.formats.row_numbers import CONTINUED
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
 from catalog_pipeline.formats.xml.paths import Paths
-from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces
+from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
 from catalog_pipeline.model.errors import InputError
@@ -41,10 +42,13 @@ class XmlChunk(LazyChunk[XmlRun | XmlLeaves, str]):
         self._piece, self._record_path, self._paths = piece, records, paths
 
     def _decode(self) -> XmlRun | XmlLeaves:
+        piece, path = self._piece, self._record_path
         try:
-            return XmlRun(self._piece, self._record_path, self._paths)
+            return XmlRun(piece, path, self._paths)
         except NotARunError:
-            return XmlLeaves([self._piece.root], self._paths, self._record_path, self._piece.has_cdata)
+            continues = tuple(local_name(element.tag) for element in piece.reopened[: len(path)]) == path
+            numbers = range(CONTINUED if continues else 0, self.records)
+            return XmlLeaves([piece.root], self._paths, path, numbers, piece.has_cdata)
 
     def _encode(self) -> str:
         return self.decoded.text() if isinstance(self.decoded, XmlRun) else self._piece.text()
@@ -152,8 +156,9 @@ class XmlCells(XmlLeaves, Cells):
         )
 
     def _gather_cells(self, roots: list[Element | None], options: ReadOptions) -> None:
-        trees = [root for root in roots if root is not None]
-        super().__init__(trees, Paths(options, split_clashes=False), None, has_cdata=True)
+        trees = {row: root for row, root in enumerate(roots) if root is not None}
+        paths = Paths(options, split_clashes=False)
+        super().__init__(list(trees.values()), paths, None, list(trees), has_cdata=True)
 
     def _can_gather(self, root: Element | None, options: ReadOptions) -> bool:
         try:

@@ -7,6 +7,7 @@ a value. Columns and copy are those of `XmlLeaves`, which takes every piece that
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from lxml import etree
 from numpy.typing import NDArray
 
 from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, ItemCounter, RowNumbers
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, local_name
 from catalog_pipeline.model.buffers import Flags, to_flags
@@ -54,6 +56,8 @@ class XmlRun(Chunk):
         self._paths = paths
         self._namespaces = piece.reopened[-1].nsmap
         self._columns: dict[FieldPath, _Column] = {}
+        # The rows of each kind of element, from the outside in, and whether that kind repeats in a parent.
+        self._elements: list[tuple[Rows, bool]] = []
 
         halves = pc.split_pattern(pa.array([text.replace(">", "<")]), "<").flatten()
         tags, self._texts = (halves.take(np.arange(first, len(halves), 2)) for first in (1, 2))
@@ -76,6 +80,24 @@ class XmlRun(Chunk):
         if column.is_attribute:
             return _unescaped(self._parts.take(column.rows))
         return _unescaped(self._texts.take(pa.array(column.rows, mask=self._empty[column.rows])))
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        column = self._columns[path]
+        if column.is_attribute:
+            return self._tag_numbers.take(np.searchsorted(self._first_parts, column.rows, "right") - 1)
+        return self._tag_numbers.take(column.rows)
+
+    @cached_property
+    def _tag_numbers(self) -> RowNumbers:
+        """The record and the item of each start tag."""
+        records, items = np.full(len(self._texts), OUTSIDE), np.full(len(self._texts), NO_ITEM)
+        records[self._record_rows] = np.arange(self.records)
+        counter = ItemCounter()
+        for rows, repeats in self._elements:
+            parents = self._parent_of[rows]
+            records[rows] = records[parents]
+            items[rows] = counter.add(items[parents]) if repeats else items[parents]
+        return RowNumbers(records, items, counter.parents())
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         texts, attributes = [], []
@@ -115,12 +137,15 @@ class XmlRun(Chunk):
         self._add_attributes(level, (), False)
         kinds: list[tuple[FieldPath, bool]] = [((), False)]
         kind_of, parent_of = np.zeros(len(depths), np.int64), np.zeros(len(depths), np.int64)
+        self._record_rows, self._parent_of = level, parent_of
         for depth in range(1, depths.max() + 1):
             parents, level = level, np.flatnonzero(depths == depth)
             parent_of[level] = parents[np.searchsorted(parents, level) - 1]
             for rows in _grouped(level, kind_of[parent_of[level]] * len(self._names) + self._codes[level]):
                 above, repeated = kinds[kind_of[parent_of[rows[0]]]]
-                repeated |= not np.diff(parent_of[rows]).all()
+                repeats = not np.diff(parent_of[rows]).all()
+                self._elements.append((rows, repeats))
+                repeated |= repeats
                 kind_of[rows] = len(kinds)
                 kinds.append((self._add_elements(rows, above, repeated), repeated))
 
