@@ -10,8 +10,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of glibc's mallopt
 
 
 def tune_process() -> None:
-    # We do no linear algebra, and idle BLAS threads spin while we start.
+    # We use neither BLAS nor Arrow's jemalloc, and their idle threads would rule out helper processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     # One allocator for Arrow and numpy, so that each reuses what the other has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Records come by the million and hold no cycles, so looking for some is wasted, at exit too.

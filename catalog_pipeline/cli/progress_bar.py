@@ -1,5 +1,6 @@
-"""The progress bar."""
+"""The progress bar. It is redrawn as work advances, since a thread would rule out helper processes."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,8 @@ from rich import progress as bars
 from rich.console import Console
 
 from catalog_pipeline.model.progress import Progress
+
+_REDRAW_SECONDS = 0.1
 
 
 @contextmanager
@@ -18,7 +21,7 @@ def drawn_bar() -> Iterator[Progress]:
         bars.TextColumn("{task.fields[records]:,} records"),
         bars.TimeElapsedColumn(),
     )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         yield _Bar(bar)
 
 
@@ -26,7 +29,7 @@ class _Bar(Progress):
     def __init__(self, bar: bars.Progress) -> None:
         self._bar = bar
         self._task = bar.add_task("Starting", total=None, records=0)
-        self._records = 0
+        self._records, self._drawn_at = 0, 0.0
 
     def start(self, task: str, steps: int) -> None:
         self._records = 0
@@ -36,3 +39,6 @@ class _Bar(Progress):
     def advance(self, steps: int = 0, records: int = 0) -> None:
         self._records += records
         self._bar.update(self._task, advance=steps, records=self._records)
+        if (now := time.monotonic()) - self._drawn_at >= _REDRAW_SECONDS:
+            self._drawn_at = now
+            self._bar.refresh()

@@ -3,6 +3,8 @@
 Threads would take turns at the interpreter's lock thousands of times, and gain little. So each forked
 process reads the whole file, which is the cheap part, and works on the chunks that it reaches first.
 Only results cross a pipe.
+
+A process that has threads works alone, because a fork would inherit the locks that they hold.
 """
 
 import fcntl
@@ -12,21 +14,24 @@ import pickle
 import select
 import signal
 import sys
-import warnings
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
 from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.model.datasets import Problem
 from catalog_pipeline.model.errors import ChangedError, InputError
 
-# Elsewhere, forking a process that has threads is not safe.
+# Only Linux lists the threads of a process in /proc.
 PROCESSES = min(4, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
 _AHEAD = 2  # chunks that a process may finish before earlier ones are written
 _PIPE_BYTES = 1 << 20
+_THREAD_EXIT_SECONDS = 0.05
 
 Result = TypeVar("Result")
 
@@ -34,12 +39,27 @@ Result = TypeVar("Result")
 def map_shared(
     work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk], read_only: bool = False
 ) -> Iterator[tuple[SharedChunk, Result]]:
-    """Each chunk, in order, as `work` left it. `chunks` must not have opened its file yet."""
+    """Yield each chunk in order, with the result of `work`. `chunks` must not have opened its file yet."""
+    if PROCESSES == 1 or not _is_single_threaded():
+        yield from ((chunk, work(chunk)) for chunk in chunks)
+        return
     team = _Team(work, chunks, read_only)
     with ExitStack() as helpers:
         for _ in range(PROCESSES - 1):
             team.add_helper(helpers)
         yield from team.lead()
+
+
+def _is_single_threaded() -> bool:
+    """Return whether the kernel counts only this thread. Python does not see those of native libraries."""
+    deadline = time.monotonic() + _THREAD_EXIT_SECONDS
+    with suppress(OSError):
+        # A thread that was just joined is still counted for a moment.
+        while threading.active_count() == 1 and time.monotonic() < deadline:
+            if len([*Path("/proc/self/task").iterdir()]) == 1:
+                return True
+            time.sleep(0.002)
+    return False
 
 
 class _Team(Generic[Result]):
@@ -59,7 +79,7 @@ class _Team(Generic[Result]):
         self._pipes.append(stack.enter_context(receiving))
         with suppress(OSError):  # a smaller pipe is only slower
             fcntl.fcntl(sending.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        with sending, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        with sending:
             helper = os.fork()
             if not helper:
                 self._help(sending)
@@ -78,7 +98,7 @@ class _Team(Generic[Result]):
     def _finished(
         self, waiting: deque[tuple[int, SharedChunk]], keep: int
     ) -> Iterator[tuple[SharedChunk, Result]]:
-        """Those that are next in order. It blocks while more than `keep` would be left waiting."""
+        """Yield the finished chunks that are next in order, and wait while more than `keep` remain."""
         while waiting:
             number, chunk = waiting[0]
             if number in self._done:

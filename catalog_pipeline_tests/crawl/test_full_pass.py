@@ -5,6 +5,7 @@ import pickle
 import statistics
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from catalog_pipeline.plugins.rules import Rules
 from catalog_pipeline.stats import sketches
 from catalog_pipeline.stats.profile import Profile
 from catalog_pipeline.workspace.config.rules import DatasetRules
+from catalog_pipeline_tests.single_threaded import call_with_helpers
 from catalog_pipeline_tests.support import fields, scan
 
 ROWS = 30_000
@@ -50,7 +52,7 @@ def test_the_report_depends_on_neither_processes_nor_chunks(monkeypatch):
     monkeypatch.setattr(helper_processes, "PROCESSES", 1)
     alone = scan({"t.csv": table()}, full=True)
     monkeypatch.setattr(helper_processes, "PROCESSES", 3)
-    assert scan({}, full=True) == alone
+    assert call_with_helpers(scan, {}, full=True) == alone
     assert "planted" not in json.dumps(alone)
 
     monkeypatch.setattr(csv_reader, "BLOCK_BYTES", 4 << 20)  # the sample is now all of the file
@@ -71,7 +73,8 @@ def test_an_estimate_of_distinct_values_is_that_of_one_batch(monkeypatch, proces
     monkeypatch.setattr(sketches, "EXACT_UP_TO", 500)
     whole = Profile(FieldType.STRING, {})
     whole.add(pa.array([line.partition(",")[0] for line in table().splitlines()[1:]]))
-    found = measured(scan({"t.csv": table()}, full=True))["email"]
+    run = partial(call_with_helpers, scan) if processes > 1 else scan
+    found = measured(run({"t.csv": table()}, full=True))["email"]
     assert "distinct" in found["estimated"]
     assert found["distinct"] == whole.metrics()["distinct"]
 

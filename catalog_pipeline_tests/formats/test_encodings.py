@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from catalog_pipeline.formats import helper_processes
 from catalog_pipeline.formats.csv import reader
 from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline_tests.formats.tables import open_reader, rewrite
+from catalog_pipeline_tests.single_threaded import call_with_helpers
 from catalog_pipeline_tests.support import mask, scan, write
 
 HEADER = "sku,item,last_name\r\n"
@@ -41,6 +43,39 @@ def test_the_first_accent_may_come_anywhere(encoding, item, rows):
     assert converted("items.csv", text.encode(encoding))[-1] == {"sku": 8, "item": item}
 
 
+WESTERN = [
+    *("Sac à dos/Boîte à outils", "Sac à dos", "à emporter", "Œuf à la coque", "ÉTÉ À PARIS"),
+    *("Qualità extra/Novità", "Novità", "È pronto", "più già così", "Età/Città/Nazionalità"),
+    *("Tromsø/Bodø", "Tromsø", "København/Helsingør/Køge", "Ærø", "Malmö/Västerås", "Jyväskylä"),
+    *("¿Qué año?/España", "Ñandú", "Coração/Informações", "Açaí", "Größe/Müller/Straße"),
+    *("Þingvellir/Ísafjörður/Garðabær", "Því miður", "£", "5 €", "20°", "½ ¼ ¾", "Ø 12 mm", "nº 5", "m²"),
+]
+OTHERS = {
+    "cp1250": ["Příliš žluťoučký kůň", "Wałęsa/Dąbrowski/Wiśniewski", "Győr/Hódmezővásárhely/tűzoltó"],
+    "cp1251": ["Москва", "Иванов/Петров", "Київ/Львів"],
+    "cp1253": ["Αθήνα/Θεσσαλονίκη"],
+    "cp1255": ["ירושלים/חיפה"],
+    "cp1257": ["Rīga/Liepāja/Jēkabpils"],
+    "cp932": ["東京都/大阪府"],
+    "cp949": ["서울특별시/부산"],
+    "cp950": ["這是一個茶杯"],
+    "gb18030": ["北京市/上海市/大号茶杯©"],
+}
+
+
+@pytest.mark.parametrize(("plain", "times"), [(1, 1), (1, 100), (4500, 1)], ids=["few", "many", "late"])
+def test_each_language_is_read_in_its_code_page(plain, times):
+    misread = []
+    for encoding, texts in {"cp1252": WESTERN, **OTHERS}.items():
+        for text in texts:
+            items = ["Plain cup " * 30 + "with lid"] * plain + text.split("/") * times
+            data = "sku,item\n" + "".join(f"{n},{item}\n" for n, item in enumerate(items))
+            chunks = open_reader(CsvReader, data.encode(encoding)).chunks()
+            if [item for chunk in chunks for item in chunk.column(("item",)).to_pylist()] != items:
+                misread.append(text)
+    assert misread == []
+
+
 def test_a_late_guess_is_told():
     report = scan({"items.csv": LATE.encode("cp1252")}, full=True)
     assert (report["problems"], report["datasets"][0]["rows"]) == ([], 4501)
@@ -54,7 +89,8 @@ def test_files_that_differ_in_encoding_get_the_same_masks(processes, monkeypatch
     monkeypatch.setattr(reader, "BLOCK_BYTES", 200_000)
     text = LATE + PLAIN
     files = {"items_1.csv": text.encode(), "items_2.csv": text.encode("cp1252")}
-    report = mask(files | {"items_3.csv.gz": gzip.compress(text.encode("cp1252"))})
+    run = partial(call_with_helpers, mask) if processes > 1 else mask
+    report = run(files | {"items_3.csv.gz": gzip.compress(text.encode("cp1252"))})
     assert (report["problems"], len(report["datasets"])) == ([], 1)
     copy = Path("out/items_1.csv").read_bytes().decode()
     assert "8,Crème dish," in copy

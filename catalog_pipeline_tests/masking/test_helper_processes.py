@@ -16,6 +16,7 @@ from catalog_pipeline.formats.avro import reader as avro_reader
 from catalog_pipeline.formats.csv import reader as csv_reader
 from catalog_pipeline.formats.parquet import reader as parquet_reader
 from catalog_pipeline.formats.xml import pieces
+from catalog_pipeline_tests.single_threaded import call_in_new_process, call_with_helpers
 from catalog_pipeline_tests.support import copies, mask, places_holding
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes share a file on Linux only")
@@ -64,11 +65,20 @@ def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
     name = f"people.{suffix}"
     alone = mask({name: content(suffix)}, "alone")
     share()
-    shared = mask({}, "shared")
+    shared = call_with_helpers(mask, {}, "shared")
     assert (shared["copies"], shared["problems"]) == (alone["copies"], [])
     assert shared["copies"][0]["strays"] == {"status": 1}
     assert Path("shared", name).read_bytes() == Path("alone", name).read_bytes()
     assert not places_holding("planted", "shared") + places_holding("Brandl", "shared")
+
+
+@pytest.mark.parametrize("thread", ["python", "native"])
+def test_a_process_with_threads_does_not_fork_and_writes_the_same_copy(share, thread):
+    mask({"people.csv": content("csv")}, "expected")
+    share()
+    report, threads_at_forks = call_in_new_process(mask, {}, thread=thread)
+    assert (report["problems"], threads_at_forks) == ([], [])
+    assert Path("out/people.csv").read_bytes() == Path("expected/people.csv").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_a_helper_that_fails_fails_the_file(project, share, fault, message):
         import os, time
 
         def fail(values, field, key):
-            if os.getpid() != {os.getpid()}:
+            if os.getppid() != {os.getpid()}:
                 {fault}
             time.sleep(0.05)  # so that a helper gets a chunk
             return ["x"] * len(values)
@@ -88,6 +98,6 @@ def test_a_helper_that_fails_fails_the_file(project, share, fault, message):
     project.write_module("failing", failing)
     project.configure(masking={"masks": {"EMAIL": {"method": "custom", "use": "failing.fail"}}})
     share()
-    [problem] = project.run({"people.csv": content("csv")})["problems"]
+    [problem] = call_with_helpers(mask, {"people.csv": content("csv")}, config=project.file)["problems"]
     assert (message in problem["message"], "planted" in problem["message"]) == (True, False)
-    assert copies(project.masked) == []
+    assert copies("out") == []
