@@ -1,14 +1,14 @@
-"""A remote file as a stream that can seek, and fetches little more than is read from it."""
+"""A remote file as a stream that can seek, and fetches little more than is read from it.
+
+fsspec's buffered file does not fit: it needs the size beforehand, and no other stream shares its cache.
+"""
 
 import io
 from abc import abstractmethod
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import Any
 
 from catalog_pipeline.sources.files.cache import Cache
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 MOST_AT_ONCE = 8 << 20  # bytes in one request
 
@@ -25,7 +25,7 @@ class BlockFile(io.RawIOBase):
 
     @abstractmethod
     def _fetch(self, number: int, count: int) -> bytes:
-        """Gives that block, which is empty past the end. `count` blocks are wanted from it on."""
+        """Return that block, which is empty past the end. The reader will likely want `count` blocks."""
 
     def readable(self) -> bool:
         return True
@@ -40,7 +40,7 @@ class BlockFile(io.RawIOBase):
         self._position = max(0, base + offset)
         return self._position
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer).cast("B")
         number, inside = divmod(self._position, self._block_bytes)
         # The longer a reader has gone straight on, the more is fetched ahead of it.
@@ -60,6 +60,12 @@ class BlockFile(io.RawIOBase):
     def _cached(self, number: int) -> bytes | None:
         block: bytes | None = self._cache.get((self._key, number))
         return block
+
+    def _remember_all(self, number: int, data: bytes) -> bytes:
+        """Cache the blocks that start with this one, and return the first."""
+        for later, start in enumerate(range(0, len(data), self._block_bytes)):
+            self._remember(number + later, data[start : start + self._block_bytes])
+        return data[: self._block_bytes]
 
     def _remember(self, number: int, block: bytes) -> None:
         self._cache.put((self._key, number), block, len(block))

@@ -1,26 +1,28 @@
 """Requests with retries, TLS and credentials. No error or log line holds a URL or a header."""
 
 import errno
+import http.client
 import logging
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from http.client import IncompleteRead, responses
-from typing import Any
+from email.errors import HeaderParseError
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from catalog_pipeline.model.errors import DeniedError, InputError, StorageError, safe_message
+from catalog_pipeline.model.errors import CatalogError, DeniedError, InputError, StorageError, safe_message
 from catalog_pipeline.sources.files.http.settings import Access
 from catalog_pipeline.sources.files.http.urls import joined, origin, without_login
 
 Reply = requests.Response
+Result = TypeVar("Result")
 
 PASSING = (408, 429, 500, 502, 503, 504)
 MAX_PAUSE_SECONDS = 120
@@ -39,6 +41,10 @@ class ExchangeError(StorageError):
     """No answer came, or only a part of one."""
 
 
+class BrokenError(ExchangeError):
+    """A body broke off. urllib3 retries a request only until the head of its reply has come."""
+
+
 class TooLargeError(InputError):
     pass
 
@@ -54,8 +60,24 @@ class _Retry(urllib3.Retry):
         return 1
 
 
+class _StrictResponse(http.client.HTTPResponse):
+    def begin(self) -> None:
+        super().begin()
+        # Python stops at a malformed header, and would take a body without its length for whole.
+        if _FRAMING.search(str(self.headers.get_payload())):
+            raise HeaderParseError
+
+
+class _Adapter(HTTPAdapter):
+    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
+        if (plain := pool.ConnectionCls).response_class is not _StrictResponse:
+            pool.ConnectionCls = type(plain.__name__, (plain,), {"response_class": _StrictResponse})
+        return pool
+
+
 class Client:
-    """Sends its credentials to the origin of `url` alone. May be shared by threads."""
+    """Sends its credentials only to the origin of `url`. Threads may share it."""
 
     def __init__(self, url: str, access: Access, max_pause: int = MAX_PAUSE_SECONDS) -> None:
         self.access = access
@@ -77,8 +99,8 @@ class Client:
             retry_after_max=max_pause,
             raise_on_status=False,
         )
-        # An adapter, unlike a session, follows no redirect and keeps no cookie.
-        self._adapter = HTTPAdapter(max_retries=retry, pool_maxsize=access.concurrency)
+        # A session would send our headers on to other origins, and read a redirect's body without limit.
+        self._adapter = _Adapter(max_retries=retry, pool_maxsize=access.concurrency)
         self._at_home = self._transport(url, access.cert_file)
 
     def send(
@@ -89,23 +111,17 @@ class Client:
         body: bytes | None = None,
         trusted: bool = True,
     ) -> Reply:
-        """One exchange, up to the head of the reply, which the caller closes."""
+        """Send one request, and return once the head of the reply has come. The caller closes it."""
         trusted = trusted and origin(url) == self.origin
         headers = {"User-Agent": "catalog-pipeline", **headers, **(self._credentials if trusted else {})}
         with exchanging():
             request = requests.PreparedRequest()
             request.prepare(method, without_login(url), headers, data=body)
             transport = self._at_home if trusted else self._transport(url, None)
-            reply = self._adapter.send(request, timeout=self.access.timeout, **transport)
-        # Python stops at a malformed header, and would take a body without its length for whole.
-        parsed = reply.raw._original_response
-        if parsed and _FRAMING.search(str(parsed.msg.get_payload())):
-            reply.close()
-            raise ExchangeError("a header of the reply is malformed")
-        return reply
+            return self._adapter.send(request, timeout=self.access.timeout, **transport)
 
     def follow(self, method: str, url: str, headers: Mapping[str, str]) -> Reply:
-        """The reply at the end of the redirects."""
+        """Return the reply at the end of the redirects."""
         trusted = True
         for _ in range(MAX_REDIRECTS + 1):
             reply = self.send(method, url, headers, trusted=trusted)
@@ -135,20 +151,24 @@ class Client:
         raise (StorageError if is_fault else DeniedError)(message)
 
     def fetch(self, url: str, media_type: str, limit: int) -> tuple[Reply, bytearray]:
-        """A whole body. One that breaks off is asked for again."""
-        retries = self.access.retries
-        while True:
+        """Return a reply with its whole body."""
+
+        def attempt() -> tuple[Reply, bytearray]:
             with self.get(url, {"Accept": media_type, "Accept-Encoding": "gzip"}, (200, 204)) as reply:
-                try:
-                    return reply, self.content(reply, limit)
-                except ExchangeError:
-                    if (retries := retries - 1) < 0:
-                        raise
+                return reply, self.content(reply, limit)
+
+        return self.retry_if_broken(attempt)
+
+    def retry_if_broken(self, attempt: Callable[[], Result]) -> Result:
+        for _ in range(self.access.retries):
+            with suppress(BrokenError):
+                return attempt()
+        return attempt()
 
     def content(self, reply: Reply, limit: int) -> bytearray:
         deadline = time.monotonic() + _TIMEOUTS_PER_REPLY * self.access.timeout
         content = bytearray()
-        with exchanging():
+        with exchanging(BrokenError):
             while len(content) <= limit and (piece := reply.raw.read1(1 << 20, decode_content=True)):
                 content += piece
                 if time.monotonic() > deadline:
@@ -158,34 +178,32 @@ class Client:
         return content
 
     def _transport(self, url: str, cert_file: str | None) -> Mapping[str, Any]:
-        """With the proxies and the CA bundle that the environment names."""
+        """Return the options of a request, with the proxies and CA bundle that the environment names."""
         certificate = (cert_file, self.access.key_file or cert_file) if cert_file else None
         return requests.Session().merge_environment_settings(url, {}, True, self.access.ca_file, certificate)
 
 
 @contextmanager
-def exchanging() -> Iterator[None]:
-    """Around each use of the network."""
+def exchanging(failure: type[ExchangeError] = ExchangeError) -> Iterator[None]:
+    """Silence urllib3's log, and turn any network error into a `failure` that holds no URL."""
     token = _is_ours.set(True)
     try:
         yield
-    except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-        raise ExchangeError(_cause(error)) from None
+    except CatalogError:
+        raise
+    except (OSError, ValueError, HeaderParseError, urllib3.exceptions.HTTPError) as error:
+        raise failure(_cause(error)) from None
     finally:
         _is_ours.reset(token)
 
 
 def status_text(status: int) -> str:
     hint = ": check the credentials" if status in (401, 403) else ""
-    return f"HTTP {status} {responses.get(status, '')}".rstrip() + hint
-
-
-def media_type(reply: Reply) -> str:
-    return reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return f"HTTP {status} {http.client.responses.get(status, '')}".rstrip() + hint
 
 
 def _cause(error: BaseException) -> str:
-    """In our words, from the innermost error: the libraries' own may quote a header."""
+    """Describe the innermost error in our own words, since a library's text may quote a header."""
     chain = [error]
     while (inner := error.__cause__ or error.__context__) and not isinstance(inner, InputError):
         chain.append(error := inner)
@@ -193,6 +211,8 @@ def _cause(error: BaseException) -> str:
         return f"its TLS certificate is not trusted ({error.verify_message}): check ca_file"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed ({error.reason or 'unreadable file'}): check ca_file, cert_file and key_file"
+    if isinstance(error, HeaderParseError):
+        return "a header of the reply is malformed"
     if isinstance(error, TimeoutError):
         return "no answer in time"
     if isinstance(error, OSError) and error.errno:
@@ -202,6 +222,6 @@ def _cause(error: BaseException) -> str:
         return (
             f"{'the reply is cut short' if broke else 'the server cannot be reached'}: {safe_message(error)}"
         )
-    if any(isinstance(link, IncompleteRead) for link in chain) or "prematurely" in str(error):
+    if any(isinstance(link, http.client.IncompleteRead) for link in chain) or "prematurely" in str(error):
         return "the reply is cut short"
     return f"the exchange failed ({type(error).__name__})"

@@ -2,8 +2,8 @@
 
 import io
 import zlib
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, cast
 
@@ -13,17 +13,13 @@ from catalog_pipeline.model.errors import ChangedError, DeniedError, InputError
 from catalog_pipeline.sources.files.blocks import MOST_AT_ONCE, BlockFile
 from catalog_pipeline.sources.files.cache import Cache
 from catalog_pipeline.sources.files.compression import decompressed, is_gzipped
-from catalog_pipeline.sources.files.http.client import Client, ExchangeError, Reply, exchanging
+from catalog_pipeline.sources.files.http.client import BrokenError, Client, Reply, exchanging
 from catalog_pipeline.sources.files.http.heads import Head, coding, request_headers, span_of
 from catalog_pipeline.sources.files.http.index import is_html
 
 BLOCK = 64 << 10
 
 _GZIP_MAGIC = b"\x1f\x8b"
-
-
-class BrokenError(ExchangeError):
-    """A body broke off. Nothing has tried it again yet."""
 
 
 @dataclass(eq=False)
@@ -39,7 +35,7 @@ class Version:
     is_current: bool = True
 
     def check(self, is_same: bool = True) -> None:
-        """Once it has changed, not even what is cached is given."""
+        """Raise `ChangedError` if the file differs now, or did at an earlier check."""
         self.is_current &= is_same
         if not self.is_current:
             raise ChangedError
@@ -49,8 +45,9 @@ class Download(BlockFile):
     def __init__(self, client: Client, cache: Cache, version: Version) -> None:
         super().__init__(cache, version, BLOCK)
         self._client, self._version = client, version
-        self._body: Generator[tuple[int, bytes]] | None = None
-        self._last = -1, b""  # the block that the body gave last
+        self._reply = ExitStack()  # closes the reply that holds the whole file
+        self._blocks: Iterator[tuple[int, bytes]] | None = None
+        self._last = -1, b""  # the block that it gave last
 
     def readinto(self, buffer: Any) -> int:
         self._version.check()
@@ -71,51 +68,39 @@ class Download(BlockFile):
         return version.size
 
     def _fetch(self, number: int, count: int) -> bytes:
-        retries = self._client.access.retries
-        while True:
-            try:
-                return self._cached(number) or self._read_on(number, count)
-            except BrokenError:
-                if (retries := retries - 1) < 0:
-                    raise
+        return self._client.retry_if_broken(lambda: self._cached(number) or self._download(number, count))
 
-    def _read_on(self, number: int, count: int) -> bytes:
-        if number < self._last[0]:
+    def _download(self, number: int, count: int) -> bytes:
+        try:
+            with exchanging(BrokenError):
+                return (self._version.has_ranges and self._by_range(number, count)) or self._read_on(number)
+        except BaseException:
             self._hang_up()
+            raise
+
+    def _by_range(self, number: int, count: int) -> bytes:
+        """Return the block, or nothing if the server turns out not to serve ranges."""
+        reply = self._request(number, count)
+        if _ignores_range(reply, count):
+            self._version.has_ranges = False
+            self._blocks = self._whole(self._reply.enter_context(reply))
+            return b""
+        if block := self._read_range(reply, number):
+            self._compare_again(number)
+        return block
+
+    def _read_on(self, number: int) -> bytes:
+        """Return the block from a download of the whole file, which starts again if it has gone past it."""
+        if self._blocks is None or number < self._last[0]:
+            self._hang_up()
+            self._blocks = self._whole(self._reply.enter_context(self._request(0, 0)))
         while self._last[0] < number:
-            body = self._body = self._body or self._blocks(number, count)
-            try:
-                self._last = next(body)
-            except StopIteration:
-                self._hang_up()
-                if (size := self._version.size) is not None and number * BLOCK >= size:
-                    break
-            except BaseException:
-                self._hang_up()
-                raise
+            self._last = next(self._blocks, (number, b""))
         return self._last[1]
 
     def _hang_up(self) -> None:
-        if self._body:
-            self._body.close()
-        self._body, self._last = None, (-1, b"")
-
-    def _blocks(self, number: int, count: int) -> Generator[tuple[int, bytes]]:
-        """Those of a range that starts at `number`, or else those of the whole file."""
-        version = self._version
-        if version.has_ranges:
-            with self._request(number, count) as reply:
-                if _ignores_range(reply, count):
-                    version.has_ranges = False
-                    yield from self._whole(reply)
-                    return
-                blocks = self._range(reply, number)
-            if version.has_ranges:
-                self._compare_again(number)
-                yield from blocks.items()
-                return
-        with self._request(0, 0) as reply:
-            yield from self._whole(reply)
+        self._reply.close()
+        self._blocks, self._last = None, (-1, b"")
 
     def _request(self, number: int, count: int) -> Reply:
         version = self._version
@@ -128,46 +113,46 @@ class Download(BlockFile):
             version.check(False)
         return reply
 
-    def _range(self, reply: Reply, number: int) -> dict[int, bytes]:
-        """Its whole blocks. A reply that holds none at the right place ends the use of ranges."""
+    def _read_range(self, reply: Reply, number: int) -> bytes:
+        """Keep a reply's whole blocks and return the first. If it has none, ranges are not used again."""
         start, end, size = span_of(reply) or (0, 0, 0)
-        if reply.status_code != 206 or coding(reply) or start != number * BLOCK:
-            end = start
         if end < size:
             end -= (end - start) % BLOCK
-        if not 0 < end - start <= MOST_AT_ONCE:
-            self._version.has_ranges = False
-            return {}
-        self._learn_size(size)
-        body = io.BufferedReader(_Body(reply))
-        blocks = {at // BLOCK: body.read(min(BLOCK, end - at)) for at in range(start, end, BLOCK)}
-        if sum(map(len, blocks.values())) < end - start:
+        is_wanted = reply.status_code == 206 and not coding(reply) and start == number * BLOCK
+        with reply:
+            if not (is_wanted and 0 < end - start <= MOST_AT_ONCE):
+                self._version.has_ranges = False
+                return b""
+            self._learn_size(size)
+            data = reply.raw.read(end - start)
+        if len(data) < end - start:
             raise BrokenError("the reply is cut short")
-        return {at: self._keep(at, block) for at, block in blocks.items()}
+        return self._remember_all(number, data)
 
     def _compare_again(self, number: int) -> None:
-        """Without a stamp, the block read first bears witness: a file's head, or Parquet's footer."""
+        """Notice a change in a file without a stamp, by fetching again the block that was read first."""
         first = next(iter(self._version.digests))
         if not self._version.head.stamp and first != number:
-            with self._request(first, 1) as reply:
-                self._range(reply, first)
+            self._read_range(self._request(first, 1), first)
 
-    def _whole(self, reply: Reply) -> Generator[tuple[int, bytes]]:
+    def _whole(self, reply: Reply) -> Iterator[tuple[int, bytes]]:
+        """Yield a whole file's numbered blocks. We unpack it, as urllib3 overlooks truncated gzip."""
         version, packing = self._version, coding(reply)
         if packing not in ("", "gzip", "x-gzip"):
             raise InputError("the server sends it in a Content-Encoding other than gzip")
-        body = io.BufferedReader(_Body(reply), BLOCK)
+        reply.raw.auto_close = False  # or the buffer could not be read to its end
+        body = io.BufferedReader(reply.raw, BLOCK)
         # For a `.gz` file, the header mostly describes the file itself.
         is_packed = packing and (not is_gzipped(version.name) or _holds_gzip(body.peek()))
         size = 0
         with decompressed(cast(BinaryIO, body), ".gz" if is_packed else "") as plain:
             while len(block := plain.read(BLOCK)) == BLOCK:
-                yield size // BLOCK, self._keep(size // BLOCK, block)
+                yield size // BLOCK, self._remember_all(size // BLOCK, block)
                 size += BLOCK
         # A body with no length of its own ends where the connection does.
         if version.head.stamp and not packing and size + len(block) < (version.head.size or 0):
             raise BrokenError("the reply is cut short")
-        self._keep(size // BLOCK, block)
+        self._remember(size // BLOCK, block)
         self._learn_size(size + len(block))
         yield size // BLOCK, block
 
@@ -175,36 +160,16 @@ class Download(BlockFile):
         self._version.check(self._version.size in (None, size))
         self._version.size = size
 
-    def _keep(self, number: int, block: bytes) -> bytes:
+    def _remember(self, number: int, block: bytes) -> None:
         version, digest = self._version, xxhash.xxh3_64_intdigest(block)
         if number == 0 and is_html(block) and not version.name.lower().endswith((".html", ".htm", ".xhtml")):
             raise DeniedError("the reply is an HTML page, such as a login page, and not the file")
         version.check(version.digests.setdefault(number, digest) == digest)
-        self._remember(number, block)
-        return block
-
-
-class _Body(io.RawIOBase):
-    """A reply's bytes as they were sent."""
-
-    def __init__(self, reply: Reply) -> None:
-        self._raw = reply.raw
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            with exchanging():
-                data = self._raw.read(len(buffer), decode_content=False)
-        except ExchangeError as error:
-            raise BrokenError(str(error)) from None
-        buffer[: len(data)] = data
-        return len(data)
+        super()._remember(number, block)
 
 
 def _ignores_range(reply: Reply, count: int) -> bool:
-    """Some servers send the range that was asked for, but under the status of a whole file."""
+    """Return whether a reply holds the whole file. Some servers send a range with status 200."""
     is_as_long_as_asked = reply.headers.get("Content-Length") == str(count * BLOCK)
     return reply.status_code == 200 and not is_as_long_as_asked and "Content-Range" not in reply.headers
 

@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 from catalog_pipeline.formats.registry import all_formats, format_of
 from catalog_pipeline.model.errors import StorageError
 from catalog_pipeline.sources.files.compression import is_gzipped
-from catalog_pipeline.sources.files.http.client import PASSING, Client, Reply, media_type, status_text
+from catalog_pipeline.sources.files.http.client import PASSING, Client, Reply, status_text
 from catalog_pipeline.sources.files.http.urls import path_of
 
 HTML = ("text/html", "application/xhtml+xml")
@@ -33,11 +33,16 @@ class Head:
 
     @classmethod
     def of(cls, reply: Reply) -> "Head":
-        headers, modified = reply.headers, _time(reply, "Last-Modified")
+        headers, modified = Message(), _time(reply, "Last-Modified")
+        for name, value in reply.headers.items():
+            headers[name] = value
         length = headers.get("Content-Length", "") if reply.status_code == 200 else ""
         size = span[2] if (span := span_of(reply)) else int(length) if length.isdecimal() else None
-        is_html = media_type(reply) in HTML
-        suffix = _suffix(reply, is_html)
+        is_html, path = headers.get_content_type() in HTML, path_of(reply.url)
+        word = re.split("[.+-]", headers.get_content_subtype())[-1]  # as in `application/vnd.api+json`
+        by_type = (each.media_types[word] for each in all_formats() if word in each.media_types)
+        guess = "" if is_html else data_suffix(posixpath.basename(path)) or next(by_type, "")
+        suffix = (data_suffix(headers.get_filename("")) or guess).lower()
         return cls(
             size=None if coding(reply) else size,
             etag=headers.get("ETag", "").removeprefix("W/") or None,
@@ -46,7 +51,7 @@ class Head:
             is_html=is_html and not suffix,
             is_paged=suffix == ".json" and "next" in reply.links,
             suffix=suffix,
-            path=path_of(reply.url),
+            path=path,
         )
 
     @property
@@ -54,7 +59,7 @@ class Head:
         return f"{self.size}:{self.modified}:{self.etag}" if self.etag or self.modified else None
 
     def is_folder_at(self, path: str) -> bool:
-        """Asked for without its slash, a folder redirects to its name with one."""
+        """Return whether the path redirected to itself with a slash added, as that of a folder does."""
         return self.is_html and self.path == path + "/"
 
     def contradicts(self, other: "Head") -> bool:
@@ -74,13 +79,13 @@ def look_at(client: Client, url: str) -> Head:
 
 
 def request_headers(url: str, start: int = 0, end: int = 0) -> dict[str, str]:
-    """Ranges count in the bytes as stored. Asked for no gzip, some stores unpack a `.gz` file."""
+    """Return headers that ask for the stored bytes. Some stores would unpack a `.gz` file."""
     headers = {"Accept": "*/*", "Accept-Encoding": "gzip" if is_gzipped(path_of(url)) else "identity"}
     return headers | ({"Range": f"bytes={start}-{end - 1}"} if end else {})
 
 
 def span_of(reply: Reply) -> tuple[int, int, int] | None:
-    """The start and end of a partial reply, and the size of the whole."""
+    """Return the start and end of a partial reply, and the size of the whole file."""
     found = _CONTENT_RANGE.fullmatch(reply.headers.get("Content-Range", ""))
     if not found or reply.status_code == 200:
         return None
@@ -107,18 +112,6 @@ def _ask(client: Client, url: str) -> Head:
     # Many servers have no HEAD, and a signature holds for one method.
     with client.get(url, request_headers(url, 0, 1), (200, 206, 416)) as reply:
         return Head.of(reply)
-
-
-def _suffix(reply: Reply, is_html: bool) -> str:
-    disposition = Message()
-    disposition["Content-Disposition"] = reply.headers.get("Content-Disposition", "")
-    if found := data_suffix(disposition.get_filename("")):
-        return found.lower()
-    if is_html:
-        return ""
-    word = re.split(r"[/.+-]", media_type(reply))[-1]  # as in `application/vnd.api+json`
-    by_type = (each.media_types[word] for each in all_formats() if word in each.media_types)
-    return data_suffix(posixpath.basename(path_of(reply.url))).lower() or next(by_type, "")
 
 
 def _time(reply: Reply, header: str) -> float | None:

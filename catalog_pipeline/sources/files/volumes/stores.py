@@ -31,14 +31,14 @@ class StoreVolume(RemoteVolume):
 
     @abstractmethod
     def put(self, file: Path, path: str, staging: str) -> None:
-        """The path shows the old file or all of the new. A store that must rename uploads to `staging`."""
+        """Replace the file at `path` in one step. A store that must rename uploads to `staging` first."""
 
     @abstractmethod
     def remove(self, path: str) -> None:
-        """A file, if it is there."""
+        """Remove a file, if it is there."""
 
     def remove_folder(self, path: str) -> None:
-        """Raises OSError unless it is empty. Most stores have no folders."""
+        """Remove an empty folder, or raise OSError. Most stores have no folders."""
 
     def stat(self, path: str) -> Entry:
         self._seen.pop(path, None)
@@ -47,7 +47,7 @@ class StoreVolume(RemoteVolume):
 
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
-        """A format may swallow a failure, or blame the file. So the cause is raised again at the end."""
+        """Open a file. A failed read is raised again at the end, since a format may swallow it."""
         file = RangedFile(self, path, self._seen.get(path) or self.stat(path), self._blocks)
         try:
             with io.BufferedReader(file, _BLOCK_BYTES) as stream:
@@ -97,6 +97,4 @@ class RangedFile(BlockFile):
         except (InputError, OSError) as error:
             self._failure = error
             raise
-        for at in range(0, size, _BLOCK_BYTES):
-            self._remember(number + at // _BLOCK_BYTES, data[at : at + _BLOCK_BYTES])
-        return data[:_BLOCK_BYTES]
+        return self._remember_all(number, data)
