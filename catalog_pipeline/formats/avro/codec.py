@@ -144,7 +144,7 @@ class AvroCodec(Codec):
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self._root)
+        return Decoder(_with_branch_names(self._root))
 
     @cached_property
     def _encode(self) -> Encode:
@@ -158,7 +158,7 @@ class AvroCodec(Codec):
 
     def _resolved(self, written: Schema) -> AvroType:
         if self.schema is None or self.schema == written:
-            return avro_type(written)
+            return _with_branch_names(avro_type(written))
         resolver = Resolver()
         root = resolver.resolve(avro_type(written), self._root)
         if resolver.dropped:
@@ -198,6 +198,11 @@ class _Run(NamedTuple):
     values: list[Any]
     originals: list[Any]
     size: int  # in bytes
+
+
+def _with_branch_names(root: AvroType) -> AvroType:
+    """Return the type under which the look-alike records of each union are read with their names."""
+    return Resolver().resolve(root, root) if has_choices(root) else root
 
 
 def _schema_of(header: Header) -> Schema:

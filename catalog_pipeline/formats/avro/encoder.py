@@ -18,6 +18,7 @@ from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.avro import AvroType
 from catalog_pipeline.schemas.avro.logical import logical_of
+from catalog_pipeline.schemas.avro.look_alikes import BRANCH, named_record, without_name
 from catalog_pipeline.schemas.conformer import below, conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import KINDS
@@ -157,8 +158,14 @@ class _Compiler:
         by_type = {branch.type: branch for branch in reversed(branches)}
 
         def union(value: Any) -> bytes:
+            if (
+                type(value) is dict
+                and BRANCH in value
+                and (record := named_record(avro.inner, value[BRANCH]))
+            ):
+                value = Branch(record, value)
             if type(value) is Branch:
-                named, value = by_type[value.type], value.value
+                named, value = by_type[value.type], without_name(value.value, value.type)
                 if named.type.kind == "union" or named in suited(type(value), False):
                     return named.prefix + named.encode(value)
             found = suited(type(value), isinstance(value, datetime) and value.tzinfo is None)
@@ -174,15 +181,28 @@ class _Compiler:
 
 
 def _first_fit(branches: list[_Choice], value: Any) -> bytes | InvalidEventError:
-    if type(value) is dict:  # a record with just these members adds no nulls
-        branches = sorted(branches, key=lambda branch: not _keeps_keys(branch.type, value))
-    errors = []
-    for branch in branches:
+    """Encode a value by the first branch that holds it, unless a look-alike of that branch does too."""
+
+    def rank(branch: _Choice) -> bool:  # a record with just these members adds no nulls
+        return type(value) is dict and not _keeps_keys(branch.type, value)
+
+    errors: list[InvalidEventError] = []
+    first, encoded = None, b""
+    for branch in sorted(branches, key=rank):
+        if first and not (
+            branch.type.name and (branch.type.kind, rank(branch)) == (first.type.kind, rank(first))
+        ):
+            continue
         try:
-            return branch.prefix + branch.encode(value)
+            encoded = branch.prefix + branch.encode(value)
         except InvalidEventError as error:
             errors.append(error)
-    return errors[0] if errors else InvalidEventError((), "fits no branch of its union")
+            continue
+        if first:
+            advice = f"; name its branch in the member '{BRANCH}'" * (type(value) is dict)
+            return InvalidEventError((), f"fits both {first.type.name} and {branch.type.name}{advice}")
+        first = branch
+    return encoded or (errors[0] if errors else InvalidEventError((), "fits no branch of its union"))
 
 
 def _suited(branches: list[_Choice], cls: type, naive: bool) -> list[_Choice]:

@@ -1,12 +1,15 @@
 """Avro's rules for reading data by another schema than the one that it was written with."""
 
-from dataclasses import dataclass, field
+from collections import ChainMap
+from collections.abc import MutableMapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.schemas.avro import AvroType
 from catalog_pipeline.schemas.avro.defaults import defaults_of
+from catalog_pipeline.schemas.avro.look_alikes import BRANCH, look_alikes
 
 _TEXT = {"string", "bytes"}
 _PROMOTIONS = {
@@ -23,7 +26,7 @@ class Resolved(AvroType):
     """A writer's record or enum, with the reader's names. A field that has none is passed over."""
 
     names: dict[str, str] = field(default_factory=dict)
-    defaults: dict[str, Any] = field(default_factory=dict)  # of the fields that only the reader has
+    defaults: MutableMapping[str, Any] = field(default_factory=dict)  # of the fields that only the reader has
 
     @property
     def own_names(self) -> dict[str, str]:
@@ -45,7 +48,10 @@ class Resolver:
             return AvroType("union", inner=[self.resolve(each, reader, path) for each in writer.inner])
         if reader.kind == "union":
             branch = max(reader.inner, key=lambda each: _likeness(writer, each), default=writer)
-            return self.resolve(writer, branch, path)
+            found = self.resolve(writer, branch, path)
+            if isinstance(found, Resolved) and branch in look_alikes(reader):
+                return replace(found, defaults=ChainMap({BRANCH: branch.name}, found.defaults))
+            return found
         if writer.kind != reader.kind:
             return reader if {writer.kind, reader.kind} == _TEXT else writer
         if writer.kind == "record":
@@ -88,7 +94,8 @@ def _names(definition: dict[str, Any]) -> list[str]:
     return [name for name in names if isinstance(name, str)]
 
 
-def _likeness(writer: AvroType, reader: AvroType) -> tuple[bool, bool, bool]:
+def _likeness(writer: AvroType, reader: AvroType) -> tuple[bool, ...]:
     short = {name.rpartition(".")[2] for name in _names(reader.definition)}
     promoted = reader.kind in _PROMOTIONS.get(writer.kind, ())
-    return writer.kind == reader.kind, writer.name.rpartition(".")[2] in short, promoted
+    is_same = bool(writer.name) and writer.name == reader.name
+    return writer.kind == reader.kind, is_same, writer.name.rpartition(".")[2] in short, promoted
