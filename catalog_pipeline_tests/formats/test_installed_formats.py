@@ -218,7 +218,7 @@ def test_built_in_formats_import_no_installed_one(install, project):
 def test_a_change_in_its_code_has_its_files_read_again(install, project):
     install("first_version", NESTED)
     project.crawl({"people.nested": '{"plan": "free"}'})
-    sys.path.pop()
+    sys.path.remove(str(Path("first_version").resolve()))
     install("second_version", NESTED.replace("json.loads", "lambda line: json.loads(line.upper())"))
     project.crawl()
     assert ("PLAN",) in project.datasets()["people"].fields

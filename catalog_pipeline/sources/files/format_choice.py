@@ -33,7 +33,9 @@ def choose_format(
 
 
 def options_for(suffix: str = "", settings: Mapping[str, Any] | None = None) -> ReadOptions:
-    dialect = format.dialects.get(suffix, {}) if (format := format_with(suffix)) else {}
+    """Return a codec's options, which are the user's settings over those that the suffix implies."""
+    format = format_with(suffix)
+    dialect = format.dialects.get(suffix, {}) if format else {}
     return ReadOptions(_looks_personal, {**dialect, **(settings or {})})
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from catalog_pipeline.access.errors import NotFoundError
 from catalog_pipeline.access.principal import Action
+from catalog_pipeline.formats.registry import RAW
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
@@ -18,7 +19,7 @@ from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
 from catalog_pipeline.web.api.models import Body, Filled, Paging
 from catalog_pipeline.web.api.schemas import TypedSchema
-from catalog_pipeline.workspace.repository import RAW, Registered, Repository, repository
+from catalog_pipeline.workspace.repository import Registered, Repository, repository
 
 router = guarded_router("/api/v1/repository", "Schema repository")
 
