@@ -339,7 +339,7 @@ class Xml:
         namespaces = 'xmlns="urn:shop" xmlns:q="urn:q" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
         records = "".join(map(record, range(ROWS)))
         path.write_text(
-            f'<export {namespaces} version="2"><orders>\n{records}</orders><status>ok</status></export>'
+            f'<export {namespaces} page="2"><orders>\n{records}</orders><status>ok</status></export>'
         )
 
     def read(self, path):

@@ -20,12 +20,41 @@ DOCUMENTS = [
     {"total": 59.9},
     {"date": "Monday"},
     {"header": {"number": 7, "currency": "EUR"}},
+    {"status": "complete", "created_at": "Monday", "total": 60},
+    {"status": "failed"},
+    {"total": 60},
+    {"count": 3, "status": "ok"},
+    {"limit": 5000},
+    {"done": False},
+    {"from": 1, "to": 2},
+    {"source": "pump-7", "timestamp": 1772000000, "status": "ok"},
+    {"request": {"customer": "C7", "depot": "North"}},
+    {"page": {"title": "Home"}},
+    {"page": 1, "meta": {"paging": {"depot": "North"}}},
+    {"version": 3, "code": "INV-77"},
+    {"total_金額": 2},
+    {"errors": {"code": 5}},
 ]
 ENVELOPES = [
     {},
     {"status": "ok"},
     {"total_count": 2, "page": 1, "nextPageToken": "x"},
     {"meta": {"request_id": "r1", "generated_at": "2026-03-01"}, "paging": {"cursors": {"after": "x"}}},
+    {"total": 2},
+    {"totalSize": 2, "done": True},
+    {"code": 200, "message": "OK"},
+    {"meta": {"current_page": 1, "from": 1, "to": 2, "total": 2}},
+    {"offset": 0, "limit": 2, "total": 60},
+    {"total_count": 60, "incomplete_results": False},
+    {"totalSize": 60, "done": False, "nextRecordsUrl": "/query/01g-2000"},
+    {"Count": 2, "ScannedCount": 9, "LastEvaluatedKey": {"sku": {"S": "b"}}},
+    {
+        "pageable": {"pageNumber": 0, "sort": {"sorted": False}},
+        "totalElements": 60,
+        "last": False,
+        "number": 0,
+    },
+    {"object": "list", "url": "/v1/parts", "has_more": True, "error": ""},
 ]
 
 
@@ -38,7 +67,7 @@ def as_xml(document):
             child.text = None if isinstance(each, dict) else str(each)
 
     add(holder := etree.Element("holder"), "root", document)
-    return etree.tostring(holder[0])
+    return etree.tostring(holder[0], encoding="utf-8")
 
 
 WRITERS = {
@@ -72,6 +101,13 @@ def test_a_document_with_an_empty_list_is_an_event_too(write):
     assert (event["order"], event["depot"], event.get("items", [])) == (7, "North", [])
 
 
+@pytest.mark.parametrize("write", ["json", "cbor", "msgpack"], indirect=True)
+def test_an_empty_list_gives_no_event_only_in_an_envelope(write):
+    assert values(write({"status": "ok", "total": 0, "items": []})) == []
+    for beside in ({"status": "failed", "code": "A-1077", "total": 60}, {"total": 60}):
+        assert values(write(document := {**beside, "items": []})) == [document]
+
+
 def test_an_envelope_is_unwrapped(write):
     for beside in ENVELOPES:
         assert values(write({**beside, "items": ITEMS})) == ITEMS
@@ -80,8 +116,9 @@ def test_an_envelope_is_unwrapped(write):
 def test_what_follows_a_long_list_decides_too(write):
     items = [{"sku": "a" * 6000, "qty": qty} for qty in range(200)]
     assert values(write({"page": 1, "items": items, "count": 200})) == items
-    document = {"page": 1, "items": items, "depot": "North"}
-    assert values(write(document)) == [document]
+    assert values(write({"items": items, "count": 200})) == items
+    for document in ({"page": 1, "items": items, "depot": "North"}, {"items": items, "count": 201}):
+        assert values(write(document)) == [document]
 
 
 def test_the_setting_unwraps_any_document(write):

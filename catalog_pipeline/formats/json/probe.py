@@ -13,7 +13,7 @@ from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.tables import Table, find_table
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
-from catalog_pipeline.schemas.envelopes import has_paging, is_envelope
+from catalog_pipeline.schemas.envelopes import Envelope, is_envelope_key
 
 HEAD_SIZE = 1 << 19
 
@@ -99,7 +99,7 @@ def find_wrapper(heads: Sequence[Head], layout: Layout) -> FieldPath:
 
 
 def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
-    """Return the path of the events in documents that are plainly envelopes, and whether they are a table.
+    """Return the path of the list that the start of a file may be an envelope for, and whether it is a table.
 
     The catalog's `find_wrapper` takes more for a wrapper, as a masked copy keeps what lies outside.
     """
@@ -107,20 +107,19 @@ def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
         return (), False
     for each in _candidates(head.documents[0], (), {}, layout):
         is_table = len(head.documents) == 1 and _is_table(each, layout)
-        is_list = _holds_objects(each.items) and not is_envelope({each.path[-1]: None})
+        is_list = _holds_objects(each.items) and not is_envelope_key(each.path[-1])
         is_carried = all(_words(name) & _ENVELOPES for name in each.path[:-1])
+        envelope = Envelope(without_layout(each.beside, is_table))
         # Documents in a row are events, unless they are the pages of a response.
-        is_single = len(head.documents) == 1 or has_paging(each.beside)
-        if (is_table or is_list) and is_carried and is_single and is_around_events(each.beside, is_table):
+        is_single = len(head.documents) == 1 or envelope.has_paging
+        if (is_table or is_list) and is_carried and is_single and not envelope.has_data:
             return each.path, is_table
     return ((VALUE,) if _is_large_index(head, layout) else ()), False
 
 
-def is_around_events(beside: dict[Any, Any], is_table: bool) -> bool:
-    """Say whether nothing but an envelope, and a table's layout, stands beside a list."""
-    return is_envelope(
-        {key: each for key, each in beside.items() if not (is_table and _TABLE_KEYS.fullmatch(str(key)))}
-    )
+def without_layout(beside: dict[Any, Any], is_table: bool) -> dict[Any, Any]:
+    """Return the members beside a list, but for those that describe a table's columns."""
+    return {key: each for key, each in beside.items() if not (is_table and _TABLE_KEYS.fullmatch(str(key)))}
 
 
 def table_of(head: Head, wrapper: FieldPath, opens_arrays: bool, layout: Layout) -> Table | None:

@@ -14,13 +14,12 @@ from typing import Any, BinaryIO, TextIO, cast
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, probed
+from catalog_pipeline.formats.json.envelope import json_envelope
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.probe import (
     HEAD_SIZE,
     Head,
-    find_envelope,
     find_wrapper,
-    is_around_events,
     samples,
     table_of,
 )
@@ -39,7 +38,7 @@ from catalog_pipeline.formats.json.text import (
 from catalog_pipeline.formats.tree.layout import Layout, left_out, probe_layout, records_path
 from catalog_pipeline.formats.tree.slots import Address
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_VALUES
+from catalog_pipeline.model.limits import TOO_MANY_VALUES
 from catalog_pipeline.model.paths import DOCUMENT, KEY, VALUE, FieldPath, show_path
 
 _ROWS = re.compile(r"\[\s*\[")
@@ -117,25 +116,9 @@ class JsonReader(Reader):
 
     def envelope(self) -> FieldPath:
         """Return the path of the events, if all of the file is plainly an envelope around them."""
-        try:
-            head = Head.parse(self._head)
-            path, is_table = find_envelope(head, Layout(self.options))
-            if not path or path == (VALUE,) or (len(head.documents) == 1 and not head.cut):
-                return path
-            beside: dict[str, Any] = {}
-            with self._text() as text:
-                for piece in Splitter(text.read).pieces(path):
-                    if piece.root and piece.part:
-                        return ()
-                    for around in piece.values if piece.root else ():
-                        beside |= {
-                            key: each for key, each in around.items() if key != path[len(piece.root) - 1]
-                        }
-                    if len(beside) > MAX_FIELDS:
-                        return ()
-        except InputError:
-            return ()  # reading names the fault
-        return path if is_around_events(beside, is_table) else ()
+        with suppress(InputError), self._text() as text:  # reading names the fault
+            return json_envelope(self._head, text.read, Layout(self.options))
+        return ()
 
     @property
     def reshapes(self) -> bool:

@@ -4,13 +4,14 @@ from itertools import islice, pairwise
 from typing import Any
 
 from catalog_pipeline.formats.base import Opener
-from catalog_pipeline.formats.json.probe import Head, find_envelope, is_around_events
+from catalog_pipeline.formats.json.probe import Head, find_envelope
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.packed import BLOCK_SIZE, Syntax
 from catalog_pipeline.formats.tree.packed_cutter import Cutter, Member
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.schemas.envelopes import Envelope
 
 
 def packed_envelope(syntax: Syntax, opener: Opener, layout: Layout) -> FieldPath:
@@ -57,14 +58,15 @@ def _start_of_long_map(syntax: Syntax, opener: Opener) -> dict[Any, Any]:
 
 
 def _is_envelope(syntax: Syntax, opener: Opener, path: FieldPath) -> bool:
-    beside: dict[Any, Any] = {}
+    envelope, length = Envelope(), 0
     with opener() as stream:
         for member in Cutter(syntax, stream, path).parts():
+            length += type(member) is bytes
             if type(member) is not Member:
                 continue
             keys = member.part.keys
-            if keys != path[: len(keys)] or len(beside) > MAX_FIELDS:
+            if keys != path[: len(keys)] or envelope.has_data:
                 return False
             if not member.opens:
-                beside |= syntax.loads(member)
-    return is_around_events(beside, is_table=False)
+                envelope.add(syntax.loads(member))
+    return envelope.wraps(length)

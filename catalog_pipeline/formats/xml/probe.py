@@ -13,7 +13,7 @@ from catalog_pipeline.formats.xml.paths import Paths, label_of, plain_name, pref
 from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
-from catalog_pipeline.schemas.envelopes import is_envelope
+from catalog_pipeline.schemas.envelopes import is_envelope_key
 from catalog_pipeline.schemas.xml_records import Outline, find_records
 
 _LABELS_JUDGED = 500
@@ -50,7 +50,7 @@ def _without_envelope(outline: Outline) -> Outline:
     children = {
         name: child if child.most > 1 else _without_envelope(child)
         for name, child in outline.children.items()
-        if child.most > 1 or not is_envelope({name: None})
+        if child.most > 1 or not is_envelope_key(name)
     }
     return replace(outline, children=children) if len(children) == 1 else outline
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from catalog_pipeline.model.errors import InputError, check_choice
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
-from catalog_pipeline.schemas.envelopes import is_envelope
+from catalog_pipeline.schemas.envelopes import UNKNOWN, Envelope
 from catalog_pipeline.schemas.xml_records import Outline, find_records
 from catalog_pipeline.schemas.xsd.nodes import XSD
 
@@ -63,11 +63,11 @@ class Contents:
     def to_events(self, name: str | None = None) -> list[Any]:
         """Return `to_records`, or just the root if more than an envelope may lie outside the records."""
         chain = self.to_records(name)
-        beside: dict[str, Any] = {}
+        envelope = Envelope()
         for parent, child in pairwise(chain if name is None else ()):
-            beside |= _members(self.outline(parent))
-            del beside[child.local_name]
-        return chain if is_envelope(beside) else chain[:1]
+            members = _members(self.outline(parent))
+            envelope.add({name: each for name, each in members.items() if name != child.local_name})
+        return chain if envelope.wraps(None) else chain[:1]
 
     def descendants(self, element: Any) -> Iterator[Any]:
         seen, pending = {element.type}, [element]
@@ -170,5 +170,5 @@ def simple_type(kind: Any) -> Any:
 
 
 def _members(outline: Outline) -> dict[str, Any]:
-    children = {name: _members(child) or None for name, child in outline.children.items()}
-    return dict.fromkeys(outline.attributes) | children
+    children = {name: _members(child) or UNKNOWN for name, child in outline.children.items()}
+    return dict.fromkeys(outline.attributes, UNKNOWN) | children
