@@ -1,17 +1,23 @@
 """Long lists: a part at a time, or only their start."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Python 3.12 has this in itertools."""
+    """Yield lists of at most `size` items, as `itertools.batched` does from Python 3.12 on."""
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def started(items: Iterable[Item]) -> Iterator[Item]:
+    """Return the same items, of which the first has been made already, as has all that precedes it."""
+    rest = iter(items)
+    return chain(list(islice(rest, 1)), rest)
 
 
 def first_few(texts: Sequence[str], separator: str = ", ", most: int = 10) -> str:

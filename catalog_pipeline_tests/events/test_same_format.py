@@ -203,6 +203,17 @@ def test_protobuf_keeps_unknown_fields_unless_a_transform_would_have_to_vouch_fo
         ("a.json", "[]"),
         ("a.csv", 'Stock list\r\n\r\nsku;qty\r\n"bolt";01\r\nnut;2\r\n'),
         ("a.csv", "1,2.50\n2,3\n"),
+        ("a.csv", "a,b,c\n,,\n1,2\n4,5,6\r\n,,\n\na,b,c\n7,8,9\n,,\n\n"),
+        ("a.csv", "a,b\r\n1,2\r\n\r\n3,4"),
+        ("a.jsonl", '[{"a":1},{"a":2}]\n'),
+        ("a.jsonl", '["a","b"]\n[3,4]\n[5,6]\n'),
+        ("a.xml", '<!DOCTYPE r SYSTEM "r.dtd"><r><i>1</i><i>2</i></r>'),
+        ("a.xml", '<?xml version="1.0" standalone="no"?><!--a--><order id="7">1<!--b-->2</order>\n<?c d?>'),
+        (
+            "a.xml",
+            "<?style a?>\n<!DOCTYPE rows [<!ELEMENT n ANY>]><rows><!--a--><row><n>1<?cut here?>2</n></row>"
+            "<?record?><row><!--<row>--><n>3</n></row></rows> <!--z-->\n",
+        ),
         (
             "a.xml",
             '<?xml version="1.0" encoding="UTF-8"?>\n<order id="07"><depot>N</depot><item/><item/></order>\n',
@@ -213,6 +224,36 @@ def test_the_layout_of_a_file_is_kept(name, text):
     Path(name).write_bytes(text.encode())
     convert(name, f"out/{name}")
     assert Path("out", name).read_bytes().decode() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "id,note\n" + "".join(f"{id},{'x' * 900}\n,\n\n" for id in range(5000))),
+        (
+            "a.xml",
+            "<rows>" + f"<row><id>1<!--{7:900}--></id></row><?a b?>" * 1500 + "</rows>",
+        ),
+        ("a.xml", '<order id="7">' + f"<n><!--{7:900}-->1</n>" * 2500 + "</order><!--z-->"),
+    ],
+    ids=["rows", "records", "document"],
+)
+def test_what_stands_between_the_events_of_a_long_file_is_kept(name, text):
+    Path(name).write_bytes(text.encode())
+    assert convert(name, f"out/{name}")["warnings"] == []
+    assert Path("out", name).read_bytes() == text.encode()
+
+
+def test_a_comment_is_no_part_of_a_value_and_does_not_outlast_a_mask():
+    text = (
+        f'<!DOCTYPE rows SYSTEM "r.dtd"><rows><row><n>1<!--{SECRET}-->2</n></row><row><n>1</n></row></rows>'
+    )
+    Path("in.xml").write_text(text)
+    convert("in.xml", "out.xml", where="n = 12")
+    assert Path("out.xml").read_text() == text.replace("<row><n>1</n></row>", "")
+    warnings = convert("in.xml", "out.xml", transform=[{"mask": {"n": "redact"}}])["warnings"]
+    assert SECRET not in Path("out.xml").read_text()
+    assert "DOCTYPE" in warnings[-1]
 
 
 def test_native_text_keeps_its_spelling():

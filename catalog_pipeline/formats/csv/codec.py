@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
@@ -32,6 +31,7 @@ from catalog_pipeline.model.batches import TableEvents, ValueEvents, each_value,
 from catalog_pipeline.model.buffers import bytes_of, to_arrow, to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
+from catalog_pipeline.model.lists import started
 from catalog_pipeline.model.paths import VALUE, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
@@ -142,8 +142,7 @@ class CsvCodec(Codec):
             self._warn(f"{reader.repeated_headers:,} row(s) repeat the header, and are no events")
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        batches = iter(batches)
-        batches = chain(list(islice(batches, 1)), batches)  # which has the start of the input read
+        batches = started(batches)
         source, *others = self.rewrite.readers if self.rewrite else [None]
         reader = source._reader if isinstance(source, CsvCodec) and source.suffix == self.suffix else None
         if reader and self.passes_whole and not others:

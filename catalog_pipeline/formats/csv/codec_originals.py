@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from catalog_pipeline.formats.csv.codec_table import EventReader
 from catalog_pipeline.model.batches import TableEvents, ValueEvents
@@ -27,8 +26,8 @@ def write_rows(batches: Iterable[Events], reader: EventReader, out: BinaryIO) ->
     for batch in batches:
         assert batch.originals
         lines = batch.originals.at(batch.positions).columns[-1].combine_chunks()
-        text = bytes_of(pc.binary_join_element_wise(lines, reader.line_end.decode(), ""))
-        out.write(reader.encoded(bytes(text)))
+        out.write(reader.encoded(bytes(bytes_of(lines))))
+    out.write(reader.encoded(reader.below))
 
 
 def spelled_type(type: EventType) -> EventType:

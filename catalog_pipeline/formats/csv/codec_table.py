@@ -16,9 +16,9 @@ from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
 from catalog_pipeline.formats.csv.blocks import Block
 from catalog_pipeline.formats.csv.cells import CsvChunk
 from catalog_pipeline.formats.csv.header import is_number
-from catalog_pipeline.formats.csv.reader import CsvReader, Notes
+from catalog_pipeline.formats.csv.reader import FOOTER, CsvReader, Notes
 from catalog_pipeline.formats.csv.rows import Rows
-from catalog_pipeline.model.buffers import Ints, spans
+from catalog_pipeline.model.buffers import Ints, pieces
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.types import EventType, Kind
@@ -45,8 +45,11 @@ class EventReader(CsvReader):
         self._keeps_totals = holds_words(first)
         self.has_totals = False  # full rows right below the table that look like a footer
         self.figures: list[dict[str, str]] = []  # the rows of a guessed footer that hold numbers
-        self.lines: dict[Chunk, pa.Array] | None = None  # set it to be given each chunk's rows as they stand
+        self.lines: dict[Chunk, pa.Array] | None = (
+            None  # set it to be given each chunk's rows, with their ends
+        )
         self.above = b""  # with `lines`, the text before the first record
+        self.below = b""  # with `lines`, the text so far that no record has taken along
         self.line_end = b"\n"
 
     def chunks(self) -> Iterator[Chunk]:
@@ -67,19 +70,28 @@ class EventReader(CsvReader):
         return encoding.mark * is_start + bytes(encoding.encode(np.frombuffer(text, np.uint8)))
 
     def _cut(self, block: Block, records: Ints, notes: Notes) -> Iterator[CsvChunk]:
-        rows, done = block.rows, 0
-        if self.lines is not None and not block.offset:
-            self.above = rows.data[: self.layout.body_start]
-            end = rows.ends[0] if len(rows) else len(self.above) - 1
-            self.line_end = (
-                b"\r\n" if rows.data.startswith(b"\r\n", end) else rows.data[end : end + 1] or b"\n"
-            )
-            self.above += b"\n" * (self.line_end == b"\r\n" and self.above.endswith(b"\r"))
+        lines, done = None if self.lines is None else self._lines(block, records, notes), 0
         for chunk in super()._cut(block, records, notes):
-            if self.lines is not None:
-                own, done = records[done : done + chunk.records], done + chunk.records
-                self.lines[chunk] = spans(rows.data, rows.starts[own], rows.ends[own])
+            if self.lines is not None and lines is not None:
+                self.lines[chunk], done = lines[done : done + chunk.records], done + chunk.records
             yield chunk
+
+    def _lines(self, block: Block, records: Ints, notes: Notes) -> pa.Array:
+        """Return the text of each record, with the empty rows, rules and repeated headers that follow it."""
+        rows, end = block.rows, block.size
+        if footer := notes.get(FOOTER):
+            end = _line_end(rows, records[-1])[1] if len(records) else footer[0][0]
+        edges = np.append(rows.starts[records], end).astype(np.int32)
+        if not block.offset:
+            self.above = rows.data[: edges[0]]
+            self.line_end = rows.data[slice(*_line_end(rows, 0))] if len(rows) else b"\n"
+        else:
+            self.below += rows.data[: edges[0]]
+        lines = pieces(rows.data, edges)
+        if self.below and len(lines):
+            first, self.below = self.below.decode() + lines[0].as_py(), b""
+            return pa.concat_arrays([pa.array([first], lines.type), lines[1:]])
+        return lines
 
     def _guess_footer(self, rows: Rows, tail: list[int]) -> int:
         footer = tail[len(tail) - super()._guess_footer(rows, tail) :]
@@ -100,6 +112,12 @@ class EventReader(CsvReader):
             if any(map(is_number, cells[1:]))
         ]
         return len(footer)
+
+
+def _line_end(rows: Rows, row: int) -> tuple[int, int]:
+    """Return where the characters that end a row start and stop."""
+    start = int(rows.ends[row])
+    return start, start + 1 + rows.data.startswith(b"\r\n", start)
 
 
 def holds_words(type: EventType | None) -> bool:

@@ -17,6 +17,7 @@ from catalog_pipeline.formats.tree.described import DescribedCodec
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import TOO_MANY_VALUES
+from catalog_pipeline.model.lists import started
 from catalog_pipeline.model.paths import VALUE, FieldPath, parse_path, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import refuse
@@ -65,7 +66,7 @@ class JsonCodec(DescribedCodec):
 
     def begin_rewrite(self, rewrite: Rewrite) -> None:
         super().begin_rewrite(rewrite)
-        if type(source := rewrite.readers[0]) is JsonCodec is type(self):
+        if isinstance(source := rewrite.readers[0], JsonCodec) and type(source) is type(self):
             source._wants_frame = True
 
     def rewritten(self, value: Any, original: bytes) -> bytes:
@@ -93,7 +94,8 @@ class JsonCodec(DescribedCodec):
         first = list(islice(groups, 1))  # which has the start of the input read
         frame = self._input_frame
         if frame and not (first or frame.is_document):
-            frame = None  # no document would be left
+            out.write(b"[\n]\n" * self.reader.needs_a_document)  # the frame alone would be no document
+            return
         out.write(frame.before.encode() if frame else b"[\n" if first else b"[")
         for number, payloads in enumerate(chain(first, groups)):
             separator = frame.separator.encode() if frame else b",\n"
@@ -103,7 +105,8 @@ class JsonCodec(DescribedCodec):
     @property
     def _input_frame(self) -> Frame | None:
         source = self.rewrite.readers[0] if self.rewrite else None
-        return source._frame if isinstance(source, JsonCodec) else None
+        frame = source._frame if isinstance(source, JsonCodec) else None
+        return frame if frame and frame.has_text else None
 
     def _records_path(self, opener: Opener) -> str:
         """The type tells whether a document is one event or a wrapper around them."""
@@ -136,6 +139,10 @@ class JsonLinesCodec(JsonCodec):
     reader = JsonLinesReader
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
+        batches = started(batches)
+        if self._input_frame:
+            super().write(batches, out, reject)
+            return
         for batch in batches:
             out.write(b"".join(self.encoded(batch, reject, _line)))
 

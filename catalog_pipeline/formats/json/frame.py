@@ -24,13 +24,14 @@ class Frame:
 
     def __init__(self) -> None:
         self.is_broken = False  # more than separators stood between two records, as between pages
+        self.has_text = False  # a file that is read line by line gives no pieces
         self._before: str | None = None
         self._separator: str | None = None
         self._closing: str | None = None
         self._pending: list[str] = []
 
     def add(self, piece: Piece) -> None:
-        at = 0
+        self.has_text, at = True, 0
         for start, end in piece.spans():
             self._pending.append(piece.text[at:start])
             self._end_gap()

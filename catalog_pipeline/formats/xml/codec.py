@@ -12,7 +12,7 @@ from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.xml import records as xml_records
-from catalog_pipeline.formats.xml.codec_originals import Record, write_in_bare_elements, write_in_frame
+from catalog_pipeline.formats.xml.codec_originals import DECLARATION, Record, write_records
 from catalog_pipeline.formats.xml.decoder import Decoder
 from catalog_pipeline.formats.xml.edits import Editor
 from catalog_pipeline.formats.xml.encoder import fill
@@ -20,6 +20,7 @@ from catalog_pipeline.formats.xml.envelope import Frame
 from catalog_pipeline.formats.xml.inference import infer_xml, settle_xml
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
+from catalog_pipeline.formats.xml.text import ASIDES_DROPPED, utf8_prolog
 from catalog_pipeline.formats.xml.validator import Validator
 from catalog_pipeline.model.batches import each_value
 from catalog_pipeline.model.errors import InputError
@@ -33,7 +34,7 @@ from catalog_pipeline.schemas.envelopes import IS_FOUND
 from catalog_pipeline.schemas.xml_records import WRITTEN
 from catalog_pipeline.schemas.xsd.nodes import XSI, conventional
 
-_DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
+_DOCTYPE_DROPPED = "the DOCTYPE may not describe the output, so it is left out"
 
 
 class XmlCodec(ValueCodec):
@@ -49,6 +50,7 @@ class XmlCodec(ValueCodec):
         self._is_data = Layout(options).is_data
         self._decoder = Decoder(options.settings.get("prefixed", {}), self._is_data)
         self._validator = Validator(users.text, self._document.declaration, self._is_data) if users else None
+        self._has_asides = False  # the records that are read may hold comments and processing instructions
         self._frame: Frame | None = None  # of the file that is read, if its writer has a use for it
 
     @classmethod
@@ -97,12 +99,14 @@ class XmlCodec(ValueCodec):
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         """One record a line, unless they came from XML."""
         if self.rewrite and isinstance(source := self.rewrite.readers[0], XmlCodec):
-            self._write_again(self._edited(batches, source, self.rewrite.type, reject), source, out)
+            write_records(
+                self._edited(batches, source, self.rewrite.type, reject), lambda: source._frame, out
+            )
             return
         around = self._envelope() or WRITTEN[:1]
         lines = chain.from_iterable(each_value(batch, self._line, reject)[0] for batch in batches)
         first = list(islice(lines, 2))
-        out.write(_DECLARATION)
+        out.write(DECLARATION.encode())
         if not self._document.around:
             if len(first) == 1:
                 out.write(first[0])
@@ -116,14 +120,6 @@ class XmlCodec(ValueCodec):
         out.write(head + b"\n")
         out.writelines(chain(first, lines))
         out.write(tail + b"\n")
-
-    def _write_again(self, records: Iterator[Record], source: "XmlCodec", out: BinaryIO) -> None:
-        records = chain(list(islice(records, 1)), records)  # which has the start of the input read
-        out.write(_DECLARATION)
-        if source._frame:
-            write_in_frame(records, source._frame, out)
-        else:
-            write_in_bare_elements(records, out)
 
     def _edited(
         self, batches: Iterable[Events], source: "XmlCodec", type: EventType, reject: OnReject
@@ -167,6 +163,8 @@ class XmlCodec(ValueCodec):
         return self._document.around
 
     def _event(self, record: Element) -> Any:
+        if self._has_asides and any(True for _ in record.iter(etree.Comment, etree.ProcessingInstruction)):
+            record = xml_records.read_document(_serialised(record))
         value = self.conform(self._decoder.value(record, self._document.record))
         self._validate(record)
         if self._decoder.joined_text and not self.rewrite:
@@ -202,24 +200,29 @@ class XmlCodec(ValueCodec):
             if not self._frame:
                 self.warn(f"{shown} lies outside the records, so it is in no event")
 
-        self._frame = Frame() if self._keeps_frame(path) else None
+        keeps_frame = self._keeps_frame(path)
+        keeps_all = keeps_frame and self.passes_whole
         with opener() as stream:
-            pieces = xml_records.open_pieces(stream)
+            pieces = xml_records.open_pieces(stream, asides=keeps_all)
+            prolog = utf8_prolog(pieces.prolog.text) if keeps_all else DECLARATION
+            self._frame = Frame(prolog) if keeps_frame else None
             for piece in pieces.read(path):
+                self._has_asides = keeps_all and ASIDES_DROPPED in pieces.warnings
                 records = list(xml_records.records_in(piece.root, path, note))
                 if self._frame:
                     self._frame.add(piece, records)
                 count += len(records)
                 yield from ((record, PIECE_CHARACTERS // len(records)) for record in records)
-        for warning in pieces.warnings if self.rewrite else ():
-            self.warn(warning)
+        if self.rewrite and not keeps_all:
+            for warning in (*pieces.warnings, *[_DOCTYPE_DROPPED] * ("<!DOCTYPE" in pieces.prolog.kept)):
+                self.warn(warning)
         if outside and not count and IS_FOUND not in self.options.settings:
             raise InputError(f"there is no record: no element <{path[-1]}> lies where records are expected")
 
     def _keeps_frame(self, path: FieldPath) -> bool:
         settings, rewrite = self.options.settings, self.rewrite
-        is_stated = bool(settings.get("records")) and IS_FOUND not in settings
-        return bool(rewrite and len(rewrite.readers) == 1 and path[1:] and not (is_stated or rewrite.masks))
+        is_stated = bool(path[1:] and settings.get("records")) and IS_FOUND not in settings
+        return bool(rewrite and len(rewrite.readers) == 1 and not (is_stated or rewrite.masks))
 
     def _path_in(self, opener: Opener) -> FieldPath:
         if shown := self.options.settings.get("records"):

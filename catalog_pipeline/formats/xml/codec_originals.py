@@ -1,6 +1,6 @@
 """Writes events that came from XML, inside the elements that stood around them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, islice
 from typing import BinaryIO
 from xml.sax.saxutils import quoteattr
@@ -11,11 +11,22 @@ from catalog_pipeline.formats.xml.envelope import Frame
 from catalog_pipeline.formats.xml.pieces import Element
 from catalog_pipeline.schemas.xml_records import WRITTEN
 
+DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 # An event's position, its element, and the element that it was read from.
 Record = tuple[int, Element, Element]
 
 
-def write_in_frame(records: Iterable[Record], frame: Frame, out: BinaryIO) -> None:
+def write_records(records: Iterable[Record], source: Callable[[], Frame | None], out: BinaryIO) -> None:
+    """Write the records in the frame of their file, which `source` gives once reading has begun."""
+    records = iter(records)
+    first = list(islice(records, 2))
+    if (frame := source()) and (first or frame.is_document):
+        _write_in_frame(chain(first, records), frame, out)
+    else:
+        _write_in_bare_elements(first, records, out)
+
+
+def _write_in_frame(records: Iterable[Record], frame: Frame, out: BinaryIO) -> None:
     for position, element, original in records:
         parent = original.getparent()
         text = _serialised(element, {} if parent is None else parent.nsmap)
@@ -23,10 +34,9 @@ def write_in_frame(records: Iterable[Record], frame: Frame, out: BinaryIO) -> No
     out.write(frame.take())
 
 
-def write_in_bare_elements(records: Iterable[Record], out: BinaryIO) -> None:
+def _write_in_bare_elements(first: list[Record], records: Iterable[Record], out: BinaryIO) -> None:
     """Write the records inside the elements that were around the first, without their attributes or text."""
-    records = iter(records)
-    first = list(islice(records, 2))
+    out.write(DECLARATION.encode())
     around = list(first[0][2].iterancestors())[::-1] if first else []
     if len(first) == 1 and not around:
         out.write(_serialised(first[0][1], {}) + b"\n")

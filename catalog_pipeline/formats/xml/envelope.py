@@ -2,6 +2,7 @@
 
 from collections import deque
 from typing import Any
+from uuid import uuid4
 
 from lxml import etree
 
@@ -10,36 +11,37 @@ from catalog_pipeline.formats.xml.pieces import Element, Piece, local_name
 from catalog_pipeline.formats.xml.records import open_pieces, own_text
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH
-from catalog_pipeline.model.paths import FieldPath
-from catalog_pipeline.schemas.envelopes import is_envelope, may_be_envelope
+from catalog_pipeline.model.paths import TEXT, FieldPath
+from catalog_pipeline.schemas.envelopes import Envelope
 from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 
-_MARK = "record"
+_MARK = f"record-{uuid4()}"  # no file has this in a comment or an instruction of its own
 
 
 def events_path(opener: Opener, records: FieldPath) -> FieldPath:
     """Return the path of the records if only an envelope lies outside them, and else that of the root."""
-    beside: dict[str, Any] = {}
+    envelope, length = Envelope(), 0
     try:
         with opener() as stream:
             for piece in open_pieces(stream).read(records) if records[1:] else ():
-                _gather(piece.root, records[1:], beside)
-                if not may_be_envelope(beside):
+                _gather(piece.root, records[1:], envelope)
+                length += piece.records(records)
+                if envelope.has_data:
                     break
     except InputError:
-        pass  # reading names the fault
-    return records if is_envelope(beside) else records[:1]
+        return records[:1] if envelope.has_data else records  # reading names the fault
+    return records if envelope.wraps(length) else records[:1]
 
 
-def _gather(element: Element, below: FieldPath, beside: dict[str, Any]) -> None:
-    beside |= _attributes(element)
-    if own_text(element).strip():
-        beside["text"] = ""
+def _gather(element: Element, below: FieldPath, envelope: Envelope) -> None:
+    envelope.add(_attributes(element))
+    if text := own_text(element).strip():
+        envelope.add({TEXT: text})
     for child in element.iterchildren("*"):
         if local_name(child.tag) != below[0]:
-            beside[local_name(child.tag)] = _value(child, 0)
+            envelope.add({local_name(child.tag): _value(child, 0)})
         elif below[1:]:
-            _gather(child, below[1:], beside)
+            _gather(child, below[1:], envelope)
 
 
 def _attributes(element: Element) -> dict[str, Any]:
@@ -49,18 +51,26 @@ def _attributes(element: Element) -> dict[str, Any]:
 def _value(element: Element, depth: int) -> Any:
     children = element.iterchildren("*") if depth < MAX_DEPTH else ()
     members = _attributes(element) | {local_name(each.tag): _value(each, depth + 1) for each in children}
-    return (element.text or "").strip() or members or None
+    text = own_text(element).strip()
+    return members | {"message": text} if members and text else members or text or None
 
 
 class Frame:
     """The text that a file has around its records. It waits here from the reader to the writer."""
 
-    def __init__(self) -> None:
-        self._texts: deque[tuple[int, str]] = deque()  # each with the number of records before it
+    def __init__(self, prolog: str) -> None:
+        self.is_document = True  # even without any record, which it is not where the root is the record
+        self._texts: deque[tuple[int, str]] = deque(
+            [(0, prolog)]
+        )  # each with the number of records before it
         self._records = 0
 
     def add(self, piece: Piece, records: list[Element]) -> None:
         """Take a piece's text. A record keeps the white space between it and the next as its tail."""
+        if records[:1] == [piece.root]:
+            self.is_document = False
+            self._texts.append((1, piece.ending or ""))
+            return
         for record in records:
             end = etree.ProcessingInstruction(_MARK)
             end.tail, record.tail = record.tail, None

@@ -34,7 +34,7 @@ def local_name(tag: object) -> str:
 class Piece:
     root: Element
     reopened: list[Element]  # from the root down: these started in an earlier piece
-    ending: str | None  # the white space after the root element; None in all but the last piece
+    ending: str | None  # the text after the root element; None in all but the last piece
     has_cdata: bool
 
     def records(self, path: FieldPath) -> int:
@@ -53,8 +53,11 @@ class Piece:
 class Pieces:
     """One pass over a file. A record that is larger than a piece is cut, unless records must be `whole`."""
 
-    def __init__(self, stream: BinaryIO, is_personal: Callable[[str], bool], whole: bool = False) -> None:
-        self._whole = whole
+    def __init__(
+        self, stream: BinaryIO, is_personal: Callable[[str], bool], whole: bool = False, asides: bool = False
+    ) -> None:
+        """With `asides`, the trees keep their comments and processing instructions."""
+        self._whole, self._asides = whole, asides
         self._is_personal = is_personal
         self._source = source = Cutter(stream, is_personal, PIECE_CHARACTERS)
         self.encoding, self.newline, self.prolog = source.encoding, source.newline, source.prolog
@@ -107,12 +110,13 @@ class Pieces:
             raise xml_text.syntax_error(error, lines_before) from None
 
     def _parse(self, still_open: list[Element], records: FieldPath, most: int | None) -> Piece:
-        parser, tags, depth = _parser(), record_tag(records), len(records)
+        parser, tags, depth = _parser(self._asides), record_tag(records), len(records)
         parser.feed(self.prolog.doctype + _start_tags(still_open))
-        size, values, cuts, has_cdata = 0, 0, 0, False
+        size, values, has_cdata = 0, 0, False
+        marks: list[Element] = []
         ancestors: list[Element] = []
         while True:
-            cut = self._source.next_cut(tags, 1 if cuts else most)
+            cut = self._source.next_cut(tags, 1 if size else most)
             text = self._source.take(cut)
             has_cdata |= self._inspect(text)
             parser.feed(text)
@@ -121,8 +125,9 @@ class Pieces:
                 ancestors = []
                 break
             parser.feed(_CUT)  # the parser hands this back, which tells where in the tree the cut fell
-            size, cuts = size + len(text), cuts + 1
-            ancestors = [parent for _, mark in parser.read_events() for parent in mark.iterancestors()][::-1]
+            size += len(text)
+            marks += (found := [mark for _, mark in parser.read_events()])
+            ancestors = [parent for mark in found for parent in mark.iterancestors()][::-1]
             if self._whole and depth and tuple(local_name(e.tag) for e in ancestors[:depth]) == records:
                 values += xml_text.count_values(text)
                 if size > MAX_RECORD_BYTES or values > MAX_RECORD_VALUES:
@@ -132,15 +137,31 @@ class Pieces:
                 break
         parser.feed(_end_tags(ancestors))
         root = parser.close()
-        if cuts > bool(ancestors) or xml_text.ASIDES_DROPPED in self.warnings:
-            etree.strip_tags(root, etree.ProcessingInstruction)
-            if ancestors:
-                ancestors[-1].append(etree.ProcessingInstruction("cut", "here"))
+        self._remove_marks(root, marks, ancestors)
         reopened = list(islice(root.iter(), len(still_open)))
         for element in reopened:
             element.attrib.clear()  # defaults from the DOCTYPE, which an earlier piece has shown
         self._open = ancestors or None
-        return Piece(root, reopened, None if ancestors else text[len(text.rstrip()) :], has_cdata)
+        return Piece(root, reopened, None if ancestors else self._ending(text), has_cdata)
+
+    def _remove_marks(self, root: Element, marks: list[Element], still_open: list[Element]) -> None:
+        """Remove the marks of all cuts but one that ends the piece, and any instruction that is not kept."""
+        if self._asides or xml_text.ASIDES_DROPPED not in self.warnings:
+            for mark in marks[:-1] if still_open else marks:
+                if (parent := mark.getparent()) is not None:
+                    parent.remove(mark)  # it has no tail, since a start tag follows
+            return
+        etree.strip_tags(root, etree.ProcessingInstruction)
+        if still_open:
+            still_open[-1].append(etree.ProcessingInstruction("cut", "here"))
+
+    def _ending(self, text: str) -> str:
+        """Return what is kept of the text after the root element."""
+        start = len(text.rstrip())
+        for found in reversed(sections(text, 0, start) if self._asides else []):
+            if found.end() == start:
+                start = len(text[: found.start()].rstrip())
+        return text[start:]
 
     def _inspect(self, text: str) -> bool:
         """Look for what the tree will not show. Says whether there is CDATA."""
@@ -163,13 +184,13 @@ class _NothingOutside(etree.Resolver):
         return self.resolve_string(" ", context)
 
 
-def _parser() -> etree.XMLPullParser:
+def _parser(keeps_comments: bool) -> etree.XMLPullParser:
     # `huge_tree` admits long values. libxml2 limits the growth of entities either way.
     parser = etree.XMLPullParser(
         events=("pi",),
         resolve_entities="internal",
         attribute_defaults=True,
-        remove_comments=True,
+        remove_comments=not keeps_comments,
         strip_cdata=False,
         collect_ids=False,
         huge_tree=True,

@@ -17,8 +17,8 @@ from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 Outside = Callable[[FieldPath], None]
 
 
-def open_pieces(stream: BinaryIO) -> Pieces:
-    pieces = Pieces(stream, lambda _: False, whole=True)
+def open_pieces(stream: BinaryIO, asides: bool = False) -> Pieces:
+    pieces = Pieces(stream, lambda _: False, whole=True, asides=asides)
     if "<!ENTITY" in pieces.prolog.doctype:
         raise InputError("the DOCTYPE declares entities, which are never resolved")
     return pieces

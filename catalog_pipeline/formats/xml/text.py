@@ -31,6 +31,7 @@ _PROLOG = re.compile(
 )
 _DECLARED = re.compile(r"<\?xml(\s[^<>]*?)(\s*)\?>")
 _SETTING = re.compile(r"""\s+(?:version|encoding|standalone)\s*=\s*["'][\w.:-]+["']""")
+_OTHER_ENCODING = re.compile(r"""\A(\ufeff?\s*<\?xml\s[^<>]*?encoding\s*=\s*["'])(?!utf-8)[\w.:-]+""", re.I)
 _STANDARD_DTDS = ("-//W3C//", "-//OASIS//", "-//NLM//", "-//Apple//", "http://www.w3.org/")
 _EXTERNAL = re.compile(rf"(<!ENTITY\s+(?:%\s+)?\S+\s+)(?:SYSTEM|PUBLIC)(?:\s*(?:{_QUOTED}))+[^>]*")
 _NAMESPACE = re.compile(r"""xmlns(?::([\w.-]+))?\s*=\s*["'](?:mailto:)?([^"'<]*)""")
@@ -66,6 +67,7 @@ class Prolog:
     """Whatever comes before the root element."""
 
     length: int
+    text: str  # as the file has it
     kept: str  # for the copy
     doctype: str  # for the parser: the internal subset, with nothing that points outside the file
     warnings: tuple[str, ...]
@@ -91,7 +93,7 @@ def read_prolog(text: str, is_personal: Callable[[str], bool]) -> Prolog:
         warnings.append("the copy leaves out the DOCTYPE's internal subset, and spells out its entities")
         if external:
             warnings.append("external entities are never read, so the copy leaves them out")
-    return Prolog(found.end(), kept, doctype, tuple(warnings))
+    return Prolog(found.end(), found[0], kept, doctype, tuple(warnings))
 
 
 def screened_prolog(kept: str, screen: Screen) -> str:
@@ -100,6 +102,11 @@ def screened_prolog(kept: str, screen: Screen) -> str:
     screen = screen.knowing(doctype.split()[:1])
     doctype = re.sub(_QUOTED, lambda literal: _redacted_literal(literal[0], screen), doctype)
     return plain_declaration(declaration) + start + doctype
+
+
+def utf8_prolog(text: str) -> str:
+    """Return a prolog whose XML declaration, if it names an encoding, names UTF-8."""
+    return _OTHER_ENCODING.sub(r"\1UTF-8", text)
 
 
 def plain_declaration(text: str) -> str:
