@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.model.events import Events, OnReject, Reject
+from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.paths import AnyPath
 
 _BLOCK_BYTES = 2 << 20
 
 
 class Content(NamedTuple):
-    """Identifies the bytes of a file, or of its beginning."""
+    """Identifies the unpacked bytes of a file, or of its beginning."""
 
     size: int = 0
     digest: str = ""
@@ -39,7 +40,7 @@ class Checkpoint:
 
 def content_of(path: AnyPath) -> Content:
     digest, size, tail = hashlib.sha256(), 0, b""
-    with path.open("rb") as stream:
+    with path.open("rb") as packed, decompressed(packed, path.name) as stream:
         while block := stream.read(_BLOCK_BYTES):
             digest.update(block)
             size, tail = size + len(block), block[-1:]
@@ -51,7 +52,7 @@ def prefix_digests(path: AnyPath, sizes: Collection[int]) -> set[str]:
     digest, done, found = hashlib.sha256(), 0, set[str]()
     if not sizes:
         return found
-    with path.open("rb") as stream:
+    with path.open("rb") as packed, decompressed(packed, path.name) as stream:
         for size in sorted(sizes):
             while done < size and (block := stream.read(min(_BLOCK_BYTES, size - done))):
                 digest.update(block)

@@ -111,11 +111,12 @@ def test_a_log_is_followed_through_a_copy_a_wider_type_and_a_rotation(flow):
 
 
 def test_a_log_that_is_gzipped_is_known_by_its_unpacked_bytes(flow, project):
+    flow.configure({"path": "in/*", "format": "jsonl"})
     assert flow.sends({"a.jsonl": jsonl(1, 2), "b.jsonl": jsonl(3)}) == [1, 2, 3]
     shutil.rmtree(project.input)
     packed = WRITERS["jsonl.gz"]
-    assert flow.sends({"a.jsonl.1.gz": packed(1, 2), "b.1.jsonl.gz": packed(3, 4)[:-9]}) == []
-    assert flow.sends({"b.1.jsonl.gz": packed(3, 4)}) == [4]
+    assert flow.sends({"a.jsonl.1.gz": packed(1, 2), "b.jsonl.1.gz": packed(3, 4)[:-9]}) == []
+    assert flow.sends({"b.jsonl.1.gz": packed(3, 4)}) == [4]
 
 
 def test_a_record_that_was_read_half_written_is_sent_when_it_is_whole(flow):
