@@ -26,7 +26,8 @@ class RowNumbers:
     recursive type. In XML it is an element of a kind that repeats within one parent somewhere in the chunk.
     Each has a number that no other item of the chunk has, and that means nothing in another chunk. A value
     has the number of the innermost item around it. So two values are neighbours exactly if they have the
-    same record and the same item, whichever branch of a union they took.
+    same record and the same item, whichever branch of a union they took. Where a record is cut across
+    chunks, an item that began in an earlier one may go without a number.
 
     A null in the column is numbered like any other value. An empty list has no values, and formats differ in
     whether an absent member gives a null, so pair values by these numbers and never by their positions.

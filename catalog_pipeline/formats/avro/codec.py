@@ -7,9 +7,11 @@ from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from catalog_pipeline.formats.avro.branches import has_choices, with_branches
+from catalog_pipeline.formats.avro.choices import Encode
+from catalog_pipeline.formats.avro.compiler import Form
 from catalog_pipeline.formats.avro.container import Header, Unpacker
-from catalog_pipeline.formats.avro.decoder import Decoder, Form
-from catalog_pipeline.formats.avro.encoder import Encode, encoder
+from catalog_pipeline.formats.avro.decoder import Decoder
+from catalog_pipeline.formats.avro.encoder import encoder
 from catalog_pipeline.formats.avro.resolver import Resolver
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Codec, Rewrite

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from catalog_pipeline.formats.avro.branches import all_types
-from catalog_pipeline.formats.avro.decoder import Decoder, Form
+from catalog_pipeline.formats.avro.compiler import Form
+from catalog_pipeline.formats.avro.decoder import Decoder
 from catalog_pipeline.formats.avro.encoder import encoder
 from catalog_pipeline.formats.tree.layout import folds
 from catalog_pipeline.model.errors import InputError

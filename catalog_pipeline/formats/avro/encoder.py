@@ -5,13 +5,13 @@ fastavro's writer cuts timestamps, rounds floats and takes the first branch of a
 
 import struct
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, time
-from decimal import Decimal
+from datetime import datetime
 from functools import cache, partial
 from operator import call
-from typing import Any, NamedTuple
+from typing import Any
 
 from catalog_pipeline.formats.avro.branches import Branch, optional_branch
+from catalog_pipeline.formats.avro.choices import Choice, Encode, first_fit, suited_choices
 from catalog_pipeline.formats.avro.container import encode_long
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import VALUE
@@ -23,23 +23,6 @@ from catalog_pipeline.schemas.conformer import below, conformer
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.json_values import KINDS
 
-Encode = Callable[[Any], bytes]
-
-_CLASSES: dict[str, type] = {
-    "null": type(None),
-    "boolean": bool,
-    "int": int,
-    "long": int,
-    "float": float,
-    "double": float,
-    "string": str,
-    "enum": str,
-    "bytes": bytes,
-    "fixed": bytes,
-    "array": list,
-    "map": dict,
-    "record": dict,
-}
 _WANTED = {
     "int": Kind.INT32,
     "long": Kind.INT64,
@@ -51,12 +34,6 @@ _WANTED = {
 _SMALL = 1024
 _SIZES = [encode_long(size) for size in range(_SMALL)]
 _FLOAT, _DOUBLE = struct.Struct("<f").pack, struct.Struct("<d").pack
-
-
-class _Choice(NamedTuple):
-    type: AvroType
-    prefix: bytes
-    encode: Encode
 
 
 def encoder(root: AvroType, as_stored: bool = False) -> Encode:
@@ -152,8 +129,8 @@ class _Compiler:
         return union
 
     def _union(self, avro: AvroType) -> Encode:
-        branches = [_Choice(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
-        suited: Callable[[type, bool], list[_Choice]] = cache(partial(_suited, branches))
+        branches = [Choice(each, encode_long(at), self.compile(each)) for at, each in enumerate(avro.inner)]
+        suited: Callable[[type, bool], list[Choice]] = cache(partial(suited_choices, branches))
 
         by_type = {branch.type: branch for branch in reversed(branches)}
 
@@ -172,62 +149,12 @@ class _Compiler:
             if len(found) == 1:
                 return found[0].prefix + found[0].encode(value)
             if (key := (avro, id(value))) not in self.tried:
-                self.tried[key] = value, _first_fit(found, value)
+                self.tried[key] = value, first_fit(found, value)
             if isinstance(result := self.tried[key][1], InvalidEventError):
                 raise result
             return result
 
         return union
-
-
-def _first_fit(branches: list[_Choice], value: Any) -> bytes | InvalidEventError:
-    """Encode a value by the first branch that holds it, unless a look-alike of that branch does too."""
-
-    def rank(branch: _Choice) -> bool:  # a record with just these members adds no nulls
-        return type(value) is dict and not _keeps_keys(branch.type, value)
-
-    errors: list[InvalidEventError] = []
-    first, encoded = None, b""
-    for branch in sorted(branches, key=rank):
-        if first and not (
-            branch.type.name and (branch.type.kind, rank(branch)) == (first.type.kind, rank(first))
-        ):
-            continue
-        try:
-            encoded = branch.prefix + branch.encode(value)
-        except InvalidEventError as error:
-            errors.append(error)
-            continue
-        if first:
-            advice = f"; name its branch in the member '{BRANCH}'" * (type(value) is dict)
-            return InvalidEventError((), f"fits both {first.type.name} and {branch.type.name}{advice}")
-        first = branch
-    return encoded or (errors[0] if errors else InvalidEventError((), "fits no branch of its union"))
-
-
-def _suited(branches: list[_Choice], cls: type, naive: bool) -> list[_Choice]:
-    """Return the branches that may hold a value of this class, first those that leave it unchanged."""
-    cls = next((plain for plain in (datetime, time) if issubclass(cls, plain)), cls)
-
-    def distance(avro: AvroType) -> int | None:
-        own = _class_of(avro)
-        if own is cls:
-            other_zone = cls is datetime and naive != str(avro.logical).startswith("local-")
-            return int(other_zone or avro.kind == "float" or avro.logical == "uuid")
-        is_number = {own, cls} <= {int, float, Decimal}
-        return 2 if is_number or (cls is str and own in (bytes, Decimal, date, time, datetime)) else None
-
-    ranked = [(found, branch) for branch in branches if (found := distance(branch.type)) is not None]
-    return [branch for _, branch in sorted(ranked, key=lambda each: each[0])]
-
-
-def _keeps_keys(avro: AvroType, value: dict[str, Any]) -> bool:
-    return avro.kind == "map" or value.keys() == set(avro.own_names.values())
-
-
-def _class_of(avro: AvroType) -> type | None:
-    logical = logical_of(avro)
-    return logical.cls if logical else _CLASSES.get(avro.kind)
 
 
 def _scalar(avro: AvroType) -> Encode:

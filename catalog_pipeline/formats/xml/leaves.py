@@ -9,7 +9,6 @@ import gc
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -21,6 +20,7 @@ from lxml import etree
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.labels import is_value_key
+from catalog_pipeline.formats.xml.kinds import Column, Kind
 from catalog_pipeline.formats.xml.paths import Paths, label_of, with_parent
 from catalog_pipeline.formats.xml.pieces import Element, local_name
 from catalog_pipeline.formats.xml.text import TOO_MANY_ATTRIBUTES
@@ -35,47 +35,8 @@ _NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
 _TAIL = "#tail"
 
 
-@dataclass(slots=True)
-class _Column:
-    values: list[str | None] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)  # of each value's element
-    # By position, for values that are not an element's text: `_TAIL`, `COMMENT` or an attribute's name.
-    places: dict[int, str] = field(default_factory=dict)
-    repeated: bool = False
-
-    def add(self, value: str | None, number: int, place: str | None = None) -> None:
-        if place:
-            self.places[len(self.values)] = place
-        self.values.append(value)
-        self.numbers.append(number)
-
-
-@dataclass(slots=True, eq=False)
-class _Kind:
-    """The elements that one sequence of tags leads to."""
-
-    path: FieldPath
-    above: "_Kind | None" = None  # None at a record, where repetition starts anew
-    to_records: FieldPath = ()  # the names that lead from here down to the record element
-    container: bool = False  # known to hold other things, so an empty one is no null
-    repeats: bool = False
-    is_record: bool = False
-    labelled: bool = False  # its label names its text, and an attribute or a child that is called a value
-    in_labelled: bool = False
-    last_parent: int = -1
-    columns: dict[Any, _Column] = field(default_factory=dict)  # by attribute (None for the text) and label
-    plain: _Column | None = None  # takes the text of an element that has nothing else
-
-    @property
-    def repeated(self) -> bool:
-        kind = self
-        while kind.above and not kind.repeats:
-            kind = kind.above
-        return kind.repeats
-
-
 # For each element that has children: its number, its kind, and its children's kinds by tag.
-_Parents = dict[Element | None, tuple[int, _Kind, dict[Any, _Kind]]]
+_Parents = dict[Element | None, tuple[int, Kind, dict[Any, Kind]]]
 
 
 class XmlLeaves(Chunk):
@@ -96,9 +57,9 @@ class XmlLeaves(Chunk):
         self._record_numbers = numbers
         self._paths = paths
         self._has_cdata = has_cdata
-        self._columns: dict[FieldPath, _Column] = {}
-        self._kinds: dict[_Kind, dict[Any, _Kind]] = {}
-        self._top = _Kind(() if records is None else (DOCUMENT,), to_records=records or ())
+        self._columns: dict[FieldPath, Column] = {}
+        self._kinds: dict[Kind, dict[Any, Kind]] = {}
+        self._top = Kind(() if records is None else (DOCUMENT,), to_records=records or ())
         self._kinds[self._top] = {}
         self._first_numbers: list[int] = []  # of each root
         self._gather()
@@ -123,7 +84,7 @@ class XmlLeaves(Chunk):
         """The record and the item of each element, each followed by those of the text after it."""
         numbers, found = iter(self._record_numbers), list[int]()
         parents: list[int] = []
-        known: dict[Element | None, tuple[_Kind, int, int]] = {None: (self._top, OUTSIDE, NO_ITEM)}
+        known: dict[Element | None, tuple[Kind, int, int]] = {None: (self._top, OUTSIDE, NO_ITEM)}
         for element in chain.from_iterable(root.iter() for root in self._trees):
             parent, outer_record, outer_item = known[element.getparent()]
             kind, record, item = self._kinds[parent][element.tag], outer_record, outer_item
@@ -166,30 +127,30 @@ class XmlLeaves(Chunk):
                 if (tail := element.tail) and not tail.isspace():
                     self._add_tail(parent, tail, number, parent_number)
 
-    def _new_kind(self, parent: _Kind, element: Element) -> _Kind:
+    def _new_kind(self, parent: Kind, element: Element) -> Kind:
         key = element.tag if isinstance(element.tag, str) else COMMENT
         on_the_way = parent.to_records[:1] == (local_name(key),)
         rest = parent.to_records[1:] if on_the_way else ()
         if isinstance(element, etree._ProcessingInstruction):  # marks the end of a piece
-            kind = _Kind(())
+            kind = Kind(())
         elif on_the_way and not rest:
             self._paths.check(key)
-            kind = _Kind((), container=True, is_record=True)
+            kind = Kind((), container=True, is_record=True)
         elif parent is self._top and parent.path:
             self._paths.check(key)
-            kind = _Kind(parent.path, None, rest, container=True)
+            kind = Kind(parent.path, None, rest, container=True)
         else:
             path = self._paths.below(parent.path, key, element)
             container = bool(rest) or path in self._paths.containers
             folded = self._paths.folds.get(path)
-            kind = _Kind(path if folded is None else folded, parent, rest, container, folded is not None)
+            kind = Kind(path if folded is None else folded, parent, rest, container, folded is not None)
         kind.labelled = with_parent(element) in self._paths.labelled
         kind.in_labelled = parent.labelled
         self._kinds[kind] = {}
         self._kinds[parent][element.tag] = kind
         return kind
 
-    def _add(self, kind: _Kind, element: Element, number: int) -> None:
+    def _add(self, kind: Kind, element: Element, number: int) -> None:
         if not isinstance(element.tag, str):
             if kind.path:
                 self._column(kind, element).add(element.text, number, COMMENT)
@@ -216,7 +177,7 @@ class XmlLeaves(Chunk):
                 own = label if label and is_value_key(local_name(name)) else None
                 self._column(kind, element, name, own).add(value, number, name)
 
-    def _label(self, kind: _Kind, element: Any) -> tuple[str, str | None]:
+    def _label(self, kind: Kind, element: Any) -> tuple[str, str | None]:
         """As `label_of`, for a labelled element and the children that hold its value and its label."""
         source, label = label_of(element if kind.labelled else element.getparent())
         name = local_name(element.tag)
@@ -224,22 +185,22 @@ class XmlLeaves(Chunk):
         applies = kind.labelled or is_label or is_value_key(name)
         return source, label if applies and self._paths.layout.is_label(label) else None
 
-    def _add_tail(self, parent: _Kind, tail: str, number: int, parent_number: int) -> None:
+    def _add_tail(self, parent: Kind, tail: str, number: int, parent_number: int) -> None:
         column = self._column(parent, None)
         if column.numbers and column.numbers[-1] >= parent_number:  # a further run of one element's text
             column.repeated = True
         column.add(tail, number, _TAIL)
 
     def _column(
-        self, kind: _Kind, element: Element | None, attribute: str | None = None, label: str | None = None
-    ) -> _Column:
+        self, kind: Kind, element: Element | None, attribute: str | None = None, label: str | None = None
+    ) -> Column:
         if not (column := kind.columns.get((attribute, label))):
             if attribute and element is not None:
                 path = self._paths.below(kind.path, "@" + attribute, element)
             else:
                 path = (*kind.path, TEXT) if kind.path in ((), (DOCUMENT,)) else kind.path
             path = (*path, label) if label else path
-            column = kind.columns[attribute, label] = self._columns.setdefault(path, _Column())
+            column = kind.columns[attribute, label] = self._columns.setdefault(path, Column())
         return column
 
     def _scatter(self, elements: list[Element], columns: Mapping[FieldPath, pa.Array]) -> None:
