@@ -7,6 +7,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from catalog_pipeline.crawl.connector import Connector
     from catalog_pipeline.crawl.one_off import scan
     from catalog_pipeline.crawl.source import Source
     from catalog_pipeline.events.conversion import convert
@@ -21,16 +22,19 @@ if TYPE_CHECKING:
     from catalog_pipeline.model.snapshots import Snapshot
     from catalog_pipeline.orchestration.component import CatalogPipelineComponent
     from catalog_pipeline.orchestration.definitions import build_definitions
+    from catalog_pipeline.sources.part import Part
 
 __all__ = [
     "CatalogError",
     "CatalogPipelineComponent",
     "ConfigError",
+    "Connector",
     "Dataset",
     "Event",
     "Field",
     "Format",
     "InputError",
+    "Part",
     "Payloads",
     "Property",
     "Snapshot",
@@ -44,6 +48,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "crawl.connector": ("Connector",),
+    "sources.part": ("Part",),
     "crawl.source": ("Source",),
     "events.event": ("Event",),
     "formats.format": ("Format",),

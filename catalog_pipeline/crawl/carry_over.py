@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 
-from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT

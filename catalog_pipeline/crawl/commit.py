@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from catalog_pipeline.catalog.outcomes import CRAWL
 from catalog_pipeline.catalog.pending_withdrawals import save_and_schedule
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.discovery import Discovery
 from catalog_pipeline.crawl.drift import drift_check, update_drift_check
 from catalog_pipeline.crawl.notes import hide_personal_paths, notes_json
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.links import follow_references
-from catalog_pipeline.workspace.config.sources import KAFKA
 
 if TYPE_CHECKING:
     from catalog_pipeline.lineage.file_events import Run
@@ -30,7 +29,7 @@ class Record:
 
     number: int  # among the source's crawls
     cache_entries: Mapping[str, bytes]  # the new ones
-    kept: Collection[str]  # the names of older memos that still hold
+    kept: Collection[str]  # the names of older cache entries that still hold
     read: int
     unchanged: int
 
@@ -99,7 +98,7 @@ def _compare(
 ) -> tuple[list[Dataset], list[Dataset]]:
     """Return the datasets that were found, and those that differ from the stored ones."""
     platform, crawl, decisions = discovery.platform, discovery.crawl, catalog.decisions()
-    found = [] if _came_back_empty(crawl, stored) else discovery.datasets
+    found = [] if _came_back_empty(discovery, stored) else discovery.datasets
     for dataset in found:
         if old := stored.get(dataset.key):
             discovery.carry_over(old, dataset)
@@ -112,17 +111,18 @@ def _compare(
     return found, [dataset for dataset in current if dataset != stored.get(dataset.key)]
 
 
-def _came_back_empty(crawl: Crawl, stored: dict[str, Dataset]) -> bool:
-    """An unmounted share looks like an empty folder, so an empty listing deletes nothing."""
+def _came_back_empty(discovery: Discovery, stored: dict[str, Dataset]) -> bool:
+    """Mark the crawl incomplete if all parts are gone, as an unmounted share looks like an empty folder."""
+    crawl = discovery.crawl
     live = [dataset for dataset in stored.values() if not dataset.get("removed")]
     had_files = any(dataset.files for dataset in live)
     has_files = bool(crawl.unread) or any(dataset.files for dataset in crawl.datasets.values())
     known = {file for dataset in live for file in dataset.files}
-    has_files |= any(info.table or info.path in known for info in (crawl.listing or {}).values())  # refused
+    has_files |= bool(crawl.refused_folders) or not known.isdisjoint(crawl.listing or ())  # refused ones
     if not live or has_files or (crawl.datasets and not had_files):
         return False
     if crawl.complete:  # or else a problem tells why not
-        kind = "topics" if live[0].format == KAFKA else "files"
+        kind = discovery.connector.parts_name
         message = f"no {kind} where there were some: the crawl is incomplete, nothing was deleted"
         crawl.complete, crawl.problems["."] = False, Problem(".", message)
     return True

@@ -1,24 +1,22 @@
-"""Runs a source's flows. It knows no format."""
+"""Calls a connector, and turns what it gives into datasets, samples and copies. It knows no format."""
 
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import BinaryIO
 
 from catalog_pipeline.crawl.batches import ChunkMask, masked, to_chunks
-from catalog_pipeline.crawl.flows import CUSTOM_FORMAT, DatasetName, Flows
+from catalog_pipeline.crawl.connector import CUSTOM_FORMAT, Connector, DatasetName
 from catalog_pipeline.crawl.full_pass import FullPass
-from catalog_pipeline.crawl.metadata import from_maps, to_maps
+from catalog_pipeline.crawl.metadata import from_maps
 from catalog_pipeline.crawl.sampler import SAMPLE_BYTES, Sampler, partition_columns, read_options, spread
-from catalog_pipeline.crawl.source import Source
-from catalog_pipeline.formats.base import Chunk, Opener, RecordCounter
+from catalog_pipeline.formats.base import Chunk, RecordCounter
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
-from catalog_pipeline.model.errors import CatalogError, ChangedError, safe_message
-from catalog_pipeline.model.limits import SAMPLE_ROWS
+from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
 
@@ -29,45 +27,37 @@ _SAMPLE_CHUNK_RECORDS = 5000
 
 @dataclass
 class Crawler:
-    source: Source
-    flows: Flows
-    progress: Progress
-    sample_rows: int = SAMPLE_ROWS
+    connector: Connector
+    progress: Progress = field(default_factory=Progress)
 
     def get_metadata(self) -> None:
         with self._calling("get_metadata"):
-            self.source.crawl.datasets = from_maps(self.source, self.flows.get_metadata(self.source))
+            self.connector.crawl.datasets = from_maps(self.connector, self.connector.get_metadata())
 
     def get_files_list(self) -> list[Dataset]:
-        """Gives each dataset its files. Returns, without fields, those that the crawl does not know."""
-        if self.flows.get_files_list is None:
-            return []
+        """Give each dataset its parts, and return the datasets that the crawl does not know yet."""
         with self._calling("get_files_list"):
-            listed = {name: sorted(files) for name, files in self.flows.get_files_list(self.source).items()}
-            known = reversed(self.source.crawl.datasets.values())
+            listed = {name: sorted(files) for name, files in self.connector.list_datasets().items()}
+            known = reversed(self.connector.crawl.datasets.values())
             formats = {(dataset.schema, dataset.name): dataset.format for dataset in known}
             unknown = [self._assign(self._named(name, formats), files) for name, files in listed.items()]
         return [dataset for dataset in unknown if dataset]
 
     def glance(self, dataset: Dataset) -> None:
-        """The rest of Get Metadata, for a dataset that has its files."""
-        if self.flows.glance:
-            with self._calling("get_metadata"):
-                self.flows.glance(self.source, dataset)
-                [found] = from_maps(self.source, to_maps(dataset)).values()
-            dataset.fields, dataset.settings = found.fields, found.settings
+        with self._calling("get_metadata"):
+            self.connector.glance(dataset)
 
     def get_data_snapshot(self, dataset: Dataset, full: bool = False) -> Batch:
-        """A sample from the heads of files spread over the dataset. Broken files leave the dataset."""
+        """Take a sample from the heads of files spread over the dataset, and drop the broken files."""
         files = dataset.files if full else self._files_to_sample(dataset)
         sampler = Sampler(dataset)
-        dataset.sampled = False  # a flow that leaves records out by itself says so
+        dataset.sampled = False  # a connector that leaves records out by itself says so
         # Small files first: what they leave of their share goes to the larger ones.
-        for done, file in enumerate(sorted(files, key=lambda file: self.source.info(file).size)):
+        for done, file in enumerate(sorted(files, key=lambda file: self.connector.info(file).size)):
             left = len(files) - done
-            records = max(1, (self.sample_rows - sampler.records) // left)
+            records = max(1, (self.connector.config.sample_rows - sampler.records) // left)
             size = max(1, (SAMPLE_BYTES - sampler.size) // left)
-            with self.source.reading(file):
+            with self.connector.reading(file):
                 chunks = self._chunks(dataset, file, None if full else min(records, _SAMPLE_CHUNK_RECORDS))
                 sampler.add(file, chunks, records, size)
         sample = self._read_on(sampler) if full and sampler.cut_short else sampler.describe(self._modified)
@@ -76,36 +66,36 @@ class Crawler:
         dataset.rows = sampler.records_read
         dataset.sampled |= not full and (sampler.cut_short or len(files) < len(dataset.files))
         for warning in sampler.warnings:
-            self.source.warn(files[0], warning)
+            self.connector.warn(files[0], warning)
         self._drop_broken_files(dataset)
         return sample
 
     def everything(self, dataset: Dataset) -> Iterator[Batch]:
         for file in dataset.files:
-            with self.source.reading(file):
+            with self.connector.reading(file):
                 for inner in self._chunks(dataset, file, None):
                     chunk = expanded(inner, dataset.embedded, read_options(dataset))
                     columns = {path: chunk.column(path) for path in chunk.leaves()}
                     yield Batch(chunk.records, columns | partition_columns(file, chunk))
 
     def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
-        """Gives the way to count the records of the copy."""
-        assert self.flows.write_masked_copy
+        """Write a copy, and return the way to count its records."""
         shared = self._is_worth_sharing(file)
         mask_data = partial(masked, mask=mask, options=read_options(dataset), shared=shared)
-        counter = self.flows.write_masked_copy(self.source, dataset, file, mask_data, out)
-        return counter if callable(counter) else partial(self._count_copy, dataset, file)
+        counter = self.connector.write_copy(dataset, file, mask_data, out)
+        if not callable(counter):
+            raise InputError("write_copy must return a function that counts the records of the copy")
+        return counter
 
     def _read_on(self, sampler: Sampler) -> Batch:
-        """The sample, with the rare fields of all records and with their metrics."""
-        assert self.flows.get_data_snapshot
+        """Read all records, and return the sample with their rare fields and their metrics."""
         dataset, pieces, fields = sampler.dataset, sampler.pieces, deepcopy(sampler.dataset.fields)
         sample = sampler.describe(self._modified)
         full_pass = FullPass(sampler, sample, self.progress)
         for file in sorted(pieces):
-            with self.source.reading(file):
-                flow = partial(self.flows.get_data_snapshot, self.source, dataset, file, None)
-                full_pass.read(file, flow, self._is_worth_sharing(file))
+            with self.connector.reading(file):
+                read = partial(self.connector.read, dataset, file, None)
+                full_pass.read(file, read, self._is_worth_sharing(file))
         measured = full_pass.measured()
         if sampler.pieces != pieces:
             dataset.fields = fields
@@ -114,16 +104,10 @@ class Crawler:
 
     def _is_worth_sharing(self, file: str) -> bool:
         # Each process would download a remote file for itself.
-        return self.source.location.is_local and self.source.info(file).size >= SHARED_BYTES
-
-    def _count_copy(self, dataset: Dataset, file: str, copy: Opener) -> int:
-        """The records that the flows find when the copy stands in for the file."""
-        crawler = replace(self, source=replace(self.source, stand_ins={file: copy}), progress=Progress())
-        return sum(chunk.records for chunk in crawler._chunks(dataset, file, None))
+        return self.connector.is_local and self.connector.info(file).size >= SHARED_BYTES
 
     def _chunks(self, dataset: Dataset, file: str, limit: int | None) -> Iterator[Chunk]:
-        assert self.flows.get_data_snapshot
-        data = self.flows.get_data_snapshot(self.source, dataset, file, limit)
+        data = self.connector.read(dataset, file, limit)
         for chunk in to_chunks(data, read_options(dataset, limit)):
             yield chunk
             self.progress.advance(records=chunk.records)
@@ -131,7 +115,7 @@ class Crawler:
     def _assign(self, dataset: Dataset, files: list[str]) -> Dataset | None:
         if any(posixpath.isabs(file) or ".." in file.split("/") for file in files):
             raise CatalogError("get_files_list must give paths that are relative to the source and inside it")
-        known = self.source.crawl.datasets.get(dataset.key)
+        known = self.connector.crawl.datasets.get(dataset.key)
         dataset = known or dataset
         dataset.files = sorted({*dataset.files, *files})
         dataset.modified = max(map(self._modified, dataset.files), default=0) or None
@@ -139,9 +123,9 @@ class Crawler:
 
     def _named(self, name: DatasetName, formats: dict[tuple[str, str], str]) -> Dataset:
         schema, own_name, *given_format = (MAIN_SCHEMA, name) if isinstance(name, str) else name
-        place = self.source.names.show_name(schema), self.source.names.show_name(own_name)
+        place = self.connector.names.show_name(schema), self.connector.names.show_name(own_name)
         format_name = given_format[0] if given_format else formats.get(place, CUSTOM_FORMAT)
-        return Dataset(self.source.name, *place, format_name)
+        return Dataset(self.connector.name, *place, format_name)
 
     def _files_to_sample(self, dataset: Dataset) -> list[str]:
         if len(dataset.files) <= SAMPLE_FILES:
@@ -151,13 +135,13 @@ class Crawler:
         return sorted({*spread(dataset.files, SAMPLE_FILES - 1), newest})
 
     def _leave_if_changed(self, file: str) -> None:
-        """Half of a file proves nothing: neither that it is broken, nor that a field is harmless."""
-        with self.source.reading(file):
-            if self.source.has_changed(file):
-                self.source.crawl.problems[file] = Problem.of(file, ChangedError())
+        """Leave a file that changed while it was read for the next run, as half of it proves nothing."""
+        with self.connector.reading(file):
+            if self.connector.has_changed(file):
+                self.connector.crawl.problems[file] = Problem.of(file, ChangedError())
 
     def _drop_broken_files(self, dataset: Dataset) -> None:
-        crawl = self.source.crawl
+        crawl = self.connector.crawl
         readable = [file for file in dataset.files if file not in crawl.problems]
         if len(readable) < len(dataset.files):
             crawl.unread.add(dataset.key)
@@ -166,7 +150,7 @@ class Crawler:
         dataset.files = readable
 
     def _modified(self, file: str) -> float:
-        return self.source.info(file).modified or 0
+        return self.connector.info(file).modified or 0
 
     @contextmanager
     def _calling(self, flow: str) -> Iterator[None]:
@@ -174,8 +158,8 @@ class Crawler:
             yield
         except CatalogError:
             raise
-        except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
+        except Exception as error:  # noqa: BLE001 - a user's code may raise anything
             raise CatalogError(
-                f"source {self.source.name}: {flow} failed: {safe_message(error)}. "
+                f"source {self.connector.name}: {flow} failed: {safe_message(error)}. "
                 "The crawl is incomplete, and nothing was deleted"
             ) from None

@@ -1,13 +1,15 @@
 """Reads one dataset and runs its plugins. Nothing here depends on another dataset, or on the catalog."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.model.datasets import Dataset
@@ -18,7 +20,6 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.pipeline import Step
-from catalog_pipeline.sources.files.location import Location
 
 
 @dataclass
@@ -29,6 +30,7 @@ class DatasetScan:
     crawl: Crawl  # of this dataset alone, which leaves it if none of its files can be read
     decisions: Sequence[Decision]
     memories: dict[int, Any] = field(default_factory=dict)  # by the position of the plugin
+    is_glanced: bool = False
     fingerprint: bytes | None = None  # of all that it rests on; None if another try could end otherwise
 
     @property
@@ -37,12 +39,14 @@ class DatasetScan:
 
 
 class Scanner:
-    def __init__(self, platform: Platform, progress: Progress, location: Location | None = None) -> None:
+    """Takes datasets through the stages of a scan: a glance, a sample, and each plugin."""
+
+    def __init__(self, platform: Platform, progress: Progress, connector: Connector | None = None) -> None:
         self._platform, self._progress = platform, progress
-        self._crawler = platform.crawler(Crawl(), progress, location)
+        self._crawler = Crawler(connector or platform.connect(), progress)
 
     def run(self, scans: Sequence[DatasetScan]) -> None:
-        """All of the stages, with one dataset's sample in memory at a time."""
+        """Run all stages, with one dataset's sample in memory at a time."""
         self._progress.start("Scanning", len(scans))
         for scan in scans:
             self.glance(scan)
@@ -52,33 +56,36 @@ class Scanner:
             self._progress.advance(1)
 
     def glance(self, scan: DatasetScan) -> None:
-        self._crawler_of(scan).glance(scan.dataset)
-        self._note_outage(scan)
+        if not scan.is_glanced:
+            with self._working_on(scan):
+                self._crawler.glance(scan.dataset)
+            scan.is_glanced = True
 
     def sample(self, scan: DatasetScan) -> Batch:
-        sample = self._crawler_of(scan).get_data_snapshot(scan.dataset, self._platform.config.full)
+        with self._working_on(scan):
+            sample = self._crawler.get_data_snapshot(scan.dataset, self._platform.config.full)
         if has_comment_lines(scan.dataset.format):
             _mark_comment_lines(scan.dataset, sample)
         self._platform.apply_decisions(scan.dataset, scan.decisions)
-        self._note_outage(scan)
         return sample
 
     def steps_of(self, scan: DatasetScan) -> list[Step]:
         return self._platform.steps_of(scan.dataset) if scan.is_readable else []
 
     def run_step(self, step: Step, scan: DatasetScan, sample: Batch) -> None:
-        everything = partial(self._crawler_of(scan).everything, scan.dataset)
+        everything = partial(self._crawler.everything, scan.dataset)
         snapshot = Snapshot(sample, everything, self._platform.config.full)
-        scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot)
-        self._note_outage(scan)
+        with self._working_on(scan):
+            scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot)
 
-    def _crawler_of(self, scan: DatasetScan) -> Crawler:
-        return replace(self._crawler, source=replace(self._crawler.source, crawl=scan.crawl))
-
-    def _note_outage(self, scan: DatasetScan) -> None:
-        """A reader may have taken a store's failure for damage, or have done without the file."""
+    @contextmanager
+    def _working_on(self, scan: DatasetScan) -> Iterator[None]:
+        """Put findings into this scan. After an outage it is not cached, as sound files may look broken."""
+        connector = self._crawler.connector
+        with connector.working_on(scan.crawl):
+            yield
         is_passing = any(problem.transient for problem in scan.crawl.problems.values())
-        if is_passing or scan.crawl.is_doubtful or self._crawler.source.location.has_failed:
+        if is_passing or scan.crawl.is_doubtful or connector.has_failed:
             scan.fingerprint = None
 
 

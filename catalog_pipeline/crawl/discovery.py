@@ -1,59 +1,49 @@
-"""One crawl of a source: its listing, cut into a scan for each dataset, and what they come to together."""
+"""The one driver of a crawl: `plan` lists the source, a `Scanner` reads each dataset, and `merge` joins them.
+
+`scan` and `mask` take the three steps at once. A workspace's run takes them apart (see `plan.py`), so that it
+can skip the datasets that have not changed, and leave the scans to Dagster's ops or to workers.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from catalog_pipeline.crawl.carry_over import carry_over
-from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
+from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.crawl.crawl import Crawl
+from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.dataset_scan import DatasetScan
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import needs_schema
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
-from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.plugins.links import follow_references
 from catalog_pipeline.plugins.pipeline import Step
-from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.workspace.config.sources import unmatched
 
 
 class Discovery:
-    def __init__(
-        self,
-        platform: Platform,
-        decisions_of: DecisionsOf,
-        crawl: Crawl | None = None,
-        progress: Progress | None = None,
-        location: Location | None = None,
-    ) -> None:
-        self.platform = platform
-        self.crawl = crawl or Crawl()
+    """One crawl of a source. Its findings gather in the connector's `crawl`."""
+
+    def __init__(self, platform: Platform, connector: Connector, decisions_of: DecisionsOf) -> None:
+        self.platform, self.connector, self.crawl = platform, connector, connector.crawl
         self.decisions_of = decisions_of
-        self._progress = progress or Progress()
-        self.crawler = platform.crawler(self.crawl, self._progress, location)
 
     @property
     def datasets(self) -> list[Dataset]:
         return [self.crawl.datasets[key] for key in sorted(self.crawl.datasets)]
 
-    def run(self) -> None:
-        """Read every dataset, in this process."""
-        self._progress.start("Listing", 0)
-        self.crawler.get_metadata()
-        scans = self.get_files_list()
-        Scanner(self.platform, self._progress, self.crawler.source.location).run(scans)
-        self.gather(scans)
-        self.conclude()
+    def plan(self) -> list[DatasetScan]:
+        """List the source, and return a scan that has not begun for each of its datasets."""
+        crawler = Crawler(self.connector)
+        crawler.get_metadata()
+        self.crawl.datasets |= {dataset.key: dataset for dataset in crawler.get_files_list()}
+        return [DatasetScan(each, self._crawl_of(each), self.decisions_of(each)) for each in self.datasets]
 
-    def get_files_list(self) -> list[DatasetScan]:
-        self.crawl.datasets |= {dataset.key: dataset for dataset in self.crawler.get_files_list()}
-        return [DatasetScan(each, self._part(each), self.decisions_of(each)) for each in self.datasets]
-
-    def gather(self, scans: Iterable[DatasetScan]) -> None:
-        """Put the scans together, and let the plugins see them all. Their order plays no part."""
+    def merge(self, scans: Iterable[DatasetScan]) -> None:
+        """Put the scans together, in any order, and let the plugins see them all."""
         crawl, steps = self.crawl, self.platform.steps
         memories: dict[Step, dict[str, Any]] = defaultdict(dict)
         crawl.datasets = {}
@@ -67,33 +57,35 @@ class Discovery:
                 memories[steps[position]][scan.dataset.key] = memory
         for step in steps:
             step.finish([crawl.datasets[key] for key in memories[step]], memories[step])
+        self.conclude()
 
     def conclude(self) -> None:
-        """Whatever the plugins and their order, decisions stand and no metric shows a personal value."""
+        """Apply people's decisions last, so that they stand and no metric shows a personal value."""
         for dataset in self.datasets:
             _screen_labels(dataset)
             self.platform.apply_decisions(dataset, self.decisions_of(dataset))
-            for file in () if self.platform.config.kafka else dataset.files:
+            for file in dataset.files if self.connector.gives_copies else ():
                 if self.platform.names.show(file, dataset) != file:
-                    self.crawler.source.warn(file, "its path holds a personal value, which copies do not get")
+                    self.connector.warn(file, "its path holds a personal value, which copies do not get")
         follow_references(self.datasets, self.platform.personal)
 
     def carry_over(self, stored: Dataset, dataset: Dataset) -> None:
         files = self.platform.shown(dataset).files
-        if self.platform.config.kafka:
-            # Messages that showed a field to be personal may still be there, outside today's sample.
-            files += ["newer messages"] * dataset.sampled
+        if self.connector.has_moving_sample:
+            # Records that showed a field to be personal may still be there, outside today's sample.
+            files += ["newer records"] * dataset.sampled
         carry_over(stored, dataset, files, self.crawl)
 
     def warn_of_unused_settings(self) -> None:
         named = {pattern: config.fields for pattern, config in self.platform.config.datasets.items()}
         for message in unmatched(named, self.datasets):
-            self.crawler.source.warn("catalog.yaml", message)
+            self.connector.warn("catalog.yaml", message)
 
-    def _part(self, dataset: Dataset) -> Crawl:
+    def _crawl_of(self, dataset: Dataset) -> Crawl:
+        """Return what one dataset's scan needs of the crawl."""
         listing, problems = self.crawl.listing, self.crawl.problems
-        # A flow of the user's, or the search for a schema, may ask for any file.
-        if listing and self.crawler.flows.glance and not needs_schema(dataset.format):
+        # The search for a schema may ask for any file.
+        if listing and not self.connector.reads_other_parts and not needs_schema(dataset.format):
             listing = {file: listing[file] for file in dataset.files}
         own = {file: problems[file] for file in dataset.files if file in problems}
         return Crawl({dataset.key: dataset}, listing, own)

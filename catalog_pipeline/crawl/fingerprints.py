@@ -1,4 +1,4 @@
-"""All that a dataset's scan rests on, as one digest. It has no key, so it is never stored."""
+"""Hashes all that a dataset's scan depends on. The hash has no key, so it is never stored."""
 
 import hashlib
 import sys
@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.dataset_scan import DatasetScan
-from catalog_pipeline.crawl.flows import GROUP as FLOWS
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.formats.registry import installed_module
 from catalog_pipeline.model.extensions import load_object
 from catalog_pipeline.plugins.pipeline import GROUP as PLUGINS
@@ -26,9 +25,8 @@ class Fingerprints:
     def __init__(self, platform: Platform, crawl: Crawl) -> None:
         self._platform, self._listing = platform, crawl.listing or {}
         config = platform.workspace.config
-        # A flow of the user's may read a file that belongs to no dataset, such as a layout.
         in_datasets = {file for dataset in crawl.datasets.values() for file in dataset.files}
-        others = [] if platform.flows.glance else sorted(self._listing.keys() - in_datasets)
+        others = sorted(self._listing.keys() - in_datasets) if platform.connector.reads_other_parts else []
         self._has_unstamped_other = any(self._listing[file].stamp is None for file in others)
         self._common = _digest(
             product(),
@@ -40,7 +38,7 @@ class Fingerprints:
         )
 
     def of(self, scan: DatasetScan) -> bytes | None:
-        """Of a scan that has not begun. None if nothing would tell that it is out of date."""
+        """Hash a scan that has not begun, or return None if nothing would tell that it is out of date."""
         platform, dataset = self._platform, scan.dataset
         stamps = [self._listing[file].stamp if file in self._listing else None for file in dataset.files]
         if None in stamps or self._has_unstamped_other:
@@ -64,24 +62,21 @@ class Fingerprints:
 
 @cache
 def product() -> bytes:
-    """Its code and word lists, as an installed clone changes without a new version number."""
+    """Hash the package's code and word lists, which can change while its version does not."""
     paths = Path(__file__).parent.parent.rglob("[!.]*")
     return _contents(path for path in paths if path.parent.name != "__pycache__" and path.is_file())
 
 
 def users_code(platform: Platform) -> bytes:
-    """The packages of its flows and plugins, and the modules beside `catalog.yaml`, which they may import."""
+    """Hash the packages of the user's connector, flows and plugins, and the modules beside `catalog.yaml`."""
     return _contents(_users_files(platform))
 
 
 def _users_files(platform: Platform) -> Iterator[Path]:
-    flows = platform.config.flows if not platform.config.kafka else None
-    named = [(name, FLOWS) for name in ([flows] if isinstance(flows, str) else (flows or {}).values())]
-    named += [
-        (step.name, PLUGINS) for step in platform.steps if step.name not in (*DEFAULT_PLUGINS, "strays")
-    ]
-    for name, group in named:
-        found = load_object(name, group)
+    extra = platform.connector.extra_steps()
+    plugins = {step.name for step in platform.steps} - {*DEFAULT_PLUGINS, *(step.name for step in extra)}
+    named = [*platform.connector.users_code(), *(load_object(name, PLUGINS) for name in plugins)]
+    for found in named:
         yield from _package_files(getattr(found, "__module__", None) or found.__name__)
     if named:
         root = platform.workspace.root
@@ -106,13 +101,13 @@ def _package_files(module: str) -> Iterator[Path]:
 
 
 def _contents(paths: Iterable[Path]) -> bytes:
-    """Wherever they are installed."""
+    """Hash the contents of files, wherever they are installed."""
     return _digest(sorted(set(map(_as_first_seen, paths))))
 
 
 @cache
 def _as_first_seen(path: Path) -> bytes:
-    """A process goes on with the code that it has loaded, whatever becomes of the file."""
+    """Hash a file once, as a process keeps running the code that it has loaded."""
     return hashlib.sha256(path.read_bytes()).digest()
 
 

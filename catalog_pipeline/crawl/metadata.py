@@ -5,8 +5,7 @@ from typing import Any
 
 import pydantic
 
-from catalog_pipeline.crawl.flows import CUSTOM_FORMAT
-from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.crawl.connector import CUSTOM_FORMAT, Connector
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.fields import SCHEMA, Described, Field, FieldType, Property
@@ -45,11 +44,11 @@ def to_maps(dataset: Dataset) -> list[dict[str, Any]]:
     ]
 
 
-def from_maps(source: Source, maps: Iterable[Mapping[str, Any]]) -> dict[str, Dataset]:
+def from_maps(connector: Connector, maps: Iterable[Mapping[str, Any]]) -> dict[str, Dataset]:
     datasets: dict[str, Dataset] = {}
     for number, entry in enumerate(maps, 1):
         try:
-            _add(source, datasets, _Entry.model_validate(entry))
+            _add(connector, datasets, _Entry.model_validate(entry))
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
@@ -63,9 +62,9 @@ def declare(node: Field) -> Field:
     return node
 
 
-def _add(source: Source, datasets: dict[str, Dataset], entry: _Entry) -> None:
-    schema, name = map(source.names.show_name, (entry.schema_name, entry.dataset))
-    new = Dataset(source.name, schema, name, entry.format)
+def _add(connector: Connector, datasets: dict[str, Dataset], entry: _Entry) -> None:
+    schema, name = map(connector.names.show_name, (entry.schema_name, entry.dataset))
+    new = Dataset(connector.name, schema, name, entry.format)
     dataset = datasets.setdefault(new.key, new)
     dataset.settings.update(entry.settings)
     item: Described = dataset

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from catalog_pipeline.crawl.source import Crawl
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.source import ConfiguredSource

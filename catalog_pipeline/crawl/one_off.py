@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from catalog_pipeline.catalog.reports import dataset_json
+from catalog_pipeline.crawl.dataset_scan import Scanner
 from catalog_pipeline.crawl.discovery import Discovery
 from catalog_pipeline.crawl.notes import notes_json
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, DecisionsOf, protects
 from catalog_pipeline.model.progress import Progress
@@ -18,7 +21,7 @@ from catalog_pipeline.workspace.config_path import find_config
 from catalog_pipeline.workspace.workspace import Workspace
 
 _PLATFORM = "files"
-_SETTLE_SECONDS = 1
+_QUIET_SECONDS = 1
 
 
 def scan(
@@ -28,32 +31,34 @@ def scan(
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
-    """Catalog a file, folder or URL. Gives what `catalog-pipeline scan --json` prints."""
-    discovery = discovery_of(Workspace(find_config(config)), path, progress, full=full)
-    discover(discovery)
+    """Catalog a file, folder or URL. Return what `catalog-pipeline scan --json` prints."""
+    discovery, _ = discovery_of(Workspace(find_config(config)), path, full=full)
+    discover(discovery, progress or Progress())
     return scan_report(discovery)
 
 
 def discovery_of(
-    workspace: Workspace,
-    path: str | Path,
-    progress: Progress | None,
-    full: bool = False,
-    out: AnyPath | None = None,
-) -> Discovery:
+    workspace: Workspace, path: str | Path, full: bool = False, out: AnyPath | None = None
+) -> tuple[Discovery, Location]:
+    """Prepare the discovery of a path that exists. `out` is a folder to leave out."""
     given = path_of(path)
     location = Location(workspace.reach(given), [*workspace.own_files, *([out] if out else [])])
     if not location.exists():
         raise absent(given, location.absence)
     name, source = _source_for(workspace, location)
     platform = Platform(workspace, name, source.model_copy(update={"full": full}))
-    return Discovery(platform, _decisions(platform), progress=progress, location=location)
+    connector = cast(Source, platform.connect())
+    connector.location = location
+    return Discovery(platform, connector, _decisions(platform)), location
 
 
-def discover(discovery: Discovery) -> None:
-    """In a workspace's own source, what awaits approval or was personal before stays so."""
-    discovery.run()
+def discover(discovery: Discovery, progress: Progress) -> None:
+    """Read every dataset. In a workspace's own source, what awaits approval or was personal stays so."""
     platform = discovery.platform
+    progress.start("Listing", 0)
+    scans = discovery.plan()
+    Scanner(platform, progress, discovery.connector).run(scans)
+    discovery.merge(scans)
     if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
         return
     with platform.workspace.store.reading() as catalog:
@@ -65,26 +70,27 @@ def discover(discovery: Discovery) -> None:
 
 
 def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
-    """The workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
+    """Return the workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
     for name, source in workspace.config.sources.items():
-        if source.kafka:
-            continue
         own = workspace.source_location(source)
         root = own.folder if own.is_local else own.path  # no store is asked about another source
-        if root in (location.folder, location.path):
+        if not (root == location.path or is_within(location.folder, root)):
+            continue
+        connector = Platform(workspace, name).connector
+        if root in (location.folder, location.path) and isinstance(connector, Source):
             return name, source
-        if is_within(location.folder, root) and not source.flows:
+        if connector.formats:
             return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
     decided = {
         pattern: DatasetConfig(fields=dataset.fields)
         for source in workspace.config.sources.values()
         for pattern, dataset in source.datasets.items()
     }
-    return _PLATFORM, SourceConfig(path=location.root, settle_seconds=_SETTLE_SECONDS, datasets=decided)
+    return _PLATFORM, SourceConfig(path=location.root, settle_seconds=_QUIET_SECONDS, datasets=decided)
 
 
 def _decisions(platform: Platform) -> DecisionsOf:
-    """A dataset gets the reviews of its own entry in the catalog or else, of its one namesake."""
+    """Give a dataset the reviews of its own entry in the catalog, or else those of its one namesake."""
     if not platform.workspace.has_store:
         return lambda _: ()
     with platform.workspace.store.reading() as catalog:

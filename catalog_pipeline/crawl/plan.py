@@ -1,7 +1,7 @@
-"""A crawl for the catalog, in three steps that may run apart: plan, examine batches, commit.
+"""A discovery for the catalog, in three steps that may run apart: plan, scan batches, store.
 
-It reads only what changed. Of any other dataset it recalls the scan, and from there on treats all alike, so
-the result is that of a complete crawl. Plans and scans hold real paths: they travel only encrypted.
+Only what has changed is read. The scans of the other datasets come from the cache, so the result is that of a
+complete crawl. Plans and scans hold real paths, so they travel only encrypted.
 """
 
 import pickle
@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from catalog_pipeline.catalog.outcomes import CRAWL
 from catalog_pipeline.crawl.commit import Record, StoredCrawl, commit
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
 from catalog_pipeline.crawl.discovery import Discovery, stored_decisions
 from catalog_pipeline.crawl.fingerprints import Fingerprints, product
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.scan_cache import ScanCache, from_entry, to_entry
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import PluginError, safe_message
 from catalog_pipeline.model.paths import FieldPath
@@ -28,7 +28,7 @@ from catalog_pipeline.store.crawls import Crawls
 if TYPE_CHECKING:
     from catalog_pipeline.lineage.file_events import Run
 
-_SCHEMAS = "schemas"  # a memo beside those of the datasets, whose keys all hold a slash
+_SCHEMAS = "schemas"  # a cache entry beside those of the datasets, whose keys all hold a slash
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Plan:
         return {"datasets": len(self.scans), "files": files, "unchanged": len(self.unchanged)}
 
     def batches(self, files: int = 200) -> list[list[DatasetScan]]:
-        """Of about so many files each. A dataset is never split."""
+        """Cut the due scans into batches of about so many files. A dataset is never split."""
         batches: list[list[DatasetScan]] = []
         room = 0
         for scan in self.due:
@@ -71,10 +71,9 @@ def plan_crawl(platform: Platform, progress: Progress, refresh: bool = False) ->
         number = Crawls(catalog.connection, platform.name).begin()
     progress.start(f"Listing {platform.name}", 0)
     crawl = Crawl(schemas={} if refresh else known_schemas(platform))
-    discovery = Discovery(platform, stored_decisions(platform), crawl, progress)
-    discovery.crawler.get_metadata()
-    scans = {scan.dataset.key: scan for scan in discovery.get_files_list()}
-    for gone in crawl.schemas.keys() - map(discovery.crawler.source.mark, crawl.listing or ()):
+    discovery = _discovery(platform, crawl)
+    scans = {scan.dataset.key: scan for scan in discovery.plan()}
+    for gone in crawl.schemas.keys() - map(discovery.connector.mark, crawl.listing or ()):
         del crawl.schemas[gone]
     held = {key for key in scans if any(step.must_see_all for step in platform.steps_of(scans[key].dataset))}
     fingerprints = Fingerprints(platform, crawl)
@@ -90,7 +89,7 @@ def plan_crawl(platform: Platform, progress: Progress, refresh: bool = False) ->
 
 
 def examine_batch(platform: Platform, batch: list[DatasetScan], progress: Progress) -> list[DatasetScan]:
-    """Needs no catalog. The samples stay here."""
+    """Scan some datasets of a plan, on any machine. It needs no catalog, and returns no sample."""
     if batch:
         Scanner(platform, progress).run(batch)
     return batch
@@ -105,9 +104,8 @@ def store_crawl(
     missing = [key for key in plan.scans if key not in read and key not in recalled]
     read |= zip(missing, examine_batch(platform, [plan.scans[key] for key in missing], progress), strict=True)
     sealed = _seal(plan, read, cache)  # before the datasets bear on each other
-    discovery = Discovery(platform, stored_decisions(platform), plan.crawl, progress)
-    discovery.gather((recalled | read).values())
-    discovery.conclude()
+    discovery = _discovery(platform, plan.crawl)
+    discovery.merge((recalled | read).values())
     again = [key for key in lost if _may_show(discovery, recalled[key].dataset, lost[key], stored.get(key))]
     for scan in examine_batch(platform, [plan.scans[key] for key in again], progress):
         if scan.fingerprint:  # or else it failed, and the next crawl tries again
@@ -118,17 +116,21 @@ def store_crawl(
 
 
 def known_schemas(platform: Platform) -> dict[bytes, Any]:
-    """`Crawl.schemas`, as the last crawl left it."""
+    """Return `Crawl.schemas` as the last crawl left it."""
     with platform.workspace.store.reading() as catalog:
         sealed = Crawls(catalog.connection, platform.name).cache_entry(_SCHEMAS)
     entry = ScanCache(platform.workspace).open(sealed, product())
     return dict(pickle.loads(entry)) if entry else {}
 
 
+def _discovery(platform: Platform, crawl: Crawl) -> Discovery:
+    return Discovery(platform, platform.connect(crawl), stored_decisions(platform))
+
+
 def _recall(
     platform: Platform, plan: Plan, cache: ScanCache
 ) -> tuple[dict[str, DatasetScan], dict[str, list[FieldPath]], dict[str, Dataset]]:
-    """The scans of the unchanged datasets, the fields that have lost metrics, and the stored datasets."""
+    """Return the cached scans, the fields that have lost their metrics, and the stored datasets."""
     recalled, lost = {}, {}
     with platform.workspace.store.reading() as catalog:
         stored = catalog.datasets_at(sorted(plan.unchanged))
@@ -139,7 +141,7 @@ def _recall(
 
 
 def _may_show(discovery: Discovery, dataset: Dataset, paths: list[FieldPath], stored: Dataset | None) -> bool:
-    """Whether a field whose values were purged will no longer be personal, so that they are due again."""
+    """Tell whether a field whose values were purged stops being personal, so that it must be read again."""
     if not any(may_reveal(dataset.fields[path]) for path in paths):
         return False
     trial = deepcopy(dataset)

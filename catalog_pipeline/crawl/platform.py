@@ -1,67 +1,41 @@
-"""A data platform: one source of a workspace, with its flows, plugins and people's decisions."""
+"""A data platform: one source of a workspace, with its connector, its plugins and people's decisions."""
 
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from catalog_pipeline.crawl import builtin
-from catalog_pipeline.crawl.crawler import Crawler
-from catalog_pipeline.crawl.flows import Flows, load_flows
-from catalog_pipeline.crawl.source import Crawl, Source
+from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.crawl.connectors.choice import connector_class
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.masks import Masker, MaskKey
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, apply_decisions
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.paths import FieldPath
-from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.plugins.loader import build_step
 from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
 from catalog_pipeline.plugins.pipeline import Step, common_order, positions
-from catalog_pipeline.plugins.undeclared import Strays, undeclared_check
-from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.workspace.config.sources import PluginConfig
 from catalog_pipeline.workspace.source import ConfiguredSource
 from catalog_pipeline.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from catalog_pipeline.crawl.topics.flows import TopicFlows
-
 
 class Platform(ConfiguredSource):
-    """A source with the flows that read it and the plugins that judge it."""
+    """A source with the connector that reads it and the plugins that judge it."""
 
     @cached_property
-    def flows(self) -> Flows:
-        if self.config.kafka:
-            return self._topics.flows
-        return load_flows(self.config.flows) if self.config.flows else builtin.FLOWS
+    def connector(self) -> Connector:
+        """The connector to ask what the source is like. To read the source, `connect`."""
+        return self.connect()
 
-    def location(self, *outputs: Path) -> Location:
-        if self.config.kafka:
-            return self._topics.topics
-        return self.workspace.source_location(self.config, *outputs)
+    def connect(self, crawl: Crawl | None = None) -> Connector:
+        """Return a new connector, which remembers no earlier listing or outage."""
+        return connector_class(self.config)(self, crawl or Crawl())
 
-    def crawler(self, crawl: Crawl, progress: Progress, location: Location | None = None) -> Crawler:
-        config = self.config
-        source = Source(
-            self.name,
-            location or self.location(),
-            self.names,
-            options=config.options,
-            layout=config.layout,
-            include=config.include,
-            exclude=config.exclude,
-            suffixes=config.suffixes,
-            settle_seconds=config.settle_seconds,
-            # A sample ends with a whole chunk, and one record more tells that it is not all.
-            sampled_lines=2 * config.sample_rows if config.http and config.http.endpoints else None,
-            read_settings=self._read_settings,
-            crawl=crawl,
-        )
-        return Crawler(source, self.flows, progress, config.sample_rows)
+    @property
+    def copy_targets(self) -> list[str]:
+        return super().copy_targets if self.connector.gives_copies else []
 
     def masker(self, key: MaskKey) -> Masker:
         detector = self.workspace.detector
@@ -72,7 +46,7 @@ class Platform(ConfiguredSource):
         """Every dataset's plugins, in one order. Each holds the state of one crawl."""
         specs = map(PluginConfig.model_validate_json, self._step_specs)
         steps = [build_step(self.workspace, spec, self.rules) for spec in specs]
-        return [*steps, Step("strays", Strays())] if self.config.kafka else steps
+        return steps + self.connector.extra_steps()
 
     def steps_of(self, dataset: Dataset) -> list[Step]:
         own = [found.plugins for found in self.settings_of(dataset) if found.plugins is not None]
@@ -92,8 +66,7 @@ class Platform(ConfiguredSource):
         for node in dataset.fields.values():
             if not may_reveal(node) or any(node.path[: len(path)] == path for path in closed):
                 withhold_values(node)
-        if self.config.kafka:
-            check = undeclared_check(dataset)
+        for check in self.connector.extra_checks(dataset):
             dataset.checks = [check, *(each for each in dataset.checks if each.name != check.name)]
 
     def with_fields(
@@ -106,12 +79,6 @@ class Platform(ConfiguredSource):
         self.apply_decisions(extended, decisions)
         return extended
 
-    @cached_property
-    def _topics(self) -> "TopicFlows":
-        from catalog_pipeline.crawl.topics.flows import TopicFlows
-
-        return TopicFlows(self.workspace, self.config)
-
     @property
     def _plugins(self) -> list[PluginConfig]:
         return self.workspace.config.plugins if self.config.plugins is None else self.config.plugins
@@ -121,19 +88,14 @@ class Platform(ConfiguredSource):
         own = [found.plugins for found in self.config.datasets.values() if found.plugins]
         return common_order(map(_as_keys, [self._plugins, *own]))
 
-    def _read_settings(self, dataset: Dataset) -> dict[str, Any]:
-        settings: dict[str, Any] = {}
-        for found in self.settings_of(dataset):
-            settings |= found.read.model_dump(exclude_none=True)
-        return settings
-
 
 def load_platforms(workspace: Workspace) -> list[Platform]:
-    """All sources, with their flows, plugins and locales checked before any data is read."""
+    """Return all sources, with their connectors, plugins and locales checked before any data is read."""
     platforms = [Platform(workspace, name) for name in workspace.config.sources]
     for platform in platforms:
         try:
-            _ = platform.flows, platform.steps, platform.masker(MaskKey("0" * 32))
+            platform.connector.check_config()
+            _ = platform.steps, platform.masker(MaskKey("0" * 32))
         except ConfigError as error:
             raise ConfigError(f"sources.{platform.name}: {error}") from None
     return platforms

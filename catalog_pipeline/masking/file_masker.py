@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
+from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.detect.lexicon import SCREEN
-from catalog_pipeline.formats.base import KEPT, Chunk, RecordCounter
+from catalog_pipeline.formats.base import KEPT
 from catalog_pipeline.masking.chunks import MaskingPass, Tally
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks import Masker
@@ -22,21 +23,11 @@ from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.sources.files.atomic_files import open_staged
 from catalog_pipeline.sources.files.compression import compressed, decompressed
 
-# Each pass can open one more level of embedded documents, or settle card numbers; few need a second.
+# Each pass can open one more level of embedded documents, or decide about card numbers; few need a second.
 _MOST_PASSES = 5
 
-# Classifies fields whose values the catalog has not seen, and gives them back.
+# Classifies fields whose values the catalog has not seen, and returns them.
 Examine = Callable[[Dataset, Gathered], dict[FieldPath, Field]]
-
-
-class CopyWriter(Protocol):
-    def write_masked_copy(
-        self,
-        dataset: Dataset,
-        file: str,
-        mask: Callable[[Iterator[Chunk], bool], Iterator[Chunk]],
-        out: BinaryIO,
-    ) -> RecordCounter: ...
 
 
 @dataclass
@@ -49,16 +40,16 @@ class WrittenCopy:
 
 @dataclass
 class FileMasker:
-    writer: CopyWriter
+    writer: Crawler
     policy: Policy
     masker: Masker
     examine: Examine
     progress: Progress
 
     def write(self, dataset: Dataset, file: str, staged: Path) -> tuple[WrittenCopy, Callable[[], int]]:
-        """Also gives the way to count the records of what was written.
+        """Write the copy, and return it with the way to count its records.
 
-        What only the whole file can settle takes another pass, so the result never rests on chunk size.
+        What only the whole file can decide takes another pass, so the result never depends on chunk size.
         """
         copy = WrittenCopy(dataset)
         mask_cards: dict[FieldPath, bool] = {}
@@ -99,7 +90,7 @@ def verify(copy: WrittenCopy, written: int) -> None:
 
 
 def _beyond_chance(tally: Tally) -> bool:
-    """Built-in masks keep a value once in a million or less."""
+    """Tell whether too many values equal their masks. Built-in masks keep one in a million or fewer."""
     return tally.unchanged > tally.values / 100_000 + 2 or 0 < tally.unchanged == tally.values
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.masking.chunks import Tally
 from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
-from catalog_pipeline.masking.originals import Hashes, Originals
+from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, policy_of
@@ -34,7 +35,7 @@ class DatasetResult:
     late: dict[FieldPath, Field] = field(default_factory=dict)  # fields examined while masking
 
     def add(self, later: "DatasetResult") -> None:
-        """The result is the same wherever the files were cut into batches."""
+        """Add a later result. The sum is the same wherever the files were cut into batches."""
         self.receipts |= later.receipts
         self.written += later.written
         self.problems += later.problems
@@ -51,7 +52,7 @@ class DatasetResult:
         return {kind for each in found for kind in each.stray_kinds}
 
     def totals(self, count: str) -> dict[str, int]:
-        """Of `strays` or `unfit`, for the fields that have any."""
+        """Sum up `strays` or `unfit` for each field that has any."""
         totals: Counter[str] = Counter()
         for receipt in self.in_order():
             for path, found in receipt.fields.items():
@@ -63,7 +64,7 @@ class DatasetResult:
 class MaskingJob:
     def __init__(
         self,
-        inputs: Originals,
+        inputs: Connector,
         files: FileMasker,
         key: MaskKey,
         target: Target,
@@ -81,7 +82,7 @@ class MaskingJob:
         return self._receipts.get(self._hashes.of(file))
 
     def current(self, dataset: Dataset) -> DatasetResult:
-        """The copies that are up to date by their originals' stamps. No original is opened."""
+        """Return the copies that are up to date by their originals' stamps. No original is opened."""
         copies, standard = DatasetResult(), Standard(dataset, self._policy)
         for file in dataset.files:
             old, stamp = self.receipt_of(file), self._hashes.stamp(file)
@@ -113,9 +114,9 @@ class MaskingJob:
                 self._withdraw(file)
 
     def _withdraw(self, file: str) -> None:
-        """Of a file that failed: its older copy would pass for the present one."""
+        """Withdraw the older copy of a file that failed, as it would pass for a copy of the present file."""
         old = self.receipt_of(file)
-        if old and not self._inputs.location.has_failed:  # or the fault may lie with the store
+        if old and not self._inputs.has_failed:  # or the fault may lie with the store
             with suppress(StorageError):  # the file is reported, and the next run comes here again
                 self._target.withdraw(self._receipts.pop(old.input_id))
 
@@ -130,7 +131,7 @@ class MaskingJob:
             return DatasetResult({file: old})
         if old and old.file != name:
             self._target.withdraw(old)
-        if self._inputs.location.contains(self._target.root / name):
+        if self._inputs.contains(self._target.root / name):
             raise InputError("its copy would land in the source, which is never written to")
         self._target.refuse_to_overwrite(name)
         with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
@@ -151,7 +152,7 @@ class MaskingJob:
         )
 
     def _is_of(self, file: str, old: Receipt) -> bool:
-        """Whether the file still has the bytes that the copy was made from."""
+        """Tell whether the file still has the bytes that the copy was made from."""
         stamp = self._hashes.stamp(file)
         if stamp is None:
             return False
@@ -164,7 +165,7 @@ class MaskingJob:
         return True
 
     def _copy_name(self, dataset: Dataset, file: str) -> str:
-        name = self._inputs.rename(file, dataset, self._mask_in_path)
+        name = self._inputs.names.rewrite(file, dataset, self._mask_in_path)
         if name != file:
             # Two people can share a masked name, and their files must not share a path.
             folder, base = posixpath.split(name)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from catalog_pipeline.crawl.one_off import discover, discovery_of, scan_report
+from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.source_masker import SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import target_at
@@ -28,7 +29,7 @@ def mask(
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
-    """Write masked copies to the folder or URL `out`. Gives what `catalog-pipeline mask --json` prints.
+    """Write masked copies to the folder or URL `out`. Return what `catalog-pipeline mask --json` prints.
 
     The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used. With `prune`,
     the copies whose originals are gone are removed.
@@ -46,29 +47,35 @@ def mask_in(
     prune: bool,
     progress: Progress | None,
 ) -> Json:
+    progress = progress or Progress()
     mask_key = key_from_environment() if key is None else MaskKey(key)
     target = target_at(workspace, workspace.reach(path_of(out).resolve()))
-    discovery = discovery_of(workspace, path, progress, out=target.root)
-    if target.root == discovery.crawler.source.location.folder:
+    discovery, location = discovery_of(workspace, path, out=target.root)
+    if target.root == location.folder:
         raise ConfigError("the copies need a folder of their own, apart from the originals")
     rules = TargetRules(discovery.platform, TargetConfig(path=str(target.root), new_fields=new_fields))
     with target.locked():
         if rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
-        discover(discovery)
-        source_masker = SourceMasker(discovery.crawler, rules, discovery.decisions_of)
-        outcome = source_masker.run(mask_key, target, prune, progress or Progress())
-    for name, result in source_masker.results.items():
+        discover(discovery, progress)
+        datasets = discovery.crawl.datasets
+        masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, mask_key, target)
+        # One file says nothing of the originals of other copies.
+        plan = masker.plan("", masker.withdraw_exposed(datasets), prune, sweep=not location.is_file)
+        progress.start("Masking", plan.files_due)
+        plan.add([masker.mask(batch, datasets, progress) for batch in plan.batches])
+    outcome = masking_outcome(discovery.platform, plan.crawl, plan.copies, plan.orphans, mask_key)
+    for name, result in plan.copies.items():
         for node in result.late.values():
-            discovery.crawl.datasets[name].put(node)
+            datasets[name].put(node)
     return {**scan_report(discovery), **outcome}
 
 
 def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:
-    """What `mask` would do with each field. Nothing is written."""
-    discovery = discovery_of(Workspace(find_config(config)), path, progress)
-    discover(discovery)
+    """Return what `mask` would do with each field. Nothing is written."""
+    discovery, _ = discovery_of(Workspace(find_config(config)), path)
+    discover(discovery, progress)
     rules = TargetRules(discovery.platform)
     plans = [{"dataset": dataset.id, "fields": rules.plan(dataset)} for dataset in discovery.datasets]
     return {**scan_report(discovery), "plans": plans}

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.notes import file_namer, notes_json
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.orphans import Orphans
 from catalog_pipeline.masking.policy import AWAITS_APPROVAL

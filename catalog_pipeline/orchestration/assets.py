@@ -9,7 +9,6 @@ import dagster as dg
 
 from catalog_pipeline.crawl.dataset_scan import DatasetScan
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.formats.registry import scanned_formats
 from catalog_pipeline.lineage.file_runs import failure_told
 from catalog_pipeline.masking.batches import mask_platform
 from catalog_pipeline.model.progress import Progress
@@ -94,7 +93,7 @@ class SourceAssets:
 
     def _snapshots(self) -> Callable[[Any], Any]:
         """Return the part of the graph that gives the lists of scans."""
-        formats: Sequence[str | None] = [None] if self.platform.config.flows else scanned_formats()
+        formats: Sequence[str | None] = self.platform.connector.formats or [None]
         reads = [self._op(f"read_{name or _OWN_FLOW}", Stages.data_snapshot, name) for name in formats]
         # Dagster reserves some words that a format may be named, so each output has a prefix.
         outputs = {f"of_{name or _OWN_FLOW}": self._out(is_required=False) for name in formats}

@@ -6,14 +6,11 @@ from typing import Any
 import dagster as dg
 
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.crawl.source import Crawl
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.jobs import run_tags, source_keys
 from catalog_pipeline.orchestration.last_run import ATTEMPT_TAG, LastRun
 from catalog_pipeline.orchestration.names import Names
-from catalog_pipeline.sources.files.growing_files import is_young
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
 from catalog_pipeline.workspace.config.sources import SourceConfig
@@ -93,8 +90,5 @@ def _request(platform: Platform, tags: dict[str, str]) -> dg.RunRequest:
 
 def _listing_digest(platform: Platform) -> str:
     """A hash, as a file's name may be personal. A file that is still being written does not count yet."""
-    files, _ = platform.crawler(Crawl(), Progress()).source.list_now()
-    # A lake table's files do not count, so that a folder which becomes one starts a run.
-    plain = (file for file in files if not file.table)
-    ready = [(file.path, file.stamp) for file in plain if not is_young(file, platform.config.settle_seconds)]
+    ready = [(part.path, part.stamp) for part in platform.connect().finished_parts()]
     return hashlib.sha256(ascii(ready).encode()).hexdigest()[:32]

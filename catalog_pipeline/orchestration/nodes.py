@@ -85,8 +85,6 @@ class DatasetNode:
         return set() if self.is_schema else {slug(self.datasets[0].format)}
 
     def _place(self) -> str:
-        if self.platform.config.kafka:
-            return source_place(self.platform) + ("" if self.is_schema else f"/{self.datasets[0].name}")
         return source_place(self.platform, [file for dataset in self.datasets for file in dataset.files])
 
 

@@ -14,9 +14,7 @@ URI = "dagster/uri"
 
 def source_place(platform: Platform, files: Sequence[str] = ()) -> str:
     """Return the path or URL of a source, narrowed to these files of it."""
-    if platform.config.kafka:
-        return f"kafka://{platform.config.kafka}"
-    root = platform.workspace.path_or_url(platform.config.path)
+    root = platform.connector.url
     is_the_file = list(files) == [platform.names.show(posixpath.basename(root))] and _is_file(platform, root)
     return _narrowed(platform, root, () if is_the_file else files)
 

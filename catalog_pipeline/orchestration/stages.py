@@ -1,4 +1,4 @@
-"""A discovery in stages, with its samples in the spool. A stage that lacks its input makes it again."""
+"""Spreads a discovery over Dagster's ops, with its samples in the run's encrypted step outputs."""
 
 from functools import cached_property
 
@@ -21,7 +21,7 @@ def of_format(scans: list[DatasetScan], name: str | None) -> list[DatasetScan]:
 
 
 class Stages:
-    """Only the scans of what has changed pass from one stage to the next."""
+    """The stages pass on the scans of the changed datasets. One that lacks its input makes it again."""
 
     def __init__(
         self, platform: Platform, step_outputs: StepOutputs, progress: Progress, refresh: bool = False
@@ -34,50 +34,46 @@ class Stages:
 
     @cached_property
     def plan(self) -> Plan:
-        """Get Metadata and Get Files List together: the files tell which datasets are worth a glance."""
+        """The result of Get Metadata and Get Files List, with a glance at each changed dataset."""
         name = f"plan of {self.platform.name}"
         plan: Plan | None = self._step_outputs.get(name)
         if plan is None:
             plan = plan_crawl(self.platform, self._progress, self._refresh)
             for scan in plan.due:
-                self._examiner.glance(scan)
+                self._scanner.glance(scan)
             self._step_outputs.put(name, plan)
         return plan
 
     def data_snapshot(
         self, scans: list[DatasetScan] | None, format_name: str | None = None
     ) -> list[DatasetScan]:
-        """Of the datasets of one format, or of all."""
+        """Sample the datasets of one format, or of all."""
         scans = of_format(self.plan.due if scans is None else scans, format_name)
         self._progress.start(f"Sampling {self.platform.name}", len(scans))
         for scan in scans:
-            self._step_outputs.put(scan.dataset.key, self._examiner.sample(scan))
+            self._step_outputs.put(scan.dataset.key, self._scanner.sample(scan))
             self._progress.advance(1)
         return scans
 
     def plugin(self, scans: list[DatasetScan] | None, position: int) -> list[DatasetScan]:
-        scans, step = self._after_plugins(scans, position), self.platform.steps[position]
-        own = [scan for scan in scans if step in self._examiner.steps_of(scan)]
+        if scans is None:
+            scans = self.plugin(None, position - 1) if position else self.data_snapshot(None)
+        step = self.platform.steps[position]
+        own = [scan for scan in scans if step in self._scanner.steps_of(scan)]
         self._progress.start(f"Plugin {step.name}", len(own))
         for scan in own:
             sample = self._step_outputs.get(scan.dataset.key)
             before = dict(sample.columns)
-            self._examiner.run_step(step, scan, sample)
+            self._scanner.run_step(step, scan, sample)
             if sample.columns != before:
                 self._step_outputs.put(scan.dataset.key, sample)
             self._progress.advance(1)
         return scans
 
     def commit(self, scans: list[DatasetScan] | None) -> tuple[Json, list[Dataset]]:
-        scans = self._after_plugins(scans, len(self.platform.steps))
-        return commit_crawl(self.platform, self.plan, scans, self._progress, self.run)
-
-    def _after_plugins(self, scans: list[DatasetScan] | None, count: int) -> list[DatasetScan]:
-        """As they stand once so many plugins have run: those given, if any are."""
-        if scans is not None:
-            return scans
-        return self.plugin(None, count - 1) if count else self.data_snapshot(None)
+        """Store the crawl. The datasets that no earlier stage has handed on are scanned first."""
+        return commit_crawl(self.platform, self.plan, scans or [], self._progress, self.run)
 
     @cached_property
-    def _examiner(self) -> Scanner:
+    def _scanner(self) -> Scanner:
         return Scanner(self.platform, self._progress)

@@ -23,7 +23,7 @@ def unread_copy_nodes(
     """Return the nodes of the copies with what the catalog knows of them. No target is asked."""
     nodes = []
     for platform in dict.fromkeys(node.platform for node in originals):
-        targets = platform.copy_targets if platform.flows.write_masked_copy else []
+        targets = platform.copy_targets if platform.connector.can_write else []
         for target in (name for name in targets if only is None or name in only):
             with platform.workspace.store.reading() as catalog:
                 outcome = catalog.outcome(platform.name, masking_job(target)) or {"copies": []}

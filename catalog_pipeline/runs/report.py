@@ -25,7 +25,7 @@ _TARGET_PARTS = ("copies", "orphans", "pruned")
 
 
 def check_workspace(workspace: Workspace) -> list[Platform]:
-    """Raises ConfigError for a wrong source, registry or transport. None of them is asked anything."""
+    """Check the sources, registries and transport without reaching any, and return the sources."""
     for name in workspace.config.registries:
         open_registry(workspace, name)
     check_transport(workspace)
@@ -34,12 +34,12 @@ def check_workspace(workspace: Workspace) -> list[Platform]:
 
 
 def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | None]:
-    """Finds what is wrong with the configuration before any work. Last comes a notice of a new key."""
+    """Check the configuration, and return the workspace, its sources and any notice of a new key."""
     workspace = Workspace.find(config)
     platforms = check_workspace(workspace)
     if not (platforms or workspace.config.registries or workspace.config.pipelines):
         raise ConfigError("catalog.yaml has no sources, registries or pipelines")
-    if not _has_files(platforms):
+    if not _has_copies(platforms):
         return workspace, platforms, None
     notice = generate_key(workspace)
     for name in workspace.config.masking.targets:
@@ -49,11 +49,11 @@ def prepare_run(config: Path | None) -> tuple[Workspace, list[Platform], str | N
 
 
 def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callable[[], list[str]]) -> Json:
-    """Calls `run`, which gives its failures, and reports what it stored."""
+    """Call `run`, which returns its failures, and report what it stored."""
     started = datetime.now(UTC)
     targets: Json = {
         name: {"path": str(workspace.target_path(name)), **{part: [] for part in _TARGET_PARTS}}
-        for name in (workspace.config.masking.targets if _has_files(platforms) else ())
+        for name in (workspace.config.masking.targets if _has_copies(platforms) else ())
     }
     report: Json = {"datasets": [], "targets": targets, "registries": [], "problems": [], "warnings": []}
     report["sources"], report["failures"] = [], run()
@@ -108,9 +108,8 @@ def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dat
     report["registries"].append({"name": name, "new_versions": outcome["new_versions"], "subjects": listed})
 
 
-def _has_files(platforms: Iterable[Platform]) -> bool:
-    """Topics get no masked copies."""
-    return any(not platform.config.kafka for platform in platforms)
+def _has_copies(platforms: Iterable[Platform]) -> bool:
+    return any(platform.connector.gives_copies for platform in platforms)
 
 
 def _add_pipeline_notes(report: Json, outcome: Json) -> None:

@@ -29,8 +29,8 @@ class ConfiguredSource:
 
     @property
     def copy_targets(self) -> list[str]:
-        """The targets that may hold its copies. A topic has none."""
-        return [] if self.config.kafka else list(self.workspace.config.masking.targets)
+        """The targets that may hold its copies."""
+        return list(self.workspace.config.masking.targets)
 
     def settings_of(self, dataset: Dataset) -> list[DatasetConfig]:
         if dataset.key not in self._settings:
@@ -52,5 +52,5 @@ class ConfiguredSource:
                         yield Decision(parse_path(path), name, getattr(decided, name), decided.by, now)
 
     def shown(self, dataset: Dataset) -> Dataset:
-        """The dataset as it may be stored and printed."""
+        """Return the dataset as it may be stored and printed."""
         return replace(dataset, files=[self.names.show(file, dataset) for file in dataset.files])

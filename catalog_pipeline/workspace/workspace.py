@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 class Workspace:
     def __init__(self, file: Path | None) -> None:
-        """Without a file, the defaults: what `scan` and `mask` use outside a workspace."""
+        """Read a `catalog.yaml`. Without one, use the defaults, as `scan` and `mask` may."""
         self.file = file
         self.root = file.parent if file else Path.cwd()
         # The user's flows, plugins and masks may lie beside the file. Last, so that they shadow no library.
@@ -50,16 +50,16 @@ class Workspace:
         return (self.root / Path(configured).expanduser()).resolve()
 
     def path_or_url(self, configured: str) -> str:
-        """To show or compare: it holds no credential."""
+        """Return a path or URL without its credentials, to show or compare."""
         return shown(configured) if is_url(configured) else str(self.path(configured))
 
     def place(self, configured: str, storage: Mapping[str, Any], section: str) -> AnyPath:
-        """The `path` and `storage` of a section of the file. No secret is looked up, and no store asked."""
+        """Return the place that a section's `path` and `storage` name, without looking up any secret."""
         path = path_of(configured, settings_of(storage, section, self.root))
         return self.path(str(path)) if isinstance(path, Path) else path
 
     def reach(self, path: AnyPath) -> AnyPath:
-        """A URL without credentials of its own gets those of the source or target that holds it."""
+        """Give a URL that has no credentials those of the source or target that holds it."""
         if isinstance(path, Path):
             return path
         holders = [each for each in self._places() if isinstance(each, RemotePath) and is_within(path, each)]
@@ -87,7 +87,7 @@ class Workspace:
 
     @property
     def own_files(self) -> list[AnyPath]:
-        """What is never crawled, even where a source holds it."""
+        """The files and folders that are never crawled, even where a source holds it."""
         if self.file is None:
             return []
         dagster_files = [self.state.parent / name for name in ("dagster.yaml", "workspace.yaml")]
@@ -128,7 +128,7 @@ class Workspace:
         return self.state
 
     def _places(self) -> Iterator[AnyPath]:
-        yield from (self.source_path(each) for each in self.config.sources.values() if not each.kafka)
+        yield from map(self.source_path, self.config.sources.values())
         yield from map(self.target_path, self.config.masking.targets)
 
     @property

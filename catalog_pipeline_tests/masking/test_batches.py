@@ -30,7 +30,8 @@ def mask(project, batch):
 
 def record(project, planned, results):
     platform = project.platform
-    return masking.record_masking(platform, planned, results, masking.start_masking(platform, "test"))
+    planned.add(results)
+    return masking.record_masking(platform, "test", planned, masking.start_masking(platform, "test"))
 
 
 def hide(project, dataset, field):
@@ -40,13 +41,13 @@ def hide(project, dataset, field):
 def test_only_new_changed_and_stale_files_make_batches_with_their_own_receipts(project):
     project.configure(execution={"batch_files": 2})
     project.run(DAYS | {"fees.csv": "fee\n1\n", "rates.csv": "rate\n1\n"})
-    assert plan(project)[1] == []
+    assert plan(project).batches == []
 
     project.configure(
         {"datasets": {"fees": {"fields": {"fee": {"mask": "hash"}}}}}, execution={"batch_files": 2}
     )
     project.write({"people_2.csv": PEOPLE, "people_6.csv": PEOPLE})
-    batches = plan(project)[1]
+    batches = plan(project).batches
     assert [list(batch.listing) for batch in batches] == [["fees.csv", "people_2.csv"], ["people_6.csv"]]
     assert [receipt.file for batch in batches for receipt in batch.receipts] == ["partners/people_2.csv"]
 
@@ -60,7 +61,8 @@ def test_the_result_does_not_depend_on_the_batches_their_order_or_repetition(tmp
         project = Project(tmp_path / str(size), capsys)
         project.configure({"sample_rows": 100}, execution={"batch_files": size})
         project.crawl(files)
-        planned, batches = plan(project)
+        planned = plan(project)
+        batches = planned.batches
         mask(project, batches[-1])
         outcome = record(project, planned, [mask(project, batch) for batch in batches[::-1]][::-1])
         written = {name: (project.masked / name).read_bytes() for name in copies(project.masked)}
@@ -87,7 +89,8 @@ def test_a_review_just_before_a_batch_takes_the_lock_is_obeyed(project, monkeypa
 
 def test_a_review_during_a_batch_withdraws_what_that_publishes(project, monkeypatch):
     project.crawl({"visits/region=Ostrava/a.csv": "n\n1\n"})
-    planned, [batch] = plan(project)
+    planned = plan(project)
+    [batch] = planned.batches
     publish, reviews = Target.publish, []
 
     def after_a_decision(target, *arguments):
@@ -109,12 +112,12 @@ def test_two_runs_at_once_write_each_file_once(project):
     with ThreadPoolExecutor(2) as runs:
         outcomes = list(runs.map(project.mask, ["test"] * 2))
     assert sorted(outcome["copies"][0]["written"] for outcome in outcomes) == [0, len(DAYS)]
-    assert (copies(project.masked), plan(project)[1]) == (sorted(DAYS), [])
+    assert (copies(project.masked), plan(project).batches) == (sorted(DAYS), [])
 
 
 def test_a_batch_refuses_a_target_that_is_not_the_runs(project):
     project.crawl(DAYS)
-    _, [batch] = plan(project)
+    [batch] = plan(project).batches
     project.masked.parent.rename(project.root / "on another machine")
     with pytest.raises(ConfigError, match="all machines must share it"):
         mask(project, batch)

@@ -2,20 +2,21 @@
 
 import time
 
-from catalog_pipeline.sources.files.location import FileInfo, Location
+from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.sources.part import Part
 
 # A file that is still growing after this many quiet periods is left for the next run.
 _ROUNDS = 10
 
 
-def is_young(file: FileInfo, quiet_seconds: float) -> bool:
+def is_young(file: Part, quiet_seconds: float) -> bool:
     # A time far in the future comes from a wrong clock, not from a writer.
     return file.modified is not None and abs(time.time() - file.modified) < quiet_seconds
 
 
 def wait_until_written(
-    location: Location, files: list[FileInfo], quiet_seconds: float
-) -> tuple[list[FileInfo], list[str]]:
+    location: Location, files: list[Part], quiet_seconds: float
+) -> tuple[list[Part], list[str]]:
     """The files that nobody has written to for `quiet_seconds`, and the paths of the others."""
     current = {file.path: file for file in files}
     young = [file for file in files if is_young(file, quiet_seconds) and location.shows_unfinished_files]
@@ -29,7 +30,7 @@ def wait_until_written(
     return [file for file in current.values() if file.path not in growing], growing
 
 
-def _changed(location: Location, file: FileInfo, current: dict[str, FileInfo]) -> FileInfo | None:
+def _changed(location: Location, file: Part, current: dict[str, Part]) -> Part | None:
     try:
         now = current[file.path] = location.info(file.path)
     except FileNotFoundError:

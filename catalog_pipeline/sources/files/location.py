@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +15,7 @@ from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.lake_tables import LakeTable, LakeTables, table_marked_by, tables_around
 from catalog_pipeline.sources.files.paths import AnyPath, is_within, locate, path_of
 from catalog_pipeline.sources.files.volumes.base import Children, Entry, Volume
+from catalog_pipeline.sources.part import Part
 
 # A folder that holds this one is a folder of masked copies.
 RECEIPTS = "_receipts"
@@ -27,16 +28,7 @@ _NOT_DATA = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class FileInfo:
-    path: str  # relative to the location, with forward slashes
-    size: int
-    modified: float | None
-    stamp: str | None  # differs once the file is written again, even with its old size and time
-    table: LakeTable | None = None  # the lake table that it is a part of, as a listing found
-
-
-_Found = FileInfo | Problem | LakeTable
+_Found = Part | Problem | LakeTable
 
 
 class Location:
@@ -86,10 +78,10 @@ class Location:
         path = path.resolve()
         return is_within(path, self.path) and not any(is_within(path, output) for output in self._outputs)
 
-    def list(self) -> tuple[list[FileInfo], list[Problem]]:
+    def list(self) -> tuple[list[Part], list[Problem]]:
         """The files in order, and what could not be listed. Raises OSError if the root cannot be."""
         found = [self.info(self.path.name)] if self.is_file else [*self._walk_root()]
-        files = sorted((item for item in found if isinstance(item, FileInfo)), key=lambda file: file.path)
+        files = sorted((item for item in found if isinstance(item, Part)), key=lambda file: file.path)
         tables = {item for item in found if isinstance(item, LakeTable)}
         return [*self._with_tables(files, tables)], [item for item in found if isinstance(item, Problem)]
 
@@ -101,7 +93,7 @@ class Location:
         """About the whole of it, once it is listed."""
         return self._volume.warnings(locate(self.path)[1])
 
-    def info(self, file: str) -> FileInfo:
+    def info(self, file: str) -> Part:
         with self._asking():
             return _file_info(file, self._volume.stat(self._in_volume(file)))
 
@@ -157,7 +149,7 @@ class Location:
             self.failure = StorageError(str(error))  # without its traceback, which holds what was read
             raise
 
-    def _with_tables(self, files: Sequence[FileInfo], inside: set[LakeTable]) -> Iterator[FileInfo]:
+    def _with_tables(self, files: Sequence[Part], inside: set[LakeTable]) -> Iterator[Part]:
         own = locate(self.path)[1]
         around = tables_around(self._volume, own, (file.path for file in files))
         tables = LakeTables(filter(None, [*inside, *around, table_marked_by(own)]))
@@ -210,5 +202,5 @@ class Location:
         return entry if entry.kind == "file" else None
 
 
-def _file_info(path: str, entry: Entry) -> FileInfo:
-    return FileInfo(path, entry.size, entry.modified, entry.stamp)
+def _file_info(path: str, entry: Entry) -> Part:
+    return Part(path, entry.size, entry.modified, entry.stamp)

@@ -13,6 +13,7 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.views.copies import source_withdrawals
+from catalog_pipeline.views.masks import copied_sources
 from catalog_pipeline.web import changes
 from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.pages import PageNumber, window
@@ -111,8 +112,7 @@ def _outcome(visit: SignedIn, count: int, results: list[Json]) -> Notice:
         )
     if withdrawn := sum(result["withdrawn"] for result in results):
         said.append(f"withdrew {counted(withdrawn, 'copy', 'copies')} that held values in the clear")
-    sources = visit.workspace.config.sources
-    copied = sorted({name for name in changed if name in sources and not sources[name].kafka})
+    copied = sorted(copied_sources(visit.workspace).intersection(changed))
     if copied:
         said.append("the next masking remakes the copies whose originals are there")
     trouble = [str(Pending(**each)) for result in results for each in result["pending"]]

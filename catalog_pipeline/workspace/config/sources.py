@@ -19,13 +19,14 @@ from catalog_pipeline.workspace.config.rules import DatasetRules
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, Timezone, checked
 from catalog_pipeline.workspace.config.storage import ReadPath, Storage
 
-KAFKA = "kafka"  # the flows of a source of topics, and the format of its datasets
+KAFKA = "kafka"  # the format of a topic's dataset
 
 _FOR_FILES = (
     "path",
     "layout",
     "include",
     "suffixes",
+    "connector",
     "flows",
     "options",
     "settle_seconds",
@@ -91,6 +92,7 @@ class SourceConfig(Section):
     include: list[str] = []
     exclude: list[str] = []
     suffixes: Annotated[dict[str, str], AfterValidator(checked(_suffixes))] = {}
+    connector: str | None = None
     flows: str | dict[str, str] | None = None
     options: dict[str, Any] = {}
     locale: str = "en_US"
@@ -111,9 +113,11 @@ class SourceConfig(Section):
         kind, foreign = ("topics", _FOR_FILES) if data.get("kafka") else ("files", _FOR_TOPICS)
         if given := [key for key in foreign if key in data]:
             raise ValueError(f"a source of {kind} has no key '{given[0]}'")
+        if data.get("connector") and data.get("flows"):
+            raise ValueError("give 'connector' or 'flows', not both")
         if data.get("kafka") and not data.get("topics"):
             raise ValueError("give 'topics': their names, or patterns such as 'orders.*'")
-        return {**data, "path": KAFKA, "flows": KAFKA} if data.get("kafka") else data
+        return {**data, "path": KAFKA} if data.get("kafka") else data
 
     @model_validator(mode="after")
     def _suit_http(self) -> Self:
@@ -131,7 +135,7 @@ def matching(patterns: Mapping[str, Value], dataset: Dataset) -> list[Value]:
 
 
 def is_called(dataset: Dataset, pattern: str) -> bool:
-    """By `customers`, with or without its source, schema and format; wildcards allowed."""
+    """Tell whether a pattern names the dataset, with or without its source, schema and format."""
     names, pattern = (
         _names(dataset.platform, dataset.schema, dataset.name, dataset.format),
         pattern.casefold(),
@@ -147,7 +151,7 @@ def _names(platform: str, schema: str, name: str, format_name: str) -> set[str]:
 
 
 def unmatched(named: Mapping[str, Iterable[str]], datasets: Sequence[Dataset]) -> Iterator[str]:
-    """Warnings for dataset patterns and their fields. A mistyped one would leave a field in the clear."""
+    """Yield a warning for each pattern or field that matches nothing, as a typo may leave data unmasked."""
     for pattern, paths in named.items():
         found = [dataset for dataset in datasets if is_called(dataset, pattern)]
         if not found:

@@ -9,7 +9,7 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import message_factory
 
-from catalog_pipeline.crawl.topics import flows
+from catalog_pipeline.crawl.topics import connector
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.workspace.repository import repository
@@ -180,7 +180,7 @@ def test_a_sample_holds_both_ends_of_every_partition(kafka, project, monkeypatch
     crawl(kafka, source={"sample_rows": 100, "full": True})
     assert (project.datasets()["orders"].rows, project.datasets()["orders"].sampled) == (1504, False)
 
-    monkeypatch.setattr(flows, "SAMPLE_BYTES", 80)
+    monkeypatch.setattr(connector, "SAMPLE_BYTES", 80)
     crawl(kafka)
     dataset = project.datasets()["orders"]
     assert (dataset.rows, dataset.sampled, len(dataset.leaves)) == (8, True, 4)

@@ -154,7 +154,7 @@ def test_sftp_takes_a_key_file_and_cannot_be_told_to_trust_any_host(sftp, projec
 
     project.configure({"path": sftp.url, "storage": storage | {"host_key": "SHA256:another"}})
     with pytest.raises(StorageError, match=r"is not the one in storage\.host_key"):
-        project.platform.location().list()
+        project.platform.connect().location.list()
     project.configure({"path": sftp.url, "storage": storage | {"host_key_policy": "auto_add"}})
     with pytest.raises(ConfigError, match="always checked"):
         project.crawl()

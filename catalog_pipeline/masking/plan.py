@@ -1,0 +1,48 @@
+"""The plan of a masking, its batches and their results. All of them hold real paths."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from catalog_pipeline.crawl.crawl import Crawl
+from catalog_pipeline.masking.job import DatasetResult
+from catalog_pipeline.masking.orphans import Orphans
+from catalog_pipeline.masking.receipts import Receipt
+from catalog_pipeline.model.datasets import Problem
+from catalog_pipeline.sources.part import Part
+
+
+@dataclass
+class MaskingBatch:
+    """Some files to mask. Any process on any machine may do so, and more than once."""
+
+    target: str
+    files: dict[str, list[str]]  # by dataset key
+    listing: dict[str, Part]
+    receipts: list[Receipt]  # of the files' older copies
+
+
+@dataclass
+class BatchResult:
+    copies: dict[str, DatasetResult]  # by dataset key
+    problems: dict[str, Problem]
+    warnings: set[Problem]
+
+
+@dataclass
+class MaskingPlan:
+    crawl: Crawl
+    copies: dict[str, DatasetResult]  # by dataset key: at first, those that are up to date already
+    orphans: Orphans
+    batches: list[MaskingBatch]
+
+    @property
+    def files_due(self) -> int:
+        return sum(len(files) for batch in self.batches for files in batch.files.values())
+
+    def add(self, results: Iterable[BatchResult]) -> None:
+        """Take in the results of the batches, in their order."""
+        for result in results:
+            self.crawl.problems = result.problems | self.crawl.problems
+            self.crawl.warnings |= result.warnings
+            for name, copies in result.copies.items():
+                self.copies[name].add(copies)
