@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from importlib.util import find_spec
 
 import asyncssh
 import fsspec
@@ -71,7 +72,9 @@ def test_what_is_missing_is_named(bucket, refusal):
     ],
 )
 def test_a_missing_extra_is_named_with_its_command(url, extra, package, monkeypatch, refusal):
-    monkeypatch.delitem(sys.modules, f"catalog_pipeline.files.volumes.{extra}", raising=False)
+    volume = f"catalog_pipeline.sources.files.volumes.{extra}"
+    assert find_spec(volume)  # under a wrong name it would stay loaded, and call the real store
+    monkeypatch.delitem(sys.modules, volume, raising=False)
     monkeypatch.setitem(sys.modules, package, None)
     said = refusal("scan", f"{url}://me:{WRONG}@127.0.0.1/in")
     assert f'needs catalog-pipeline[{extra}]: in its folder, run `pip install ".[{extra}]"`' in said

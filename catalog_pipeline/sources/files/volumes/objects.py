@@ -1,7 +1,7 @@
 """What S3, Azure Blob and GCS share: one flat list of objects, each of which appears whole.
 
-fsspec's file systems find the credentials and hold the connections. Requests go to their clients, since
-their own listings are cached, take a missing container for an empty one, and cut names at a `#`.
+fsspec's file systems find the credentials and the endpoint. Requests bypass their methods, whose listings
+are cached, take a missing container for an empty one, and cut names at a `#`.
 """
 
 import asyncio
@@ -31,7 +31,6 @@ from catalog_pipeline.sources.files.volumes.stores import StoreVolume
 NO_BUCKET = "there is no such bucket or container"
 PAGE_OBJECTS = 1000
 PART_BYTES = 8 << 20
-PARTS_AT_ONCE = 4
 
 _PEEKED_OBJECTS = 100
 _SLOWEST_RATE = 256 << 10  # bytes a second, below which a transfer counts as stalled
@@ -74,7 +73,7 @@ class ObjectVolume(StoreVolume):
         return self._await(lambda fs: self._head(fs, path[1:]))._replace(name=posixpath.basename(path))
 
     def find(self, path: str) -> Entry:
-        """A listing comes first, as its failures name their cause. One file may be readable without it."""
+        """Try a listing first, as its failures name their cause. One file may be readable without it."""
         try:
             found = next(self._objects(_prefix(path), 1), None)
         except StorageError:
@@ -131,7 +130,7 @@ class ObjectVolume(StoreVolume):
             self._await(lambda fs: self._delete(fs, path[1:]))
 
     def _objects(self, prefix: str, most: int) -> Iterator[Entry]:
-        """Only the lack of a token ends a listing: a page before that may be empty."""
+        """Yield the objects under a prefix. An empty page does not end the listing if it has a token."""
         token = None
         while True:
             page, token = self._await(partial(self._page, prefix=prefix, token=token, most=most))
@@ -156,6 +155,10 @@ class ObjectVolume(StoreVolume):
             )
 
 
+def range_header(start: int | None, size: int | None) -> dict[str, str]:
+    return {"Range": f"bytes={start}-{start + size - 1}"} if start is not None and size else {}
+
+
 def cause_of_status(status: int | None) -> str | None:
     if status is None:
         return None
@@ -166,7 +169,7 @@ def cause_of_status(status: int | None) -> str | None:
 
 
 def cause_in_network(error: BaseException | None) -> str | None:
-    """Each SDK wraps what aiohttp raises in its own way."""
+    """Return the network failure behind an error, however the SDK has wrapped it."""
     chain = []
     while error is not None:
         chain.append(error)
