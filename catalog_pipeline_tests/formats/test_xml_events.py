@@ -102,8 +102,8 @@ def test_a_character_that_xml_cannot_hold_names_the_field(name, text):
 
 
 EXPORT = f"""<?xml version="1.0" encoding="ISO-8859-1"?>
-<export xmlns="urn:a" xmlns:b="urn:b" {XSI}><header><by>Jörg</by></header><staff>
-  <member id="1"><site>00417</site><tel>1</tel><fee unit="EUR">3.10</fee><age> 41 </age><b:age>x</b:age>
+<export xmlns="urn:a" xmlns:b="urn:b" {XSI}><header><page>1</page></header><staff>
+  <member id="1"><site>00417</site><tel>1</tel><fee unit="EUR">3.10</fee><age> 41 </age><b:age>ö</b:age>
     <born>1988-07-04</born><note><![CDATA[a<b]]><!-- aside --> c</note></member>
   <member id="2"><site>310</site><tel>2</tel><tel>3</tel><fee>4.25</fee><age/>
     <born xsi:nil="true"/><note/></member>
@@ -121,7 +121,7 @@ def test_without_a_schema_no_value_changes():
     }
     second = {"@id": 2, "site": "310", "tel": [2, 3], "fee": {"#text": Decimal("4.25")}, "age": None}
     assert found.values == [
-        first | {"b:age": "x", "born": date(1988, 7, 4), "note": "a<b c"},
+        first | {"b:age": "ö", "born": date(1988, 7, 4), "note": "a<b c"},
         second | {"born": None, "note": ""},
     ]
     assert found.warnings == ["export.header lies outside the records, so it is in no event"]
@@ -194,11 +194,11 @@ def test_a_record_past_the_limit_is_refused(monkeypatch):
         read("<records><record>" + "<a>1</a>" * 500 + "</record></records>")
 
 
-def staff(form="qualified", header='minOccurs="0"', message=None):
+def staff(form="qualified", page='minOccurs="0"', message=None):
     text = f"""<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns="urn:hr" targetNamespace="urn:hr"
       elementFormDefault="{form}">
     <xs:element name="staff"><xs:complexType><xs:sequence>
-      <xs:element name="header" type="xs:string" {header}/>
+      <xs:element name="page" type="xs:int" {page}/>
       <xs:element name="member" type="Member" maxOccurs="unbounded"/>
     </xs:sequence></xs:complexType></xs:element>
     <xs:simpleType name="Mail"><xs:restriction base="xs:token"><xs:pattern value=".+@.+"/></xs:restriction>
@@ -263,9 +263,9 @@ def test_a_fault_names_the_field_and_never_the_value():
 
 def test_what_a_schema_requires_outside_the_records_needs_the_root_as_the_event():
     value = {"@id": 1, "mail": ["ivo@example.org"]}
-    with pytest.raises(InputError, match=r"requires 'header' outside the records.*'staff'"):
-        codec(staff(header="")).encode(value)
-    schema, document = staff(header="", message="staff"), {"header": "March", "member": [value]}
+    with pytest.raises(InputError, match=r"requires 'page' outside the records.*'staff'"):
+        codec(staff(page="")).encode(value)
+    schema, document = staff(page="", message="staff"), {"page": 3, "member": [value]}
     type = xsd.event_type(schema)
     assert_valid(written(XmlCodec, type, [document], schema), schema)
     for count in range(3):
