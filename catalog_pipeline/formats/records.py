@@ -19,7 +19,7 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.constraints import Constraints
 from catalog_pipeline.schemas.conversions import refuse
-from catalog_pipeline.schemas.inference import infer_type
+from catalog_pipeline.schemas.inference.trees import infer_type
 
 Record = dict[str, Any]
 

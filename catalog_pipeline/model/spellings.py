@@ -1,8 +1,8 @@
 """Reads numbers, booleans, times and the words for "no value" as people spell them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,7 +26,7 @@ _SPACERS = " '’\u00a0\u202f"
 
 
 def trimmed(values: pa.Array) -> pa.Array:
-    """The values without padding, and null where one is a word for no value."""
+    """Return the values without padding, and null where one is a word for no value."""
     if _are_bare_figures(values.drop_null()):
         return values
     values = pc.utf8_trim_whitespace(values)
@@ -35,7 +35,7 @@ def trimmed(values: pa.Array) -> pa.Array:
 
 
 def _are_bare_figures(values: pa.Array) -> bool:
-    """Whether each starts with a sign or a digit and ends with a digit, which is quick to see."""
+    """Say whether each starts with a sign or a digit and ends with a digit, which is quick to see."""
     if not lengths_of(values).all():
         return False
     data, offsets = bytes_of(values), offsets_of(values) - offsets_of(values)[0]
@@ -55,7 +55,7 @@ def is_number(texts: pa.Array, decimal_comma: bool) -> pa.Array:
 
 
 def plain_numbers(texts: pa.Array, decimal_comma: bool) -> pa.Array:
-    """Trimmed texts respelled as a program writes numbers; null where one is no number."""
+    """Return trimmed texts as a program writes numbers, and null where one is no number."""
     texts = pc.if_else(is_number(texts, decimal_comma), texts, None)
     texts = pc.replace_substring(texts, "." if decimal_comma else ",", "")
     if decimal_comma:
@@ -66,7 +66,7 @@ def plain_numbers(texts: pa.Array, decimal_comma: bool) -> pa.Array:
 
 
 def to_numbers(values: pa.Array, spelling: Mapping[str, Any]) -> pa.Array:
-    """The values as float64; null where one is no finite number."""
+    """Return the values as float64, and null where one is no finite number."""
     decimal_comma = bool(spelling.get("decimal_comma"))
     numbers = None
     if not decimal_comma:
@@ -80,12 +80,37 @@ def to_numbers(values: pa.Array, spelling: Mapping[str, Any]) -> pa.Array:
 
 
 def to_booleans(texts: pa.Array) -> pa.Array:
-    """`true` or `false` for each trimmed text; null where one is neither."""
+    """Return `true` or `false` for each trimmed text, and null where one is neither."""
     words = [*BOOLEAN_WORDS, "1", *BOOLEAN_WORDS.values(), "0"]
     found = pc.index_in(pc.ascii_lower(texts), pa.array(words))
     return pc.if_else(pc.less(found, len(words) // 2), "true", "false")
 
 
 def to_times(texts: pa.Array) -> pa.Array:
-    """Trimmed texts as times of day, in UTC where they give a zone; null where one is no time."""
+    """Return trimmed texts as times of day, in UTC if they give a zone, and null where one is no time."""
     return parse_timestamps(pc.binary_join_element_wise("2000-01-02", texts, "T")).cast(pa.time64("us"))
+
+
+def _is_date(texts: pa.Array, day_first: bool) -> pa.Array:
+    return parse_timestamps(texts, day_first).is_valid()
+
+
+class Ambiguity(NamedTuple):
+    """Two ways to read the same texts, between which a setting chooses."""
+
+    setting: str
+    flags_readable: Callable[[pa.Array, bool], pa.Array]  # under one value of the setting
+    doubt: str
+
+    @property
+    def warning(self) -> str:
+        return f"{self.doubt}; set `{self.setting}` if that is wrong"
+
+
+NUMBERS = Ambiguity(
+    "decimal_comma",
+    is_number,
+    "it is ambiguous whether the separator in these numbers marks decimals or thousands; "
+    "a point is read as decimals and a comma as thousands",
+)
+DATES = Ambiguity("day_first", _is_date, "the order of day and month is ambiguous; the month is read first")

@@ -11,13 +11,13 @@ from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType, Property, common_type
 from catalog_pipeline.model.paths import FieldPath, show_path
-from catalog_pipeline.stats.types import infer_type
+from catalog_pipeline.schemas.inference.estimates import estimate_type
 
 _SPELLINGS = ("day_first", "decimal_comma")
 
 
 def describe_fields(dataset: Dataset, gathered: Gathered) -> tuple[dict[FieldPath, pa.Array], list[str]]:
-    """Add these leaves to the dataset, typed by their values. Gives their columns, and warnings."""
+    """Add these leaves to the dataset, typed by their values. Return their columns and warnings."""
     columns, warnings = {}, []
     parents = {path[:depth] for path in gathered for depth in range(1, len(path))}
     for path, pieces in gathered.items():
@@ -37,11 +37,11 @@ def describe_fields(dataset: Dataset, gathered: Gathered) -> tuple[dict[FieldPat
 def _describe(
     node: Field, values: pa.Array, stated: Collection[FieldType | None], settings: dict[str, Any]
 ) -> list[str]:
-    """`stated` are the types that the files give these values."""
+    """Set a field's type, and return any warnings. `stated` are the types that its files give it."""
     node.seen = has_values(values)
     known = sorted(kind for kind in stated if kind)
     kind = reduce(common_type, known) if known else None
-    inferred = infer_type(values, settings) if kind in (None, FieldType.STRING) else None
+    inferred = estimate_type(values, settings) if kind in (None, FieldType.STRING) else None
     if inferred and (kind is None or inferred.type in TEMPORAL):
         kind = inferred.type or kind
     if not node.is_leaf and known:
@@ -60,7 +60,7 @@ def has_values(values: pa.Array) -> bool:
 
 
 def reading_of(node: Field) -> object:
-    """All that a field's metrics depend on, beside its values."""
+    """Return all that a field's metrics depend on, beside its values."""
     return node.type, node.repeated, spelling_of(node)
 
 

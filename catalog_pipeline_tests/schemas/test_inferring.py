@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.schemas.conformer import conformer
-from catalog_pipeline.schemas.inference import infer_type
+from catalog_pipeline.schemas.inference.trees import infer_type
 from catalog_pipeline_tests.formats.values import array, of, record
 
 

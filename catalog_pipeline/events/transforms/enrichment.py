@@ -17,7 +17,7 @@ from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, R
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conformer import conformer
-from catalog_pipeline.schemas.inference import infer_type
+from catalog_pipeline.schemas.inference.trees import infer_type
 
 MAX_TABLE_ROWS = 1_000_000
 

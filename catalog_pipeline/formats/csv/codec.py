@@ -22,7 +22,7 @@ from catalog_pipeline.formats.csv.codec_table import (
     each_chunk,
     matched,
 )
-from catalog_pipeline.formats.csv.codec_types import infer_type, spelling_hint
+from catalog_pipeline.formats.csv.codec_types import file_type
 from catalog_pipeline.formats.csv.dialect import sniff
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.arrow_types import columns_of
@@ -36,6 +36,7 @@ from catalog_pipeline.model.paths import VALUE, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conversions import refuse
+from catalog_pipeline.schemas.inference.columns import spelling_hint
 
 _RESPELLING = frozenset(("day_first", "decimal_comma", "trim"))  # settings that ask for plain cells
 _FOOTER_OF_FIGURES = (
@@ -70,7 +71,7 @@ class CsvCodec(Codec):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        return infer_type(opener, options), None
+        return file_type(opener, options), None
 
     def decode(self, payload: bytes) -> Any:
         *header, cells = self._split(payload)

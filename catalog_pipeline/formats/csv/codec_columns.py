@@ -11,11 +11,11 @@ from catalog_pipeline.formats.arrow.times import time_texts
 from catalog_pipeline.model.dates import parse_timestamps
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import show_path
-from catalog_pipeline.model.spellings import is_number, plain_numbers, to_booleans, to_times, trimmed
+from catalog_pipeline.model.spellings import DATES, NUMBERS, plain_numbers, to_booleans, to_times, trimmed
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.casts import cast_exactly, without_empty
 from catalog_pipeline.schemas.conformer import below, conformer
 from catalog_pipeline.schemas.json_values import TOO_DEEP, parse_json
-from catalog_pipeline.schemas.text_types import cast_exactly, without_empty
 
 _INTEGERS = (Kind.INT32, Kind.INT64)
 _FRACTIONS = (Kind.FLOAT32, Kind.FLOAT64, Kind.DECIMAL)
@@ -26,12 +26,12 @@ _OFFSET = r"\d:\d\d\D*[-+]\d\d(:?\d\d)?$"
 
 
 def keeps_empty(type: EventType) -> bool:
-    """Whether `""` is a value of this type. For the others it is null."""
+    """Say whether `""` is a value of this type. For the others it is null."""
     return type.kind in (Kind.STRING, Kind.BYTES) or "" in type.symbols
 
 
 class ColumnReader:
-    """`survey` gives the whole column again. That is only needed where a spelling could mean two things."""
+    """Converts one column. `survey` gives all of it again, for a spelling that could mean two things."""
 
     def __init__(
         self,
@@ -43,13 +43,13 @@ class ColumnReader:
     ) -> None:
         self._name, self._type, self._survey, self._warn = name, type, survey, warn
         self._conform = conformer(type, text=True)
-        self._setting = "day_first" if type.kind in _MOMENTS else "decimal_comma"
-        self._choice: bool | None = settings.get(self._setting)
+        self._ambiguity = DATES if type.kind in _MOMENTS else NUMBERS
+        self._choice: bool | None = settings.get(self._ambiguity.setting)
         self._point_is_usual = settings.get("delimiter") in (",", "", None)
         self._lock = Lock()
 
     def read(self, texts: pa.Array, errors: dict[int, InvalidEventError]) -> pa.Array | list[Any]:
-        """Arrow's form of the values, or else Python's. Adds to `errors` for each row that has none."""
+        """Return the values in Arrow's form, or else in Python's, and add each bad row to `errors`."""
         if not keeps_empty(self._type):
             texts = without_empty(texts)
         elif texts.null_count and not self._type.nullable:
@@ -78,13 +78,13 @@ class ColumnReader:
             return None
 
     def _may_group_by_points(self, texts: pa.Array) -> bool:
-        """Arrow would read 1.234 as a little more than one."""
+        """Say whether points group thousands, as Arrow would read 1.234 as a little more than one."""
         if self._type.kind not in _FRACTIONS or self._choice is False:
             return False
         return bool(pc.match_substring(texts, ".").true_count) and self._decided()
 
     def _respelled(self, texts: pa.Array) -> pa.Array:
-        """As a program writes them. What is not understood stays, to be refused."""
+        """Return the texts as a program writes them. What is not understood stays, to be refused."""
         kind = self._type.kind
         if kind not in (*_INTEGERS, *_FRACTIONS, *_MOMENTS, Kind.BOOLEAN):
             return texts
@@ -112,37 +112,26 @@ class ColumnReader:
         return time_texts(moments.cast(pa.timestamp("us", "UTC" if self._type.zoned else None)))
 
     def _decided(self) -> bool:
-        """Whether the day comes first, or a comma marks decimals: once for the whole column."""
+        """Say whether the day comes first, or a comma marks decimals. It is decided once for the column."""
         with self._lock:
             if self._choice is None:
                 self._choice = self._decide()
             return self._choice
 
     def _decide(self) -> bool:
-        doubtful = False
+        doubtful = self._ambiguity is DATES or not self._point_is_usual
         for texts in map(trimmed, self._survey()):
-            if self._type.kind in _MOMENTS:
-                usual, other = (parse_timestamps(texts, choice).is_valid() for choice in (False, True))
-            else:
-                usual, other = (is_number(texts, choice) for choice in (False, True))
-                doubtful |= bool(pc.match_substring(texts, ",").true_count)
-            if usual.true_count != other.true_count:
-                return bool(other.true_count > usual.true_count)
-        if self._type.kind in _MOMENTS:
-            self._doubt("the order of day and month is ambiguous; the month is read first")
-        elif doubtful or not self._point_is_usual:
-            self._doubt(
-                "it is ambiguous whether the separator in these numbers marks decimals or thousands; "
-                "a point is read as decimals and a comma as thousands"
-            )
+            usual, other = (self._ambiguity.flags_readable(texts, each).true_count for each in (False, True))
+            if usual != other:
+                return bool(other > usual)
+            doubtful = doubtful or bool(pc.match_substring(texts, ",").true_count)
+        if doubtful:
+            self._warn(f"{show_path((self._name,))}: {self._ambiguity.warning}")
         return False
-
-    def _doubt(self, text: str) -> None:
-        self._warn(f"{show_path((self._name,))}: {text}; set `{self._setting}` if that is wrong")
 
 
 def any_value(text: str) -> Any:
-    """A cell of mixed values holds JSON, or else plain text."""
+    """Return the value in a cell of mixed values, which holds JSON or else plain text."""
     try:
         return parse_json(text)
     except InvalidEventError as error:

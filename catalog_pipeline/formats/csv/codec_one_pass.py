@@ -6,10 +6,11 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.csv.codec import CsvCodec
-from catalog_pipeline.formats.csv.codec_types import column_starts, fit_as_stated
+from catalog_pipeline.formats.csv.codec_types import column_starts
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.inference.columns import column_fit
 
 _MISFIT = "the types of the first rows do not fit all of the file"
 
@@ -19,7 +20,7 @@ class GuessingCsvCodec(CsvCodec):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        members = {name: fit.type() for name, (fit, _) in column_starts(opener, options).items()}
+        members = {name: fit.text_type() for name, (fit, _) in column_starts(opener, options).items()}
         return EventType(Kind.RECORD, members=members), None
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
@@ -31,5 +32,5 @@ class GuessingCsvCodec(CsvCodec):
             raise InputError(_MISFIT)
         for name, column in texts.items():
             fit, settings = self._first[name]
-            if not fit.is_text and (fit & fit_as_stated(column, settings)).type() != fit.type():
+            if not fit.is_mixed and (fit & column_fit(column, settings)).text_type() != fit.text_type():
                 raise InputError(_MISFIT)

@@ -17,7 +17,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.envelopes import IS_FOUND
-from catalog_pipeline.schemas.inference import infer_type
+from catalog_pipeline.schemas.inference.trees import infer_type
 
 _SAMPLE_BYTES = 1 << 19
 

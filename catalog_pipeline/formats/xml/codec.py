@@ -17,7 +17,7 @@ from catalog_pipeline.formats.xml.decoder import Decoder
 from catalog_pipeline.formats.xml.edits import Editor
 from catalog_pipeline.formats.xml.encoder import fill
 from catalog_pipeline.formats.xml.envelope import Frame
-from catalog_pipeline.formats.xml.inference import infer_xml, settle_xml
+from catalog_pipeline.formats.xml.inference import infer_xml, with_layout
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.text import ASIDES_DROPPED, utf8_prolog
@@ -55,7 +55,7 @@ class XmlCodec(ValueCodec):
 
     @classmethod
     def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
-        return settle_xml(opener, options)
+        return with_layout(opener, options)
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:

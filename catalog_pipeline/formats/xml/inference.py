@@ -1,4 +1,4 @@
-"""The type that fits all records of an XML file, and changes no value."""
+"""Finds the structure of an XML file's records. `schemas.inference` gives their texts a type."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -15,12 +15,13 @@ from catalog_pipeline.formats.xml.records import own_text, probed_path, read_rec
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.envelopes import IS_FOUND
-from catalog_pipeline.schemas.text_types import Fit, fit_of
+from catalog_pipeline.schemas.inference.columns import column_fit
+from catalog_pipeline.schemas.inference.fit import Fit
 from catalog_pipeline.schemas.xsd.names import unescape
 from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 
 
-def settle_xml(opener: Opener, options: ReadOptions) -> ReadOptions:
+def with_layout(opener: Opener, options: ReadOptions) -> ReadOptions:
     """Return the options with the record element, and the names that need their prefix."""
     if IS_FOUND in options.settings:
         return options
@@ -31,7 +32,7 @@ def settle_xml(opener: Opener, options: ReadOptions) -> ReadOptions:
 
 
 def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
-    options = settle_xml(opener, options)
+    options = with_layout(opener, options)
     paths, root = Paths(options), _Seen()
     for records in read_records(opener, probed_path(opener, options.settings), lambda path: None):
         root.add(records, (), paths)
@@ -81,8 +82,8 @@ class _Seen:
     def _add_texts(self, texts: list[str]) -> None:
         self.count += len(texts)
         self.blanks += sum(not text.strip() for text in texts)
-        if not self.fit.is_text:
-            self.fit &= fit_of(pa.array([text.strip(" \t\r\n") for text in texts], pa.string()))
+        if not self.fit.is_mixed:
+            self.fit &= column_fit(pa.array([text.strip(" \t\r\n") for text in texts], pa.string()), {})
 
     def record(self) -> EventType:
         members = {name: each._type(self.count) for name, each in self.members.items()}
@@ -98,6 +99,6 @@ class _Seen:
         return replace(one, nullable=one.nullable or self.nulls > 0 or self.parents < possible_parents)
 
     def _scalar(self) -> EventType:
-        """Empty text is null where it can be nothing else."""
-        found = self.fit.type()
+        """Return the type of the texts. An empty one is null where it can be nothing else."""
+        found = self.fit.text_type()
         return replace(found, nullable=self.blanks > 0 and found.kind is not Kind.STRING)

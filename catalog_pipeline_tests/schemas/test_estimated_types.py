@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from catalog_pipeline.model.spellings import to_numbers
-from catalog_pipeline.stats.types import Inferred, infer_type
+from catalog_pipeline.schemas.inference.estimates import Estimate, estimate_type
 
 COMMA = {"decimal_comma": True}
 
@@ -49,14 +49,14 @@ def column(values):
     ],
 )  # fmt: skip
 def test_types(values, kind, spelling):
-    assert infer_type(column(values)) == Inferred(kind, spelling)
+    assert estimate_type(column(values)) == Estimate(kind, spelling)
 
 
 @pytest.mark.parametrize(
     ("value", "kind"), [("04/07/1988", "date"), ("1.234", "decimal"), ("1,234", "integer")]
 )
 def test_an_ambiguous_spelling_is_reported_without_the_value(value, kind):
-    inferred = infer_type(column([value]))
+    inferred = estimate_type(column([value]))
     assert inferred.type == kind
     assert "ambiguous" in inferred.warning
     assert not any(character.isdigit() for character in inferred.warning)

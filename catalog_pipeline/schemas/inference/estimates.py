@@ -1,4 +1,4 @@
-"""Infers the type of a column of text. A type that would change a value is never chosen."""
+"""The type by which the catalog describes a column of text, in which a few values may not fit."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.model.dates import has_time, parse_timestamps
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.model.spellings import BOOLEAN_WORDS, is_number, to_times, trimmed
+from catalog_pipeline.model.spellings import BOOLEAN_WORDS, DATES, NUMBERS, Ambiguity, to_times, trimmed
 
 MISFIT_SHARE = 0.025
 _FEWEST_WITH_A_MISFIT = 8
@@ -28,7 +28,7 @@ _LIKE_DATE = (
 
 
 @dataclass(frozen=True)
-class Inferred:
+class Estimate:
     type: FieldType | None  # None where there is no value
     spelling: dict[str, Any] = field(default_factory=dict)  # `day_first`, `decimal_comma`, where they apply
     warning: str | None = None
@@ -37,8 +37,8 @@ class Inferred:
 class _Texts:
     """A column's distinct values, each weighed by how often it occurs."""
 
-    def __init__(self, values: pa.Array) -> None:
-        self.total = len(values)
+    def __init__(self, values: pa.Array, settings: dict[str, Any]) -> None:
+        self.total, self._settings = len(values), settings
         self.distinct, self._counts = pc.value_counts(values).flatten()
 
     def weight(self, chosen: pa.Array) -> int:
@@ -48,23 +48,29 @@ class _Texts:
         allowed = max(self.total * MISFIT_SHARE, self.total >= _FEWEST_WITH_A_MISFIT)
         return self.total - self.weight(chosen) <= allowed
 
+    def vote(self, ambiguity: Ambiguity) -> tuple[bool | None, pa.Array]:
+        """Return the choice that reads more values, else the stated one or None, and the values it reads."""
+        usual, other = (ambiguity.flags_readable(self.distinct, choice) for choice in (False, True))
+        lead = self.weight(other) - self.weight(usual)
+        choice = lead > 0 if lead else self._settings.get(ambiguity.setting)
+        return choice, other if choice else usual
+
     def matching(self, pattern: str) -> pa.Array:
         return pc.match_substring_regex(self.distinct, pattern)
 
 
-def infer_type(values: pa.Array, settings: dict[str, Any] | None = None) -> Inferred:
-    """The settings `day_first` and `decimal_comma` decide where the values do not."""
-    leaning = {name: 1 if chosen else -1 for name, chosen in (settings or {}).items()}
+def estimate_type(values: pa.Array, settings: dict[str, Any] | None = None) -> Estimate:
+    """Return a column's type. The settings `day_first` and `decimal_comma` decide where its values do not."""
     present = trimmed(values).drop_null()
-    # So many values at its head that are neither number, date nor flag settle a long column.
+    # A long column is text if so many values at its head are neither numbers, dates nor flags.
     head = present[: int(len(present) * MISFIT_SHARE * 2)]
     if len(head) > _MOST_FLAG_WORDS and _is_plain_text(head):
-        return Inferred(FieldType.STRING)
+        return Estimate(FieldType.STRING)
     if not len(present):
-        return Inferred(None)
-    texts = _Texts(present)
-    found = _as_number(texts, leaning.get("decimal_comma", 0)) or _as_boolean(texts)
-    return found or _as_date(texts, leaning.get("day_first", 0)) or Inferred(FieldType.STRING)
+        return Estimate(None)
+    texts = _Texts(present, settings or {})
+    found = _as_number(texts) or _as_boolean(texts)
+    return found or _as_date(texts) or Estimate(FieldType.STRING)
 
 
 def _is_plain_text(values: pa.Array) -> bool:
@@ -72,23 +78,21 @@ def _is_plain_text(values: pa.Array) -> bool:
     return bool(typed < len(values) / 3 and pc.count_distinct(values).as_py() > _MOST_FLAG_WORDS)
 
 
-def _as_boolean(texts: _Texts) -> Inferred | None:
+def _as_boolean(texts: _Texts) -> Estimate | None:
     if len(texts.distinct) > _MOST_FLAG_WORDS:
         return None
     words = set(pc.ascii_lower(texts.distinct).to_pylist())
     # A lone F or NO may be a gender or a country, so only true and false count without their opposite.
     known = {"true", "false"}.union(*(pair for pair in BOOLEAN_WORDS.items() if words.issuperset(pair)))
-    return Inferred(FieldType.BOOLEAN) if words <= known else None
+    return Estimate(FieldType.BOOLEAN) if words <= known else None
 
 
-def _as_number(texts: _Texts, leaning: int) -> Inferred | None:
+def _as_number(texts: _Texts) -> Estimate | None:
     if not pc.ascii_is_decimal(texts.distinct).false_count:  # digits alone need none of the other patterns
-        return None if texts.matching(_CODE).true_count else Inferred(FieldType.INTEGER)
+        return None if texts.matching(_CODE).true_count else Estimate(FieldType.INTEGER)
     if not texts.nearly_all(texts.matching(_LIKE_NUMBER)):
         return None
-    with_point, with_comma = (is_number(texts.distinct, comma) for comma in (False, True))
-    lead = texts.weight(with_comma) - texts.weight(with_point) or leaning
-    fits = with_comma if lead > 0 else with_point
+    decimal_comma, fits = texts.vote(NUMBERS)
     if not texts.nearly_all(fits):
         return None
     numbers = texts.distinct.filter(fits)
@@ -101,33 +105,23 @@ def _as_number(texts: _Texts, leaning: int) -> Inferred | None:
     if having("[eE]"):
         kind = FieldType.FLOAT
     else:
-        kind = FieldType.DECIMAL if having("," if lead > 0 else r"\.") else FieldType.INTEGER
-    if lead > 0:
-        return Inferred(kind, {"decimal_comma": True})
-    if lead == 0 and having("[.,]"):
-        return Inferred(
-            kind,
-            warning="it is ambiguous whether the separator in these numbers marks decimals or thousands; "
-            "a point is read as decimals and a comma as thousands; set `decimal_comma` if that is wrong",
-        )
-    return Inferred(kind)
+        kind = FieldType.DECIMAL if having("," if decimal_comma else r"\.") else FieldType.INTEGER
+    if decimal_comma:
+        return Estimate(kind, {NUMBERS.setting: True})
+    return Estimate(kind, warning=NUMBERS.warning if decimal_comma is None and having("[.,]") else None)
 
 
-def _as_date(texts: _Texts, leaning: int) -> Inferred | None:
+def _as_date(texts: _Texts) -> Estimate | None:
     distinct = texts.distinct
     if texts.nearly_all(texts.matching(_LIKE_TIME)):
-        return Inferred(FieldType.TIME) if texts.nearly_all(to_times(distinct).is_valid()) else None
+        return Estimate(FieldType.TIME) if texts.nearly_all(to_times(distinct).is_valid()) else None
     if not texts.nearly_all(texts.matching(_LIKE_DATE)):
         return None
-    by_month, by_day = (parse_timestamps(distinct, day_first) for day_first in (False, True))
-    lead = texts.weight(by_day.is_valid()) - texts.weight(by_month.is_valid()) or leaning
-    fits = (by_day if lead > 0 else by_month).is_valid()
+    day_first, fits = texts.vote(DATES)
     if not texts.nearly_all(fits):
         return None
     kind = FieldType.TIMESTAMP if has_time(distinct.filter(fits)) else FieldType.DATE
-    if lead:
-        return Inferred(kind, {"day_first": lead > 0})
-    if not by_day.equals(by_month):
-        doubt = "the order of day and month is ambiguous; the month is read first"
-        return Inferred(kind, warning=f"{doubt}; set `day_first` if that is wrong")
-    return Inferred(kind)
+    if day_first is not None:
+        return Estimate(kind, {DATES.setting: day_first})
+    is_ambiguous = not parse_timestamps(distinct).equals(parse_timestamps(distinct, day_first=True))
+    return Estimate(kind, warning=DATES.warning if is_ambiguous else None)
