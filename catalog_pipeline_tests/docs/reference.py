@@ -10,11 +10,11 @@ from catalog_pipeline_tests.support import REPOSITORY
 
 PAGE = REPOSITORY / "docs" / "commands.md"
 MARKER = "<!-- `make docs` writes the rest of this page from the commands' own help. -->\n"
-_COMMON = ("--config", "--json", "--help")  # the page's top explains them
+_COMMON = ("--by", "--config", "--json", "--help")  # The top of the page explains these.
 
 
 def commands(command=None, prefix=()):
-    """Each command that is no group, by its words."""
+    """Return each command that is not a group, by its name."""
     command = command or typer.main.get_command(app)
     if not hasattr(command, "commands"):
         return {" ".join(prefix): command}
@@ -29,7 +29,8 @@ def page():
 
 def _section(name, command):
     arguments = [_placeholder(each) for each in command.params if each.param_type_name == "argument"]
-    flags = ["[--json]" for each in command.params if "--json" in each.opts]
+    given = {spelling for each in command.params for spelling in each.opts}
+    flags = [f"[{each}]" for each in ("--by NAME", "--json") if each.split()[0] in given]
     about = " ".join(inspect.cleandoc(command.help).split())
     options = [each for each in command.params if each.param_type_name == "option"]
     items = "".join(_item(each) for each in options if each.opts[0] not in _COMMON)

@@ -1,7 +1,9 @@
 """The manual's references are held to the code, and its links to the pages."""
 
+import importlib.util
 import json
 import re
+import tomllib
 import typing
 
 import pydantic
@@ -14,6 +16,9 @@ from catalog_pipeline_tests.support import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+MANUAL = "".join(page.read_text() for page in PAGES)
+PACKAGE = REPOSITORY / "catalog_pipeline"
+SOURCE = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
 CONFIGURATION = (DOCS / "configuration.md").read_text()
 
 
@@ -73,8 +78,7 @@ def test_no_section_is_documented_that_does_not_exist():
 
 
 def test_each_environment_variable_is_documented():
-    source = "".join(path.read_text() for path in (REPOSITORY / "catalog_pipeline").rglob("*.py"))
-    used = set(re.findall(r'"(CATALOG_PIPELINE_[A-Z_]+)"', source))
+    used = set(re.findall(r'"(CATALOG_PIPELINE_[A-Z_]+)"', SOURCE))
     assert used == set(re.findall(r"(?m)^\| `(CATALOG_PIPELINE_\w+)`", CONFIGURATION))
 
 
@@ -94,11 +98,46 @@ def test_each_link_leads_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\(docs/(\w+\.md)", PAGES[0].read_text()))
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text()))
     assert linked == {page.name for page in PAGES[1:]}
 
 
-def test_the_architecture_names_every_folder():
-    folders = {path.parent.name for path in (REPOSITORY / "catalog_pipeline").glob("*/__init__.py")}
+def test_the_architecture_has_the_rows_that_the_linter_holds():
     table = (DOCS / "architecture.md").read_text().partition("| Folder |")[2].partition("\n\n")[0]
-    assert folders == set(re.findall(r"`(\w+)/`", table))
+    rows = [re.findall(r"`([\w/]+?)(?:/|\.py)`", line.split("|")[1]) for line in table.splitlines()[2:]]
+    linter = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["importlinter"]
+    assert rows == [layer.replace(".", "/").split(" | ") for layer in linter["contracts"][0]["layers"]]
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    assert folders <= {name.partition("/")[0] for row in rows for name in row}
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_each_path_and_class_of_the_code_exists(name):
+    text = prose(DOCS / name)
+    for path in re.findall(r"`([\w./]+(?:/|\.py))`", text):
+        assert (PACKAGE / path).exists() or (REPOSITORY / path).exists(), path
+    classes = set(re.findall(r"(?m)^class (\w+)", SOURCE)) | {"Path"}
+    assert set(re.findall(r"`((?:[A-Z][a-z]+)+)[`.]", text)) <= classes
+
+
+def test_each_command_and_option_in_an_example_exists():
+    commands = reference.commands()
+    code = "\n".join(re.findall(r"(?s)```.*?```|`.*?`", MANUAL))
+    for line in re.findall(r"catalog-pipeline ([a-z][^`#\n]*)", code):
+        name = next((each for each in commands if line.split()[: len(each.split())] == each.split()), None)
+        assert name, line
+        options = {spelling for each in commands[name].params for spelling in each.opts + each.secondary_opts}
+        assert set(re.findall(r"--[a-z-]+", line)) <= options, line
+
+
+def test_each_make_target_exists():
+    targets = re.findall(r"(?m)^([\w-]+):", (REPOSITORY / "Makefile").read_text())
+    assert set(re.findall(r"(?m)(?:^|`)make ([\w-]+)", MANUAL)) <= set(targets)
+
+
+def test_each_name_that_an_example_imports_is_on_the_python_page():
+    page = (DOCS / "python.md").read_text()
+    for module, names in re.findall(r"(?m)^from (catalog_pipeline[\w.]*) import ([\w, ]+)", MANUAL):
+        assert importlib.util.find_spec(module), module
+        for name in re.sub(r" as \w+", "", names).split(", "):
+            assert re.search(rf"[`.]{name}\b", page), name
