@@ -168,10 +168,13 @@ def test_a_killed_run_leaves_no_batches_and_the_next_run_repairs(cluster, capsys
     assert (len(copy["files"]), copy["written"]) == (3, 1)
 
 
-def ad_hoc_job():
-    """Return the job that backfills and clicks on Materialize run, with the code location's executor."""
-    standalone = runpy.run_module("catalog_pipeline.definitions")["standalone"]
-    return standalone().resolve_implicit_global_asset_job_def()
+def backfill_job(*keys):
+    """Return a job that has the code location's default executor, as a backfill does."""
+    ours = runpy.run_module("catalog_pipeline.definitions")["standalone"]()
+    own = dg.Definitions(jobs=[dg.define_asset_job("backfill", dg.AssetSelection.assets(*keys))])
+    job = dg.Definitions.merge(ours, own).resolve_job_def("backfill")
+    assert job.executor_def is ours.resolve_implicit_global_asset_job_def().executor_def
+    return job
 
 
 def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(cluster):
@@ -187,15 +190,14 @@ def test_a_backfill_uses_the_workers_and_other_assets_stay_in_the_runs_process(c
     }
     prepare(cluster, "hr", people("go"), **own)
     workspace = Workspace.find()
-    job = dg.build_reconstructable_job(__name__, "ad_hoc_job")
     chosen = {"dagster/asset_partition_range_start": "test", "dagster/asset_partition_range_end": "vendor"}
     with open_instance(workspace) as instance:
         for keys, tags in (
             (["hr/masked", "all/all_output"], chosen),
             (["registries/lineage"], {"dagster/partition": "schemas"}),
         ):
-            selection = [*map(dg.AssetKey.from_user_string, keys)]
-            assert dg.execute_job(job, instance, QUIET, tags, asset_selection=selection).success
+            job = dg.build_reconstructable_job(__name__, "backfill_job", tuple(keys))
+            assert dg.execute_job(job, instance, QUIET, tags).success
         assert instance.get_materialized_partitions(dg.AssetKey(["hr", "masked"])) == {"test", "vendor"}
     assert [len(copies(each["path"])) for each in targets.values()] == [0, 1, 1]
     assert len(re.findall(r"hr__mask_batch.*ended", cluster.log("second"))) == 2
