@@ -72,3 +72,8 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return pkgutil.resolve_name(f"{__name__}.{module}:{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """List the lazy names too, as `dg` finds a Component only among these."""
+    return [*__all__, *globals().keys() - __all__]

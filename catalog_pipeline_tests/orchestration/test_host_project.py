@@ -7,6 +7,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+import catalog_pipeline
 from catalog_pipeline import ConfigError, build_definitions
 from catalog_pipeline.web.console.renderer import dataset_link
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
@@ -145,6 +146,7 @@ def test_a_component_finds_its_config_beside_defs_yaml_or_in_the_project(tmp_pat
     importlib.import_module("team.defs")
     graph = dg.load_from_defs_folder(path_within_project=tmp_path / "team").resolve_asset_graph()
     del sys.modules["team"], sys.modules["team.defs"]
+    assert "CatalogPipelineComponent" in dir(catalog_pipeline)  # where `dg check defs` looks
     assert [graph.get(key(f"{name}/partners/metadata")).metadata["dagster/uri"] for name in ("eu", "us")] == [
         str(tmp_path / "team/defs/eu/in"),
         str(tmp_path / "workspaces/us/in"),
