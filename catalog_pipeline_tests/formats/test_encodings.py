@@ -3,6 +3,7 @@
 import gzip
 import json
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -67,13 +68,21 @@ OTHERS = {
 def test_each_language_is_read_in_its_code_page(plain, times):
     misread = []
     for encoding, texts in {"cp1252": WESTERN, **OTHERS}.items():
-        for text in texts:
+        for text in texts[:: 6 if plain > 1 else 1]:  # a late file is large, so a few will do
             items = ["Plain cup " * 30 + "with lid"] * plain + text.split("/") * times
             data = "sku,item\n" + "".join(f"{n},{item}\n" for n, item in enumerate(items))
             chunks = open_reader(CsvReader, data.encode(encoding)).chunks()
             if [item for chunk in chunks for item in chunk.column(("item",)).to_pylist()] != items:
                 misread.append(text)
     assert misread == []
+
+
+@pytest.mark.parametrize("encoding", OTHERS)
+def test_a_few_words_are_not_drowned_by_wide_rows_of_ascii(encoding):
+    items = OTHERS[encoding][0].split("/")
+    wide = " ".join(map("".join, product("bcdfglmnprst", "aeiou", "nrst")))
+    data = "note,item\n" + "".join(f"{wide},{item}\n" for item in items)
+    assert [row["item"] for row in converted("items.csv", data.encode(encoding))] == items
 
 
 def test_a_late_guess_is_told():

@@ -3,7 +3,9 @@
 import codecs
 import io
 import json
+import re
 from functools import partial
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -14,7 +16,7 @@ from catalog_pipeline.model.encodings import BOM, exact_codec
 
 _CANDIDATES = ["utf-8", "cp874", "cp932", "cp949", "cp950", "gb18030", *(f"cp125{n}" for n in range(8))]
 _HEAD_START = {"cp1252": 0.02}  # a few accents fit several code pages, and this is the most common
-_CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)  # some are delimiters, not binary data
+_WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has digits inside some characters
 
 
 class Encoding:
@@ -49,9 +51,10 @@ class Encoding:
             return "utf-8"  # any bad bytes are then reported, where a code page would garble the rest
         from chardet import detect_all
 
-        lines = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-        lines = lines.translate(_CONTROLS_AS_SPACES)
-        found = detect_all(lines, True, max_bytes=2 << 20, include_encodings=_CANDIDATES, compat_names=False)
+        # The evidence is each distinct word outside ASCII, with its neighbours to show the language.
+        pairs = (pair for pair in pairwise([b"", *_WORD.findall(sample)]) if not b"".join(pair).isascii())
+        words = b",".join(dict.fromkeys(word for pair in pairs for word in pair))
+        found = detect_all(words, True, max_bytes=2 << 20, include_encodings=_CANDIDATES, compat_names=False)
         best = max(found, key=lambda each: each["confidence"] + _HEAD_START.get(each["encoding"] or "", 0))
         return best["encoding"] or "utf-8"
 
