@@ -24,7 +24,7 @@ from catalog_pipeline.detect.findings import Span, without_overlaps
 from catalog_pipeline.detect.identifiers import IBAN_COUNTRIES, find_emails, find_ibans
 from catalog_pipeline.detect.person_names import is_certain_name
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
-from catalog_pipeline.model.segments import segment_standard
+from catalog_pipeline.model.segments import holds_segments
 
 _SSN_LENGTH = 11  # also the shortest of the values that are made of digits
 _CARD_LAYOUTS = (
@@ -47,6 +47,7 @@ _PHONE = re.compile(
 _SIGNED_NUMBER = re.compile(r"\+\d+(?:\.\d+)?|\+\d{1,3}(?:[ .]\d{3})+")
 _COORDINATES = re.compile(r"\+\d{1,3}\.\d{4,}[ -]+\d{1,3}\.\d+")
 _MAYBE_SEGMENT = r"(?:^|[\s\v~'])[A-Z][A-Z0-9]{1,2}[|*+]"
+_TAGGED = r"^\s*[A-Z][A-Z0-9]{1,2}[|*+]"
 _RARE = 0.1
 _FEWEST_TO_STAND_OUT = 5
 
@@ -163,13 +164,22 @@ def _search_marked(strays: Strays, values: pa.Array, data: NDArray[np.uint8]) ->
     if _holds_any(data, b"@%"):
         _search(strays, values, np.arange(len(values)), r"(?:@|%40)[^@\s]+\.", find_emails)
     if _holds_any(data, b"|*+"):
-        _search(strays, values, np.arange(len(values)), _MAYBE_SEGMENT, _find_message)
+        _search_segments(strays, values)
 
 
-def _find_message(text: str) -> Iterator[Span]:
-    """An HL7, X12 or EDIFACT message is masked whole, as any of its fields may be personal."""
-    if segment_standard(text.encode()):
-        yield Span(0, len(text), "FREE_TEXT")
+def _search_segments(strays: Strays, values: pa.Array) -> None:
+    """Find whole cells of HL7, X12 or EDIFACT, any of whose fields may be personal.
+
+    Beside a known segment, any cell that starts with a tag is one. Where most cells do, all of them count.
+    """
+    maybe = _matching(values, _MAYBE_SEGMENT)
+    texts = _take(values, maybe).to_pylist()
+    rows = {row for row, text in zip(maybe.tolist(), texts, strict=True) if holds_segments(text)}
+    if not rows:
+        return
+    tagged, filled = _matching(values, _TAGGED), _matching(values, r"\S")
+    for row in rows.union((filled if 2 * len(tagged) > len(filled) else tagged).tolist()):
+        strays.found.setdefault(row, []).append(Span(0, len(values[row].as_py()), "FREE_TEXT"))
 
 
 def _search_digits(strays: Strays, texts: pa.Array, rows: Numbers, cards: bool) -> None:

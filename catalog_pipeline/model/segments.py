@@ -16,10 +16,11 @@ _FRAMING = " \t\v\x02\x1c\ufeff"  # padding, and the marks with which MLLP and o
 
 
 class _Standard:
-    def __init__(self, name: str, openings: list[str], tags: str) -> None:
+    def __init__(self, name: str, separator: str, openings: list[str], tags: str) -> None:
         """An opening at the start of a line is proof enough. Without one, the common tags must prevail."""
         self.name = name
         self.openings = [re.compile(opening) for opening in openings]
+        self.segment = rf"(?:{'|'.join(tags.split())})[{separator}]"  # with the usual separator
         self.tag = re.compile(rf"([^\w ])[ \n]*+({'|'.join(tags.split())})(?=([^\w \n]))")
 
 
@@ -27,6 +28,7 @@ class _Standard:
 _STANDARDS = (
     _Standard(
         "HL7 v2",
+        "|",
         [
             r"(?:MSH|FHS|BHS)(\W)(?:\^~|(?:(?!\1)([^\w\s])(?!\2)){4,5}\1)",  # a header's other delimiters
             r"PID\|\d*(?:\|[^|]*){4}\^",  # a patient's name
@@ -37,6 +39,7 @@ _STANDARDS = (
     ),
     _Standard(
         "X12",
+        "*",
         [
             r"ISA(\W)0\d\1.{0,10}\1(?:0\d)\1.{0,10}\1\w\w\1",  # the envelope
             r"NM1(\W)\w{2,3}\1[12]\1",  # the name of a person or a firm
@@ -47,6 +50,7 @@ _STANDARDS = (
     ),
     _Standard(
         "EDIFACT",
+        "+",
         [
             r"UNA:\+|(?:UNA\W{6})?UNB\WUNO[A-Z]\W\d",  # the envelope
             r"UNH(\W)\w+\1[A-Z]{6}(\W)\w{1,3}\2\w{1,3}\2UN",  # a message's header
@@ -56,6 +60,13 @@ _STANDARDS = (
         "PIA PNA PRI QTY RFF TAX TDT UNB UNE UNG UNH UNS UNT UNZ",
     ),
 )
+# A site names its own HL7 segments with a Z. A tag with just one word, such as `ST*12`, is an ordinary code.
+_SEGMENT = re.compile(rf"(?:{'|'.join(each.segment for each in _STANDARDS)}|Z\w\w\|)[\w.-]*[|*+:^~' ]")
+
+
+def holds_segments(cell: str) -> bool:
+    """Return whether a cell holds a message, or a single segment of one."""
+    return bool(_SEGMENT.match(cell.lstrip(_FRAMING)) or segment_standard(cell.encode()))
 
 
 def segment_standard(text: bytes) -> str | None:

@@ -103,6 +103,34 @@ def test_messages_in_the_cells_of_a_table_are_masked(message, every):
     assert not [secret for secret in ("Quenzith", "Alder Lane", "19880704") if places_holding(secret, "out")]
 
 
+SEGMENTS = [
+    "NK1|1|Quenzith^Ola|SPO",
+    "IN1|1|PLAN|7701|||Quenzith^Ivo||19880704",
+    "ZPI|1|Quenzith",
+    "DTM+329:19880704",
+    "DOC+P+X19880704'",
+    "N3*11 Alder Lane~",
+    "DMG*D8*19880704*M",
+]
+
+
+def staged(cells):
+    return "id,payload\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells))
+
+
+def test_a_lone_segment_is_a_stray_and_a_column_of_segments_is_masked_whole(tmp_path):
+    files = {
+        f"{name}.csv": staged(["ok"] * 40 + [each]) for name, each in zip("abcdefg", SEGMENTS, strict=True)
+    }
+    files |= {f"all_{name}.csv": staged([each] * 40) for name, each in zip("abcdefg", SEGMENTS, strict=True)}
+    files["staging.csv"] = staged([*SEGMENTS, "XYZ|Quenzith", "continued Quenzith"] * 9)
+    codes = staged(["ST*12", "TAX+VAT", "AB|12|C", "N1*"] * 9)
+    assert mask(files | {"codes.csv": codes})["problems"] == []
+    assert not [secret for secret in ("Quenzith", "Alder Lane", "19880704") if places_holding(secret, "out")]
+    assert (tmp_path / "out/a.csv").read_text().count(",ok") == 40
+    assert (tmp_path / "out/codes.csv").read_text() == codes
+
+
 @pytest.mark.parametrize("name", ["feed.txt", "feed.csv"])
 def test_an_earlier_copy_is_withdrawn(project, name):
     project.run({name: PEOPLE})
