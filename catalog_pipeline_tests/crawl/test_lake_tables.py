@@ -15,16 +15,16 @@ pq.write_table(pa.table({"email": ["ivo@example.org", "una@example.org"]}), buff
 PARQUET = buffer.getvalue()
 PARTS = ["data/day=1/part-0.parquet", "data/day=2/part-0.parquet"]
 DELTA_LOG = "_delta_log/00000000000000000000.json"
+MANIFEST = f"metadata/{UUID}-m0.avro"
 MARKS = {
     DELTA_LOG: "Delta",
     ".hoodie/hoodie.properties": "Hudi",
     f"metadata/00001-{UUID}.metadata.json": "Iceberg",
     f"metadata/00001-{UUID}.gz.metadata.json": "Iceberg",
-    "metadata/v1.metadata.json": "Iceberg",
-    "metadata/v12.metadata.json.gz": "Iceberg",
+    MANIFEST: "Iceberg",
     "metadata/version-hint.text": "Iceberg",
     f"metadata/snap-8301-0-{UUID}.avro": "Iceberg",
-    "schema/schema-0": "Paimon",
+    f"manifest/manifest-list-{UUID}-0": "Paimon",
 }
 
 
@@ -50,15 +50,16 @@ def test_no_part_of_a_table_is_read(mark, inside):
     assert (refused(report), report["datasets"]) == ([(".", MARKS[mark])], [])
 
 
-@pytest.mark.parametrize("mark", [DELTA_LOG, "metadata/v1.metadata.json"])
+@pytest.mark.parametrize("mark", [DELTA_LOG, MANIFEST])
 def test_the_metadata_alone_is_not_read(mark):
-    file = write("in", table(mark)) / "people" / mark
+    version = "metadata/v1.metadata.json" if mark == MANIFEST else mark
+    file = write("in", table(mark) | table(version)) / "people" / version
     for path in (file, file.parent):
         assert refused(catalog_pipeline.scan(path)) == [(".", MARKS[mark])]
 
 
 def test_a_table_with_two_kinds_of_metadata_fails_once(capsys, key):
-    write("in", table(DELTA_LOG) | table("metadata/v1.metadata.json") | table(DELTA_LOG, "people/old"))
+    write("in", table(DELTA_LOG) | table(MANIFEST) | table(DELTA_LOG, "people/old"))
     result = run_command(capsys, "mask", "in", "--out", "out", "--json")
     assert (result.code, refused(result.json), copies("out")) == (1, [("people", "Delta")], [])
 
@@ -66,6 +67,8 @@ def test_a_table_with_two_kinds_of_metadata_fails_once(capsys, key):
 def test_plain_folders_are_read():
     markers = ["_SUCCESS", "_metadata", "_common_metadata", "_spark_metadata/0"]
     notes = ["metadata/columns.json", "metadata/2026.metadata.json", "v1.metadata.json", "snapshot/day.json"]
+    notes += [f"metadata/{name}.metadata.json" for name in ("v1", "10001", "00001-scan", UUID)]
+    notes += ["snapshot/snapshot-20260301/day.json", "schema/schema-1/columns.json"]
     files = dict.fromkeys(PARTS, PARQUET) | dict.fromkeys(notes, '{"rows": 2}')
     assert mask(files | dict.fromkeys(markers, b""))["problems"] == []
     assert copies("out") == sorted(files)
@@ -82,7 +85,7 @@ def test_plain_folders_are_read():
 )
 def test_patterns_can_leave_a_table_out_but_not_disguise_it(project, source, problems):
     project.configure(source)
-    assert refused(project.crawl(table("metadata/v1.metadata.json") | {"list.csv": PEOPLE})) == problems
+    assert refused(project.crawl(table(MANIFEST) | {"list.csv": PEOPLE})) == problems
     assert refused(project.mask()) == problems
     assert copies(project.masked) == ["list.csv"]
 
@@ -104,7 +107,7 @@ def test_a_folder_that_becomes_a_table_loses_its_copies(project, path, folder):
 
 def test_a_table_in_a_store(bucket):
     bucket.use_environment()
-    bucket.write(table(DELTA_LOG, "in/a") | table("metadata/v1.metadata.json", "in/b"))
+    bucket.write(table(DELTA_LOG, "in/a") | table(MANIFEST, "in/b"))
     bucket.write({"in/plain/part-0.parquet": PARQUET, "in/schema": b"a file"})
     for path, problems in {
         "in/a": [(".", "Delta")],

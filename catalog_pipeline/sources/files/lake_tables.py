@@ -14,18 +14,19 @@ from typing import NamedTuple
 from catalog_pipeline.sources.files.volumes.base import Volume
 
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_ICEBERG_VERSION = rf"(?:v\d+|\d{{5}}(?:-[^/]+)?|[^/]*{_UUID})(?:\.gz)?\.metadata\.json(?:\.gz)?"
-_ICEBERG_MANIFEST = rf"(?:snap-\d+-\d+-{_UUID}|{_UUID}-m\d+)\.avro"
-# What marks a table, as a path from its folder.
+_ICEBERG_VERSION = rf"0\d{{4}}-{_UUID}(?:\.gz)?\.metadata\.json(?:\.gz)?"
+_ICEBERG_MANIFEST = rf"(?:snap-[\d-]+{_UUID}|{_UUID}-m\d+)\.avro"
+# What marks a table, as a path from its folder. A name that people choose too, such as `v1.metadata.json` or
+# `snapshot-1`, marks none: a table that has data also has manifests.
 _MARKS = {
     "Delta": r"_delta_log(?:/.*)?",
     "Hudi": r"\.hoodie(?:/.*)?",
     "Iceberg": rf"metadata/(?:{_ICEBERG_VERSION}|version-hint\.text)|(?:metadata/)?{_ICEBERG_MANIFEST}",
-    "Paimon": r"schema/schema-\d+|snapshot/snapshot-\d+",
+    "Paimon": rf"manifest/manifest-(?:list-)?{_UUID}-\d+",
 }
 _MARK = re.compile("/(?:" + "|".join(f"(?P<{kind}>{mark})" for kind, mark in _MARKS.items()) + ")$")
-_MARKED_FOLDERS = ("_delta_log", ".hoodie", "metadata", "schema")
-_DATA_SUFFIXES = (".parquet", ".avro")
+_MARKED_FOLDERS = ("_delta_log", ".hoodie", "metadata", "manifest")
+_TABLE_SUFFIXES = (".parquet", ".avro", ".metadata.json", ".metadata.json.gz")
 
 
 class LakeTable(NamedTuple):
@@ -40,8 +41,8 @@ def table_marked_by(path: str) -> LakeTable | None:
 
 
 def tables_around(volume: Volume, path: str, files: Iterable[str]) -> Iterator[LakeTable]:
-    """Look for tables in the folders above a path, if any of its files could be a table's data."""
-    if not any(file.endswith(_DATA_SUFFIXES) for file in files):
+    """Look for tables in the folders above a path, if any of its files could belong to one."""
+    if not any(file.endswith(_TABLE_SUFFIXES) for file in files):
         return
     for folder in (str(parent / name) for parent in PurePosixPath(path).parents for name in _MARKED_FOLDERS):
         # Most do not exist, and a login may end at the source. A store that is down fails the next read too.
