@@ -8,18 +8,23 @@ from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import entries, rules
 from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
+from catalog_pipeline.model.dates import MONTH_NAMES
 from catalog_pipeline.model.screen import Screen, Word
 
 _ENDINGS = ("s", "es", "ed", "ing", "ly", "able", "ment", "ments", "ion", "ions", "ation", "ations")
 _PREFIXES = ("", "un", "re", "non", "pre", "sub")
 _SHORTEST_STEM = 3
+_LONGEST_CODE = 3
 
 
 @lru_cache(maxsize=20_000)
 def look_up(word: str) -> Word:
     """Return what a word is. Terms come first, so that most texts load no dictionary of names."""
+    is_month = word.lower() in MONTH_NAMES  # before folding, which makes "Marco" of "março"
     if word in _listed("lower_case_terms") or (word := fold(word)) in _listed("terms"):
         return Word.TERM
+    if is_month or word in _listed("weekdays"):
+        return Word.MONTH if word in dictionaries.first_names() else Word.TERM
     if word in _listed("surnames"):
         return Word.SURNAME
     stems = set(_stems(word))
@@ -34,12 +39,11 @@ def look_up(word: str) -> Word:
     return Word.TERM if is_term else Word.COMMON if is_everyday else Word.UNKNOWN
 
 
-def is_given_name(text: str) -> bool:
-    """Return whether the text is one capitalised given name that is no everyday word or place."""
-    if not (text.isalpha() and text.istitle() and look_up(text) is Word.NAME):
+def is_name(word: str) -> bool:
+    """Return whether a word is a given or family name, and no everyday word, short code or place."""
+    if not (word.istitle() or len(word) > _LONGEST_CODE) or look_up(word) is not Word.NAME:
         return False
-    word = fold(text)
-    return word in dictionaries.first_names() and word not in dictionaries.cities() | dictionaries.regions()
+    return fold(word) not in dictionaries.cities() and fold(word) not in dictionaries.regions()
 
 
 def _finds_personal(text: str) -> bool:

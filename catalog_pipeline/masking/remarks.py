@@ -1,16 +1,20 @@
 """Redacts the words in a file's titles, footers and comments that could be names."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
 import pyarrow as pa
 
-from catalog_pipeline.detect.lexicon import SCREEN, is_given_name
+from catalog_pipeline.detect.lexicon import SCREEN, is_name
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 from catalog_pipeline.model.remarks import is_location, is_remark
 from catalog_pipeline.model.screen import Screen
+
+_FILE_PATH = re.compile(r"~?/|\\\\|[A-Za-z]:[/\\]|file:")
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")  # letters beside a digit are part of a code
 
 
 class Remarks:
@@ -48,15 +52,17 @@ class Remarks:
         return pa.array(new, pa.string()), changed
 
     def _redacted(self, path: FieldPath, text: str, original: str) -> str:
-        if path[0] == DOCUMENT and not is_remark(path, self._dataset.fields[path].repeated):
-            return placeholder(FieldType.STRING) if is_given_name(original) else text
-        if not is_location(path):
+        if is_location(path):
+            # XML pairs each location with a namespace, which the document shows anyway.
+            is_paired = path[-1].endswith("schemaLocation") and len(text.split()) > 1
+            return self._screen.knowing(text.split()[::2] if is_paired else []).redacted_location(text)
+        if path[0] != DOCUMENT or is_remark(path, self._dataset.fields[path].repeated):
             return self._screen.redacted(text, among=original)
-        # XML pairs each location with a namespace, which the document shows anyway.
-        namespaces = (
-            text.split()[::2] if path[-1].endswith("schemaLocation") and len(text.split()) > 1 else []
-        )
-        return self._screen.knowing(namespaces).redacted_location(text)
+        if _FILE_PATH.match(original):
+            return self._screen.redacted_location(text)
+        # Any other text is data, such as an order's depot, and loses only the names that are known.
+        names = set(filter(is_name, _WORD.findall(original)))
+        return _WORD.sub(lambda word: placeholder(FieldType.STRING) if word[0] in names else word[0], text)
 
     @cached_property
     def _screen(self) -> Screen:

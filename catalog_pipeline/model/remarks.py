@@ -12,7 +12,8 @@ _COMMENTS = ("#comment", "$comment")
 _LOCATIONS = ("$schema", "@schemaLocation", "@noNamespaceSchemaLocation")
 _OUTSIDE_RECORDS = re.compile(
     r"(?:#text|title|footer|subheader|comments?|description|notes?|remarks?|message|summary"
-    r"|author|creator|owner|contact|[_ -]by|(?-i:[a-z]By))$",
+    r"|author|creator|owner|contact|user(?:_?name)?|login|query"
+    r"|(?<![a-z])(?:by|q|search)|(?-i:[a-z]By))$",
     re.I,
 )
 _MOST_COMMENTS = 0.2  # of the rows. If more start like a comment, that is how the column's values look.

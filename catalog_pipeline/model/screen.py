@@ -32,6 +32,10 @@ _FIGURE = re.compile(r"\d(?:\w*\d)?(?:[ .,:/()+-]{1,2}\d+)*(?: [A-Z][a-z])?")
 _SMALL_FIGURE = re.compile(r"\d{1,3}|\d[.,]\d\d?|(?:[01](?:-|\.\.))?\d{1,2}0*|10*(?:,000)+|1970-01-01")
 _STANDARD = re.compile(r"\b(?:ISO|RFC|EPSG|IEEE|BCP|ICD)[ :_-]?\d{1,5}(?:-\d)?\b|\(\d{1,2}, ?\d{1,2}\)", re.I)
 _MOST_FIGURES = 4
+_DAY_BEFORE = re.compile(r"\d(?:st|nd|rd|th|er)?[ ./-]+(?:de |of )?$")
+_FIGURE_AFTER = re.compile(r"[ .,/-]+(?:de )?\d{1,4}\b")
+# A web address is public unless it has a login or leads to someone's own folder.
+_PUBLIC_URL = re.compile(r"https?://(?![^/\s]*@|\S*/(?:~|(?:home|users?|people)/))\S+", re.I)
 
 # Under these keys a number describes the layout. Under the others any value is one of the data.
 _LAYOUT_KEY = re.compile(
@@ -48,6 +52,7 @@ class Word(Enum):
     COMMON = auto()  # It is an everyday word. Alone or with a needless capital, it may be a rare name.
     SURNAME = auto()  # It is an everyday word and a family name, such as "price".
     GIVEN_NAME = auto()  # It is an everyday word and a given name, such as "bill".
+    MONTH = auto()  # It is a month or weekday, and a given name too, such as "April".
     NAME = auto()
     UNKNOWN = auto()
 
@@ -110,9 +115,11 @@ class Screen:
         return "".join(parts) + text[end:]
 
     def redacted_location(self, text: str) -> str:
-        """Redact paths and URLs. Hosts and file names are seldom words, so there a name must show itself."""
-        hosts_and_files = " ".join(re.findall(r"(?<=://)[^/\s@]+(?=/)|[^/\\\s]+(?!\S)", text))
-        coined = (word for _, word in _words(hosts_and_files) if word.islower())
+        """Redact paths and URLs. In hosts, file names and public URLs, only known names are redacted."""
+        hosts_and_files = " ".join(re.findall(r"(?<=://)[^/\s@]+(?=/)|[^/\\\s.]*\.[^/\\\s]+(?!\S)", text))
+        public = " ".join(url for url in _PUBLIC_URL.findall(text) if not self.finds_personal(url))
+        coined = [word for _, word in _words(hosts_and_files) if word.islower()]
+        coined += [word for _, word in _words(public)]
         return self.knowing(word for word in coined if self.look_up(word) is not Word.NAME).redacted(text)
 
     def attributes(self, given: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
@@ -169,11 +176,14 @@ class Screen:
 def _may_stand(kind: Word, word: str, before: str, after: str, is_alone: bool) -> bool:
     if kind is Word.TERM or (kind in (Word.COMMON, Word.UNKNOWN) and re.fullmatch("[A-Z]{2,3}", word)):
         return True
+    if kind is Word.MONTH and (_DAY_BEFORE.search(before) or _FIGURE_AFTER.match(after)):
+        return True
     if is_alone or not (word.islower() or (word.istitle() and _SENTENCE_START.search(before))):
         return False
     if kind is Word.COMMON or (kind is Word.SURNAME and word.islower()):
         return True
-    return kind in (Word.SURNAME, Word.GIVEN_NAME) and bool(_ARTICLE.search(before) or _LINK.match(after))
+    is_everyday = kind in (Word.SURNAME, Word.GIVEN_NAME, Word.MONTH)
+    return is_everyday and bool(_ARTICLE.search(before) or _LINK.match(after))
 
 
 def _words(text: str) -> Iterator[tuple[int, str]]:

@@ -276,6 +276,44 @@ def test_harmless_titles_envelopes_and_locations_are_copied_exactly(tmp_path):
     assert {name: (tmp_path / "out" / name).read_text() for name in files} == files
 
 
+def test_names_in_any_text_beside_the_records_are_redacted(tmp_path):
+    beside = {"query": WHO, "user": "dokafor", "path": f"/home/{WHO.lower()}/export.json", "for": "Okafor"}
+    beside |= {"label": "sent to lindqvist", "$schema": "https://lindqvist.example/feed.json"}
+    kept = {"depot": "Hamburg", "etag": "7ada-91f3", "next": "/api/v1/orders?page=2", "sort": "zorbix"}
+    files = {
+        "found.json": json.dumps(beside | kept | {"count": 30, "data": ROWS}),
+        "own.json": json.dumps({"$schema": f"https://zorbix.example/~{WHO.lower()}/a.json", "data": ROWS}),
+        "rows.xml": rf'<r by="{WHO}" file="C:\Users\lindqvist\x.xls">{ELEMENTS}</r>',
+    }
+    assert mask(files)["problems"] == []
+    copied = "".join((tmp_path / "out" / name).read_text() for name in files).lower()
+    assert [name for name in (WHO.lower(), "okafor", "lindqvist") if name in copied] == []
+    assert kept.items() <= json.loads((tmp_path / "out/found.json").read_text()).items()
+
+
+def test_public_schemas_and_the_names_of_months_and_weekdays_stay(tmp_path):
+    urls = [
+        "https://vega.github.io/schema/vega-lite/v5.json",
+        "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#",
+        "https://raw.githubusercontent.com/oasis-tcs/sarif-spec/master/Schemata/sarif-schema-2.1.0.json",
+        "https://json.schemastore.org/tsconfig",
+        "https://turbo.build/schema.json",
+    ]
+    dates = ["März 2026", "Freitag, 3. April", "août", "1 de julio de 2026", "Março 2026", "lunedì"]
+    beside = [{"$schema": url} for url in urls] + [{"title": f"Report: {date}"} for date in dates]
+    files = {
+        f"{name}.json": json.dumps(each | {"data": ROWS})
+        for name, each in zip("abcdefghijk", beside, strict=True)
+    }
+    files["sales.csv"] = f"Sales Report März 2026\n\n{TABLE}"
+    people = json.dumps({"title": "Report for April and Julio, with Marco 2026", "data": ROWS})
+    assert mask(files | {"people.json": people})["problems"] == []
+    assert {name: (tmp_path / "out" / name).read_text() for name in files} == files
+    assert [
+        name for name in ("April", "Julio", "Marco") if name in (tmp_path / "out/people.json").read_text()
+    ] == []
+
+
 def test_text_that_an_earlier_release_stored_is_purged_from_every_version(project, monkeypatch):
     def files(doc):
         schema = record(
