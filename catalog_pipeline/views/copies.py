@@ -69,7 +69,7 @@ def source_copies(platform: Platform, target: str) -> Masked:
     with platform.workspace.store.reading() as catalog:
         parts, job = OutcomeParts(catalog.connection), masking_job(target)
         ran_at = parts.times(platform.name).get(job)
-        failed = parts.get(platform.name, job, WHOLE, ran_at).get("failed", 0)
+        failed = parts.get(platform.name, job, WHOLE, ran_at).get("problems", 0)
         orphans = _all_orphans(platform, catalog, found)
     at = max(filter(None, (ran_at, *(each.made_at for each in found.values()))), default=None)
     treatments = (how for each in found.values() for how in each.treatments().values())

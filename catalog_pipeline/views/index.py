@@ -16,7 +16,6 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 _AUTHOR = "index"
 _BATCH = 200  # datasets in one transaction, so that other writers get their turn
-_COUNTED = ("datasets", "files", "records", "masked_fields", "failed")
 
 
 @contextmanager
@@ -40,7 +39,7 @@ def update_index(workspace: Workspace, platforms: Collection[str]) -> None:
             index = Index(catalog.connection)
             claimed = index.claim(keys[start : start + _BATCH])
             current = (each for each in catalog.datasets_at(claimed).values() if not each.get("removed"))
-            index.put(claimed, map(_digest, current), review_reason)
+            index.put(claimed, map(digest, current), review_reason)
     for platform, job in maskings:
         with workspace.store.changing(_AUTHOR, "copies") as catalog:
             if outcome := catalog.outcome(platform, job):
@@ -56,7 +55,8 @@ def _behind(
     )
 
 
-def _digest(dataset: Dataset) -> Digest:
+def digest(dataset: Dataset) -> Digest:
+    """Return what the index keeps of a dataset."""
     own = summary(dataset)
     totals = {
         "datasets": 1,
@@ -70,15 +70,9 @@ def _digest(dataset: Dataset) -> Digest:
 
 
 def _parts(outcome: Json) -> dict[str, Json]:
-    """Of a masking: the counts for each dataset, by key, and for the whole."""
+    """Return what a masking left uncopied: for each dataset, by its key, and for the whole."""
     parts = {
-        copy["dataset"].casefold(): {
-            "datasets": int(bool(copy["files"])),
-            "files": len(copy["files"]),
-            "masked_fields": len(copy["masked_fields"]),
-            **{name: copy[name] for name in ("records", "failed", "why_not")},
-        }
+        copy["dataset"].casefold(): {"failed": copy["failed"], "why_not": copy["why_not"]}
         for copy in outcome["copies"]
     }
-    whole = {name: sum(part[name] for part in parts.values()) for name in _COUNTED}
-    return {**parts, WHOLE: {**whole, "problems": len(outcome["problems"])}}
+    return {**parts, WHOLE: {"problems": len(outcome["problems"])}}

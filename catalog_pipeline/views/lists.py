@@ -14,6 +14,7 @@ from catalog_pipeline.store.overview import Summaries
 from catalog_pipeline.store.query import Query
 from catalog_pipeline.store.search import fields_at
 from catalog_pipeline.views.dataset import find
+from catalog_pipeline.views.exposed_copies import exposed_copies
 from catalog_pipeline.views.failures import run_failures
 from catalog_pipeline.views.index import indexed
 from catalog_pipeline.views.matches import Matches, hit
@@ -124,13 +125,14 @@ def issues(
     *,
     dataset: str | None = None,
 ) -> Page[Issue]:
-    """Return all that is failing: first what the last runs met, then failed checks and mappings' issues."""
+    """Return all that is failing: exposed copies, what the last runs met, and then checks and mappings."""
     if dataset is not None:
         with workspace.store.reading() as catalog:
             found = issues_of(find(catalog, platforms, dataset))
         return page_of(found[offset : offset + limit], len(found), offset, limit)
+    exposed = exposed_copies(workspace, platforms)
     with indexed(workspace, platforms) as catalog:
-        failures = run_failures(workspace, catalog, platforms)
+        failures = exposed + run_failures(workspace, catalog, platforms)
         items = [_issue(failure) for failure in failures[offset : offset + limit]]
         items += issues_from(catalog, platforms, max(offset - len(failures), 0), limit - len(items))
         total = len(failures) + _total(Summaries(catalog.connection, platforms), "issues")

@@ -1,6 +1,6 @@
 """Whether a field is masked in each target: by its copies on disk, and by today's `catalog.yaml`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -17,12 +17,15 @@ from catalog_pipeline.model.kinds import kinds_inside
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.views.models import FieldMask, MaskState
+from catalog_pipeline.views.older_fields import older_fields
 from catalog_pipeline.workspace.workspace import Workspace
 
 MASKED, CLEAR = "masked", "clear"
 STRAYS = "strays"  # stands for a method where only the stray values in a field are masked
 METHODS = ("default", "redact", "constant", "hash", "partial", "generalise", "scrub", "custom", STRAYS)
 
+_OLDER = "only in older copies"
+_ONLY_STRAYS = "its strays are masked, and the rest of the text is in the clear"
 _NOTHING_TO_MASK = {
     Action.OPEN: "the fields inside it are treated",
     Action.EXAMINE: "it has no values yet",
@@ -66,29 +69,53 @@ class Masks:
         self._copies = cache(self._read_copies)
         self._treatments = lru_cache(maxsize=1)(self._read_treatments)  # matches come dataset by dataset
 
-    def of(self, dataset: Dataset, node: Field) -> dict[str, FieldMask]:
+    def of(self, dataset: Dataset, node: Field, is_older: bool = False) -> dict[str, FieldMask]:
         """Return its mask by target. Only the leaves of files have any."""
         if dataset.platform not in self._sources or not node.is_leaf:
             return {}
         # Masking strays leaves much of what free text holds, also where a person overruled that verdict.
         verdicts = node.classification, node.verdict.overruled and node.verdict.overruled.value
-        strays = [] if any(each in (*self._kinds, "FREE_TEXT") for each in verdicts) else kinds_inside(node)
-        sought, found = [kind for kind in strays if kind in self._kinds], {}
-        for target, (plan, disk) in self._treatments(dataset.key).items():
+        is_whole = any(each in (*self._kinds, "FREE_TEXT") for each in verdicts)
+        strays, found = kinds_inside(node), {}
+        sought = [kind for kind in strays if kind in self._kinds and not is_whole]
+        for target, (plan, disk) in self._treatments(dataset.platform, dataset.key, is_older).items():
             how = _mask(plan, disk, node, sought)
             if not sought and _mask(plan, disk, node, strays)["mask"] == STRAYS:
-                how["note"] = "except for its strays"
-            found[target] = how
+                how["note"] = _ONLY_STRAYS if "FREE_TEXT" in verdicts else "except for its strays"
+            if not is_older:
+                found[target] = how
+            elif plan.of(node.path):
+                found[target] = {**how, "note": "; ".join(filter(None, (_OLDER, how["note"])))}
         return found
 
-    def _read_treatments(self, key: str) -> dict[str, tuple[_Treatments, _Treatments | None]]:
+    def older_datasets(self, source: str) -> Iterator[Dataset]:
+        """Yield each of a source's datasets with the fields that only its copies still have, if any."""
+        stored = (self._copies(source, target) or {} for target in self._targets)
+        copies = group_by_dataset(copy for found in stored for each in found.values() for copy in each.stored)
+        for key, outline in self._catalog.datasets_at(sorted(copies), with_fields=False).items():
+            decisions = self._decisions()(outline)
+            older = older_fields(
+                self._platform(source), self._catalog, outline, copies[key].receipts, decisions
+            )
+            if older.fields:
+                yield older
+
+    def _read_treatments(
+        self, source: str, key: str, is_older: bool
+    ) -> Mapping[str, tuple[_Treatments, _Treatments | None]]:
         """Return each target's plan, and what its copies hold unless it cannot be read."""
-        dataset = self._catalog.dataset(key)
-        platform = self._platform(dataset.platform)
+        if is_older:  # no further copy will be made, so those on disk are the plan too
+            disks = {
+                name: _on_disk(each[key]) for name in self._targets if (each := self._copies(source, name))
+            }
+            return {name: (disk, disk) for name, disk in disks.items()}
+        dataset, platform = self._catalog.dataset(key), self._platform(source)
         platform.apply_decisions(dataset, self._decisions()(dataset))
         names, found = platform.workspace.config.classification.names, {}
         for target in self._targets:
             rules, copies = TargetRules.named(platform, target), self._copies(platform.name, target)
+            if not dataset.files and copies is not None and not copies[key].stored:
+                continue  # it has only a schema
             steps = {step["path"]: (step["action"], step["mask"]) for step in rules.plan(dataset)}
             kept = [kind for kind in names if not rules.policy.masks_strays(kind)]
             found[target] = _Treatments(steps, kept), None if copies is None else _on_disk(copies[key])

@@ -10,6 +10,7 @@ from catalog_pipeline.store import index_terms as terms
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.overview import OutcomeParts, Summaries
 from catalog_pipeline.views.copies import source_copies, source_withdrawals
+from catalog_pipeline.views.exposed_copies import exposed_copies
 from catalog_pipeline.views.failures import run_failures
 from catalog_pipeline.views.index import indexed
 from catalog_pipeline.views.lists import MOST_CHOICES, counts, issues_from
@@ -24,9 +25,10 @@ _SHOWN = 10  # datasets, and failures of each kind
 def overview(workspace: Workspace, platforms: Collection[str]) -> Overview:
     config = workspace.config
     sources = [Platform(workspace, name) for name in config.sources if name in platforms]
+    exposed = exposed_copies(workspace, platforms)
     with indexed(workspace, platforms) as catalog:
         summaries = Summaries(catalog.connection, platforms)
-        totals, failures = summaries.totals(), run_failures(workspace, catalog, platforms)
+        totals, failures = summaries.totals(), exposed + run_failures(workspace, catalog, platforms)
         overall = _totals(sum(totals.values(), Counter()))
         top = [each["summary"] for each in summaries.most_personal(_SHOWN)]
         names = [name for name in (*config.sources, *config.registries) if name in platforms]

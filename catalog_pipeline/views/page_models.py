@@ -118,7 +118,9 @@ class Masked(TypedDict):
 
 
 class Failure(TypedDict):
-    kind: Literal["check", "quality", "run", "file", "copy", "withdrawal", "registry", "mapping", "pipeline"]
+    kind: Literal[
+        "check", "quality", "run", "file", "copy", "exposed", "withdrawal", "registry", "mapping", "pipeline"
+    ]
     source: str  # or the pipeline
     dataset: str | None
     place: str  # the check, mapping, job, file or target

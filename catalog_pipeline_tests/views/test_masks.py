@@ -99,6 +99,44 @@ def test_free_text_that_a_person_released_is_not_called_masked(project, key):
     project.mask()
     assert "7946" in (project.masked / "tickets.csv").read_text()
     assert found(project, "phone", mask="clear") == ["notes"]
+    assert "u1@example.org" not in (project.masked / "tickets.csv").read_text()
+    note = "its strays are masked, and the rest of the text is in the clear"
+    assert masks(project, "e-mail")["notes"] == {"test": ("clear", None, note)}
+
+
+def test_fields_that_only_older_copies_have_are_found(project, key):
+    project.configure(
+        masking={"targets": {**TARGETS, "vendor": {"path": "vendor", "masks": {"EMAIL": "keep"}}}}
+    )
+    project.crawl(
+        {"tickets.csv": tickets(20), "people_1.csv": "id,reach\n1,ivo@example.org\n2,una@example.org\n"}
+    )
+    project.mask("test")
+    project.mask("vendor")
+    for name in ("tickets.csv", "people_1.csv"):
+        (project.input / name).unlink()
+    project.crawl({"people_2.csv": "id\n3\n"})
+    older = "only in older copies"
+    assert found(project, "e-mail", mask="clear") == ["reach", "contact", "code"]
+    hits = masks(project, "e-mail")
+    assert (
+        hits["reach"]
+        == hits["contact"]
+        == {"test": ("masked", "default", older), "vendor": ("clear", None, older)}
+    )
+    assert hits["code"]["test"] == ("masked", "strays", older)
+    assert found(project, "people") == ["id", "reach"]
+    assert views.search(project.workspace, ["events"], views.Query("e-mail"))["items"] == []
+    (project.root / "vendor/partners/tickets.csv").unlink()
+    assert found(project, "e-mail", mask="clear") == ["reach"]
+    assert found(project, "e-mail", target="vendor") == ["reach"]
+
+
+def test_a_dataset_with_only_a_schema_awaits_no_copy(project, key):
+    project.run(
+        {"people.avsc": '{"type": "record", "name": "P", "fields": [{"name": "email", "type": "string"}]}'}
+    )
+    assert masks(project, "email") == {"email": {}}
 
 
 def test_a_cell_that_was_copied_whole_shows_the_fields_inside_it(project, key):

@@ -1,7 +1,7 @@
 """Search, and the lists of datasets, issues and changes."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
@@ -9,7 +9,7 @@ from catalog_pipeline import views
 from catalog_pipeline.access.audit import read_audit
 from catalog_pipeline.access.principal import Action
 from catalog_pipeline.views.masks import CLEAR, MASKED, METHODS, copied_sources
-from catalog_pipeline.views.models import page_of
+from catalog_pipeline.views.models import Page, page_of
 from catalog_pipeline.web.console.pages import PageNumber, window
 from catalog_pipeline.web.console.visits import Visit
 
@@ -32,7 +32,8 @@ def search(visit: Visit, pii: Literal["", "yes", "no"] = "", page: PageNumber = 
     )
     has_datasets = query.is_about_datasets and page == 1
     has_copies = not copied_sources(workspace).isdisjoint(platforms)
-    return visit.page(
+    return _list_page(
+        visit,
         "search.html",
         section="search",
         query=query,
@@ -49,7 +50,8 @@ def search(visit: Visit, pii: Literal["", "yes", "no"] = "", page: PageNumber = 
 def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms, query = visit.platforms(Action.READ), _query(visit)
     found = views.datasets(visit.workspace, _only(source, platforms), *window(page), query=query)
-    return visit.page(
+    return _list_page(
+        visit,
         "datasets.html",
         section="datasets",
         query=query,
@@ -64,14 +66,24 @@ def datasets(visit: Visit, source: str | None = None, page: PageNumber = 1) -> R
 def issues(visit: Visit, source: str | None = None, page: PageNumber = 1) -> Response:
     platforms = visit.platforms(Action.READ)
     found = views.issues(visit.workspace, _only(source, platforms), *window(page))
-    return visit.page("issues.html", section="issues", found=found, sources=platforms, source=source)
+    return _list_page(visit, "issues.html", section="issues", found=found, sources=platforms, source=source)
 
 
 @router.get("/audit")
 def audit(visit: Visit, who: str | None = None, page: PageNumber = 1) -> Response:
     visit.principal.require_any(Action.AUDIT)
     entries, total = read_audit(visit.workspace, visit.principal, *window(page), who=who or None)
-    return visit.page("audit.html", section="audit", found=page_of(entries, total, *window(page)), who=who)
+    return _list_page(
+        visit, "audit.html", section="audit", found=page_of(entries, total, *window(page)), who=who
+    )
+
+
+def _list_page(visit: Visit, template: str, found: Page[Any], **context: Any) -> Response:
+    """Show a page of a list. A page past its end leads to the last one."""
+    if found["offset"] and found["offset"] >= found["total"]:
+        url = visit.request.url.include_query_params(page=max(found["total"] - 1, 0) // found["limit"] + 1)
+        return visit.redirect(f"{url.path}?{url.query}")
+    return visit.page(template, found=found, **context)
 
 
 def _only(source: str | None, platforms: list[str]) -> list[str]:
