@@ -53,7 +53,7 @@ class Source:
             options = options_for("", settings)  # without a schema, the separator is worked out too
             if may_guess and traits.one_pass_codec and not goal and size > GUESS_BYTES:
                 codec, self.guessed = pkgutil.resolve_name(traits.one_pass_codec), True
-            options = codec.settled(self._open, options)
+            options = codec.with_layout(self._open, options)
             type, schema = codec.infer(self._open, options)
             if goal and traits.is_untyped:
                 type = _toward(type, goal, traits.repeats_items)

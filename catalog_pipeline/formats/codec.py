@@ -44,7 +44,7 @@ class Codec(ABC):
         self.rewrite: Rewrite | None = None  # for which a reader keeps originals, and a writer uses them
 
     @classmethod
-    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+    def with_layout(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
         """Return the options with what a file that has no schema shows of its layout."""
         return options
 

@@ -166,7 +166,7 @@ class Profile:
             return [value[:MAX_TEXT] if isinstance(value, str) else value for value in extremes]
         if max(map(abs, extremes)) < 2**53:
             return [int(value) for value in extremes]
-        # A float has lost digits, so the texts that it stands for settle it.
+        # A float has lost digits, so the texts that it stands for decide.
         tied = pc.unique(texts.filter(pc.is_in(parsed, pa.array(extremes))))
         plain = plain_numbers(tied, bool(self._spelling.get("decimal_comma")))
         return [int(Decimal(text)) for text in pc.coalesce(plain, tied).to_pylist()]

@@ -45,7 +45,7 @@ _FOOTER_OF_FIGURES = (
 
 
 class _Rows(NamedTuple):
-    """Some rows, as far as a thread can take them without knowing their positions."""
+    """Rows that a thread has converted, before their positions are known."""
 
     size: int
     texts: Mapping[str, pa.Array]  # by column
@@ -166,14 +166,14 @@ class CsvCodec(Codec):
         return LineWriter(self.type, self._settings.delimiter or ",")
 
     def _check(self, texts: Mapping[str, pa.Array]) -> None:
-        """For a subclass to look at a file's cells before they are converted."""
+        """Let a subclass look at a file's cells before they are converted."""
 
     def _warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
 
     def _split(self, payload: bytes) -> list[pa.Array]:
-        """The cells of a payload's one or two rows."""
+        """Return the cells of a payload's one or two rows."""
         if len(payload) > MAX_RECORD_BYTES:
             refuse(f"the payload is larger than {MAX_RECORD_BYTES >> 20} MiB")
         try:
@@ -236,14 +236,14 @@ class CsvCodec(Codec):
         return self._constrained(events, reject)
 
     def _constrained(self, events: Events, reject: OnReject) -> Events:
-        """Those that meet a JSON Schema's other demands. An empty cell is absent where null is forbidden."""
+        """Return the events that meet a JSON Schema. An empty cell is absent where null is forbidden."""
         if self._constraints is None or self._constraints.quick is None:
             return events
         return ValueEvents(self.type, *each_value(events, self._constraints.fitted, reject))
 
 
 def _unmarked(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
-    """With null for the mark of a row of nulls."""
+    """Return the cells with null in place of the mark of a row of nulls."""
     if not cells:
         return cells
     first, *others = cells

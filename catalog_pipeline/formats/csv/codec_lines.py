@@ -48,7 +48,7 @@ class LineWriter:
         self._marked = NULL_ROW + self._nulls if at is None else f'{self._nulls[:at]}""{self._nulls[at:]}'
 
     def lines(self, events: Events, reject: OnReject) -> pa.Array:
-        """Without their ends."""
+        """Return a line for each event that can be written, without its end."""
         if not self._spells_moments and within_units(events, lambda found: None) is not events:
             return LineWriter(self._type, self._delimiter, spells_moments=True).lines(events, reject)
         if self._spellers or self._type.nullable or not self._columns:
@@ -81,7 +81,7 @@ class LineWriter:
         return texts if is_plain else self._quoted(texts, name)
 
     def _quoted(self, texts: pa.Array, name: str | None = None) -> pa.Array:
-        """A cell that repeats its column's `name` is quoted, so that its row is not taken for a header."""
+        """Quote the cells that need it, and any that repeats its column's `name`, as a header would."""
         needed = pc.match_substring_regex(texts, self._special)
         if name is not None:
             needed = pc.or_(needed, pc.equal(texts, name))
@@ -120,12 +120,12 @@ def _speller(type: EventType) -> Callable[[Any], str] | None:
 
 
 def _is_plain_in_arrow(decimal: EventType) -> bool:
-    """It writes smaller fractions with an exponent, and holds only so many digits."""
+    """Say whether Arrow holds this decimal, and writes it without an exponent."""
     return decimal.scale is not None and decimal.scale <= 6 and 0 < (decimal.precision or 0) <= 38
 
 
 def _float_texts(values: pa.Array) -> pa.Array:
-    """The shortest that gives each back, and that still shows it to be a float."""
+    """Return the shortest text that gives each float back, and still shows it to be one."""
     texts = values.cast(pa.string())
     if pc.is_finite(values).false_count:
         texts = pc.replace_substring(pc.replace_substring(texts, "nan", "NaN"), "inf", "Infinity")

@@ -16,7 +16,7 @@ _MISFIT = "the types of the first rows do not fit all of the file"
 
 
 class GuessingCsvCodec(CsvCodec):
-    """If `read` comes to its end, the type is the one that `CsvCodec` infers."""
+    """Guesses the type from the first rows. `read` fails unless `CsvCodec` would infer the same."""
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:

@@ -31,7 +31,7 @@ _WORDY = (Kind.STRING, Kind.ENUM, Kind.BYTES, Kind.ANY)
 
 
 class EventReader(CsvReader):
-    """A masked copy keeps whatever is no record, but a conversion loses it. So less is passed over here.
+    """Reads rows for events. It takes fewer rows for a footer than a scan, as a conversion loses them.
 
     `first` is the type of the first column, if that is known. Where it holds words, `Total` is one of them.
     """
@@ -129,7 +129,7 @@ def column_names(chunk: Chunk) -> list[str]:
 
 
 def each_chunk(reader: CsvReader, work: Callable[[Chunk], Result]) -> Iterator[Result]:
-    """In order. Cells are cut out and converted by numpy and Arrow, which leave the interpreter free."""
+    """Yield the result for each chunk, in order. Threads help, since numpy and Arrow release the GIL."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for chunk in reader.chunks():
@@ -141,7 +141,7 @@ def each_chunk(reader: CsvReader, work: Callable[[Chunk], Result]) -> Iterator[R
 
 
 def matched(header: Collection[str], fields: Collection[str]) -> dict[str, str]:
-    """The column of each field that has one. Letter case counts only where two differ by nothing else."""
+    """Return the column of each field that has one. Letter case counts only between look-alikes."""
     found = {name: name for name in fields if name in header}
     spare = {name.casefold(): name for name in reversed(list(header)) if name not in found}
     as_read = unique_names([name.replace("\ufeff", "").strip() for name in fields])
@@ -152,7 +152,7 @@ def matched(header: Collection[str], fields: Collection[str]) -> dict[str, str]:
 
 
 class Table:
-    """`columns` gives, for each field that the file has, the name that the reader has for its column."""
+    """Matches a file's columns to fields. `columns` has the reader's name for the column of each field."""
 
     def __init__(self, opener: Opener, options: ReadOptions, fields: Mapping[str, EventType]) -> None:
         self._opener = opener
@@ -179,12 +179,12 @@ class Table:
         return EventReader(self._opener, options, self._first)
 
     def survey(self, field: str) -> Iterator[pa.Array]:
-        """One column, in small pieces, since the first mostly tells enough."""
+        """Yield one column in small pieces, since the first mostly tells enough."""
         path = (self.columns[field],)
         return (chunk.column(path) for chunk in self.reader(_SURVEY_ROWS).chunks() if path in chunk.leaves())
 
     def _with_header_on_top(self, options: ReadOptions, fields: Collection[str]) -> ReadOptions | None:
-        """A first row that names the fields is the header, however it and the rows below it look."""
+        """Return options that make the first row the header if it names the fields, and else None."""
         settings = {"header": True, "skip_rows": 0, **options.settings}
         settings |= {"delimiter": ""} if len(fields) == 1 and "delimiter" not in settings else {}
         stated = replace(options, settings=settings)

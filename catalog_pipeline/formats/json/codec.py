@@ -60,7 +60,7 @@ class JsonCodec(DescribedCodec):
         return str(parse_json(key))
 
     def can_rewrite(self, rewrite: Rewrite) -> bool:
-        """JSON and JSON Lines spell their records alike."""
+        """Say whether the originals are JSON or JSON Lines, which spell their records alike."""
         alike = all(isinstance(each, JsonCodec) and each.is_self_described for each in rewrite.readers)
         return alike and not rewrite.is_bound and rewrite.type.origin is not None
 
@@ -79,11 +79,7 @@ class JsonCodec(DescribedCodec):
         if "records" not in settings:
             settings["records"] = self._records_path(opener)
         reader = self.reader(opener, replace(self.options, settings=settings))
-        if (
-            self.rewrite
-            and self._wants_frame
-            and self.keeps_frame(self.rewrite, parse_path(settings["records"]))
-        ):
+        if self._wants_frame and self.keeps_frame(parse_path(settings["records"])):
             self._frame = Frame() if self.passes_whole or not reader.reshapes else None
         yield from reader.texts(self.type.kind is Kind.ARRAY, self._frame)
         for warning in reader.warnings:
@@ -109,7 +105,7 @@ class JsonCodec(DescribedCodec):
         return frame if frame and frame.has_text else None
 
     def _records_path(self, opener: Opener) -> str:
-        """The type tells whether a document is one event or a wrapper around them."""
+        """Return the path of the events, which is empty if the type describes the whole document."""
         members = self.type.members
         if not (keys := JsonReader(opener, self.options).first_keys()):
             return ""
@@ -134,7 +130,7 @@ class JsonCodec(DescribedCodec):
 
 
 class JsonLinesCodec(JsonCodec):
-    """A line that is not JSON is one reject."""
+    """Reads and writes an event on each line. A line that is not JSON is one reject."""
 
     reader = JsonLinesReader
 
@@ -156,6 +152,6 @@ def _compact(text: bytes) -> bytes:
 
 
 def _line(text: bytes) -> bytes:
-    """Adding to the text also frees the kilobytes of room that orjson leaves in it."""
+    """Return the text as one line. The copy is without the kilobytes of room that orjson leaves."""
     is_broken = b"\n" in text or b"\r" in text
     return (_SPACE_OUTSIDE_TEXT.sub(rb"\1", text) if is_broken else text) + b"\n"

@@ -20,7 +20,7 @@ class Reshaped(bytes):
 
 
 class Frame:
-    """Is given the pieces of a file, in order."""
+    """Collects the text around the records, from the pieces of a file in their order."""
 
     def __init__(self) -> None:
         self.is_broken = False  # more than separators stood between two records, as between pages

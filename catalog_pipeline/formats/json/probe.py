@@ -69,7 +69,7 @@ class _Candidate:
 
 
 def find_wrapper(heads: Sequence[Head], layout: Layout) -> FieldPath:
-    """The path of the records in each document; () where the documents are not wrappers."""
+    """Return the path of the records in each document, or () where the documents are not wrappers."""
     found = [
         (head, candidate)
         for head in heads
@@ -123,7 +123,7 @@ def without_layout(beside: dict[Any, Any], is_table: bool) -> dict[Any, Any]:
 
 
 def table_of(head: Head, wrapper: FieldPath, opens_arrays: bool, layout: Layout) -> Table | None:
-    """How a file's own records are laid out, if they are rows: its siblings may have other columns."""
+    """Return the layout of a file's records if they are rows. Its siblings may have other columns."""
     if layout.declared or not head.documents:
         return None
     rows: Any = head.documents[0] if wrapper or opens_arrays else head.documents
@@ -135,7 +135,7 @@ def table_of(head: Head, wrapper: FieldPath, opens_arrays: bool, layout: Layout)
 
 
 def samples(head: Head, wrapper: FieldPath) -> dict[FieldPath, list[Any]]:
-    """The records under the path (), and what lies around them under its own."""
+    """Return the records under the path (), and what lies around them under its own."""
     documents, wrapper = head.documents, wrapper[:-1] if wrapper[-1:] == (VALUE,) else wrapper
     found: dict[FieldPath, list[Any]] = {(): [each for each in documents if type(each) is not dict]}
     for depth, name in enumerate(wrapper):
@@ -147,7 +147,7 @@ def samples(head: Head, wrapper: FieldPath) -> dict[FieldPath, list[Any]]:
 
 
 def _closed(text: str) -> str:
-    """Text that breaks off, made valid: cut after its last whole value, with its brackets closed."""
+    """Return text that breaks off as valid JSON: cut after its last whole value, with brackets closed."""
     end, closers, at_end = 0, "", ""
     for found in _STRUCTURE.finditer(text):
         mark = found[0]
@@ -192,12 +192,12 @@ def _holds_objects(value: Any) -> bool:
 
 
 def _fit(values: list[Any], names: set[str]) -> int:
-    """How many of a schema's top-level fields the values have."""
+    """Return how many of a schema's top-level fields the values have."""
     return len(names & {key for value in values if type(value) is dict for key in value})
 
 
 def _is_table(candidate: _Candidate, layout: Layout) -> bool:
-    """Whether the document lists the columns of these records, or is a spreadsheet's range."""
+    """Say whether the document lists the columns of these records, or is a spreadsheet's range."""
     if type(schema := candidate.beside.get("schema")) is dict and "pandas_version" in schema:
         return candidate.path == ("data",)
     table = find_table(candidate.items, candidate.beside, layout.is_data)
@@ -207,7 +207,7 @@ def _is_table(candidate: _Candidate, layout: Layout) -> bool:
 
 
 def _is_large_index(head: Head, layout: Layout) -> bool:
-    """Whether a file is one map of records, such as an export that is keyed by id."""
+    """Say whether a file is one map of records, such as an export that is keyed by id."""
     document = head.documents[0] if head.cut and len(head.documents) == 1 else None
     if type(document) is not dict or len(document) <= _MANY or set(map(type, document.values())) != {dict}:
         return False

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from itertools import chain
 from typing import Any, BinaryIO
@@ -62,16 +62,12 @@ class ParquetCodec(Codec):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        with open_parquet(opener) as file:
-            metadata = file.metadata
-        with open_parquet(opener, metadata, int96_unit_of(opener, metadata)) as file:
+        with _opened(opener) as file:
             return _type_of(file), None
 
     def look_at(self, opener: Opener) -> None:
-        with open_parquet(opener) as file:
-            metadata = file.metadata
-        with open_parquet(opener, metadata, int96_unit_of(opener, metadata)) as file:
-            self._stored = file.schema, metadata
+        with _opened(opener) as file:
+            self._stored = file.schema, file.metadata
 
     def can_rewrite(self, rewrite: Rewrite) -> bool:
         stored = [reader._stored for reader in rewrite.readers if isinstance(reader, ParquetCodec)]
@@ -97,9 +93,7 @@ class ParquetCodec(Codec):
         return out.getvalue()
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        with open_parquet(opener) as file:
-            metadata = file.metadata
-        with open_parquet(opener, metadata, int96_unit_of(opener, metadata)) as file:
+        with _opened(opener) as file:
             own, first = _type_of(file), 1
             self.warnings += [
                 f"{each.name}: a duration is read as a number of {each.type.unit}"
@@ -187,6 +181,13 @@ class ParquetCodec(Codec):
         return value
 
 
+def _opened(opener: Opener) -> AbstractContextManager[OpenParquet]:
+    """Open a file so that its INT96 timestamps have a unit that holds them."""
+    with open_parquet(opener) as file:
+        metadata = file.metadata
+    return open_parquet(opener, metadata, int96_unit_of(opener, metadata))
+
+
 def _events(
     batch: pa.RecordBatch, type: EventType, first: int, reject: OnReject, passes_whole: bool
 ) -> Events:
@@ -256,7 +257,7 @@ def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def _repetitive(table: pa.Table) -> list[str]:
-    """The columns that gain from a dictionary. Trying one on the others doubles the time of writing."""
+    """Return the columns that gain from a dictionary. Trying one on the others doubles the time."""
     sample = table[:_SAMPLE_ROWS]
     return [
         name for name, column in zip(sample.column_names, sample.columns, strict=True) if _repeats(column)

@@ -11,7 +11,9 @@ from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.model.batches import ValueEvents, each_value
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.schemas.conformer import conformer
+from catalog_pipeline.schemas.envelopes import IS_FOUND
 
 BATCH_EVENTS = 4096
 BATCH_BYTES = 4 << 20
@@ -25,14 +27,14 @@ class ValueCodec(Codec):
 
     @abstractmethod
     def parse(self, payload: bytes) -> Any:
-        """The value as the format's library gives it. Raises `InvalidEventError`."""
+        """Return the value as the format's library gives it, or raise `InvalidEventError`."""
 
     @abstractmethod
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        """Each event of a file, as `parse` takes it."""
+        """Yield each event of a file, as `parse` takes it."""
 
     def frame(self, payloads: list[bytes]) -> bytes:
-        """Some encoded events as they stand in a file."""
+        """Return some encoded events as they stand in a file."""
         return b"".join(payloads)
 
     @cached_property
@@ -45,7 +47,7 @@ class ValueCodec(Codec):
         return self.valid(payload)
 
     def valid(self, payload: bytes) -> Any:
-        """The event in a payload that is known to be whole, and within the limit."""
+        """Return the event in a payload that is known to be whole, and within the limit."""
         return self.conform(self.parse(payload))
 
     def warn(self, warning: str) -> None:
@@ -63,7 +65,7 @@ class ValueCodec(Codec):
     def batches(
         self, records: Iterable[tuple[Any, int]], decode: Callable[[Any], Any], reject: OnReject
     ) -> Iterator[Events]:
-        """`records` are what `decode` takes, each with about its size in bytes."""
+        """Decode records into batches. Each record comes with about its size in bytes."""
         most = self.options.chunk_records or BATCH_EVENTS
         values: list[Any] = []
         positions: list[int] = []
@@ -94,6 +96,13 @@ class ValueCodec(Codec):
     def can_rewrite(self, rewrite: Rewrite) -> bool:
         has_layout = not self.needs_schema or len({reader.schema for reader in rewrite.readers}) == 1
         return super().can_rewrite(rewrite) and has_layout
+
+    def keeps_frame(self, wrapper: FieldPath) -> bool:
+        """Say whether the output has around its events what this reader's file has around them."""
+        settings, rewrite = self.options.settings, self.rewrite
+        if not rewrite or len(rewrite.readers) > 1:
+            return False
+        return not (wrapper and (rewrite.masks or (settings.get("records") and IS_FOUND not in settings)))
 
     def rewritten(self, value: Any, original: Any) -> bytes:
         """Encode an event that came from this format. `original` is what `batches` was given for it."""

@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
 from catalog_pipeline.formats.tree.splice import Splice, splicer
@@ -42,7 +41,7 @@ class DescribedCodec(ValueCodec):
         """Return the path of the events in a file that is plainly an envelope around them, or else ()."""
 
     @classmethod
-    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+    def with_layout(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
         if "records" in options.settings:
             return options
         found = {"records": show_path(cls.envelope(opener, options)), IS_FOUND: True}
@@ -50,7 +49,7 @@ class DescribedCodec(ValueCodec):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
-        values = cls(EventType(Kind.ANY), None, cls.settled(opener, options))._parsed(opener)
+        values = cls(EventType(Kind.ANY), None, cls.with_layout(opener, options))._parsed(opener)
         sample, held = [], 0
         for value, size in values:
             sample.append(value)
@@ -85,12 +84,6 @@ class DescribedCodec(ValueCodec):
     def rewritten(self, value: Any, original: bytes) -> bytes:
         return original if self.passes_whole else self._splice(self._fitted(value), original)
 
-    def keeps_frame(self, rewrite: Rewrite, wrapper: FieldPath) -> bool:
-        """Say whether the output has around its events what this reader's file has around them."""
-        settings = self.options.settings
-        is_stated = "records" in settings and IS_FOUND not in settings
-        return len(rewrite.readers) == 1 and not (wrapper and (is_stated or rewrite.masks))
-
     def _fitted(self, value: Any) -> Any:
         return self._constraints.fitted(value) if self._constraints else value
 
@@ -103,7 +96,7 @@ class DescribedCodec(ValueCodec):
         return splicer(self.rewrite.type if self.rewrite else self.type, self)
 
     def _parsed(self, opener: Opener) -> Iterator[tuple[Any, int]]:
-        """What does not parse has no say in the type; reading rejects it."""
+        """Yield each value with its size. What does not parse is passed over here, and rejected by `read`."""
         for payload in self.payloads(opener):
             try:
                 yield self.parse(payload), len(payload)

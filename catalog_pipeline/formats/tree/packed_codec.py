@@ -89,7 +89,7 @@ class PackedCodec(DescribedCodec):
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         wrapper = self._wrapper(opener)
-        frame = self._frame = _Frame() if self.rewrite and self.keeps_frame(self.rewrite, wrapper) else None
+        frame = self._frame = _Frame() if self.keeps_frame(wrapper) else None
         has_outside = False
         with opener() as stream:
             for part in Cutter(self.syntax, stream, wrapper).parts(self.type.kind is Kind.ARRAY):
@@ -116,7 +116,7 @@ class PackedCodec(DescribedCodec):
             out.write(before + before.join(some))
 
     def _write_framed(self, items: Iterable[bytes], frame: _Frame, out: BinaryIO) -> None:
-        """An array starts with its length, which is known only at the end."""
+        """Write the items inside the frame. They are held back, since an array starts with its length."""
         with SpooledTemporaryFile(_HELD_BYTES) as held:
             count = sum(1 for _ in map(held.write, items))
             *before, opening = frame.before
@@ -131,7 +131,7 @@ class PackedCodec(DescribedCodec):
             out.writelines(after)
 
     def _wrapper(self, opener: Opener) -> FieldPath:
-        """A schema tells whether it describes the events in an envelope, or the whole of it."""
+        """Return the path of the events, which is () if the schema describes the whole envelope."""
         if "records" in self.options.settings or self.type.kind is not Kind.RECORD:
             return records_path(self.options)
         found = self.envelope(opener, self.options)

@@ -12,12 +12,19 @@ from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.xml import records as xml_records
-from catalog_pipeline.formats.xml.codec_originals import DECLARATION, Record, write_records
+from catalog_pipeline.formats.xml.codec_originals import (
+    DECLARATION,
+    Record,
+    nested,
+    serialised,
+    write_inside,
+    write_records,
+)
 from catalog_pipeline.formats.xml.decoder import Decoder
 from catalog_pipeline.formats.xml.edits import Editor
 from catalog_pipeline.formats.xml.encoder import fill
 from catalog_pipeline.formats.xml.envelope import Frame
-from catalog_pipeline.formats.xml.inference import infer_xml, with_layout
+from catalog_pipeline.formats.xml.inference import infer_xml, xml_layout
 from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.text import ASIDES_DROPPED, utf8_prolog
@@ -54,8 +61,8 @@ class XmlCodec(ValueCodec):
         self._frame: Frame | None = None  # of the file that is read, if its writer has a use for it
 
     @classmethod
-    def settled(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
-        return with_layout(opener, options)
+    def with_layout(cls, opener: Opener, options: ReadOptions) -> ReadOptions:
+        return xml_layout(opener, options)
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
@@ -68,14 +75,14 @@ class XmlCodec(ValueCodec):
         return self._decoder.value(self._record_of(payload), self._document.record)
 
     def encode(self, value: Any) -> bytes:
-        """The record element, inside those above it if the schema does not let it stand alone."""
+        """Return the record element, inside those above it if the schema does not let it stand alone."""
         around = () if self._document.stands_alone else self._envelope()
         root = self._element(value, around).getroottree()
         etree.cleanup_namespaces(root, keep_ns_prefixes=[each for each in self._document.namespaces if each])
         return etree.tostring(root, encoding="utf-8")
 
     def can_rewrite(self, rewrite: Rewrite) -> bool:
-        """A file that the fixed rule wrote is written by it again, and so gets a schema of its new type."""
+        """Say whether originals are used. A changed file of the fixed rule gets a new schema instead."""
         source = rewrite.readers[0]
         is_ours = isinstance(source, XmlCodec) and source.schema and source._document.path == WRITTEN
         is_shared = all(reader.schema == source.schema for reader in rewrite.readers)
@@ -88,16 +95,16 @@ class XmlCodec(ValueCodec):
             self.schema = self._validator = None  # a derived one describes the layout of the fixed rule
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        return (_serialised(record) for record, _ in self._records(opener))
+        return (serialised(record) for record, _ in self._records(opener))
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         def as_bytes(rejected: Reject) -> None:
-            reject(replace(rejected, payload=_serialised(rejected.payload)))
+            reject(replace(rejected, payload=serialised(rejected.payload)))
 
         return self.batches(self._records(opener), self._event, as_bytes)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        """One record a line, unless they came from XML."""
+        """Write a record on each line, or in the input's layout if that was XML."""
         if self.rewrite and isinstance(source := self.rewrite.readers[0], XmlCodec):
             write_records(
                 self._edited(batches, source, self.rewrite.type, reject), lambda: source._frame, out
@@ -114,12 +121,9 @@ class XmlCodec(ValueCodec):
             self.warn(
                 f"the schema describes one record, so the records stand in a <{WRITTEN[0]}> that it lacks"
             )
-        innermost = _nested(around, self._namespaces if self._document.around else {})
-        innermost.text = "\n"
-        head, _, tail = etree.tostring(innermost.getroottree(), encoding="utf-8").partition(b"\n")
-        out.write(head + b"\n")
-        out.writelines(chain(first, lines))
-        out.write(tail + b"\n")
+        write_inside(
+            nested(around, self._namespaces if self._document.around else {}), chain(first, lines), out
+        )
 
     def _edited(
         self, batches: Iterable[Events], source: "XmlCodec", type: EventType, reject: OnReject
@@ -148,7 +152,7 @@ class XmlCodec(ValueCodec):
         return text[text.index(b">") + 1 : text.rindex(b"<")] + b"\n"
 
     def _element(self, value: Any, around: tuple[str, ...]) -> Element:
-        element = _nested((*around, self._document.record.tag), self._namespaces)
+        element = nested((*around, self._document.record.tag), self._namespaces)
         fill(element, self._document.record, value)
         self._validate(element)
         return element
@@ -164,7 +168,7 @@ class XmlCodec(ValueCodec):
 
     def _event(self, record: Element) -> Any:
         if self._has_asides and any(True for _ in record.iter(etree.Comment, etree.ProcessingInstruction)):
-            record = xml_records.read_document(_serialised(record))
+            record = xml_records.read_document(serialised(record))
         value = self.conform(self._decoder.value(record, self._document.record))
         self._validate(record)
         if self._decoder.joined_text and not self.rewrite:
@@ -176,7 +180,7 @@ class XmlCodec(ValueCodec):
             self._validator.check(record)
 
     def _record_of(self, payload: bytes) -> Element:
-        """The root, or the one record that lies where a file would have it."""
+        """Return the root, or the one record that lies where a file would have it."""
         try:
             root = xml_records.read_document(payload)
         except InputError as error:
@@ -188,7 +192,7 @@ class XmlCodec(ValueCodec):
         return found[0] if len(found) == 1 else refuse(f"holds {len(found)} <{path[-1]}> elements, not one")
 
     def _records(self, opener: Opener) -> Iterator[tuple[Element, int]]:
-        """Each with about its size."""
+        """Yield each record element of a file, with about its size."""
         path, outside, count = self._path_in(opener), False, 0
 
         def note(found: FieldPath) -> None:
@@ -200,7 +204,7 @@ class XmlCodec(ValueCodec):
             if not self._frame:
                 self.warn(f"{shown} lies outside the records, so it is in no event")
 
-        keeps_frame = self._keeps_frame(path)
+        keeps_frame = self.keeps_frame(path[1:])
         keeps_all = keeps_frame and self.passes_whole
         with opener() as stream:
             pieces = xml_records.open_pieces(stream, asides=keeps_all)
@@ -219,11 +223,6 @@ class XmlCodec(ValueCodec):
         if outside and not count and IS_FOUND not in self.options.settings:
             raise InputError(f"there is no record: no element <{path[-1]}> lies where records are expected")
 
-    def _keeps_frame(self, path: FieldPath) -> bool:
-        settings, rewrite = self.options.settings, self.rewrite
-        is_stated = bool(path[1:] and settings.get("records")) and IS_FOUND not in settings
-        return bool(rewrite and len(rewrite.readers) == 1 and not (is_stated or rewrite.masks))
-
     def _path_in(self, opener: Opener) -> FieldPath:
         if shown := self.options.settings.get("records"):
             return record_path(shown)
@@ -232,15 +231,3 @@ class XmlCodec(ValueCodec):
         found = probe_xml([opener], self.options)
         self._decoder = Decoder({**found, **self.options.settings}.get("prefixed", {}), self._is_data)
         return xml_records.likeliest_path(opener, found, self.type.members)
-
-
-def _nested(tags: tuple[str, ...], namespaces: Any) -> Element:
-    """The innermost of some new elements."""
-    element = etree.Element(tags[0], nsmap=namespaces)
-    for tag in tags[1:]:
-        element = etree.SubElement(element, tag)
-    return element
-
-
-def _serialised(record: Element) -> bytes:
-    return etree.tostring(record, encoding="utf-8", with_tail=False)

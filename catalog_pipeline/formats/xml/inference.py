@@ -21,7 +21,7 @@ from catalog_pipeline.schemas.xsd.names import unescape
 from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 
 
-def with_layout(opener: Opener, options: ReadOptions) -> ReadOptions:
+def xml_layout(opener: Opener, options: ReadOptions) -> ReadOptions:
     """Return the options with the record element, and the names that need their prefix."""
     if IS_FOUND in options.settings:
         return options
@@ -32,7 +32,7 @@ def with_layout(opener: Opener, options: ReadOptions) -> ReadOptions:
 
 
 def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
-    options = with_layout(opener, options)
+    options = xml_layout(opener, options)
     paths, root = Paths(options), _Seen()
     for records in read_records(opener, probed_path(opener, options.settings), lambda path: None):
         root.add(records, (), paths)

@@ -38,7 +38,7 @@ class Piece:
     has_cdata: bool
 
     def records(self, path: FieldPath) -> int:
-        """How many elements at this path start here."""
+        """Return how many elements at this path start here."""
         level = [self.root] if path and local_name(self.root.tag) == path[0] else []
         for name in path[1:]:
             level = [child for parent in level for child in parent.iterchildren("{*}" + name)]
@@ -66,7 +66,7 @@ class Pieces:
 
     @property
     def root_name(self) -> str:
-        """Before anything is read."""
+        """The name of the root element, which is known before anything is read."""
         return re.split(r"[\s/>]", self._source.ahead(1024)[1:], maxsplit=1)[0].rpartition(":")[2]
 
     def read(self, records: FieldPath = (), most: int | None = None) -> Iterator[Piece]:
@@ -164,7 +164,7 @@ class Pieces:
         return text[start:]
 
     def _inspect(self, text: str) -> bool:
-        """Look for what the tree will not show. Says whether there is CDATA."""
+        """Look for what the tree will not show, and say whether there is CDATA."""
         xml_text.check_namespaces(text, self._is_personal)
         if "!" not in text:
             return False
@@ -209,7 +209,7 @@ class _NoTree:
 
 
 def _checker() -> etree.XMLParser:
-    """Only checks that text is well-formed."""
+    """Return a parser that only checks that text is well-formed."""
     return etree.XMLParser(target=_NoTree(), huge_tree=True)  # type: ignore[call-overload, no-any-return]
 
 

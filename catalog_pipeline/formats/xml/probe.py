@@ -56,7 +56,7 @@ def _without_envelope(outline: Outline) -> Outline:
 
 
 def record_path(shown: str) -> FieldPath:
-    """From the setting `records`."""
+    """Return the path that the setting `records` names."""
     try:
         return tuple(etree.QName(name.rpartition(":")[2]).localname for name in parse_path(shown))
     except (ValueError, TypeError, StopIteration):

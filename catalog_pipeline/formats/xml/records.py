@@ -25,7 +25,7 @@ def open_pieces(stream: BinaryIO, asides: bool = False) -> Pieces:
 
 
 def read_records(opener: Opener, path: FieldPath, outside: Outside) -> Iterator[list[Element]]:
-    """Those of one piece at a time."""
+    """Yield the record elements of a file, a piece at a time."""
     with opener() as stream:
         for piece in open_pieces(stream).read(path):
             yield list(records_in(piece.root, path, outside))
@@ -62,7 +62,7 @@ def own_text(element: Element) -> str:
 
 
 def probed_path(opener: Opener, settings: Mapping[str, Any]) -> FieldPath:
-    """A probe finds no record element in a file that is empty, or has a fault that reading will name."""
+    """Return the path of the records, also for a file that is empty or has a fault, where none is probed."""
     if shown := settings.get("records"):
         return record_path(shown)
     root = _root(opener)
@@ -70,7 +70,7 @@ def probed_path(opener: Opener, settings: Mapping[str, Any]) -> FieldPath:
 
 
 def likeliest_path(opener: Opener, settings: Mapping[str, Any], members: Collection[str]) -> FieldPath:
-    """The probe's choice, unless an element above or just below it is more like the events."""
+    """Return the probe's choice, unless an element above or just below it is more like the events."""
     path = probed_path(opener, settings)
     names = {name.removeprefix("@").rpartition(":")[2] for name in members}
     scores: dict[FieldPath, float] = {}
@@ -89,12 +89,12 @@ def likeliest_path(opener: Opener, settings: Mapping[str, Any], members: Collect
 
 
 def declared_path(opener: Opener, path: FieldPath) -> FieldPath:
-    """A file may also be one record, or any root that holds them."""
+    """Return a schema's path of the records in this file, which may be one record or have another root."""
     root = local_name(_root(opener).tag)
     return path if root == path[0] else (root,) if root == path[-1] else (root, path[-1])
 
 
 def _root(opener: Opener) -> Element:
-    """With what the file's first piece holds."""
+    """Return the root element, with what the file's first piece holds."""
     with opener() as stream:
         return next(open_pieces(stream).read()).root

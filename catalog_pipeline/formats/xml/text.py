@@ -121,7 +121,7 @@ def _redacted_literal(literal: str, screen: Screen) -> str:
 
 
 def check_namespaces(text: str, is_personal: Callable[[str], bool]) -> None:
-    """Namespace declarations are no fields and are copied as they are, so none may hold a person."""
+    """Refuse a namespace declaration that holds a personal value, as it is copied without a mask."""
     if any(part and is_personal(part) for found in set(_NAMESPACE.findall(text)) for part in _parts(*found)):
         raise InputError("a namespace declaration holds a personal value, which cannot be masked")
 
@@ -133,12 +133,12 @@ def _parts(prefix: str, uri: str) -> list[str]:
 
 
 def count_values(text: str) -> int:
-    """About how many elements and attributes there are."""
+    """Return about how many elements and attributes there are."""
     return text.count("<") - text.count("</") + text.count('="') + text.count("='")
 
 
 def syntax_error(error: etree.XMLSyntaxError, lines_before: int) -> InputError:
-    """libxml2's own message quotes the text, so only its code and line are used."""
+    """Return an error with the line and the cause, but not libxml2's message, which quotes the text."""
     cause = _CAUSES.get(_ERROR_NAMES.get(error.code, ""), "not well-formed XML")
     if error.msg.startswith("Excessive depth"):
         cause = TOO_DEEP
