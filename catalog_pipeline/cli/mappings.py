@@ -176,7 +176,7 @@ def _registries(workspace: "Workspace", given: str | None) -> list[str]:
 
 
 def _with_files_loaded(config: Path | None, registry: str | None) -> "Workspace":
-    """So that what is shown is what the next run will use."""
+    """Open the workspace and load its mapping files, to show what the next run will use."""
     from catalog_pipeline.lineage.mapping_versions import load_files
 
     workspace = open_workspace(config)

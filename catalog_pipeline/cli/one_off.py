@@ -1,4 +1,4 @@
-"""`scan` and `mask`."""
+"""The commands `scan` and `mask`, which need no workspace."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal

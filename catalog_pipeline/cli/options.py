@@ -25,7 +25,7 @@ Author = Annotated[
 
 
 def open_workspace(config: Path | None) -> "Workspace":
-    """Imported only now, as `--help` and `convert` need none of it."""
+    """Open the workspace. It is imported late, since `--help` and `convert` do not need it."""
     from catalog_pipeline.workspace.workspace import Workspace
 
     return Workspace.find(config)

@@ -74,7 +74,7 @@ def _cell(value: Any) -> str:
 
 
 def _text(line: str, style: str = "") -> Text:
-    """Names come from partners' files: neither markup nor a terminal's control codes take effect."""
+    """Escape markup and terminal control codes, since names come from partners' files."""
     return Text(
         re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], line),
         style,

@@ -1,4 +1,4 @@
-"""`worker`."""
+"""The command `worker`, which runs batches from a broker."""
 
 from typing import Annotated
 

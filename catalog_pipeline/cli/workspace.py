@@ -1,4 +1,4 @@
-"""`init`, `run` and `dev`."""
+"""The commands `init`, `run` and `dev`."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -43,9 +43,10 @@ def issue_line(issue: Json) -> str:
 
 
 def annotate(mapping: Mapping, results: Sequence[Any], paths: Sequence[str]) -> Annotations:
-    """`results` are the `Evaluator`'s for one schema, and `paths` are those of its nodes.
+    """Turn the `Evaluator`'s results for one schema into annotations.
 
-    The last paths may repeat earlier ones, for the branches of a union that define a field differently.
+    `paths` name the schema's nodes. The last paths may repeat earlier ones, for the branches of a union that
+    define a field differently.
     """
     found = Annotations(field_tags={path: {} for path in paths})
     for entry, result in zip(mapping.entries, results, strict=True):
@@ -76,7 +77,7 @@ def _with_any_yes(paths: Sequence[str], results: Sequence[Any]) -> list[Any]:
 
 
 def _tag_fields(found: Annotations, entry: Entry, results: Sequence[Any]) -> None:
-    """This runs for every field of a registry, so the usual results are settled in place."""
+    """Tag each field with its result. The usual results are handled inline, as this is a hot loop."""
     key, nothing = entry.name, None if entry.is_required else [None]
     for (path, tags), result in zip(found.field_tags.items(), results, strict=False):
         value = result[0] if type(result) is list and len(result) == 1 else None
@@ -103,7 +104,7 @@ def _one(found: Annotations, entry: Entry, path: str | None, result: Any) -> str
 
 
 def _many(found: Annotations, entry: Entry, result: Any) -> list[str]:
-    """A wrong item is an issue, and does not cost the right ones beside it."""
+    """Return the distinct valid strings of a result, and record an issue if any item is invalid."""
     values = _values(found, entry, None, result)
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     if values and not items and entry.is_required:
@@ -115,7 +116,7 @@ def _many(found: Annotations, entry: Entry, result: Any) -> list[str]:
 
 
 def _values(found: Annotations, entry: Entry, path: str | None, result: Any) -> list[Any]:
-    """The outputs that are neither null nor blank. Where there is none, the issue is recorded."""
+    """Return the outputs that are neither null nor blank, and record a failure or a missing value."""
     if isinstance(result, dict):
         error = result["error"]
         if isinstance(error, dict) and REJECTED in error:
@@ -140,7 +141,7 @@ def _fault(entry: Entry, item: Any) -> str | None:
 
 
 def _is_url(text: str) -> bool:
-    """Catalogs show these as links, so one that would run a script is none."""
+    """Say whether the text is a URL that is safe to show as a link, and so runs no script."""
     try:
         parts = urlsplit(text)
     except ValueError:

@@ -11,13 +11,16 @@ from catalog_pipeline.store.subjects import StoredSchema
 
 
 def annotated(fields: Iterable[Field]) -> dict[str, bool]:
-    """What the fields' own `pii` annotations say, by shown path."""
+    """Return what the fields' own `pii` annotations say, by shown path."""
     said = ((node.path, declared_pii(node.get("annotations", {}))) for node in fields)
     return {shown_path(path): is_personal for path, is_personal in said if is_personal is not None}
 
 
 def declared(schema: StoredSchema, field_tags: Mapping[str, Mapping[str, str]]) -> dict[str, bool]:
-    """By an annotation or a column tag. A record speaks for its fields, and any yes outweighs a no."""
+    """Return which fields an annotation or a column tag declares to be personal, or not to be.
+
+    A record's declaration holds for its fields, and any yes outweighs a no.
+    """
     found = dict(schema.annotated)
     for key in filter(is_pii_key, set().union(*field_tags.values())):
         for path, tags in field_tags.items():

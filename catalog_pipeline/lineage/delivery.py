@@ -26,7 +26,7 @@ _KAFKA_TIMEOUT = {"message.timeout.ms": 10_000}
 
 
 class DeliveryError(CatalogError):
-    """The text holds no address or credential."""
+    """An event was not delivered. The message holds no address or credential."""
 
     def __init__(self, message: str, is_final: bool = False) -> None:
         super().__init__(message)
@@ -35,7 +35,7 @@ class DeliveryError(CatalogError):
 
 class Sender:
     def __init__(self, settings: Json, root: Path) -> None:
-        """A file's path is relative to `root`."""
+        """Create the transport that the settings describe. A file's path is relative to `root`."""
         prepared = _prepared(settings, root)
         try:
             with _client_log():
@@ -55,7 +55,7 @@ class Sender:
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        """What is sent inside has arrived once this ends without an error."""
+        """Group sends. If the block ends without an error, every event sent in it has arrived."""
         with _failing_safely():
             if self._file:
                 _prepare_file(self._file)
@@ -70,7 +70,7 @@ class Sender:
 
 
 def _prepared(settings: Json, root: Path) -> Json:
-    """The user's settings, with defaults under which no event is lost or overtaken."""
+    """Return the user's settings, with defaults under which no event is lost or overtaken."""
     kind = str(settings.get("type"))
     if "." not in kind:  # else the user's own class
         check_choice("OpenLineage transport", kind, get_default_factory().transports)
@@ -99,7 +99,10 @@ def _prepared(settings: Json, root: Path) -> Json:
 
 
 def _check_redirect(reply: requests.Response, **_: Any) -> None:
-    """But for 307 and 308, a POST goes on as a GET without its event, which a login page answers with 200."""
+    """Refuse any redirect but a 307 or 308 to the same host.
+
+    After the others a POST goes on as a GET without its event, which a login page answers with 200.
+    """
     if reply.is_redirect:
         onward = joined(reply.url, reply.headers["Location"])
         if reply.status_code not in (307, 308) or not onward or origin(onward).host != origin(reply.url).host:
@@ -114,7 +117,7 @@ def _mapping(settings: Json, key: str) -> Json:
 
 
 def _prepare_file(file: Path) -> None:
-    """A line that a crash cut short must not swallow the next event."""
+    """Create the file, and end a line that a crash cut short, so that the next event stays whole."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("ab+") as stream:
         if stream.tell():
@@ -124,14 +127,14 @@ def _prepare_file(file: Path) -> None:
 
 
 def _unsearched(value: Any) -> Any:
-    """The client searches lists for nulls to drop, at ten times the cost of the writing. Tuples it skips."""
+    """Turn lists into tuples, which the client skips in its slow search for nulls to drop."""
     if isinstance(value, dict):
         return {key: _unsearched(inner) for key, inner in value.items()}
     return tuple(value) if isinstance(value, list) else value
 
 
 def _typed(event: Json) -> Any:
-    """Transports route by the client's classes: Kafka's message key, for one."""
+    """Convert an event to the client's classes, by which transports choose such things as Kafka's key."""
     common = {"eventTime": event["eventTime"], "producer": event["producer"]}
     if "dataset" in event:
         return event_v2.DatasetEvent(dataset=event_v2.StaticDataset(**event["dataset"]), **common)
@@ -158,7 +161,7 @@ def _failing_safely() -> Iterator[None]:
 
 @contextmanager
 def _client_log() -> Iterator[list[logging.LogRecord]]:
-    """Collects the client's errors instead of printing them, as they quote its settings."""
+    """Collect the client's errors instead of printing them, since they quote its settings."""
     logger, handler = logging.getLogger("openlineage"), BufferingHandler(capacity=1000)
     handler.setLevel(logging.ERROR)
     logger.addHandler(handler)

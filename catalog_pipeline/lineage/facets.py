@@ -44,7 +44,7 @@ _EMPTY: dict[str, Json] = {
 
 
 def facet(name: str, body: Json) -> Json:
-    """`name` is its key in `facets`. One that the standard does not know is a custom dataset facet."""
+    """Add the producer and schema URL to a facet's body. An unknown name makes a custom dataset facet."""
     url = _SCHEMA_URLS.get(name, f"{SPEC}#/$defs/DatasetFacet")
     return {"_producer": PRODUCER, "_schemaURL": url, **body}
 
@@ -52,7 +52,7 @@ def facet(name: str, body: Json) -> Json:
 def dataset_event(
     namespace: str, name: str, facets: Mapping[str, Json], previous_facet_names: Iterable[str] = ()
 ) -> Json:
-    """`facets` are made by `facet`. A consumer keeps a facet until it is told that it went away."""
+    """Return a dataset event. Previous facets that are gone are marked deleted, or they would stay."""
     gone = {
         key: facet(key, {**_EMPTY.get(key, {}), "_deleted": True})
         for key in previous_facet_names
@@ -67,7 +67,7 @@ def dataset_event(
 
 
 def schema_facet(dataset: Dataset) -> Json:
-    """The whole facet, with each field inside the record that holds it."""
+    """Return the schema facet of a dataset, with each field inside the record that holds it."""
     entries: dict[FieldPath, Json] = {(): {"fields": []}}
     for path, node in dataset.fields.items():
         parent = entries.get(path[:-1], entries[()])

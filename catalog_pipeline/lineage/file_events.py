@@ -35,7 +35,7 @@ class Folder(NamedTuple):
 
     @classmethod
     def at(cls, place: str) -> "Folder":
-        """Of an absolute path or a URL, without the credentials that a URL may hold."""
+        """Return the folder at an absolute path or a URL, without any credentials in the URL."""
         if not is_url(place):
             return cls("file", place)
         url = urlsplit(place.rpartition("::")[2])
@@ -52,7 +52,7 @@ class Folder(NamedTuple):
         return self.namespace.startswith("kafka://")
 
     def identity(self, dataset: Dataset) -> Json:
-        """It names no single file, so it stays the same as files come and go."""
+        """Return a dataset's OpenLineage namespace and name, which stay the same as files come and go."""
         if self.holds_topics:
             return {"namespace": self.namespace, "name": dataset.name}
         inside = "" if dataset.schema == MAIN_SCHEMA else f"{dataset.schema}/"
@@ -104,7 +104,7 @@ def input_dataset(folder: Folder, dataset: Dataset, checks: Sequence[Check]) -> 
 def copy_dataset(
     folder: Folder, source: Folder, dataset: Dataset, masked: Collection[str], counts: Json
 ) -> Json:
-    """The masked copy in `folder`. `masked` are the shown paths of the fields whose values were replaced."""
+    """Describe the masked copy in `folder`. `masked` holds the shown paths of the replaced fields."""
     # A cell that holds a document changes with any field inside it.
     changed = {
         node.path[:depth]
@@ -140,7 +140,7 @@ class Run:
     def events(
         self, inputs: Sequence[Json] = (), outputs: Sequence[Json] = (), failure: str | None = None
     ) -> Iterator[Json]:
-        """All of them at its end, so that a killed process leaves no run open for ever."""
+        """Yield all of the run's events at its end, so that a killed process leaves no run open."""
         yield self._event("START", self.started)
         ending = "ABORT" if failure == INTERRUPTED else "FAIL" if failure else "COMPLETE"
         now, starts = datetime.now(UTC), range(0, max(len(inputs), 1), _DATASETS_PER_EVENT)

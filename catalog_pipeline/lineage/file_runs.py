@@ -25,7 +25,7 @@ AUTHOR = "openlineage"
 
 
 def add_version_events(platform: ConfiguredSource, catalog: Changes) -> None:
-    """For each version that has had none, whatever made it: a crawl, a masking, a review or a revert."""
+    """Queue an event for each dataset version that has had none, whatever made the version."""
     outbox = Outbox(catalog.connection)
     if new := outbox.take_new_versions(platform.name):
         folder = source_folder(platform)
@@ -53,7 +53,7 @@ def tell_failure(platform: ConfiguredSource, run: Run, failure: str) -> None:
 
 
 def last_failures(catalog: Catalog, source: str, targets: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Its crawl and maskings whose last attempt broke off, and so left no outcome; each with the cause."""
+    """Yield the title and the cause for each job of a source whose last attempt broke off."""
     jobs = {CRAWL: CRAWL} | {f"masking.{target}": f"masking for {target}" for target in targets}
     for job, title in jobs.items():
         if failure := (catalog.outcome(source, _ending(f"{source}.{job}")) or {}).get("failure"):

@@ -43,13 +43,13 @@ class Entry:
 
 @dataclass(frozen=True)
 class Mapping:
-    """Two are equal if they mean the same, whatever their layout, and whichever defaults they spell out."""
+    """The expressions of a mapping. Equality ignores the document's layout and spelled-out defaults."""
 
     entries: tuple[Entry, ...] = ()
 
     @classmethod
     def parse(cls, text: bytes | str) -> "Mapping":
-        """Raises `ConfigError` with the place and cause. `programs.check` compiles the expressions."""
+        """Parse a document without compiling it. Raise `ConfigError` with a mistake's place and cause."""
         if len(text) > MAX_BYTES:
             raise ConfigError(f"a mapping has at most {MAX_BYTES >> 10} KiB")
         try:

@@ -1,4 +1,4 @@
-"""Setting and reading mappings. Where `catalog.yaml` names a file, that file wins."""
+"""Sets and reads the versions of mappings. Where `catalog.yaml` names a file, that file wins."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ def compare_files(workspace: Workspace, registry: str) -> Files:
 
 
 def load_files(workspace: Workspace, registry: str) -> list[Json]:
-    """Gives the files that were refused. Their mappings stay as they were."""
+    """Store the mapping files that changed. Return those refused, whose mappings stay as they were."""
     files, named = compare_files(workspace, registry), _named_files(workspace, registry)
     for language, document in files.changed.items():
         with workspace.store.changing(CONFIG_NAME, "mapping") as catalog:
@@ -57,9 +57,10 @@ def set_mapping(
     author: Author | None,
     seen: int | None = None,
 ) -> tuple[Json, bool]:
-    """None deletes it. Gives the latest version, and whether it is new. The next run applies it.
+    """Store a mapping, or delete it with None.
 
-    Raises `ConflictError` if that would replace another version than `seen`.
+    Return the latest version, and whether it is new. The next run applies it. Raise `ConflictError` if it
+    would replace another version than `seen`.
     """
     language = Language.named(language).value
     if file := _named_files(workspace, registry).get(language):
@@ -91,7 +92,7 @@ def mappings_in_force(workspace: Workspace, registry: str) -> list[Json]:
 
 
 def mapping_history(workspace: Workspace, registry: str, language: str) -> list[Json]:
-    """The oldest first, each with what it changed."""
+    """Return a mapping's versions, the oldest first, each with what it changed."""
     _named_files(workspace, registry)
     language = Language.named(language).value
     with workspace.store.reading() as catalog:

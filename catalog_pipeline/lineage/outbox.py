@@ -23,14 +23,14 @@ EVENTS_FILE = "openlineage.jsonl"
 # At most this many are sent twice after a crash.
 _BATCH = 200
 _LOCK_WAIT_SECONDS = 10
-_LAST_DELIVERY = ("", "delivery")  # its place among the outcomes
+_LAST_DELIVERY = ("", "delivery")  # the platform and job of its stored outcome
 
 
 @dataclass
 class Delivery:
     delivered: int = 0
     waiting: int = 0
-    refused: int = 0  # all that stand aside, from earlier deliveries too
+    refused: int = 0  # all that were set aside, by earlier deliveries too
     failure: str | None = None
 
     @property
@@ -41,22 +41,22 @@ class Delivery:
 
 
 def check_transport(workspace: Workspace) -> None:
-    """Raises ConfigError if its settings are wrong. Nothing is sent."""
+    """Raise `ConfigError` if the transport's settings are wrong, without sending anything."""
     if workspace.config.openlineage.enabled and workspace.config.openlineage.transport:
         _sender(workspace).close()
 
 
 def deliver(workspace: Workspace, seconds: float = math.inf) -> Delivery:
-    """Starts on no event after `seconds`. A transport's failure is in the result, and is never raised."""
+    """Send the waiting events for up to `seconds`. A transport's failure is returned, never raised."""
     result, deadline = Delivery(), time.monotonic() + seconds
     if not workspace.config.openlineage.enabled:
         with changing(workspace) as outbox:
             outbox.clear()
         return result
-    # Under this switch of its own, the client would take events and drop them.
+    # With this variable set, the OpenLineage client would accept events and drop them.
     is_paused = os.environ.get("OPENLINEAGE_DISABLED", "").strip().lower() == "true"
     if status(workspace).waiting and not is_paused:
-        # Two at once would overtake each other.
+        # Two deliveries at once would send events out of order.
         with suppress(BusyError), workspace.store.lock("outbox", wait=_LOCK_WAIT_SECONDS):
             _deliver_all(workspace, result, deadline)
     after = status(workspace)
@@ -64,7 +64,7 @@ def deliver(workspace: Workspace, seconds: float = math.inf) -> Delivery:
 
 
 def status(workspace: Workspace) -> Delivery:
-    """What waits, and how the last delivery ended. Versions that people made get their events here."""
+    """Queue the events of new versions, then return what waits and how the last delivery ended."""
     with workspace.store.changing(AUTHOR, "events") as catalog:
         for name in workspace.config.sources if workspace.config.openlineage.enabled else ():
             add_version_events(ConfiguredSource(workspace, name), catalog)
@@ -125,7 +125,7 @@ def _deliver_all(workspace: Workspace, result: Delivery, deadline: float) -> Non
 def _deliver_batch(
     workspace: Workspace, sender: "Sender", entries: Sequence[Entry], result: Delivery, deadline: float
 ) -> None:
-    """No transaction is open while it sends, as a slow receiver would hold up every writer."""
+    """Send a batch outside any transaction, since a slow receiver would hold up every writer."""
     from catalog_pipeline.lineage.delivery import DeliveryError
 
     sent, refusals = [], {}

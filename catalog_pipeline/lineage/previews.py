@@ -1,4 +1,4 @@
-"""Trying a mapping on a schema. It needs no workspace, and stores nothing."""
+"""Tries a mapping on a schema, without a workspace and without storing anything."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -27,7 +27,7 @@ LOCAL = "local"
 
 
 def read_mapping(path: Path, shown: str | None = None, checked: Json | None = None) -> Mapping:
-    """Raises `ConfigError`. `checked` is a document that need not be compiled again."""
+    """Read a mapping file and compile it, unless it equals `checked`. Raise `ConfigError` if wrong."""
     try:
         with path.open("rb") as stream:
             mapping = Mapping.parse(stream.read(MAX_BYTES + 1))
@@ -43,7 +43,7 @@ def compiled(mapping: Mapping) -> Mapping:
 
 
 def preview(mapping: Mapping, schema: Schema, name: str) -> Json:
-    """The OpenLineage dataset and the issues. Raises `ConfigError` if the mapping does not compile."""
+    """Return a schema's OpenLineage dataset and issues. Raise `ConfigError` for a wrong mapping."""
     return _preview(compiled(mapping), lambda: schema, name)
 
 

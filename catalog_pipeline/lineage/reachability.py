@@ -7,7 +7,7 @@ from catalog_pipeline.registries.base import RegistryError
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.workspace.workspace import Workspace
 
-_JOB = "reachability"  # among a platform's outcomes
+_JOB = "reachability"  # the job of its stored outcome
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def asking(workspace: Workspace, registry: str) -> Iterator[None]:
 
 
 def last_failure(catalog: Catalog, registry: str) -> str | None:
-    """None if it answered when it was last asked."""
+    """Return why the registry failed when it was last asked, or None if it answered."""
     return (catalog.outcome(registry, _JOB) or {}).get("failure")
 
 

@@ -42,7 +42,7 @@ class Update:
 
     @property
     def has_fields(self) -> bool:
-        """Whether its fields must be read and written."""
+        """Whether the subject's fields must be read and written."""
         return self.fields is not None or not self.before or self.before.classifier != self.after.classifier
 
 
@@ -79,7 +79,7 @@ class Recorder:
         with self.workspace.store.changing(author, f"evaluation of {self.registry}") as catalog:
             subjects = Subjects(catalog.connection)
             states = subjects.states(self.registry, [update.key for update in updates])
-            # Where another run came first, its work stands. The next cycle sees if that was the older one.
+            # Skip what another run stored meanwhile. If its schema was older, the next cycle notices.
             updates = [update for update in updates if states.get(update.key) == update.before]
             stored = catalog.datasets_at(
                 [each.key for each in updates if not each.has_fields], with_fields=False
@@ -107,7 +107,7 @@ class Recorder:
         self.changed += [saving.dataset.key for saving in savings]
 
     def _advanced(self, old: SubjectDataset | None, update: Update) -> tuple[SubjectDataset, list[str]]:
-        """The dataset with its new versions and annotations, and why OpenLineage must hear of it."""
+        """Return the updated dataset, and the reasons for sending an OpenLineage event about it."""
         before, after = update.before, update.after
         new = (
             replace(old, properties=dict(old.properties))
@@ -148,14 +148,14 @@ class Recorder:
 
 
 def _editor(mapping: MappingVersion) -> str:
-    """Nothing records who edits a file, so the file is named."""
+    """Name a mapping's author, or its file, since nothing records who edits a file."""
     is_edited = mapping.author == CONFIG_NAME
     return f"whoever edited {mapping.file or CONFIG_NAME}" if is_edited else mapping.author
 
 
 def _schema_moved(dataset: SubjectDataset, stamp: Stamp) -> list[str]:
-    """Where a registry does not count its versions, we do."""
-    # What follows the id only says that its references could not be had.
+    """Record a new schema version, and return it as a reason. Number it if the registry does not."""
+    # Any text after the id only marks references that could not be resolved.
     number, identity = dataset.get("schema_version", 0), stamp.id.partition(" ")[0]
     if stamp == UNREADABLE or (identity == dataset.get("schema_id") and stamp.version in (None, number)):
         return []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def open_registry(workspace: Workspace, name: str) -> Registry:
-    """Nothing is asked of the registry yet."""
+    """Return a client for the registry, without connecting."""
     config = _config(workspace, name)
     if config.type == "confluent":
         return open_confluent(workspace, name)

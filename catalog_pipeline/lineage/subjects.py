@@ -1,4 +1,4 @@
-"""A subject as a dataset of the catalog, and as one of OpenLineage."""
+"""Represents a registry's subject as a dataset of the catalog, and as an OpenLineage dataset."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -39,7 +39,7 @@ def new_subject(registry: str, name: str) -> SubjectDataset:
 
 
 def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
-    """Its fields, and all that a later evaluation needs. Raises `InputError`."""
+    """Return a schema's fields, and what a later evaluation needs of it. Raise `InputError` if bad."""
     parsed = parse(schema)
     fields = {node.path: node for node in parsed.fields}
     if list(fields) == [(VALUE,)]:  # a bare primitive is its one field's definition
@@ -54,7 +54,7 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
 
 
 def state(dataset: Dataset, **values: object) -> None:
-    """Set properties. One that is empty is taken away."""
+    """Set a dataset's properties, and remove those whose value is empty."""
     for name, value in values.items():
         if value:
             dataset.properties[name] = Property(value, SCHEMA)
@@ -65,7 +65,7 @@ def state(dataset: Dataset, **values: object) -> None:
 def annotations_of(
     mapping: Mapping, results: Iterator[list[Any]], schema: StoredSchema | None, problem: str | None
 ) -> Annotations:
-    """A subject with a schema takes the next of the `results`. `problem` is why its latest is unreadable."""
+    """Annotate a subject from the next of `results`, if it has a schema. Add `problem` as an issue."""
     found = annotate(mapping, next(results), schema.paths) if schema else Annotations()
     if problem:
         found.issues.insert(0, schema_issue(problem))

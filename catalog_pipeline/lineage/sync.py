@@ -26,7 +26,7 @@ from catalog_pipeline.store.catalog import Catalog, Store
 from catalog_pipeline.store.subjects import Mappings, State, Subjects
 from catalog_pipeline.workspace.workspace import Workspace
 
-# So many subjects are in memory twice over, and share a transaction.
+# Subjects per transaction. Two such batches are in memory at a time.
 _BATCH = 500
 
 Item = TypeVar("Item")
@@ -34,7 +34,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class StoredDatasets(Sequence[Dataset]):
-    """Read from the store a batch at a time, whenever they are used."""
+    """A sequence of datasets that are read from the store, in batches, each time they are used."""
 
     store: Store
     keys: Sequence[str]
@@ -56,7 +56,7 @@ class StoredDatasets(Sequence[Dataset]):
 
 
 def pending(workspace: Workspace, registry: str, turn: int) -> str | None:
-    """Why the registry needs a run, if it does. Raises `RegistryError` if it cannot be asked."""
+    """Return why the registry needs a run, or None. Raise `RegistryError` if it cannot be asked."""
     files = compare_files(workspace, registry)
     with workspace.store.reading() as catalog:
         reported = (catalog.outcome(registry, LINEAGE) or {}).get("problems", [])
@@ -73,9 +73,9 @@ def pending(workspace: Workspace, registry: str, turn: int) -> str | None:
 def evaluate(
     workspace: Workspace, registry: str, turn: int, everything: bool = False
 ) -> tuple[Json, StoredDatasets]:
-    """Store what changed, or with `everything` evaluate all subjects again. Raises `RegistryError`.
+    """Store what changed, or with `everything` evaluate all subjects again. Raise `RegistryError`.
 
-    Gives the datasets that changed, and the outcome: the counts `subjects`, `evaluated`, `new_versions`,
+    Return the outcome and the changed datasets. The outcome has `subjects`, `evaluated`, `new_versions`,
     `removed`, `issues` and `subjects_with_issues`, and `problems`, the mapping files that were refused.
     """
     source = open_registry(workspace, registry)
@@ -135,7 +135,7 @@ class _Cycle:
     recorder: Recorder
 
     def run(self, batches: Iterable[list[Update]], sandbox: Sandbox) -> int:
-        """While jq works on one batch, the one before is stored and the next is read."""
+        """Evaluate the batches and count their subjects. While jq runs one, others are read and stored."""
         evaluators: dict[str | None, Evaluator] = {}
         count, running = 0, None
         for batch in filter(None, batches):
@@ -152,7 +152,7 @@ class _Cycle:
         return count
 
     def batches(self, fetched: list[Subject], gone: set[str], everything: bool) -> Iterator[list[Update]]:
-        """Each of one schema type. First the new schemas, then those that come from the store."""
+        """Yield updates in batches of one schema type: first the new schemas, then the stored ones."""
         classifier, from_store = self.recorder.verdicts.classifier, {}
         for key, state in self.known.live.items():
             is_stale = everything or self.known.has_old_mapping(state) or state.classifier != classifier
@@ -173,7 +173,7 @@ class _Cycle:
         return [Update(each.key, each.before, each.after, schemas.get(each.key)) for each in updates]
 
     def _read(self, subject: Subject) -> Update:
-        """One that cannot be read keeps its last schema, and with it that schema's type."""
+        """Parse and classify a subject. One that cannot be read keeps its last schema and type."""
         key, verdicts = subject_key(self.recorder.registry, subject.name), self.recorder.verdicts
         before, language = self.known.states.get(key), subject.language and subject.language.value
         after = State(*subject.stamp, language, None, verdicts.classifier, None, False, 0)

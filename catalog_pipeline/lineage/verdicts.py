@@ -1,4 +1,4 @@
-"""Which fields of a subject are personal: by their names, by what is declared, and by review."""
+"""Decides which fields of a subject are personal, from their names, declarations and reviews."""
 
 import hashlib
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Verdicts:
 
     @cached_property
     def classifier(self) -> str:
-        """Changes when the same names may get other verdicts."""
+        """A digest of the release and the settings, which changes when verdicts may change."""
         settings = version("catalog-pipeline") + self._settings.model_dump_json()
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
@@ -66,7 +66,7 @@ class Verdicts:
 
 
 def reapply_to_subject(workspace: Workspace, catalog: Changes, key: str) -> Dataset:
-    """After a review. Its OpenLineage version stays."""
+    """Apply a review's decisions to a stored subject, and keep its OpenLineage version."""
     stored = catalog.dataset(key)
     assert isinstance(stored, SubjectDataset)
     dataset = replace(stored)

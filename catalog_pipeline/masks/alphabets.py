@@ -1,4 +1,4 @@
-"""Which characters are masked, and which others each may become."""
+"""The alphabets within which a mask may replace one character by another."""
 
 import string
 from collections import defaultdict
@@ -32,7 +32,7 @@ class Alphabets:
         self._members = np.concatenate(members)
 
     def spell(self, digits: Numbers, like: Numbers) -> Numbers:
-        """The characters that the digits stand for in the alphabets of other characters."""
+        """Return the character for each digit, from the alphabet of the character at its place in `like`."""
         return np.asarray(self._members[self._start[like] + digits])
 
 
@@ -45,7 +45,7 @@ ASCII = digits_and(string.ascii_uppercase)
 
 @cache
 def every_script() -> Alphabets:
-    """Letters, digits and marks by block and category. A character keeps its length in UTF-8."""
+    """Return the alphabets of all Unicode, by block and category. A character keeps its length in UTF-8."""
     ranges = [range(ord(ends[0]), ord(ends[1]) + 1) for ends in _RANGES]
     taken = set[int]().union(*ranges, range(0xFDD0, 0xFDF0))  # the last are no characters
     blocks = defaultdict(list)

@@ -18,13 +18,13 @@ _FOUR_DIGITS = np.frombuffer(b"".join(b"%04d" % number for number in range(10_00
 
 
 def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
-    """All the bytes, and where each value starts in them, followed by where the last one ends."""
+    """Return the bytes of all values, and the offset of each value followed by the end of the last."""
     offsets = offsets_of(texts)
     return bytes_of(texts), offsets - offsets[0]
 
 
 def from_rows(characters: Numbers) -> pa.Array:
-    """A value for each row of a matrix of ASCII bytes."""
+    """Return a string for each row of a matrix of ASCII bytes."""
     count, width = characters.shape
     return pieces(characters.ravel(), np.arange(count + 1, dtype=np.int32) * width)
 
@@ -50,7 +50,7 @@ def to_numbers(digits: pa.Array, kind: str = "int64") -> Numbers:
 
 
 def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
-    """Numbers as text, with leading zeros up to each one's width."""
+    """Return the numbers as text, padded with leading zeros to their widths."""
     width = int(np.max(widths, initial=0))
     if width and np.all(widths == width) and numbers.max() < 10**width:
         return _fixed_width(numbers, width)
@@ -60,7 +60,7 @@ def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
 
 
 def _fixed_width(numbers: Numbers, width: int) -> pa.Array:
-    """Four digits at a time, which is faster than casting and padding in Arrow."""
+    """Format numbers four digits at a time, which is faster than casting and padding in Arrow."""
     fours = np.empty((len(numbers), -(-width // 4)), np.uint32)
     for column in fours.T[::-1]:
         rest = numbers // 10_000
@@ -70,7 +70,7 @@ def _fixed_width(numbers: Numbers, width: int) -> pa.Array:
 
 
 def remainder(numbers: Numbers, divisor: int | np.integer[Any]) -> Numbers:
-    """numpy divides by a constant much faster than it takes a remainder."""
+    """Return `numbers % divisor` by way of a division, which numpy does much faster."""
     numbers = np.ascontiguousarray(numbers)
     return np.asarray(numbers - numbers // divisor * divisor)
 
@@ -82,7 +82,7 @@ def digit_count(numbers: Numbers) -> Numbers:
 
 
 def groups(labels: Numbers) -> Iterator[tuple[int, Numbers]]:
-    """Each label with the rows that have it."""
+    """Yield each distinct label with the indexes of the rows that have it."""
     if len(labels) and labels.min() == labels.max():
         yield int(labels[0]), np.arange(len(labels))
         return
@@ -91,7 +91,7 @@ def groups(labels: Numbers) -> Iterator[tuple[int, Numbers]]:
 
 
 def either(chosen: Flags, values: pa.Array, then: Transform, otherwise: Transform) -> pa.Array:
-    """One transform for the chosen values and another for the rest. Neither is called with none."""
+    """Apply `then` to the chosen values and `otherwise` to the rest. Neither gets an empty array."""
     if not len(values):
         return values
     if chosen.all():

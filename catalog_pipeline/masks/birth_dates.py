@@ -55,7 +55,7 @@ def mask_date(values: pa.Array, context: Context) -> pa.Array:
 
 
 def generalise_date(values: pa.Array, context: Context) -> pa.Array:
-    """The first of January, at midnight."""
+    """Move each date to the first of January of its year, at midnight."""
 
     def new_year(days: Numbers) -> Numbers:
         return days.astype("datetime64[D]").astype("datetime64[Y]").astype("datetime64[D]").astype(np.int64)
@@ -84,7 +84,7 @@ def _move(values: pa.Array, day_first: bool, move: Move, move_year: Move, move_p
 
 
 def _iso_days(values: pa.Array) -> Numbers | None:
-    """A short cut for the most common column, which holds nothing but yyyy-mm-dd."""
+    """Return the days since 1970 if every value is yyyy-mm-dd, which is the fast path, or else None."""
     try:
         values[:16].cast(pa.date32())  # failing is slow on a whole column
         days = arrays.to_numbers(values.cast(pa.date32()).view(pa.int32()))
@@ -94,7 +94,7 @@ def _iso_days(values: pa.Array) -> Numbers | None:
 
 
 def _spelled(values: pa.Array, day_first: bool, move: Move) -> pa.Array:
-    """A date that exists only in the other order is read in that one."""
+    """Move written dates. One that is valid only with day and month swapped is read that way."""
     results = _respell(values, day_first, move)
     if not results.null_count:
         return results
@@ -131,7 +131,7 @@ def _respell(values: pa.Array, day_first: bool, move: Move) -> pa.Array:
 
 
 def _is_padded(old: list[pa.Array], separator: pa.Array, named: Flags) -> Flags:
-    """Where a value such as 12/25/1988 does not say, numbers are padded and dates in words are not."""
+    """Say which dates pad day and month. If unclear, as in 12/25/1988, all do but those in words."""
     has_zero = np.any([to_flags(pc.starts_with(part, "0")) for part in old[:2]], axis=0)
     has_single = np.any([lengths_of(part) == 1 for part in old], axis=0)
     in_words = named & ~arrays.among(separator, ["", "-", "/"])
@@ -164,7 +164,7 @@ def _weekday(head: pa.Array, days: Numbers) -> pa.Array:
 
 
 def _numeric(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> pa.Array:
-    """A year, else the digits of a date run together, else a count since an epoch."""
+    """Move numbers, read as a year, else as a date such as 19881225, else as a count since an epoch."""
     digits = pc.ascii_ltrim(values, "-")
     sizes, widths = arrays.to_numbers(digits, "uint64"), lengths_of(digits)
     negative = widths < lengths_of(values)
@@ -186,7 +186,7 @@ def _numeric(values: pa.Array, day_first: bool, move: Move, move_year: Move) -> 
 
 
 def _run_together(day_first: bool) -> list[tuple[int, int, int, int]]:
-    """A count of digits, and what the year, month and day are worth in them."""
+    """List the layouts of dates without separators: the width, and the units of year, month and day."""
     year_last = [(8, 1, 10**4, 10**6), (8, 1, 10**6, 10**4)]
     year_first = [(8, 10**4, 100, 1), (14, 10**10, 10**8, 10**6), (6, 10**4, 100, 1)]
     return year_first + (year_last if day_first else year_last[::-1])
@@ -211,7 +211,7 @@ def _packed(numbers: Numbers, width: int, worth: list[int], move: Move) -> tuple
 
 
 def _counted(numbers: Numbers, move: Move) -> tuple[Numbers, Flags]:
-    """The move is turned round where it would change the sign or the count of digits."""
+    """Move counts since an epoch, in the other direction where the sign or the length would change."""
     count = digit_count(np.abs(numbers))
     unit = np.array(list(_DAY_IN_UNITS.values()))[np.searchsorted(list(_DAY_IN_UNITS), count)]
     days = numbers // unit

@@ -15,13 +15,13 @@ _STARTS_ONE = np.isin(np.arange(256), [ord(word[0]) for word in NULL_WORDS])  # 
 
 
 def unchanged(before: pa.Array, after: pa.Array) -> int:
-    """How many values hold something to mask, yet equal their masks."""
+    """Count the values that hold something to mask, yet equal their masks."""
     same = pc.equal(before, after)
     return int(has_content(before.filter(same)).sum()) if same.true_count else 0
 
 
 def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
-    """False for null, blank, a null word and, unless it counts, mere punctuation."""
+    """Flag the values to mask: all but nulls, blanks, null words and, by default, mere punctuation."""
     data, offsets = buffers(values)
     found = np.diff(offsets) > 0
     if values.null_count:

@@ -16,7 +16,7 @@ _LUHN_TERMS: Terms = ((0, 2, 4, 6, 8, 1, 3, 5, 7, 9), tuple(range(10))) * 10
 
 @dataclass(frozen=True)
 class Checksum:
-    # From a number without its check digits. It gives `scale` or more where none would make it valid.
+    # Returns the check digits for numbers without them, or `scale` or more if no digits make one valid.
     compute: Callable[[Numbers], Numbers]
     scale: int = 10  # 100 for two check digits
 
@@ -46,7 +46,7 @@ def _total(numbers: Numbers, terms: Terms) -> Numbers:
 
 
 def _weighted(numbers: Numbers, weights: Sequence[int]) -> Numbers:
-    """The weights are in the order of the digits."""
+    """Return the weighted sum of each number's digits. The weights run from left to right."""
     return _total(numbers, _terms(tuple(weights)))
 
 
@@ -72,7 +72,7 @@ def _brazilian(weights: Sequence[int]) -> Checksum:
 
 
 def _verhoeff(bodies: Numbers) -> Numbers:
-    """A product in the symmetries of a pentagon: 0 to 4 are its turns, 5 to 9 its reflections."""
+    """Return Verhoeff check digits. In its group, 0 to 4 turn a pentagon and 5 to 9 reflect it."""
     swap = np.array([1, 5, 7, 6, 2, 8, 3, 0, 9, 4], np.int8)
     swapped, product = swap, np.zeros(len(bodies), np.int8)
     for digit in bodies // POWERS[:11, None] % 10:

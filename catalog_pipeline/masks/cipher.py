@@ -26,7 +26,7 @@ class Cipher:
         self._added = padding.view(WORD) ^ subkeys
 
     def encryptor(self) -> Callable[[Numbers], Numbers]:
-        """The block function, for one thread."""
+        """Return a function that encrypts an array of blocks. Threads must not share it."""
         context = self._ecb.encryptor()
 
         def encrypt(blocks: Numbers) -> Numbers:
@@ -37,13 +37,13 @@ class Cipher:
         return encrypt
 
     def of_numbers(self, numbers: Numbers) -> Numbers:
-        """A keyed block for each integer."""
+        """Return the encrypted block of each integer."""
         blocks = np.zeros((len(numbers), 2), WORD)
         blocks[:, 0] = numbers
         return self.encryptor()(blocks)
 
     def of_texts(self, texts: pa.Array) -> Numbers:
-        """The CMAC of each value."""
+        """Return the CMAC of each value."""
         data, offsets = buffers(texts)
         padded = np.concatenate([data, np.zeros(BLOCK, np.uint8)])
         block_at: Numbers = np.ndarray(len(data) + 1, "V16", padded, strides=(1,))
@@ -72,7 +72,7 @@ class Cipher:
         return macs.view(WORD).reshape(-1, 2)
 
     def of_rows(self, words: Numbers) -> Numbers:
-        """The CMAC of each row of a matrix that is a whole number of blocks wide."""
+        """Return the CMAC of each row of a matrix that is a whole number of blocks wide."""
         if words.shape[1] * WORD.itemsize > _LONG:
             return np.frombuffer(b"".join(map(self._of_bytes, words)), WORD).reshape(-1, 2)
         encrypt = self.encryptor()
@@ -84,7 +84,7 @@ class Cipher:
         return state
 
     def stretch(self, seeds: Numbers, count: int) -> Numbers:
-        """`count` 32-bit numbers from each block."""
+        """Derive `count` pseudorandom 32-bit numbers from each seed block."""
         blocks = np.repeat(seeds, -(-count // 4), axis=0).reshape(len(seeds), -1, 2)
         blocks[:, :, 0] ^= np.arange(blocks.shape[1], dtype=WORD)
         return self.encryptor()(blocks.reshape(-1, 2)).view("<u4").reshape(len(seeds), -1)[:, :count]
@@ -96,11 +96,11 @@ class Cipher:
 
 
 def below(words: Numbers, limit: Numbers | int) -> Numbers:
-    """Keyed words as signed numbers from 0 up to a limit."""
+    """Reduce pseudorandom words to signed integers from 0 up to, but without, the limit."""
     return (words % np.asarray(limit, np.uint64)).astype(np.int64)
 
 
 def _doubled(block: bytes) -> bytes:
-    """Multiplication by two in CMAC's field."""
+    """Multiply a block by two in CMAC's field."""
     number = int.from_bytes(block) << 1
     return (number ^ (1 << 128 | 0x87) if number >> 128 else number).to_bytes(BLOCK)

@@ -24,12 +24,12 @@ _NAMES = ("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
 
 
 def keep_last(values: pa.Array, field: Field, keep: int) -> pa.Array:
-    """Never more than half of a value. A number has no room for stars, so it gets ones."""
+    """Hide all but the end of each value, and at least half. Numbers get ones in place of stars."""
     return _cover(values, keep, from_end=True, digit="1" if field.type in NUMERIC else "*")
 
 
 def generalise(values: pa.Array, context: Context, field: Field, options: Mapping[str, Any]) -> pa.Array:
-    """Null where a value does not fit."""
+    """Replace each value by a less exact one, or by null if it does not fit its classification."""
     name = field.classification or ""
     if "keep" in options:
         return _cover(values, options["keep"], from_end=False, digit="0")

@@ -51,7 +51,7 @@ def permute_codes(cipher: Cipher, symbols: pa.Array) -> pa.Array:
 
 
 def _by_kind(cipher: Cipher, codes: Numbers, sizes: Numbers) -> Numbers:
-    """No code may turn into one of another kind, or two could get the same mask."""
+    """Permute each code among those of its kind, since two could otherwise get the same mask."""
     results = np.empty_like(codes)
     for kind, rows in groups(_kinds(codes, sizes)):
         step = _KINDS[kind].step if kind < len(_KINDS) else _scramble
@@ -64,7 +64,7 @@ def _is_kind(kind: int, sizes: Numbers, codes: Numbers, rows: Numbers) -> Flags:
 
 
 def _kinds(codes: Numbers, sizes: Numbers) -> Numbers:
-    """The first kind that each code fits, or one past the last."""
+    """Return the index of the first kind that each code fits, or `len(_KINDS)` if it fits none."""
     kinds = np.full(len(codes), len(_KINDS))
     for place, kind in reversed(list(enumerate(_KINDS))):
         if len(rows := np.flatnonzero((sizes >= kind.lengths.start) & (sizes < kind.lengths.stop))):

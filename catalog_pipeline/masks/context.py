@@ -18,11 +18,11 @@ class Context:
     decimal_comma: bool = False
 
     def cipher(self, family: str) -> Cipher:
-        """Masks of one family agree on a value, whichever classification led to them."""
+        """Return the cipher of a family of masks, which agree on a value whatever its classification."""
         return _cipher(self.key, family)
 
 
-# Gets text without nulls or blanks. Gives null where a value does not fit it.
+# A mask takes text without nulls or blanks, and returns null for a value that does not fit it.
 Mask = Callable[[pa.Array, Context], pa.Array]
 
 

@@ -27,7 +27,7 @@ class _Check:
 
 
 def _remainder(codes: Numbers) -> Numbers:
-    """Modulo 97, with A to Z read as 10 to 35."""
+    """Return each code modulo 97, with A to Z read as 10 to 35."""
     remainder = np.zeros(len(codes), np.int64)
     for column in codes[:, codes.any(axis=0)].T.astype(np.int64):
         appended = np.where(column > ord("9"), remainder * 100 + column - 55, remainder * 10 + column - _ZERO)
@@ -63,7 +63,7 @@ _NATIONAL = {
 
 
 def step(codes: Numbers, scramble: Callable[[Numbers, Flags], Numbers]) -> Numbers:
-    """Scramble all but the country and the check digits, and then move those along."""
+    """Scramble all but the country and the check digits, then adjust the check digits to match."""
     kept = np.zeros(codes.shape, np.bool_)
     kept[:, :4] = True
     sizes, numeric = np.count_nonzero(codes, axis=1), (codes[:, 4:] <= ord("9")).all(axis=1)

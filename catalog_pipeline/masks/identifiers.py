@@ -45,7 +45,7 @@ def _mask(values: pa.Array, cipher: Cipher, nine_digits: Checksum | None) -> pa.
 
 
 def _number(cipher: Cipher, nine_digits: Checksum | None, digits: pa.Array) -> pa.Array:
-    """Leading zeros belong to the layout, so that 02134 agrees with the integer 2134."""
+    """Permute strings of digits and keep their leading zeros, so that 02134 agrees with 2134."""
 
     def short(some: pa.Array) -> pa.Array:
         return to_digits(permute_numbers(cipher, to_numbers(some, "uint64"), nine_digits), lengths_of(some))

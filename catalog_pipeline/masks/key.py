@@ -17,7 +17,7 @@ class MaskKey:
         self.id = self.derive("key id").hex()[:12]
 
     def derive(self, purpose: str) -> bytes:
-        """32 bytes that say nothing of the secret, or of those for another purpose."""
+        """Return a 32-byte key for one purpose, which reveals neither the secret nor any other key."""
         return hmac.digest(self._secret, f"catalog-pipeline/{purpose}".encode(), "sha256")
 
     def __repr__(self) -> str:

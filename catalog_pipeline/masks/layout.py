@@ -32,7 +32,7 @@ class Layout:
         self.symbols = pieces(symbols, offsets)
 
     def fill(self, symbols: pa.Array) -> pa.Array:
-        """The values with other symbols: a letter for each letter, and a digit for each digit."""
+        """Return the values with these letters and digits in place of their own, in the same case."""
         new = buffers(symbols)[0]
         if self._case is not None:
             new = new | self._case
@@ -44,14 +44,14 @@ class Layout:
 
 
 def running_count(marks: Flags) -> Numbers:
-    """How many are set before each place, and in all."""
+    """Return the number of true flags before each position, followed by their total."""
     counts = np.zeros(len(marks) + 1, np.int32)
     np.cumsum(marks, dtype=np.int32, out=counts[1:])
     return counts
 
 
 def is_symbol(data: Numbers) -> Flags:
-    """For each byte of UTF-8, whether it is part of a letter, digit or mark."""
+    """Flag each byte of UTF-8 that is part of a letter, digit or mark."""
     if data.max(initial=0) < 0x80:
         return is_ascii_symbol(data)
     character = np.cumsum(starts_character(data), dtype=np.int32) - 1

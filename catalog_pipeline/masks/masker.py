@@ -26,7 +26,7 @@ from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Pro
 # Types with too few values, or too strict a form, for a keyed mask.
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
 _NOT_TEXT = r"[\x00-\x08\x0e-\x1f\x{fffd}]"
-# What stands in for a mask that gives letters, in a field of numbers.
+# In a numeric field, these replace the masks that would give letters.
 _FOR_NUMBERS: dict[Mask, Mask] = {
     tokens.mask_secret: tokens.mask_pin,
     tokens.mask_text: mask_identifier,
@@ -47,7 +47,7 @@ class Span(Protocol):
 class Masked:
     values: pa.Array
     unfit: int  # values that the chosen mask could not take, and that got another or the placeholder
-    may_keep: bool  # whether an output that equals its input is no fault
+    may_keep: bool  # whether an output may equal its input
 
 
 @dataclass(frozen=True)

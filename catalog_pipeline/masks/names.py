@@ -1,4 +1,4 @@
-"""People's names, word by word, so that a full name agrees with its first and last name."""
+"""Masks people's names word by word, so that a full name agrees with its first and last name."""
 
 import string
 from functools import cache
@@ -32,7 +32,7 @@ def mask_full_name(values: pa.Array, context: Context) -> pa.Array:
 
 
 def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
-    """Upper or lower case where the old value was all one case."""
+    """Put each new value in upper or lower case if the old one was all in that case."""
     for is_case, to_case in ((pc.utf8_is_upper, pc.utf8_upper), (pc.utf8_is_lower, pc.utf8_lower)):
         if (chosen := is_case(old)).true_count:
             new = pc.if_else(chosen, to_case(new), new)
@@ -40,7 +40,7 @@ def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
 
 
 def has_letter(values: pa.Array) -> Flags:
-    """Anything beyond ASCII counts as one."""
+    """Flag the values that hold a letter. Any character beyond ASCII counts as one."""
     has_case = to_flags(pc.not_equal(pc.ascii_upper(values), pc.ascii_lower(values)))
     return has_case | ~to_flags(pc.string_is_ascii(values))
 
@@ -85,7 +85,7 @@ def _words(names: pa.Array, context: Context, part: str) -> pa.Array:
 
 
 def _is_surname(has_comma: Flags, owners: Numbers, offsets: Numbers) -> Flags:
-    """The words before a comma, or else the last of several."""
+    """Flag the words of a surname: those before a comma, or else the last of several."""
     commas, ends = running_count(has_comma), offsets[1:][owners]
     inverted = commas[ends] > commas[offsets[owners]]
     is_final = (np.arange(len(owners)) == ends - 1) & (np.diff(offsets)[owners] > 1)

@@ -1,4 +1,4 @@
-"""IP addresses."""
+"""Masks for IP addresses."""
 
 from functools import cache, partial
 from ipaddress import IPv4Network
@@ -42,7 +42,7 @@ def mask_ip(values: pa.Array, context: Context) -> pa.Array:
 
 
 def generalise_ip(values: pa.Array, context: Context) -> pa.Array:
-    """The first 16 bits of IPv4, or 32 of IPv6."""
+    """Keep the first 16 bits of an IPv4 address, or 32 of an IPv6 address, and zero the rest."""
 
     def network_4(parts: pa.Array) -> pa.Array:
         return join(parts.field("head"), parts.field("a"), ".", parts.field("b"), ".0.0")
@@ -72,13 +72,13 @@ def _version_4(cipher: Cipher, parts: pa.Array) -> pa.Array:
 
 
 def _block(addresses: Numbers) -> Numbers:
-    """Where a reserved block ends among the cuts, or 0 for a public address."""
+    """Return the index in `_CUTS` of the end of each address's reserved block, or 0 if it is public."""
     place = np.searchsorted(np.array(_CUTS, np.uint64), addresses, side="right")
     return np.asarray(place * (place % 2))
 
 
 def _version_6(cipher: Cipher, parts: pa.Array) -> pa.Array:
-    """The first group stays, as it says what kind of address this is."""
+    """Permute IPv6 addresses, but for the first group, which says what kind of address each is."""
     groups, valid = _groups(parts)
     new = permute_rows(cipher, groups * (np.arange(8) > 0), np.tile(_GROUP_RADICES, (len(parts), 1)))
     new[:, 0] = groups[:, 0]
@@ -86,7 +86,7 @@ def _version_6(cipher: Cipher, parts: pa.Array) -> pa.Array:
 
 
 def _groups(parts: pa.Array) -> tuple[Numbers, Flags]:
-    """The eight numbers of each address, and whether it has as many as it should."""
+    """Return the eight numbers of each IPv6 address, and whether it has a valid count of them."""
     groups, given = np.zeros((len(parts), 8), np.uint32), np.zeros(len(parts), np.int64)
     for side in ("left", "right"):
         lists = pc.split_pattern(parts.field(side), ":")

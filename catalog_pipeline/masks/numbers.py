@@ -42,7 +42,7 @@ _TAILS = 1_000_000
 
 
 def permute_numbers(cipher: Cipher, numbers: Numbers, nine_digits: Checksum | None = None) -> Numbers:
-    """Nine digits are taken for an SSN, unless they are given a checksum."""
+    """Permute numbers within their length. Nine digits count as an SSN, unless given a checksum."""
     results = np.empty_like(numbers)
     for length, rows in groups(digit_count(numbers)):
         some = numbers[rows]
@@ -67,7 +67,7 @@ def _checked(cipher: Cipher, numbers: Numbers, low: int, high: int, checks: Sequ
 
 
 def _cuts(low: int, high: int, passed: Sequence[Checksum]) -> list[int]:
-    """The bounds that no number crosses."""
+    """Return the bounds that a masked number must not cross, such as those between card networks."""
     cuts = list(_INTEGER_LIMITS)
     if LUHN in passed and len(str(low)) in _CARD_DIGITS:
         cuts += [prefix * high // 10_000 for prefix in _NETWORKS]
@@ -79,7 +79,7 @@ def _cuts(low: int, high: int, passed: Sequence[Checksum]) -> list[int]:
 
 
 def _passed(numbers: Numbers, checks: Sequence[Checksum]) -> Numbers:
-    """A bit for each checksum."""
+    """Return a bit set for each number that says which of the checksums it passes."""
     bits = np.zeros(len(numbers), np.int64)
     for place, check in enumerate(checks):
         bits += check.passes(numbers) * (1 << place)
@@ -112,7 +112,7 @@ def _alike(
 
 
 def _social_security(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
-    """Valid SSNs are counted off, and their counts permuted. So are the invalid ones, apart."""
+    """Permute valid SSNs among themselves by their rank, and invalid ones among themselves."""
     areas, group, serial = numbers // _TAILS, remainder(numbers // 10_000, 100), remainder(numbers, 10_000)
     good_tail = (group > 0) & (serial > 0)
     good_areas = np.arange(low // _TAILS, min(high // _TAILS, 900), dtype=np.uint64)
@@ -141,7 +141,7 @@ def _social_security(cipher: Cipher, numbers: Numbers, low: int, high: int) -> N
 
 
 def permute_between(cipher: Cipher, numbers: Numbers, cuts: Sequence[int]) -> Numbers:
-    """Each number stays between the same two cuts."""
+    """Permute numbers so that each stays between the same two cuts."""
     results = np.empty_like(numbers)
     for low, high in pairwise(cuts):
         if len(rows := np.flatnonzero((numbers >= low) & (numbers < high))):

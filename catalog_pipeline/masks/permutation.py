@@ -1,4 +1,4 @@
-"""Keyed permutations, which is what keeps unique values unique."""
+"""Keyed permutations, which keep unique values unique."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _FF1_MIN_SIZE = 1_000_000
 _FF1_MAX_RADIX = 1 << 16
 _SLICE = 8192  # rows whose ten rounds stay in the processor's cache
 
-# From a round's number and one half: what to add to the other.
+# Takes a round's number and one half, and returns what to add to the other half.
 RoundFunction = Callable[[int, Numbers], Numbers]
 
 
@@ -51,7 +51,7 @@ def permute(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
 
 
 def ff1(cipher: Cipher, numbers: Numbers, radix: int, length: int, tweak: bytes) -> Numbers:
-    """FF1 of NIST SP 800-38G, for an even number of digits whose halves each fit in 32 bits."""
+    """Encrypt with FF1 of NIST SP 800-38G. The length is even, and each half fits in 32 bits."""
     modulus = radix ** (length // 2)
     left = numbers // np.uint64(modulus)
     right = numbers - left * np.uint64(modulus)
@@ -119,7 +119,7 @@ def permute_rows(cipher: Cipher, digits: Numbers, radices: Numbers) -> Numbers:
 
 
 def _feistel(cipher: Cipher, digits: Numbers, radices: Numbers) -> Numbers:
-    """FF1's structure for mixed radices: the odd places shift the even ones, and then the other way."""
+    """Run FF1's rounds on mixed radices: the odd places shift the even ones, and then the reverse."""
     halves = [digits[:, side::2].astype("<u4", order="C") for side in (0, 1)]
     moduli = [radices[:, side::2].copy() for side in (0, 1)]
     shape = cipher.of_rows(radices.astype("<u4", order="C").view(WORD))
@@ -133,7 +133,7 @@ def _feistel(cipher: Cipher, digits: Numbers, radices: Numbers) -> Numbers:
 
 @lru_cache(maxsize=64)
 def _cycle(cipher: Cipher, size: int, tweak: bytes) -> Numbers:
-    """Each number's successor in a keyed shuffle of the whole range, so that none maps to itself."""
+    """Return each number's successor in a keyed shuffle of the range, so that none maps to itself."""
     seed = cipher.of_rows(np.frombuffer(tweak, WORD).reshape(1, 2))
     order = np.argsort(cipher.stretch(seed, 2 * size)[0].view(WORD), kind="stable")
     successors = np.empty(size, np.uint32)

@@ -1,4 +1,4 @@
-"""Phone numbers. The mask works from the right, so a number agrees with and without its country code."""
+"""Masks phone numbers from the right, so that a number agrees with and without its country code."""
 
 from functools import cache, partial
 
@@ -73,7 +73,7 @@ def _plain(values: pa.Array, context: Context) -> pa.Array:
 
 
 def _national_digits(numbers: Numbers, has_country: Flags) -> Numbers:
-    """How many digits follow the country code and the trunk zero."""
+    """Count the digits that follow the country code and the trunk zero."""
     counts = digit_count(numbers)
     if not has_country.any():
         return counts
@@ -83,7 +83,7 @@ def _national_digits(numbers: Numbers, has_country: Flags) -> Numbers:
 
 
 def _permute(numbers: Numbers, national: Numbers, context: Context) -> Numbers:
-    """Permute the last seven digits, and by them turn up to two more. The first national digit stays."""
+    """Permute the last seven digits, and shift up to two more by them. The first national digit stays."""
     prefix = numbers // _LOCAL
     local = numbers - prefix * _LOCAL
     turn = context.cipher("phone prefix").of_numbers(local)[:, 0]
@@ -99,9 +99,9 @@ def _permute(numbers: Numbers, national: Numbers, context: Context) -> Numbers:
 
 @cache
 def _area_rings() -> tuple[Numbers, Numbers, Numbers, Numbers]:
-    """Rings of the area codes that share a first digit and are all in use, or all not.
+    """Group the area codes into rings that share a first digit and are all in use, or all unused.
 
-    Gives the members ring by ring, and for each code its ring's start, its place in it and its size.
+    Return the members ring by ring, and for each code its ring's start, its place in it and its size.
     """
     codes = np.arange(1000)
     ring = codes // 100 * 2 + np.isin(codes, np.array(_AREA_CODES.split(), np.int64))

@@ -1,4 +1,4 @@
-"""Streets and cities of the configured locale."""
+"""Masks that give streets and cities of the configured locale."""
 
 from functools import cache
 
@@ -45,6 +45,6 @@ def mask_street(values: pa.Array, context: Context) -> pa.Array:
 
 @cache
 def _templates(locale: str) -> pa.Array:
-    """Addresses split around their first number, which the mask draws anew."""
+    """Return the locale's addresses, split around their first number, which the mask replaces."""
     addresses = pools.drawn(locale, "street_address").entries
     return pc.extract_regex(addresses, r"^(?P<before>\D*)(?P<number>\d*)(?P<after>.*)$")

@@ -29,14 +29,14 @@ class Pool:
         self.entries = ordered.take(pc.index_in(self._keys, keys))
 
     def pick(self, words: Numbers, other_than: pa.Array) -> pa.Array:
-        """An entry for each keyed word, but never the canonical value that it is to replace."""
+        """Pick an entry for each pseudorandom word, but never the value that it is to replace."""
         places = below(words, len(self.entries))
         places += to_flags(pc.equal(self._keys.take(places), other_than))
         return self.entries.take(places % len(self.entries))
 
 
 def canonical(texts: pa.Array) -> pa.Array:
-    """The same for any letter case, padding or Unicode composition."""
+    """Normalise texts, so that letter case, padding and Unicode composition make no difference."""
     trimmed = pc.utf8_trim_whitespace(texts)
     if buffers(trimmed)[0].max(initial=0) < 0x80:
         return pc.ascii_lower(trimmed)
@@ -44,7 +44,7 @@ def canonical(texts: pa.Array) -> pa.Array:
 
 
 def check_locale(locale: str) -> str:
-    """Faker's name for a locale. It is looked up on disk, since importing Faker takes a while."""
+    """Return Faker's name for a locale, or raise. It looks on disk, since Faker is slow to import."""
     name = locale.replace("-", "_")
     known = _locales("person") | _locales("address")
     if name not in known:
@@ -62,7 +62,7 @@ def _locales(provider: str) -> set[str]:
 
 @cache
 def names(locale: str, kind: str) -> Pool:
-    """The `first_name` or `last_name` pool. Like Faker, it falls back on en_US."""
+    """Return a locale's `first_name` or `last_name` pool. Like Faker, fall back on en_US."""
     if locale not in _locales("person"):
         return names("en_US", kind)
     provider = import_module(f"faker.providers.person.{locale}").Provider
@@ -74,7 +74,7 @@ def names(locale: str, kind: str) -> Pool:
 
 @cache
 def drawn(locale: str, kind: str) -> Pool:
-    """What one of Faker's methods gives from a fixed seed."""
+    """Return a pool of the values that one of Faker's methods gives from a fixed seed."""
     from faker import Factory
 
     # Philippine streets are named for plants and stones, which another provider holds.

@@ -1,4 +1,4 @@
-"""Ages, amounts and coordinates, which stay near their values."""
+"""Masks for ages, amounts and coordinates, whose results stay near the original values."""
 
 from collections.abc import Callable
 
@@ -40,7 +40,7 @@ def mask_amount(values: pa.Array, context: Context) -> pa.Array:
 
 
 def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:
-    """Towards zero, to a multiple of the step, without grouping or fraction."""
+    """Round amounts towards zero to a multiple of the step, and drop their grouping and fraction."""
 
     def replace(parts: pa.Array) -> pa.Array:
         numbers = to_numbers(Layout(parts.field("whole")).symbols) // step * step
@@ -61,7 +61,7 @@ def round_coordinate(values: pa.Array, context: Context) -> pa.Array:
 
 
 def mask_coordinate(values: pa.Array, context: Context) -> pa.Array:
-    """Latitudes and longitudes share this mask: a value within 90 degrees stays within them."""
+    """Move latitudes or longitudes a little. A value within 90 degrees stays within them."""
 
     def replace(parts: pa.Array) -> pa.Array:
         head, whole, point, fraction, tail = parts.flatten()
@@ -94,7 +94,7 @@ def _each_coordinate(values: pa.Array, replace: arrays.Transform) -> pa.Array:
 
 
 def _amount_pattern(decimal_comma: bool) -> str:
-    """Three digits after a mark are a group, unless it is the column's decimal mark."""
+    """Return the pattern of an amount, in which the decimal mark never separates thousands."""
     group = r"[. '\x{a0}\x{202f}]" if decimal_comma else r"[, '\x{a0}\x{202f}]"
     return (
         rf"^(?P<head>\s*[-+]?{_UNIT} ?-?)(?P<whole>\d{{1,3}}(?:{group}\d{{3}}){{1,4}}|\d{{1,18}})"
@@ -123,6 +123,6 @@ def _nudge(
 
 
 def _either_way(old: Numbers, distance: Numbers, words: Numbers, low: Numbers, high: Numbers) -> Numbers:
-    """Up or down as the key says, unless that leaves the range."""
+    """Add or subtract the distance as the keyed word says, or do the opposite to stay in range."""
     up = np.where(words & 1, old + distance < high, old - distance < low)
     return np.where(up, old + distance, old - distance)

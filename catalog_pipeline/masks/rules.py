@@ -32,7 +32,7 @@ class MaskRule:
 
     @classmethod
     def parse(cls, spec: str | Mapping[str, Any]) -> Self:
-        """From a method's name, or a mapping of `method` and its options."""
+        """Build a rule from a method's name, or from a mapping of `method` and its options."""
         if not isinstance(spec, str | Mapping):
             raise ConfigError("a mask is the name of a method, or a mapping with `method` and its options")
         given = {"method": spec} if isinstance(spec, str) else dict(spec)
@@ -52,7 +52,7 @@ class MaskRule:
         return cls(method, defaults | {name: _option(name, value) for name, value in given.items()})
 
     def to_json(self) -> str | dict[str, Any]:
-        """The same spec for rules that mean the same."""
+        """Return the rule in a normal form, so that rules that mean the same compare equal."""
         return {"method": self.method, **self.options} if self.options else self.method
 
 

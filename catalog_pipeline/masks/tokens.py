@@ -47,7 +47,7 @@ def mask_secret(values: pa.Array, context: Context) -> pa.Array:
 
 
 def mask_pin(values: pa.Array, context: Context) -> pa.Array:
-    """Other digits of the same count. Unlike an identifier's, they do not show leading zeros."""
+    """Replace digits by as many others. The result never shows whether there were leading zeros."""
 
     def replace(parts: pa.Array) -> pa.Array:
         sign, digits = parts.flatten()
@@ -68,7 +68,7 @@ def mask_text(values: pa.Array, context: Context) -> pa.Array:
 
 
 def mask_by_hash(values: pa.Array, context: Context) -> pa.Array:
-    """Blind to the letter case of an email address and to the separators of a long number."""
+    """Hash values, ignoring the letter case of an email address and the separators of a long number."""
     keys = amend(matches(values, r"^\s*\S+@\S+\s*$"), values, pools.canonical)
     is_grouped = matches(keys, r"^[ (+]*(\d[ ()./-]*){7,}$") & ~matches(keys, r"^\d+\.\d+$")
     keys = amend(is_grouped, keys, lambda some: Layout(some).symbols)
@@ -76,12 +76,12 @@ def mask_by_hash(values: pa.Array, context: Context) -> pa.Array:
 
 
 def _base32(macs: Numbers) -> Numbers:
-    """Sixteen characters, which hold 80 bits."""
+    """Spell each MAC as sixteen base-32 characters, which hold 80 bits."""
     return np.frombuffer(macs.tobytes().translate(_BASE32), np.uint8).reshape(-1, 16)
 
 
 @cache
 def _mailbox_parts() -> list[pa.Array]:
-    """The same in every locale, since addresses are joined on."""
+    """Return the first and last names for addresses. They ignore the locale, so that joins hold."""
     names = (pools.names("en_US", kind).entries for kind in ("first_name", "last_name"))
     return [join(pc.ascii_lower(part), ".") for part in names]

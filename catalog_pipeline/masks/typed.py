@@ -23,7 +23,7 @@ _ENDING = r"(?:[.,]0+)?[eE][-+]?\d+|\.0+"
 
 
 def misfits(results: pa.Array, originals: pa.Array, field: Field) -> Flags:
-    """Where the type held the original but cannot hold its mask. A text file may have other values too."""
+    """Flag the masks that the field's type cannot hold, unless it could not hold the original either."""
     wrong = ~holds(results, field)
     if wrong.any():
         wrong[wrong] = holds(originals.filter(wrong), field)

@@ -14,7 +14,7 @@ class RegistryError(CatalogError):
 
 
 class Stamp(NamedTuple):
-    """Tells one schema version of a subject from another."""
+    """The identity of one schema version of a subject."""
 
     version: int | None  # None where the registry does not count
     id: str
@@ -38,9 +38,9 @@ class Poll:
 
 
 class Registry(ABC):
-    """`known` is what the catalog holds. `turn` counts cycles, for checks that are spread over several.
+    """A source of schemas. If it cannot tell what it holds, it raises `RegistryError`, so nothing is deleted.
 
-    Where it cannot tell what is there, it raises `RegistryError`, so that nothing is deleted.
+    `known` is what the catalog holds. `turn` counts cycles, for checks that are spread over several.
     """
 
     type: str  # for the catalog facet
@@ -49,6 +49,6 @@ class Registry(ABC):
     def poll(self, known: Mapping[str, Stamp], turn: int) -> Poll: ...
 
     def has_changed(self, known: Mapping[str, Stamp], turn: int) -> bool:
-        """Whether `poll` would find something. Registries override this where there is a cheaper way."""
+        """Say whether `poll` would find something. Override this where there is a cheaper way."""
         found = self.poll(known, turn)
         return bool(found.changed or found.removed)

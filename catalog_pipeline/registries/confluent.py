@@ -60,7 +60,7 @@ class Latest(NamedTuple):
 
 
 class ConfluentRegistry(PolledRegistry):
-    """`InputError` says that one schema cannot be had; `RegistryError`, that the registry fails."""
+    """A client that raises `InputError` for one bad schema, `RegistryError` if the registry fails."""
 
     type = "confluent"
 
@@ -92,14 +92,14 @@ class ConfluentRegistry(PolledRegistry):
         return confirm(suspects, known, subject, self._connection.concurrency)
 
     def latest(self, subject: str) -> Latest | None:
-        """None if there is no such subject."""
+        """Return the latest version of a subject, or None if there is no such subject."""
         found = self._version(subject, "latest")
         if found is None:
             return None
         return Latest(found.id, found.version, resolve(found, context_of(subject), self._referenced))
 
     def schema_by_id(self, id: int | UUID, subject: str = "") -> Schema:
-        """Cached. Each context counts its own ids, so `subject` says which is meant."""
+        """Fetch and cache a schema. Each context has its own ids, so `subject` names the context."""
         context = context_of(subject)
         if (context, id) not in self._schemas:
             path = f"/schemas/{'guids' if isinstance(id, UUID) else 'ids'}/{id}"
@@ -114,7 +114,7 @@ class ConfluentRegistry(PolledRegistry):
         return self._schemas[context, id]
 
     def register(self, subject: str, schema: Schema) -> int:
-        """Gives its id, also if it was there already. Each reference becomes a subject of its own name."""
+        """Register a schema if it is new, and return its id. Each reference becomes a subject."""
         if schema.language not in LANGUAGES:
             raise InputError(f"a Confluent registry takes {', '.join(LANGUAGES)}, not {schema.language}")
         versions: dict[tuple[str, str], int] = {}
@@ -134,7 +134,7 @@ class ConfluentRegistry(PolledRegistry):
         return self._post(_Created, subject, "/versions", request_for(nested(schema))).id
 
     def _live(self) -> set[str]:
-        """Karapace ignores `offset`, so paging ends where a page brings nothing new."""
+        """List the live subjects. Karapace ignores `offset`, so stop at a page with nothing new."""
         names: set[str] = set()
         page = self._get(list[str], "/subjects")
         while not names.issuperset(page):
@@ -143,7 +143,7 @@ class ConfluentRegistry(PolledRegistry):
         return names
 
     def _listing(self, names: Set[str], **query: str) -> dict[str, _Row]:
-        """The latest version of these subjects, as far as the bulk call gives it."""
+        """Return the latest versions of those subjects that the bulk call lists."""
         query |= {"latestOnly": "true", "subjectPrefix": ":*:", "limit": str(PAGE_ROWS)}
         rows: dict[str, _Row] = {}
         offset = 0
@@ -206,7 +206,7 @@ def _subject(name: str, found: _Version, known: Stamp | None, fetch: Fetch) -> S
     try:
         return Subject(name, stamp, language, resolve(found, context_of(name), fetch))
     except InputError as error:
-        # Under a stamp that no listing has, it is tried again until its references are mended.
+        # No listing has this stamp, so the subject is fetched again until its references are mended.
         stamp = stamp._replace(id=f"{stamp.id} (unresolved)") if language else stamp
         return Subject(name, stamp, language, None, str(error))
 

@@ -49,7 +49,7 @@ class _Folder:
         self._location, self._files = location, files
 
     def stands_alone_as(self, file: str, stamp: Stamp | None) -> bool:
-        """Whether the stamp is that of this file alone. Then it has no references, and needs no parsing."""
+        """Say whether the stamp is that of this file alone, which is then unchanged."""
         try:
             return stamp is not None and stamp == _stamp({file: self._read(file)})
         except InputError:
@@ -71,7 +71,7 @@ class _Folder:
         return Subject(name, _stamp(asked), schema.language if schema else language_of(file), schema, problem)
 
     def _read(self, file: str) -> bytes | None:
-        """A reference cannot lead out of the folder."""
+        """Read a listed file, or return None, so that no reference leads out of the folder."""
         if file not in self._files:
             return None
         try:
@@ -82,7 +82,7 @@ class _Folder:
 
 
 def _by_subject(files: list[str]) -> dict[str, str]:
-    """A subject is named by its file's path. The suffix is dropped, unless only it tells two apart."""
+    """Map subjects to files. A subject is its file's path, with the suffix only if that is needed."""
     stems = {file: _SUFFIX.sub("", file) for file in files if _SUFFIX.search(file)}
     uses = Counter([*stems.values(), *stems])
     return {stem if uses[stem] == 1 else file: file for file, stem in stems.items()}

@@ -19,9 +19,9 @@ _SAME_MOMENT = timedelta(seconds=2)
 
 
 class GlueRegistry(PolledRegistry):
-    """A listing has no versions, only the time of each schema's last update.
+    """A client for Glue, whose listings give only the time of each schema's last update.
 
-    So a stamp's id is the version's id and its time, and a schema that was updated later is asked for.
+    A stamp's id therefore holds the version's id and time, and a schema updated after that is fetched.
     """
 
     type = "glue"
@@ -55,7 +55,7 @@ class GlueRegistry(PolledRegistry):
         return Subject(name, stamp, language, Schema(language, found["SchemaDefinition"]))
 
     def _latest(self, schema: Json) -> Json | None:
-        """The newest version that is in use. Glue also keeps one that failed its compatibility check."""
+        """Return the newest available version. Glue also keeps those that failed its checks."""
         get = self._client.get_schema_version
         found: Json = get(SchemaId=schema, SchemaVersionNumber={"LatestVersion": True})
         if found.get("Status", "AVAILABLE") == "AVAILABLE":
@@ -70,7 +70,7 @@ class GlueRegistry(PolledRegistry):
 
     @contextmanager
     def _our_errors(self) -> Iterator[None]:
-        """AWS's own text may quote a key, a session token or the endpoint."""
+        """Turn AWS's errors into `RegistryError`, as their text may quote a key or the endpoint."""
         try:
             yield
         except ClientError as error:

@@ -23,7 +23,7 @@ Difference = tuple[str, Subject | None]
 class PolledRegistry(Registry):
     @abstractmethod
     def differences(self, known: Mapping[str, Stamp], turn: int) -> Iterator[Difference]:
-        """Lazily, so that `has_changed` stops at the first."""
+        """Yield the subjects that differ from `known`, lazily, so that `has_changed` can stop early."""
 
     def poll(self, known: Mapping[str, Stamp], turn: int) -> Poll:
         found = dict(self.differences(known, turn))
@@ -35,7 +35,7 @@ class PolledRegistry(Registry):
 
 
 def due(names: Collection[str], turn: int) -> set[str]:
-    """This turn's share. It goes by a hash, so that a new subject does not move the others."""
+    """Return the names to recheck in this turn. A hash chooses them, so a new name moves no others."""
     turns = -(-len(names) // RECHECKED)
     return {name for name in names if zlib.crc32(name.encode()) % turns == turn % turns}
 

@@ -38,13 +38,13 @@ Fetch = Callable[[str, int], SchemaText | None]
 
 
 def context_of(subject: str) -> str:
-    """`:.ctx:` of `:.ctx:name`, and nothing of a plain name."""
+    """Return a subject's context: `:.ctx:` for `:.ctx:name`, and an empty string for a plain name."""
     found = re.match(r":\.[^:]*:", subject)
     return found[0] if found else ""
 
 
 def resolve(root: SchemaText, context: str, fetch: Fetch) -> Schema:
-    """With all that it refers to. In a circle of references, a schema recurs without its own."""
+    """Return a schema with all that it refers to. In a cycle, a schema recurs without its references."""
     made: dict[tuple[str, int], Schema] = {}
 
     def build(found: SchemaText, subject: str, version: int, depth: int) -> Schema:
@@ -69,7 +69,7 @@ def resolve(root: SchemaText, context: str, fetch: Fetch) -> Schema:
 
 
 def nested(schema: Schema) -> Schema:
-    """A file's references come as one flat list, but a registry wants each with those that it uses."""
+    """Nest a file's flat list of references as a registry wants them: each with those that it uses."""
     made: dict[str, Schema | None] = {}
 
     def build(name: str) -> Schema | None:
@@ -85,6 +85,6 @@ def nested(schema: Schema) -> Schema:
 
 
 def _mentions(schema: Schema, name: str) -> bool:
-    """By its last part: the rest may be implied by a namespace or a folder."""
+    """Say whether a schema mentions a name's last part. A namespace or folder may imply the rest."""
     last = name.rpartition("." if schema.language == Language.AVRO else "/")[2]
     return bool(re.search(rf"""["'./]{re.escape(last)}["'#]""", schema.text))

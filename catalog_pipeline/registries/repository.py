@@ -9,7 +9,7 @@ from catalog_pipeline.store.repository import StoredSchemas
 
 
 class RepositoryRegistry(PolledRegistry):
-    """A subject for each name whose latest version has a schema."""
+    """A registry with a subject for each name in the repository whose latest version has a schema."""
 
     type = "repository"
 

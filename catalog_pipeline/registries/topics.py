@@ -1,4 +1,4 @@
-"""Which binding holds for a topic."""
+"""Finds the binding that applies to a topic."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -10,7 +10,7 @@ from catalog_pipeline.store.repository import Binding
 
 
 def by_precedence(bindings: Iterable[Binding]) -> list[Binding]:
-    """Exact topics, then patterns from the longest."""
+    """Sort bindings in the order in which they are tried: exact topics, then the longest patterns."""
     return sorted(
         bindings, key=lambda each: (each.is_pattern, -len(each.topic) * each.is_pattern, each.topic)
     )
@@ -25,7 +25,7 @@ def binding_for(topic: str, ordered: Iterable[Binding]) -> Binding | None:
 
 @lru_cache(maxsize=4096)
 def matcher(pattern: str) -> Callable[[str], bool]:
-    """Tests a whole topic. Unlike `re`, Pydantic's engine never backtracks, so no pattern can hang it."""
+    """Return a test of whole topics. Pydantic's engine never backtracks, so no pattern can hang it."""
     try:
         _compile(pattern)  # by itself too, or `a)|(b` would escape the anchors
         return _compile(rf"\A(?:{pattern})\z").isinstance_python

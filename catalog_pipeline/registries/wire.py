@@ -24,7 +24,7 @@ class Framed(NamedTuple):
 
 
 def frame(id: int | UUID, indexes: Sequence[int] = ()) -> bytes:
-    """What goes in front of the body, or else in a header. Protobuf needs `indexes`."""
+    """Return the schema id's bytes, for the front of a message or a header. Protobuf needs `indexes`."""
     head = _GUID + id.bytes if isinstance(id, UUID) else _ID + id.to_bytes(4)
     if not indexes:
         return head
@@ -38,7 +38,7 @@ def unframe(
     headers: Iterable[tuple[str, bytes | None]] | None = None,
     header: str = VALUE_HEADER,
 ) -> Framed:
-    """Only the schema tells whether indexes follow its id. Raises `InvalidEventError` for other bytes."""
+    """Split a message into its schema and body. Raise `InvalidEventError` if it has no schema id."""
     in_header = dict(headers).get(header) if headers else None
     source = payload if in_header is None else in_header
     end = _LENGTHS.get(source[:1], 0)
@@ -62,7 +62,7 @@ def _read_indexes(source: bytes, position: int) -> tuple[tuple[int, ...], int]:
 
 
 def _read_varint(source: bytes, position: int) -> tuple[int, int]:
-    """Zigzag: the lowest bit is the sign, and no index is negative."""
+    """Read a zigzag varint that is not negative. Return it, and the position after it."""
     value = 0
     for place, byte in enumerate(source[position : position + _MOST_VARINT_BYTES]):
         value |= (byte & 0x7F) << 7 * place

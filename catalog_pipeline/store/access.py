@@ -95,7 +95,7 @@ class Tokens:
 
 @dataclass
 class AuditLog:
-    """Entries are added, and never changed."""
+    """The audit log, whose entries are added and never changed."""
 
     connection: sa.Connection
 
@@ -105,7 +105,7 @@ class AuditLog:
     def page(
         self, scopes: Iterable[dict[str, str]], offset: int, limit: int | None, **where: str
     ) -> tuple[list[Json], int]:
-        """The entries, newest first, that have all the values of any one scope; and their count."""
+        """Return a page of the entries that match any one scope, newest first, and their total count."""
         within = (sa.and_(True, *(audit.c[key] == text for key, text in each.items())) for each in scopes)
         query = sa.select(audit).filter_by(**where).where(sa.or_(False, *within))
         return _page(self.connection, query, audit.c.id, offset, limit)

@@ -63,17 +63,17 @@ class Store:
 
     @contextmanager
     def changing(self, author: str, reason: str) -> Iterator["Changes"]:
-        """All that is done here is committed together, as one revision, or not at all."""
+        """Open a transaction whose changes are committed together as one revision, or not at all."""
         with self.database.transaction(writing=True) as connection:
             yield Changes(connection, author, reason)
 
     def lock(
         self, name: str, shared: bool = False, wait: float | None = None
     ) -> AbstractContextManager[Lock]:
-        """Holds against threads, processes and machines, and dies with its holder. It is not re-entrant.
+        """Hold a lock against other threads, processes and machines.
 
-        Raises `BusyError` after `wait` seconds. If it is lost, `Lock.check`, any change of the catalog in
-        the block, and the block's end raise `StoreError`.
+        It is not re-entrant. It dies with its holder. Raise `BusyError` after `wait` seconds. If the lock is
+        lost, `Lock.check`, any change of the catalog in the block, and the block's end raise `StoreError`.
         """
         return self.database.lock(name, shared, wait)
 
@@ -97,18 +97,18 @@ class Catalog:
         return found
 
     def outlines(self, platform: str | None = None) -> dict[str, Dataset]:
-        """All datasets, removed ones too, without their fields."""
+        """Return all datasets, removed ones too, without their fields."""
         return self._load(*([datasets.c.platform == platform] if platform else []), with_fields=False)
 
     def keys(self) -> list[str]:
-        """Of all datasets, removed ones too."""
+        """Return the keys of all datasets, removed ones too."""
         return sorted(self.connection.scalars(select(datasets.c.key)))
 
     def platforms(self) -> list[str]:
         return sorted(self.connection.scalars(select(datasets.c.platform).distinct()))
 
     def changed_at(self, dataset: Dataset) -> datetime:
-        """When its version was made."""
+        """Return when this version of the dataset was made."""
         version = (versions.c.dataset == dataset.key, versions.c.number == dataset.version)
         at: datetime = self.connection.scalars(select(revisions.c.at).join(versions).where(*version)).one()
         return at
@@ -124,7 +124,7 @@ class Catalog:
         return found
 
     def decisions(self) -> dict[str, list[Decision]]:
-        """By the key of their dataset."""
+        """Return all that people have decided, by the key of the dataset."""
         found = defaultdict(list)
         for row in self.connection.execute(select(decisions).order_by(decisions.c.id)):
             decision = Decision(parse_path(row.path), row.property, row.value, row.author, row.at)
@@ -162,7 +162,7 @@ class Changes(Catalog):
         return is_new_version
 
     def save_all(self, savings: Collection[Saving]) -> None:
-        """A few statements for them all."""
+        """Store many datasets, with their fields and versions, in a few statements."""
         new, known, nodes, frozen, marks = [], [], [], [], []
         for dataset, is_stored, is_new_version, has_fields, reason in savings:
             key, document = dataset.key, to_document(dataset)

@@ -15,7 +15,7 @@ _UNFIT = {
 
 
 class Text(sa.TypeDecorator[str]):
-    """A name from a file may hold half a surrogate pair, which no database takes, or NUL."""
+    """Text that escapes what a file's names may hold and a database refuses: lone surrogates and NUL."""
 
     impl = sa.Text
     cache_ok = True

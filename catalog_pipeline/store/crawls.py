@@ -1,4 +1,4 @@
-"""The order of a source's crawls, and what they remember for the next."""
+"""The order of a source's crawls, and the scan cache that each leaves for the next."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ crawls = Table(
     Column("stored", BigInteger, nullable=False),
 )
 
-# See `crawl.scan_cache`. Deleting one costs only a read of its dataset.
+# See `crawl.scan_cache`. Deleting a row only makes the next crawl read its dataset again.
 scan_cache = Table(
     "memos",
     metadata,
@@ -34,14 +34,14 @@ class Crawls:
     platform: str
 
     def begin(self) -> int:
-        """Gives a number above those of all earlier crawls."""
+        """Return a number for a new crawl, above those of all earlier crawls."""
         first = upsert(self.connection, crawls).values(platform=self.platform, begun=1, stored=0)
         counted = first.on_conflict_do_update(index_elements=["platform"], set_={"begun": crawls.c.begun + 1})
         number: int = self.connection.scalar(counted.returning(crawls.c.begun))
         return number
 
     def claim(self, number: int) -> bool:
-        """False if a crawl that began later has been stored."""
+        """Mark a crawl as the last one stored. Return False if one that began later is stored already."""
         newest = update(crawls).where(crawls.c.platform == self.platform, crawls.c.stored <= number)
         return bool(self.connection.execute(newest.values(stored=number)).rowcount)
 
@@ -55,7 +55,7 @@ class Crawls:
         return sealed
 
     def remember(self, new: Mapping[str, bytes], kept: Collection[str]) -> None:
-        """All others are forgotten."""
+        """Store the new entries of the scan cache, and delete all others but the kept ones."""
         names = self.connection.scalars(select(scan_cache.c.name).filter_by(platform=self.platform))
         if gone := [{"old": name} for name in names if name not in kept or name in new]:
             one = delete(scan_cache).where(

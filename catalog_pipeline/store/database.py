@@ -23,12 +23,12 @@ _held: ContextVar[tuple[Lock, ...]] = ContextVar("held", default=())
 
 
 class _MistakeError(StoreError, ConfigError):
-    """Waiting will not help, as with a wrong password."""
+    """A failure to open the store that waiting will not mend, such as a wrong password."""
 
 
 class Database:
     def __init__(self, place: str | Path) -> None:
-        """At a URL, or in a SQLite file."""
+        """Open the database at a URL or in a SQLite file, and migrate it."""
         self._kind = _connect(place)
         self.name, self.engine = self._kind.name, self._kind.engine
         with self.explained(is_opening=True):
@@ -36,7 +36,7 @@ class Database:
 
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[Connection]:
-        """Writers take turns. One that has lost a lock on the way commits nothing."""
+        """Open a transaction. Writers take turns, and one that has lost a lock commits nothing."""
         with self.explained(), self._begin(writing) as connection:
             yield connection
             for lock in _held.get() if writing else ():
@@ -69,7 +69,7 @@ class Database:
             yield connection
 
     def _migrate(self) -> None:
-        """A catalog that is up to date is opened without Alembic, and without waiting for a writer."""
+        """Migrate the database. If it is up to date, neither load Alembic nor wait for a writer."""
         latest = max(file.name[1:4] for file in _MIGRATIONS.glob("versions/v*.py"))
         with self._begin(writing=False) as connection:
             if _revision(connection) == latest:
@@ -79,7 +79,7 @@ class Database:
 
 
 def upsert(connection: Connection, table: Table) -> Any:
-    """An insert that takes `on_conflict_do_nothing` or `on_conflict_do_update`, alike in both databases."""
+    """Return an insert that takes `on_conflict_do_nothing` or `on_conflict_do_update`."""
     return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
 
 

@@ -1,4 +1,4 @@
-"""Datasets as the store holds them."""
+"""Converts datasets to and from the JSON documents that the store holds."""
 
 import json
 from dataclasses import replace
@@ -15,7 +15,7 @@ _OVERLAY = ("field_tags", "declared", "personal")
 
 
 def bare(node: Field) -> Field:
-    """A copy of a subject's field, without the overlay."""
+    """Return a copy of a subject's field without the tags and declarations that its schema adds."""
     properties = {name: found for name, found in node.properties.items() if name not in ("tags", DECLARED)}
     if pii := _undeclared(properties.pop("pii", None)):
         properties["pii"] = pii
@@ -62,5 +62,5 @@ def serialized(data: Any) -> str:
 
 
 def deserialized(text: str | bytes) -> Any:
-    """orjson would round a long number, so it reads only what it wrote, which ends in a line break."""
+    """Parse JSON. orjson rounds long numbers, so it gets only its own output, which ends in a newline."""
     return orjson.loads(text) if text[-1:] in ("\n", b"\n") else json.loads(text)

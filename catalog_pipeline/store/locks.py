@@ -24,6 +24,6 @@ class Lock:
             time.sleep(_POLL_SECONDS)
 
     def check(self) -> None:
-        """Call it before a step that needs the lock: a server lets go of one whose connection broke."""
+        """Raise if the lock was lost, as when its connection breaks. Call it before a guarded step."""
         if not self.is_held():
             raise StoreError(f"store: the lock '{self.name}' was lost with its connection: run again")

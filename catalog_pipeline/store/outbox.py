@@ -31,7 +31,7 @@ outbox = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("refusal", Text, index=True),  # why it was set aside; null while it waits
-    Column("event", LargeBinary, nullable=False),  # JSON in LZ4, which is a tenth as much to write
+    Column("event", LargeBinary, nullable=False),  # JSON, compressed by LZ4 to about a tenth
     sqlite_autoincrement=True,  # people name events by their number, so none is used twice
 )
 
@@ -58,12 +58,12 @@ class Outbox:
         self._connection = connection
 
     def add(self, events: Iterable[Json]) -> None:
-        """In the transaction that stores what they tell of, so that neither is without the other."""
+        """Queue events. Call it in the transaction that stores their cause, so that both or neither stay."""
         if rows := [{"event": lz4.frame.compress(_encoded(event))} for event in events]:
             self._connection.execute(insert(outbox), rows)
 
     def entries(self, limit: int, refused: bool = False) -> list[Entry]:
-        """The oldest of those that wait, or of those that were set aside."""
+        """Return the oldest events that wait or, with `refused`, that were set aside."""
         query = select(outbox).where(_is(refused)).order_by(outbox.c.id).limit(min(limit, _LARGEST))
         return [
             Entry(row.id, orjson.loads(lz4.frame.decompress(row.event)), row.refusal)
@@ -85,11 +85,14 @@ class Outbox:
             self._connection.execute(update(outbox).filter_by(id=number).values(refusal=refusal))
 
     def bring_back(self) -> None:
-        """Those that were set aside wait again, each in its old place."""
+        """Queue the refused events again, each in its old place."""
         self._connection.execute(update(outbox).where(_is(refused=True)).values(refusal=None))
 
     def take_new_versions(self, platform: str) -> list[tuple[Dataset, datetime]]:
-        """The versions that have had no event, oldest first. The caller adds theirs in this transaction."""
+        """Mark and return the versions that have had no event, oldest first.
+
+        The caller must add their events in the same transaction.
+        """
         query = (
             select(versions, revisions.c.at)
             .select_from(datasets.outerjoin(announced, announced.c.dataset == datasets.c.key))

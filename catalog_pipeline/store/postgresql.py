@@ -1,4 +1,4 @@
-"""What is particular to PostgreSQL."""
+"""Connections, transactions, locks and error messages for PostgreSQL."""
 
 import hashlib
 import logging
@@ -97,7 +97,7 @@ class PostgreSQL:
 
     @contextmanager
     def lock(self, name: str, shared: bool) -> Iterator[Lock]:
-        """An advisory lock on a connection of its own, which it lives and dies with."""
+        """Yield an advisory lock on a connection of its own. The lock ends with that connection."""
         key = int.from_bytes(hashlib.sha256(ascii(name).encode()).digest()[:7])
         kind = "_shared" * shared
         with closing(self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")) as own:
@@ -115,7 +115,7 @@ class PostgreSQL:
                     own.exec_driver_sql("SELECT pg_advisory_unlock_all()")
 
     def _holds(self, holder: int | None, key: int) -> bool:
-        """Asked on another connection, so that a thread or a fork may ask too."""
+        """Say whether the holder has the lock. It asks on a new connection, so any thread or fork may."""
         query = f"""SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted
             AND pid = {holder} AND classid = {key >> 32} AND objid = {key & 0xFFFFFFFF}"""
         with suppress(DBAPIError), self.engine.connect() as connection:

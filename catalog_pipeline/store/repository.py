@@ -103,7 +103,7 @@ class StoredSchemas:
         self._connection = connection
 
     def find(self, **where: Any) -> Registered | None:
-        """The latest entry with these values."""
+        """Return the latest entry that has these values, or None."""
         query = sa.select(schemas).filter_by(**where).order_by(schemas.c.version.desc()).limit(1)
         if (row := self._connection.execute(query).first()) is None:
             return None
@@ -113,7 +113,7 @@ class StoredSchemas:
         )
 
     def summaries(self, **where: Any) -> list[Summary]:
-        """By name, the oldest version first."""
+        """List the entries that have these values, by name and then by version."""
         query = sa.select(*schemas.c[Summary._fields]).filter_by(**where)
         found = (Summary(*row) for row in self._connection.execute(query))
         return sorted(found, key=lambda summary: (summary.name, summary.version))
@@ -127,7 +127,7 @@ class StoredSchemas:
     def add(
         self, name: str, format: str, schema: Schema | None, fields: list[Field], author: str
     ) -> tuple[Registered, bool]:
-        """The entry, and whether it is new."""
+        """Store a schema unless its name has it already. Return the entry, and whether it is new."""
         document = asdict(schema) if schema else None
         digest = hashlib.sha256(json.dumps([format, document], sort_keys=True).encode()).hexdigest()
         if same := self.find(name=name, digest=digest):

@@ -1,4 +1,4 @@
-"""What is particular to SQLite."""
+"""Connections, transactions, locks and error messages for SQLite."""
 
 import fcntl
 import hashlib

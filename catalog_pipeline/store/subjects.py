@@ -49,12 +49,12 @@ class Mappings:
         return sorted(MappingVersion(*row) for row in rows)
 
     def in_force(self, registry: str) -> dict[str, MappingVersion]:
-        """By schema type."""
+        """Return a registry's current mappings, by schema type."""
         latest = {found.language: found for found in self.history(registry)}
         return {language: found for language, found in latest.items() if found.document is not None}
 
     def put(self, registry: str, language: str, document: Json | None, file: str | None, author: str) -> bool:
-        """True if that made a version."""
+        """Store a mapping's document, or None to delete it. Return True if that made a new version."""
         place = {"registry": registry, "language": language}
         query = select(mappings).filter_by(**place).order_by(mappings.c.version.desc()).limit(1)
         last = self._connection.execute(query).first()
@@ -69,7 +69,7 @@ class Mappings:
 
 
 class Subjects:
-    """Each is known by the key of its dataset."""
+    """The stored states and schemas of subjects, by the keys of their datasets."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -22,7 +22,7 @@ def all_tables() -> MetaData:
 
 
 def copy_catalog(source: Database, destination: Database) -> int:
-    """As it stands at one moment, and whole or not at all. Gives the number of rows."""
+    """Copy a snapshot of the catalog, whole or not at all. Return the number of rows."""
     tables, copied = all_tables().sorted_tables, 0
     with destination.transaction(writing=True) as ours:
         if source.name == destination.name or any(
@@ -45,7 +45,7 @@ def copy_catalog(source: Database, destination: Database) -> int:
 
 
 def _last_number(connection: Connection, numbered: Table) -> int | None:
-    """The outbox's counter is ahead of its rows, which leave it."""
+    """Return the last id that a table gave out. The outbox's is in a counter, as its rows are deleted."""
     if numbered.dialect_kwargs.get("sqlite_autoincrement") and connection.dialect.name == "sqlite":
         last: int | None = connection.scalar(select(_SQLITE_COUNTERS.c.seq).filter_by(name=numbered.name))
         return last

@@ -1,1 +1,1 @@
-"""The HTTP API and the console. Both are thin over the use cases in `workspace/`."""
+"""The HTTP API and the console. Both are thin layers over the other packages."""

@@ -22,7 +22,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 def create_app(workspace: Workspace, dagster_url: str | None = None, launch: Launch | None = None) -> FastAPI:
-    """A route finds today's workspace in `request.state.workspace`, and the other two in `app.state`."""
+    """Build the application. Routes find the current workspace in `request.state.workspace`."""
     app = FastAPI(
         title="catalog-pipeline",
         version=version("catalog-pipeline"),
@@ -70,7 +70,7 @@ class _Gate:
         try:
             workspace = request.state.workspace = self._live.current()
         except UnavailableError:
-            if is_api:  # a stranger is told nothing, not even this
+            if is_api:  # only a caller with a valid token may learn of the failure
                 identify(self._live.last_good, request.headers)
             raise
         if is_api:

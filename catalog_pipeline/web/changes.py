@@ -79,7 +79,7 @@ def set_mapping(
     document: bytes | LineageMapping,
     seen: int | None = None,
 ) -> tuple[Json, bool]:
-    """Gives the version now in force, and whether it is new."""
+    """Store a mapping. Return the version in force, and whether it is new."""
     language = _changeable(workspace, principal, registry, schema_type)
     if isinstance(document, bytes):
         document = LineageMapping.parse(document)
@@ -142,7 +142,7 @@ def _changeable(workspace: Workspace, principal: Principal, registry: str, schem
 
 
 def _dataset(workspace: Workspace, principal: Principal, id: str) -> Dataset:
-    """By its id alone: a search by name would look into other tenants."""
+    """Find a dataset to review by its exact id, since a search by name would reach other tenants."""
     principal.require(Action.REVIEW, id.partition("/")[0])
     with workspace.store.reading() as catalog:
         found = lookup.with_id(catalog, id)

@@ -49,7 +49,7 @@ def status_of(error: Exception) -> int:
 
 
 def public_message(error: Exception) -> str:
-    """A token cannot be checked without the database, so its address goes to the log alone."""
+    """Return an error's text for a caller. A database error, with its address, is only logged."""
     if not isinstance(error, StoreError):
         return safe_message(error)
     _log.error("error: %s", error)

@@ -16,7 +16,7 @@ _SAFE_HEADERS = {
 
 
 def limited(receive: Receive, headers: Headers, most: int) -> Receive:
-    """The bytes are counted as they come, as a chunked body declares no length."""
+    """Limit the size of a body. Bytes are counted as they come, as a chunked body declares no length."""
     declared, received = int(headers.get("content-length", 0)), 0
 
     async def counting() -> Message:

@@ -10,7 +10,7 @@ from catalog_pipeline.model.errors import ConfigError, safe_message
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before anything is started, so that a port in use is a plain error. With port 0, any free one."""
+    """Open the listening socket early, so that a port in use is a plain error. Port 0 takes a free one."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -48,6 +48,6 @@ class Server(uvicorn.Server):
         self.should_exit = True
 
     def stop_on_signals(self) -> None:
-        """Uvicorn raises a signal again once it has stopped, which would otherwise end the process."""
+        """Handle SIGINT and SIGTERM, which Uvicorn raises again after it stops, ending the process."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.stop)

@@ -62,12 +62,12 @@ _Item = str | _Group
 
 
 def translate(expression: str) -> str:
-    """Its brackets are known to pair and it holds no comment, so it cannot end what is put around it."""
+    """Translate kJQ to jq that is safe to embed: its brackets pair, and it holds no comment."""
     return _query(_Reader(expression).items(None, 0), is_last=True)
 
 
 def leading_path(translated: str) -> str | None:
-    """The path that the rest is applied to: `.a.b` of `.a.b | split(",")` and of `.a.b[]`."""
+    """Return the path that an expression starts with: `.a.b` of `.a.b | split(",")` or `.a.b[]`."""
     found = _LEADING_PATH.match(translated)
     return found[0] if found else None
 
@@ -121,7 +121,7 @@ class _Reader:
 
 
 def _query(items: list[_Item], is_last: bool) -> str:
-    """`is_last` says that its outputs are the outputs of the whole expression."""
+    """Translate a query. `is_last` says that its outputs are those of the whole expression."""
     cuts = [at for at, item in enumerate(items) if isinstance(item, str) and item in _SEPARATORS]
     made = []
     for start, end in zip([-1, *cuts], [*cuts, len(items)], strict=True):

@@ -1,4 +1,4 @@
-"""Most expressions are plain paths, such as `.catalog.owner`. Following one needs no jq, and no limits."""
+"""Evaluates the expressions that are plain paths, such as `.catalog.owner`, without jq."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ _PLAIN = (str, bool, type(None))
 
 
 def plain_path(entry: Entry) -> list[str] | None:
-    """Its keys, if it is one."""
+    """Return the keys of an expression that is a plain path, or None for any other."""
     translated = translate(entry.expression).strip()
     if not re.fullmatch(f"(?:{_STEP})+", translated, re.ASCII):
         return None
@@ -27,7 +27,7 @@ def plain_path(entry: Entry) -> list[str] | None:
 
 
 def look_up(paths: Mapping[Entry, Sequence[str]], program_input: bytes) -> dict[Entry, Any]:
-    """The results that jq's program would give. Failures, fractions and objects are left to it."""
+    """Return what jq would give for each path. Those with failures, fractions or objects are left out."""
     try:
         whole = orjson.loads(program_input)
     except orjson.JSONDecodeError:

@@ -33,7 +33,7 @@ _decode = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 
 
 def program_input(parsed: Parsed) -> str:
-    """jq spends most of its time reading, so a node that lies in the document is given by its path."""
+    """Return a schema as input for jq. Nodes are given by their paths, since jq is slow to read."""
     definitions = [*parsed.nodes.values(), *(node for _, node in parsed.branches)]
     document, nodes = _as_object(parsed.document), list(map(_as_object, definitions))
     places: dict[int, list[str | int]] = {}
@@ -51,7 +51,7 @@ def program_input(parsed: Parsed) -> str:
 
 
 def check(mapping: Mapping, sandbox: Sandbox) -> None:
-    """Raises `ConfigError` for the first expression that does not compile."""
+    """Raise `ConfigError` for the first expression that does not compile."""
     for entry in mapping.entries:
         try:
             if not plain_path(entry):
@@ -65,7 +65,7 @@ def _compile(entry: Entry, sandbox: Sandbox) -> None:
         names: list[str] = json.loads(sandbox.run("builtins | tojson", [b"null"])[0])
         return names
 
-    # Alone first, for a complaint that speaks only of what the user wrote.
+    # Compile it alone first, so that an error speaks only of what the user wrote.
     alone = f"{PRELUDE}({translate(entry.expression)})"
     try:
         sandbox.run(alone, [])
@@ -77,7 +77,7 @@ def _compile(entry: Entry, sandbox: Sandbox) -> None:
 
 
 class Evaluator:
-    """For one run. `start` returns at once; `finish` gives, for each input, a result for each entry."""
+    """Evaluates a mapping. `start` returns at once; `finish` gives each input's result for each entry."""
 
     def __init__(self, mapping: Mapping, sandbox: Sandbox) -> None:
         self.mapping = mapping
@@ -106,7 +106,7 @@ class Evaluator:
         return tuple(entry for entry in entries if self._stops[entry] < _MOST_STOPS)
 
     def _completed(self, found: dict[Entry, Any], text: bytes) -> list[Any]:
-        """With the results that the program did not give."""
+        """Return a result for every entry, evaluating those that the joint program did not give."""
         found |= look_up(self._paths, text) if self._paths else {}
         return [
             found[entry] if entry in found else self._alone(entry, text) for entry in self.mapping.entries
@@ -128,7 +128,7 @@ class Evaluator:
 
 
 def _as_object(schema: Any) -> Any:
-    """Avro's `"string"` and JSON Schema's `true` in their longer forms, in which a key can be absent."""
+    """Expand Avro's `"string"` and JSON Schema's `true` to objects, in which a key can be absent."""
     return schema if isinstance(schema, dict) else {} if isinstance(schema, bool) else {"type": schema}
 
 
@@ -142,14 +142,14 @@ def _read(line: bytes) -> list[Any]:
 
 @lru_cache(maxsize=256)
 def _program(entries: tuple[Entry, ...]) -> str:
-    """`check` has compiled each expression alone, so none uses a name that is bound here."""
+    """Join the entries into one jq program. Each has compiled alone, so none uses a name bound here."""
     parts = (_results(e, "$nodes") if e.is_for_columns else f"{_results(e, '$schema')}[0]" for e in entries)
     nodes = "[getpath(.[1][])]" if any(entry.is_for_columns for entry in entries) else "[]"
     return f"{PRELUDE}{_ABSENCE} .[:1] as $schema | {nodes} as $nodes | [{', '.join(parts)}] | tojson"
 
 
 def _results(entry: Entry, inputs: str) -> str:
-    """Failures and nulls are looked into afterwards, so that they cost the usual case nothing."""
+    """Return the jq code for one entry. It looks into failures and nulls only after they occur."""
     translated = translate(entry.expression)
     body, failure = f"({translated})", "{error: .}"
     # `.owner | ascii_downcase` fails where there is no owner, which is an absence like any other.

@@ -19,7 +19,7 @@ class LimitError(CatalogError):
 
 
 class Sandbox:
-    """`send` returns at once, so that the caller can work until it needs `receive`."""
+    """A confined jq process. `send` returns at once, so the caller can work until it calls `receive`."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -31,17 +31,17 @@ class Sandbox:
         return self.receive()
 
     def send(self, program: str, inputs: Sequence[bytes], seconds: float = SECONDS) -> None:
-        """Each input is a line of JSON, for which the program gives a string of one line."""
+        """Start a program on lines of JSON. It must give a string of one line for each."""
         process = self._process = self._process or _start()
         assert process.stdin
         self._expected = len(inputs)
         header = json.dumps([program, seconds, len(inputs)]).encode()
-        with suppress(BrokenPipeError):  # `receive` tells
+        with suppress(BrokenPipeError):  # `receive` reports a worker that has died
             process.stdin.write(b"\n".join([header, *inputs, b""]))
             process.stdin.flush()
 
     def receive(self) -> list[bytes]:
-        """Raises `ConfigError` if the program does not compile, and `LimitError` if it was stopped."""
+        """Return the outputs. Raise `ConfigError` for a compile error, and `LimitError` at a limit."""
         complaint, self.overtime = json.loads(self._line())
         if complaint:
             raise ConfigError(complaint)

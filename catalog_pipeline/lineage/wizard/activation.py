@@ -1,4 +1,4 @@
-"""Where each registry's schema types stand, and applying a mapping that waits."""
+"""Reports the state of each registry's mappings, and applies those that wait."""
 
 import time
 
@@ -19,20 +19,20 @@ _DELIVERY_SECONDS = 5
 
 
 def standings(workspace: Workspace, principal: Principal) -> list[Json]:
-    """The registries whose mappings it may change. None of them is asked."""
+    """Describe the registries whose mappings the caller may change, without connecting to them."""
     principal.require_any(Action.LINEAGE_IMPORT)
     names = [name for name in workspace.config.registries if principal.may(Action.LINEAGE_IMPORT, name)]
     return [_registry(workspace, name) for name in names]
 
 
 def present_mapping(workspace: Workspace, principal: Principal, registry: str, schema_type: str) -> Json:
-    """`document` is what the next run would use, if anything. `version` counts a deletion too."""
+    """Describe the mapping that the next run would use. A deletion counts as a version too."""
     principal.require_registry(Action.LINEAGE_IMPORT, registry)
     return _present(workspace, registry, Language.named(schema_type))
 
 
 def apply_now(workspace: Workspace, principal: Principal, registry: str) -> Json | None:
-    """Do the sensor's work, and give its outcome. Only for a mapping that waits: other runs need `RUN`."""
+    """Sync a registry at once if a mapping waits, and return the outcome. Other syncs need `RUN`."""
     principal.require_registry(Action.LINEAGE_IMPORT, registry)
     if not _registry(workspace, registry)["is_waiting"]:
         return None

@@ -37,7 +37,7 @@ class Row:
 
 
 class Draft:
-    """It has a row for each operation, whether or not that is used."""
+    """The rows of a mapping that is being edited. Every operation has a row, even if it is unused."""
 
     def __init__(self, rows: list[Row]) -> None:
         ops = {row.key: row for row in rows if row.part == OPS}
@@ -52,7 +52,7 @@ class Draft:
         return [row for row in self.rows if row.part == name]
 
     def put(self, new: Row) -> Row:
-        """In place of the row with its key, if there is one."""
+        """Add a row, or update the one that has its key. Return the row that is in the draft."""
         old = next((row for row in self.part(new.part) if new.key and row.key == new.key), None)
         if old:
             old.expression, old.is_required = new.expression, new.is_required
@@ -64,7 +64,7 @@ class Draft:
         self.rows = Draft([each for each in self.rows if each is not row]).rows
 
     def checked(self) -> Mapping:
-        """Marks the wrong rows, and gives the others. Raises `ConfigError` if they are too many or long."""
+        """Mark the wrong rows, and return a mapping of the rest. Raise `ConfigError` if it is too big."""
         given = [row for row in self.rows if not row.is_blank]
         seen = set()
         for row in given:
@@ -80,7 +80,7 @@ class Draft:
         return _mapping([row for row in given if not row.is_wrong])
 
     def differences(self, old: "Draft") -> Iterator[tuple[Row | None, Row | None]]:
-        """Each row that differs, as it was and as it is."""
+        """Yield the old and the new form of each row that differs."""
         before, after = ({(r.part, r.key): r for r in each.rows if not r.is_blank} for each in (old, self))
         for key in sorted({**after, **before}, key=lambda key: PARTS.index(key[0])):
             if before.get(key) != after.get(key):

@@ -26,7 +26,7 @@ class Specimen:
 
 
 class Specimens:
-    """Of one registry and schema type. Raises `RegistryError` if it was never synced, and cannot be read."""
+    """A registry's subjects of one type. Raises `RegistryError` if it is unsynced and unreadable."""
 
     def __init__(self, workspace: Workspace, registry: str, schema_type: str) -> None:
         self.registry = check_choice("registry", registry, workspace.config.registries)
@@ -61,7 +61,7 @@ class Specimens:
 
     @property
     def shuffled(self) -> list[str]:
-        """Any start of it is a fair sample, and the same one each time."""
+        """The names in a fixed pseudorandom order, so that any prefix is a fair sample."""
         return sorted(self.names, key=lambda name: zlib.crc32(name.encode(errors="replace")))
 
     def read(self, names: Sequence[str]) -> list[Specimen]:

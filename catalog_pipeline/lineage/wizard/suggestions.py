@@ -60,9 +60,9 @@ _OPERATIONS = {
 
 
 def suggest(workspace: Workspace, registry: str, schema_type: str) -> Json:
-    """`ops`, `custom_tags` and `column_tags` hold the suggestions, and `mapping` those that are recommended.
+    """Suggest `ops`, `custom_tags` and `column_tags`, and a `mapping` of the recommended ones.
 
-    A share is one of the `examined` subjects, or of their `fields`.
+    A share is a fraction of the `examined` subjects, or of their `fields`.
     """
     specimens = Specimens(workspace, registry, schema_type)
     schemas, fields = _survey(specimens)
@@ -104,7 +104,7 @@ def _survey(specimens: Specimens) -> tuple[Survey, Survey]:
 
 
 def _operations(survey: Survey) -> tuple[list[Json], list[Annotation]]:
-    """The suggestions, and the annotations that they leave over."""
+    """Return the suggestions for the operations, and the annotations that they do not use."""
     rest = _commonest(survey)
     chosen = {RESOURCES: [each for each in rest if each.mostly(_URL)][:_MOST_ALTERNATIVES]}
     texts = [each for each in rest if each.mostly(_WORDY) and not each.mostly(_URL)]
@@ -154,7 +154,7 @@ def _operation_expression(survey: Survey, operation: str, annotations: list[Anno
 
 
 def _column_tags(survey: Survey) -> list[Json]:
-    """PII comes first: as a yes or no of its own, or as one of a field's labels."""
+    """Suggest column tags. PII comes first, from a yes-or-no annotation or from a field's labels."""
     annotations = _commonest(survey)
     flags = [a for a in annotations if _PII_NAME.fullmatch(" ".join(_name(a))) and a.mostly(_YES_OR_NO)]
     flags = _covering(flag for flag in flags if not flag.is_many)
@@ -171,7 +171,7 @@ def _column_tags(survey: Survey) -> list[Json]:
 
 
 def _tags(survey: Survey, annotations: list[Annotation]) -> list[Json]:
-    """Annotations of one name are one tag, unless they stand side by side in the same places."""
+    """Suggest a tag for each name. Annotations of one name share it, unless they occur together."""
     groups: dict[str, list[Annotation]] = {}
     objects = {steps[:at] for steps in survey.annotations for at in range(len(steps))}
     for each in (each for each in annotations if each.steps not in objects):
@@ -220,7 +220,7 @@ def _suggestion(
 
 
 def _covering(annotations: Iterable[Annotation], most: int = _MOST_ALTERNATIVES) -> list[Annotation]:
-    """Those that reach a schema or field which the ones before them do not."""
+    """Choose the annotations that each reach a schema or field that the earlier ones do not."""
     chosen: list[Annotation] = []
     for each in annotations:
         if len(chosen) < most and each.holders - _holders(chosen):
@@ -242,7 +242,7 @@ def _name(annotation: Annotation) -> list[str]:
 
 
 def _words(key: str) -> list[str]:
-    """Without a prefix such as `x-`, `confluent:` or a Protobuf package."""
+    """Split a key into words, without a prefix such as `x-`, `confluent:` or a Protobuf package."""
     own = re.sub(r"^x[-_]|^.*[.:](?=.)", "", key)
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", own).lower())
 

@@ -55,7 +55,7 @@ class Annotation:
 
 
 class Survey:
-    """Of the schemas themselves, or of their fields."""
+    """A tally of the annotations on some schemas, or on their fields."""
 
     def __init__(self, language: str) -> None:
         self.total = 0
@@ -73,7 +73,7 @@ class Survey:
         self.total += 1
 
     def path(self, annotation: Annotation) -> str:
-        """As an expression. A step gets a `?` where some schemas hold no object to take it in."""
+        """Return the expression for an annotation, with `?` after a step that some schemas cannot take."""
         text = ""
         for at, step in enumerate(annotation.steps):
             if step is None:
@@ -128,6 +128,6 @@ class Survey:
 
 
 def seen_by_expressions(schema: StoredSchema) -> tuple[Json, list[Json]]:
-    """The schema and its fields' definitions, out of what `programs.program_input` made."""
+    """Return a schema and its fields' definitions, from what `programs.program_input` made."""
     whole = json.loads(schema.input)
     return whole[0], [reduce(operator.getitem, path, whole) for path in whole[1]]

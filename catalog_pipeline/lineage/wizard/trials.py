@@ -43,7 +43,7 @@ def try_mapping(
     sample: int | None = None,
     seconds: float = COUNTING_SECONDS,
 ) -> Json:
-    """Raises `ConfigError` for a wrong document or name, and `RegistryError`.
+    """Try a mapping on a registry's subjects. Raise `ConfigError` for a wrong input, or `RegistryError`.
 
     `dataset`, `fields` and `issues` are those of `subject`, or else of the first. `changed`, `with_issues`
     and `common_issues` are counted on as many subjects as `seconds` allow, and at most on `sample`. If
@@ -79,7 +79,7 @@ def try_mapping(
 
 
 def check_once(entry: Entry, sandbox: Sandbox) -> None:
-    """Raises `ConfigError`. From one keystroke to the next, all entries but one stay as they were."""
+    """Raise `ConfigError` if an entry does not compile. Successes are cached, as previews repeat them."""
     if entry not in _sound:
         check(Mapping((entry,)), sandbox)
         if len(_sound) >= _MOST_SOUND:
@@ -88,7 +88,7 @@ def check_once(entry: Entry, sandbox: Sandbox) -> None:
 
 
 class _HurriedSandbox(Sandbox):
-    """Each expression has its own limit, but a hundred slow ones must not hold a request for minutes."""
+    """A sandbox with an overall deadline, so that many slow expressions cannot hold up a request."""
 
     _deadline = math.inf
     has_refused = False
@@ -162,14 +162,14 @@ def _evaluate(evaluator: Evaluator, batch: list[Specimen]) -> Iterator[tuple[Spe
 
 
 def _differs(specimen: Specimen, found: Annotations) -> bool:
-    """Whether its facets would be others than the catalog's."""
+    """Say whether the annotations would give the subject other facets than the catalog holds."""
     new = new_subject("", "")
     apply_annotations(new, found, None)
     return has_other_annotations(specimen.dataset or new_subject("", ""), new)
 
 
 def _renewed(workspace: Workspace, specimens: Specimens, mapping: Mapping) -> set[str]:
-    """The subjects that would get a new OpenLineage version: those whose schema or mapping is new."""
+    """Return the subjects that would get a new OpenLineage version, for a new schema or mapping."""
     with workspace.store.reading() as catalog:
         in_force = Mappings(catalog.connection).in_force(specimens.registry).get(specimens.language)
     if not (in_force and in_force.document == mapping.to_json()):

@@ -27,5 +27,5 @@ class AuditEntry(BaseModel):
 def list_audit_entries(
     workspace: Here, caller: Caller, paging: Paging, who: Filled | None = None, what: Filled | None = None
 ) -> Any:
-    """The newest first."""
+    """List who changed what, the newest first."""
     return paging.page(*read_audit(workspace, caller, paging.offset, paging.limit, who=who, what=what))

@@ -59,25 +59,25 @@ def list_datasets(workspace: Here, platforms: Platforms, paging: Paging, sought:
 
 @router.get("/dataset", response_model=models.LineageDataset, **_READ)
 def get_dataset(workspace: Here, caller: Caller, id: Id) -> Any:
-    """As an OpenLineage dataset."""
+    """Get a dataset in OpenLineage's form."""
     return views.openlineage(workspace, caller.platforms(Action.READ), id)
 
 
 @router.get("/dataset/details", response_model=page_models.DatasetPage, **_READ)
 def get_dataset_details(workspace: Here, caller: Caller, id: Id) -> Any:
-    """Its fields with their verdicts, masks and metrics; its checks, issues and copies."""
+    """Get a dataset's fields with their verdicts, masks and metrics, and its checks, issues and copies."""
     return views.dataset_page(workspace, caller.platforms(Action.READ), id)
 
 
 @router.get("/dataset/history", response_model=Page[versions.Version], **_READ)
 def get_dataset_history(workspace: Here, caller: Caller, id: Id, paging: Paging) -> Any:
-    """The newest version first."""
+    """List a dataset's versions, the newest first."""
     return paging.cut(views.history(workspace, caller.platforms(Action.READ), id))
 
 
 @router.get("/dataset/diff", response_model=versions.Diff, **_READ)
 def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int | None = None) -> Any:
-    """Between two versions. Without `new`, up to the current one."""
+    """Compare two versions of a dataset. Without `new`, compare `old` with the current one."""
     return views.diff(workspace, caller.platforms(Action.READ), id, old, new)
 
 
@@ -105,7 +105,7 @@ def search_fields(
 
 @router.get("/search/filters", response_model=models.Filters, **_READ)
 def get_search_filters(workspace: Here, platforms: Platforms) -> Any:
-    """What there is to filter by."""
+    """List the values that a search can filter by."""
     return views.filters(workspace, platforms)
 
 

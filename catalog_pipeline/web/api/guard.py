@@ -1,4 +1,4 @@
-"""Who calls, and whether they may. Both are settled before a body is read."""
+"""Identifies the caller and checks their rights, before a request's body is read."""
 
 import json
 from collections.abc import Callable, Coroutine
@@ -43,14 +43,14 @@ def identify(workspace: Workspace, headers: Headers) -> Principal:
 
 
 def needs(action: Action, conflict: str | None = None, creates: type | None = None) -> dict[str, Any]:
-    """The arguments by which a route declares its right, and when it answers 409 or 201."""
+    """Return the arguments by which a route declares its right, and when it answers 409 or 201."""
     responses = {409: {"model": Error, "description": conflict}} if conflict else {}
     responses |= {201: {"model": creates, "description": "It is new"}} if creates else {}
     return {"openapi_extra": {ACTION: action}, "responses": responses}
 
 
 class GuardedRoute(APIRoute):
-    """One that declares no right is open to nobody."""
+    """A route that checks the right that it declares. One that declares none is open to nobody."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, action = super().get_route_handler(), (self.openapi_extra or {}).get(ACTION)
@@ -70,7 +70,7 @@ class GuardedRoute(APIRoute):
 
 class _Answer(JSONResponse):
     def render(self, content: Any) -> bytes:
-        """A schema's JSON may spell half a surrogate pair, which UTF-8 cannot hold."""
+        """Encode JSON, replacing the lone surrogates that a schema may hold and UTF-8 cannot."""
         return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
@@ -91,7 +91,7 @@ async def _tenant_header(
         str | None, Header(alias="X-Tenant-ID", description="One of the token's tenants. Else all of them.")
     ] = None,
 ) -> None:
-    """This and `HTTPBearer` only put the headers in the OpenAPI document: `identify` reads them."""
+    """Declare the header in the OpenAPI document, as `HTTPBearer` does. `identify` reads both."""
 
 
 async def _principal(request: Request) -> Any:

@@ -73,7 +73,7 @@ class MappingChange(MappingVersion):
 
 
 class Trial(Body):
-    # The product's own reader checks it, so that its faults read the same everywhere.
+    # `Mapping.from_json` validates it, so that its errors read the same in the API and the CLI.
     mapping: SkipValidation[MappingDocument]
     subject: Filled | None = Field(
         default=None, description="Which subject to show, or what to call `schema`."
@@ -115,13 +115,13 @@ async def _bytes(request: Request) -> bytes:
 
 @router.get("", response_model=Page[MappingVersion], **needs(Action.READ))
 def list_mappings(workspace: Here, caller: Caller, paging: Paging) -> Any:
-    """Those in force."""
+    """List the mappings in force."""
     registries = [name for name in caller.platforms(Action.READ) if name in workspace.config.registries]
     return paging.cut([each for name in registries for each in mappings_in_force(workspace, name)])
 
 
 def _documented() -> dict[str, Any]:
-    """Its body is read as bytes, like a mapping's file, so FastAPI cannot know of it."""
+    """Describe the route's body for OpenAPI. It is read as bytes, so FastAPI cannot infer it."""
     options = needs(Action.LINEAGE_IMPORT, _FROM_FILE, creates=MappingChange)
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/MappingDocument"}}}
     options["openapi_extra"]["requestBody"] = {"required": True, "content": content}
@@ -148,7 +148,7 @@ def set_mapping(
 
 @router.get(_ONE, response_model=MappingDocument, **needs(Action.READ))
 def get_mapping(workspace: Here, caller: Caller, registry_id: str, schema_type: SchemaType) -> Any:
-    """The document in force, as POST takes it."""
+    """Get the mapping in force, in the form that POST takes."""
     caller.require_registry(Action.READ, registry_id)
     for found in mappings_in_force(workspace, registry_id):
         if found["type"] == schema_type:
@@ -165,7 +165,7 @@ def delete_mapping(workspace: Here, caller: Caller, registry_id: str, schema_typ
 def get_mapping_history(
     workspace: Here, caller: Caller, registry_id: str, schema_type: SchemaType, paging: Paging
 ) -> Any:
-    """The oldest version first."""
+    """List a mapping's versions, the oldest first."""
     caller.require_registry(Action.READ, registry_id)
     try:
         return paging.cut(mapping_history(workspace, registry_id, schema_type))
@@ -190,7 +190,7 @@ def preview_mapping(
 
 @contextmanager
 def _placed(whole: str) -> Iterator[None]:
-    """A mapping's fault begins with its place in the document, if it has one."""
+    """Turn a mapping's `ConfigError` into a `FieldError` at the place that it names, or at `whole`."""
     try:
         yield
     except ConfigError as error:

@@ -115,7 +115,7 @@ def get_schema(schemas: Readable, reference: Annotated[Filled, Query(description
 
 @router.get("/bindings", response_model=Page[TopicBinding], **needs(Action.READ))
 def list_bindings(schemas: Readable, paging: Paging) -> Any:
-    """In the order in which they are tried."""
+    """List the bindings, in the order in which they are tried."""
     page = paging.cut(schemas.bindings())
     return {**page, "items": [_binding_json(schemas, each) for each in page["items"]]}
 

@@ -119,7 +119,7 @@ def start_discovery(
 
 @router.get("/discoveries", response_model=Page[Discovery], **needs(Action.RUN))
 def list_discoveries(workspace: Here, caller: Caller, paging: Paging) -> Any:
-    """Those that were started here, the newest first."""
+    """List the discoveries that were started through this server, the newest first."""
     sources = caller.platforms(Action.RUN)
     return paging.page(*discoveries.discoveries(workspace, sources, paging.offset, paging.limit))
 

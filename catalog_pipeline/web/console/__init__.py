@@ -21,7 +21,7 @@ for _pages in (overview, lists, dataset, review, activation):
 
 
 def install(app: FastAPI) -> None:
-    """What the routes need beside themselves."""
+    """Add the console's sessions, static files and error pages to the application."""
     app.state.sessions = Sessions()
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_exception_handler(PageError, error_page)
@@ -29,7 +29,7 @@ def install(app: FastAPI) -> None:
 
 
 async def _no_route(request: Request, error: Exception) -> Any:
-    """A page for a browser, and the API's answer for any other client."""
+    """Answer an unknown address with a page for a browser, and with JSON for any other client."""
     if "text/html" in request.headers.get("accept", ""):
         return await run_in_threadpool(error_page, request, PageError(404, "no page has this address"))
     handler = request.app.exception_handlers[HTTPException]

@@ -32,7 +32,7 @@ class Wizard:
         return self.present["registry"], self.present["type"]
 
     def first_fault(self, before: str) -> tuple[str, Row] | None:
-        """The first wrong row of the steps before that one, and its step."""
+        """Return the first wrong row in the steps before the given one, with its step."""
         earlier = list(STEPS)[: list(STEPS).index(before)]
         rows = ((step, row) for step in earlier for row in self.draft.rows if row.part in STEPS[step])
         return next(((step, row) for step, row in rows if row.is_wrong), None)

@@ -63,7 +63,7 @@ def advance(visit: Visit) -> Response:
 
 @router.post(f"{WIZARD}/preview")
 def preview(visit: Visit) -> Response:
-    """The parts of a step that follow what is typed."""
+    """Render the parts of a step that update while the user types."""
     wizard = posted_wizard(visit)
     tried = _tried(visit, wizard, *_checked(wizard))
     return render(
@@ -72,7 +72,7 @@ def preview(visit: Visit) -> Response:
 
 
 def _begun(visit: SignedIn, registry: str, kind: str) -> Wizard:
-    """From the mapping in force, or else from the suggestions."""
+    """Start a wizard from the mapping in force, or else from the suggestions."""
     present = activation.present_mapping(visit.workspace, visit.principal, registry, kind)
     ask_again(visit.workspace, registry)
     document = present["document"] or (_suggested(visit, present) or {}).get("mapping")
@@ -129,7 +129,7 @@ def _choose(visit: SignedIn, wizard: Wizard | None, problem: str | None = None) 
 
 
 def _show(visit: SignedIn, wizard: Wizard, refusal: str | None = None) -> Response:
-    """A wrong row holds the wizard at its step."""
+    """Render the wizard's step, or an earlier step that still has a wrong row."""
     if wizard.step == "registry":
         return _choose(visit, wizard)
     mapping, problem = _checked(wizard)
@@ -155,7 +155,7 @@ def _checked(wizard: Wizard) -> tuple[Mapping, str | None]:
 
 
 def _tried(visit: SignedIn, wizard: Wizard, mapping: Mapping, problem: str | None) -> Json:
-    """`problem` is the draft's, and `failure` the registry's."""
+    """Try the draft, for a template. `problem` is the draft's mistake, and `failure` the registry's."""
     found: Json = {"trial": None, "subjects": [], "matches": [], "problem": problem, "failure": None}
     limits: dict[str, Any] = {} if wizard.step == "review" else _LIVE
     try:

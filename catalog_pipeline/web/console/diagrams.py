@@ -41,14 +41,14 @@ class Fan:
 
 
 def _treatment(action: str, mask: str | None) -> tuple[str, str]:
-    """In words, with a tone."""
+    """Return the label and the tone for what masking does with a column."""
     if action == "mask":
         return "default mask" if mask == "default" else str(mask), "good"
     return _ACTIONS[action]
 
 
 def treatments(node: FieldNode) -> dict[tuple[str, str], list[str]]:
-    """Each way in which a field is treated, with its targets."""
+    """Return each way in which a field is treated, with the targets that treat it so."""
     targets = defaultdict(list)
     for target, how in node["masks"].items():
         targets[_treatment(how["action"], how["mask"])].append(target)
@@ -68,7 +68,7 @@ def draw_copies(dataset: DatasetPage) -> list[Fan]:
 
 
 def draw_columns(dataset: DatasetPage, copies: Sequence[Copy], everything: bool) -> list[Fan]:
-    """Targets that treat a column alike share a branch. Unchanged columns may be folded into one row."""
+    """Draw each column with a branch for each treatment. Unchanged ones may fold into one row."""
     targets: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for copy in copies:
         for edge in copy["columns"]:

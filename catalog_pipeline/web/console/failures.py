@@ -31,7 +31,7 @@ class PageError(Exception):
 
 
 async def errors_as_pages() -> AsyncIterator[None]:
-    """A dependency of every route of the console, which keeps their errors from the API's handlers."""
+    """Turn a console route's errors into `PageError`, which keeps them from the API's handlers."""
     try:
         yield
     except RequestValidationError as error:
@@ -60,6 +60,6 @@ def error_page(request: Request, error: Exception) -> Response:
 
 
 def sentence(message: str) -> str:
-    """An error's text, which is written to follow `error: `. A name at its start keeps its spelling."""
+    """Turn an error's message into a sentence. A name at its start keeps its spelling."""
     first, space, rest = message.partition(" ")
     return f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest.rstrip('.')}."

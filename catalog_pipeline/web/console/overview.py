@@ -31,7 +31,7 @@ def overview(visit: Visit) -> Response:
 
 @router.post("/discoveries")
 def discover(visit: Visit) -> Response:
-    """The button's name says whether to mask too, and its value gives the source."""
+    """Start a discovery. The button's name says whether to mask too, and its value is the source."""
     source, mask = visit.text("mask") or visit.text("source"), "mask" in visit.form
     try:
         start_discovery(visit.workspace, visit.principal, source, visit.request.app.state.launch, mask)

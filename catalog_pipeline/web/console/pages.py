@@ -1,4 +1,4 @@
-"""Lists, a page at a time."""
+"""Pagination for the console's lists."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 def window(page: int, size: int = PAGE_SIZE) -> tuple[int, int]:
-    """The offset and the limit."""
+    """Return the offset and the limit of a page."""
     return (page - 1) * size, size
 
 

@@ -1,4 +1,4 @@
-"""Templates to responses. Everything is escaped, and a page may load nothing but the console's own files."""
+"""Renders templates. Everything is escaped, and a page may load only the console's own files."""
 
 import re
 from datetime import datetime
@@ -25,13 +25,13 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
 
 def link(path: str, /, **query: Any) -> str:
-    """A list repeats its key, and an empty value is left out."""
+    """Return a URL with a query. A list repeats its key, and an empty value is left out."""
     given = {key: value for key, value in query.items() if value not in (None, "", [])}
     return f"{path}?{urlencode(given, doseq=True, safe='/', errors='replace')}" if given else path
 
 
 def dataset_link(id: str, field: str | None = None, tab: str = "") -> str:
-    """The id goes in the query, as a browser would tidy a path with dots and slashes in it."""
+    """Return a dataset's URL. The id goes in the query, as browsers rewrite dots and slashes in a path."""
     return link(f"/dataset/{tab}".rstrip("/"), id=id, field=field) + ("#found" if field else "")
 
 
@@ -42,7 +42,7 @@ def _number(value: Any) -> str:
 
 
 def _percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Format a share as a percentage, never rounding it to 0% or 100%."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
@@ -64,7 +64,7 @@ templates.tests["web_address"] = lambda text: isinstance(text, str) and bool(_WE
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     def here(**changed: Any) -> str:
-        """This page with some of its query changed. Any other change leads back to the first page."""
+        """Return this page's URL with some of its query changed. The page number is reset unless given."""
         query = {key: request.query_params.getlist(key) for key in request.query_params}
         return link(request.url.path, **{**query, "page": None, **changed})
 

@@ -12,7 +12,7 @@ MOST_PER_TOKEN = 100
 
 @dataclass(frozen=True)
 class Notice:
-    """Shown once, at the top of the next page."""
+    """A message that is shown once, at the top of the next page."""
 
     text: str
     tone: str = "good"

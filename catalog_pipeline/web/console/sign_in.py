@@ -58,7 +58,7 @@ def sign_out(visit: Visit) -> Response:
 
 
 def _form(request: Request, asked: str, problem: str | None = None) -> Response:
-    """There is no session yet to hold the form's secret, so a cookie does."""
+    """Render the sign-in form. A cookie holds its CSRF secret, since there is no session yet."""
     secret = request.cookies.get(cookie_name(request, "csrf"), "")
     secret = secret if secret.isascii() and secret.isalnum() else secrets.token_hex()
     context = {"csrf_token": secret, "next": asked, "problem": problem}

@@ -35,7 +35,7 @@ class SignedIn:
         return (self.request.app.state.dagster_url or "").rstrip("/") or None
 
     def can(self, action: str, platform: str | None = None) -> bool:
-        """For showing a link or button. The use case behind it checks for itself."""
+        """Say whether to show a link or button. The action behind it checks the right again."""
         if platform is None:
             return bool(self.principal.resources(Action(action)))
         return self.principal.may(Action(action), platform)
@@ -48,7 +48,7 @@ class SignedIn:
         return self.principal.platforms(action)
 
     def text(self, name: str) -> str:
-        """One input of the form."""
+        """Return one input of the posted form, or an empty string."""
         return str(self.form.get(name, ""))
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
@@ -62,7 +62,7 @@ class SignedIn:
 
 
 def redirect(address: str) -> RedirectResponse:
-    """To a page of the console, whatever the address says."""
+    """Redirect to a page of the console. Any other address leads to the first page."""
     return RedirectResponse(address if _OWN_PAGE.fullmatch(address) else "/", 303, HEADERS)
 
 
@@ -82,7 +82,7 @@ def current_workspace(request: Request) -> Workspace:
 
 
 def check_csrf(request: Request, form: FormData, expected: str) -> None:
-    """The form's secret or, from a script, the header's. A browser also says which site sent it."""
+    """Refuse a request that lacks the CSRF secret, in its form or a header, or is from another site."""
     given = str(form.get("csrf") or request.headers.get("x-csrf-token", ""))
     is_foreign = request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
     matches = secrets.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
