@@ -1,4 +1,4 @@
-"""Any Arrow table as a chunk."""
+"""A chunk over any Arrow table."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -22,7 +22,7 @@ from catalog_pipeline.model.paths import FieldPath
 
 
 class ArrowChunk(SharedChunk):
-    """Chunks with one schema may share a `tree`, which saves working it out for each."""
+    """A chunk over an Arrow table. Chunks with one schema may share a `tree`, to build it only once."""
 
     def __init__(
         self, table: pa.Table | pa.RecordBatch, options: ReadOptions, tree: Tree | None = None
@@ -35,7 +35,7 @@ class ArrowChunk(SharedChunk):
 
     @property
     def table(self) -> pa.Table:
-        """The rows as they are now, without metadata. A personal field name has become `column3`."""
+        """Return the current rows, without metadata and with personal field names made `column<N>`."""
         schema = self._tree.schema
         if not len(schema):
             return pa.table(self._source).replace_schema_metadata()
@@ -46,7 +46,7 @@ class ArrowChunk(SharedChunk):
         return [self.array(at) for at in range(len(self._tree.schema))]
 
     def array(self, at: int) -> pa.Array:
-        """The column at this place, as it is now."""
+        """Return the column at this index, with any replacements."""
         if at not in self._arrays:
             array, kind = self._source.column(at), self._tree.schema.field(at).type
             if isinstance(array, pa.ChunkedArray):

@@ -1,4 +1,4 @@
-"""Columns after transforms, in which all that they left alone has its original Arrow type and values."""
+"""Rebuilds columns after transforms, so that untouched fields keep their Arrow types and values."""
 
 import numpy as np
 import pyarrow as pa
@@ -89,7 +89,7 @@ def _grafted(type: EventType, new: pa.Array, old: pa.Array | None, masks: bool) 
 
 
 def _collection(item: EventType, new: pa.Array, old: pa.Array, masks: bool) -> pa.Array:
-    """No transform changes the length or order of a list or map, so their items stay aligned."""
+    """Graft the items of a list or map by position, since no transform changes its length or order."""
     lengths = pc.list_value_length(_as_list(new)).fill_null(0).to_numpy()
     offsets = to_arrow(np.concatenate(([0], np.cumsum(lengths))).astype(np.int32))
     news, olds = _as_list(new).flatten(), _as_list(old).flatten()

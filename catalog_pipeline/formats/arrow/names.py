@@ -7,7 +7,7 @@ from catalog_pipeline.model.paths import DOCUMENT
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    """A blank name becomes `column3`, by its place. A repeated one becomes `name_2`."""
+    """Return distinct names: a blank one in third place becomes `column3`, and a repeat `name_2`."""
     stated = set(names)
     taken = {DOCUMENT}
     repeats: Counter[str] = Counter()

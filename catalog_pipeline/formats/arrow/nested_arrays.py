@@ -64,7 +64,7 @@ def edits_by_child(edits: Edits) -> dict[int, dict[Route, pa.Array]]:
 
 
 def rebuilt(array: pa.Array, edits: Edits) -> pa.Array:
-    """The array with new texts at these leaves."""
+    """Return the array with new texts at the edited leaves."""
     kind = array.type
     if is_wrapper(kind):
         return _wrapped(rebuilt(_unwrapped(array), edits), kind)
@@ -81,7 +81,7 @@ def rebuilt(array: pa.Array, edits: Edits) -> pa.Array:
 
 
 def without_unused_entries(array: pa.Array) -> pa.Array:
-    """Drop the dictionary entries that no row uses: no column shows them, so nobody has examined them."""
+    """Drop the dictionary entries that no row uses, since detection and masking never see them."""
     kind = array.type
     if not _has_dictionary(kind):
         return array
@@ -165,7 +165,7 @@ def _lengths(array: pa.Array) -> Ints:
 
 
 def _list_like(old: pa.Array, values: pa.Array) -> pa.Array:
-    """Lists or maps as long as the old ones, of other values."""
+    """Return lists or maps with the lengths and nulls of `old`, filled with `values`."""
     kind, buffers = old.type, [_validity(old)]
     if types.is_fixed_size_list(kind):
         present = np.repeat(to_flags(old.is_valid()), kind.list_size)

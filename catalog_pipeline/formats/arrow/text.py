@@ -1,4 +1,4 @@
-"""Typed Arrow values as text, and text back into the exact type, a whole array at a time."""
+"""Converts typed Arrow arrays to text, and text back to the exact type."""
 
 from contextlib import suppress
 from decimal import Decimal
@@ -35,7 +35,7 @@ def to_text(values: pa.Array) -> pa.Array:
 
 
 def from_text(texts: pa.Array, kind: pa.DataType) -> pa.Array:
-    """Texts, none of them null, as values of `kind`. One that does not fit becomes the placeholder."""
+    """Parse non-null texts as values of `kind`. A text that does not fit becomes the placeholder."""
     if types.is_null(kind):
         return pa.nulls(len(texts))
     if isinstance(kind, pa.UuidType):
@@ -58,7 +58,7 @@ def from_text(texts: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _float_texts(values: pa.Array) -> pa.Array:
-    """NaN stands for a missing value, so it shows as null."""
+    """Return floats as text, with null for NaN, which stands for a missing value."""
     values = values.cast(pa.float32()) if types.is_float16(values.type) else values
     texts = values.cast(pa.string())
     if not any_of(bytes_of(texts), "en").any():

@@ -1,4 +1,4 @@
-"""Arrow's dates, times and timestamps to ISO 8601 and back. A timestamp with a zone shows in UTC."""
+"""Converts Arrow's dates, times and timestamps to ISO 8601 and back. Zoned timestamps are shown in UTC."""
 
 from contextlib import suppress
 
@@ -31,7 +31,7 @@ def time_texts(values: pa.Array) -> pa.Array:
 
 
 def parse_times(texts: pa.Array, kind: pa.DataType) -> pa.Array:
-    """What does not fit becomes zero, which is each of these types' placeholder."""
+    """Parse ISO 8601 texts as `kind`. A text that does not fit becomes zero, the type's placeholder."""
     if types.is_date(kind):
         with suppress(pa.ArrowInvalid):  # Arrow's own parser is faster, but takes all or nothing
             return texts.cast(kind)
@@ -50,7 +50,7 @@ def parse_times(texts: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _parse(texts: pa.Array) -> tuple[Ints, Ints, Ints, Flags]:
-    """Days since 1970, seconds since that midnight in UTC, nanoseconds, and which texts are valid."""
+    """Return days since 1970, seconds since that midnight in UTC, nanoseconds, and which texts are valid."""
     parts = pc.extract_regex(texts, _ISO)
 
     def number(name: str, digits: int = 1) -> Ints:

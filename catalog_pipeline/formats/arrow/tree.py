@@ -1,4 +1,4 @@
-"""An Arrow schema as a field tree."""
+"""Turns an Arrow schema into a field tree."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Node:
 
 
 class Tree:
-    """What the chunks of one table share."""
+    """The fields and leaves of an Arrow schema, with a version of the schema that is safe for a copy."""
 
     def __init__(self, schema: pa.Schema, is_personal: Callable[[str], bool]) -> None:
         self._is_personal = is_personal
@@ -105,7 +105,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def is_wrapper(kind: pa.DataType) -> bool:
-    """Whether a type only changes how values of another type are stored or labelled."""
+    """Return whether a type only changes how values of another type are stored or labelled."""
     if isinstance(kind, pa.BaseExtensionType):
         return not isinstance(kind, pa.UuidType)
     return bool(types.is_dictionary(kind) or types.is_run_end_encoded(kind))

@@ -1,4 +1,4 @@
-"""Which branch of its union a value took, where its typed value does not tell."""
+"""Keeps track of the union branch that an Avro value took, where the value itself does not show it."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ _UNTYPED = EventType(Kind.ANY)
 
 
 class Branch(NamedTuple):
-    """A value with its type: in an original the one that it was written as, else the one to write it as."""
+    """A value with the Avro type that it was read as, or is to be written as."""
 
     type: AvroType
     value: Any
@@ -32,7 +32,7 @@ def has_choices(root: AvroType) -> bool:
 
 
 def optional_branch(avro: AvroType) -> AvroType | None:
-    """Return the other branch of a union of null and one type, where a value shows which it took."""
+    """Return the non-null branch of a union of null and one type, or None for any other type."""
     others = [each for each in avro.inner if each.kind != "null"]
     is_optional = avro.kind == "union" and len(avro.inner) == 2 and len(others) == 1
     return others[0] if is_optional and others[0].kind != "union" else None

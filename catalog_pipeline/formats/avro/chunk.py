@@ -1,4 +1,4 @@
-"""Avro records as a chunk."""
+"""A chunk over Avro records."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -57,7 +57,7 @@ class AvroCodec(Codec):
         return refuse(_TOO_LARGE) if len(payload) > MAX_RECORD_BYTES else payload
 
     def can_rewrite(self, rewrite: Rewrite) -> bool:
-        """Branches go by name, so they are kept under any schema."""
+        """Return whether all inputs are Avro. Branches are matched by name, so the schemas may differ."""
         return all(isinstance(reader, AvroCodec) for reader in rewrite.readers)
 
     def begin_rewrite(self, rewrite: Rewrite) -> None:
@@ -98,7 +98,7 @@ class AvroCodec(Codec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         batches = iter(batches)
-        first = list(islice(batches, 1))  # which has the input's header read
+        first = list(islice(batches, 1))  # makes the reader read its header
         header = self._new_header()
         header.write(out)
         block: list[bytes] = []
@@ -114,7 +114,7 @@ class AvroCodec(Codec):
             header.write_block(out, len(block), b"".join(block))
 
     def _new_header(self) -> Header:
-        """Return one with the input's codec and, unless a transform masks, its metadata."""
+        """Return a header with the input's compression and, unless a transform masks, its metadata."""
         reader = self.rewrite.readers[0] if self.rewrite else None
         source = reader._header if isinstance(reader, AvroCodec) else None
         kept = dict(source.metadata) if source and self.rewrite and not self.rewrite.masks else {}
@@ -153,7 +153,7 @@ class AvroCodec(Codec):
         return encoder(self._root)
 
     def _whole_schema(self) -> str:
-        """A file's header cannot refer to other schemas, so their types are spelled out."""
+        """Return the schema with referenced types inlined, since a header cannot refer to other schemas."""
         if not self._schema.references:
             return self._schema.text.removeprefix("\ufeff")
         return whole_schema(self._root).text
@@ -194,7 +194,7 @@ class AvroCodec(Codec):
 
 
 class _Run(NamedTuple):
-    """Valid values that follow each other."""
+    """A run of consecutive valid values."""
 
     first: int  # the position
     values: list[Any]

@@ -18,7 +18,7 @@ _SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class Coder:
-    """Holds what the chunks of one file share. Its records are in `Form.STORED`."""
+    """The decoder, encoder and field tree that one file's chunks share. Records are in `Form.STORED`."""
 
     def __init__(self, schema: Any) -> None:
         self.root = parse_avro(schema)

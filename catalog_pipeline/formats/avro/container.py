@@ -1,4 +1,4 @@
-"""Avro's container file: a header, then compressed blocks. Unlike fastavro's, it notices every truncation."""
+"""Reads and writes Avro container files. Unlike fastavro's reader, this notices every truncation."""
 
 import bz2
 import hashlib

@@ -44,7 +44,7 @@ class CopySchema:
     """Builds a schema that encodes records exactly as the original does, and differs only in its text."""
 
     def __init__(self, schema: Any, coder: Coder, options: ReadOptions, values_at: ValuesAt) -> None:
-        """`coder` must have been made from this very `schema` object."""
+        """Build the copy's schema. `coder` must have been made from this very `schema` object."""
         self._coder, self._options = coder, options
         self._paths = _paths_by_type(coder)
         names = (name for avro in self._paths for name in (avro.name, *avro.fields))

@@ -13,11 +13,11 @@ _RUN_VALUES = 1 << 17
 
 
 class Run(NamedTuple):
-    """Records that follow each other."""
+    """A run of consecutive records, with the error that ended it, if any."""
 
     records: list[Any]
     end: int
-    values: int  # in all of them. Nulls and empty records take no bytes, so their size does not bound it
+    values: int  # counted apart from the size, since nulls and empty records take no bytes
     error: InvalidEventError | None  # of the record at `end`
 
 
@@ -35,7 +35,7 @@ class Decoder:
         return records[0]
 
     def run(self, data: bytes, at: int, most: int) -> Run:
-        """Read at most so many records, up to the first that is not valid."""
+        """Read up to `most` records, and stop at the first that is not valid."""
         return _run(self._read, data, at, most)
 
     def skip(self, data: bytes, at: int, most: int = 1) -> Run:

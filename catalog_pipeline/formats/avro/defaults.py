@@ -28,7 +28,7 @@ _MISFIT = object()
 
 
 class Defaults:
-    """Keeps the defaults that say nothing of anyone, and puts a valid placeholder in place of the others."""
+    """Keeps the defaults that cannot be personal, and replaces the others with valid placeholders."""
 
     def __init__(
         self, coder: Coder, options: ReadOptions, screen: Screen, hidden: Mapping[AvroType, Mapping[str, str]]

@@ -53,7 +53,7 @@ def encoder(root: AvroType, as_stored: bool = False) -> Encode:
 
 
 class _Compiler:
-    """Checks each typed value, since nothing else has below a union or the cut of a recursive type."""
+    """Builds encoders that check each value, since nothing else does inside unions and recursive types."""
 
     def __init__(self, as_stored: bool = False) -> None:
         self._as_stored = as_stored

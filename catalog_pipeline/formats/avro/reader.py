@@ -1,4 +1,4 @@
-"""Avro container files."""
+"""Scans and masks Avro container files."""
 
 import io
 import json
@@ -55,7 +55,7 @@ class _WholeBlocks(LazyChunk[AvroChunk, bytes]):
 
 
 class AvroReader(Reader):
-    """A copy has the original's types, codec, blocks and union branches. Its header's text is screened."""
+    """A reader whose copy keeps the types, codec, blocks and union branches, and screens the header."""
 
     parallel = True
 
@@ -85,7 +85,7 @@ class AvroReader(Reader):
             return sum(count for count, _ in Header.read(stream).blocks(stream))
 
     def _cut(self, blocks: list[_Block], most: int) -> Iterator[AvroChunk]:
-        """Yield chunks of at most so many records, which may end inside a block."""
+        """Yield chunks of up to `most` records, which may end inside a block."""
         values: list[Any] = []
         ends: list[int] = []
         for records in (block.decoded(self._coder) for block in blocks):

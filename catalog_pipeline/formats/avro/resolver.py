@@ -23,7 +23,7 @@ _PROMOTIONS = {
 
 @dataclass(eq=False, repr=False)
 class Resolved(AvroType):
-    """A writer's record or enum, with the reader's names. A field that has none is passed over."""
+    """A writer's record or enum with the reader's names. A field that the reader lacks is skipped."""
 
     names: dict[str, str] = field(default_factory=dict)
     defaults: MutableMapping[str, Any] = field(default_factory=dict)  # of the fields that only the reader has
@@ -34,9 +34,9 @@ class Resolved(AvroType):
 
 
 class Resolver:
-    """Gives a type that is encoded as the writer's and read as the reader's.
+    """Builds a type that is encoded as the writer's and read as the reader's.
 
-    What the rules cannot match stays as it was written, for the check of each event to refuse.
+    What the rules cannot match stays as it was written, so that the check of each event refuses it.
     """
 
     def __init__(self) -> None:

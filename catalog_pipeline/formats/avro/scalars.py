@@ -1,4 +1,4 @@
-"""Avro's scalars as text. A logical type stays a plain number or bytes unless it is replaced."""
+"""Converts Avro scalars to text and back. A logical type stays a number or bytes unless it is replaced."""
 
 import re
 import struct
@@ -126,7 +126,7 @@ def _show_fraction(digits: int, fraction: int) -> str:
 
 
 def _fraction(digits: int, text: str) -> int:
-    """Read from the text, since Python's own times drop nanoseconds."""
+    """Return the fraction of a second from the text itself, since Python's times drop nanoseconds."""
     found = _FRACTION.search(text)
     return int(found[1][:digits].ljust(digits, "0")) if found else 0
 

@@ -35,7 +35,7 @@ class CbcCodec(ValueCodec):
         return (found.payload for found in self._unpacked(opener))
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        """Only decoding finds the end of a message, so here that is not done a second time."""
+        """Stream a file in batches, reusing the decoding that found the end of each message."""
         return self.batches(
             ((found, len(found.payload)) for found in self._unpacked(opener)),
             lambda found: self.conform(self._value(found)),

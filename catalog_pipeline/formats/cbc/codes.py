@@ -1,4 +1,4 @@
-"""What the codes on the wire mean. Each way raises `InvalidEventError` rather than change a value."""
+"""Converts CBC codes to values and back, and raises `InvalidEventError` rather than change a value."""
 
 import math
 import struct
@@ -38,7 +38,7 @@ def value_of(dialect: Dialect, part: Part, code: Any) -> Any:
 
 
 def code_of(dialect: Dialect, part: Part, value: Any, nearest: bool = False) -> Any:
-    """With `nearest`, a number between two steps is rounded."""
+    """Return the code of a value. With `nearest`, round a number that lies between two steps."""
     match part.type:
         case "int" | "uint":
             return _within(part, _integer(part, value, nearest))
@@ -111,7 +111,7 @@ def _scaled(part: Part, value: float | Decimal | datetime) -> Fraction:
 
 
 def _is_noise(part: Part, value: Any, scaled: Fraction) -> bool:
-    """Whether the nearest step reads back as this value, but for the last digits of a float."""
+    """Return whether the nearest step reads back as this value, apart from floating-point error."""
     back = _number(part, round(scaled))
     if not isinstance(value, float):
         return bool(back == value)

@@ -1,4 +1,4 @@
-"""CBC files. Records stay codes, so what is not masked is copied bit for bit."""
+"""Scans and masks CBC files. Records stay as codes, so unmasked values are copied bit for bit."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -79,7 +79,7 @@ def _show(dialect: Dialect, part: Part, code: Any) -> str:
 
 
 def _fit(dialect: Dialect, part: Part, text: str) -> Any:
-    """The code of a masked value, or else of the placeholder, or else the lowest that the field has."""
+    """Return the code of a masked value, or else of the placeholder, or else the field's lowest code."""
     for each in (
         text,
         placeholder(field_type(part))[: part.size if part.type in ("string", "data") else None],

@@ -15,7 +15,7 @@ from catalog_pipeline.schemas.cbc.layout import MAX_MESSAGE_BYTES, Layout, Part
 from catalog_pipeline.schemas.conformer import below
 from catalog_pipeline.schemas.conversions import refuse
 
-# Is given each leaf with its code, or with its value, and gives the other.
+# Turns the code of a leaf into its value, or the value into its code.
 Translate = Callable[[Part, Any], Any]
 
 _KEY_BITS = 16
@@ -28,15 +28,15 @@ class Unpacked:
     message: Part
     value: Any
     payload: bytes
-    fault: InvalidEventError | None  # the first that left the end of the message known
+    fault: InvalidEventError | None  # the first error that did not hide where the message ends
 
 
 def unpack(
     layout: Layout, data: bytes, translate: Translate, start: int = 0, nulls: bool = False
 ) -> Unpacked:
-    """The message at `start`. Raises `InvalidEventError` where it cannot tell its end.
+    """Decode the message at `start`, or raise `InvalidEventError` if its end cannot be found.
 
-    With `nulls`, an optional field that is absent is there as None.
+    With `nulls`, an absent optional field is given as None.
     """
     reader = _Reader(data, start, layout.dialect.is_maps, translate, nulls)
     message = reader.message(layout)
@@ -50,7 +50,7 @@ def unpack(
 def unpack_file(
     layout: Layout, opener: Opener, translate: Translate, nulls: bool = False
 ) -> Iterator[Unpacked]:
-    """A file is its messages one after another, each padded to a whole byte."""
+    """Yield the messages of a file, which follow one another, each padded to a whole byte."""
     with opener() as stream:
         data, at, number, more = b"", 0, 0, True
         while True:
@@ -111,7 +111,7 @@ class _Reader:
             )
 
     def skip_surplus(self, layout: Layout) -> None:
-        """pynimcodec pads the rows of an array too, which can add a zero byte. No message may start so."""
+        """Skip the zero byte that pynimcodec may add to pad an array, unless a message could start so."""
         at = self.at // 8
         if self.padded_end > self.at and self.data[at : at + 1] == b"\0":
             is_last = (

@@ -19,7 +19,7 @@ _LAYOUTS = {"INT8": "<b", "INT16": "<h", "INT32": "<i", "INT64": "<q", "FLOAT": 
 
 
 class NativeCodec(ValueCodec):
-    """A file holds numbers end to end, or a text on each line."""
+    """A codec whose files hold numbers end to end, or one text on each line."""
 
     language = Language.NATIVE
     needs_schema = True

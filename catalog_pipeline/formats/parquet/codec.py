@@ -42,7 +42,7 @@ from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import refuse
 
-# Holds what the columns do not show: symbols, which text is JSON, and which nested fields are required.
+# The stored type says what the columns do not: symbols, which text is JSON, and which fields are required.
 _STATED = ("kind", "nullable", "members", "item", "symbols", "precision", "scale", "zoned", "nanoseconds")
 TYPE_KEY = b"catalog_pipeline.type"
 

@@ -1,4 +1,4 @@
-"""What a Parquet file's key-value metadata still says of its columns after transforms."""
+"""Updates a Parquet file's key-value metadata to match its columns after transforms."""
 
 import json
 from contextlib import suppress

@@ -64,7 +64,7 @@ def seeks_freely(source: BinaryIO) -> bool:
 
 
 def _buffer_size(metadata: pq.FileMetaData, source: BinaryIO) -> int:
-    """With 0 a row group is read whole, so that seeks only go forward."""
+    """Return the read buffer's size for each column, or 0 to read row groups whole and never seek back."""
     largest = max((group.total_byte_size for group in _groups(metadata)), default=0)
     if largest <= (_BUFFER_BYTES if seeks_freely(source) else 2 * GROUP_BYTES):
         return 0
@@ -93,7 +93,7 @@ class OpenParquet:
             yield from self.group_batches(at, size, columns)
 
     def group_batches(self, at: int, size: int, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Of so many rows, or fewer where a long value may be in each."""
+        """Yield a row group in checked batches of `size` rows, or fewer if each may hold a long value."""
         group = self.metadata.row_group(at)
         size = min(size, group.num_rows) or 1
         size = min(size, _MOST_BATCH_BYTES // (self._repeated_bytes(at, size) or 1)) or 1
@@ -109,7 +109,7 @@ class OpenParquet:
             raise InputError(f"row group {at + 1} is damaged: it holds {rows} of its {group.num_rows} rows")
 
     def row_bytes(self) -> int:
-        """About how much memory a row takes. Stored sizes understate long values that repeat."""
+        """Estimate a row's size in memory. Stored sizes alone understate long values that repeat."""
         metadata, lists = self.metadata, list_columns(self.metadata)
         sizes = [
             (max(group.total_byte_size, VALUE_BYTES * list_items(group, lists)), group.num_rows)
@@ -125,7 +125,7 @@ class OpenParquet:
         return int(max(stored, mean, decoded, VALUE_BYTES * metadata.num_columns, 32))
 
     def _repeated_bytes(self, at: int, size: int) -> int:
-        """The most that a row can take from its group's dictionaries. They are read only if that matters."""
+        """Return the most bytes that a row can take from its group's dictionaries, or 0 if they are small."""
         group = self.metadata.row_group(at)
         parts = [group.column(column) for column in range(group.num_columns)]
         bounds = {column: bound for column, part in enumerate(parts) if (bound := _dictionary_bytes(part))}
@@ -145,7 +145,7 @@ class OpenParquet:
 
     @cached_property
     def _undecoded(self) -> pq.ParquetFile:
-        """On a stream of its own, so that neither has to seek back."""
+        """Open the file with its dictionaries undecoded, on a second stream so that neither seeks back."""
         texts = [column.path for column in columns_of(self.metadata) if column.physical_type == "BYTE_ARRAY"]
         return pq.ParquetFile(
             self._streams.enter_context(self._opener()),
@@ -158,7 +158,7 @@ class OpenParquet:
 
 
 def _dictionary_bytes(part: pq.ColumnChunkMetaData) -> int:
-    """About the size of a column's dictionary of texts; 0 if its values are mostly spelled out."""
+    """Estimate the size of a column's dictionary of texts, or return 0 if most values are not in it."""
     if part.physical_type != "BYTE_ARRAY" or not part.has_dictionary_page:
         return 0
     pages = part.total_compressed_size - (part.data_page_offset - part.dictionary_page_offset)
@@ -166,7 +166,7 @@ def _dictionary_bytes(part: pq.ColumnChunkMetaData) -> int:
 
 
 def int96_unit_of(opener: Opener, metadata: pq.FileMetaData) -> str:
-    """Nanoseconds, unless a date such as 9999-12-31 would silently overflow them."""
+    """Return the unit for INT96 timestamps: nanoseconds, unless a date like 9999-12-31 would overflow."""
     paths = [column.path for column in columns_of(metadata) if column.physical_type == "INT96"]
     if not paths:
         return "ns"

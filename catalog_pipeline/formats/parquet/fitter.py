@@ -24,10 +24,10 @@ _NO_EVENT = -1
 
 
 class Fitter:
-    """For one batch. Beside each array go `rows`: the event that each of its values belongs to."""
+    """Converts the arrays of one batch. Each comes with `rows`, the event that each value belongs to."""
 
     def __init__(self, any_value: bool = False) -> None:
-        """With `any_value`, nothing is refused, as the columns are only for a filter to look at."""
+        """Start a batch. With `any_value`, refuse nothing, since only a filter will see the columns."""
         self._any_value = any_value
         self.errors: dict[int, InvalidEventError] = {}  # by row
 
@@ -93,7 +93,7 @@ class Fitter:
 
 
 def _repeated(keys: pa.Array, lengths: Ints) -> Ints:
-    """The entries whose key an earlier entry of the same map has."""
+    """Return the indexes of the entries that repeat an earlier key of the same map."""
     codes = keys.dictionary_encode().indices.to_numpy() + np.repeat(np.arange(len(lengths)), lengths) * len(
         keys
     )

@@ -40,7 +40,7 @@ class Geo:
             self.metadata = {b"geo": json.dumps(self._file(json.loads(stated or b""))).encode()}
 
     def loadable(self, table: pa.Table) -> pa.Table:
-        """Make each masked geometry an empty point, as a mask is no valid WKB, and zero its bounding box."""
+        """Make each masked geometry an empty point, since a mask is not valid WKB, and zero its box."""
         for at in self._masked:
             column = table.column(at)
             points = pc.if_else(column.is_valid(), pa.scalar(_EMPTY_POINT), None)
@@ -84,7 +84,7 @@ class Geo:
 
 
 def _crs(stated: Any, screen: Screen, is_registered: bool) -> Any:
-    """Redact the free text of a CRS. What an authority has registered keeps its names: `Gauss-Kruger`."""
+    """Redact the free text of a CRS, but keep the names that an authority registered, as `Gauss-Kruger`."""
     if isinstance(stated, list):
         return [_crs(each, screen, is_registered) for each in stated]
     if isinstance(stated, str):

@@ -41,7 +41,7 @@ def list_columns(metadata: pq.FileMetaData) -> list[int]:
 
 
 def list_items(group: pq.RowGroupMetaData, lists: list[int]) -> int:
-    """Beyond the one that every row has in every column."""
+    """Count a row group's list items, beyond the one value that every row has in every column."""
     return sum(max(group.column(at).num_values - group.num_rows, 0) for at in lists)
 
 

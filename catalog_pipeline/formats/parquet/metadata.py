@@ -23,7 +23,7 @@ _PANDAS_WORDS = (
 
 
 class CopyMetadata:
-    """Gives the copy its Arrow schema."""
+    """Builds the Arrow schema of a masked copy, with the metadata that may be published."""
 
     def __init__(self, source: pa.Schema, tree: Tree, options: ReadOptions) -> None:
         self.warnings: list[str] = []

@@ -87,7 +87,7 @@ class ParquetReader(Reader):
                 del group  # or it lives on while the next is gathered
 
     def _has_handy_groups(self, size: int) -> bool:
-        """Whether row groups are about a chunk's size, in a file that is cheap to open again at each."""
+        """Return whether row groups are about a chunk's size, in a file that is cheap to reopen at each."""
         sizes = group_sizes(self._planned().metadata)
         if (
             self.options.chunk_records
@@ -113,7 +113,7 @@ class ParquetReader(Reader):
 
 
 class _Plan:
-    """What is settled once for a file, so that its chunks and its copy agree."""
+    """The schema and sizes that are worked out once for a file, so that its chunks and its copy agree."""
 
     def __init__(self, opener: Opener, options: ReadOptions) -> None:
         with open_parquet(opener) as file:
@@ -127,16 +127,16 @@ class _Plan:
         self.has_dictionary = any("dictionary<" in str(kind) for kind in self.schema.types)
 
     def copy_groups(self) -> Iterator[int]:
-        """The number of rows in each row group of the copy."""
+        """Yield the number of rows in each row group of the copy."""
         most = GROUP_BYTES // self.row_bytes or 1
         for rows in group_sizes(self.metadata):
             yield from (min(most, rows - start) for start in range(0, rows, most))
 
 
 def _regrouped(chunks: Iterator[Chunk], sizes: Iterator[int], schema: pa.Schema) -> Iterator[pa.Table]:
-    """Row groups of these sizes, whose bytes do not depend on how the rows were cut into chunks.
+    """Yield row groups of these sizes, whose bytes do not depend on how the rows were cut into chunks.
 
-    One whose rows turn out far longer than the file's first is ended early, to bound memory.
+    A group whose rows turn out far longer than the file's first is ended early, to bound memory.
     """
     held: list[pa.Table] = []
     rows, taken, size = 0, 0, next(sizes, None)
@@ -151,7 +151,7 @@ def _regrouped(chunks: Iterator[Chunk], sizes: Iterator[int], schema: pa.Schema)
 
 
 def _taken_out(held: list[pa.Table], rows: int, schema: pa.Schema) -> pa.Table:
-    """The first rows in one piece. They leave `held`, and each column is freed as soon as it is copied."""
+    """Remove the first rows from `held` and return them in one piece, freeing each column once copied."""
     table = pa.concat_tables(held)
     held[:] = [table[rows:]] if len(table) > rows else []
     columns = deque(table[:rows].columns)

@@ -1,4 +1,4 @@
-"""How to write a Parquet file so that it is stored as another one is."""
+"""Chooses the writer options that store a Parquet file in the same way as another."""
 
 import json
 from typing import Any
@@ -19,7 +19,7 @@ def columns_of(metadata: pq.FileMetaData) -> list[pq.ColumnSchema]:
 
 
 def writer_options(source: pq.FileMetaData, schema: pa.Schema) -> tuple[dict[str, Any], int]:
-    """Options for `ParquetWriter`, and the number of columns whose stored type it cannot keep."""
+    """Return options for `ParquetWriter`, and the number of columns whose stored type it cannot keep."""
     columns = columns_of(source)
     stored = {(column.logical_type.type, column.physical_type) for column in columns}
     times = [

@@ -47,7 +47,7 @@ class ProtobufCodec(ValueCodec):
         return value
 
     def valid(self, payload: bytes) -> Any:
-        """The schema has typed each value already."""
+        """Parse a payload without a further check, since the schema has already typed each value."""
         return self.parse(payload)
 
     def encode(self, value: Any) -> bytes:
@@ -93,7 +93,7 @@ class ProtobufCodec(ValueCodec):
 
 class _Values(Trees):
     def __init__(self, allows_unknown: bool) -> None:
-        """With `allows_unknown`, a field or an enum's number that the schema lacks is no error."""
+        """Set whether a field or an enum's number that the schema lacks is allowed."""
         super().__init__()
         self._allows_unknown = allows_unknown
 
@@ -161,7 +161,7 @@ def _enum(field: FieldDescriptor, allows_unknown: bool) -> tuple[Convert, Conver
 
 
 def _text(value: str | bytes) -> str:
-    """proto2 gives bytes for what it cannot decode."""
+    """Return a string's value, or refuse the bytes that proto2 gives for invalid UTF-8."""
     return value if isinstance(value, str) else refuse("is not valid UTF-8")
 
 

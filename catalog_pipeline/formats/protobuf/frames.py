@@ -1,4 +1,4 @@
-"""Where the messages of a file begin and end."""
+"""Splits a file into Protobuf messages, and parses each within the limits."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -57,12 +57,12 @@ def parse_message(kind: Any, payload: bytes) -> Any:
 
 
 def is_delimited(kind: Any, opener: Opener) -> bool:
-    """True unless the schema accounts for the file as one bare message, and not as a series."""
+    """Return True unless the file fits the schema as one bare message, and not as a series."""
     return fits(kind, opener, True) or not fits(kind, opener, False)
 
 
 def fits(kind: Any, opener: Opener, is_delimited: bool) -> bool:
-    """Whether the first messages of a file parse, and have no field that the schema lacks."""
+    """Return whether the first messages of a file parse, and have no field that the schema lacks."""
     try:
         messages = (parse_message(kind, each) for each in islice(payloads(opener, is_delimited), _PROBED))
         return not any(map(discard_unknown, messages))
@@ -71,14 +71,14 @@ def fits(kind: Any, opener: Opener, is_delimited: bool) -> bool:
 
 
 def discard_unknown(message: Any) -> bool:
-    """Says whether there was anything, at any depth, that the schema lacks."""
+    """Remove the fields that the schema lacks, at any depth, and return whether there were any."""
     size = len(message.SerializePartialToString())
     message.DiscardUnknownFields()
     return len(message.SerializePartialToString()) != size
 
 
 def _length(byte: bytes, stream: BinaryIO) -> int:
-    """Negative where the file ends inside it."""
+    """Read a message's length prefix, or return -1 if the file ends inside it."""
     length = 0
     for shift in range(0, 7 * _LENGTH_BYTES, 7):
         if not byte:

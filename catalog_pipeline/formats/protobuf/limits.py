@@ -1,4 +1,4 @@
-"""Finds in a message's bytes what is past a limit, which the library would find too late or not name."""
+"""Checks a message's bytes against the limits, which the library would check too late or not name."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +18,7 @@ _PACKED_BYTES = {"double": 8, "fixed64": 8, "sfixed64": 8, "float": 4, "fixed32"
 
 @lru_cache(256)
 def surely_small(root: Descriptor) -> int:
-    """So many bytes cannot hold too many values, though two of them can stand for a whole message."""
+    """Return the size up to which a message cannot hold too many values, and needs no inspection."""
     kinds = [root]
     for kind in kinds:
         kinds += {field.message_type for field in kind.fields if field.message_type} - set(kinds)
@@ -28,7 +28,7 @@ def surely_small(root: Descriptor) -> int:
 
 
 def inspect(kind: Descriptor, payload: bytes, check_text: bool = False) -> None:
-    """Refuses a message that is too deep or too full. Other damage is left for the library to find."""
+    """Refuse a message that is too deep or has too many values. The library finds other damage."""
     values = 0
     with suppress(IndexError, KeyError):
         for more in _counts(kind, memoryview(payload), 0, check_text):
@@ -37,7 +37,7 @@ def inspect(kind: Descriptor, payload: bytes, check_text: bool = False) -> None:
 
 
 def _counts(kind: Descriptor, data: memoryview, depth: int, check_text: bool) -> Iterator[int]:
-    """A message has a value for each of its fields, present or not, and for each item of a list."""
+    """Yield counts of a message's values: one for each field, present or not, and one for each list item."""
     yield len(kind.fields)
     fields, at, groups = kind.fields_by_number, 0, [kind]
     while True:
@@ -70,7 +70,7 @@ def _counts(kind: Descriptor, data: memoryview, depth: int, check_text: bool) ->
 
 
 def _items(type: str, content: memoryview, check_text: bool) -> int:
-    """Of a packed list of numbers."""
+    """Count the numbers in a packed list. With `check_text`, refuse a string that is not UTF-8."""
     if type == "string" and check_text:
         try:
             str(content, "utf-8")

@@ -1,4 +1,4 @@
-"""Files of Protobuf messages. A copy holds only what was examined."""
+"""Scans and masks files of Protobuf messages. A copy leaves out whatever could not be scanned."""
 
 import re
 import struct
@@ -64,7 +64,7 @@ class ProtobufReader(DescribedReader):
         return sum(1 for _ in frames.payloads(copy, self._is_delimited))
 
     def fits(self) -> bool:
-        """Whether the schema accounts for every byte of the first messages."""
+        """Return whether the schema accounts for every byte of the first messages."""
         return frames.fits(self._kind, self.opener, self._is_delimited)
 
     @cached_property
@@ -81,7 +81,7 @@ class ProtobufReader(DescribedReader):
 
 
 class _Marked(Trees):
-    """Values stay as they are on the wire, so that any can be written back."""
+    """A converter that keeps values as they are on the wire, so that any can be written back."""
 
     keeps_nulls = True
 
@@ -110,7 +110,7 @@ class _Marked(Trees):
         return value[0], value[1]
 
     def entries(self, field: FieldDescriptor, entries: dict[Any, Any]) -> list[tuple[Any, Any]]:
-        """Masked keys that collide were numbered as text, which only a map of strings can hold."""
+        """Return a map's entries, with unused keys for masked ones that collided and so became text."""
         key_field, _ = map_entry(field) or (field, None)
         if type_name(key_field) == "string":
             return list(entries.items())
@@ -132,7 +132,7 @@ class _Marked(Trees):
 
 
 def _is_message(value: bytes) -> bool:
-    """Whether bytes are a serialized message with text in it. Random bytes seldom are."""
+    """Return whether bytes are a serialized message with text in it. Random bytes seldom are."""
     try:
         fields: Any = UnknownFieldSet(Empty.FromString(value)) if _CONTROL.search(value) else ()
     except DecodeError:

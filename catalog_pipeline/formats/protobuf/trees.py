@@ -18,7 +18,7 @@ _EXACT_IN_FLOAT = 1 << 53
 
 @dataclass(frozen=True, slots=True)
 class _Slot:
-    """A field, with all that is asked of it for each message."""
+    """A field with its properties and converters, looked up once instead of for each message."""
 
     field: FieldDescriptor
     name: str  # in the message
@@ -31,7 +31,7 @@ class _Slot:
 
 
 class Trees(ABC):
-    """A subclass says how scalars are read and written; a timestamp is its seconds and nanoseconds."""
+    """Converts messages to dicts and back. A subclass says how scalars and timestamps are converted."""
 
     keeps_nulls = False  # an absent field is there as None, unless it can hold a null of its own
 
@@ -40,7 +40,7 @@ class Trees(ABC):
 
     @abstractmethod
     def scalar(self, field: FieldDescriptor) -> tuple[Convert, Convert]:
-        """How to read and write one."""
+        """Return the functions that read and write a value of this field."""
 
     @abstractmethod
     def key(self, field: FieldDescriptor) -> tuple[Convert, Convert]: ...

@@ -16,7 +16,7 @@ RAW = EventType(Kind.RECORD, members={PAYLOAD: EventType(Kind.BYTES)})
 
 
 class RawCodec(ValueCodec):
-    """A file is one payload. Several are written end to end, as nothing in them can mark where one ends."""
+    """A codec that reads a file as one payload, and writes several end to end, with no separator."""
 
     language = None
 
