@@ -1,4 +1,4 @@
-"""A stretch of a file's text that is scanned at once, by one process if that can be."""
+"""Blocks of CSV text, each of which is scanned at once and, where possible, by only one process."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.model.buffers import Bytes, shared_zeros
 
-FOOTER_BYTES = 16 << 10  # a footer lies within these
+FOOTER_BYTES = 16 << 10  # the largest size of a footer
 _MOST_NOTED = 1 << 16  # blocks; any further ones are scanned by every process
 
 
@@ -31,7 +31,7 @@ class Block:
 
     @cached_property
     def size(self) -> int:
-        """The bytes that belong to this block. Rows that could be a footer are read again with the next."""
+        """Return how many bytes belong to this block. Rows that could be a footer are left to the next."""
         if self.last:
             return len(self.text)
         rows = self.rows
@@ -47,7 +47,7 @@ class Extent(NamedTuple):
 
 
 class Extents:
-    """Those of the blocks that are one chunk, in memory that forked processes share."""
+    """The extents of the blocks that make a single chunk, in memory that forked processes share."""
 
     def __init__(self) -> None:
         self._noted = shared_zeros(_MOST_NOTED * len(Extent._fields)).reshape(_MOST_NOTED, -1)
@@ -62,7 +62,7 @@ class Extents:
 
 
 class UnscannedChunk(LazyChunk[CsvChunk, Bytes]):
-    """Of a block that another process has scanned, and will most likely mask."""
+    """The chunk of a block that another process has scanned, and will most likely mask."""
 
     def __init__(self, records: int, scan: Callable[[], CsvChunk]) -> None:
         self.records = records

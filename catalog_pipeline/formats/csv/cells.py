@@ -38,7 +38,7 @@ _NOTE = Leaf(None, repeated=True)
 
 @dataclass(frozen=True)
 class Values:
-    """Where the values of some cells lie: inside their padding and their quotes."""
+    """The positions of some cells' values, without their padding and quotes."""
 
     rows: Rows
     starts: Ints
@@ -50,7 +50,10 @@ class Values:
     def inside(
         cls, rows: Rows, starts: Ints, ends: Ints, edges: tuple[Bytes, Bytes] | None = None, trim: bool = True
     ) -> "Values":
-        """`edges` are the first and last byte of each cell. Without `trim`, a bare cell keeps its padding."""
+        """Locate the values in the cells between `starts` and `ends`.
+
+        `edges` are the first and last byte of each cell. Without `trim`, an unquoted cell keeps its padding.
+        """
         padding, quote = rows.dialect.padding, rows.dialect.quote
         first, last = edges or (rows.bytes.take(starts, mode="clip"), rows.bytes.take(ends - 1, mode="clip"))
         if (first == BOM_UTF8[0]).any():  # where files were joined end to end
@@ -101,7 +104,7 @@ def cells_of(rows: Rows, row: int) -> Values:
 
 
 class CsvChunk(SharedChunk):
-    """A stretch of a block: the `records` among its rows, and `notes`, the text outside them."""
+    """A part of a block, with its `records` and its `notes`, the text outside the records."""
 
     def __init__(
         self,
@@ -137,7 +140,7 @@ class CsvChunk(SharedChunk):
         return RowNumbers.flat(np.arange(self.records))
 
     def untrimmed(self, path: FieldPath) -> pa.Array:
-        """A column, with the padding of its bare cells."""
+        """Return a column with the padding of its unquoted cells kept."""
         return self._locate(path, trim=False).texts()
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
@@ -181,7 +184,7 @@ class CsvChunk(SharedChunk):
 
 
 def _spelled(texts: pa.Array, old: Values) -> pa.Array:
-    """New texts as they are written. Those of quoted cells go between the quotes that are there."""
+    """Return new texts quoted and escaped for the file. A quoted cell keeps its existing quotes."""
     quoted, dialect = old.quoted, old.rows.dialect
     # Other programs take a file of one column to be separated by commas.
     special = dialect.separators + ("" if dialect.delimiter else ",") + dialect.quote
@@ -203,7 +206,7 @@ def _spelled(texts: pa.Array, old: Values) -> pa.Array:
 
 
 def _needs_quotes(texts: pa.Array, special: str) -> Flags:
-    """Which texts would not read back the same from a bare cell."""
+    """Flag the texts that would not read back the same from an unquoted cell."""
     data, offsets = bytes_of(texts), offsets_of(texts)
     offsets = offsets - offsets[0]
     needed: Flags = offsets[1:] == offsets[:-1]
@@ -215,7 +218,7 @@ def _needs_quotes(texts: pa.Array, special: str) -> Flags:
 
 
 def _splice(data: bytes, stretch: Span, edits: Sequence[tuple[Values, pa.Array]]) -> Bytes:
-    """The stretch with new texts in it, by one `take` that alternates between old bytes and new.
+    """Return the bytes with the new texts spliced in, by one `take` that alternates old and new.
 
     A column whose old and new values all have one width, as most ids do, is simply overwritten.
     """

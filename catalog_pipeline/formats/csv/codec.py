@@ -45,7 +45,7 @@ _FOOTER_OF_FIGURES = (
 
 
 class _Rows(NamedTuple):
-    """Rows that a thread has converted, before their positions are known."""
+    """A batch of rows that a thread has converted, before their positions are known."""
 
     size: int
     texts: Mapping[str, pa.Array]  # by column

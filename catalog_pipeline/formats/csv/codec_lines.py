@@ -29,7 +29,7 @@ _SPECIAL = r"""^$|^[ '\x{feff}]| $|---|["\r\n\t,;|^~\x00\x01\x1a\x1f"""
 
 class LineWriter:
     def __init__(self, type: EventType, delimiter: str, spells_moments: bool = False) -> None:
-        """With `spells_moments`, timestamps and times may have more digits than their columns."""
+        """Set up the columns. With `spells_moments`, times may have more digits than their columns."""
         self._type, self._delimiter, self._columns = type, delimiter, columns_of(type)
         self._spells_moments = spells_moments
         self._special = f"{_SPECIAL}{re.escape(delimiter)}]"

@@ -1,4 +1,4 @@
-"""A file's columns of text, by the names of a type's fields, worked on in several threads."""
+"""Matches a CSV file's columns to the fields of a type, and converts its chunks in threads."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -14,7 +14,7 @@ _FIRST_ROWS = 1 << 14
 
 
 class Start(NamedTuple):
-    """What a column's first cells show."""
+    """The type and the settings that a column's first cells suggest."""
 
     fit: Fit
     settings: Settings

@@ -14,7 +14,7 @@ _SEPARATING_COMMA = re.compile(rb"(?<!\d),(?! )|,(?![\d ])")  # not a decimal on
 
 
 def sniff(sample: bytes, skip: int, settings: CsvSettings) -> Rows:
-    """The sample's rows, in the dialect that makes the most regular table of them."""
+    """Return the sample's rows in the dialect that makes the most regular table of them."""
     if settings.delimiter is not None:
         return _read(sample, skip, settings.delimiter, settings)
     tried = [_read(sample, skip, mark, settings) for mark in _DELIMITERS if mark.encode() in sample]
@@ -32,7 +32,7 @@ def _read(sample: bytes, skip: int, delimiter: str, settings: CsvSettings) -> Ro
 
 
 def _quote(sample: bytes, delimiter: str) -> str:
-    """Single quotes only where they enclose cells throughout, since names and prose have them too."""
+    """Return the quote character. Single quotes count only if used throughout, as prose has them too."""
     if b"'" not in sample:
         return '"'
     edge = re.escape(f"{delimiter}\r\n").encode()
@@ -45,7 +45,7 @@ def _quote(sample: bytes, delimiter: str) -> str:
 
 
 def _is_table(rows: Rows) -> bool:
-    """Whether the delimiter splits the first row, or else most rows below the titles."""
+    """Return whether the delimiter splits the first row, or else most rows below the titles."""
     split = (rows.widths[:_ROWS_COMPARED] > 1).tolist()
     if True not in split:
         return False

@@ -1,4 +1,4 @@
-"""Text in any encoding, read as UTF-8 so that one scanner serves them all."""
+"""Reads text in any encoding as UTF-8, so that one scanner serves them all."""
 
 import codecs
 import io
@@ -20,7 +20,7 @@ _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has 
 
 
 class Encoding:
-    """A file's encoding. ASCII reads the same in all code pages, so only other text has one detected."""
+    """A file's encoding. It is detected only when text outside ASCII appears, as code pages share ASCII."""
 
     def __init__(self, opener: Opener, head: bytes, stated: str | None) -> None:
         self._opener, shown = opener, json.detect_encoding(head)
@@ -38,7 +38,7 @@ class Encoding:
         return self.known
 
     def encode(self, text: Bytes) -> bytes | memoryview:
-        """Only a replacement can hold a character that the encoding lacks. That becomes `?`."""
+        """Encode UTF-8 text for the file. A replacement's character that the encoding lacks becomes `?`."""
         name = self.of(text.data)
         return text.data if name == "utf-8" else str(text.data, "utf-8").encode(name, "replace")
 
@@ -60,7 +60,7 @@ class Encoding:
 
 
 class Utf8Stream:
-    """Bytes that do not decode come out as invalid UTF-8, to be reported with their line."""
+    """A file's text as UTF-8. Undecodable bytes come out invalid, to be reported with their line."""
 
     def __init__(self, source: BinaryIO, encoding: Encoding) -> None:
         source.read(len(encoding.mark))
@@ -68,14 +68,14 @@ class Utf8Stream:
         self._decoder: codecs.IncrementalDecoder | None = None
 
     def read_on(self, last: bytes, size: int) -> bytes:
-        """The end of what was last read, and about `size` bytes more."""
+        """Return `last`, the end of what was read before, followed by about `size` more bytes."""
         if self._decoder is None and isinstance(self._source, io.BufferedReader):
             self._source.seek(-len(last), io.SEEK_CUR)  # reading a little again beats copying the block
             return self.read(len(last) + size)
         return last + self.read(size)
 
     def read(self, size: int) -> bytes:
-        """The text of about `size` bytes; empty only at the end."""
+        """Return the text of about `size` bytes, which is empty only at the end."""
         data = self._source.read(size)
         if self._decoder is None:
             if (name := self._encoding.of(data)) == "utf-8":

@@ -8,7 +8,7 @@ _MOST_ROWS = 30
 
 
 def footer_length(rows: Rows, tail: list[int], width: int) -> int:
-    """How many of a file's last rows are notes. They start after a blank row, or as footers do."""
+    """Return how many last rows are a footer, which starts after a blank row or with a word like `Total`."""
     tail, length = tail[-_MOST_ROWS:], 0
     after_blank = [row != tail[0] and rows.follows_blank(row) for row in tail]
     for at in reversed(range(len(tail))):
@@ -26,5 +26,5 @@ def footer_length(rows: Rows, tail: list[int], width: int) -> int:
 
 
 def _only_sums(row: Row) -> bool:
-    """A row of totals has numbers, and gaps below the columns that cannot be added up."""
+    """Return whether a row has only numbers and gaps after its first cell, as a row of totals does."""
     return "" in row and all(not cell or is_number(cell) for cell in row[1:])

@@ -1,4 +1,4 @@
-"""What the start of a file shows: its encoding and the layout of its table."""
+"""Reads the start of a CSV file to find its encoding and the layout of its table."""
 
 import re
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.segments import segment_standard
 
-HEAD_BYTES = 1 << 20  # the table must start in these
+HEAD_BYTES = 1 << 20  # the table must start within this many bytes
 QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
 _NOT_TEXT = "the file is not text in a known encoding; if it is a table, set `encoding`"
 _SAMPLE_BYTES = 64 << 10
@@ -31,7 +31,7 @@ class Head(NamedTuple):
     layout: Layout
 
     def guesses(self, settings: CsvSettings) -> list[str]:
-        """What was worked out and may be wrong, with the setting that settles it."""
+        """Return a warning for each guess that may be wrong, naming the setting that overrides it."""
         encoding, layout = self
         guesses = {
             f"the text is read as {encoding.known}; set `encoding` if that is wrong": (
@@ -52,7 +52,7 @@ class Head(NamedTuple):
 def read_head(
     opener: Opener, settings: CsvSettings, is_personal: IsPersonal, any_cells: bool = False
 ) -> Head:
-    """With `any_cells`, only the first line must look like text."""
+    """Detect a file's encoding and layout. With `any_cells`, only its first line must look like text."""
     with opener() as source:
         head = source.read(HEAD_BYTES)
     complete = len(head) < HEAD_BYTES
@@ -74,7 +74,7 @@ def read_head(
 
 
 def holds_table(opener: Opener) -> bool:
-    """Whether a file of unknown format is plainly a table. Prose has commas too, so they need a header."""
+    """Return whether a file is plainly a table. Commas count only with a header, as prose has them too."""
     try:
         layout = read_head(opener, CsvSettings.parse({}), lambda _: False).layout
     except InputError as error:

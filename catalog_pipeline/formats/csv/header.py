@@ -28,7 +28,7 @@ class Verdict(IntEnum):
 
 
 def judge(row: Row, below: Sequence[Row], is_personal: IsPersonal) -> Verdict:
-    """Weigh each cell against the column below it."""
+    """Decide whether a row is a header or data, by comparing each cell with the column below it."""
     below = [other for other in below[:_ROWS_COMPARED] if other != row]
     cells = [
         (cell, values_at(below, at))
@@ -50,7 +50,7 @@ def judge(row: Row, below: Sequence[Row], is_personal: IsPersonal) -> Verdict:
 
 
 def continues_header(row: Row, header: Row, below: Sequence[Row], is_personal: IsPersonal) -> bool:
-    """Whether a row right below the header gives units, questions or further names."""
+    """Return whether a row right below the header gives units, questions or further names."""
     if any(len(each) > 1 and all(_IMPORT_ID in cell for cell in each) for each in (row, *below[:1])):
         return True
     cells = {at: cell for at, cell in enumerate(row) if cell}
@@ -59,7 +59,7 @@ def continues_header(row: Row, header: Row, below: Sequence[Row], is_personal: I
     numeric = numeric_columns(below)
     over_numbers = [cell for at, cell in cells.items() if at in numeric]
     if over_numbers and all(map(UNIT.fullmatch, cells.values())):
-        # `M,-` is a record
+        # A row such as `M,-` is a record, although both cells look like units.
         return any(cell.lower() not in NO_VALUE for cell in over_numbers) or set(cells.values()) == {"-"}
     if all(cell.lower() in NO_VALUE for cell in over_numbers) or any(map(is_personal, cells.values())):
         return False
@@ -76,7 +76,7 @@ def continues_header(row: Row, header: Row, below: Sequence[Row], is_personal: I
 
 
 def numeric_columns(rows: Sequence[Row]) -> set[int]:
-    """The places of those that hold numbers, dates and the like."""
+    """Return the indexes of the columns that hold numbers, dates and the like."""
     rows = rows[:_ROWS_COMPARED]
     return {at for at in _places(rows) if share(_NUMBER.fullmatch, values_at(rows, at)) > 0.8}
 
@@ -90,7 +90,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_label(cell: str) -> bool:
-    """Whether a cell is made only of words that name columns."""
+    """Return whether a cell consists only of words that commonly name columns."""
     words = _words(cell)
     return bool(words) and "@" not in cell and words <= LABEL_WORDS
 
@@ -112,7 +112,7 @@ def filled(row: Row) -> int:
 
 
 def _vote(cell: str, column: Row, is_personal: IsPersonal) -> int:
-    """1 if the cell names the column, below 0 if it is one of its values, 0 if it does not show."""
+    """Return 1 if the cell names the column, less than 0 if it is one of its values, and 0 if unclear."""
     if cell in column and not is_label(cell):
         return -COLUMNS_JUDGED if is_personal(cell) else -1
     numbers = share(_NUMBER.fullmatch, column)
@@ -141,7 +141,7 @@ def _stands_out(word: str, column: Row) -> bool:
 
 
 def _series(row: Row) -> set[str]:
-    """Cells that count along the row, as `2023,2024` and `c1,c2` do."""
+    """Return the cells that count along the row, as `2023,2024` and `c1,c2` do."""
     found = set()
     for left, right in pairwise(row):
         first, second = _NUMBERED.fullmatch(left), _NUMBERED.fullmatch(right)
@@ -161,7 +161,7 @@ def _series_vote(cell: str, column: Row) -> int:
 
 
 def _is_name(cell: str) -> bool:
-    """Whether a cell is spelled as the name of a person or place can be, in any script."""
+    """Return whether a cell is spelled like the name of a person or place, in any script."""
     words = cell[:100].split()
     if has_digit(cell) or "_" in cell or not 0 < len(words) <= 5 or len(cell) == 1:
         return False

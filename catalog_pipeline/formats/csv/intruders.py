@@ -1,7 +1,7 @@
-"""Finds the rows among a table's records that are none, or whose cells are in the wrong columns.
+"""Finds the rows in a table's body that are not records, or whose cells are in the wrong columns.
 
-Either can put a personal value into a column that is kept. Suspects are picked from a whole block at
-once, and only they are looked at closely.
+Either can put a personal value into a column that is kept. Suspects are picked from a whole block at once,
+and only they are looked at closely.
 """
 
 import codecs
@@ -32,7 +32,7 @@ _LABEL_FIRST = rf"""(?i)^[\x{{feff}} "']*({"|".join(sorted(LABEL_WORDS))})(?-i:[
 
 
 def repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:
-    """Rows that spell the header again, byte for byte, as in files joined end to end."""
+    """Return the rows that repeat the header byte for byte, as in files that were joined end to end."""
     if layout.header is None or layout.width == 1:
         return records[:0]
     starts, ends = rows.starts[records], rows.ends[records]
@@ -46,7 +46,7 @@ def repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:
 
 
 def repeated_with(rows: Rows, headers: Ints, layout: Layout) -> list[int]:
-    """The titles and lower header rows that come again around these repeated headers."""
+    """Return the rows around repeated headers that repeat the titles or the lower header rows."""
     found = set()
     for header in headers.tolist() if layout.lines_around else ():
         for step in (-1, 1):
@@ -60,7 +60,10 @@ def repeated_with(rows: Rows, headers: Ints, layout: Layout) -> list[int]:
 
 
 def respelled_headers(rows: Rows, suspects: Ints, layout: Layout) -> list[int]:
-    """The header again, with other quotes, padding or letter case. Above words alone it could be a record."""
+    """Return the rows that repeat the header with other quotes, padding or letter case.
+
+    In a table without numbers such a row could be a record, so it counts only after a byte order mark.
+    """
     names = layout.names[: layout.width]
     return [
         row
@@ -70,7 +73,7 @@ def respelled_headers(rows: Rows, suspects: Ints, layout: Layout) -> list[int]:
 
 
 def header_suspects(rows: Rows, records: Ints, layout: Layout) -> Ints:
-    """Rows in which no cell starts with a digit. Where that is usual, those that stand out otherwise."""
+    """Return the rows in which no cell starts with a digit or, if there are many, those that stand out."""
     if layout.width == 1:
         return records[:0]
     found = records[~_is_digit(rows.bytes[rows.starts[records]])]
@@ -90,7 +93,7 @@ def header_suspects(rows: Rows, records: Ints, layout: Layout) -> Ints:
 
 
 def _standing_out(rows: Rows, chosen: Ints) -> list[Ints]:
-    """Those below a blank line, those of another width than the last, and those that start with a label."""
+    """Return the rows after a blank line, those that change width, and those that start with a label."""
     starts = rows.starts[chosen]
     line_end = 2 if rows.data[rows.ends[0] : rows.ends[0] + 2] == b"\r\n" else 1
     first = _past_quote(rows, starts)
@@ -105,7 +108,7 @@ def _standing_out(rows: Rows, chosen: Ints) -> list[Ints]:
 def misplaced(
     rows: Rows, records: Ints, suspects: Ints, layout: Layout, is_personal: IsPersonal
 ) -> Iterator[tuple[int, str]]:
-    """Each row that starts another table or has lost a cell, and what to tell the user."""
+    """Yield each row that starts another table or has lost a cell, with a message for the user."""
     for row in suspects.tolist():
         at = int(np.searchsorted(records, row))
         if _starts_table(rows, row, records[max(at - _NEIGHBOURS, 0) : at].tolist(), layout, is_personal):
@@ -138,7 +141,7 @@ def _starts_table(rows: Rows, row: int, above: list[int], layout: Layout, is_per
 
 @cache
 def _label_starts() -> Flags:
-    """For the low five bits of three bytes, which ignore letter case, whether a label may start so."""
+    """Return a table of whether a label may start with three bytes, indexed by the low five bits of each."""
     table = np.zeros((32, 32, 32), bool)
     for word in (*LABEL_WORDS, "\ufeff"):
         table[tuple(byte & 31 for byte in word.encode()[:3])] = True
@@ -154,7 +157,7 @@ def _past_quote(rows: Rows, starts: Ints) -> Ints:
 
 
 def _matching(rows: Rows, chosen: Ints, pattern: str) -> Ints:
-    """The text of each row runs on to the next chosen one, so that nothing is copied."""
+    """Return the chosen rows that match. To avoid a copy, each row's text runs on to the next chosen one."""
     if not len(chosen):
         return chosen
     texts = pieces(rows.data, np.append(rows.starts[chosen], rows.size))
@@ -162,7 +165,7 @@ def _matching(rows: Rows, chosen: Ints, pattern: str) -> Ints:
 
 
 def _distinct(rows: Rows, chosen: Ints) -> Ints:
-    """The first rows with each start, so that a value that is common does not use up the count."""
+    """Return the first row with each beginning, so that one common value does not use up the limit."""
     starts = rows.bytes.take(rows.starts[chosen, None] + np.arange(8), mode="clip").view(np.uint64)
     first = np.sort(np.unique(starts, return_index=True)[1])
     return chosen.take(first[:_MOST_SUSPECTS])

@@ -25,7 +25,7 @@ _EXCEL_HINT = re.compile(rb'"?sep=([^\w\r\n\x80-\xff])"?[,;\t ]*(?:\r\n?|\n)', r
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions count bytes of UTF-8 from the start of the text."""
+    """The position, dialect and columns of a file's table. Positions are byte offsets in its UTF-8 text."""
 
     dialect: Dialect
     lines_above: int
@@ -47,7 +47,7 @@ class Layout:
 
 
 def find_layout(sample: bytes, settings: CsvSettings, is_personal: IsPersonal) -> Layout | None:
-    """The layout of a file that starts with these lines; None if they hold no complete row."""
+    """Return the layout of a file that starts with these lines, or None if they hold no complete row."""
     hint = _EXCEL_HINT.match(sample)
     titles_start = skip = hint.end() if hint else 0
     if hint and settings.delimiter is None:
@@ -99,14 +99,14 @@ def find_layout(sample: bytes, settings: CsvSettings, is_personal: IsPersonal) -
 
 
 def _is_regular(table: Sequence[Row], width: int) -> bool:
-    """Most rows have the same number of cells, and several, and the first is no sentence."""
+    """Return whether most rows have the same number of cells, more than one, and the first is not prose."""
     alike = max(Counter(len(row) for row in table if len(row) >= width).values(), default=0)
     is_sentence = any(cell.count(" ") > 4 and not cell.endswith("?") for cell in table[0][1:])
     return width > 1 and alike >= max(2, 0.7 * len(table)) and not is_sentence
 
 
 def _refuse_hidden_columns(first: str, others: Sequence[Row]) -> None:
-    """Read as one column, such a table would have none of its personal values recognised."""
+    """Refuse a table that was read as one column, since none of its personal values would be recognised."""
     advice = "set `delimiter` to none if the file has one column"
     for mark in ",;\t|":
         names = first.split(mark)
@@ -125,14 +125,14 @@ def _refuse_hidden_columns(first: str, others: Sequence[Row]) -> None:
 
 
 def _is_padded(rows: Rows, top: int, has_header: bool) -> bool:
-    """The header shows the style. Without one, most cells of the first row must."""
+    """Return whether the header has a padded cell or, without a header, half of the first row is padded."""
     cells = rows.line(top).split((rows.dialect.delimiter or "\n").encode())
     padded = sum(cell != cell.strip() for cell in cells)
     return padded > 0 if has_header else 2 * padded >= len(cells)
 
 
 def _is_spaced(rows: Rows, records: range) -> bool:
-    """Each separator has a space after it, as in `1, bolt, 75`."""
+    """Return whether each separator has a space after it, as in `1, bolt, 75`."""
     mark, text = rows.dialect.delimiter.encode(), b"\n".join(map(rows.line, records))
     return bool(mark) and len(records) > 1 and text.count(mark + b" ") == text.count(mark) >= len(records)
 

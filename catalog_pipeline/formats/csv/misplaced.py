@@ -28,13 +28,13 @@ _LONGEST_REMARK = 10
 
 
 def label_places(row: Row, names: Row) -> list[int]:
-    """Of the cells that could name a column: common labels, and the table's own names."""
+    """Return the indexes of the cells that are common labels or the table's own column names."""
     own = set(map(letters, names[:COLUMNS_JUDGED])) - {""}
     return [at for at, cell in enumerate(row[:COLUMNS_JUDGED]) if is_label(cell) or letters(cell) in own]
 
 
 def names_columns(row: Row, above: Sequence[Row], below: Sequence[Row], names: Row) -> bool:
-    """Whether a row is mostly names of columns, where the records around it have none."""
+    """Return whether a row is mostly column names, in columns where the records around it have none."""
     row, own = row[:COLUMNS_JUDGED], set(map(letters, names[:COLUMNS_JUDGED]))
     places = [
         at
@@ -51,7 +51,7 @@ def names_columns(row: Row, above: Sequence[Row], below: Sequence[Row], names: R
 def table_goes_on(
     row: Row, above: Sequence[Row], below: Sequence[Row], names: Row, is_personal: IsPersonal
 ) -> bool:
-    """Whether the records below a row of labels are like those above, as with `Office,Manager` among jobs."""
+    """Return whether the records below a row of labels, such as `Office,Manager`, are like those above."""
     if above and (len(row) not in map(len, above) or numeric_columns(above) != numeric_columns(below)):
         return False
     own = set(map(letters, names)) - {""}
@@ -67,7 +67,7 @@ def table_goes_on(
 
 
 def heads_rows(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row of words that we do not know is a header, by the numbers or emails below it."""
+    """Return whether a row of unknown words is a header, judging by the numbers or emails below it."""
     cells = [cell for cell in row if cell]
     if len(row) < len(below[0]) or len(set(cells)) < len(cells):
         return False
@@ -76,7 +76,7 @@ def heads_rows(row: Row, below: Sequence[Row]) -> bool:
 
 
 def has_shifted(row: Row, layout: Layout) -> bool:
-    """It has a word where the table has numbers, or ends in the number that belongs further right."""
+    """Return whether a row has a word in a column of numbers, or ends in a number that belongs further on."""
     if filled(row) < 2 or FOOTER_START.match(row[0]):
         return False
     words = (at for at in layout.numeric if at < len(row) and not is_number(row[at]))
@@ -89,7 +89,7 @@ def has_shifted(row: Row, layout: Layout) -> bool:
 
 
 def _is_remark(cell: str, at: int, records: Sequence[Row]) -> bool:
-    """Such as `XL` or `12a` among numbers: too short for a name, and unlike every column further right."""
+    """Return whether a word among numbers, such as `XL`, is too short for a name and unlike later columns."""
     if cell.lower() in NO_VALUE:
         return True
     if len(cell) > _LONGEST_REMARK or cell.istitle():

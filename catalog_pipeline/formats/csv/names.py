@@ -30,7 +30,7 @@ def count_header_rows(table: Sequence[Row], settings: CsvSettings, is_personal: 
 def read_names(
     rows: Rows, table: Sequence[Row], top: int, body: int, is_personal: IsPersonal
 ) -> tuple[list[str], list[str], list[Span]]:
-    """The columns' names and labels, and the places of the header's cells that are data."""
+    """Return the columns' names and labels, and the spans of the header cells that are personal values."""
     if body == top:
         return [""] * max(len(table[top]), usual_width(table[top:])), [], []
     cells = cells_of(rows, top)
@@ -51,12 +51,12 @@ def read_names(
 
 
 def as_list(words: Row) -> str:
-    """`Brandl; Okoro; Garcia`. With commas, they could be read as one person's name."""
+    """Join words as `Brandl; Okoro; Garcia`, since with commas they could be read as one person's name."""
     return "; ".join(words[:_NAMES_ASKED])
 
 
 def _personal_places(names: Row, is_personal: IsPersonal) -> list[int]:
-    """One word shows too little, so a run of them is asked about as a list."""
+    """Return the indexes of the personal names. Single words show too little, so runs are judged as lists."""
     places = {at for at, name in enumerate(names) if name and is_personal(name)}
     may_be_name = [name[:1].isupper() and " " not in name and not is_label(name) for name in names]
     for are_words, group in groupby(range(len(names)), may_be_name.__getitem__):
@@ -68,7 +68,7 @@ def _personal_places(names: Row, is_personal: IsPersonal) -> list[int]:
 
 
 def _lacks_row_names(rows: Rows, top: int, end: int) -> bool:
-    """R's `write.table` starts each record, but not the header, with the one number that it quotes."""
+    """Return whether records start with a row number that the header lacks, as R's `write.table` does."""
     if end == top + 1 or (rows.widths[top + 1 : end] != rows.widths[top] + 1).any():
         return False
     quoted, record = cells_of(rows, top + 1).quoted, rows.texts(top + 1)

@@ -1,4 +1,4 @@
-"""CSV, TSV and other delimited text. A copy differs from its source only in the replaced cells."""
+"""Scans and masks delimited text. A copy differs from its source only in the replaced cells."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -37,13 +37,13 @@ Notes = dict[FieldPath, list[Span]]
 
 class CsvReader(Reader):
     parallel = True
-    _any_cells: ClassVar[bool] = False  # may hold control characters
+    _any_cells: ClassVar[bool] = False  # whether cells may hold control characters
 
     def __init__(self, opener: Opener, options: ReadOptions) -> None:
         super().__init__(opener, options)
         self._settings = CsvSettings.parse(options.settings)
         self._footer_rows = self._settings.footer_rows
-        self._records = self._line_ends = 0  # that `chunks` has met
+        self._records = self._line_ends = 0  # counted by `chunks`
         self._line_ends_written: int | None = None
         self.repeated_headers = 0  # in the blocks that this process has scanned
 
@@ -64,13 +64,13 @@ class CsvReader(Reader):
         self._line_ends_written = count_line_ends(written(), layout.dialect.quote)
 
     def count_copy(self, copy: Opener) -> int:
-        """A copy in which as many lines end outside quotes has as many records. Any other is read in full."""
+        """Count a copy's records, without reading it if as many lines end outside quotes as in the source."""
         if self._line_ends_written == self._line_ends:
             return self._records
         return CsvReader(copy, replace(self.options, settings=self.copy_settings())).count()
 
     def copy_settings(self) -> dict[str, Any]:
-        """Settings under which a copy reads as this file did, whatever its cells now look like."""
+        """Return settings under which a copy reads as this file did, whatever its cells now look like."""
         encoding, layout = self._head
         return {
             "encoding": encoding.known,
@@ -153,7 +153,7 @@ class CsvReader(Reader):
         return list(self._cut(block, records, notes))
 
     def _without_headers(self, block: Block, records: Ints) -> tuple[Ints, Notes]:
-        """The rows that are left, and the text of titles and headers that has to be examined."""
+        """Return the rows that are not repeated headers, and the spans of title and header text to scan."""
         layout, rows = self.layout, block.rows
         repeats = intruders.repeated_headers(rows, records, layout)
         around = [row for row in intruders.repeated_with(rows, repeats, layout) if row < len(records)]
@@ -223,10 +223,10 @@ class CsvReader(Reader):
             )
 
     def _width(self, block: Block, records: Ints) -> int:
-        """The columns that these records use.
+        """Return the number of columns that these records use.
 
-        A row with too many cells is refused. Its cells have probably shifted, which can put a personal
-        value into a column that is kept.
+        A row with too many cells is refused. Its cells have probably shifted, which can put a personal value
+        into a column that is kept.
         """
         layout, rows = self.layout, block.rows
         wide = records[rows.widths[records] > layout.width]
@@ -241,7 +241,7 @@ class CsvReader(Reader):
         return int(used.max(initial=layout.width))
 
     def _error(self, block: Block, at: int, problem: str) -> InputError:
-        """Lines are counted only now, so that good files do not pay for it."""
+        """Return an error that names the line. Lines are counted only here, so good files pay nothing."""
         line, left, previous = 1, block.offset + at, b""
         with self.opener() as source:
             stream = Utf8Stream(source, self._head.encoding)

@@ -37,7 +37,7 @@ class Dialect:
 
 
 class Cells(NamedTuple):
-    """Cell `n` of a block lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
+    """The cell boundaries of a block: cell `n` lies between the bytes `bounds[n]` and `bounds[n + 1]`."""
 
     bounds: Ints
     first_bytes: Bytes
@@ -45,10 +45,10 @@ class Cells(NamedTuple):
 
 
 class Rows:
-    """The complete rows of a block of UTF-8 that starts at a row. Blank rows are left out.
+    """The complete rows in a block of UTF-8 text that begins at the start of a row.
 
-    So are the rules that database clients draw. The first `skip` bytes are whole lines that are passed
-    over, whatever they hold.
+    Blank rows are left out, as are the rules that database clients draw. The first `skip` bytes are whole
+    lines that are passed over, whatever they hold.
     """
 
     def __init__(self, data: bytes, dialect: Dialect, skip: int = 0) -> None:
@@ -103,7 +103,7 @@ class Rows:
         return self.data[self.starts[row] : self.ends[row]]
 
     def texts(self, row: int) -> list[str]:
-        """A row's cells, roughly: enough to judge it by, and cheap for one row."""
+        """Return a row's cells without unescaping them, which is cheap and enough to judge the row by."""
         start, end = int(self.starts[row]), int(self.ends[row])
         words = self._separators[start // 64 : end // 64 + 1]
         found = np.flatnonzero(_unpack(words)) + start // 64 * 64
@@ -113,12 +113,12 @@ class Rows:
         return [cell.decode(errors="replace").strip(around) for cell in cells]
 
     def used_widths(self, rows: Ints) -> Ints:
-        """The number of cells in these rows, up to the last that is not empty."""
+        """Return the number of cells in each of these rows, up to the last that is not empty."""
         ends = self.trimmed(self.starts[rows], self.ends[rows])
         return self._cell_at(ends) - self.first_cells[rows] + 1
 
     def trimmed(self, starts: Ints, ends: Ints) -> Ints:
-        """Where lines end without their trailing separators and padding."""
+        """Return where lines end without their trailing separators and padding."""
         if not len(starts):
             return ends
         return starts + lengths_of(pc.ascii_rtrim(spans(self.data, starts, ends), self._blanks))
@@ -137,14 +137,14 @@ class Rows:
         return only_marks & to_flags(pc.match_substring(lines, "---"))
 
     def _cell_at(self, positions: Ints) -> Ints:
-        """How many separators lie before each position."""
+        """Return how many separators lie before each position."""
         words = positions >> 6
         below = (np.uint64(1) << (positions & 63).astype(np.uint64)) - np.uint64(1)
         found: Ints = self._ranks[words] + np.bitwise_count(self._separators[words] & below)
         return found
 
     def _quoted(self, separators: Bits, quotes: Bits, skip: int) -> Bits:
-        """The bytes inside quotes."""
+        """Return a bit mask of the bytes inside quotes."""
         if skip or self.dialect.escape:
             marks = _unpack(quotes)[: len(self.bytes)]
             marks[:skip] = False
@@ -162,7 +162,7 @@ class Rows:
         return inside
 
     def _enclosing(self, quotes: Flags) -> Flags:
-        """The quotes that open or close a cell, in text that also has stray or padded ones.
+        """Flag the quotes that open or close a cell, in text that also has stray or padded ones.
 
         An even run of quotes changes nothing. An odd run after a separator opens a cell or closes the open
         one. After any other odd run no cell is open: it closed one, or it was a stray.
@@ -190,7 +190,7 @@ class Rows:
         return enclosing
 
     def _past_padding(self, positions: Ints, step: int) -> Ints:
-        """The nearest byte before or after each position that is no padding."""
+        """Return the position of the nearest byte before or after each position that is not padding."""
         found = positions + step
         if (padded := any_of(self.bytes[found], self.dialect.padding)).any():
             edges = np.flatnonzero(np.diff(any_of(self.bytes, self.dialect.padding), prepend=False))
@@ -200,7 +200,7 @@ class Rows:
 
 
 def count_line_ends(blocks: Iterable[Bytes], quote: str) -> int:
-    """The CRs and LFs outside quotes, if each quote opens a cell, closes one or is doubled."""
+    """Count the CRs and LFs outside quotes, assuming that each quote opens or closes a cell or is doubled."""
     total, is_open = 0, False
     for block in blocks:
         line_ends, quotes = _find(block, LINE_ENDS, quote)
@@ -211,12 +211,12 @@ def count_line_ends(blocks: Iterable[Bytes], quote: str) -> int:
 
 
 def _line_ends_in(data: bytes) -> str:
-    """Ruling a character out is far quicker than marking each place of it."""
+    """Return the line-end characters to search for. Ruling out CR is far quicker than marking each one."""
     return LINE_ENDS if b"\r" in data else "\n"
 
 
 def _odd_runs(flags: Flags) -> tuple[Ints, Ints]:
-    """The first and last position of each run of odd length."""
+    """Return the first and last position of each run of odd length."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     first, after = edges[::2], edges[1::2]
     odd = (after - first) % 2 == 1
@@ -235,7 +235,7 @@ def _unpack(bits: Bits | Bytes) -> Flags:
 
 
 def _find(data: Bytes, *wanted: str) -> list[Bits]:
-    """For each set of characters, the bytes that are one of them."""
+    """Return a bit mask for each set of characters, marking the bytes that are in the set."""
     found = [np.zeros(len(data) // 64 + 1, "<u8") for _ in wanted]
     for start in range(0, len(data), _SLICE):
         for bits, characters in zip(found, wanted, strict=True):
@@ -245,7 +245,7 @@ def _find(data: Bytes, *wanted: str) -> list[Bits]:
 
 
 def _sparse_positions(bits: Bits) -> Ints:
-    """The set bits, after a -1. Only the bytes that hold one are unpacked."""
+    """Return -1 and then the positions of the set bits, unpacking only the bytes that hold one."""
     packed = bits.view(np.uint8)
     used = np.flatnonzero(packed != 0)
     found = np.flatnonzero(_unpack(packed.take(used)))
@@ -253,7 +253,7 @@ def _sparse_positions(bits: Bits) -> Ints:
 
 
 def _following(bits: Bits, first: int) -> Bits:
-    """Each bit moved to the next position."""
+    """Shift each bit to the next position, and put `first` in the first."""
     moved = bits << np.uint64(1)
     moved[1:] |= bits[:-1] >> np.uint64(63)
     moved[0] |= np.uint64(first)
@@ -261,7 +261,7 @@ def _following(bits: Bits, first: int) -> Bits:
 
 
 def _parity(bits: Bits) -> Bits:
-    """Set wherever an odd number of bits is set up to and including that position."""
+    """Return bits that are set wherever an odd number of bits is set up to and including that position."""
     parity = bits.copy()
     for shift in (1, 2, 4, 8, 16, 32):
         parity ^= parity << np.uint64(shift)

@@ -1,4 +1,4 @@
-"""What a user may state about a CSV file. Whatever is left as None is worked out from the file."""
+"""The read settings of a CSV file. Any that is left as None is detected from the file."""
 
 import codecs
 from collections.abc import Mapping

@@ -14,7 +14,7 @@ _ROWS_LOOKED_AT = 24
 
 
 def rows_to_read(rows: Rows) -> int:
-    """Enough to get past the titles and some way into the table."""
+    """Return how many rows to read to get past the titles and some way into the table."""
     widths = rows.widths[:_MOST_TITLES]
     usual = np.bincount(widths, weights=widths > 1).argmax()
     return min(len(rows), int(np.argmax(widths == usual)) + _ROWS_LOOKED_AT)
@@ -28,7 +28,7 @@ def usual_width(table: Sequence[Row]) -> int:
 def find_top(
     rows: Rows, table: Sequence[Row], settings: CsvSettings, is_personal: IsPersonal
 ) -> tuple[int, Verdict]:
-    """The table's first row, below any titles, and what that row seems to be."""
+    """Return the index of the table's first row, below any titles, and whether it seems to be a header."""
     if settings.skip_rows is not None:
         return 0, judge(table[0], table[1:], is_personal)
     width = usual_width(table)
@@ -72,7 +72,7 @@ def _header_rank(row: Row, verdict: Verdict, spans_table: bool, width: int) -> t
 
 
 def reach(row: Row) -> int:
-    """The number of cells up to the last that is filled."""
+    """Return the number of cells up to the last that is filled."""
     return max(at + 1 for at, cell in enumerate(row) if cell or not at)
 
 
