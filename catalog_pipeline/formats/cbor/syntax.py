@@ -1,4 +1,4 @@
-"""The syntax of CBOR, and the reader and codec that follow from it."""
+"""The syntax, reader and codec of CBOR."""
 
 import io
 import re
@@ -33,7 +33,7 @@ _MOST_EXPONENT = 1000
 
 
 class _KeepTags(dict[int, Any]):
-    """Stands in for each of the library's own decoders, which would lose the tag and its exact content."""
+    """A table of decoders that keep each tag and its exact content, which the library's own would lose."""
 
     def __missing__(self, tag: int) -> Callable[[Any, bool], CBORTag]:
         return lambda content, immutable: CBORTag(tag, content)
@@ -133,7 +133,7 @@ def _spelled_time(tag: int, text: str) -> Opened:
 
 
 def _epoch_time(tag: int, seconds: float) -> Opened:
-    """A float is read to the nearest microsecond, as it is no finer than that today."""
+    """Open an epoch timestamp to the nearest microsecond, since a float holds no finer time today."""
 
     def close(new: datetime) -> CBORTag:
         since = (new.replace(tzinfo=new.tzinfo or UTC) - EPOCH).total_seconds()
@@ -175,7 +175,7 @@ def _epoch_date(tag: int, days: int) -> Opened:
     return Opened(date.fromordinal(first.toordinal() + days), lambda new: CBORTag(tag, (new - first).days))
 
 
-# Each raises for content that its tag does not allow, which is then examined as it is.
+# Each raises for content that its tag does not allow, which is then scanned as it is.
 _KNOWN: Mapping[int, Callable[[int, Any], Opened]] = {
     0: _spelled_time,
     1: _epoch_time,
@@ -196,7 +196,7 @@ class CborReader(PackedReader):
 
 
 class CborCodec(PackedCodec):
-    """A timestamp is written with tag 0, a date with 1004 and a decimal with 4."""
+    """A codec that writes a timestamp with tag 0, a date with tag 1004 and a decimal with tag 4."""
 
     syntax = CborReader.syntax
     spellings: ClassVar[Mapping[Kind, Convert]] = {

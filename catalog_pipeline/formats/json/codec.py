@@ -27,7 +27,7 @@ _SPACE_OUTSIDE_TEXT = re.compile(rb'("(?:[^"\\]++|\\.)*+")|\s+')
 
 
 class JsonCodec(DescribedCodec):
-    """Reads whatever `JsonReader` does. Writes an array, or what its input had around its events."""
+    """A codec that reads whatever `JsonReader` does, and writes an array or the input's own wrapper."""
 
     reader: ClassVar[type[JsonReader]] = JsonReader
     _frame: Frame | None = None  # of the file that is read, if its writer has a use for it
@@ -87,7 +87,7 @@ class JsonCodec(DescribedCodec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         groups = filter(None, (self.encoded(batch, reject, _compact) for batch in batches))
-        first = list(islice(groups, 1))  # which has the start of the input read
+        first = list(islice(groups, 1))  # makes the reader start, which finds the frame
         frame = self._input_frame
         if frame and not (first or frame.is_document):
             out.write(b"[\n]\n" * self.reader.needs_a_document)  # the frame alone would be no document

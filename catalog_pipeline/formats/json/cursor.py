@@ -1,4 +1,4 @@
-"""A place in a stream of JSON text, from which values are parsed within the limits."""
+"""A cursor that parses values from a stream of JSON text, within the limits on their size."""
 
 import json
 import re
@@ -28,7 +28,7 @@ _MARGIN = 16
 
 
 class Cursor:
-    """What it has passed is kept until `take`. Beyond one value, it holds too little to break a limit."""
+    """A position in JSON text. It keeps the text that it has passed until `take`, and reads little ahead."""
 
     def __init__(self, read: Callable[[int], str], block: int) -> None:
         self._read, self._block = read, block
@@ -48,7 +48,7 @@ class Cursor:
         return text
 
     def peek(self) -> str:
-        """Move to the next character that is no space and give it; "" at the end."""
+        """Move to the next character that is not white space and return it, or "" at the end."""
         passed = 0
         while not (found := _NOT_SPACE.search(self._text, self._at)):
             passed += len(self._text) - self._at
@@ -62,7 +62,7 @@ class Cursor:
         return found[0]
 
     def skip(self, expected: str) -> str:
-        """Pass the next character, which must be one of these."""
+        """Consume and return the next character, which must be one of `expected`."""
         found = self.peek()
         if not found or found not in expected:
             raise self.invalid("expecting " + " or ".join(f"'{each}'" for each in expected))
@@ -79,7 +79,7 @@ class Cursor:
         return key
 
     def value(self, decoder: json.JSONDecoder = DECODER, whole: bool = True) -> Any:
-        """Parse the value that starts here. Unless it must be `whole`, this may give `LONG` and stay."""
+        """Parse the value that starts here. Unless `whole` is set, return `LONG` for a long one and stay."""
         while True:
             try:
                 value, end = decoder.raw_decode(self._text, self._at)
@@ -104,7 +104,7 @@ class Cursor:
         return value
 
     def elements(self, opening: str, closing: str) -> Any:
-        """The next of an open array or object, as a smaller one. None if the first of them is long."""
+        """Parse the next elements of an open array or object. Return None if the first one is long."""
         while len(self._text) - self._at < LONG_SIZE and not self._ended:
             self._fill()
         text = opening + self._text[self._at : self._at + LONG_SIZE]
@@ -124,9 +124,9 @@ class Cursor:
         return elements
 
     def lines(self, size: int, most: int) -> list[Any]:
-        """The objects on the next whole lines, parsed in one call, which is twice as fast as one by one.
+        """Parse the objects on the next whole lines in one call, which is twice as fast as one by one.
 
-        Gives none where the text is anything else or at fault; `value` then finds out which.
+        Return an empty list if the text is anything else or is invalid; `value` then finds out which.
         """
         if len(self._text) - self._at < size and not self._ended:
             self._fill()

@@ -1,4 +1,4 @@
-"""What a JSON file has around its records, for a file of some of those records to have too."""
+"""Keeps the text around a JSON file's records, so that the output can have it too."""
 
 import re
 
@@ -8,7 +8,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]', re.DOTALL)
 
 
 class Reshaped(bytes):
-    """A record as an object, which its file has as a row or as the entry of a map."""
+    """A record as an object, which keeps in `own` its original text as a row or a map entry."""
 
     own: bytes
 
@@ -49,7 +49,7 @@ class Frame:
 
     @property
     def is_document(self) -> bool:
-        """Whether it is valid JSON without any record."""
+        """Return whether the frame is valid JSON even without any record."""
         return self._before is None or bool(self._closers())
 
     @property

@@ -1,4 +1,4 @@
-"""JSON Lines files."""
+"""Scans and masks JSON Lines files."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _SEAMS = [b"}{", *(mark.encode() for mark in SPACE.lstrip(" \t\r\n"))]
 
 
 class JsonLinesReader(JsonReader):
-    """A record on each line, whatever it holds; a wrapper only where the setting `records` names one."""
+    """A reader that takes each line as a record, and opens a wrapper only if `records` names one."""
 
     needs_a_document = False
 
@@ -35,7 +35,7 @@ class JsonLinesReader(JsonReader):
         return super().count()
 
     def texts(self, of_arrays: bool = False, frame: Frame | None = None) -> Iterator[bytes]:
-        """Line by line, so that a bad one spoils no other, unless the file is laid out in another way."""
+        """Yield records line by line, so that a bad one spoils no other, unless the layout is different."""
         has_names = not of_arrays and self._table and self._table.names
         if self.options.settings.get("records") or has_names or not self._has_lines(of_arrays):
             return super().texts(of_arrays, frame)
@@ -45,7 +45,7 @@ class JsonLinesReader(JsonReader):
         return ()
 
     def _lines(self, cut_at: Sequence[bytes]) -> Iterator[bytes]:
-        """Those that are not blank, in UTF-8. One that holds any of `cut_at` gives each of its documents."""
+        """Yield the non-blank lines in UTF-8. A line that holds any of `cut_at` is split into documents."""
         number = blank = 0
         for block in self._blocks():
             blank = blank + len(block) if block.isspace() else 0
@@ -63,7 +63,7 @@ class JsonLinesReader(JsonReader):
             yield from filter(None, map(bytes.strip, lines))
 
     def _blocks(self) -> Iterator[bytes]:
-        """Of whole lines, but for one that is too long."""
+        """Yield blocks of whole lines. A line that is too long is cut short."""
         is_utf8 = self._encoding.startswith("utf-8")
         source: Any
         with self.opener() if is_utf8 else self._text() as source:
@@ -91,7 +91,7 @@ class JsonLinesReader(JsonReader):
         return super()._wrapper([], options)
 
     def _opens_arrays(self) -> bool:
-        """Only in a file that is really one array: its first line is not a whole one, or is all there is."""
+        """Return whether the file is really one array, which spans lines or is a single line of objects."""
         first, _, rest = self._head.strip().partition("\n")
         if not first.startswith("["):
             return False
@@ -99,7 +99,7 @@ class JsonLinesReader(JsonReader):
 
 
 def _documents(line: bytes, seams: list[bytes]) -> list[bytes]:
-    """Where files were joined, a line may hold a byte order mark, or two documents."""
+    """Split a line into its documents. Joined files may leave two on a line, or a byte order mark."""
     if not any(seam in line for seam in seams):
         return [line]
     with suppress(ValueError, RecursionError):

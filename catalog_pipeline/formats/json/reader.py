@@ -45,10 +45,10 @@ _ROWS = re.compile(r"\[\s*\[")
 
 
 class JsonReader(Reader):
-    """An array of records, a wrapper around them, or documents that are a record each.
+    """A reader of an array of records, a wrapper around them, or documents that are a record each.
 
-    Settings: `records`, the path of the records in a wrapper ("" for none), and `maps`, the paths of the
-    objects whose keys are data. One that is absent is worked out from this file alone.
+    The setting `records` is the path of the records in a wrapper ("" for none), and `maps` lists the paths of
+    the objects whose keys are data. One that is absent is detected from this file alone.
     """
 
     needs_a_document = True
@@ -65,8 +65,8 @@ class JsonReader(Reader):
         return {"records": show_path(wrapper), **probe_layout([samples(h, wrapper) for h in heads], options)}
 
     def chunks(self) -> Iterator[Chunk]:
-        layout = Layout(self._settled, self._table.names if self._table else None)
-        if records_path(self._settled)[-1:] == (VALUE,):
+        layout = Layout(self._probed_options, self._table.names if self._table else None)
+        if records_path(self._probed_options)[-1:] == (VALUE,):
             layout.maps.add(())
         for piece in self._pieces(self._table, self.options.chunk_records):
             chunk = JsonChunk(piece, layout)
@@ -85,7 +85,7 @@ class JsonReader(Reader):
         return sum(piece.records for piece in self._pieces(self._table))
 
     def count_copy(self, copy: Opener) -> int:
-        reader = type(self)(copy, self._settled)
+        reader = type(self)(copy, self._probed_options)
         reader._table = self._table  # masked rows might be judged otherwise
         return reader.count()
 
@@ -112,7 +112,7 @@ class JsonReader(Reader):
             else:
                 yield from map(str.encode, piece.texts())
         if outside and (frame is None or frame.is_broken):
-            self.warnings.append(left_out(records_path(self._settled)))
+            self.warnings.append(left_out(records_path(self._probed_options)))
 
     def envelope(self) -> FieldPath:
         """Return the path of the events, if all of the file is plainly an envelope around them."""
@@ -122,11 +122,11 @@ class JsonReader(Reader):
 
     @property
     def reshapes(self) -> bool:
-        """Whether `texts` makes objects of records that are none in the file."""
-        return bool(self._table and self._table.names) or records_path(self._settled)[-1:] == (VALUE,)
+        """Return whether `texts` turns rows or map entries into objects."""
+        return bool(self._table and self._table.names) or records_path(self._probed_options)[-1:] == (VALUE,)
 
     def first_keys(self) -> set[str]:
-        """Those of the first document, if it is an object."""
+        """Return the keys of the first document, if it is an object."""
         with suppress(InputError):
             if self._head.lstrip().startswith("{"):
                 return {key for document in Head.parse(self._head).documents[:1] for key in document}
@@ -138,13 +138,13 @@ class JsonReader(Reader):
         return find_wrapper(heads, Layout(options)) if is_open else records_path(options)
 
     def _opens_arrays(self) -> bool:
-        """Whether the items of a top-level array are the records."""
+        """Return whether the items of a top-level array are the records."""
         return True
 
     def _pieces(
         self, table: Table | None, most_records: int | None = None, whole: bool = False
     ) -> Iterator[Piece]:
-        wrapper = records_path(self._settled)
+        wrapper = records_path(self._probed_options)
         open_arrays = self._opens_arrays()
         with self._text() as text:
             splitter = Splitter(text.read, most_records, bool(table and table.has_header))
@@ -158,7 +158,7 @@ class JsonReader(Reader):
             )
 
     @cached_property
-    def _settled(self) -> ReadOptions:
+    def _probed_options(self) -> ReadOptions:
         given = self.options.settings
         if "records" in given and "maps" in given:
             return self.options
@@ -167,10 +167,12 @@ class JsonReader(Reader):
     @cached_property
     def _table(self) -> Table | None:
         with suppress(InputError):  # reading names the fault
-            wrapper = records_path(self._settled)
+            wrapper = records_path(self._probed_options)
             is_nested = wrapper or self._opens_arrays()
             if _ROWS.search(self._head) if is_nested else self._head.lstrip(SPACE).startswith("["):
-                return table_of(Head.parse(self._head), wrapper, self._opens_arrays(), Layout(self._settled))
+                return table_of(
+                    Head.parse(self._head), wrapper, self._opens_arrays(), Layout(self._probed_options)
+                )
         return None
 
     @cached_property

@@ -13,12 +13,12 @@ PIECE_SIZE = 1 << 20
 
 
 class Splitter:
-    """Walks a file's documents. The pieces, end to end, are its whole text."""
+    """Splits a file's documents into pieces that, joined end to end, are its whole text."""
 
     def __init__(
         self, read: Callable[[int], str], most_records: int | None = None, has_header: bool = False
     ) -> None:
-        """With `has_header`, the first record is a row of names."""
+        """Prepare to split the text that `read` gives. With `has_header`, the first record holds names."""
         self._cursor = Cursor(read, PIECE_SIZE)
         self._most = most_records or PIECE_SIZE
         self._piece = Piece()
@@ -29,9 +29,10 @@ class Splitter:
     def pieces(
         self, wrapper: FieldPath = (), open_arrays: bool = True, whole: bool = True
     ) -> Iterator[Piece]:
-        """A document is a record, unless it is an array to open or an object with records at `wrapper`.
+        """Yield the pieces of the file.
 
-        Unless records must be `whole`, an object that is a long document comes in parts.
+        A document is a record, unless it is an array to open or an object with records at `wrapper`. Unless
+        `whole` is set, a long object comes in parts.
         """
         while first := self._cursor.peek():
             self.is_empty = False
@@ -70,7 +71,7 @@ class Splitter:
         return bool(piece.root) or self._cursor.kept >= PIECE_SIZE or piece.records >= self._most
 
     def _record(self, whole: bool = True) -> bool:
-        """Says whether it was short enough to be read."""
+        """Add the next record to the piece, and return whether it was short enough to be read."""
         piece, cursor = self._piece, self._cursor
         start = cursor.kept
         if (value := cursor.value(whole=whole)) is LONG:
@@ -148,7 +149,7 @@ class Splitter:
     def _parts(
         self, root: FieldPath, keys: tuple[Any, ...] = (), of_records: bool = False
     ) -> Iterator[Piece]:
-        """The piece so far, then the array or object here as smaller ones. Its entries may be records."""
+        """Yield the current piece, then the array or object here in parts. Its entries may be records."""
         cursor, part = self._cursor, Part(keys)
         if len(keys) >= MAX_DEPTH:
             raise cursor.error(TOO_DEEP)

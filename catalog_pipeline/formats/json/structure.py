@@ -15,7 +15,7 @@ _IS_MARK = np.array([byte in b"[]{}," for byte in range(256)])
 
 
 class Scanner:
-    """Follows one value through the blocks of its text."""
+    """Counts the values in one JSON value and finds its end, a block of text at a time."""
 
     def __init__(self) -> None:
         self.values = 1
@@ -24,7 +24,7 @@ class Scanner:
         self._in_string = self._escaped = False
 
     def feed(self, text: str) -> NDArray[np.intp]:
-        """Gives where its own elements end: at its commas and its closing bracket."""
+        """Scan more text, and return the positions of the value's own commas and closing bracket."""
         data = text.encode("ascii", "replace")
         data = (b"_" + data[1:] if self._escaped else data).replace(b"\\\\", b"__").replace(b'\\"', b"__")
         if not data:
@@ -46,7 +46,7 @@ class Scanner:
 
 
 def has_too_many_values(text: str | bytes) -> bool:
-    """Of the document that the text starts with."""
+    """Return whether the first document in the text holds more values than a record may."""
     if len(text) <= SURELY_FEW:
         return False
     scanner = Scanner()

@@ -1,4 +1,4 @@
-"""Records that are rows: arrays whose cells are told apart by their position."""
+"""Detects JSON records that are rows: arrays whose cells are told apart by their position."""
 
 import re
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Table:
 
 
 def find_table(rows: list[Any], beside: dict[str, Any], is_data: Callable[[str], bool]) -> Table | None:
-    """`beside` is what stands around the rows, where they have a wrapper."""
+    """Return the table that the rows form, or None. `beside` holds the other members of their wrapper."""
     rows = rows[:_ROWS_JUDGED]
     if not rows or any(type(row) is not list for row in rows) or all(type(cell) is dict for cell in rows[0]):
         return None

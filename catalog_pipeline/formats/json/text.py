@@ -1,4 +1,4 @@
-"""A stretch of JSON text as a chunk. New values are spliced in, so every other byte stays as it was."""
+"""A chunk over JSON text. New values are spliced in, so every other byte stays as it was."""
 
 import json
 import re
@@ -48,7 +48,7 @@ class _RepeatedKey(str):
 
 
 def object_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """A dict that keeps every pair, even where keys repeat."""
+    """Return a dict that keeps every pair, even where keys repeat."""
     members: dict[str, Any] = {}
     turns: Counter[str] = Counter()
     for key, value in pairs:
@@ -86,7 +86,7 @@ _SCALARS: Mapping[type, Scalar] = {
 
 @dataclass
 class Piece:
-    """Some text, and the values whose keys and scalars it spells out, in the same order."""
+    """A piece of JSON text, with the parsed values whose keys and scalars it holds in the same order."""
 
     root: FieldPath = ()  # () for records, else the path of what lies outside them
     text: str = ""
@@ -119,7 +119,7 @@ class Piece:
                 yield from ("{" + each for each in others)
 
     def reread(self) -> Iterator[Any]:
-        """The records again, this time with their repeated keys."""
+        """Parse the records again, this time keeping their repeated keys."""
         for at, count in self.runs:
             for _ in range(count):
                 while self.text[at].isspace():
@@ -129,17 +129,17 @@ class Piece:
 
 
 def spelled_values(text: str, at: int = 0) -> Iterator[str]:
-    """The text of each key or value from here on, up to a closing bracket."""
+    """Yield the text of each key or value from `at` up to the closing bracket."""
     while (gap := _BETWEEN.match(text, at)) and text[gap.end() : gap.end() + 1] not in "]}":
         _, at = DECODER.raw_decode(text, gap.end())
         yield text[gap.end() : at]
 
 
 class JsonChunk(TreeChunk):
-    """Keys and scalars are the text's tokens, and a replacement finds its token by number.
+    """A chunk that replaces a key or scalar by finding its token in the text by number.
 
-    In a table of flat records that is arithmetic. Elsewhere a replaced slot is given the index of its new
-    text, an `int` as nothing parsed is, and a walk through the values counts the tokens up to it.
+    In a table of flat records the number is calculated. Elsewhere a replaced slot gets the index of its new
+    text, as an `int`, which no parsed value is, and a walk through the values counts the tokens up to it.
     """
 
     def __init__(self, piece: Piece, layout: Layout) -> None:
@@ -164,7 +164,7 @@ class JsonChunk(TreeChunk):
 
     @cached_property
     def _table(self) -> dict[str, int]:
-        """Each key's position, if the records are flat with the same fields in the same order."""
+        """Return each key's position if the records are flat with the same fields in order, or else {}."""
         parts = [part for parts in self._parts.values() for part in parts]
         if self._repeated or set(map(type, self.values)) != {dict}:
             return {}
@@ -178,7 +178,7 @@ class JsonChunk(TreeChunk):
         return entries or super()._record_numbers()
 
     def keep_as_names(self) -> None:
-        """A row of column names is no data, any more than keys are."""
+        """Hide this chunk's leaves, since a row of column names is not data."""
         self._parts.clear()
 
     def _replace(self, part: Values, column: pa.Array) -> None:
@@ -197,7 +197,7 @@ class JsonChunk(TreeChunk):
         self._news.append(news)
 
     def data(self, ascii_only: bool = False) -> bytes:
-        """The text as UTF-8, with its replacements; `ascii_only` escapes what they hold beyond ASCII."""
+        """Return the text as UTF-8 with its replacements, which `ascii_only` escapes to ASCII."""
         if not any(map(len, self._news)):
             return self._data
         news = pa.concat_arrays([_in_ascii(each) for each in self._news] if ascii_only else self._news)
@@ -209,12 +209,12 @@ class JsonChunk(TreeChunk):
 
 
 def escaped(text: str) -> str:
-    """JSON text in ASCII alone."""
+    """Return JSON text with every character outside ASCII escaped."""
     return _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def _tokens(data: bytes) -> NDArray[np.intp]:
-    """The start and end of each key and scalar in valid JSON text, a row for each."""
+    """Return the start and end of each key and scalar in valid JSON text, a row for each."""
     if b"\\" in data:
         data = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     padded = np.zeros(len(data) + 2, np.bool_)
@@ -259,7 +259,7 @@ def _number_tokens(container: Any, count: int, numbers: list[int], renamed: bool
 
 
 def _spliced(data: bytes, tokens: NDArray[np.intp], numbers: NDArray[np.intp], news: pa.Array) -> bytes:
-    """Cut the data into kept, old, kept, ... at the numbered tokens, and take the new in place of the old."""
+    """Return the data with each numbered token replaced by its new text."""
     in_order = np.argsort(numbers, kind="stable")
     cuts = np.concatenate([[0], tokens[numbers[in_order]].ravel(), [len(data)]], dtype=np.int64)
     count = len(cuts) - 1

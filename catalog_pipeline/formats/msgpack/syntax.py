@@ -1,4 +1,4 @@
-"""The syntax of MessagePack, and the reader and codec that follow from it."""
+"""The syntax, reader and codec of MessagePack."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -97,7 +97,7 @@ class _MessagePack(Syntax):
 
 
 def _packed(packer: Any, value: Any) -> bytes:
-    """The library has no hook for `Raw`, so the arrays and maps around one are written here."""
+    """Encode a value. The library has no hook for `Raw`, so arrays and maps around one are written here."""
     if type(value) is Raw:
         return value.data
     try:
@@ -130,7 +130,7 @@ class MessagePackReader(PackedReader):
 
 
 class MessagePackCodec(PackedCodec):
-    """A timestamp is written as the extension -1. A decimal is text, unless it is an integer of 64 bits."""
+    """A codec that writes timestamps as extension -1, and decimals as text unless they fit an integer."""
 
     syntax = MessagePackReader.syntax
     spellings: ClassVar[Mapping[Kind, Convert]] = {

@@ -1,1 +1,1 @@
-"""The one gather-and-scatter of the formats whose records are trees of Python values."""
+"""Code shared by the formats whose records are trees of dicts, lists and scalars."""

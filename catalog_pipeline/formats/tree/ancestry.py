@@ -9,7 +9,7 @@ from catalog_pipeline.formats.tree.slots import Address, Slots
 
 
 class Ancestry:
-    """Knows the record and the item of every list and dict in a chunk."""
+    """An index of the record and the list item that each list and dict of a chunk lies in."""
 
     def __init__(
         self, steps: Iterable[tuple[Slots, bool]], records: Mapping[Address, int], rest: int

@@ -24,7 +24,7 @@ from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
 
 
 class Place(NamedTuple):
-    """Where some slots lie in their records."""
+    """The field path and depth at which some slots lie in their records."""
 
     path: FieldPath = ()
     repeated: bool = False
@@ -39,11 +39,11 @@ class Place(NamedTuple):
 
 @dataclass
 class Part:
-    """What the parts of one long list or object share. Each is a shorter one, and a chunk's only value."""
+    """The state shared by the parts of one long list or object. Each part is a chunk's only value."""
 
     ITEM: ClassVar[Any] = object()  # stands for the key of what a list holds
 
-    keys: tuple[Any, ...] = ()  # that lead to it
+    keys: tuple[Any, ...] = ()  # the keys that lead to the list or object
     new_keys: set[Any] = field(default_factory=set)
 
     def place(self, layout: Layout, root: FieldPath) -> Place:
@@ -59,7 +59,7 @@ class Part:
 
 
 class TreeChunk(Chunk):
-    """Records as dicts, lists and scalars, which `replace` changes in place.
+    """A chunk of records as dicts, lists and scalars, which `replace` changes in place.
 
     A format without a schema calls `gather`. One with a schema walks it, and calls `enter` and `add`.
     """
@@ -206,7 +206,7 @@ def _by_label(place: Place, slots: Slots, layout: Layout) -> Iterator[tuple[Plac
 
 
 class RecordsChunk(TreeChunk):
-    """Python dicts from a user's own flow. `values` is a copy of them, which `replace` changes."""
+    """A chunk over plain Python dicts. `values` is a copy of them, which `replace` changes."""
 
     def __init__(self, records: list[dict[str, Any]], options: ReadOptions) -> None:
         try:

@@ -21,7 +21,7 @@ _MOST_WARNINGS = 20
 
 
 class ValueCodec(Codec):
-    """A subclass gives `parse`, `encode` and `payloads`; batches, positions and rejects are handled here."""
+    """A codec that handles batches and rejects for a subclass with `parse`, `encode` and `payloads`."""
 
     spells_values: ClassVar[bool] = False  # numbers and booleans arrive as text
 

@@ -1,4 +1,4 @@
-"""What the codecs of JSON, CBOR and MessagePack share: files describe themselves, or a JSON Schema does."""
+"""The base of the JSON, CBOR and MessagePack codecs, whose types are inferred or come from a JSON Schema."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _SAMPLE_BYTES = 1 << 19
 
 
 class DescribedCodec(ValueCodec):
-    """A subclass gives `dumper` in place of `encode`, and the rest of a `Notation`."""
+    """A codec for a self-describing format. A subclass implements `Notation` in place of `encode`."""
 
     language = Language.JSON
     holds_unlisted = True

@@ -1,4 +1,4 @@
-"""Values that a label beside them names, as in `{"name": "email", "value": ...}` or `<field name="email">`.
+"""Detects values that are named by a label beside them, as in `{"name": "email", "value": ...}`.
 
 In one column they would be judged together, and all be masked alike or not at all.
 """
@@ -26,12 +26,12 @@ def is_value_key(key: Any) -> bool:
 
 
 def is_bare(keys: Iterable[Any]) -> bool:
-    """Whether a pair has nothing else that its label may speak of, as an old and a new value would be."""
+    """Return whether the keys are only a label, a value and details such as a type or an id."""
     return all(label_key([key]) or is_value_key(key) or _ASIDE.fullmatch(str(key)) for key in keys)
 
 
 def name_fields(labels: Sequence[Any], is_data: Callable[[str], bool]) -> bool:
-    """Whether labels are the names of fields, and not of people or things that each have a value."""
+    """Return whether labels are the names of fields, and not of people or things that each have a value."""
     if any(type(label) is not str for label in labels) or len(distinct := set(labels)) < 2:
         return False
     familiar = sum(map(is_label, distinct)) / len(distinct)

@@ -53,10 +53,10 @@ _KEYS_ASKED = 200  # of one object's keys, how many a probe has classified
 
 
 class Layout:
-    """What holds for all chunks of a dataset, so that a value's path never depends on its neighbours."""
+    """The rules that give values their paths in a dataset, so that a path is the same in every chunk."""
 
     def __init__(self, options: ReadOptions, columns: Sequence[str] | None = None) -> None:
-        """`columns` tells that a file's records are rows, and has the names of their first cells."""
+        """Read the layout from the options. `columns` is given if records are rows, and names their cells."""
         self.columns = columns
         self.labelled = set(map(parse_path, options.settings.get("labelled", ())))
         self.is_personal = options.is_personal
@@ -71,7 +71,7 @@ class Layout:
         self.maps.update(map(parse_path, maps))
 
     def child(self, path: FieldPath, key: Any) -> FieldPath | None:
-        """The path of what an object at `path` holds under `key`; None where that is a map entry."""
+        """Return the path of the member `key` of an object at `path`, or None if it is a map entry."""
         name = _name(key)
         if type(key) is bytes and not (name.isprintable() and name.encode() == key):
             return None
@@ -91,7 +91,7 @@ class Layout:
         return names[position] if is_named else f"column{position + 1}"
 
     def map_of(self, path: FieldPath) -> FieldPath:
-        """The path under which the entries of an object at `path` are shown."""
+        """Return the path under which the entries of an object at `path` are shown."""
         return path if path in self.maps else self.folds.get(path, path)
 
     def _is_data(self, name: str) -> bool:
@@ -103,7 +103,7 @@ class Layout:
 
 
 def records_path(options: ReadOptions) -> FieldPath:
-    """From the setting `records`."""
+    """Return the path that the setting `records` names."""
     if not isinstance(configured := options.settings.get("records") or "", str):
         raise ConfigError("the setting 'records' must be a field path")
     return parse_path(configured)
@@ -117,17 +117,17 @@ def left_out(wrapper: FieldPath) -> str:
 
 
 def _name(key: Any) -> str:
-    """In binary formats, a key may be any scalar."""
+    """Return a key as text. In binary formats, a key may be any scalar."""
     return show_bytes(key) if type(key) is bytes else without_surrogates(str(key))
 
 
 def folds(fields: Sequence[Field]) -> dict[FieldPath, FieldPath]:
-    """Where a tree is cut, and the ancestor whose columns take what lies deeper."""
+    """Map each path at which a recursive type is cut to the ancestor whose columns take what lies deeper."""
     return {f.path: parse_path(f.get("recursive")) for f in fields if f.get("recursive") is not None}
 
 
 def probe_layout(files: Sequence[dict[FieldPath, list[Any]]], options: ReadOptions) -> dict[str, list[str]]:
-    """The settings that `Layout` reads, from the values that each of some files has at some paths."""
+    """Return the settings that `Layout` reads, detected from each file's sample values by path."""
     layout, together = Layout(options), dict[FieldPath, list[Any]]()
     for samples in files:
         # Each file alone first: daily copies of one map repeat its keys, as records repeat their fields.
@@ -140,7 +140,7 @@ def probe_layout(files: Sequence[dict[FieldPath, list[Any]]], options: ReadOptio
 
 
 def find_maps(samples: dict[FieldPath, list[Any]], layout: Layout) -> list[str]:
-    """The shown paths of the maps among the values at some paths. `layout` learns them too."""
+    """Return the paths of the maps among the sample values, as text, and add them to `layout`."""
     found = set()
     pending = list(samples.items())
     while pending:
@@ -149,7 +149,7 @@ def find_maps(samples: dict[FieldPath, list[Any]], layout: Layout) -> list[str]:
         if not objects or len(path) > MAX_DEPTH:
             continue
         members = Slots.of(objects).members()
-        # A schema that lists an object's fields has settled the question.
+        # An object whose fields a schema lists is not taken for a map.
         described = path in layout.folds or any((*path, key) in layout.declared for key in members)
         is_wrapper = bool(path) and path in samples
         if path in layout.maps or (
@@ -172,7 +172,7 @@ def find_maps(samples: dict[FieldPath, list[Any]], layout: Layout) -> list[str]:
 
 
 def _objects(values: list[Any]) -> list[dict[str, Any]]:
-    """The objects among values and in their lists, but for the empty ones."""
+    """Return the non-empty objects among the values and in their lists."""
     objects: list[dict[str, Any]] = []
     while values:
         objects += [_shortened(value) for value in values if type(value) is dict and value]
@@ -181,7 +181,7 @@ def _objects(values: list[Any]) -> list[dict[str, Any]]:
 
 
 def _shortened(entries: dict[str, Any]) -> dict[str, Any]:
-    """Past the limit of fields, an object is a map or is refused, and more keys would only cost time."""
+    """Cut an object just past the limit of fields, since it is then a map or is refused anyway."""
     return entries if len(entries) <= MAX_FIELDS else dict(islice(entries.items(), MAX_FIELDS + 1))
 
 
@@ -213,7 +213,7 @@ def _is_map(path: FieldPath, objects: int, members: dict[str, Slots], layout: La
 
 
 def _is_index(path: FieldPath, members: dict[str, Slots]) -> bool:
-    """Whether like objects are filed under ids or names, rather than under roles such as `billing`."""
+    """Return whether similar objects are keyed by ids or names, rather than by roles such as `billing`."""
     return (
         len(members) >= _MANY_RECORDS
         or bool(path and _INDEX_NAME.search(path[-1]))
@@ -223,7 +223,7 @@ def _is_index(path: FieldPath, members: dict[str, Slots]) -> bool:
 
 
 def _is_named_within(key: Any, record: dict[Any, Any]) -> bool:
-    """Whether a key is one of a record's values, or a login that is made of its name or address."""
+    """Return whether a key is one of the record's values, or a login made from its name or address."""
     texts = {name: value for name, value in record.items() if type(value) is str and len(value) < 100}
     names = [
         text.partition("@")[0]
@@ -250,7 +250,7 @@ def _is_labelled(members: dict[str, Slots], layout: Layout) -> bool:
 
 
 def _is_transposed(members: dict[str, Slots]) -> bool:
-    """Whether each field is an object with a value for each row, as pandas writes a table by default."""
+    """Return whether each field is an object with a value for each row, as pandas writes by default."""
     first, *others = (slots.values[0] for slots in members.values())
     if len(others) < 2 or type(first) is not dict or len(first) < 3:
         return False
@@ -261,7 +261,7 @@ def _is_transposed(members: dict[str, Slots]) -> bool:
 
 
 def _alike(values: list[Any]) -> bool:
-    """Whether values are all plain, all lists, or all objects that mostly share their keys."""
+    """Return whether the values are all scalars, all lists, or all objects that mostly share their keys."""
     kinds = {kind if kind in (dict, list) else str for kind in map(type, values)}
     if kinds != {dict}:
         return len(kinds) == 1

@@ -1,4 +1,4 @@
-"""What CBOR and MessagePack share: a file is a sequence of items, or an array of them."""
+"""The syntax that CBOR and MessagePack share. A file is a sequence of items, or an array of them."""
 
 import re
 import struct
@@ -32,7 +32,7 @@ class Raw:
 
 
 class Opened(NamedTuple):
-    """What a tag, an extension or the like holds."""
+    """The content of a tag or an extension, with the function that wraps new content in the same way."""
 
     content: Any
     close: Callable[[Any], Any]  # makes the same kind of thing from other content
@@ -42,7 +42,7 @@ class Opened(NamedTuple):
 
 
 class Head(NamedTuple):
-    """Of an array or a map."""
+    """The header of an array or a map."""
 
     size: int  # in bytes
     items: int | None  # or entries; None where `BREAK` ends them
@@ -50,7 +50,7 @@ class Head(NamedTuple):
 
 
 class Syntax(ABC):
-    """One of the two formats. Bad input raises `InvalidEventError`."""
+    """The byte-level rules of CBOR or MessagePack. Bad input raises `InvalidEventError`."""
 
     BREAK: ClassVar[bytes] = b"\xff"
     # The byte that starts each of these.
@@ -62,15 +62,15 @@ class Syntax(ABC):
 
     @abstractmethod
     def ends(self, data: bytes, start: int) -> Iterator[int]:
-        """Where each item ends, as far as they are whole."""
+        """Yield the end of each complete item from `start` on."""
 
     @abstractmethod
     def step(self, data: bytes | bytearray, at: int) -> tuple[int, int]:
-        """Where the next head or scalar ends, and how many items it holds: -1 for all up to a `BREAK`."""
+        """Return the end of the next header or scalar, and its number of items (-1 if `BREAK` ends them)."""
 
     @abstractmethod
     def container(self, data: bytes) -> Head | None:
-        """Of the array or map that starts here, if one does."""
+        """Return the header of the array or map that the data starts with, or None."""
 
     @abstractmethod
     def head(self, items: int, is_map: bool) -> bytes:
@@ -82,11 +82,11 @@ class Syntax(ABC):
 
     @abstractmethod
     def loads(self, item: bytes) -> Any:
-        """Dicts, lists, plain scalars, and things to `open`."""
+        """Decode an item into dicts, lists, plain scalars, and tagged values for `open`."""
 
     @abstractmethod
     def dumps(self, value: Any) -> bytes:
-        """The inverse, which also takes `Raw`."""
+        """Encode a value, which may hold `Raw` items."""
 
     @abstractmethod
     def open(self, thing: Any) -> Opened: ...
@@ -95,14 +95,14 @@ class Syntax(ABC):
         return python_scalar(kind)
 
     def check_whole(self, payload: bytes) -> None:
-        """That it is exactly one item."""
+        """Refuse a payload that is not exactly one item."""
         is_long = len(payload) > MAX_RECORD_VALUES
         end = self.measure(bytearray(payload))[0] if is_long else next(self.ends(payload, 0), None)
         if end != len(payload):
             refuse(TRUNCATED if end is None else "has more bytes after its end")
 
     def measure(self, data: bytearray, read: Callable[[], bytes] = bytes) -> tuple[int, int]:
-        """The first item's end and number of values, without decoding it. `read` adds to `data`."""
+        """Return the first item's end and number of values, without decoding it. `read` gives more data."""
         at, values, left, above, step = 0, 0, 1, list[int](), self.step
         while True:
             if at > MAX_RECORD_BYTES:
@@ -130,15 +130,16 @@ class Syntax(ABC):
         return Raw(self.FLOAT32 + struct.pack(">f", value))
 
     def floats32(self, item: bytes) -> set[float]:
-        """The libraries read every float as a double. These, if the item holds them, were narrower."""
+        """Return the values that the item may hold as 32-bit floats, which the libraries read as doubles."""
         if self.FLOAT32 not in item:
             return set()
         return _floats(item, self.FLOAT32, "f") - _floats(item, self.FLOAT64, "d")
 
     def opens_arrays(self, head: bytes, of_arrays: bool) -> bool:
-        """Whether the items of top-level arrays are the records. `of_arrays` tells that records are arrays.
+        """Return whether the items of top-level arrays are the records.
 
-        A short array with more after it is a record itself, unless it is a batch of maps.
+        `of_arrays` says that records are arrays. A short array with more after it is a record itself, unless
+        it is a batch of maps.
         """
         if not (first := self.container(head)) or first.is_map:
             return False

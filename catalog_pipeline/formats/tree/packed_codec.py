@@ -48,7 +48,7 @@ class _Frame:
 
 
 class PackedCodec(DescribedCodec):
-    """Writes a sequence of items, or what its input had around its events."""
+    """A codec that writes a sequence of items, or the wrapper that its input had around its events."""
 
     syntax: ClassVar[Syntax]
     spellings: ClassVar[Mapping[Kind, Convert]]  # of the kinds that the library would not write as they are
@@ -103,7 +103,7 @@ class PackedCodec(DescribedCodec):
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         items = chain.from_iterable(self.encoded(batch, reject) for batch in batches)
-        first = list(islice(items, 2))  # which has the start of the input read
+        first = list(islice(items, 2))  # makes the reader start, which finds the frame
         source = self.rewrite.readers[0] if self.rewrite else None
         if isinstance(source, PackedCodec) and source._frame and source._frame.before:
             self._write_framed(chain(first, items), source._frame, out)

@@ -26,21 +26,21 @@ class Member(bytes):
     records: int  # 1 for the first of a document that is itself a record
 
     def own(self, item: bytes) -> bytes:
-        """What the file has of it."""
+        """Return an item without the first and last bytes that were added to make it a map or array."""
         return item[1 : len(item) - self.opens]
 
 
 class Cutter:
-    """Its records, marks and members are, end to end, all of the file's bytes."""
+    """Cuts a file into records, marks and members that, joined end to end, are all of its bytes."""
 
     def __init__(self, syntax: Syntax, stream: BinaryIO, wrapper: FieldPath = ()) -> None:
-        """`wrapper` is the path of the records in a map around them."""
+        """Prepare to cut a stream. `wrapper` is the path of the records in a map around them."""
         self._syntax, self._stream, self._wrapper = syntax, stream, wrapper
         self._data, self._at, self._records = b"", 0, 0
         self._ends: Iterator[int] = iter(())
 
     def parts(self, of_arrays: bool = False, whole: bool = True) -> Iterator[bytes]:
-        """Unless records must be `whole`, a long map at the start of the file comes as members."""
+        """Yield the file's parts in order. Unless `whole` is set, a long first map comes as members."""
         open_arrays = self._syntax.opens_arrays(self._peek(BLOCK_SIZE + 1), of_arrays)
         try:
             while self._peek(1):
@@ -93,13 +93,13 @@ class Cutter:
                 yield from self._members(inner)
 
     def _next_items(self, most: int) -> list[bytes]:
-        """Of a list, as far as they are at hand: a member costs far more than a small item."""
+        """Return up to `most` buffered items of a list, since a member for each small one would be slow."""
         ends = [self._at, *islice(self._ends, most)]
         self._at = ends[-1]
         return [self._data[start:end] for start, end in pairwise(ends)]
 
     def _elements(self, head: Head) -> Iterator[Mark | None]:
-        """The marks of an array or a map and, between them, None at the start of each element."""
+        """Yield the marks of an array or a map and, between them, None at the start of each element."""
         yield self._mark(head.size)
         for _ in count() if head.items is None else range(head.items):
             if head.items is None and self._peek(1) == self._syntax.BREAK:
@@ -121,7 +121,7 @@ class Cutter:
         return Mark(self._data[self._at - size : self._at])
 
     def _item(self, whole: bool = True, maps_only: bool = False) -> bytes:
-        """Unless it must be `whole`, a long array or map is not passed, and gives no bytes."""
+        """Consume and return the next item. Unless `whole` is set, return b"" for a long array or map."""
         while (end := next(self._ends, None)) is None:
             if len(self._data) - self._at >= BLOCK_SIZE:
                 head = None if whole else self._head()
@@ -139,7 +139,7 @@ class Cutter:
         return bytes(memoryview(data)[:end])
 
     def _fill(self) -> bool:
-        """What is at hand stays too short to hold too many values, so a library may decode it."""
+        """Read more, and return whether there was any. The buffer stays too short to hold too many values."""
         held = len(self._data) - self._at
         if more := self._stream.read(max(BLOCK_SIZE + 1 - held, BLOCK_SIZE // 2)):
             self._data, self._at = self._data[self._at :] + more, 0

@@ -23,13 +23,13 @@ _STRETCHES_PROBED = 4  # the first of a document in parts may be only its preamb
 
 
 class PackedReader(Reader):
-    """Settings: `records` and `maps`, as for JSON. Only `maps` is worked out from the files."""
+    """A reader with JSON's settings, `records` and `maps`. Only `maps` is detected from the files."""
 
     syntax: ClassVar[Syntax]
 
     @cached_property
     def parallel(self) -> bool:  # type: ignore[override]
-        """The keys of a map that comes in parts are kept distinct by one process."""
+        """Return False for a map that comes in parts, since one process must keep its keys distinct."""
         _, of = next(self._stretches(1), (None, None))
         return of is None
 

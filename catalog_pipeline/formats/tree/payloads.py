@@ -9,7 +9,7 @@ from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
 
 
 def lines(readline: Callable[[int], bytes]) -> Iterator[bytes]:
-    """Without their ends, or a byte order mark."""
+    """Yield lines without their ends or a byte order mark, and refuse one that is too long."""
     for number, line in enumerate(iter(partial(readline, MAX_RECORD_BYTES + 1), b""), 1):
         if len(line) > MAX_RECORD_BYTES:
             raise InputError(f"line {number} {TOO_LONG}")

@@ -1,4 +1,4 @@
-"""How a single value is shown as text, and how new text goes back into its type."""
+"""Shows single values as text, and parses new text back into their types."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from catalog_pipeline.model.fields import FieldType, placeholder
 
 @dataclass(frozen=True)
 class Scalar:
-    """One kind of value."""
+    """The rules for showing one kind of value as text, and for parsing it back."""
 
     type: FieldType
     show: Callable[[Any], str] | None  # None where the value is its own text
@@ -62,7 +62,7 @@ def parse_decimal(text: str) -> Decimal:
 
 
 def parse_integer(text: str) -> int:
-    """Also reads `12.0`, which is how a mask for any kind of number may spell one."""
+    """Parse an integer, also from `12.0`, which is how a mask for any kind of number may spell one."""
     whole, _, fraction = text.partition(".")
     return int(text if fraction.strip("0") else whole)
 
@@ -72,7 +72,7 @@ def parse_date(text: str) -> date:
 
 
 def without_surrogates(text: str) -> str:
-    """JSON and Python strings can hold half a character, which UTF-8 cannot."""
+    """Replace lone surrogates, which JSON and Python strings can hold but UTF-8 cannot."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -102,5 +102,5 @@ _OTHER = Scalar(FieldType.STRING, str, str)
 
 
 def python_scalar(kind: type) -> Scalar:
-    """An object of an unknown class is examined as its `str`, and replaced by text."""
+    """Return the rules for a Python type. An unknown class is shown as its `str`, and replaced by text."""
     return next((scalar for base, scalar in _PYTHON.items() if issubclass(kind, base)), _OTHER)

@@ -1,4 +1,4 @@
-"""Many values of a tree at once, each with the place that it came from."""
+"""Batches of values from a tree, each with the list or dict that holds it."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ Address = tuple[int, Any]
 
 @dataclass
 class Slots:
-    """`values[i]` was found at `owners[i][keys[i]]`. Each step down the tree is taken for all at once."""
+    """Values with their places in a tree: `values[i]` was found at `owners[i][keys[i]]`."""
 
     owners: list[Any]
     keys: Sequence[Any]
@@ -57,18 +57,18 @@ class Slots:
         return self if self.types <= types else self.where([type(value) in types for value in self.values])
 
     def member(self, key: Any) -> "Slots":
-        """What the values, all dicts, hold under a key that each has."""
+        """Return the slots under `key` in the values, which are all dicts that have it."""
         return Slots(self.values, [key] * len(self.values), list(map(itemgetter(key), self.values)))
 
     def transposed(self) -> list["Slots"]:
-        """What the values hold under each key, if all are dicts with the same keys in the same order."""
+        """Return the slots under each key. The values must be dicts with the same keys in the same order."""
         keys, flat = self.values[0], list(chain.from_iterable(map(dict.values, self.values)))
         return [
             Slots(self.values, [key] * len(self.values), flat[at :: len(keys)]) for at, key in enumerate(keys)
         ]
 
     def members(self) -> dict[Any, "Slots"]:
-        """What the values, all dicts, hold under each key that any has."""
+        """Return the slots under each key that any of the values has. The values must be dicts."""
         first = self.values[0]
         if set(map(len, self.values)) == {len(first)}:
             try:
@@ -82,7 +82,7 @@ class Slots:
         return {key: Slots([], [], dicts).member(key) for key, dicts in holders.items()}
 
     def cells(self) -> list["Slots"]:
-        """What the values, all lists, hold at each position."""
+        """Return the slots at each position of the values, which must be lists."""
         rows, found = self.values, list[Slots]()
         while rows := [row for row in rows if len(row) > len(found)]:
             found.append(Slots([], [], rows).member(len(found)))
@@ -91,11 +91,11 @@ class Slots:
         return found
 
     def items(self) -> "Slots":
-        """What the values, all lists, hold."""
+        """Return the slots of all items of the values, which must be lists."""
         return self._contents(map(range, map(len, self.values)), self.values)
 
     def entries(self) -> "Slots":
-        """What the values, all dicts, hold under any key."""
+        """Return the slots of all entries of the values, which must be dicts."""
         return self._contents(self.values, map(dict.values, self.values))
 
     def _contents(self, keys: Iterable[Iterable[Any]], values: Iterable[Iterable[Any]]) -> "Slots":
@@ -104,7 +104,7 @@ class Slots:
 
 
 class Values:
-    """Slots that hold scalars or nulls: a stretch of a leaf column."""
+    """A part of a leaf column, made of slots that hold scalars or nulls."""
 
     def __init__(self, slots: Slots, scalars: Scalars) -> None:
         self.slots = slots
@@ -124,20 +124,20 @@ class Values:
             return pa.array([without_surrogates(t) if isinstance(t, str) else t for t in texts], pa.string())
 
     def changes(self, column: pa.Array) -> tuple[Slots, pa.Array]:
-        """The slots that a replacement column changes, and their texts."""
+        """Return the slots that a replacement column changes, and their new texts."""
         if (changed := self.changed(column)).all():
             return self.slots, column
         return self.slots.where(changed.tolist()), column.filter(changed)
 
     def changed(self, column: pa.Array) -> NDArray[np.bool_]:
-        """A null on either side changes nothing."""
+        """Flag the slots that a replacement column changes. A null on either side changes nothing."""
         changed: NDArray[np.bool_] = column.is_valid().to_numpy(zero_copy_only=False)
         if NoneType in self.slots.types:
             return changed & np.fromiter(map(is_not, self.slots.values, repeat(None)), np.bool_)
         return changed
 
     def fit(self, slots: Slots, column: pa.Array) -> list[Any]:
-        """Each text in the type of the value that it replaces."""
+        """Convert each text to the type of the value that it replaces."""
         texts = column.to_numpy(zero_copy_only=False).tolist()
         if len(self.scalars) == 1:
             (scalar,) = self.scalars.values()
@@ -152,12 +152,12 @@ class Keys(Values):
     """The keys of map entries. Values are found by their old keys, so these are replaced last."""
 
     def __init__(self, entries: Slots, scalars: Scalars, earlier: set[Any] | None = None) -> None:
-        """`earlier` gathers the new keys of a map that comes in parts."""
+        """Take the keys of the entries. `earlier` collects the new keys of a map that comes in parts."""
         super().__init__(Slots(entries.owners, entries.keys, list(entries.keys)), scalars)
         self._earlier = earlier
 
     def fit(self, slots: Slots, column: pa.Array) -> list[Any]:
-        """A new key that its map already has gets a number, so that no entry is lost."""
+        """Convert the new keys, and number any that its map already has, so that no entry is lost."""
         news = super().fit(slots, column)
         for owner, renames in _by_owner(slots, range(len(news))):
             taken = set() if self._earlier is None else self._earlier
@@ -181,7 +181,7 @@ class Keys(Values):
 
 
 def _by_owner(slots: Slots, news: Iterable[Any]) -> Iterable[tuple[dict[Any, Any], dict[Any, Any]]]:
-    """Each dict, with what is new for each of its keys."""
+    """Return each dict with a mapping from its keys to their new values."""
     found: dict[int, tuple[dict[Any, Any], dict[Any, Any]]] = {}
     for owner, key, new in zip(slots.owners, slots.keys, news, strict=True):
         found.setdefault(id(owner), (owner, {}))[1][key] = new

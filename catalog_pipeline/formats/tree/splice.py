@@ -1,4 +1,4 @@
-"""Encodes an event after transforms, with all that they left alone as it stood in the input."""
+"""Encodes an event after transforms, keeping the input's bytes for every untouched field."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -14,7 +14,7 @@ _KEY, _ANY = EventType(Kind.STRING), EventType(Kind.ANY, nullable=True)
 
 
 class Notation(Protocol):
-    """How a format that describes itself spells arrays and maps."""
+    """The way in which a self-describing format encodes arrays and maps."""
 
     def dumper(self, type: EventType) -> Callable[[Any], bytes]: ...
 
@@ -53,7 +53,7 @@ def _record(type: EventType, notation: Notation) -> Callable[[Any, bytes], bytes
 
 
 def _collection(type: EventType, item: EventType, notation: Notation) -> Callable[[Any, bytes], bytes]:
-    """No transform changes the length or order of a list or map, so their items go by position."""
+    """Return a splicer that matches items by position, since no transform changes their number or order."""
     splice, dump_key = splicer(item, notation), notation.dumper(_KEY)
 
     def array(value: list[Any], original: bytes) -> bytes:

@@ -23,10 +23,10 @@ _TEXT = frozenset({str})
 
 
 class Opening:
-    """One record as dicts, lists and scalars. `closed` gives it back, with whatever was replaced."""
+    """A record decoded into dicts, lists and scalars, without its tags. `closed` puts the tags back."""
 
     def __init__(self, syntax: Syntax, item: bytes, for_copy: bool) -> None:
-        """A copy keeps the width of floats, and masks inside the items that are embedded in bytes."""
+        """Decode an item. With `for_copy`, keep the width of floats and open items embedded in bytes."""
         self._syntax, self._for_copy = syntax, for_copy
         self._floats32: Collection[float] = syntax.floats32(item) if for_copy else ()
         self._plain = _PLAIN - {float} if self._floats32 else _PLAIN
@@ -82,7 +82,7 @@ class Opening:
         self.odd_keys.append(owner)
 
     def _open(self, thing: Any, depth: int) -> tuple[Any, Close]:
-        """Any value's content, and the way back."""
+        """Return a value's content, and a function that wraps new content in the same way."""
         if depth > MAX_DEPTH:
             refuse(TOO_DEEP)
         if type(thing) in (dict, list):

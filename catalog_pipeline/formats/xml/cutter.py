@@ -25,7 +25,7 @@ _SECTION = re.compile(f"<(?:{_NOT_MARKUP})", re.DOTALL)
 
 
 def sections(text: str, start: int, end: int) -> list[re.Match[str]]:
-    """Comments, CDATA and processing instructions."""
+    """Return the comments, CDATA sections and processing instructions between two positions."""
     likely = text.find("!", start, end) >= 0 or text.find("?", start, end) >= 0
     return list(_SECTION.finditer(text, start, end)) if likely else []
 
@@ -38,12 +38,12 @@ class Tags:
         self._last = re.compile(rf".+(<{name})", re.DOTALL)
 
     def after(self, count: int, text: str, start: int, end: int) -> int | None:
-        """The tag that follows the first `count`."""
+        """Return the position of the tag that follows the first `count` tags, or None."""
         starts = (found.start() for found in self.pattern.finditer(text, start, end) if found[1])
         return next(islice(starts, count, None), None)
 
     def last(self, text: str, start: int, end: int) -> int | None:
-        """The last tag, unless it lies at `start`."""
+        """Return the position of the last tag, or None if there is none after `start`."""
         spans = [found.span() for found in sections(text, start, end)]
         # A gap starts on the last character of a section, as `_last` steps over one.
         starts, ends = [start, *(b - 1 for _, b in spans)], [*(a for a, _ in spans), end]
@@ -62,7 +62,7 @@ def record_tag(records: FieldPath) -> Tags | None:
 
 
 class Cutter:
-    """One pass over a file's text, from its root element on."""
+    """Decodes a file's text and hands it out in stretches, from its root element on."""
 
     def __init__(self, stream: BinaryIO, is_personal: Callable[[str], bool], size: int) -> None:
         self._stream, self._size = stream, size
@@ -77,11 +77,11 @@ class Cutter:
         self.take(self.prolog.length)
 
     def ahead(self, size: int | None) -> str:
-        """The next characters; with no size, all that are at hand."""
+        """Return the next characters without consuming them. With no size, return all that are buffered."""
         return self._text[self._at : None if size is None else self._at + size]
 
     def next_cut(self, records: Tags | None, most: int | None) -> int | None:
-        """How long the next stretch is; None if it is all that is left."""
+        """Return the length of the next stretch, or None if it is all that is left."""
         self._fill(self._size)
         window = (self._text, self._at, self._at + self._size)
         if records and most and (cut := records.after(most, *window)):
@@ -92,7 +92,7 @@ class Cutter:
         return cut - self._at if cut else self._long_cut()
 
     def _long_cut(self) -> int | None:
-        """Up to the next tag, however far that is."""
+        """Return the distance to the next tag, however far that is, or None if there is no other."""
         size = self._size
         while size < MAX_RECORD_BYTES:
             self._fill(size := min(2 * size, MAX_RECORD_BYTES))

@@ -1,4 +1,4 @@
-"""An element as a value whose scalars are still text."""
+"""Decodes an XML element into a value whose scalars are still text."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,12 +19,12 @@ from catalog_pipeline.schemas.xsd.nodes import NIL, NO_DATA, Form, Node
 
 
 def is_null(element: Element) -> bool:
-    """It is nil, and holds nothing."""
+    """Return whether an element is marked nil and holds nothing."""
     return _is_nil(element) and not (len(element) or (element.text or "").strip() or _has_attributes(element))
 
 
 class Decoder:
-    """A key is an element's tag, or `@` and the name of an attribute."""
+    """Decodes elements by their declarations. A key is a tag, or `@` and the name of an attribute."""
 
     def __init__(self, prefixed: Mapping[str, str], is_data: Callable[[str], bool]) -> None:
         self.joined_text = False  # some text stood beside elements, and has lost its place among them
@@ -93,7 +93,7 @@ class Decoder:
             raise (error if error.reason == TOO_DEEP else below(member.name, error)) from None
 
     def _member(self, node: Node, key: str, element: Element) -> Node:
-        """By its name alone, as without an XML schema there are no namespaces."""
+        """Find a member by its name alone, since there are no namespaces without an XML schema."""
         name = unescape(plain_name(key))
         for each in (
             self._prefixed.get(key),
@@ -109,14 +109,14 @@ class Decoder:
         raise InvalidEventError((name,), "is not in the schema, so it would be lost")
 
     def _text(self, element: Element) -> str:
-        """Beside attributes or children, white space alone is layout."""
+        """Return an element's own text, without the runs of white space that are only layout."""
         runs = [element.text, *(child.tail for child in element)]
         text = "".join(run for run in runs if run and not run.isspace())
         self.joined_text |= bool(text) and text != element.text
         return text
 
     def _free(self, element: Element, depth: int) -> Any:
-        """Where no type is declared: text, or an object of texts, in which what repeats is an array."""
+        """Decode an element of no declared type as text, or as an object in which repeats are arrays."""
         if depth > MAX_DEPTH:
             refuse(TOO_DEEP)
         attributes = [(f"@{name}", text) for name, text in element.items() if name not in NO_DATA]
@@ -163,7 +163,7 @@ def _from_text(text: str, node: Node) -> Any:
 
 
 def _from_json(text: str) -> Any:
-    """Other writers put plain text here. It stays text unless it is JSON exactly as we write it."""
+    """Parse text that is JSON exactly as we write it. Keep any other, as other writers put text here."""
     with suppress(ValueError, TypeError, ArithmeticError, RecursionError):
         if dump_any(value := load_any(text)) == text:
             return value

@@ -1,4 +1,4 @@
-"""A record element after transforms, in which all that they left alone stands as it did."""
+"""Rebuilds a record element after transforms, keeping every untouched field as it was."""
 
 from collections import Counter
 from copy import deepcopy

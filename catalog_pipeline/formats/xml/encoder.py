@@ -1,4 +1,4 @@
-"""A valid value as an element."""
+"""Encodes a valid value as an XML element."""
 
 import math
 import re
@@ -69,7 +69,7 @@ def _fill_record(element: Element, node: Node, record: dict[str, Any]) -> None:
 
 
 def _prefixed(name: str, element: Element) -> str:
-    """lxml would do this for a QName, but crashes where the namespace is the default one."""
+    """Return a qualified name with its prefix. lxml would do this, but crashes on the default namespace."""
     full = etree.QName(name)
     prefix = next((each for each, uri in element.nsmap.items() if uri == full.namespace), None)
     return f"{prefix}:{full.localname}" if prefix else full.localname
@@ -90,7 +90,7 @@ def _add(parent: Element, node: Node, value: Any) -> None:
 
 
 def _fill_freely(element: Element, value: Any) -> None:
-    """Nothing declares a type here, so scalars come back as text."""
+    """Fill an element of no declared type, whose scalars will be read back as text."""
     if isinstance(value, list):
         refuse("is an array where the schema has one element")
     if not isinstance(value, dict):

@@ -56,7 +56,7 @@ def _value(element: Element, depth: int) -> Any:
 
 
 class Frame:
-    """The text that a file has around its records. It waits here from the reader to the writer."""
+    """The text around a file's records, held from when it is read until the writer takes it."""
 
     def __init__(self, prolog: str) -> None:
         self.is_document = True  # even without any record, which it is not where the root is the record

@@ -41,7 +41,7 @@ def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
 
 @dataclass
 class _Seen:
-    """What the elements or attributes at one path have been."""
+    """Counts and types of the elements or attributes seen at one path."""
 
     count: int = 0  # without the nulls
     nulls: int = 0

@@ -23,7 +23,7 @@ class Column:
 
 @dataclass(slots=True, eq=False)
 class Kind:
-    """The elements that one sequence of tags leads to."""
+    """The elements that are reached by the same sequence of tags."""
 
     path: FieldPath
     above: "Kind | None" = None  # None at a record, where repetition starts anew

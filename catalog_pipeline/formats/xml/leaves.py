@@ -40,9 +40,10 @@ _Parents = dict[Element | None, tuple[int, Kind, dict[Any, Kind]]]
 
 
 class XmlLeaves(Chunk):
-    """With `records`, paths start inside the record elements. Without, they start with each root.
+    """A chunk over XML trees.
 
-    `numbers` gives the number of each record element in turn, or else of each root.
+    Paths start inside the `records` elements or, with None, at each root. `numbers` gives the number of each
+    record element in turn, or else of each root.
     """
 
     def __init__(
@@ -81,7 +82,7 @@ class XmlLeaves(Chunk):
 
     @cached_property
     def _element_numbers(self) -> RowNumbers:
-        """The record and the item of each element, each followed by those of the text after it."""
+        """Return the record and the item of each element, each followed by those of the text after it."""
         numbers, found = iter(self._record_numbers), list[int]()
         parents: list[int] = []
         known: dict[Element | None, tuple[Kind, int, int]] = {None: (self._top, OUTSIDE, NO_ITEM)}
@@ -105,7 +106,7 @@ class XmlLeaves(Chunk):
                 self._scatter(list(chain.from_iterable(root.iter() for root in self._trees)), columns)
 
     def _gather(self) -> None:
-        """One pass. Most elements hold text alone, and take the short way through it."""
+        """Collect the columns in one pass, with a fast path for elements that hold only text."""
         number = -1
         for root in self._trees:
             self._first_numbers.append(number + 1)
@@ -178,7 +179,7 @@ class XmlLeaves(Chunk):
                 self._column(kind, element, name, own).add(value, number, name)
 
     def _label(self, kind: Kind, element: Any) -> tuple[str, str | None]:
-        """As `label_of`, for a labelled element and the children that hold its value and its label."""
+        """Return `label_of` for a labelled element, or for the children that hold its value and label."""
         source, label = label_of(element if kind.labelled else element.getparent())
         name = local_name(element.tag)
         is_label = name == source and (element.text or "").strip() == label
@@ -240,7 +241,7 @@ def _attributes(element: Element) -> list[tuple[Any, Any]]:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """For work that makes many short-lived objects and no cycle, where collecting only costs time."""
+    """Pause garbage collection, which only costs time for many short-lived objects without cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -251,7 +252,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _stays_cdata(element: Element, text: str) -> bool:
-    """CDATA has no escapes, so it takes only text that every encoding can hold."""
+    """Return whether the element has CDATA that can hold the text. It has no escapes, so needs ASCII."""
     if not text.isascii() or "\r" in text or "]]>" in text:
         return False
     return etree.tostring(element, with_tail=False).partition(b">")[2].startswith(b"<![CDATA[")

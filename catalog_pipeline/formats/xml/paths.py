@@ -15,7 +15,7 @@ from catalog_pipeline.model.paths import FieldPath
 
 
 def prefixed_name(key: str, element: Element) -> str:
-    """`key` is this element's tag, or `@` and the name of one of its attributes, as lxml spells them."""
+    """Return `key` with its namespace prefix. It is the element's tag, or `@` and an attribute's name."""
     if not key.startswith("@"):
         return f"{element.prefix}:{local_name(key)}" if element.prefix else local_name(key)
     name = etree.QName(key[1:])
@@ -28,19 +28,19 @@ def plain_name(key: str) -> str:
 
 
 def with_parent(element: Element) -> str:
-    """`row/field`."""
+    """Return an element's name after its parent's, such as `row/field`."""
     return "/".join(local_name(each.tag) for each in (element.getparent(), element) if each is not None)
 
 
 def label_of(element: Element) -> tuple[str, str]:
-    """The attribute or child that says what an element is, and what it says: `name` and `email`."""
+    """Return the name and text of the attribute or child that labels an element, as `name` and `email`."""
     texts = {local_name(name): str(text) for name, text in element.items()}
     texts |= {local_name(child.tag): child.text or "" for child in element[:4] if not len(child)}
     return (key := label_key(texts)) or "", texts.get(key, "").strip()
 
 
 class Paths:
-    """Lasts for a whole file, so that a path is the same in every chunk."""
+    """Assigns field paths for a whole file, so that a path is the same in every chunk."""
 
     def __init__(self, options: ReadOptions, *, split_clashes: bool = True) -> None:
         self._is_personal = options.is_personal

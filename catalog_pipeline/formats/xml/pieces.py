@@ -51,12 +51,12 @@ class Piece:
 
 
 class Pieces:
-    """One pass over a file. A record that is larger than a piece is cut, unless records must be `whole`."""
+    """A single pass over a file. A record that is larger than a piece is cut, unless `whole` is set."""
 
     def __init__(
         self, stream: BinaryIO, is_personal: Callable[[str], bool], whole: bool = False, asides: bool = False
     ) -> None:
-        """With `asides`, the trees keep their comments and processing instructions."""
+        """Read the prolog. With `asides`, the trees keep their comments and processing instructions."""
         self._whole, self._asides = whole, asides
         self._is_personal = is_personal
         self._source = source = Cutter(stream, is_personal, PIECE_CHARACTERS)
@@ -66,7 +66,7 @@ class Pieces:
 
     @property
     def root_name(self) -> str:
-        """The name of the root element, which is known before anything is read."""
+        """Return the name of the root element, which is known before anything is parsed."""
         return re.split(r"[\s/>]", self._source.ahead(1024)[1:], maxsplit=1)[0].rpartition(":")[2]
 
     def read(self, records: FieldPath = (), most: int | None = None) -> Iterator[Piece]:

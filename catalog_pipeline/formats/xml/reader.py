@@ -55,7 +55,7 @@ class XmlChunk(LazyChunk[XmlRun | XmlLeaves, str]):
 
 
 class XmlReader(Reader):
-    """A record that is larger than a chunk goes on in the next ones, and counts in the first."""
+    """A reader of XML files. A record that is larger than a chunk spans several, and counts in the first."""
 
     parallel = True
 
@@ -117,10 +117,11 @@ class XmlReader(Reader):
 
 
 class XmlCells(XmlLeaves, Cells):
-    """Cells have no probe, so names that differ only in their namespace share a column.
+    """The XML documents in a text column.
 
-    A cell that nothing is replaced in stays as it is, so it may hold nothing unexamined: comments are leaves,
-    and a cell with a DOCTYPE, a processing instruction or a personal name counts as unparsed.
+    Names that differ only in their namespace share a leaf. A cell with no replacement stays as it is, so all
+    of it must be scanned: comments are leaves, and a cell with a DOCTYPE, a processing instruction or a
+    personal name counts as unparsed.
     """
 
     def __init__(self, values: pa.Array, options: ReadOptions) -> None:

@@ -13,7 +13,7 @@ from catalog_pipeline.schemas.xml_records import WRITTEN
 from catalog_pipeline.schemas.xsd.names import unescape
 from catalog_pipeline.schemas.xsd.nodes import NO_DATA
 
-# Is given the path, from the root, of an element or attribute that holds data outside the records.
+# Is called with the path of an element or attribute that holds data outside the records.
 Outside = Callable[[FieldPath], None]
 
 

@@ -1,7 +1,7 @@
-"""The fast way through the body of a large XML file: a run of ordinary records, handled in Arrow.
+"""The fast path for the body of a large XML file, which handles a run of ordinary records in Arrow.
 
 It works on the text that lxml writes, where every `<` and `>` belongs to a tag and every `"` in a tag bounds
-a value. Columns and copy are those of `XmlLeaves`, which takes every piece that this declines.
+a value. It gives the same columns and copy as `XmlLeaves`, which takes every piece that this declines.
 """
 
 import re
@@ -45,7 +45,7 @@ class _Column:
 
 
 class XmlRun(Chunk):
-    """Row by row: a tag, and the text that follows it."""
+    """A chunk over a run of records, held as Arrow rows of a tag and the text that follows it."""
 
     def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
         around = tuple(local_name(element.tag) for element in piece.reopened)
@@ -89,7 +89,7 @@ class XmlRun(Chunk):
 
     @cached_property
     def _tag_numbers(self) -> RowNumbers:
-        """The record and the item of each start tag."""
+        """Return the record and the item of each start tag."""
         records, items = np.full(len(self._texts), OUTSIDE), np.full(len(self._texts), NO_ITEM)
         records[self._record_rows] = np.arange(self.records)
         counter = ItemCounter()
@@ -191,14 +191,14 @@ def _require(condition: bool) -> None:
 
 
 def _grouped(rows: Rows, keys: Rows) -> Iterator[Rows]:
-    """The rows of each key, in the order in which the keys first occur."""
+    """Group the rows by key, in the order in which the keys first occur."""
     order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
     groups = np.split(rows[order], np.flatnonzero(np.diff(keys[order])) + 1)
     return iter(sorted(groups, key=lambda group: group[0]))
 
 
 def _holds(texts: pa.Array, characters: str) -> bool:
-    """A quick look at an array's bytes, which may be those of more than its values."""
+    """Return whether an array's buffer has any of the characters. It may include sliced-off values."""
     data = texts.buffers()[2].to_pybytes()
     return any(character in data for character in characters.encode())
 
@@ -219,7 +219,7 @@ def _escaped(texts: pa.Array, escapes: dict[str, str]) -> pa.Array:
 
 
 def _with(old: pa.Array, replacements: list[tuple[Rows, pa.Array]]) -> pa.Array:
-    """`old` with new texts at these rows. A null changes nothing."""
+    """Return `old` with new texts at these rows. A null changes nothing."""
     if not replacements:
         return old
     rows, new = np.concatenate([rows for rows, _ in replacements]), [texts for _, texts in replacements]

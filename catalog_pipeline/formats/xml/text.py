@@ -1,4 +1,4 @@
-"""What surrounds an XML tree: its encoding, declaration and DOCTYPE, and the wording of its errors."""
+"""Handles the declaration, DOCTYPE and namespaces of an XML file, and words its syntax errors."""
 
 import re
 from collections.abc import Callable
@@ -64,7 +64,7 @@ _ERROR_NAMES = {code: name for name, code in vars(etree.ErrorTypes).items() if i
 
 @dataclass(frozen=True)
 class Prolog:
-    """Whatever comes before the root element."""
+    """The text before the root element, as read and as kept for the copy."""
 
     length: int
     text: str  # as the file has it

@@ -17,7 +17,7 @@ _ATTRIBUTE = re.compile(r"(?:missing required )?attribute '?(?:\{[^}]*\}|[\w.-]+
 
 
 class Validator:
-    """libxml2 passes a valid record many times as fast. xmlschema judges the rest, and says why."""
+    """Validates records with libxml2, which is fast, and has xmlschema judge and explain any that fail."""
 
     def __init__(self, text: str, declaration: Any, is_data: Callable[[str], bool]) -> None:
         self._declaration, self._is_data = declaration, is_data
@@ -33,7 +33,7 @@ class Validator:
 
 
 def _compiled(text: str, declaration: Any) -> etree.XMLSchema | None:
-    """None where libxml2 would open other files, or does not understand the schema."""
+    """Compile a schema for libxml2, or return None if that would open other files or fails."""
     try:
         root = etree.fromstring(text.encode(), etree.XMLParser(encoding="utf-8", resolve_entities=False))
         if root.find(".//*[@schemaLocation]") is not None or root.find(XSD + "import") is not None:
