@@ -52,10 +52,10 @@ class ReadOptions:
 
 
 class Chunk(ABC):
-    """Some records of a file, seen as leaf columns of text.
+    """A batch of a file's records, seen as leaf columns of text.
 
-    A chunk keeps the rest to itself (key order, null or absent, quoting, union branches), so a
-    rewritten file differs only where a column was replaced.
+    A chunk keeps the rest to itself (key order, null or absent, quoting, union branches), so a rewritten file
+    differs only where a column was replaced.
     """
 
     records: int  # 0 for a chunk that holds only what lies outside the records
@@ -112,7 +112,7 @@ class Cells(Chunk):
 
 
 class Reader(ABC):
-    """One file of a format. Bad input raises `InputError`, which gives the place and quotes no value."""
+    """A reader of one file. Bad input raises `InputError`, which gives the place and quotes no value."""
 
     # Whether it gives `SharedChunk`s. That pays where reading costs little beside masking.
     parallel: bool = False

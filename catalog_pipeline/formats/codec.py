@@ -14,7 +14,7 @@ from catalog_pipeline.model.types import EventType
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Events on their way from files to an output, which may be of the same format."""
+    """A conversion of events from input files to an output, which may be of the same format."""
 
     readers: Sequence["Codec"]  # of the files
     type: EventType  # of the events after all transforms, with the origin of each field
@@ -23,10 +23,10 @@ class Rewrite:
 
 
 class Codec(ABC):
-    """Events of one type in one format, as single payloads and as files.
+    """A reader and writer of one type of events in one format, as single payloads and as files.
 
-    One event that does not fit raises `InvalidEventError` or, in a file, goes to `reject`. A file that
-    cannot be read on raises `InputError`. No value is ever rounded, cut or dropped to make it fit.
+    An event that does not fit raises `InvalidEventError` or, in a file, goes to `reject`. A file that cannot
+    be read any further raises `InputError`. No value is ever rounded, cut or dropped to make it fit.
     """
 
     language: ClassVar[Language | None]  # of the schemas that describe this format
@@ -35,7 +35,7 @@ class Codec(ABC):
     holds_unlisted: ClassVar[bool] = False  # the further members of an open record
 
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
-        """`schema` is in `language` and gives `type`. Without one, the format's conventions apply."""
+        """Set up the codec for `type`. Without a `schema` in `language`, the format's conventions apply."""
         self.type = type if self.holds_unlisted else type.closed()
         self.schema, self.options = schema, options
         self.warnings: list[str] = []
@@ -57,7 +57,7 @@ class Codec(ABC):
         return alike and not rewrite.is_bound and rewrite.type.origin is not None
 
     def begin_rewrite(self, rewrite: Rewrite) -> None:
-        """From now on, write each field that is intact as the readers found it. This may change `schema`."""
+        """Start writing each intact field as the readers found it. This may change `schema`."""
         for codec in (self, *rewrite.readers):
             codec.rewrite = rewrite
 
@@ -71,7 +71,7 @@ class Codec(ABC):
 
     @property
     def passes_whole(self) -> bool:
-        """Whether events are written whole from their originals, so that their values need not say all."""
+        """Return whether events are copied whole from their originals, so values may be incomplete."""
         return bool(self.rewrite and self.rewrite.type.is_intact and not self.rewrite.is_bound)
 
     @classmethod

@@ -21,7 +21,7 @@ _CHUNK_BYTES = 1 << 19
 
 
 def marked(base: type, scalar: Scalar) -> type:
-    """A subclass whose values are shown and replaced in their own way, such as integers of so many bits."""
+    """Return a subclass whose values `scalar` shows and parses, such as integers of a fixed width."""
     return type(base.__name__, (base,), {"scalar": scalar, "__slots__": ()})
 
 
@@ -36,11 +36,11 @@ class DescribedReader(Reader):
 
     @abstractmethod
     def records(self) -> Iterator[tuple[Any, int]]:
-        """Each as dicts, lists and scalars, which may be `marked`, with its size in bytes."""
+        """Yield each record with its size in bytes. Its scalars may be of `marked` classes."""
 
     @abstractmethod
     def encoded(self, record: Any) -> bytes:
-        """As it stands in the file."""
+        """Return a record's bytes as they stand in the file."""
 
     def fields(self) -> list[Field]:
         return [screened(node, self.options.screen) for node in parse(self.schema).fields]

@@ -111,7 +111,7 @@ class _ExpandedChunk(Chunk):
 
     @cached_property
     def _numbers_in_cells(self) -> tuple[dict[FieldPath, tuple[Numbers, Numbers]], Numbers]:
-        """The records and items of the leaves in cells, and the parents of all items of the chunk."""
+        """Return the records and items of the leaves in cells, and the parents of all the chunk's items."""
         counter, found = ItemCounter(), {}
         counter.add(self._inner.rows(next(iter(self._cells))).parents)
         for parent, cells in self._cells.items():

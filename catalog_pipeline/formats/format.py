@@ -71,5 +71,5 @@ class Format:
 
     @property
     def is_scanned(self) -> bool:
-        """Whether its files can be scanned and masked, as well as converted."""
+        """Return whether files of this format can be scanned and masked, as well as converted."""
         return bool(self.reader or self.read)

@@ -10,7 +10,7 @@ KEY_VALUES_DROPPED = "some custom metadata could hold personal values, so the co
 
 
 def screened_key_values(entries: Mapping[bytes, bytes], screen: Screen) -> dict[bytes, bytes]:
-    """Return the entries that pass whole. Their readers might not cope with a part of one."""
+    """Return the entries that pass the screen unchanged, since a partly redacted one may be unreadable."""
     return {key: value for key, value in entries.items() if _passes(key, value, screen)}
 
 

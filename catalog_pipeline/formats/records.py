@@ -124,7 +124,7 @@ class RecordReader(Reader):
 
 
 class RecordCodec(ValueCodec):
-    """An event is written only if the format reads it back unchanged. A payload is a file of one record."""
+    """A codec that writes an event only if it reads back unchanged. A payload is a one-record file."""
 
     format: ClassVar[Format]
     language = Language.JSON
@@ -165,7 +165,7 @@ class RecordCodec(ValueCodec):
 
     @cached_property
     def _functions(self) -> _Functions:
-        """An output in the format of its input is written with the input's settings."""
+        """Return the format's functions. An output in its input's format gets the input's settings."""
         codec = self if not self.rewrite or self in self.rewrite.readers else self.rewrite.readers[0]
         return _Functions(self.format, codec.options)
 

@@ -59,7 +59,7 @@ def get_format(name: str) -> Format:
 
 
 def choose(kind: str, given: str, offers: Iterable[tuple[str, Offer]]) -> Offer:
-    """Return the first offer of the given name, without a look at the rest, or else list the choices."""
+    """Return the first offer with the given name, reading no further. If none has it, list the choices."""
     others = {}
     for name, offer in offers:
         if name == given:
@@ -72,7 +72,7 @@ def choose(kind: str, given: str, offers: Iterable[tuple[str, Offer]]) -> Offer:
 
 
 def with_failures(message: str) -> str:
-    """Add to the message why each unusable installed format is so, as it may be the one that was meant."""
+    """Append why each broken installed format cannot be used, since the user may have meant it."""
     return "; ".join([message, *installed().failures])
 
 
