@@ -1,1 +1,1 @@
-"""The words that every other folder shares. No I/O."""
+"""The types and helpers that every other folder shares. They do no I/O."""

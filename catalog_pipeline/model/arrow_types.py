@@ -1,4 +1,4 @@
-"""The Arrow type of each type of event, and back."""
+"""Converts between event types and Arrow types."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -46,7 +46,10 @@ def arrow_schema(type: EventType) -> pa.Schema:
 
 
 def arrow_type(type: EventType) -> pa.DataType:
-    """Every field in it is nullable. A decimal without bounds gets 38 digits, 18 of them after the point."""
+    """Return the Arrow type for an event type, with every field nullable.
+
+    A decimal without bounds gets 38 digits, 18 of them after the point.
+    """
     match type.kind:
         case Kind.RECORD:
             return pa.struct(arrow_schema(type))
@@ -68,7 +71,7 @@ def arrow_type(type: EventType) -> pa.DataType:
 
 
 def event_type_of(arrow: pa.DataType, nullable: bool = False, path: FieldPath = ()) -> EventType:
-    """The type that holds an Arrow type's values. A map whose keys are not text is a list of its entries."""
+    """Return the event type for an Arrow type. A map whose keys are not text becomes a list of entries."""
     return replace(_event_type(arrow, path), nullable=nullable or types.is_null(arrow))
 
 

@@ -1,4 +1,4 @@
-"""The values of events as an Arrow column, and back."""
+"""Converts between the values of events and Arrow columns."""
 
 from collections.abc import Mapping
 from datetime import UTC
@@ -38,7 +38,7 @@ def to_array(values: list[Any], type: EventType, path: FieldPath) -> pa.Array:
 
 
 def to_values(array: pa.Array | pa.ChunkedArray, type: EventType) -> list[Any]:
-    """From a column of `arrow_type(type)`."""
+    """Return the Python values of a column whose type is `arrow_type(type)`."""
     if isinstance(array, pa.ChunkedArray):
         return [value for chunk in array.chunks for value in to_values(chunk, type)]
     if not array.null_count:
@@ -78,7 +78,7 @@ def _plain(value: Any, type: EventType) -> Any:
 
 
 def _present_values(array: pa.Array, type: EventType) -> list[Any]:
-    """A column at a time, which is several times as fast as Arrow's own way through nested types."""
+    """Convert a column without nulls one child at a time, which is several times as fast as `to_pylist`."""
     match type.kind:
         case Kind.RECORD:
             members = {name: to_values(array.field(name), each) for name, each in type.members.items()}

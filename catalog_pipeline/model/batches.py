@@ -24,7 +24,7 @@ class ValueEvents(Events):
         return self._values
 
     def table(self, names: Sequence[str] | None = None) -> pa.Table:
-        """Raises `InvalidEventError` for a value that its column cannot hold. See `tabulated`."""
+        """Build the table, or raise `InvalidEventError` for a value that its column cannot hold."""
         columns = columns_of(self.type)
         names = list(columns) if names is None else names
         if not names:
@@ -44,7 +44,7 @@ class ValueEvents(Events):
 
 
 class TableEvents(Events):
-    """`table` has the columns of `arrow_schema(type)`."""
+    """Events held as an Arrow table that has the columns of `arrow_schema(type)`."""
 
     def __init__(self, type: EventType, table: pa.Table, positions: Sequence[int]) -> None:
         self.type, self._table, self.positions = type, table, positions
@@ -64,7 +64,7 @@ class TableEvents(Events):
 def tabulated(
     events: Events, reject: OnReject, names: Sequence[str] | None = None
 ) -> tuple[Events, pa.Table]:
-    """The events that Arrow can hold, and their `table(names)`. The others go to `reject`."""
+    """Return the events that Arrow can hold, and their table. The others go to `reject`."""
 
     def checked(value: Any) -> Any:
         ValueEvents(events.type, [value], [0]).table(names)
@@ -115,7 +115,7 @@ def _has_nanoseconds(values: list[Any], type: EventType, path: FieldPath) -> boo
 
 
 def each_value(events: Events, change: Callable[[Any], Any], reject: OnReject) -> tuple[list[Any], list[int]]:
-    """What `change` makes of each event that it does not refuse, and the positions of those."""
+    """Apply `change` to each event, and return the results and their positions. Failures go to `reject`."""
     results, positions = [], []
     for position, value in zip(events.positions, events.values(), strict=True):
         try:
@@ -127,7 +127,7 @@ def each_value(events: Events, change: Callable[[Any], Any], reject: OnReject) -
 
 
 def raise_error(found: Reject) -> NoReturn:
-    """The `OnReject` for a single payload."""
+    """Raise a rejected event's error. This is the `OnReject` for converting a single payload."""
     raise found.error
 
 

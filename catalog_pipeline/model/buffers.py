@@ -20,7 +20,7 @@ def to_arrow(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
 
 
 def to_flags(flags: pa.Array | pa.ChunkedArray) -> Flags:
-    """A boolean array, with false for null."""
+    """Return a boolean Arrow array as a numpy one, with false for null."""
     if not len(flags):
         return np.zeros(0, bool)
     if isinstance(flags, pa.ChunkedArray):
@@ -32,13 +32,13 @@ def to_flags(flags: pa.Array | pa.ChunkedArray) -> Flags:
 
 
 def pieces(data: bytes | Bytes, offsets: Ints) -> pa.Array:
-    """The text between each offset and the next."""
+    """Return an array of the text between each offset and the next."""
     buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> pa.Array:
-    """A copy of the text from each start to its end. The spans are in order and do not overlap."""
+    """Copy the text from each start to its end into an array. The spans must be in order and not overlap."""
     if (width := common_width(ends - starts)) and (valid is None or valid.all()):
         offsets = np.arange(len(starts) + 1, dtype=np.int32) * width
         return pieces(windows(data, width)[starts].view(np.uint8), offsets)
@@ -49,12 +49,12 @@ def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> 
 
 
 def common_width(widths: Ints) -> int:
-    """0 unless all are the same."""
+    """Return the width that all values share, or 0 if they differ."""
     return int(widths[0]) if len(widths) and (widths == widths[0]).all() else 0
 
 
 def windows(data: bytes | Bytes, width: int) -> NDArray[np.void]:
-    """An item of this width at each byte, so that values of one width move by plain indexing."""
+    """Return a view with an item of this width at each byte, so that indexing can copy whole values."""
     return np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
 
 
@@ -70,13 +70,13 @@ def lengths_of(texts: pa.Array) -> Ints:
 
 
 def bytes_of(texts: pa.Array) -> Bytes:
-    """All the texts, end to end."""
+    """Return the bytes of all the texts, end to end, without copying them."""
     offsets = offsets_of(texts)
     return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def any_of(data: Bytes, characters: str) -> Flags:
-    """Which bytes are one of a few ASCII characters. Much faster than `np.isin`."""
+    """Flag the bytes that are one of a few ASCII characters. This is much faster than `np.isin`."""
     if not characters:
         return np.zeros(len(data), bool)
     found: Flags = data == ord(characters[0])
@@ -86,7 +86,7 @@ def any_of(data: Bytes, characters: str) -> Flags:
 
 
 def shared_zeros(count: int) -> NDArray[np.uint64]:
-    """In memory that forked processes share."""
+    """Return an array of zeros in memory that forked processes share."""
     return np.frombuffer(mmap.mmap(-1, 8 * max(count, 1)), np.uint64, count)
 
 

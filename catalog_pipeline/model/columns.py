@@ -10,7 +10,7 @@ from catalog_pipeline.model.paths import FieldPath
 
 @dataclass(frozen=True)
 class Leaf:
-    """What a chunk knows of one of its columns."""
+    """The type and other facts that a chunk knows about one of its columns."""
 
     type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
     repeated: bool = False
@@ -23,7 +23,7 @@ Gathered = dict[FieldPath, list[tuple[Leaf, pa.Array]]]
 
 @dataclass(frozen=True)
 class Column:
-    """As the classifier sees it."""
+    """A leaf field's path, type and values, as the classifier receives them."""
 
     path: FieldPath
     type: FieldType  # declared by the file, or inferred from the text

@@ -38,7 +38,7 @@ class Check:
 
 @dataclass
 class Dataset(Described):
-    """Files of one place, name stem and format. Its structure is no part of its identity."""
+    """A group of files that share a folder, a name stem and a format, even if their fields differ."""
 
     platform: str
     schema: str
@@ -72,7 +72,7 @@ class Dataset(Described):
 
     @property
     def key(self) -> str:
-        """The identity. Partners are careless of letter case in file names."""
+        """Return the id in lower case, since partners are careless of letter case in file names."""
         return self.id.casefold()
 
     @property
@@ -84,11 +84,11 @@ class Dataset(Described):
 
     @property
     def embedded(self) -> dict[FieldPath, str]:
-        """The text fields whose cells are read as documents, with their language."""
+        """Return the language of each text field whose cells are read as JSON or XML documents."""
         return {path: node.get("embedded") for path, node in self.fields.items() if node.is_opened}
 
     def field_at(self, path: FieldPath) -> Field:
-        """The leaf at a path, added with its ancestors if it is missing."""
+        """Return the leaf at a path, adding it and its ancestors if they are missing."""
         for depth in range(1, len(path)):
             kind = FieldType.MAP if path[depth] == KEY else FieldType.RECORD
             self.fields.setdefault(path[:depth], Field(path[:depth], kind))

@@ -64,9 +64,10 @@ class SpelledDates:
 
 
 def parse_timestamps(values: pa.Array, day_first: bool = False) -> pa.Array:
-    """Timestamps in microseconds, null where a value is no date. A time with a zone is given in UTC.
+    """Parse texts as timestamps in microseconds, with null where a text is no date.
 
-    Dotted dates are always day-first. Two-digit years lie in 1969 to 2068.
+    A time with a zone is given in UTC. Dotted dates are always day-first. Two-digit years lie in 1969 to
+    2068.
     """
     if (iso := _parse_iso(values)) is not None:
         return iso
@@ -79,7 +80,7 @@ def parse_timestamps(values: pa.Array, day_first: bool = False) -> pa.Array:
 
 
 def has_time(values: pa.Array) -> bool:
-    """Whether any value gives a time of day."""
+    """Return whether any value gives a time of day."""
     return bool(pc.any(pc.match_substring_regex(values, r"\d:\d\d")).as_py())
 
 
@@ -115,7 +116,7 @@ def split_dates(values: pa.Array, day_first: bool) -> SpelledDates:
 
 
 def to_days(year: Integers, month: Integers, day: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-    """Days since 1970, and whether the calendar has such a day."""
+    """Return each date as days since 1970, and whether the calendar has such a day."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     first, following = (start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1))
     days = first + day - 1
@@ -123,7 +124,7 @@ def to_days(year: Integers, month: Integers, day: Integers) -> tuple[Integers, N
 
 
 def from_days(days: Integers) -> tuple[Integers, Integers, Integers]:
-    """Year, month and day."""
+    """Split days since 1970 into years, months and days."""
     dates = days.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
     years, month = np.divmod(months.astype(np.int64), 12)
@@ -131,7 +132,7 @@ def from_days(days: Integers) -> tuple[Integers, Integers, Integers]:
 
 
 def _parse_iso(values: pa.Array) -> pa.Array | None:
-    """Arrow's own parser, if it reads every value as the general one would."""
+    """Parse with Arrow's ISO parser, or return None if it might read a value otherwise than ours."""
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
             values[:16].cast(kind)  # failing is slow on a whole column
@@ -164,5 +165,5 @@ def _month_name(words: pa.Array) -> Integers:
 
 
 def _number(texts: pa.Array) -> Integers:
-    """Zero for anything but digits."""
+    """Parse texts as integers, with zero for any that is not all digits."""
     return np.asarray(pc.if_else(pc.ascii_is_decimal(texts), texts, "0").cast(pa.int64()))

@@ -21,7 +21,7 @@ class Decision:
     at: datetime
 
     def as_property(self, earlier: Property | None) -> Property:
-        """A decision that is read anew each time, as from `catalog.yaml`, keeps the date of its first use."""
+        """Return the decision as a property. One that is reread from `catalog.yaml` keeps its first date."""
         who, when = f"set by {self.author}", f"on {self.at:%Y-%m-%d %H:%M} UTC"
         if earlier and earlier.origin == PERSON and (earlier.value, earlier.evidence[0]) == (self.value, who):
             when = earlier.evidence[1]
@@ -50,7 +50,10 @@ def apply_decisions(dataset: Dataset, decisions: Iterable[Decision], earlier: Da
 
 
 def fields_under(dataset: Dataset, path: FieldPath, name: str, value: Any) -> list[Field]:
-    """A decision about a record holds for its leaves, but lets nothing through that came later."""
+    """Return the fields to which a decision at this path applies.
+
+    A decision about a record covers its leaves, but never unmasks one that is new.
+    """
     node = dataset.fields.get(path)
     if node is None or node.is_leaf or name == "description":
         return [node] if node else []
@@ -58,7 +61,7 @@ def fields_under(dataset: Dataset, path: FieldPath, name: str, value: Any) -> li
 
 
 def protects(name: str, value: Any) -> bool:
-    """Whether such a decision can only lead to more being masked."""
+    """Return whether such a decision can only lead to more being masked."""
     if name == "mask":
         return value not in (None, "keep")
     return name in ("classification", "pii") and bool(value)

@@ -1,4 +1,4 @@
-"""How a schema's annotations say that a field is personal. Any yes outweighs a no."""
+"""Reads whether a schema's annotations declare a field personal. Any yes outweighs a no."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -42,7 +42,7 @@ def merged(first: Any, second: Any) -> Any:
 
 
 def _answers(annotations: Mapping[str, Any]) -> Iterator[bool]:
-    """Teams may keep their annotations inside an object of their own, such as `data_catalog`."""
+    """Yield each yes or no about `pii`, also from nested objects such as a team's `data_catalog`."""
     for key, value in annotations.items():
         if isinstance(value, dict):
             yield from _answers(value)

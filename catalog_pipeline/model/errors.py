@@ -8,11 +8,11 @@ from pathlib import Path
 
 
 class CatalogError(Exception):
-    """Base of every error that this package raises on purpose."""
+    """The base of every error that this package raises on purpose."""
 
 
 class ConfigError(CatalogError):
-    """A wrong call or configuration."""
+    """The arguments of a call, or the configuration, are wrong."""
 
 
 class InputError(CatalogError):
@@ -29,18 +29,18 @@ class ChangedError(InputError):
 
 
 class UnusableSchemaError(InputError):
-    """A schema cannot be used. The data is not at fault, so a pipeline stops and turns none of it away."""
+    """A schema cannot be used. The data is not at fault, so a pipeline stops without rejecting events."""
 
 
 class StorageError(InputError, OSError):
-    """A remote store is away or refuses. That says nothing about its files, so nothing is removed for it."""
+    """A remote store is unreachable or refuses. Its files may still exist, so nothing is removed."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, transient=True)
 
 
 class DeniedError(StorageError):
-    """It answered with a refusal. Many stores also refuse to tell that a file is not there."""
+    """A remote store refused access. Many stores also answer so for a file that does not exist."""
 
 
 class PluginError(CatalogError):
@@ -48,7 +48,7 @@ class PluginError(CatalogError):
 
 
 class StoreError(CatalogError):
-    """The catalog's database cannot be used now. What it holds is whole."""
+    """The catalog's database cannot be used now. Its contents are not damaged."""
 
 
 class BusyError(CatalogError):
@@ -61,7 +61,7 @@ def missing_extra(what: str, extra: str) -> ConfigError:
 
 
 def root_cause(error: Exception) -> Exception:
-    """A format takes bytes that fail to come for a damaged file. The store's failure is the true cause."""
+    """Return the `StorageError` behind an error, if any. Readers mistake a failed download for damage."""
     link: BaseException | None = error
     while link is not None and not isinstance(link, StorageError):
         link = link.__context__

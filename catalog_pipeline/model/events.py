@@ -1,4 +1,4 @@
-"""Typed events in batches, and those that are turned away."""
+"""Batches of typed events, and the events that are rejected."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -69,15 +69,16 @@ class Events(ABC):
 
     @abstractmethod
     def values(self) -> list[Any]:
-        """Each event as `Kind` describes it."""
+        """Return each event as a Python value, of the types that `Kind` lists."""
 
     @abstractmethod
     def table(self, names: Sequence[str] | None = None) -> pa.Table:
-        """These members of the root, or all. Absent is null here, enums are text and `any` is JSON text.
+        """Return the named members of the root, or all of them, as columns.
 
-        A column of microseconds lacks any finer digits, so a writer must look for those in `values`.
+        An absent member is null, an enum is text and `any` is JSON text. A column of microseconds lacks any
+        finer digits, so a writer must look for those in `values`.
         """
 
     @abstractmethod
     def where(self, keep: pa.Array) -> "Events":
-        """The events whose flag is true."""
+        """Return the events whose flag is true."""

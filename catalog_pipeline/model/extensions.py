@@ -10,7 +10,7 @@ from catalog_pipeline.model.errors import ConfigError
 
 
 def load_object(name: str, group: str) -> Any:
-    """The entry point `name` in `group`, or else the object at that dotted path."""
+    """Load the entry point `name` in `group`, or else the object at that dotted path."""
     installed = _installed(group, tuple(sys.path))
     try:
         return installed[name].load() if name in installed.names else pkgutil.resolve_name(name)
@@ -24,5 +24,5 @@ def load_object(name: str, group: str) -> Any:
 
 @cache
 def _installed(group: str, _search_path: tuple[str, ...]) -> EntryPoints:
-    """Reading every package's metadata is slow, and a custom mask is looked up for each chunk."""
+    """Return a group's entry points. They are cached, since a custom mask is looked up for each chunk."""
     return entry_points(group=group)

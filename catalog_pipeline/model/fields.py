@@ -46,12 +46,12 @@ _PLACEHOLDERS = {
 
 
 def placeholder(kind: FieldType) -> str:
-    """What redacting writes, so that a copy still fits its schema."""
+    """Return the text that replaces a redacted value of this type, so that a copy still fits its schema."""
     return _PLACEHOLDERS.get(kind, "REDACTED")
 
 
 def common_type(first: FieldType, second: FieldType) -> FieldType:
-    """The type of a field that holds values of both."""
+    """Return the type of a field that holds values of both types."""
     if first == second:
         return first
     if first in NUMERIC and second in NUMERIC:
@@ -78,7 +78,7 @@ class Property:
         return self.origin == PERSON
 
     def over(self, old: "Property | None") -> "Property":
-        """This statement and an earlier one, the higher origin on top."""
+        """Combine this statement with an earlier one. The higher origin wins, and keeps the other below."""
         if old is None:
             return self
         if self.rank < old.rank:
@@ -88,7 +88,7 @@ class Property:
 
 @dataclass(kw_only=True)
 class Described:
-    """Anything that has properties."""
+    """The base of fields and datasets, which holds their properties."""
 
     properties: dict[str, Property] = field(default_factory=dict)
 
@@ -136,20 +136,20 @@ class Field(Described):
 
     @property
     def verdict(self) -> Property:
-        """The classification with its score and evidence."""
+        """Return the classification with its score and evidence."""
         return self.properties.get("classification") or Property(None, "", 0.0)
 
     @property
     def is_judged(self) -> bool:
-        """A person has approved its verdict, or given one."""
+        """Return whether a person has approved the field's verdict, or given one."""
         return bool(self.get("approved")) or PERSON in map(self.origin, ("classification", "pii", "mask"))
 
     @property
     def needs_approval(self) -> bool:
-        """It is new to a known dataset, was not found personal, and no person has judged it."""
+        """Return whether the field is new to a known dataset, not found personal, and not yet judged."""
         return bool(self.get("new")) and not self.pii and not self.is_judged
 
     @property
     def is_opened(self) -> bool:
-        """Its cells hold JSON or XML, and no person has asked for them to be masked whole."""
+        """Return whether the cells are read as JSON or XML documents, rather than masked whole."""
         return bool(self.get("embedded")) and not self.pii and not self.get("mask")

@@ -1,4 +1,4 @@
-"""Past these, a file or a schema is refused. docs/limits.md states them."""
+"""The limits past which a file or a schema is refused. docs/limits.md states them."""
 
 SAMPLE_ROWS = 20_000
 
@@ -24,5 +24,5 @@ TOO_MANY_FIELDS = (
 
 
 def most_unpacked(packed: int) -> int:
-    """How many bytes so many compressed ones may stand for."""
+    """Return the most bytes that this many compressed bytes may expand to."""
     return max(UNPACKED_FLOOR, MAX_UNPACKED_RATIO * packed)

@@ -1,4 +1,4 @@
-"""Long lists: a part at a time, or only their start."""
+"""Helpers that page through long lists or shorten them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice

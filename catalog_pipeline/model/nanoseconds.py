@@ -11,7 +11,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class _Nanoseconds:
-    """Adds `nanosecond`, from 1 to 999, to the spelling and the equality of a standard class."""
+    """A mixin that adds `nanosecond`, from 1 to 999, to the text and equality of a `datetime` or `time`."""
 
     nanosecond = 0
 

@@ -18,7 +18,7 @@ def show_path(path: FieldPath) -> str:
 
 
 def parse_path(text: str) -> FieldPath:
-    """The inverse of `show_path`."""
+    """Split a dotted path into its names. This is the inverse of `show_path`."""
     return tuple(next(csv.reader([text], delimiter="."), ()))
 
 

@@ -1,4 +1,4 @@
-"""Counts in running text."""
+"""Writes a count with its noun in the singular or plural."""
 
 
 def counted(count: int, one: str, many: str = "") -> str:

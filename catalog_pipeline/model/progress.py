@@ -1,11 +1,11 @@
-"""How long work reports on itself."""
+"""The interface through which long tasks report their progress."""
 
 
 class Progress:
-    """Reports nothing; the command line has a subclass that draws a bar."""
+    """A progress reporter that does nothing. The command line has a subclass that draws a bar."""
 
     def start(self, task: str, steps: int) -> None:
-        """A task of so many datasets or files begins."""
+        """Begin a task that has this many steps, one for each dataset or file."""
 
     def advance(self, steps: int = 0, records: int = 0) -> None:
-        """Steps of the current task are done, or records were read."""
+        """Report that steps of the current task are done, or that records were read."""

@@ -160,7 +160,7 @@ class Screen:
         )
 
     def _may_be_quoted(self, text: str) -> bool:
-        """Whatever is quoted is taken for a value, unless it is a field's name or a flag."""
+        """Return whether quoted text is a field's name, a flag or one character. All else may be a value."""
         return len(text) < 2 or text in self.names or text.lower() in ("true", "false", "null")
 
     def _doubtful_words(self, text: str) -> Iterator[tuple[int, str]]:

@@ -17,7 +17,7 @@ _FRAMING = " \t\v\x02\x1c\ufeff"  # padding, and the marks with which MLLP and o
 
 class _Standard:
     def __init__(self, name: str, separator: str, openings: list[str], tags: str) -> None:
-        """An opening at the start of a line is proof enough. Without one, the common tags must prevail."""
+        """Describe a standard by the patterns that open its messages and by its common segment tags."""
         self.name = name
         self.openings = [re.compile(opening) for opening in openings]
         self.segment = rf"(?:{'|'.join(tags.split())})[{separator}]"  # with the usual separator

@@ -35,7 +35,7 @@ def field_from_json(data: Json) -> Field:
 
 
 def dataset_to_json(dataset: Dataset) -> Json:
-    """Everything but its fields and version."""
+    """Return a dataset as JSON data, without its fields and version."""
     return {
         **{key: getattr(dataset, key) for key in _DATASET_KEYS},
         "properties": _properties_to_json(dataset.properties),

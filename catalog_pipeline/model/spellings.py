@@ -96,7 +96,7 @@ def _is_date(texts: pa.Array, day_first: bool) -> pa.Array:
 
 
 class Ambiguity(NamedTuple):
-    """Two ways to read the same texts, between which a setting chooses."""
+    """Two ways to read the same texts, and the setting that chooses between them."""
 
     setting: str
     flags_readable: Callable[[pa.Array, bool], pa.Array]  # under one value of the setting

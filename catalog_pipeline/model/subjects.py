@@ -36,7 +36,7 @@ class SubjectDataset(Dataset):
         return subject_key(self.platform, self.name)
 
     def overlay(self, node: Field) -> None:
-        """For a field that is bare. The schema's yes outranks a plugin; its no is only recorded."""
+        """Add the mapping's tags and declarations to a field. Only a declared yes outranks a plugin."""
         path = shown_path(node.path)
         if path in self.field_tags:
             node.set("tags", Property(self.field_tags[path], SCHEMA))
@@ -47,7 +47,7 @@ class SubjectDataset(Dataset):
 
 
 def subject_key(registry: str, subject: str) -> str:
-    """With no slash, so that it is never taken for the key of a file's dataset."""
+    """Return a subject's key in the catalog. It has no slash, so it never equals a file dataset's key."""
     return f"{registry}:{quote(subject, safe='', errors='surrogatepass')}"
 
 

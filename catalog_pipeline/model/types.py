@@ -9,7 +9,7 @@ from catalog_pipeline.model.paths import VALUE, FieldPath
 
 
 class Kind(StrEnum):
-    """Beside each stands the Python type of its values. Null is None."""
+    """The kinds of event value. The comments give the Python type of each, and null is None."""
 
     STRING = "string"  # str
     INT32 = "int32"  # int
@@ -83,7 +83,7 @@ class EventType:
         return self.is_open or any(each.has_open_records for each in inner)
 
     def closed(self) -> "EventType":
-        """With no members but those that it lists."""
+        """Return the type with every record closed to members that it does not list."""
         if not self.has_open_records:
             return self
         members = {name: member.closed() for name, member in self.members.items()}
