@@ -1,4 +1,4 @@
-"""Column -> verdict: which fields hold personal data, and why."""
+"""Decides which fields hold personal data, and gives the evidence."""
 
 from catalog_pipeline.detect.custom import CustomClassification
 from catalog_pipeline.detect.detector import Detector

@@ -38,7 +38,7 @@ class Candidate:
     by_values: float = 0
 
     def support(self, score: float, why: str) -> None:
-        """Independent signs add up, and never to more than 1."""
+        """Raise the score by an independent piece of evidence. The score never exceeds 1."""
         self.score = 1 - (1 - self.score) * (1 - score)
         self.evidence.append(why)
 
@@ -90,7 +90,7 @@ def _weigh_all_values(found: dict[str, Candidate], header: Header, sample: Sampl
 
 
 def _take_names_for_logins(found: dict[str, Candidate]) -> None:
-    """`anna` under `user` must get the mask that it has under `username`, or the two stop joining."""
+    """Count lower-case names as usernames, so that `anna` gets one mask under `user` and `username`."""
     login = found["USERNAME"]
     names = [found[name] for name in ("FIRST_NAME", "LAST_NAME") if found[name].by_values]
     if names:
@@ -103,7 +103,7 @@ def _take_names_for_logins(found: dict[str, Candidate]) -> None:
 
 @cache
 def _unmistakable() -> list[Shape]:
-    """The shapes that count even where only a minority of the values have them."""
+    """Return the shapes that count even where only a minority of the values have them."""
     return [
         shape for group in shapes().values() for shape in group if shape.share <= 0.2 and shape.score > 0.85
     ]
@@ -151,7 +151,7 @@ def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: b
 
 
 def _worth_trying(candidate: Candidate, header: Header, named: bool) -> Iterator[Shape]:
-    """Once a sure name has settled the field, only proof can change the verdict."""
+    """Yield the shapes that could change the verdict. After a sure field name, few but proofs can."""
     for shape in shapes().get(candidate.rule.name, ()):
         costly = shape.check in WORD_CHECKS or shape.check.startswith("presidio.")
         if named and (costly or (shape.score < _PROOF and not candidate.claim)):
@@ -161,7 +161,7 @@ def _worth_trying(candidate: Candidate, header: Header, named: bool) -> Iterator
 
 
 def _weigh_mixture(found: dict[str, Candidate], sample: Sample) -> None:
-    """Several kinds of personal value, each too rare to count alone."""
+    """Support the commonest of several kinds of personal value that are each too rare to count alone."""
     shares = {shape: sample.share(shape.matches) for shape in _unmistakable()}
     total = sum(shares.values())
     if total >= _LEAST_MIXED:

@@ -54,7 +54,7 @@ def _ip_address(text: str) -> bool:
 
 
 def _vin(text: str) -> bool:
-    """Outside North America the ninth character need not be a check digit; makers there often put Z."""
+    """Check a VIN's ninth character, which is a check digit or, often outside North America, a Z."""
     values = [_VIN_LETTERS.get(char) or int(char) for char in text]
     check = sum(value * weight for value, weight in zip(values, _VIN_WEIGHTS, strict=True)) % 11
     return text[8] in ("0123456789X"[check], "Z")
@@ -122,13 +122,13 @@ def _organisation(text: str) -> bool:
 
 
 def _ordinary(text: str) -> bool:
-    """Everyday words, and not a name that happens to be made of them."""
+    """Return whether a text is made of everyday words, and is not a name that happens to use them."""
     words = [word for word in words_of(text) if len(word) > 2]
     return bool(words) and all(map(dictionaries.is_ordinary, words)) and name_points(text) < LIKELY
 
 
 def _phrase(text: str) -> bool:
-    """A title or description rather than a name."""
+    """Return whether a text reads as a title or description rather than a name."""
     words = [
         word for word in words_of(text) if word not in listed("titles") and word not in listed("particles")
     ]
@@ -136,7 +136,7 @@ def _phrase(text: str) -> bool:
 
 
 def _handle(text: str) -> bool:
-    """Such as `ubrandl`, `una.brandl` and `una88`, but not a bare name or an everyday word."""
+    """Return whether a text is a login like `ubrandl` or `una88`, and not a bare name or an everyday word."""
     first, last = dictionaries.first_names(), dictionaries.last_names()
     words = words_of(text)
     unusual = [word for word in words if not dictionaries.is_ordinary(word)]

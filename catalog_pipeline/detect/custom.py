@@ -16,7 +16,7 @@ _ONE_SIGN, _BOTH_SIGNS = 0.95, 1.0
 
 @dataclass(frozen=True)
 class CustomClassification:
-    """A field is of this classification if its name matches, or enough of its values do."""
+    """A user's classification. A field has it if its name matches, or enough of its values do."""
 
     name: str
     name_pattern: str | None = None  # searched for in the field's name and its dotted path, in any case

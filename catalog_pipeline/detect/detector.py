@@ -34,7 +34,7 @@ class Detector:
         self._model = LanguageModel(spacy_model) if spacy_model else None
 
     def classify(self, columns: Sequence[Column], dataset: str = "") -> dict[FieldPath, Verdict]:
-        """A verdict for each leaf of one dataset. Give them together and in order: neighbours count."""
+        """Return a verdict for each column of a dataset. Pass them all in order, since neighbours count."""
         subjects = []
         for column in columns:
             header = read_column(column.path, column.label)
@@ -55,7 +55,7 @@ class Detector:
         return sorted(kind for kind in kinds if kind != verdict.classification)
 
     def spans(self, text: str, deep: bool = False) -> list[Span]:
-        """The personal values in a string, in order. `deep` finds more, at some milliseconds a call."""
+        """Return the personal values in a text, in order. `deep` finds more, at some milliseconds a call."""
         found = list(find_values(text))
         if deep:
             found += [*presidio_spans(text), *find_labelled(text), *find_assigned(text)]

@@ -31,7 +31,7 @@ def cities() -> frozenset[str]:
 
 @cache
 def regions() -> frozenset[str]:
-    """Countries, states and provinces: too wide to be personal, and often spelled like names or towns."""
+    """Return countries, states and provinces, which are not personal but often look like names or towns."""
     names = _gather("address", "countries|states|provinces|regions|prefectures|counties|estados")
     return _folded(names) | listed("regions")
 
@@ -50,7 +50,7 @@ def _everyday_words() -> frozenset[str]:
 
 
 def is_ordinary(word: str) -> bool:
-    """Whether a folded word is everyday English or common in field names."""
+    """Return whether a folded word is everyday English or common in field names."""
     return is_label_word(word) or word in _everyday_words() or word.removesuffix("s") in _everyday_words()
 
 

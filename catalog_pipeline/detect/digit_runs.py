@@ -43,7 +43,7 @@ class DigitRuns:
         self.lengths = self.ends - self.starts
 
     def laid_out(self, layout: tuple[int, ...]) -> Numbers:
-        """Where numbers start that stand alone and have groups of these lengths, with one separator."""
+        """Return the starts of standalone numbers that have groups of these lengths and one separator."""
         first = np.flatnonzero(self.lengths[: max(len(self.lengths) - len(layout) + 1, 0)] == layout[0])
         if len(layout) > 1:
             first = first[np.isin(self.data[self.ends[first]], list(b" -"))]
@@ -55,7 +55,7 @@ class DigitRuns:
         return starts[self._alone(starts, ends, after_label=layout == SSN_LAYOUT)]
 
     def _alone(self, starts: Numbers, ends: Numbers, after_label: bool) -> Flags:
-        """`after_label` lets a word and an underscore adjoin it, where the layout is too rare for an id's."""
+        """Flag the numbers that are no part of a longer code. `after_label` lets one follow `ssn_`."""
         joined = np.zeros(len(starts), bool)
         hyphenated = np.ones(len(starts), bool)
         for near, far in (
@@ -72,14 +72,14 @@ class DigitRuns:
         return ~joined
 
     def among_groups(self, starts: Numbers, length: int) -> Flags:
-        """Whether numbers divided by spaces go on with more such groups, as phone and parcel numbers do."""
+        """Flag the spaced numbers that have more groups beside them, as phone and parcel numbers do."""
         before = (self.data[starts - 1] == ord(" ")) & is_digit(self.data[starts - 2])
         after = (self.data[starts + length] == ord(" ")) & is_digit(self.data[starts + length + 1])
         among: Flags = (before | after) & (self.data[starts + SSN_LAYOUT[0]] == ord(" "))
         return among
 
     def digits(self, starts: Numbers, layout: tuple[int, ...]) -> NDArray[np.uint8]:
-        """A row for each place, a column for each number."""
+        """Return the digits of the numbers, with a row for each place and a column for each number."""
         places = np.arange(sum(layout)) + np.repeat(np.arange(len(layout)), layout)
         windows = sliding_window_view(self.data, places[-1] + 1)
         digits: NDArray[np.uint8] = windows[starts].T[places] - np.uint8(ord("0"))
@@ -100,7 +100,7 @@ def _number(digits: NDArray[np.uint8]) -> Numbers:
 
 
 def valid_ssns(digits: NDArray[np.uint8]) -> Flags:
-    """No part is all zeros. Areas from 900 up stay in: they are taxpayer numbers."""
+    """Flag the valid SSNs. Areas from 900 up count too, since they are taxpayer numbers."""
     area = _number(digits[:3])
     valid: Flags = (area != 0) & (area != 666) & digits[3:5].any(axis=0) & digits[5:].any(axis=0)
     return valid
@@ -116,7 +116,7 @@ def valid_cards(digits: NDArray[np.uint8]) -> Flags:
 
 @cache
 def _issued(length: int) -> Flags:
-    """For each first four digits, whether cards of this length start so."""
+    """Return a table that says, for each first four digits, whether cards of this length start with them."""
     table = np.zeros(10_000, bool)
     for low, high, lengths in CARD_ISSUERS:
         table[low : high + 1] |= length in lengths

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Verdict:
-    """Below the threshold there is no classification, and the rest tells of the best candidate."""
+    """The result for a column. Below the threshold, it describes the best candidate but does not classify."""
 
     classification: str | None
     score: float
@@ -16,7 +16,7 @@ class Verdict:
 
 
 class Span(NamedTuple):
-    """`text[start:end]` is a personal value."""
+    """The position and classification of a personal value in a text."""
 
     start: int
     end: int
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
-    """In order. Spans that overlap become one, named for the first, so that no part is left uncovered."""
+    """Sort spans and merge those that overlap. A merged span keeps the classification of the first."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and span.start < merged[-1].end:

@@ -1,4 +1,4 @@
-"""One spelling for words that differ only in case, accents or width."""
+"""Folds text, so that words that differ only in case, accents or width have one spelling."""
 
 import re
 import unicodedata

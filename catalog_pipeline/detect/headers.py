@@ -28,13 +28,13 @@ def read_name(name: str) -> Header:
 
 
 def read_column(path: FieldPath, label: str) -> Header:
-    """A label, such as a survey's question below `Q7`, counts where it claims more than the name."""
+    """Interpret a column's path, or its label (such as the question below `Q7`) if that claims more."""
     headers = read_path(path), *([read_name(label)] if label else [])
     return max(headers, key=lambda header: max((claim for claim, _ in header.claims.values()), default=0))
 
 
 def read_path(path: FieldPath) -> Header:
-    """A leaf's name, completed by its parents where it says little alone: `phone.number`, `name.given`."""
+    """Interpret a leaf's name, with its parents where it says little alone, as in `phone.number`."""
     if len(path) > 1 and re.fullmatch(rules("context")["wrapper"], path[-1], re.I):
         outer = read_path(path[:-1])
         # In a place, `long` is a longitude.
@@ -69,7 +69,7 @@ def _sure(terms: list[Term]) -> list[Term]:
 
 
 def _header(terms: list[Term], own: list[Term], words: Sequence[str]) -> Header:
-    """`own` and `words` are the leaf's; `terms` include what its parents add."""
+    """Build a header from the terms of the whole path. `own` and `words` are those of the leaf alone."""
     telling = [term for term in terms if not term.roles & _EMPTY_ROLES]
     claiming = [term for term in telling if term.claims]
     head = next(reversed(_sure(claiming) or claiming), None)
@@ -105,7 +105,7 @@ def _weighed(name: str, head: Term, terms: list[Term]) -> Claim:
 
 
 def _owner(terms: list[Term], head: Term | None) -> str | None:
-    """The owner named nearest before the head, or else after it: `store_manager_name`, `nom_client`."""
+    """Return the owner named nearest before the head term, or else after it, as in `nom_client`."""
     at = next((index for index, term in enumerate(terms) if term is head), len(terms))
     nearest = [*reversed(terms[:at]), *terms[at + 1 :], *terms[at : at + 1]]
     return next((role for term in nearest for role in _OWNERS if role in term.roles), None)

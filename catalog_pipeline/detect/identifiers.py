@@ -58,7 +58,7 @@ def is_iban(text: str) -> bool:
 
 
 def has_iban_layout(text: str) -> bool:
-    """As mistyped and invented numbers have: right for their country in all but the check digits."""
+    """Return whether a text is an IBAN in all but its check digits, as mistyped and invented ones are."""
     return text.isascii() and is_iban(text[:2] + iban.calc_check_digits(text) + text[4:])
 
 

@@ -25,7 +25,7 @@ _REACH = 3  # a state and a county may stand between a city and its postal code
 
 @dataclass
 class Subject:
-    """A column under examination."""
+    """A column that is being classified, with its header, sample and candidates."""
 
     path: FieldPath
     header: Header
@@ -83,7 +83,7 @@ def weigh_neighbours(subjects: Sequence[Subject], dataset: str) -> None:
 
 
 def _weigh_logins(subjects: Sequence[Subject], owners: dict[FieldPath, str | None]) -> None:
-    """The words under which a map files people, unless all are everyday ones: `checking`, `savings`."""
+    """Suggest USERNAME for the keys of a map of people, unless all are everyday words such as `savings`."""
     rule, why = BUILT_IN["USERNAME"], "people are filed under these keys"
     for keys in (each for each in subjects if each.path[-1:] == (KEY,) and not each.found):
         name = read_name("".join(keys.path[-2:-1]).removesuffix("s"))
@@ -103,12 +103,12 @@ def _found(subjects: Sequence[Subject]) -> list[str]:
 
 
 def _record(path: FieldPath) -> FieldPath:
-    """An element's own text belongs with the element's siblings."""
+    """Return the path of a leaf's record. An element's own text belongs with the element's siblings."""
     return path[:-2] if path[-1:] in (("#text",), ("#value",)) else path[:-1]
 
 
 def _record_owner(members: Sequence[Subject], name: str) -> str | None:
-    """Whether these fields describe a "person", a "site" or some other "thing"."""
+    """Return whether these fields describe a "person", a "site" or some other "thing", or None if unknown."""
     named = read_name(name).owner
     owners = {subject.header.owner for subject in members if _names_its_owner(subject.header)}
     is_site = named == "site" or "site" in owners or any(map(_describes_a_site, members))
@@ -128,14 +128,14 @@ def _record_owner(members: Sequence[Subject], name: str) -> str | None:
 
 
 def _is_unproven(candidate: Candidate, header: Header) -> bool:
-    """A bare `name`, over values that may or may not be people's."""
+    """Return whether a candidate rests on a bare `name` over values that may or may not be people's."""
     suggested = candidate.claim in (Claim.MAYBE, Claim.DOUBTFUL)
     bare = suggested and "FULL_NAME" in header.claims and header.owner != "person"
     return bare and candidate.rule.shared and candidate.by_values < _PROVEN
 
 
 def _names_its_owner(header: Header) -> bool:
-    """True of `customer_id` and `store_name`, but not of `passenger_count`."""
+    """Return whether a name says whose record it is in, as `customer_id` does but not `passenger_count`."""
     return "about" not in header.roles
 
 
@@ -147,7 +147,7 @@ def _describes_a_site(subject: Subject) -> bool:
 
 
 def _weigh_split_name(first: Subject, second: Subject) -> None:
-    """Too few values to tell alone, under no header, that make full names when read across."""
+    """Support two unnamed columns as first and last names if each of their rows makes a full name."""
     if first.header.wordy or second.header.wordy or first.found or second.found:
         return
     for kinds in (("FIRST_NAME", "LAST_NAME"), ("LAST_NAME", "FIRST_NAME")):

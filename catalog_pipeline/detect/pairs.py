@@ -28,7 +28,7 @@ _SCORE = 0.8
 
 
 def judge_pairs(subjects: Sequence[Subject], dataset: str) -> dict[FieldPath, Verdict]:
-    """A verdict for each column that its labels show to hold personal values."""
+    """Return a verdict for each column whose labels show that it holds personal values."""
     kinds: dict[FieldPath, set[str]] = defaultdict(set)
     for labels, values in _partners(subjects):
         kinds[values.path].update(_kinds_beside(labels, values, subjects, dataset))
@@ -49,7 +49,7 @@ def _words(part: str) -> frozenset[str]:
 
 @lru_cache(maxsize=20_000)
 def _is_called(part: str, names: FieldPath) -> bool:
-    """Whether a path's end is of "labels" (`meta_key`, `type.text`) or of "values" (`value.int`)."""
+    """Return whether a path's end names "labels", as `meta_key` does, or "values", as `value.int` does."""
     words = [word for name in names for word in split_name(name)]
     if part == "values" and words[:1] == ["value"] and len(names) == 1:  # FHIR's `valueDate`
         return words[-1] not in _words("labels") and words[-1] != "count"
@@ -59,7 +59,7 @@ def _is_called(part: str, names: FieldPath) -> bool:
 
 
 def _partners(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
-    """Each column of labels with each column of values in its record, or with its element's own text."""
+    """Pair each column of labels with each column of values in its record, or with its element's own text."""
     labels: dict[FieldPath, list[Subject]] = defaultdict(list)
     for subject in subjects:
         path = subject.path[1:] if subject.path[:1] == (DOCUMENT,) else subject.path
@@ -74,7 +74,7 @@ def _partners(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
 
 
 def _kinds_beside(labels: Subject, values: Subject, subjects: Sequence[Subject], dataset: str) -> set[str]:
-    """Each label's values are judged as a column of that name. Where rows do not line up, the name is."""
+    """Classify each label's values as a column of that name, or the label alone if rows do not line up."""
     keys, cells = labels.sample.rows, values.sample.rows
     lined_up = len(keys) == len(cells)
     columns = []
@@ -93,13 +93,13 @@ def _kinds_beside(labels: Subject, values: Subject, subjects: Sequence[Subject],
 
 
 def _could_be(name: str, text: str) -> bool:
-    """A form's captions repeat the label, as in `label.password` and `Password`."""
+    """Return whether a text fits a classification, and is not a caption such as `Password` that names it."""
     is_caption = _is_plain_label(text) and name in _claimed(text, Claim.SURE)
     return not is_caption and bool(BUILT_IN[name].fitting.fullmatch(text))
 
 
 def _kinds_within(sample: Sample) -> Iterator[str]:
-    """A list that holds both, as `[["Cookie", "…"]]` and a sheet's cells do. Labels alone are not enough."""
+    """Yield the classifications in a column where values follow their labels, as in `[["Cookie", "…"]]`."""
     for label in filter(_is_plain_label, dict.fromkeys(sample.all[:_FIRST_CELLS].to_pylist())):
         for name in _claimed(label, Claim.MAYBE):
             rule = BUILT_IN[name]
@@ -122,7 +122,7 @@ def _shown_by_values(name: str, label: str, sample: Sample) -> bool:
 
 
 def _claimed(label: str, least: Claim) -> list[str]:
-    """Unknown words may stand beside a sure one in `wp_last_name`, but not in `Birthday cake`."""
+    """Return the classifications that a label claims. `wp_last_name` claims one, and `Birthday cake` none."""
     if len(label) > _LONGEST_LABEL:
         return []
     vague = (Claim.QUALIFIED,) if " " in label and not label.endswith("?") else ()
@@ -131,7 +131,7 @@ def _claimed(label: str, least: Claim) -> list[str]:
 
 
 def _is_plain_label(text: str) -> bool:
-    """A quick test, made of every column: no digits, and only words that the rules know."""
+    """Return whether a text has no digits and only known words. It runs on every column, so it is quick."""
     if len(text) > _LONGEST_LABEL or _has_digit(text):
         return False
     vocabulary = known_words()

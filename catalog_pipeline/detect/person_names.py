@@ -27,7 +27,7 @@ _BETWEEN_NAMES = re.compile(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)
 
 @lru_cache(maxsize=4096)
 def name_points(text: str) -> int:
-    """How much the whole text looks like a person's full name."""
+    """Score how much the whole text looks like a person's full name."""
     if _UNSPACED_NAME.fullmatch(text):
         return _unspaced_points(text)
     text = _ASIDES.sub("", text)
@@ -49,7 +49,7 @@ def name_points(text: str) -> int:
 
 
 def is_full_name(text: str) -> bool:
-    """Whether one string, with nothing else to go by, is a name rather than a label."""
+    """Return whether a text, with nothing else to go by, is a name rather than a label."""
     words = re.split(r"[ _.]+", text)
     written_as_name = " " in text and not text.islower()
     # Ruled out first, so that most labels load no dictionary.
@@ -61,7 +61,7 @@ def is_full_name(text: str) -> bool:
 
 
 def is_certain_name(text: str) -> bool:
-    """Whether a whole value is a listed given and family name, neither of which is an everyday word."""
+    """Return whether a text is a listed given and family name, neither of which is an everyday word."""
     words = text.split()
     # Ruled out first, so that most texts load no dictionary.
     if words[-1].islower() or any(is_label_word(fold(word)) for word in words):
@@ -70,7 +70,7 @@ def is_certain_name(text: str) -> bool:
 
 
 def is_name_list(text: str) -> bool:
-    """Whether words divided by semicolons are mostly given or family names, and not also places or things."""
+    """Return whether words divided by semicolons are mostly people's names, and not also places or things."""
     words = [fold(word) for word in text.split("; ")]
     if len(words) < 3 or not all(map(_WORD.fullmatch, words)):
         return False
@@ -87,7 +87,7 @@ def is_name_list(text: str) -> bool:
 
 
 def is_decorated_name(text: str) -> bool:
-    """A name and nothing else between marks, as in a path, a file's name or `Una Brandl (1000)`."""
+    """Return whether a name stands alone between marks, as in a path, a file name or `Una Brandl (1000)`."""
     parts = [text.replace("/", " ")] if _TICKET_NAME.fullmatch(text) else _DECORATION.split(text)
     for part in parts if parts != [text] else ():
         words = re.findall(r"[^ _.-]+", part)
@@ -99,7 +99,7 @@ def is_decorated_name(text: str) -> bool:
 
 
 def find_names(text: str) -> Iterator[Span]:
-    """Neighbouring words that make a name. In a sentence they need capitals; in a file's name they do not."""
+    """Yield adjacent words that make a name. They need capitals in a sentence, but not in a file name."""
     sentence = " " in text
     before = None
     for word in _WORD_IN_TEXT.finditer(text):
@@ -115,7 +115,7 @@ def find_names(text: str) -> Iterator[Span]:
 
 
 def is_no_name(word: str) -> bool:
-    """Whether a folded word is an everyday one that nobody is called."""
+    """Return whether a folded word is an everyday one that nobody is called."""
     return max(_worth(word, dictionaries.first_names()), _worth(word, dictionaries.last_names())) < 0
 
 
@@ -156,7 +156,7 @@ def _worth(word: str, names: frozenset[str]) -> int:
 
 
 def _unspaced_points(text: str) -> int:
-    """Chinese, Japanese and Korean names: a family name of one or two characters, then the given name."""
+    """Score a Chinese, Japanese or Korean name, which starts with a family name of one or two characters."""
     if is_label_word(text):
         return 0
     given = [text[cut:] for cut in (1, 2) if text[:cut] in dictionaries.last_names() and text[cut:]]

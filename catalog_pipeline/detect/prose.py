@@ -46,7 +46,7 @@ def judge_text(subject: Subject, model: LanguageModel | None) -> Verdict | None:
 
 
 def _judge_around_table(subject: Subject) -> Verdict | None:
-    """A title or footer may be a small table itself, whose values only its labels give away."""
+    """Return a verdict for a table's header, or for a title or footer whose labels name personal values."""
     if subject.path == (DOCUMENT, "header"):
         return Verdict("FREE_TEXT", _FOUND, ("header cells are personal values",))
     if subject.path not in ((DOCUMENT, "title"), (DOCUMENT, "footer")):
@@ -62,7 +62,7 @@ def _judge_around_table(subject: Subject) -> Verdict | None:
 
 
 def _judge_records(subject: Subject) -> Verdict | None:
-    """One labelled personal value is enough, however few of the cells are records."""
+    """Return a verdict if any sampled cell is a record written as text with a labelled personal value."""
     values = subject.sample.all
     if subject.sample.type not in _TEXTS or not holds_any(values, b"=:<"):
         return None
@@ -115,13 +115,13 @@ def _judge_prose(subject: Subject, model: LanguageModel | None) -> Verdict | Non
 def _kinds(text: str, expected: bool) -> set[str]:
     kinds = {span.classification for span in (*find_values(text), *find_labelled(text))}
     # Airports, schools and books are named after people; a sentence or a `key=value` is about them.
-    if not (expected or "=" in text or len(_LOWER_CASE_WORD.findall(text)) > 1 or _is_memo(text)):
+    if not (expected or "=" in text or len(_LOWER_CASE_WORD.findall(text)) > 1 or _is_payment_note(text)):
         kinds.discard("FULL_NAME")
     return kinds
 
 
-def _is_memo(text: str) -> bool:
-    """A sentence in capitals, as banks write them, that names no firm or street."""
+def _is_payment_note(text: str) -> bool:
+    """Return whether a text is a sentence in capitals, as banks write them, that names no firm or street."""
     is_sentence = text.isupper() and _SENTENCE.match(text)
     return bool(is_sentence) and (listed("organisations") | listed("streets")).isdisjoint(words_of(text))
 

@@ -17,7 +17,7 @@ def rules(name: str) -> dict[str, Any]:
 
 
 def entries(text: str) -> list[str]:
-    """The folded entries of a word list, with spaces inside its phrases."""
+    """Return the folded entries of a word list, with spaces for the underscores in its phrases."""
     return [entry.replace("_", " ") for entry in fold(text).split()]
 
 

@@ -31,7 +31,7 @@ _RIVAL_TYPES = {
 
 
 def spread(values: pa.Array, size: int) -> list[str]:
-    """Steps of the golden ratio cover the column evenly at every length, and follow no period in it."""
+    """Pick up to `size` values at golden-ratio steps, which cover a column evenly and follow no period."""
     count = len(values)
     if count <= size:
         texts = values.to_pylist()
@@ -59,7 +59,7 @@ def _real(texts: list[str]) -> list[str]:
 
 
 def _are_keywords(texts: Collection[str]) -> bool:
-    """Lower-case words, of which no more than half are unknown to us."""
+    """Return whether the texts are lower-case keywords, at least half of which the rules know."""
     if not all(map(str.islower, texts)):
         return False
     unknown = [text for text in texts if not any(map(is_label_word, words_of(text)))]
@@ -90,7 +90,7 @@ class Sample:
         return Sample(Column((), self.type, pc.unique(self.all)))
 
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
-        """The share of values that pass; 0 if that is under `least` or too few distinct ones do."""
+        """Return the share of values that pass, or 0 if it is under `least` or too few distinct ones do."""
         passed = kinds = 0
         may_fail = self.size * (1 - least) + 1e-9
         for seen, (text, count) in enumerate(self.counts.items()):

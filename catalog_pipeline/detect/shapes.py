@@ -36,7 +36,7 @@ class Shape:
 
     @cached_property
     def within_text(self) -> re.Pattern[str]:
-        """Finds it where it is not part of a longer word, number or dotted code."""
+        """Return a pattern that finds the shape where it is not part of a longer word, number or code."""
         return re.compile(rf"(?<![^\W_])(?<!\d[.-])(?:{self._expanded})(?![^\W_]|[.-]\d)", _FLAGS | re.A)
 
     @property
@@ -53,7 +53,7 @@ class Shape:
 
 @cache
 def shapes() -> dict[str, list[Shape]]:
-    """By classification, the most telling first."""
+    """Return the shapes of each classification, the highest score first."""
     values = rules("values")
     found = {name: [Shape(name, **keys) for keys in group] for name, group in values["shapes"].items()}
     for name, what, pattern, check, distinct in values["national"]["numbers"]:
@@ -64,7 +64,7 @@ def shapes() -> dict[str, list[Shape]]:
 
 @cache
 def self_evident() -> list[Shape]:
-    """The shapes that a single value proves."""
+    """Return the shapes that a single value proves."""
     return [shape for group in shapes().values() for shape in group if shape.in_text]
 
 

@@ -60,7 +60,7 @@ class Strays:
 
 
 def find_strays(values: pa.Array, cards: bool = True) -> Strays:
-    """The personal values in a text column. With `cards` off, card numbers are only counted."""
+    """Find the personal values in a text column. With `cards` off, card numbers are only counted."""
     strays = Strays()
     if values.null_count == len(values):
         return strays
@@ -91,7 +91,7 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
 
 
 def cards_by_chance(cards: int, lookalikes: int) -> bool:
-    """Whether this many valid cards are to be expected among so many ordinary ids of a card's length."""
+    """Return whether chance explains this many valid cards among so many ids of a card's length."""
     expected = lookalikes * _LUHN_CHANCE
     spread = math.sqrt(expected * (1 - _LUHN_CHANCE))
     # It takes a few invalid numbers to show that there are such ids at all.
@@ -99,7 +99,7 @@ def cards_by_chance(cards: int, lookalikes: int) -> bool:
 
 
 def holds_any(values: pa.Array, marks: bytes) -> bool:
-    """Whether any of these bytes is in a text column: far quicker to tell than a pattern is to search for."""
+    """Return whether a text column has any of these bytes. This is far quicker than a pattern search."""
     return _holds_any(bytes_of(values), marks)
 
 
@@ -108,7 +108,7 @@ def _holds_any(data: NDArray[np.uint8], marks: bytes) -> bool:
 
 
 def _anywhere(data: NDArray[np.uint8], pattern: str) -> bool:
-    """One search of all values run together, which costs far less than a search of each."""
+    """Return whether the values, searched as one text for speed, have a digit and match the pattern."""
     if not is_digit(data).any():
         return False
     buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
@@ -134,7 +134,7 @@ def _search(
 
 
 def _find_phones(text: str, in_text: bool) -> Iterator[Span]:
-    """Only layouts that nothing else has. Among figures, what could be a signed number is one."""
+    """Yield phone numbers in layouts that nothing else has. Outside prose, a signed number is not one."""
     for match in _PHONE.finditer(text):
         is_figure = _COORDINATES.match(match[0]) or (not in_text and _SIGNED_NUMBER.fullmatch(match[0]))
         if match[0][0] == "(" or (not is_figure and find_check("international_phone")(match[0])):
@@ -142,7 +142,7 @@ def _find_phones(text: str, in_text: bool) -> Iterator[Span]:
 
 
 def _rare_capitalised(values: pa.Array, data: NDArray[np.uint8]) -> Numbers:
-    """The few capitalised values among codes or numbers. Among brands, a name would not stand out."""
+    """Return the rows of capitalised values if they are rare, as a name is among codes but not brands."""
     count = len(values) - values.null_count
     if count < _FEWEST_TO_STAND_OUT or not _holds_any(data, b" "):
         return np.zeros(0, np.int64)

@@ -32,7 +32,7 @@ _TELLING_SHAPE = 0.6
 
 @lru_cache(maxsize=20_000)
 def looks_personal(text: str) -> bool:
-    """Whether this string is itself a personal value, rather than a label."""
+    """Return whether a text is itself a personal value, rather than a label."""
     text = text.strip()
     if len(text) > _LONGEST_VALUE or _NUMBERED_LABEL.fullmatch(text):
         return False
@@ -44,7 +44,7 @@ def looks_personal(text: str) -> bool:
 
 
 def find_values(text: str) -> Iterator[Span]:
-    """Values that prove themselves by their layout or checksum, and names from the dictionaries."""
+    """Yield the values that their layout or checksum proves, and names from the dictionaries."""
     yield from find_emails(text)
     yield from find_names(text)
     if _DIGIT.search(text):
@@ -56,7 +56,7 @@ def find_values(text: str) -> Iterator[Span]:
 
 
 def find_labelled(text: str) -> Iterator[Span]:
-    """Values that only the words before them give away: `born 4/7/88`, `passport no. X123456`."""
+    """Yield the values that only the words before them reveal, as in `born 4/7/88`."""
     for value in _LABELLED.finditer(text):
         before = text[max(value.start() - _LABEL_REACH, 0) : value.start()]
         words = re.sub(r"(?: is| was| on)?[ :=#.]*$", "", before, count=1)
@@ -67,7 +67,7 @@ def find_labelled(text: str) -> Iterator[Span]:
 
 
 def find_assigned(text: str) -> Iterator[Span]:
-    """The personal values of a record that was written out as text."""
+    """Yield the personal values of a record that was written out as text."""
     for match in _ASSIGNED.finditer(text):
         rule, sure = _named_by(match["label"])
         if rule and _is_value_of(rule, match["value"], sure):
@@ -76,7 +76,7 @@ def find_assigned(text: str) -> Iterator[Span]:
 
 @lru_cache(maxsize=4096)
 def _named_by(label: str) -> tuple[Classification | None, bool]:
-    """What a label names, and whether surely. Words of a sentence may stand before it."""
+    """Return the classification that a label or its last word names, and whether it does so surely."""
     for words in (label, label.rpartition(" ")[2]):
         header = read_name(words)
         for name, (claim, _) in header.claims.items():

@@ -38,7 +38,7 @@ class Claim(IntEnum):
 
 @dataclass
 class Term:
-    """A word or phrase of a name. One that we do not know has neither roles nor claims."""
+    """A word or phrase in a field's name. An unknown one has neither roles nor claims."""
 
     roles: set[str] = field(default_factory=set)
     claims: dict[str, Claim] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class Vocabulary:
         return [self.expansions.get(word, word) for word in words if word not in self.fillers]
 
     def known(self, word: str) -> str | None:
-        """The word as we list it: in the singular, and with German ae, oe and ue as plain vowels."""
+        """Return the listed form of a word, or None. It is singular, with German ae, oe and ue as vowels."""
         if word in self.words:
             return word
         forms = [word.removesuffix(plural) + end for plural, end in _PLURALS if word.endswith(plural)]
@@ -110,7 +110,7 @@ class Vocabulary:
         return self._compound(word) or self._affixed(word)
 
     def _compound(self, word: str) -> list[str] | None:
-        """The fewest known words that spell this one: `custfirstnm`."""
+        """Split a word such as `custfirstnm` into the fewest known words, or return None."""
         best: dict[int, list[str]] = {0: []}
         for start in range(len(word)):
             if start not in best:
@@ -127,7 +127,7 @@ class Vocabulary:
         return best.get(len(word))
 
     def _affixed(self, word: str) -> list[str]:
-        """A long, telling word at either end of an unknown one: `firmentelefon`."""
+        """Split a long, sure word off either end of an unknown one, as in `firmentelefon`."""
         for size in range(len(word) - 1, 4, -1):
             if self._is_sure(word[-size:]):
                 return [word[:-size], word[-size:]]
@@ -161,5 +161,5 @@ def split_name(name: str) -> tuple[str, ...]:
 
 
 def is_label_word(word: str) -> bool:
-    """Whether this folded word is common in field names."""
+    """Return whether a folded word is common in field names."""
     return len(word) > 2 and known_words().known(word) is not None
