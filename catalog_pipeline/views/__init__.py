@@ -1,4 +1,4 @@
-"""What the console and the API read. Nothing outside `platforms` shows in a result, filter or count."""
+"""The queries behind the console and the API. Each shows and counts only the `platforms` it is given."""
 
 from catalog_pipeline.store.query import Query
 from catalog_pipeline.views.dataset import dataset_page, openlineage

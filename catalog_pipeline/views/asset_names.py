@@ -10,7 +10,7 @@ _LONGEST = 48
 
 
 def slug(name: str) -> str:
-    """The name if it is valid. Otherwise a likeness with a hash, so that two names never share a slug."""
+    """Return a name that Dagster accepts. One that had to change gets a hash, so that no two collide."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = re.sub(r"[^A-Za-z0-9_]+", "_", plain)[:_LONGEST]
     if plain == name:

@@ -1,4 +1,4 @@
-"""What pages say of masked copies. It comes from the receipts in the targets, not from the last run."""
+"""Describes masked copies from the receipts in their targets, rather than from the last run."""
 
 from collections.abc import Collection, Mapping
 from typing import cast
@@ -106,7 +106,7 @@ def _all_orphans(platform: Platform, catalog: Catalog, found: Mapping[str, Datas
 
 
 def _orphans(dataset: Dataset, copies: DatasetCopies) -> list[str]:
-    """A crawl finds a dataset gone before a masking marks its copies."""
+    """Return the copies whose originals are gone. All of a removed dataset's are, even if not yet marked."""
     return copies.files if dataset.get("removed") else copies.orphans
 
 

@@ -31,7 +31,7 @@ _Plans = dict[str, dict[str, models.Treatment]]  # by target, then by the shown 
 
 
 def find(catalog: Catalog, platforms: Collection[str], id: str) -> Dataset:
-    """A removed dataset is found too."""
+    """Return the dataset with this id, even a removed one, or raise `NotFoundError`."""
     if id.partition("/")[0] in platforms and (dataset := with_id(catalog, id)):
         return dataset
     raise NotFoundError("there is no such dataset")
@@ -77,7 +77,7 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> D
 
 
 def openlineage(workspace: Workspace, platforms: Collection[str], id: str) -> models.LineageDataset:
-    """With the name and facets that its events have."""
+    """Return a dataset with the name and facets that its OpenLineage events have."""
     with workspace.store.reading() as catalog:
         dataset = find(catalog, platforms, id)
         if isinstance(dataset, SubjectDataset):
@@ -117,7 +117,7 @@ def _dropped_fields(platform: Platform, dataset: Dataset, copies: list[Copy]) ->
 
 
 def _in_tree_order(dataset: Dataset) -> list[Field]:
-    """A field that was found later stands at the end of the dataset, and not of its record."""
+    """Return the fields with each inside its record, since those found later are stored at the end."""
     places = {path: place for place, path in enumerate(dataset.fields)}
     return sorted(
         dataset.fields.values(),

@@ -1,4 +1,4 @@
-"""What the last runs of sources, registries and pipelines could not do. None of them is asked anything."""
+"""Lists the failures of the last runs of sources, registries and pipelines, from stored state alone."""
 
 from collections.abc import Collection, Iterator
 

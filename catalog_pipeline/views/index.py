@@ -1,4 +1,4 @@
-"""Keeps the index in step. Saving only marks a dataset, so that a run over many does not wait for it."""
+"""Updates the search index. Saving a dataset only marks it, so that a large run does not wait for this."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ _BATCH = 200  # datasets in one transaction, so that other writers get their tur
 
 @contextmanager
 def indexed(workspace: Workspace, platforms: Collection[str]) -> Iterator[Catalog]:
-    """The catalog, with all in the index that was saved of these platforms before this call."""
+    """Open the catalog for reading, after bringing the index of these platforms up to date."""
     with workspace.store.reading() as catalog:
         if not any(_behind(workspace, catalog, platforms)):
             yield catalog
@@ -31,7 +31,7 @@ def indexed(workspace: Workspace, platforms: Collection[str]) -> Iterator[Catalo
 
 
 def update_index(workspace: Workspace, platforms: Collection[str]) -> None:
-    """A run that calls this at its end spares the next reader the wait."""
+    """Index what has changed on these platforms, so that the next reader need not wait for it."""
     with workspace.store.reading() as catalog:
         keys, maskings = _behind(workspace, catalog, platforms)
     for start in range(0, len(keys), _BATCH):

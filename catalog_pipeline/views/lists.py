@@ -140,7 +140,7 @@ def issues(
 
 
 def issues_from(catalog: Catalog, platforms: Collection[str], offset: int, limit: int) -> list[Issue]:
-    """Only the datasets whose issues lie in that stretch are read."""
+    """Return one page of issues, reading only the datasets that have an issue on it."""
     end = min(offset + limit, _FURTHEST)
     sizes = Summaries(catalog.connection, platforms).with_issues(end)
     starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
@@ -175,7 +175,7 @@ def _custom_tag(summaries: Summaries, key: str) -> CustomTag:
 def _counted_page(
     first: Callable[[int], list[Key]], load: Callable[[list[Key]], list[Item]], offset: int, limit: int
 ) -> Page[Item]:
-    """`first` finds so many matches, which are counted. `load` reads those of the page."""
+    """Return a page and a capped total. `first(n)` finds the first n keys, and `load` reads their items."""
     most = min(max(MOST_COUNTED, offset + limit), _FURTHEST)
     found = first(most + 1)
     items = load(found[offset : offset + limit])

@@ -1,4 +1,4 @@
-"""The JSON that browsing gives. Times are ISO 8601, in UTC."""
+"""The JSON shapes of search results and lists. Times are ISO 8601, in UTC."""
 
 from typing import Any, Generic, Literal, TypeVar
 
@@ -53,7 +53,7 @@ MaskState = Literal["masked", "clear", "none", "unknown"]
 
 
 class FieldMask(TypedDict):
-    """A field in one target. It is in the clear if a copy holds it so, or if the next copy would."""
+    """A field's state in one target. It is in the clear if a copy holds it so, or if the next copy would."""
 
     state: MaskState
     mask: str | None  # the method, or "strays" if the stray values that were sought are masked
@@ -72,7 +72,7 @@ class CustomTag(TypedDict):
 
 
 class Filters(TypedDict):
-    """Each count is of fields. A dataset without any counts as one."""
+    """The choices for each filter, with their counts of fields. A dataset without fields counts as one."""
 
     sources: list[Count]
     owners: list[Count]

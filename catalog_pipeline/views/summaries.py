@@ -1,4 +1,4 @@
-"""Datasets and fields in the shapes that browsing gives."""
+"""Builds the JSON summaries of datasets, fields and issues."""
 
 from datetime import datetime
 from typing import Literal, cast
@@ -40,7 +40,7 @@ def summary(dataset: Dataset) -> DatasetSummary:
 
 
 def issues_of(dataset: Dataset) -> list[Issue]:
-    """Its failed checks, and what its mapping met. The check that only sums up the latter is left out."""
+    """Return a dataset's failed checks and mapping issues, without the check that sums up the latter."""
     failed = [check for check in dataset.checks if not check.passed and check.name != QUALITY]
     found = [(CHECK, check.name, None, check.message) for check in failed]
     found += [(i["kind"], i["mapping"], i["field"], i["message"]) for i in mapped(dataset).get("issues", ())]
@@ -64,7 +64,7 @@ def references_of(dataset: Dataset) -> list[Reference]:
 
 
 def mapped(dataset: Dataset) -> Dataset:
-    """Where to read what a mapping gives. A plugin may use the same names for values of any shape."""
+    """Return a subject's dataset, or else an empty one, since a plugin may use a mapping's property names."""
     return dataset if isinstance(dataset, SubjectDataset) else Dataset("", "", "", "")
 
 

@@ -38,7 +38,7 @@ class Diff(TypedDict):
 
 
 def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[Version]:
-    """The newest first."""
+    """Return a dataset's versions, the newest first."""
     with workspace.store.reading() as catalog:
         versions = catalog.history(find(catalog, platforms, id).key)
     entries = [
@@ -57,7 +57,7 @@ def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[V
 
 
 def diff(workspace: Workspace, platforms: Collection[str], id: str, old: int, new: int | None = None) -> Diff:
-    """Without `new`, up to the current version."""
+    """Return the changes between two versions of a dataset. `new` defaults to the current one."""
     with workspace.store.reading() as catalog:
         versions = catalog.history(find(catalog, platforms, id).key)
     new = len(versions) if new is None else new

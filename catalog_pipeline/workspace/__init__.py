@@ -1,1 +1,1 @@
-"""`catalog.yaml`, and the use cases that the command line and Dagster both call."""
+"""A workspace: its `catalog.yaml`, its keys, its schema repository and the files that `init` writes."""

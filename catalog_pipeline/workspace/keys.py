@@ -1,4 +1,4 @@
-"""Where masking keys come from."""
+"""Finds and creates masking keys."""
 
 import os
 import secrets
@@ -24,7 +24,7 @@ def key_file(workspace: Workspace) -> Path:
 
 
 def key_origin(workspace: Workspace, target: str) -> str | Path:
-    """The target's own variable, else the common one, else the workspace's file."""
+    """Return where a target's key is: its own variable, else the common one, else the workspace's file."""
     common = f"${{{KEY_VARIABLE}}}" if os.environ.get(KEY_VARIABLE) else None
     return workspace.config.masking.targets[target].key or common or key_file(workspace)
 
@@ -49,7 +49,7 @@ def generate_key(workspace: Workspace) -> str | None:
 
 
 def write_secret(path: Path) -> bool:
-    """False if another process was quicker."""
+    """Write a random secret to a new file. Return False if another process wrote it first."""
     with staged(path.parent) as temporary:
         temporary.touch(mode=0o600)
         temporary.write_text(secrets.token_urlsafe(32) + "\n")

@@ -69,7 +69,7 @@ class Repository:
     def bind(
         self, topic: str, reference: str | int, is_pattern: bool = False, author: Author | None = None
     ) -> Binding:
-        """A name follows its latest version. An id or `name@version` is pinned."""
+        """Bind a topic to a schema. A name follows its latest version; an id or `name@version` is pinned."""
         if not topic:
             raise ConfigError("a topic cannot be empty")
         if is_pattern:

@@ -29,7 +29,7 @@ class ConfiguredSource:
 
     @property
     def copy_targets(self) -> list[str]:
-        """The targets that may hold its copies."""
+        """Return the targets that may hold copies of this source."""
         return list(self.workspace.config.masking.targets)
 
     def settings_of(self, dataset: Dataset) -> list[DatasetConfig]:

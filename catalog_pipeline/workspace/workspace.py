@@ -87,7 +87,7 @@ class Workspace:
 
     @property
     def own_files(self) -> list[AnyPath]:
-        """The files and folders that are never crawled, even where a source holds it."""
+        """Return the workspace's own files and folders, which are never crawled even inside a source."""
         if self.file is None:
             return []
         dagster_files = [self.state.parent / name for name in ("dagster.yaml", "workspace.yaml")]

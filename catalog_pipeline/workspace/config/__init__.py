@@ -37,7 +37,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _keep_names_apart(self) -> Self:
-        """They share the catalog's keys, which ignore letter case, and Dagster's groups."""
+        """Refuse a name used twice in any letter case, since names are catalog keys and Dagster groups."""
         names = Counter(name.casefold() for name in (*self.sources, *self.registries, *self.pipelines))
         if twice := [name for name, uses in names.items() if uses > 1]:
             raise ValueError(f"'{twice[0]}' names more than one source, registry or pipeline")

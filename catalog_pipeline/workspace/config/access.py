@@ -1,4 +1,4 @@
-"""`access` in `catalog.yaml`."""
+"""The `access` section of `catalog.yaml`."""
 
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple
@@ -54,7 +54,7 @@ def _actions(given: Any) -> Any:
 
 
 def _resources(given: Any) -> Any:
-    """One resource needs no list around it."""
+    """Wrap a single resource in a list."""
     is_pair = isinstance(given, list) and len(given) == 2 and all(isinstance(part, str) for part in given)
     return [given] if given == ANY or is_pair else given
 
@@ -81,7 +81,7 @@ class AccessConfig(Section):
 
     @property
     def all_roles(self) -> dict[str, list[Grant]]:
-        """A role of the file replaces a built-in one of its name."""
+        """Return the built-in roles and those of the file, which replace built-in ones of the same name."""
         built_in = {
             name: [Grant.model_validate({"actions": actions, "resources": ANY})]
             for name, actions in _BUILT_IN.items()

@@ -45,7 +45,7 @@ def _describe(place: tuple[int | str, ...], message: str) -> str:
 
 class StrictLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        """Keys are text, so a field may be called `no` or `2026`. A repeated key would lose a decision."""
+        """Read every key as text, even `no` or `2026`, and refuse a repeated key, which would hide one."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":

@@ -1,4 +1,4 @@
-"""`http` in a source, and the keys for reaching a server, which a registry has too."""
+"""A source's `http` section, and the keys for reaching a server, which a registry has too."""
 
 from datetime import date
 from pathlib import Path, PurePosixPath
@@ -33,7 +33,7 @@ def _one_line(text: str) -> str:
 
 
 def _as_text(value: Any) -> Any:
-    """YAML's numbers, booleans and dates."""
+    """Return a YAML number, boolean or date as text, and any other value unchanged."""
     if isinstance(value, date):
         return value.isoformat()
     return str(value).lower() if isinstance(value, int | float) else value
@@ -88,7 +88,7 @@ class AccessKeys(Section):
     concurrency: int = Field(default=Access.concurrency, ge=1, le=64)
 
     def access(self, place: str, folder: Path) -> Access:
-        """Looks up the secrets. `place` names this section in errors, and files are relative to `folder`."""
+        """Resolve the secrets and files. `place` names this section in errors; paths start at `folder`."""
         headers = {name: _header(value, f"{place}.headers") for name, value in self.headers.items()}
         if self.token:
             headers["Authorization"] = "Bearer " + _header(self.token, f"{place}.token")
@@ -176,7 +176,7 @@ class HttpConfig(AccessKeys):
         return self
 
     def settings(self, place: str, folder: Path = Path()) -> HttpSettings:
-        """As for `access`."""
+        """Resolve the secrets and endpoints. `place` names the section in errors; paths start at `folder`."""
         return HttpSettings(
             self.access(place, folder),
             _reveal_all(self.params, f"{place}.params"),

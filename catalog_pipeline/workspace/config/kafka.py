@@ -1,4 +1,4 @@
-"""`kafka` in `catalog.yaml`."""
+"""The `kafka` section of `catalog.yaml`."""
 
 import re
 from typing import Annotated, Any
@@ -48,5 +48,5 @@ class ClusterConfig(Section):
 
     @property
     def url(self) -> str:
-        """As OpenLineage names a cluster."""
+        """Return the cluster's name in OpenLineage."""
         return f"kafka://{self.servers[0]}"

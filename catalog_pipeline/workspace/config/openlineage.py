@@ -1,4 +1,4 @@
-"""`openlineage` in `catalog.yaml`."""
+"""The `openlineage` section of `catalog.yaml`."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""`pipelines` in `catalog.yaml`. What depends on the input's type is checked when a pipeline runs."""
+"""The `pipelines` section. Whatever depends on the input's type is checked when a pipeline runs."""
 
 from typing import Annotated, Any, Self
 
@@ -36,7 +36,7 @@ Reference = Annotated[str, BeforeValidator(lambda given: str(given) if type(give
 
 
 class _End(Section):
-    """Files, or a topic of a Kafka cluster."""
+    """The input or output of a pipeline: files, or a topic of a Kafka cluster."""
 
     path: ReadPath = ""
     storage: Storage = {}
@@ -78,7 +78,7 @@ class OutputConfig(_End):
 
 
 class InputConfig(_End):
-    """Its path may have wildcards."""
+    """The input of a pipeline. Its path may have wildcards."""
 
     read: Annotated[dict[str, Any], AfterValidator(checked(read_settings))] = {}
     group: str | None = Field(default=None, min_length=1)  # under which a topic's offsets are saved

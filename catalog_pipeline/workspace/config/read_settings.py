@@ -18,7 +18,7 @@ _BUILT_IN: dict[str, Any] = {
 
 
 class ReadConfig(create_model("BuiltIn", __base__=Section, **_BUILT_IN), extra="allow"):  # type: ignore[misc, call-arg]
-    """The settings of built-in formats are fields, and those of installed ones are extra keys."""
+    """A dataset's `read` section. Settings of built-in formats are fields, and all others are extra keys."""
 
     schema_file: str | None = None
     message: str | None = None

@@ -1,4 +1,4 @@
-"""`registries` in `catalog.yaml`."""
+"""The `registries` section of `catalog.yaml`."""
 
 from typing import Annotated, Self
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-"""What every part of `catalog.yaml` is made of."""
+"""The base class and validators that the sections of `catalog.yaml` share."""
 
 import zoneinfo
 from collections.abc import Callable
@@ -25,7 +25,7 @@ Timezone = Annotated[str, AfterValidator(_timezone)]
 
 
 def checked(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Pydantic adds the key's place to a ValueError only."""
+    """Wrap a check to raise `ValueError` for `ConfigError`, so that Pydantic says which key is wrong."""
 
     def validate(value: Any) -> Any:
         try:

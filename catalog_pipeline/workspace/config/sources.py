@@ -63,7 +63,7 @@ Plugins = list[
 
 
 class FieldConfig(Section):
-    """A key that is present is a person's decision, even with a null."""
+    """A person's decisions about one field. A key that is present counts, even if it is null."""
 
     classification: str | None = None
     pii: bool = False

@@ -1,4 +1,4 @@
-"""`storage`: fsspec's options for the URL beside it."""
+"""The `storage` key, which holds fsspec's options for the URL beside it."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -29,5 +29,5 @@ WritePath = Annotated[str, AfterValidator(checked(_writable))]
 
 
 def settings_of(storage: Mapping[str, Any], place: str, folder: Path = Path()) -> Settings:
-    """`place` is that of the section that has the key."""
+    """Return the settings for a `storage` key. `place` names its section in errors."""
     return Settings(storage, partial(expand_all, place=f"{place}.storage"), folder=folder)

@@ -1,4 +1,4 @@
-"""`${NAME}` in `catalog.yaml`."""
+"""Expands the environment variables that `catalog.yaml` writes as `${NAME}`."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def expand_variables(text: str, place: str) -> str:
 
 
 def expand_all(data: Any, place: str = "", but: Callable[[str], object] = lambda _: False) -> Any:
-    """In every text of YAML data, `but` those at some places."""
+    """Expand the variables in every text of YAML data, except at the places for which `but` is true."""
     if isinstance(data, dict):
         return {key: expand_all(value, f"{place}.{key}".lstrip("."), but) for key, value in data.items()}
     if isinstance(data, list):

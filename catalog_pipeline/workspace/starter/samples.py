@@ -30,7 +30,7 @@ _PAYMENT = {"payment_id": "long", "customer_id": "long", "card_number": "string"
 
 
 def sample_files(read: Read) -> dict[str, bytes]:
-    """`read` gives the schemas that lie beside them."""
+    """Return the bytes of each sample file by its path. `read` loads the schemas that lie beside them."""
     fake = Faker("en_US")
     fake.seed_instance(7)
     customers = [_customer(fake, number) for number in range(1001, 1031)]
