@@ -37,12 +37,13 @@ def conformer(
     convert: bool = False,
     is_data: Callable[[str], bool] = lambda key: False,
 ) -> Convert:
-    """The function raises `InvalidEventError` for a value that does not fit, and never changes its input.
+    """Return a function that checks a value against a type and returns it in that type's form.
 
-    It always reads JSON's conventions: base64, ISO 8601 or epoch milliseconds, `"NaN"`, a decimal as text.
-    With `text`, numbers and booleans may be spelled out, arrays and objects may be JSON text, and empty
-    text is null where it can be nothing else. With `convert`, the value may be of any type that loses
-    nothing on the way. `is_data` tells the keys that an error must not name.
+    The function raises `InvalidEventError` for a value that does not fit, and never changes its input. It
+    always reads JSON's conventions: base64, ISO 8601 or epoch milliseconds, `"NaN"`, a decimal as text. With
+    `text`, numbers and booleans may be spelled out, arrays and objects may be JSON text, and empty text is
+    null where it can be nothing else. With `convert`, the value may be of any type that loses nothing on the
+    way. `is_data` tells the keys that an error must not name.
     """
     mode = Mode.CONVERTED if convert else Mode.TEXT if text else Mode.DECODED
     return _Compiler(mode, is_data).compile(type, 0)
@@ -54,7 +55,7 @@ def below(name: str, error: InvalidEventError) -> InvalidEventError:
 
 @dataclass(frozen=True)
 class _Compiler:
-    """Each function that it makes tries the usual case first, and leaves the rest to `_general`."""
+    """Builds the checking functions. Each tries the usual case first, and leaves the rest to `_general`."""
 
     mode: Mode
     is_data: Callable[[str], bool]
@@ -151,7 +152,7 @@ class _Compiler:
 
 
 def _valid_defaults(record: EventType) -> dict[str, Any]:
-    """Schemas in use often have defaults of the wrong type, which is harmless until one is needed."""
+    """Return the defaults that fit their types. Real schemas often have wrong ones that are never needed."""
     valid = {}
     for name, default in record.defaults.items():
         with suppress(InvalidEventError, KeyError):

@@ -53,7 +53,7 @@ class Constraints:
             raise _invalid(error) from None
 
     def check(self, value: Any, given: Any) -> None:
-        """`given` is the value as it was sent, which alone may fit the pattern of a timestamp."""
+        """Raise if a value breaks a constraint. `given` is its form as sent, for a timestamp's pattern."""
         try:
             if self.quick and not self.quick(value) and not self._validator.is_valid(_ANY_VIEW(given)):
                 self._refuse(self._view(value))
@@ -61,7 +61,7 @@ class Constraints:
             raise _invalid(error) from None
 
     def fitted(self, value: Any) -> Any:
-        """For writing. Most formats have one way to say both null and absent, so a forbidden null goes."""
+        """Return a value without its forbidden nulls, since most formats do not tell null from absent."""
         try:
             return value if not self.quick or self.quick(value) else self._without_nulls(value)
         except _FAULTS as error:
@@ -87,7 +87,7 @@ class Constraints:
         raise InvalidEventError(path, f"fails the schema's '{error.validator or 'false'}'")
 
     def _test(self, schema: Any, type: EventType) -> Test | None:
-        """True for a value that is surely valid. None where all are."""
+        """Return a quick test that passes only values that are surely valid, or None if all are."""
         validator = self._validator.evolve(schema=schema)
         keywords = (
             schema.keys() & validator.VALIDATORS.keys() - {"format"} if schema is not True and schema else ()
@@ -164,7 +164,7 @@ def _validator(schema: Schema, type: EventType) -> Any:
 
 
 def _draft(document: Any) -> Any:
-    """The one that the schema names, or else the newest that it is valid for."""
+    """Return the validator of the draft that a schema names, or else of the newest that accepts it."""
     if _has(document, "$schema"):
         return validators.validator_for(document, default=Draft7Validator)
     for draft in (Draft202012Validator, Draft7Validator, Draft4Validator):
@@ -199,7 +199,7 @@ def _reference(draft: Any) -> Any:
 
 
 def _type(validator: Any, names: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """With OpenAPI's `nullable` and the old `any`, which the event's type heeds too."""
+    """Validate `type`, allowing OpenAPI's `nullable` and the old `any` as the event's type does."""
     names = names if isinstance(names, list) else [names]
     nullable = instance is None and schema.get("nullable") is True
     if not (nullable or "any" in names or any(validator.is_type(instance, name) for name in names)):
@@ -207,7 +207,7 @@ def _type(validator: Any, names: Any, instance: Any, schema: Any) -> Iterator[Va
 
 
 def _multiple_of(validator: Any, step: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """By decimal digits: in floats, 19.99 is no multiple of 0.01."""
+    """Validate `multipleOf` in decimal arithmetic, since in floats 19.99 is no multiple of 0.01."""
     if type(instance) in (int, float, Decimal) and not _divides(step, instance):
         yield ValidationError("")
 
@@ -217,7 +217,7 @@ def _divides(step: float, number: float | Decimal) -> bool:
 
 
 def _without(value: Any, *steps: Any) -> Any:
-    """A copy without the member at these keys and indices. An item of an array stays."""
+    """Return a copy without the member at these keys and indices. An item of an array is never removed."""
     if not steps or (type(value) is dict and steps[0] not in value):
         return value
     value = value.copy()
@@ -229,7 +229,7 @@ def _without(value: Any, *steps: Any) -> Any:
 
 
 def _field(type: EventType, error: ValidationError) -> FieldPath:
-    """Only as far as the type names it: the keys of a map are data."""
+    """Return an error's path as far as the type names it. The keys of a map are data, so they stay out."""
     path: list[str] = []
     for step in error.absolute_path:
         if type.item is None and step not in type.members:

@@ -1,4 +1,4 @@
-"""Gives a single value in the form of a scalar type, where nothing is lost by that."""
+"""Converts a single value to a scalar type, where that loses nothing."""
 
 import math
 import re
@@ -44,7 +44,7 @@ _NAMES = {Kind.INT64: "an integer", Kind.FLOAT64: "a float", Kind.ARRAY: "an arr
 
 
 class Mode(Enum):
-    """What a value may arrive as."""
+    """The forms in which a value is accepted."""
 
     DECODED = auto()  # as its type, or by JSON's conventions
     TEXT = auto()  # also spelled out
@@ -84,7 +84,7 @@ def _boolean(value: Any, wanted: EventType, mode: Mode) -> bool:
 
 
 def _number(value: Any, wanted: EventType, mode: Mode) -> Decimal:
-    """Any finite number, exactly. A float stands for its shortest spelling."""
+    """Convert a value to an exact, finite decimal. A float stands for its shortest spelling."""
     if type(value) is str and (mode is not Mode.DECODED or wanted.kind is Kind.DECIMAL):
         if not _NUMBER.fullmatch(value.strip()):
             refuse(f"expected {wanted.kind}, found text that is no number")
@@ -115,7 +115,7 @@ def _integer(value: Any, wanted: EventType, mode: Mode) -> int:
 
 
 def _float(value: Any, wanted: EventType, mode: Mode) -> float:
-    """A number fits if the float, written with as many digits, is that number: 0.1 does, 16777217 not."""
+    """Convert a value to a float if its digits survive, as 0.1 does but 16777217 in a float32 does not."""
     if type(value) is str and _NOT_FINITE.fullmatch(value.strip()):
         return float(value)
     number = value if type(value) is float else _number(value, wanted, mode)
@@ -144,7 +144,7 @@ def _significant(number: Decimal) -> bytes:
 
 
 def digits(number: Decimal) -> tuple[int, int]:
-    """How many a finite number needs before its point, and after it."""
+    """Return how many digits a finite number needs before its point, and after it."""
     if not number:
         return 0, 0
     whole = number.adjusted() + 1
@@ -193,7 +193,7 @@ def _iso(text: str, pattern: re.Pattern[str], parse: Callable[[str], Any], wante
 
 
 def _timestamp(value: Any, wanted: EventType, mode: Mode) -> datetime:
-    """One without a zone is taken to be in UTC, and a number to be milliseconds since 1970."""
+    """Convert a value to a timestamp. No zone means UTC, and a number means milliseconds since 1970."""
     try:
         moment = _moment(value, wanted, mode)
         if type(moment) is not datetime:  # ours or pandas', with nanoseconds

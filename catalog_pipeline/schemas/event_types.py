@@ -1,4 +1,4 @@
-"""The type of the events that a schema's shapes describe."""
+"""Works out the event type from a schema's shapes."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,7 +23,7 @@ _Above = tuple[frozenset[Shape], ...]
 
 
 def type_of(root: Shape) -> EventType:
-    """A union of several types is `any`, and so is a recursive type where it repeats."""
+    """Return a shape's event type. A union of several types is `any`, as is a recursion."""
     try:
         return _Walk().type([root], (), 0)
     except RecursionError:
@@ -39,7 +39,7 @@ class _Walk:
         self._visits = 0
 
     def type(self, shapes: list[Shape], above: _Above, depth: int) -> EventType:
-        """Of a value that is all of `shapes`."""
+        """Return the type of a value that has all of these shapes."""
         self._visits += 1
         if depth > MAX_DEPTH or self._visits > _MAX_TYPES:
             raise InputError(TOO_DEEP if depth > MAX_DEPTH else TOO_WIDE)
@@ -71,13 +71,13 @@ class _Walk:
         return min((_scalar(shape) for shape in shapes if shape.types or shape.scalar), key=_width)
 
     def _item(self, lists: list[list[Shape]], above: _Above, depth: int) -> EventType:
-        """Each list gives the alternatives that one shape allows."""
+        """Return the type of an item that fits one of the alternatives in each list."""
         return self.type([each[0] if len(each) == 1 else Shape(options=each) for each in lists], above, depth)
 
     def _members(
         self, shapes: list[Shape], choices: list[Shape], above: _Above, depth: int
     ) -> dict[str, EventType]:
-        """A record's own members, and then those that it has only under some condition."""
+        """Return the types of a record's own members, and then of those that depend on a condition."""
         required = {name for shape in shapes for name in shape.required}
         own = _by_name(shapes)
         further = _by_name(_with_parts(choices, options=True))

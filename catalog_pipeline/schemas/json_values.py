@@ -1,4 +1,4 @@
-"""Values as JSON data and JSON text, without a digit lost either way."""
+"""Converts between values and JSON data or text, without losing a digit."""
 
 import json
 import math
@@ -54,12 +54,12 @@ def unchanged(value: Any) -> Any:
 
 
 def show_float(value: float) -> float | str:
-    """JSON has no number for NaN and the infinities."""
+    """Return a float for JSON, with text for NaN and the infinities, which JSON has no number for."""
     return value if math.isfinite(value) else str(Decimal(value))
 
 
 def shortest_float32(value: float) -> float:
-    """0.1 for the float32 that is nearest to it."""
+    """Return the float with the shortest spelling that rounds to the same float32, such as 0.1."""
     return float(str(np.float32(value)))
 
 
@@ -79,9 +79,10 @@ SPELLINGS: Mapping[Kind, Convert] = {
 
 
 def json_view(type: EventType, spellings: Mapping[Kind, Convert] = SPELLINGS) -> Convert:
-    """Turns a valid value into plain JSON data, which `conformer` turns back. It leaves its input as it is.
+    """Return a function that turns a valid value into plain JSON data, which `conformer` turns back.
 
-    Only the members that change are visited; where none does, the function is `unchanged`.
+    It leaves its input as it is, and visits only the members that change. Where none does, the function is
+    `unchanged`.
     """
     if type.kind is Kind.ANY:
         return _any_view({cls: spellings[kind] for cls, kind in KINDS.items() if kind in spellings})
@@ -134,7 +135,7 @@ def _any_view(spellings: Mapping[type, Convert]) -> Convert:
 
 
 def json_dumper(type: EventType) -> Callable[[Any], bytes]:
-    """Gives a valid value's JSON text. A decimal is a number there, with all of its digits."""
+    """Return a function that writes a valid value as JSON text, with decimals as exact numbers."""
     # orjson spells dates and times as `show_moment` does, and faster. It passes on those with nanoseconds.
     spellings = {kind: SPELLINGS[kind] for kind in (Kind.FLOAT32, Kind.FLOAT64, Kind.BYTES, Kind.TIME)}
     view = json_view(type, {**spellings, Kind.DECIMAL: lambda value: orjson.Fragment(f"{value:f}")})
@@ -147,7 +148,7 @@ def json_dumper(type: EventType) -> Callable[[Any], bytes]:
 
 
 def exact_number(text: str) -> float | Decimal:
-    """A float, unless that would be written back as another number."""
+    """Parse a number as a float, or as a decimal if a float would be written back as another number."""
     number = float(text)
     if repr(number) == text or Decimal(repr(number)) == Decimal(text):
         return number
@@ -164,7 +165,7 @@ _DECODER = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=unique_m
 
 
 def parse_json(text: str | bytes) -> Any:
-    """One document, with exact numbers. `NaN` and `Infinity` are read; a repeated key is refused."""
+    """Parse one document with exact numbers. `NaN` and `Infinity` are read; a repeated key is refused."""
     if isinstance(text, bytes) and not _is_delicate(text):
         try:
             value = orjson.loads(text)
@@ -177,7 +178,7 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def json_fault(complaint: str, text: str, at: int) -> str:
-    """Names the habit behind a parser's complaint, which is a fixed phrase, if it is a common one."""
+    """Return the message for a parser's complaint, naming the mistake behind it if that is a common one."""
     cause = complaint.lower().removesuffix(" at").removesuffix(" starting")
     if cause.startswith(("expecting", "extra")):
         before, after = text[max(at - 200, 0) : at].rstrip()[-1:], text[at : at + 200]
@@ -186,7 +187,7 @@ def json_fault(complaint: str, text: str, at: int) -> str:
 
 
 def _is_delicate(text: bytes) -> bool:
-    """Whether it may hold a number that orjson would round, or a colon in an escape."""
+    """Return whether a text may hold a number that orjson would round, or an escaped colon."""
     shape = b"-" + text.translate(_SHAPES)
     return b"-0000000000000000" in shape or b"0e-000" in shape or b"\\u003" in text
 

@@ -1,4 +1,4 @@
-"""One way into every schema language. A language's module is imported when a schema needs it."""
+"""The common interface of the schema languages. Each one's module is imported when first needed."""
 
 import pkgutil
 from collections.abc import Callable
@@ -46,15 +46,15 @@ class Parsed:
 
 class _Module(Protocol):
     def load(self, path: str, read: Read) -> Schema:
-        """A schema file, with the files that it refers to."""
+        """Load a schema file, with the files that it refers to."""
 
     def parse(self, schema: Schema) -> Parsed:
-        """Raises `InputError`, with the place and cause, for a schema that is not valid."""
+        """Parse a schema, or raise `InputError` with the place and cause if it is not valid."""
 
     def event_type(self, schema: Schema) -> EventType: ...
 
     def derive(self, type: EventType, name: str) -> Schema:
-        """A schema for events of this type. Raises `InputError`, naming the field, where none can be."""
+        """Return a schema for events of this type, or raise `InputError` naming the field at fault."""
 
 
 def language_module(language: Language) -> _Module:
@@ -75,7 +75,7 @@ def derive(type: EventType, language: Language, name: str) -> Schema:
 
 
 def load_schema(path: str, read: Read) -> Schema:
-    """In the language that its suffix names."""
+    """Load a schema file in the language that its suffix names."""
     return language_module(language_of(path)).load(path, read)
 
 

@@ -43,7 +43,7 @@ def event_type(schema: Schema) -> EventType:
 
 
 def derive(type: EventType, name: str) -> Schema:
-    """The widest native type of its kind. An enum is a string."""
+    """Return the widest native type of the events' kind. An enum becomes a string."""
     wanted = Kind.STRING if type.kind is Kind.ENUM else type.kind
     for native, (kind, _) in _TYPES.items():
         if kind is wanted:

@@ -21,7 +21,7 @@ _SPECIAL_TEXT = {FieldType.ENUM, FieldType.DATE, FieldType.TIME, FieldType.TIMES
 
 @dataclass(eq=False, repr=False, slots=True)
 class Shape:
-    """What a value may be."""
+    """What a schema allows a value to be, in terms that all schema languages share."""
 
     types: list[FieldType] = field(default_factory=list)
     null: bool = False
@@ -141,7 +141,7 @@ def _outranked(uses: list[_Use], node: Any) -> list[Any]:
 
 
 def _is_plain(shape: Shape) -> bool:
-    """One scalar type and no more. Most fields are, and a registry has hundreds of thousands."""
+    """Return whether a shape is just one scalar type. Most are, so they get a fast path."""
     made_of = shape.parts or shape.options or shape.items or shape.members or shape.values
     return len(shape.types) == 1 and not (made_of or shape.symbols)
 

@@ -1,4 +1,4 @@
-"""The text of a schema, and of those that it refers to."""
+"""Reads the text of a schema, and of those that it refers to."""
 
 import json
 import posixpath
@@ -15,12 +15,12 @@ MAX_SCHEMA_BYTES = 8 << 20
 
 
 def read_stream(stream: BinaryIO) -> bytes:
-    """Never much more than a schema may have."""
+    """Read a schema from a stream, and refuse one that is too large without reading all of it."""
     return _within_limit(stream.read(MAX_SCHEMA_BYTES + 1))
 
 
 def read_file(name: str | Path) -> bytes | None:
-    """The `Read` for local files."""
+    """Read a local schema file, or return None if there is none."""
     if not Path(name).is_file():
         return None
     try:
@@ -61,7 +61,7 @@ def beside(path: str, name: str) -> str:
 
 
 def json_document(text: str, name: str | None = None) -> Any:
-    """`name` is given for a schema that another one refers to."""
+    """Parse a schema's JSON. Errors start with `name`, which is given for a referenced schema."""
     place = f"{name}, " if name else ""
     try:
         return json.loads(text.removeprefix("\ufeff"))
@@ -76,7 +76,7 @@ def json_document(text: str, name: str | None = None) -> Any:
 
 
 def all_references(schema: Schema) -> dict[str, Schema]:
-    """Direct and indirect ones. Where two have one name, the nearer wins."""
+    """Return a schema's direct and indirect references. Where two have one name, the nearer wins."""
     references: dict[str, Schema] = {}
     pending, seen = deque([schema]), set()
     while pending:

@@ -1,4 +1,4 @@
-"""The choice of the record element, which XML schemas and data files share."""
+"""Chooses the record element, in the same way for XML schemas and data files."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Outline:
 
 
 def find_records(root: str, outline: Outline) -> FieldPath:
-    """The path from the root to the record element: the root itself in a document that is one entity."""
+    """Return the path from the root to the record element, which is the root if there is no list."""
     if (root, *outline.children) == WRITTEN:
         return WRITTEN
     found = list(_lists((root,), outline, []))
@@ -52,7 +52,7 @@ def find_records(root: str, outline: Outline) -> FieldPath:
 
 
 def _lists(path: FieldPath, parent: Outline, outside: list[Outline]) -> Iterator[tuple[FieldPath, Outline]]:
-    """The outermost elements that may be records. `outside` is the data that lies beside `parent`."""
+    """Yield the outermost elements that may be records. `outside` is the data that lies beside `parent`."""
     data = {name: child for name, child in parent.children.items() if not _ENVELOPE.fullmatch(name)}
     for name, child in parent.children.items():
         siblings = [other for other in data.values() if other is not child]

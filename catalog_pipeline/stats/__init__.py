@@ -1,1 +1,1 @@
-"""A column of text -> its type and its metrics."""
+"""Works out the type and the metrics of a column of text."""

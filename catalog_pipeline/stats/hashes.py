@@ -22,7 +22,7 @@ _KEPT = np.where(np.arange(_SHORT) < np.arange(_SHORT)[:, None], 255, 0).astype(
 
 
 def hash_values(values: pa.Array) -> Hashes:
-    """One hash for each value that is not null, in order."""
+    """Return a hash for each value that is not null, in order."""
     values = values.drop_null()
     batches = [_hash(values.slice(start, _BATCH)) for start in range(0, len(values), _BATCH)]
     return np.concatenate(batches) if batches else np.empty(0, np.uint64)
@@ -37,7 +37,7 @@ def _hash(values: pa.Array) -> Hashes:
 
 
 def _sums_of_short(padded: Bytes, starts: Ints, lengths: Ints) -> Hashes:
-    """As `_sums`, in a fraction of the time: all first words at once, then all second words, and so on."""
+    """Compute `_sums` much faster for short values, by taking all first words at once, and so on."""
     shortest, longest = int(lengths.min()), int(lengths.max())
     places = (longest + 7) // 8 or 1
     if shortest == longest:
@@ -64,7 +64,7 @@ def _sums(padded: Bytes, starts: Ints, lengths: Ints) -> Hashes:
 
 
 def _products(words: Hashes, whole: Hashes, upper: Hashes) -> Hashes:
-    """In place. Multiplying alone would let a word's last bytes reach only the top bits."""
+    """Multiply each word and its upper half in place, so that its last bytes reach the low bits too."""
     halves = words >> np.uint64(32)
     halves *= upper
     words *= whole
@@ -82,7 +82,7 @@ def _short_factors() -> Hashes:
 
 
 def _mix(words: Hashes) -> Hashes:
-    """SplitMix64's finaliser, in place."""
+    """Apply SplitMix64's finaliser in place."""
     words ^= words >> np.uint64(30)
     words *= np.uint64(0xBF58476D1CE4E5B9)
     words ^= words >> np.uint64(27)

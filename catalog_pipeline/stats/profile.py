@@ -30,7 +30,7 @@ _PARSED = (*NUMERIC, *TEMPORAL, FieldType.BOOLEAN)
 
 
 def without_values(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """The metrics that a personal field may show."""
+    """Return the metrics that a personal field may show."""
     kept = {name: value for name, value in metrics.items() if name not in VALUE_BEARING}
     if "estimated" in kept:
         kept["estimated"] = [name for name in kept["estimated"] if name not in VALUE_BEARING]
@@ -38,9 +38,10 @@ def without_values(metrics: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Profile:
-    """In a field of numbers, dates or booleans, padding is ignored and words such as N/A are nulls.
+    """The running metrics of one field.
 
-    In text they are values: NA may be Namibia. A metric that has nothing to go on is left out.
+    In a field of numbers, dates or booleans, padding is ignored and words such as N/A are nulls. In text they
+    are values: NA may be Namibia. A metric that has nothing to go on is left out.
     """
 
     def __init__(
@@ -63,7 +64,7 @@ class Profile:
         return self._distinct.ceiling
 
     def add(self, values: pa.Array, ceiling: int = 0) -> None:
-        """`ceiling` is that of a profile into which this one will be merged. It only saves work."""
+        """Measure a batch. To save work, pass the `ceiling` of a profile that this one will merge into."""
         self._count += len(values)
         texts, weights = _weighed(values.drop_null())
         if self._type in _PARSED:
@@ -133,7 +134,7 @@ class Profile:
         return found
 
     def _parsed(self, texts: pa.Array) -> pa.Array:
-        """The values in the field's type; null where one does not fit."""
+        """Parse texts as the field's type, with null where one does not fit."""
         if self._type in NUMERIC:
             numbers = to_numbers(texts, self._spelling)
             if self._type is not FieldType.INTEGER:
@@ -192,7 +193,7 @@ class Profile:
 
 
 def _weighed(values: pa.Array) -> tuple[pa.Array, Floats]:
-    """Each distinct value with its count, unless so few of the first ones repeat that it saves no work."""
+    """Return the distinct values with their counts, or all with a count of 1 if few repeat."""
     if len(values) > _PROBED and len(values[:_PROBED].unique()) > 0.92 * _PROBED:
         return values, np.ones(len(values))
     distinct, counts = pc.value_counts(values).flatten()

@@ -25,15 +25,15 @@ class Distinct:
 
     @property
     def ceiling(self) -> int:
-        """No hash from here up can change the count. 0 while any can."""
+        """Return the hash from which up none can change the count, or 0 while any can."""
         return int(self._smallest[-1]) if len(self._smallest) > EXACT_UP_TO else 0
 
     def add(self, hashes: Hashes, ceiling: int = 0) -> None:
-        """`ceiling` is that of a count into which this one will be merged."""
+        """Count hashes. To save work, pass the `ceiling` of a count that this one will merge into."""
         ceiling = ceiling or self.ceiling
         self._waiting.append(hashes.compress(hashes < ceiling) if ceiling else hashes)
         if _is_due(self._waiting):
-            self._settle()
+            self._compact()
 
     def merge(self, other: "Distinct") -> None:
         self.add(np.concatenate([other._smallest, *other._waiting]))
@@ -43,12 +43,12 @@ class Distinct:
         return self.count() > EXACT_UP_TO
 
     def count(self) -> int:
-        self._settle()
+        self._compact()
         if len(self._smallest) <= EXACT_UP_TO:
             return len(self._smallest)
         return max(EXACT_UP_TO + 1, (EXACT_UP_TO - 1) * 2**64 // int(self._smallest[-2]))
 
-    def _settle(self) -> None:
+    def _compact(self) -> None:
         if self._waiting:
             merged = np.sort(np.concatenate([self._smallest, *self._waiting]))
             self._smallest, self._waiting = merged[_run_starts(merged)[: EXACT_UP_TO + 1]], []
@@ -137,19 +137,19 @@ class Distribution:
     @property
     def estimated(self) -> bool:
         if self._runs:
-            self._settled()
+            self._compacted()
         return self._is_thinned
 
     def quantiles(self, shares: Sequence[float]) -> list[float]:
-        """Interpolated between neighbours, as in numpy and pandas."""
-        ranked = self._settled()
+        """Return the quantiles, interpolated between neighbours as in numpy and pandas."""
+        ranked = self._compacted()
         part, rank = np.modf(np.array(shares) * (round(ranked.weights.sum()) - 1))
         below, above = ranked.at(rank), ranked.at(rank + 1)
         return list(np.where(below == above, below, below * (1 - part) + above * part).tolist())
 
     def histogram(self, edges: Floats) -> list[int]:
-        """The counts from each edge up to the next. The last bin includes its upper edge."""
-        numbers, weights = self._settled()
+        """Return the counts from each edge up to the next. The last bin includes its upper edge."""
+        numbers, weights = self._compacted()
         running = np.concatenate([[0], np.cumsum(weights)]).round().astype(np.int64)
         inner = running[np.searchsorted(numbers, edges[1:-1])]
         return list(np.diff([0, *inner, running[-1]]).tolist())
@@ -157,9 +157,9 @@ class Distribution:
     def _add(self, run: _Ranked) -> None:
         self._runs.append(run.thinned(self._THINNED_BATCH) if self._is_thinned else run)
         if _is_due([run.numbers for run in self._runs[1:]]):
-            self._settled()
+            self._compacted()
 
-    def _settled(self) -> _Ranked:
+    def _compacted(self) -> _Ranked:
         if len(self._runs) > 1:
             numbers, weights = map(np.concatenate, zip(*self._runs, strict=True))
             self._runs = [_Ranked.of(numbers, weights, "stable")]  # which makes use of sorted runs

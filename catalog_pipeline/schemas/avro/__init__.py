@@ -19,7 +19,7 @@ __all__ = ["AvroType", "avro_fields", "avro_type", "derive", "event_type", "load
 
 
 def load(path: str, read: Read) -> Schema:
-    """An undefined type is looked for in `<full.name>.avsc` and `<Name>.avsc` beside it."""
+    """Load an Avro schema, looking for undefined types in `<full.name>.avsc` and `<Name>.avsc` beside it."""
     text = texts.found(texts.read_json_text(path, read))
     references: dict[str, Schema] = {}
 
@@ -47,7 +47,7 @@ def avro_type(schema: Schema) -> AvroType:
 
 
 def avro_fields(document: Any) -> list[Field]:
-    """The field tree of a schema that stands alone."""
+    """Return the field tree of a schema that refers to no other."""
     return unroll(avro_shape(parse_avro(document)))
 
 

@@ -11,7 +11,7 @@ _FAULTS = (InputError, LookupError, TypeError, AttributeError, ValueError, Recur
 
 
 def defaults_of(record: AvroType) -> dict[str, Any]:
-    """By the names that the fields have in events. A default that cannot be read is none."""
+    """Return a record's readable defaults, by the names that its fields have in events."""
     found = {}
     for definition, own in zip(record.definition["fields"], record.own_names.values(), strict=True):
         with suppress(*_FAULTS):
@@ -20,7 +20,7 @@ def defaults_of(record: AvroType) -> dict[str, Any]:
 
 
 def _default(value: Any, avro: AvroType) -> Any:
-    """From the JSON that a schema spells it in."""
+    """Convert a default from the JSON of a schema to the value of an event."""
     match None if value is None else avro.kind:
         case None:
             return None

@@ -1,4 +1,4 @@
-"""An Avro schema for an event type."""
+"""Derives an Avro schema from an event type."""
 
 import json
 import re
@@ -40,7 +40,7 @@ def definition_of(type: EventType, name: str) -> Any:
 
 
 def _type(type: EventType, name: str, taken: set[str]) -> Any:
-    """`name` is for the first record or enum on the way down."""
+    """Return the Avro type for an event type. `name` goes to the outermost record or enum in it."""
     if type.kind is Kind.ANY:
         return _anything(_ANY_DEPTH)[not type.nullable :]
     found = _SCALARS.get(type.kind) or _defined(type, name, taken)
@@ -91,7 +91,7 @@ def _anything(depth: int) -> list[Any]:
 
 
 def valid_names(names: Collection[str]) -> list[str]:
-    """Those that are valid stay as they are."""
+    """Return a distinct, valid Avro name for each name. Those that are valid stay as they are."""
     kept = {name for name in names if name.isascii() and name.isidentifier()}
     taken = set(kept)
     return [name if name in kept else _new_name(name, taken) for name in names]

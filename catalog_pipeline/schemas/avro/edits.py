@@ -1,4 +1,4 @@
-"""An Avro schema after transforms, in which all that they left alone is defined as it was."""
+"""Adapts an Avro schema to transformed events, and keeps the definitions that did not change."""
 
 import json
 from itertools import count
@@ -79,7 +79,7 @@ def _field_at(record: AvroType, route: tuple[str, ...]) -> tuple[dict[str, Any],
 
 
 def _spelled_out(avro: AvroType, names: dict[AvroType, str]) -> Any:
-    """`names` has the types that are defined so far. One whose name is taken keeps it as an alias."""
+    """Return a type's JSON, or its name if it is in `names`. A name that is taken becomes an alias."""
     if avro in names:
         return names[avro]
     made = dict(avro.definition)

@@ -1,4 +1,4 @@
-"""Avro's logical types to the values of events and back, where nothing is lost by that."""
+"""Converts between Avro's logical types and the values of events, where that loses nothing."""
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta

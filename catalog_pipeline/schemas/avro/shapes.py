@@ -1,4 +1,4 @@
-"""Avro types as shapes."""
+"""Converts Avro types to shapes."""
 
 from typing import Any
 
@@ -78,14 +78,14 @@ def _named(record: Shape) -> Shape:
 
 
 def _defaults(record: AvroType) -> dict[str, Any]:
-    """A member that is absent counts as null anyway."""
+    """Return a record's defaults other than null, which an absent member counts as anyway."""
     from catalog_pipeline.schemas.avro.defaults import defaults_of  # the catalog needs none of its imports
 
     return {name: value for name, value in defaults_of(record).items() if value is not None}
 
 
 def _scalar(avro: AvroType) -> EventType | None:
-    """Where the field type does not say it all."""
+    """Return the event type of a scalar if it says more than the field type does, or else None."""
     definition = avro.definition
     match avro.type:
         case FieldType.DECIMAL:

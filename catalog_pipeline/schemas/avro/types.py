@@ -1,4 +1,4 @@
-"""An Avro schema's JSON as a graph of types."""
+"""Parses an Avro schema's JSON into a graph of types."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -70,12 +70,12 @@ class AvroType:
 
     @property
     def type(self) -> FieldType | None:
-        """None for null, arrays and unions."""
+        """Return the catalog's field type, or None for null, arrays and unions."""
         return _LOGICAL[self.kind, self.logical] if self.logical else _TYPES.get(self.kind)
 
     @property
     def own_names(self) -> dict[str, str]:
-        """A record's fields or an enum's symbols, each with the name that it has in events."""
+        """Map a record's fields, or an enum's symbols, to the names that they have in events."""
         if self.kind == "enum":
             written = self.definition["symbols"]
             own = self.definition.get(ORIGINAL_SYMBOLS)
@@ -99,7 +99,7 @@ def parse_avro(schema: Any, find: Find = lambda name: ()) -> AvroType:
 
 
 class _Parser:
-    """`place` is the record and field that is being read."""
+    """A parser of Avro types. Its methods take `place`, the record and field to name in errors."""
 
     def __init__(self, find: Find) -> None:
         self._find = find

@@ -29,7 +29,7 @@ def load(path: str, read: Read) -> Schema:
 
 
 def parse(schema: Schema) -> Parsed:
-    """Mappings see the document, under the keys of the chosen message."""
+    """Parse a CBC schema. Mappings see its document with the keys of the chosen message laid over it."""
     layout = read_layout(schema)
     return parsed(_root(layout), layout.document | (layout.chosen.node if layout.chosen else {}))
 
@@ -50,7 +50,7 @@ def derive(type: EventType, name: str) -> Schema:
 
 
 def scalar_type(part: Part) -> EventType:
-    """Of a part that holds no others; of a bitmask, the type of each flag."""
+    """Return the event type of a part that holds no others, or of each flag in a bitmask."""
     if part.symbols:
         return EventType(Kind.ENUM, symbols=tuple(part.symbols.values()))
     if part.type == "float":

@@ -54,7 +54,7 @@ def parse_calc(text: str) -> Calc:
 
 
 def _compile(node: ast.expr, rounds: bool) -> Function:
-    """What does not depend on `v` is worked out now, so that it fails now."""
+    """Compile an expression. Constant parts are evaluated at once, so that their errors come early."""
     function = _function(node, rounds or not _varies(node))
     if _varies(node):
         return function
@@ -91,7 +91,7 @@ def _varies(node: ast.expr) -> bool:
 
 
 def _exact(number: float | complex) -> Fraction:
-    """A float stands for its shortest spelling, so that 0.1 is a tenth."""
+    """Return a float's shortest spelling as a fraction, so that 0.1 is exactly a tenth."""
     if isinstance(number, complex) or not math.isfinite(number):
         raise OverflowError
     return Fraction(repr(number))

@@ -88,7 +88,7 @@ def read_layout(schema: Schema) -> Layout:
 
 
 class _Definition:
-    """An object of the schema, which knows its place."""
+    """A JSON object of the schema, with its place for error messages."""
 
     def __init__(self, node: Any, place: str) -> None:
         self.node, self.place = node, place

@@ -1,4 +1,4 @@
-"""The fit of a column of text."""
+"""Finds the kinds that can hold every value in a column of text."""
 
 from collections.abc import Mapping
 from typing import Any

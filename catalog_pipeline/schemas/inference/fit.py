@@ -10,7 +10,7 @@ _MOST_DIGITS_OF_TEXT = 38  # most engines stop here, and a longer number is soon
 
 @dataclass(frozen=True)
 class Fit:
-    """Describes some values. `a & b` describes those of both together."""
+    """The kinds that can hold some values. `a & b` gives those that can hold the values of both."""
 
     kinds: frozenset[Kind] | None = None  # None before any value
     zoned: frozenset[bool] = frozenset()  # whether timestamps have a zone
@@ -25,7 +25,7 @@ class Fit:
 
     @property
     def is_mixed(self) -> bool:
-        """Whether no one kind holds the values, whatever others may follow."""
+        """Return whether no single kind holds the values, whatever others may follow."""
         return self.kinds is not None and not self.kinds
 
     def value_type(self) -> EventType:

@@ -18,7 +18,7 @@ __all__ = ["derive", "event_type", "is_json_schema", "json_schema_fields", "load
 
 
 def load(path: str, read: Read) -> Schema:
-    """All files that it needs, directly or not, become its references, by their paths from its folder."""
+    """Load a JSON Schema, with every file that it needs as a reference named by its relative path."""
     text = texts.found(texts.read_json_text(path, read))
     references: dict[str, Schema] = {}
 
@@ -39,7 +39,7 @@ def parse(schema: Schema) -> Parsed:
 
 
 def event_type(schema: Schema) -> EventType:
-    """An array of records at the root describes a file, so each item is an event."""
+    """Return the type of a schema's events. If its root is an array of records, each item is an event."""
     root = Converter(texts.json_document(schema.text), None, schema).root
     found = type_of(root)
     is_file = found.kind is Kind.ARRAY and not root.annotations.get(ONE_EVENT)
@@ -47,5 +47,5 @@ def event_type(schema: Schema) -> EventType:
 
 
 def json_schema_fields(document: Any, resolve: Resolve | None = None) -> list[Field]:
-    """The items of an array at the root are the records."""
+    """Return a schema's field tree. The items of an array at the root are the records."""
     return unroll(Converter(document, resolve).root, root_list_is_records=True)

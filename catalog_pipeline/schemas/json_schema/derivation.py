@@ -1,4 +1,4 @@
-"""A JSON Schema for an event type."""
+"""Derives a JSON Schema from an event type."""
 
 import json
 from typing import Any

@@ -37,7 +37,7 @@ KEYWORDS = frozenset(
 
 
 class KeywordError(Exception):
-    """A fault of one subschema, whose place the caller knows."""
+    """A subschema is not valid. The caller adds its place to the message."""
 
 
 def describe(shape: Shape, schema: dict[str, Any]) -> None:
@@ -67,7 +67,7 @@ def describe(shape: Shape, schema: dict[str, Any]) -> None:
 
 
 def _scalar(shape: Shape, schema: dict[str, Any]) -> EventType | None:
-    """Where the field type does not say it all."""
+    """Return the event type of a leaf if it says more than the field type does, or else None."""
     match [*set(shape.types)], schema.get("format"):
         case [FieldType.RECORD], _ if schema.get("additionalProperties") is not False:
             return EventType(Kind.MAP, item=ANYTHING)

@@ -9,7 +9,7 @@ _STRUCTURE = ("properties", "items", "allOf", "anyOf", "oneOf", "$ref", "$defs",
 
 
 def is_json_schema(document: Any) -> bool:
-    """Data may also have a `$schema`, a `type` or `properties`."""
+    """Return whether a document is a JSON Schema, and not data that uses some of its keywords."""
     if not isinstance(document, dict):
         return False
     if isinstance(dialect := document.get("$schema"), str):

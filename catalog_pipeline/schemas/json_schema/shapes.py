@@ -1,4 +1,4 @@
-"""A JSON Schema and the documents that it refers to, as shapes."""
+"""Converts a JSON Schema, and the documents that it refers to, to shapes."""
 
 import posixpath
 from collections import deque
@@ -51,7 +51,7 @@ class Converter:
                 self._fill(shape, subschema, base, place)
 
     def _register(self, address: str, document: Any) -> str:
-        """Returns the address against which the document's references are read."""
+        """Register a document, and return the base address of its references."""
         from referencing import Resource
         from referencing.jsonschema import DRAFT7, DRAFT202012
 
@@ -63,7 +63,7 @@ class Converter:
         return base
 
     def _register_references(self, root: Schema, document: Any) -> None:
-        """Each name is relative to the schema that uses it."""
+        """Register all that a schema refers to, resolving each name against the schema that uses it."""
         pending = deque([(root, self._base)])
         while pending:
             user, base = pending.popleft()
@@ -132,7 +132,7 @@ class Converter:
         return self._shape(target, address, reference, is_target=True)
 
     def _address(self, name: str, base: str) -> str | None:
-        """Of the document that a reference names, if it is at hand."""
+        """Return the address of the document that a reference names, or None if it is not at hand."""
         address = urljoin(base, name)
         if address not in self._registry:
             self._registry = self._registry.crawl()

@@ -51,5 +51,5 @@ def parse(schema: Schema) -> Parsed:
 
 
 def event_type(schema: Schema) -> EventType:
-    """A field that has a default may be left out of an event, so only `required` ones are not nullable."""
+    """Return the type of a schema's events. All but `required` fields may be left out, so are nullable."""
     return type_of(Tree(root_message(schema)).root)

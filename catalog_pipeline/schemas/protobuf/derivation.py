@@ -40,7 +40,7 @@ _SYMBOL = re.compile(rf"(?!(option|reserved|{_ENUM}|export|local)\Z)[A-Za-z]\w*"
 
 
 def derive(type: EventType, name: str, source: Descriptor | None = None) -> Schema:
-    """`source` is the message that the type's origins lie in. Its fields keep their numbers and encodings."""
+    """Write a `.proto` for a type. Fields from the message `source` keep their numbers and encodings."""
     writer = _Writer()
     writer.message(name, _as_record(type), (), source)
     imports = "".join(f'import "google/protobuf/{file}.proto";\n' for file in sorted(writer.imports))
@@ -116,7 +116,7 @@ class _Writer:
         return single
 
     def _enum(self, wanted: str, symbols: tuple[str, ...], source: Any) -> str:
-        """In a message of its own, since its symbols share the scope around it."""
+        """Write an enum and return its name. It gets a message of its own, which scopes its symbols."""
         name = self._claim(wanted)
         numbers = {value.name: value.number for value in source.values} if source else {}
         # In proto3 the first number is 0, and no two are alike.
@@ -146,7 +146,7 @@ def _field_at(message: Descriptor | None, route: FieldPath) -> FieldDescriptor |
 
 
 def _oneof(field: FieldDescriptor) -> str | None:
-    """Name a field's oneof. That which protoc makes for an optional field has no other."""
+    """Return the name of a field's oneof, unless the field is alone in it, as an optional field is."""
     oneof = field.containing_oneof
     return str(oneof.name) if oneof and len(oneof.fields) > 1 else None
 
@@ -156,7 +156,7 @@ def _holds(field: FieldDescriptor | None, type: EventType) -> bool:
 
 
 def _field_name(own: str, number: int, taken: set[str], path: FieldPath) -> str:
-    """Names that differ only in case or underscores count as one."""
+    """Claim a Protobuf name for a field. Names that differ only in case or underscores count as one."""
     if _UNWRITABLE.search(own):
         raise underivable(path, "Protobuf cannot hold this name: rename the field")
     for name in (identifier(own), f"{identifier(own)}_{number}"):

@@ -42,14 +42,14 @@ class Compiled:
 
     @cached_property
     def messages(self) -> dict[str, tuple[int, ...]]:
-        """The full names of the schema's own messages, each with its indexes in its file."""
+        """Return the indexes of each of the schema's own messages in its file, by full name."""
         return {
             name: indexes for file in self.own for name, indexes in _indexed(file.package, file.message_type)
         }
 
     @cached_property
     def option_types(self) -> set[str]:
-        """The messages that custom options are made of."""
+        """Return the names of the messages that custom options are made of."""
         pending = [
             extension.message_type
             for file in self.files.values()
@@ -65,7 +65,7 @@ class Compiled:
 
     @cached_property
     def roots(self) -> list[str]:
-        """The messages that could be records: those at the top of a file, unless they are for options."""
+        """Return the top-level messages that could be records, which those for options cannot."""
         tops = [self.pool.FindMessageTypeByName(name) for name, at in self.messages.items() if len(at) == 1]
         # A message may be no more than the scope of an option's name.
         names = [message.full_name for message in tops if message.fields or not message.extensions]
@@ -93,7 +93,7 @@ def root_message(schema: Schema) -> Descriptor:
 
 
 def message_name(schema: Schema, indexes: Sequence[int]) -> str:
-    """The full name of the message that Confluent's wire format points to."""
+    """Return the full name of the message at these indexes of Confluent's wire format."""
     for name, found in compiled(schema).messages.items():
         if found == (tuple(indexes) or (0,)):
             return name
@@ -101,7 +101,7 @@ def message_name(schema: Schema, indexes: Sequence[int]) -> str:
 
 
 def message_indexes(schema: Schema) -> list[int]:
-    """Where the root message is, as Confluent's wire format gives it."""
+    """Return the indexes of the root message, as Confluent's wire format gives them."""
     return list(compiled(schema).messages[root_message(schema).full_name])
 
 
@@ -140,7 +140,7 @@ def _read_set(text: str) -> list[FileDescriptorProto]:
 
 
 def _lacking(files: list[FileDescriptorProto], references: dict[str, str]) -> list[FileDescriptorProto]:
-    """What a descriptor set imports and does not hold."""
+    """Compile the files that a descriptor set imports but does not hold."""
     held = {file.name for file in files}
     names = sorted({name for file in files for name in file.dependency} - held)
     if not names:
@@ -152,7 +152,7 @@ def _lacking(files: list[FileDescriptorProto], references: dict[str, str]) -> li
 
 
 def _indexed(scope: str, messages: Any, above: tuple[int, ...] = ()) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """Confluent does not count the messages that protoc makes for maps."""
+    """Yield each message's name and indexes. Like Confluent, skip those that protoc makes for maps."""
     for index, message in enumerate(each for each in messages if not each.options.map_entry):
         name = f"{scope}.{message.name}".removeprefix(".")
         yield name, (*above, index)

@@ -26,19 +26,19 @@ SCALARS = {
 
 
 def type_name(field: FieldDescriptor) -> str:
-    """As a `.proto` spells it, but for a message or enum in full."""
+    """Return a field's type as a `.proto` spells it, with the full name of a message or enum."""
     named: Any = field.message_type or field.enum_type
     return named.full_name if named else FieldDescriptorProto.Type.Name(field.type)[len("TYPE_") :].lower()
 
 
 def identifier(name: str) -> str:
-    """The nearest name that Protobuf takes."""
+    """Return the nearest name that Protobuf accepts."""
     plain = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
     return plain if plain[:1].isalpha() else f"field_{plain}".rstrip("_")
 
 
 def own_name(field: FieldDescriptor) -> str:
-    """The field's name or, where that only stands in for one that Protobuf refuses, its `json_name`."""
+    """Return a field's name in events: its `json_name` if its name only stands in for that."""
     if field.is_extension:
         return f"[{field.full_name}]"
     stand_in = identifier(field.json_name)
@@ -47,7 +47,7 @@ def own_name(field: FieldDescriptor) -> str:
 
 
 def members(message: Descriptor) -> dict[str, FieldDescriptor]:
-    """The fields by their own names, with the extensions that the schema declares."""
+    """Return a message's fields and declared extensions, by the names that they have in events."""
     extensions = message.file.pool.FindAllExtensions(message) if message.extension_ranges else []
     fields = [*message.fields, *sorted(extensions, key=lambda field: field.number)]
     named = {own_name(field): field for field in fields}
@@ -55,13 +55,13 @@ def members(message: Descriptor) -> dict[str, FieldDescriptor]:
 
 
 def map_entry(field: FieldDescriptor) -> tuple[FieldDescriptor, FieldDescriptor] | None:
-    """The fields of a map's keys and values."""
+    """Return the key and value fields of a map, or None for any other field."""
     entry = field.message_type
     return (entry.fields[0], entry.fields[1]) if entry and entry.GetOptions().map_entry else None
 
 
 def wrapped(message: Descriptor) -> FieldDescriptor | None:
-    """The one field of a message that stands for that field's value."""
+    """Return the only field of a wrapper message, or None for any other message."""
     is_wrapper = len(message.fields) == 1 and (
         message.file.name == "google/protobuf/wrappers.proto" or own_name(message.fields[0]) == VALUE
     )
@@ -69,7 +69,7 @@ def wrapped(message: Descriptor) -> FieldDescriptor | None:
 
 
 def integers(field: FieldDescriptor) -> range | None:
-    """The values of an integer field."""
+    """Return the range of an integer field, or None for any other field."""
     name = type_name(field)
     if field.enum_type or field.message_type or not name.endswith(("32", "64")):
         return None

@@ -42,14 +42,14 @@ def imports_of(text: str) -> list[str]:
 
 
 def is_inside(name: str) -> bool:
-    """Whether it is a path that cannot lead out of a folder."""
+    """Return whether a name is a relative path that cannot lead out of its folder."""
     parts = name.split("/")
     plain = all(part not in ("", ".", "..") and len(part.encode(errors="replace")) < 256 for part in parts)
     return plain and len(name) < 1000 and not re.search(r"[\\\0]", name)
 
 
 def read_imports(path: str, text: str, read: Read) -> dict[str, str]:
-    """All that a file imports, directly or not. What is not found is left for protoc to report."""
+    """Read all that a file imports, directly or not. A missing import is left for protoc to report."""
     found: dict[str, str] = {}
     pending = imports_of(text)
     for name in pending:
@@ -65,7 +65,10 @@ def read_imports(path: str, text: str, read: Read) -> dict[str, str]:
 
 
 def _import_roots(path: PurePosixPath, name: str) -> Iterator[PurePosixPath]:
-    """A file's folder and those above. An absolute path has no top, so there the import must lead back in."""
+    """Yield a file's folder and those above.
+
+    For an absolute path, only those that the import leads back from.
+    """
     yield path.parent
     for folder in path.parent.parents:
         if not path.is_absolute() or path.is_relative_to(folder / name.partition("/")[0]):

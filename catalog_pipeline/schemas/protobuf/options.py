@@ -20,7 +20,7 @@ _IMPLICIT = re.compile(rb"(field_presence\s*[=:]\s*)IMPLICIT")
 
 
 class Annotations:
-    """Declarations go by their full names, and files by theirs."""
+    """The comments and options of a schema, looked up by file name and a declaration's full name."""
 
     def __init__(self, schema: Compiled) -> None:
         files, self._pool = list(schema.files.values()), schema.pool
@@ -39,7 +39,7 @@ class Annotations:
         )
 
     def options(self, file: str, name: str) -> list[tuple[FieldDescriptor, Any]]:
-        """Each option that is set, with its value."""
+        """Return each option that a declaration sets, with its value."""
         options = self._index(file)[name][0].options
         if not (raw := options.SerializeToString()):
             return []
@@ -60,7 +60,7 @@ class Annotations:
 
 
 def _index(file: FileDescriptorProto) -> dict[str, tuple[Any, Any]]:
-    """Each declaration, and where it stands in the text if that is known."""
+    """Return each declaration by name, with its position in the text if that is known."""
     sources = {tuple(each.path): each for each in file.source_code_info.location}
     found = {name: (each, sources.get(place)) for name, each, place in _declarations(file, file.package, ())}
     return {**found, file.name: (file, None)}
@@ -76,7 +76,7 @@ def _declarations(holder: Any, scope: str, above: _Place) -> Iterator[tuple[str,
 
 
 def _with_presence(schema: Compiled) -> dict[str, bytes]:
-    """The texts with `optional` on the fields of options. Without it, protoc drops `{pii: false}`."""
+    """Return the sources with `optional` on the fields of options, or protoc would drop `{pii: false}`."""
     sources = dict(schema.sources)
     lacking: dict[str, list[str]] = {}
     for message in map(schema.pool.FindMessageTypeByName, schema.option_types if sources else ()):
@@ -96,7 +96,7 @@ def _with_presence(schema: Compiled) -> dict[str, bytes]:
 
 
 def _offset(line: bytes, column: int) -> int:
-    """protoc counts a tab up to the next eighth column."""
+    """Convert protoc's column, in which a tab reaches the next multiple of eight, to a byte offset."""
     offset = reached = 0
     for piece in line.split(b"\t"):
         if column <= reached + len(piece):

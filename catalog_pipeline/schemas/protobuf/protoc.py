@@ -26,14 +26,14 @@ _MOST_COMPLAINTS = 1 << 16  # in bytes
 
 
 class _Worker:
-    """It is kept for the next schema, as starting it costs many times what compiling does."""
+    """The process that runs protoc. It is reused, since starting it costs far more than compiling."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.process: subprocess.Popen[str] | None = None
 
     def run(self, arguments: list[str]) -> str | None:
-        """What protoc complains of, or None if it succeeds."""
+        """Run protoc, and return its error output, or None if it succeeds."""
         with self.lock:
             if self.process is None or self.process.poll() is not None:
                 self._start()
@@ -70,7 +70,7 @@ atexit.register(lambda: _workers.get(os.getpid(), _Worker()).stop())
 
 
 def compile_files(texts: Mapping[str, bytes]) -> list[FileDescriptorProto]:
-    """The file named `ROOT` with all that it imports. protoc sees these texts and nothing else."""
+    """Compile the file named `ROOT` and all that it imports. protoc sees only these texts."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "in"), Path(scratch, "out")
         for name, text in texts.items():

@@ -30,7 +30,7 @@ _FIELD_TYPES = {
 
 
 class Tree:
-    """Without annotations it gives the shapes of events alone."""
+    """The shapes of a message. Without `annotations`, they have only what the type of events needs."""
 
     def __init__(self, root: Descriptor, annotations: Annotations | None = None) -> None:
         self._annotations = annotations
@@ -126,5 +126,5 @@ class Tree:
 
 
 def _always_there(field: FieldDescriptor) -> bool:
-    """A field without presence reads as its default."""
+    """Return whether a field always has a value. One without presence reads as its default."""
     return bool(field.is_required or not field.has_presence)

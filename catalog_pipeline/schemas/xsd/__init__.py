@@ -36,7 +36,7 @@ def load(path: str, read: Read) -> Schema:
 
 
 def parse(schema: Schema) -> Parsed:
-    """Mappings see the name, type, documentation and foreign attributes of the record element or a field."""
+    """Parse an XSD. Mappings see the name, type, documentation and foreign attributes of each declaration."""
     contents = _contents(schema)
     chain = contents.to_records(schema.message)
     tree = field_tree(contents, chain)
@@ -51,7 +51,7 @@ def event_type(schema: Schema) -> EventType:
 
 
 def derive(type: EventType, name: str) -> Schema:
-    """The names of the root and record elements are fixed."""
+    """Return an XSD for a type. `name` is not used, since the root and record elements have fixed names."""
     return derived_schema(type)
 
 
@@ -92,5 +92,5 @@ def _text(path: str, read: Read) -> str | None:
 
 
 def _utf8(text: str) -> bytes:
-    """Without the declaration, which may name the encoding that the file had."""
+    """Encode XML as UTF-8 without its declaration, which may name another encoding."""
     return _DECLARATION.sub("", text).encode()

@@ -37,7 +37,7 @@ class Contents:
                 base = base.base_type
 
     def to_records(self, name: str | None = None) -> list[Any]:
-        """The elements from the root down to the record element, which may be given by name.
+        """Return the elements from the root down to the record element, which may be given by name.
 
         The root is the largest global element that no other one holds.
         """
@@ -91,7 +91,7 @@ class Contents:
         return outline
 
     def _kinds(self, element: Any) -> list[Any]:
-        """An element's complex type, and those that `xsi:type` may put in its place."""
+        """Return an element's complex type, and those that `xsi:type` may put in its place."""
         return [element.type, *self.derived.get(element.type, [])] if element.type.is_complex() else []
 
     def attributes_of(self, element: Any) -> dict[str, Any]:
@@ -135,7 +135,7 @@ class Contents:
 
 
 def _particles(particle: Any, repeated: bool, optional: bool) -> Iterator[Child]:
-    """The elements of a content model. Wildcards and simple content have none."""
+    """Yield the elements of a content model. Wildcards and simple content have none."""
     from xmlschema.validators import XsdElement, XsdGroup
 
     if not isinstance(particle, XsdElement | XsdGroup) or particle.max_occurs == 0:
@@ -165,7 +165,7 @@ def base_names(simple: Any) -> set[str]:
 
 
 def simple_type(kind: Any) -> Any:
-    """The type of its text, if that is all that it holds beside attributes."""
+    """Return the type of an element's text, or None if it may hold more than text and attributes."""
     return kind if kind.is_simple() else kind.content if kind.has_simple_content() else None
 
 

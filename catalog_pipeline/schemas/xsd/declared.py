@@ -1,4 +1,4 @@
-"""How events lie in XML by a schema's declarations."""
+"""Works out the XML layout of events from a schema's declarations."""
 
 from dataclasses import replace
 from functools import cache
@@ -31,7 +31,7 @@ _BUILT_IN = {  # each comes before those that it is derived from
 
 
 def declared(contents: Contents, chain: list[Any]) -> Document:
-    """`chain` leads from the root to the record element."""
+    """Return the layout that a schema declares. `chain` leads from the root to the record element."""
     root, record = chain[0], chain[-1]
     # An element without a namespace cannot stand under a default one.
     prefix = None if all("{" in each.name for each in contents.descendants(root)) else "tns"
@@ -104,7 +104,7 @@ def _attributes(contents: Contents, element: Any) -> list[Node]:
 
 
 def _mark(declaration: Any, name: str) -> Any:
-    """What a derived schema says in an attribute of its own."""
+    """Return one of the attributes that we put on the declarations of a derived schema, or None."""
     return (declaration if declaration.ref is None else declaration.ref).elem.get(OURS + name)
 
 

@@ -1,4 +1,4 @@
-"""An XML schema for an event type."""
+"""Derives an XML schema from an event type."""
 
 from lxml import etree
 
@@ -24,7 +24,7 @@ _ANY_NUMBER = {"minOccurs": "0", "maxOccurs": "unbounded"}
 
 
 def derived_schema(type: EventType) -> Schema:
-    """It declares the record element, for single payloads, and the root of a file."""
+    """Return an XSD that declares the record element, for single payloads, and the root of a file."""
     document = conventional(type)
     schema = etree.Element(XSD + "schema", nsmap={"xs": XSD[1:-1], "cp": OURS[1:-1]})
     root = _add(schema, "element", name=document.around[0])
@@ -65,7 +65,7 @@ def _element(parent: etree._Element, node: Node, path: FieldPath) -> None:
 
 
 def _simple(declaration: etree._Element, node: Node, path: FieldPath) -> str:
-    """The name of its type, which is added to the schema unless it is built in."""
+    """Return the name of a node's simple type, adding that to the schema unless it is built in."""
     type = node.scalar
     if type.kind is Kind.TIMESTAMP and not type.zoned:
         declaration.set(OURS + "local", "true")

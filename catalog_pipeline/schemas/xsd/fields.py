@@ -33,7 +33,7 @@ class XsdTree:
 
 
 def field_tree(contents: Contents, chain: list[Any]) -> XsdTree:
-    """`chain` leads from the root to the record element."""
+    """Return a schema's field tree. `chain` leads from the root to the record element."""
     records = tuple(element.local_name for element in chain)
     contents.count(0, restart=True)
     found = list(_content(contents, chain[-1], (), {}, repeated=False))

@@ -1,4 +1,4 @@
-"""Any name as an XML name, and back: a character that XML forbids there is `_xHHHH_`, as in SQL/XML."""
+"""Converts any name to an XML name and back, writing a forbidden character as `_xHHHH_` like SQL/XML."""
 
 import re
 from functools import lru_cache
@@ -29,7 +29,7 @@ def _escaped(character: str) -> str:
 
 @lru_cache(4096)
 def _is_name(text: str) -> bool:
-    """Expat keeps to the narrower, older rule for names, as schema validators do."""
+    """Return whether a text is an XML name by the older, narrower rule that Expat and validators use."""
     try:
         return ElementTree.fromstring(f"<{text}/>").tag == text
     except (ElementTree.ParseError, UnicodeError):

@@ -1,4 +1,4 @@
-"""How events lie in XML: by a schema's declarations, or else by the fixed rule of `conventional`."""
+"""The XML layout of events, which follows a schema's declarations or the fixed rule of `conventional`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -62,12 +62,12 @@ class Node:
 
     @cached_property
     def is_plain(self) -> bool:
-        """It occurs once, and its text needs no care."""
+        """Return whether this is a single scalar with no default and no whitespace to collapse."""
         return self.form is Form.SCALAR and not (self.many or self.collapses or self.default)
 
     @cached_property
     def type(self) -> EventType:
-        """As a member of its parent."""
+        """Return the node's event type as a member of its parent."""
         one = replace(self._content(), nullable=self.nillable or (self.optional and not self.many))
         return EventType(Kind.ARRAY, item=one) if self.many else one
 
@@ -95,7 +95,7 @@ class Document:
 
     @property
     def path(self) -> FieldPath:
-        """From the root to the record element."""
+        """Return the names of the elements from the root to the record element."""
         return tuple(tag.rpartition("}")[2] for tag in (*self.around, self.record.tag))
 
 
@@ -138,5 +138,5 @@ def _add_members(node: Node, members: Mapping[str, EventType]) -> None:
 
 
 def _is_text(type: EventType, alone: bool) -> bool:
-    """XSD has simple content, which must be there, and mixed content, which has no type."""
+    """Return whether a type can be an element's text: required simple content, or untyped mixed content."""
     return type.kind is Kind.STRING if type.nullable else alone and type.kind not in _NOT_TEXT
