@@ -55,7 +55,7 @@ class Classifier:
 
     @cached_property
     def _decisions(self) -> list[Decision]:
-        """About namesakes in the catalog, which may be other data: so only those that protect a field."""
+        """Return the catalog's decisions that protect a field. A namesake there may be other data."""
         return [found for found in self._namesakes_decisions() if protects(found.name, found.value)]
 
     def _namesakes_decisions(self) -> Iterator[Decision]:

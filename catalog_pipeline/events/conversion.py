@@ -1,4 +1,4 @@
-"""`convert`: one file to another, through a pipeline."""
+"""Converts one file to another through a pipeline, for `convert`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -139,7 +139,7 @@ def counts(pipeline: Pipeline, letters: DeadLetters, passed: int) -> Json:
 
 
 def _with_message(wanted: Schema, message: str, is_inputs: bool) -> Schema:
-    """One name is for whichever schemas have such a message. `is_inputs`: the input's has it."""
+    """Root the output's schema at `message`, unless it lacks one and `is_inputs` says the input has it."""
     named = replace(wanted, message=message) if wanted.language in _HAVE_MESSAGES else wanted
     try:
         type_of(named)

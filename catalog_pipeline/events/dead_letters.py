@@ -1,4 +1,4 @@
-"""Events that were turned away, each with its place and reason. The file holds them unmasked."""
+"""The dead-letter file, which holds each rejected event unmasked, with its place and reason."""
 
 import base64
 import json
@@ -22,10 +22,10 @@ _MOST_REASONS = 10
 
 
 class DeadLetters:
-    """An `OnReject`. Without a path, it only counts."""
+    """An `OnReject` that writes rejected events to a file. Without a path, it only counts them."""
 
     def __init__(self, path: AnyPath | None, append: bool = False) -> None:
-        """With `append`, the letters of earlier runs stay in the file."""
+        """Prepare to write to `path`. With `append`, the dead letters of earlier runs stay in the file."""
         self.path, self._append = path, append
         self.origin: dict[str, Any] = {}  # where the events now come from; it is added to each letter
         self.count = 0
@@ -50,14 +50,14 @@ class DeadLetters:
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """At a good end the file appears or, if there is no letter, an earlier run's is removed."""
+        """Collect dead letters. On success, publish the file or, with none, remove an earlier run's."""
         with self._stack:
             yield
         if self.path and not (self.count or self._append):
             self.path.unlink(missing_ok=True)
 
     def reasons(self) -> list[dict[str, Any]]:
-        """The first few kinds. They quote no value."""
+        """Return the first few distinct reasons with their counts. They quote no value."""
         return [
             {"field": field or None, "reason": reason, "count": self._counts[field, reason], "first": first}
             for (field, reason), first in self._first.items()
@@ -65,12 +65,12 @@ class DeadLetters:
 
 
 def usual_place(output: AnyPath, folder: Path) -> Path:
-    """Beside a local output. A remote one's readers must not get them, so then they go to `folder`."""
+    """Return the default path: beside a local output, or in `folder`, away from a remote one's readers."""
     return (output.parent if isinstance(output, Path) else folder) / (output.name + SUFFIX)
 
 
 def shown_payload(payload: Any) -> dict[str, Any]:
-    """As JSON data. Bytes are text where they can be."""
+    """Return a payload as JSON data. Bytes become text if they are UTF-8, and otherwise base64."""
     if not isinstance(payload, bytes):
         return {"payload": _plain(payload, 0)}
     try:
@@ -80,7 +80,7 @@ def shown_payload(payload: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """JSON data for whatever a format's library gave."""
+    """Convert any value that a format's library returns to JSON data."""
     if depth > 2 * MAX_DEPTH:
         return "..."
     if isinstance(value, Mapping):

@@ -16,28 +16,28 @@ _as_instant = conformer(EventType(Kind.TIMESTAMP, nullable=True), convert=True)
 
 @dataclass(frozen=True, repr=False)
 class Event:
-    """A path is names joined by dots. One that the type lacks raises `ConfigError`."""
+    """One event and its type. A path is names joined by dots, and an unknown one raises `ConfigError`."""
 
     value: Any  # dicts, lists and scalars; timestamps are datetimes in UTC
     type: EventType
     position: int = 1  # in its file
 
     def get(self, path: str) -> Any:
-        """None where it is null or absent. Through lists, one list of all the values."""
+        """Return the value at a path, or None if it is null or absent. A path through lists gives a list."""
         record = as_record(self.type)
         value = self.value if self.type.kind == Kind.RECORD else {VALUE: self.value}
         return value_at(record, path_in(record, path))(value)
 
     def type_of(self, path: str) -> str:
-        """Such as `int64`, `timestamp` or `array<string>`."""
+        """Return the name of the type at a path, such as `int64`, `timestamp` or `array<string>`."""
         record = as_record(self.type)
         return type_name(found_at(record, path_in(record, path)))
 
     def epoch_millis(self, path: str) -> int | None:
-        """Of a timestamp, a date, ISO 8601 text or epoch milliseconds. Without a zone, it is in UTC."""
+        """Return a timestamp, date, ISO 8601 text or number as epoch milliseconds. No zone means UTC."""
         moment = _as_instant(self.get(path))
         return None if moment is None else int((moment - EPOCH) // timedelta(milliseconds=1))
 
     def __repr__(self) -> str:
-        """Without its values, as this may end up in a log."""
+        """Describe the event without its values, since this may end up in a log."""
         return f"Event(position={self.position}, fields={list(as_record(self.type).members)})"

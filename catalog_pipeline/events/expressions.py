@@ -41,7 +41,7 @@ class _Operand:
 
 
 class Expression:
-    """DuckDB sees one column for each path that the expression names, and no other."""
+    """A checked SQL expression. DuckDB sees one column for each path that it names, and no other."""
 
     def __init__(self, text: str, type: EventType) -> None:
         self._record = as_record(type)
@@ -67,7 +67,7 @@ class Expression:
         return list(self._columns)
 
     def evaluate(self, events: Events, reject: OnReject) -> tuple[Events, pa.Array]:
-        """The events on which it can be evaluated, and its value for each."""
+        """Return the events on which the expression can be evaluated, and its value for each."""
         events, table = tabulated(events, reject, list(dict.fromkeys(path[0] for path in self._columns)))
         inputs = self._inputs(table)
         try:
@@ -84,7 +84,7 @@ class Expression:
         return events.where(outcomes.is_valid()), pc.struct_field(outcomes.drop_null(), [0])
 
     def _try_each(self, inputs: pa.Table) -> pa.Array:
-        """The struct tells a null result from a failure."""
+        """Evaluate each row into a struct, so that a failure (no struct) differs from a null result."""
         try:
             return self._run(f"TRY(struct_pack(result := {self._sql}))", inputs)
         except duckdb.OutOfMemoryException:
@@ -157,7 +157,7 @@ class Expression:
         return _Operand(node, text, type, _MIXED if text in self._mixed else found)
 
     def _compare(self, node: sql.Node, operands: list[_Operand]) -> None:
-        """JSON's timestamps are text. Beside a constant that is one, text compares as an instant."""
+        """Rewrite a comparison so that text compares as an instant with a constant that spells one."""
         constants = [operand.sql for operand in operands if not operand.type]
         all_text = all(operand.family in (_TEXT, _MIXED) for operand in operands)
         if not (all_text and len(operands) > len(constants) > 0 and all(map(_INSTANT.fullmatch, constants))):
@@ -169,7 +169,7 @@ class Expression:
         sql.rewrite(node, f"COALESCE({sql.to_sql(node)}, {as_text})")
 
     def _align(self, operands: list[_Operand]) -> None:
-        """DuckDB would cast each row's text to a number, and compare no timestamp with milliseconds."""
+        """Cast operands to comparable types, where DuckDB's own casts would fail or be missing."""
         families = {operand.family for operand in operands}
         if _TIME in families <= {_TIME, _TEXT, _MIXED} and any(map(_has_nanoseconds, operands)):
             self._as_nanoseconds(operands)

@@ -29,7 +29,7 @@ _MOST_CHOICES = 30
 
 
 def as_record(type: EventType) -> EventType:
-    """A root that is no record is the one field `#value`."""
+    """Return a type as a record. Any other root becomes the one field `#value`."""
     return type if type.kind == Kind.RECORD else EventType(Kind.RECORD, members=columns_of(type))
 
 
@@ -38,7 +38,7 @@ def without_lists(type: EventType) -> EventType:
 
 
 def resolve(record: EventType, names: Sequence[str]) -> FieldPath:
-    """The path that a user means. Letter case counts only where it tells two fields apart."""
+    """Return the path that a user means. Letter case counts only where it tells two fields apart."""
     if not names:
         raise ConfigError("a field's name is missing")
     path: FieldPath = ()
@@ -55,14 +55,14 @@ def resolve(record: EventType, names: Sequence[str]) -> FieldPath:
 
 
 def type_at(type: EventType, path: FieldPath) -> EventType:
-    """The type as the schema declares it there."""
+    """Return the type that the schema declares at a path."""
     for name in path:
         type = _child(without_lists(type), name)
     return type
 
 
 def found_at(type: EventType, path: FieldPath) -> EventType:
-    """The type of what `value_at` gives: one list of all values, where lists lie on the way."""
+    """Return the type of what `value_at` gives, which is a list if the path goes through any list."""
     if not path:
         return type
     found = type_at(type, path)
@@ -86,7 +86,7 @@ def value_at(type: EventType, path: FieldPath) -> Callable[[Any], Any]:
 
 
 def all_at(value: Any, path: FieldPath) -> Iterator[Any]:
-    """Every value at a path but the nulls."""
+    """Yield every value at a path that is not null."""
     if isinstance(value, list):
         for item in value:
             yield from all_at(item, path)
@@ -111,13 +111,13 @@ def leaves(type: EventType, path: FieldPath = ()) -> Iterator[tuple[FieldPath, E
 
 
 def text_columns(type: EventType, table: pa.Table) -> TextColumns:
-    """Every leaf, as classifying and measuring see it. The values of lists stand one after the other."""
+    """Return each leaf's values as text, with lists flattened, for classifying and measuring."""
     found = leaves(as_record(type))
     return {path: (leaf, to_text(_descend(table, path, into_lists=True)[0])) for path, leaf in found}
 
 
 def column(table: pa.Table, path: FieldPath) -> pa.Array:
-    """A value for each row: what `value_at` gives."""
+    """Return what `value_at` gives for each row of a table."""
     values, rows = _descend(table, path, into_lists=False)
     if rows is None:
         return values
@@ -128,7 +128,7 @@ def column(table: pa.Table, path: FieldPath) -> pa.Array:
 
 
 def field_type(leaf: EventType) -> FieldType:
-    """The catalog's name for it."""
+    """Return the catalog's field type for a leaf's event type."""
     return _FIELD_TYPES.get(leaf.kind) or FieldType(leaf.kind.value)
 
 
@@ -139,7 +139,7 @@ def type_name(type: EventType) -> str:
 
 
 def _descend(table: pa.Table, path: FieldPath, into_lists: bool) -> tuple[pa.Array, Any]:
-    """The values and, once a list was entered, the row of each."""
+    """Return the values at a path and, if a list was entered, the row that each came from."""
     values, rows = table[path[0]].combine_chunks(), None
 
     def enter(lists: pa.Array) -> pa.Array:

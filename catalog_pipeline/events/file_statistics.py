@@ -1,4 +1,4 @@
-"""`stats`: the statistics of a file's events."""
+"""Measures the events of a file, for `stats`."""
 
 import json
 from collections import deque

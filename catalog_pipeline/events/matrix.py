@@ -55,7 +55,7 @@ PROBES = {probe.type.kind: probe for probe in _PROBES}
 
 
 def cbc_schema(kinds: list[Kind]) -> Schema:
-    """For a record with a member named after each kind."""
+    """Return a CBC schema for a record with a member named after each kind."""
     fields = [{"name": kind.value, **PROBES[kind].layout} for kind in kinds]
     return Schema(
         Language.CBC, json.dumps({"messages": [{"name": "Probe", "messageKey": 49152, "fields": fields}]})
@@ -68,7 +68,7 @@ def structured_formats() -> list[str]:
 
 
 def type_matrix() -> dict[str, dict[str, str]]:
-    """By type and format: `yes`, the type that a value comes back as with nothing lost, or `no`."""
+    """Return for each type and format `yes`, `no`, or the type that a value comes back as without loss."""
     return {
         kind.value: {format: _outcome(kind, format) for format in structured_formats()} for kind in PROBES
     }

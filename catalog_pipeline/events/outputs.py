@@ -54,7 +54,7 @@ def output_codec(
 def file_target(
     path: AnyPath, format: str, codec: Codec, pipeline: Pipeline, wanted: Schema | None, inputs: set[AnyPath]
 ) -> Target:
-    """A schema that the user gave needs no copy beside the file, and RAW has none."""
+    """Return the target for a file. Its schema goes beside it, unless the user gave that or it is RAW."""
     describe = not pipeline.raw and (wanted is None or wanted.language != codec.language)
     return Target(path, format, codec, pipeline.type, describe, inputs)
 

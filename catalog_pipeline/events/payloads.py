@@ -66,12 +66,12 @@ class Payloads:
         self._format, self._message = format, message
 
     def decode(self, payload: bytes, topic: str | None = None) -> Event:
-        """Raises `InputError`, naming the field, for a payload that is not valid."""
+        """Decode a payload, or raise `InputError` naming the field that is not valid."""
         codec = self._codec(topic)
         return Event(codec.decode(payload), codec.type)
 
     def encode(self, value: Any, topic: str | None = None) -> bytes:
-        """From an `Event` or its value. Raises `InputError`, naming the field, for what would not survive."""
+        """Encode an `Event` or its value, or raise `InputError` naming the field that would not survive."""
         codec = self._codec(topic)
         is_event = isinstance(value, Event)
         return codec.encode(conformer(codec.type, convert=is_event)(value.value if is_event else value))

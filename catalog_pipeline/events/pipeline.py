@@ -45,7 +45,7 @@ class Pipeline:
         self.type = self.steps[-1].type if self.steps else type
 
     def measure(self, measuring: "Measuring", emit: "Callable[[Report], None]") -> "Statistics":
-        """From now on, `emit` gets reports on the events that leave."""
+        """Start measuring the events that leave the pipeline, and pass each report to `emit`."""
         from catalog_pipeline.events.statistics import Statistics
 
         with placed("statistics"):
@@ -78,6 +78,6 @@ class Pipeline:
 
 
 def _with_inputs(batch: Events, reject: OnReject) -> OnReject:
-    """A dead letter holds the event as it came in, so that it can be mended and sent again."""
+    """Wrap `reject` so that a dead letter holds the event as it came in, ready to be mended and resent."""
     inputs = cache(lambda: dict(zip(batch.positions, batch.values(), strict=True)))
     return lambda found: reject(replace(found, payload=inputs()[found.position]))

@@ -13,7 +13,7 @@ TEXT_TYPE = EventType(Kind.RECORD, members={"payload": EventType(Kind.STRING)})
 
 
 class RawText(Events):
-    """Its one column is the payload read as UTF-8. The payloads themselves stay as they are."""
+    """Raw payloads with one column, which reads them as UTF-8. The payloads themselves do not change."""
 
     def __init__(self, payloads: Events) -> None:
         self.payloads, self.type, self.positions = payloads, TEXT_TYPE, payloads.positions

@@ -68,7 +68,7 @@ class Beside:
     def plan(
         cls, data: AnyPath, language: Language | None, schema: Schema | None, keep: set[AnyPath]
     ) -> "Beside":
-        """Without a schema, only what an earlier run wrote for this file is taken back."""
+        """Plan the schema files for a data file. With no schema, only undo what an earlier run wrote."""
         changes: dict[AnyPath, str | None] = {}
         chosen = None
         for path in reversed(_candidates(data, language)):

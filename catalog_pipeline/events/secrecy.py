@@ -13,10 +13,10 @@ from catalog_pipeline.model.types import EventType, Kind
 
 
 class Secrecy:
-    """Every batch is classified, and a field that was once personal or doubtful stays so.
+    """Tracks which fields to hide.
 
-    The input is classified too: a filter may leave too few values to judge by, and a transform may
-    give a personal field a harmless name.
+    A field that was personal or doubtful in any batch stays hidden. The input is classified too: a filter may
+    leave too few values to judge by, and a transform may give a personal field a harmless name.
     """
 
     def __init__(self, steps: Sequence[Step], surroundings: Surroundings) -> None:

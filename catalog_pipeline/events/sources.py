@@ -36,7 +36,7 @@ class Source:
         settings: Mapping[str, Any] | None = None,
         may_guess: bool = False,
     ) -> None:
-        """`goal` is the type that events are headed for. A caller that can start over `may_guess` it."""
+        """Open a file whose events are headed for the type `goal`. A caller that can restart `may_guess`."""
         size = require_file(path).size
         self.path, self.format = path, format
         self.guessed = False
@@ -80,7 +80,7 @@ class Source:
 
 
 def _for_records(schema: Schema, records: Any) -> Schema:
-    """In an XSD, the setting `records` also chooses the element that gives the events their type."""
+    """Root an XSD at the element that the setting `records` names, if it has one."""
     if schema.language is Language.XSD and records and not schema.message:
         with suppress(ConfigError):
             type_of(chosen := replace(schema, message=re.split("[.:]", str(records))[-1]))

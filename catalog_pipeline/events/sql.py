@@ -1,4 +1,4 @@
-"""A DuckDB that can reach nothing, and the syntax tree of one expression that may run on it."""
+"""A sandboxed DuckDB, and the syntax tree of one expression that may run on it."""
 
 import json
 import re
@@ -56,7 +56,7 @@ _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+\(?""")
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    """A connection serves one thread."""
+    """Return a new connection, for use by one thread."""
     return _database().cursor()
 
 
@@ -69,7 +69,7 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 def parse(text: str, fields: Collection[str] = ()) -> Node:
-    """`fields` may be named without quotes even where they are words of SQL, such as `at` or `order`."""
+    """Parse an expression. `fields` need no quotes even if they are SQL keywords, such as `order`."""
     if len(text) > MAX_LENGTH or not text.replace("\n", "").replace("\r", "").replace("\t", "").strip():
         raise ConfigError(f"an expression has 1 to {MAX_LENGTH:,} characters")
     if "\0" in text or text.encode(errors="replace").decode() != text:

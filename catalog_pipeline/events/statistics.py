@@ -31,7 +31,7 @@ Report = dict[str, Any]
 
 @dataclass(frozen=True)
 class Measuring:
-    """With neither `every` nor `window`, there is one report, over everything."""
+    """What to measure, and how often. With neither `every` nor `window`, one report covers everything."""
 
     fields: Sequence[str] = ()  # else all
     every: int | str | None = None
@@ -49,7 +49,7 @@ class Statistics:
         emit: Callable[[Report], None],
         raw: bool = False,
     ) -> None:
-        """`steps` lead from the input to `type`. `emit` takes each report."""
+        """Prepare to measure the events of `type` that `steps` produce, passing each report to `emit`."""
         self._type, self._raw, self._emit = as_record(TEXT_TYPE if raw else type), raw, emit
         self._secrecy = Secrecy(steps, surroundings)
         chosen = [path_in(self._type, name) for name in measuring.fields] or [()]
@@ -80,7 +80,7 @@ class Statistics:
         self._secrecy.examine_input(seen.type, table)
 
     def add(self, events: Events, reject: OnReject) -> Events:
-        """Gives the events that could be measured."""
+        """Measure a batch, and return the events that could be measured."""
         measurable, table = tabulated(RawText(events) if self._raw else events, reject)
         self._secrecy.examine_output(self._type, table)
         if self._windows is None:
@@ -98,7 +98,7 @@ class Statistics:
             self._report_gathered()
 
     def _gather(self, table: pa.Table) -> None:
-        """Without overlap, no event need be held."""
+        """Measure a table for reports that do not overlap, so that no event need be held."""
         while len(table):
             part = table.slice(0, self._every - self._gathered if self._every else None)
             self._measure(part)
@@ -168,7 +168,7 @@ class Statistics:
 
 
 def _plan(measuring: Measuring) -> tuple[int | None, CountWindows | TimeWindows | None]:
-    """The number of events in each report where they do not overlap, or else the windows."""
+    """Return the number of events in each report if reports do not overlap, or else the windows."""
     with placed("every"):
         every = None if measuring.every is None else Span.parse(measuring.every)
     with placed("window"):

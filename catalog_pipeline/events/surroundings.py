@@ -50,12 +50,12 @@ class Surroundings:
         return path
 
     def place(self, given: str | Path) -> AnyPath:
-        """A path as it is, or a URL with the credentials that the workspace has for it."""
+        """Return a local path as it is, or a URL with the credentials that the workspace has for it."""
         path = path_of(given)
         return path if isinstance(path, Path) else self.workspace.reach(path)
 
     def schema(self, name: str | Path, message: str | None = None) -> Schema:
-        """A file, or else a reference into the repository."""
+        """Load a schema from a file or, if the name is no file's, from the repository."""
         path = self._to_read(name)
         if path.exists() or path.name.lower().endswith(tuple(SUFFIXES)) or not self.workspace.has_store:
             return read_schema(path, message)
@@ -65,7 +65,7 @@ class Surroundings:
         return _usable(replace(found, message=message or found.message), f"the schema {name}")
 
     def bound_to(self, topic: str) -> tuple[str, Schema] | None:
-        """The format and schema of a topic's payloads. None means RAW."""
+        """Return the format and schema of a topic's payloads, or None if they are RAW."""
         if self.workspace.file is None:
             raise ConfigError("topics are bound in a workspace, and there is none here: give --config")
         found = self._repository.lookup(topic) if self.workspace.has_store else None

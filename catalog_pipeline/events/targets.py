@@ -19,7 +19,7 @@ class Target:
     def __init__(
         self, path: AnyPath, format: str, codec: Codec, type: EventType, describe: bool, inputs: set[AnyPath]
     ) -> None:
-        """It takes events of `type`. With `describe`, the codec's schema is written beside the file."""
+        """Prepare to write events of `type`. With `describe`, the schema is written beside the file."""
         self.path, self.format, self.codec = path, format, codec
         self.written = 0
         self.warnings: list[str] = []
@@ -37,7 +37,7 @@ class Target:
         return {"file": str(self.path), "format": self.format, "schema": str(schema) if schema else None}
 
     def write(self, batches: Iterable[Events], reject: OnReject) -> None:
-        """`reject` takes each event that would not survive. If anything raises, nothing is left."""
+        """Write the events, and reject those that would not survive. An error leaves no file behind."""
 
         def translated() -> Iterator[Events]:
             for batch in batches:

@@ -11,7 +11,7 @@ from catalog_pipeline.workspace.config.file import StrictLoader
 
 
 def read_transforms(path: Path) -> list[Any]:
-    """JSON is YAML too, but for its tabs and the way it writes 1e3."""
+    """Read a YAML or JSON list of transforms. JSON has its own parser, as YAML misreads tabs and 1e3."""
     try:
         content = path.read_bytes()
         found = json.loads(content) if path.suffix.lower() == ".json" else yaml.load(content, StrictLoader)

@@ -43,7 +43,7 @@ class Delivery:
     """One run from files to a topic. A batch of files is recorded once the brokers have confirmed it."""
 
     def __init__(self, run: Run, destination: str, resend: Sequence[str]) -> None:
-        """`resend` has patterns for the files that are sent whole, whatever the ledger says."""
+        """Prepare a run. Files that match a pattern in `resend` are sent whole, whatever the ledger says."""
         self._run, self._resend = run, resend
         self._inputs = InputFiles(run)
         self._ledger = Ledger(run.workspace.store, run.name, destination)

@@ -30,7 +30,7 @@ COUNTS = ("read", "filtered", "passed", "rejected")
 
 
 def output_files(workspace: Workspace, name: str) -> dict[str, AnyPath]:
-    """By role: `output`, `statistics` and `dead_letters`. The output's `storage` serves all three."""
+    """Return a pipeline's `output`, `statistics` and `dead_letters` paths. All use the output's `storage`."""
     config = workspace.config.pipelines[name]
     parts = {"output": config.output, "statistics": config.statistics}
     paths = {role: part.path for role, part in parts.items() if part and part.path}

@@ -71,7 +71,7 @@ class TopicInput:
         self._run.process_batch(self._feed(batch), files, letters)
 
     def _feed(self, batch: "_Batch") -> Feed:
-        """The events have the type of the topic's present schema, with room for its other versions."""
+        """Return a batch's feed, typed by the topic's current schema with room for its other versions."""
         writers = batch.writers()
         written = [writer.schema for writer in writers]
         schema = self._schema.choose(written, batch.undecoded())
@@ -87,7 +87,7 @@ class TopicInput:
 
 
 class _Batch:
-    """Decoded at once, so that a registry that fails does so before anything is written."""
+    """Messages that are decoded up front, so that a registry's failure comes before anything is written."""
 
     def __init__(
         self, messages: list[Message], decoder: Decoder, letters: DeadLetters, takes_tombstones: bool
@@ -110,7 +110,7 @@ class _Batch:
         return [self.messages[position - 1] for position in self._failed]
 
     def events(self, type: EventType | None) -> Iterator[Events]:
-        """Without a type, the payloads as they are."""
+        """Yield the messages as events of a type or, with None, as raw payloads."""
         payloads = []
         for position, message in enumerate(self.messages, 1):
             if message.value is None:
@@ -130,7 +130,7 @@ class _Batch:
             yield events
 
     def reject(self, found: Reject) -> None:
-        """A letter holds the message as it came, so that it can be sent again."""
+        """Write a dead letter that holds the message as it came, so that it can be sent again."""
         message = self.messages[found.position - 1]
         self._letters.origin = {
             "partition": message.partition,

@@ -60,7 +60,7 @@ class TopicTarget:
         return {"file": self._config.place, "format": self._format, "schema": schema or None}
 
     def write(self, batches: Iterable[Events], reject: OnReject) -> None:
-        """When it returns, the brokers have confirmed every message."""
+        """Send the events, and return once the brokers have confirmed every message."""
         from catalog_pipeline.sources.topics.writer import Writer
 
         def too_large(position: int, value: object) -> None:
@@ -77,7 +77,7 @@ class TopicTarget:
             writer.abandon()
 
     def _choose(self, inputs: Schema | None) -> tuple[str, Schema | None]:
-        """The format and the schema: as given, else the subject's, the binding's or the events' own."""
+        """Return the format and schema: as given, else the subject's, the binding's or the events' own."""
         config, wanted = self._config, self._wanted
         latest = None if wanted else self._latest()
         if latest and config.format in (None, default_format(latest.schema.language).name):
@@ -111,7 +111,7 @@ class TopicTarget:
         return latest
 
     def _frame(self) -> bytes:
-        """Confluent's wire format, where there is a registry and it knows the format."""
+        """Return the header of Confluent's wire format, or no bytes if no registry knows the format."""
         schema = self.codec.schema
         if self._registry is None or schema is None or self._format.upper() not in LANGUAGES:
             return b""
@@ -128,7 +128,7 @@ class TopicTarget:
     def _payloads(
         self, batches: Iterable[Events], reject: OnReject
     ) -> Iterator[tuple[int, object, bytes | None]]:
-        """Each with its position and event. A tombstone passes any filter, and keeps its place."""
+        """Yield each position, event and payload. A tombstone passes any filter, and keeps its place."""
         head = self._frame()
         tombstones = deque(place for place, message in enumerate(self._messages, 1) if message.value is None)
         for batch in batches:

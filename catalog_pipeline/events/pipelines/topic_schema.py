@@ -111,7 +111,7 @@ class TopicSchema:
 
     @cached_property
     def _sample(self) -> list[Message]:
-        """The topic's newest and oldest messages, without tombstones."""
+        """Return the topic's newest and oldest messages, without tombstones."""
         from catalog_pipeline.sources.topics.reader import reading
         from catalog_pipeline.sources.topics.sample import take_sample
 

@@ -48,7 +48,7 @@ def with_nanoseconds(type: EventType, path: FieldPath) -> EventType:
 
 
 def updater(type: EventType, path: FieldPath, change: Change) -> Change:
-    """Gives a new value, which shares what did not change. Nulls stay."""
+    """Return a function that copies a value with `change` applied at a path. Nulls stay as they are."""
     if type.kind == Kind.ARRAY:
         item = updater(item_of(type), path, change)
         return lambda value: value and [item(each) for each in value]

@@ -25,7 +25,7 @@ _NO_KEYS = (Kind.RECORD, Kind.ARRAY, Kind.MAP, Kind.ANY)
 
 
 def enrich(options: Any, type: EventType, surroundings: Surroundings) -> Iterator[Step]:
-    """In the order given, so that each part sees what those before it added."""
+    """Yield the steps that add fields, in the order given, so that each sees what earlier ones added."""
     parts = ("constants", "expressions", "lookup")
     for part, given in as_mapping(options, " or ".join(parts), parts).items():
         if part == "lookup":

@@ -72,7 +72,7 @@ class _Masking:
         return each_value(self.type, chained(changes)).apply(events, reject)
 
     def _masks(self, events: Events, path: FieldPath) -> Change:
-        """Gives the mask of each value that these events have at the path."""
+        """Return a function that masks each value that these events have at the path."""
         type = dict(leaves(self.type))[path]
         originals = list(dict.fromkeys(each for each in all_at(events.values(), path) if each == each))
         if not originals:
@@ -91,5 +91,5 @@ class _Masking:
 
 
 def _as_text(value: Any) -> str:
-    """A mask for one value would leave most of a whole record readable."""
+    """Return a scalar as text, but a placeholder for a record, list or bytes, which a mask would miss."""
     return placeholder(FieldType.STRING) if isinstance(value, dict | list | bytes) else _spelled(value)

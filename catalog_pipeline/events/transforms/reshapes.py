@@ -74,7 +74,7 @@ def _flat_paths(type: EventType, path: FieldPath) -> Iterator[FieldPath]:
 
 
 def _renaming(type: EventType, new_names: Mapping[FieldPath, str | None]) -> Step:
-    """All at once, so that two fields can swap names."""
+    """Return a step that renames or drops fields all at once, so that two can swap names."""
     by_record: dict[FieldPath, dict[str, str | None]] = defaultdict(dict)
     for path, new in new_names.items():
         by_record[path[:-1]][path[-1]] = new

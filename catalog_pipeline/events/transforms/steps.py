@@ -37,7 +37,7 @@ class Surroundings(Protocol):
         """Classify fields by their names and their values as text."""
 
     def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
-        """Whether figures that bear values may be shown."""
+        """Return whether the metrics that reveal a field's values may be shown."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Step:
 
 
 def each_value(type: EventType, change: Callable[[Any], Any], origins: Origins | None = None) -> Step:
-    """`change` leaves its argument as it is, and may raise `InvalidEventError`."""
+    """Return a step that applies `change`, which may raise `InvalidEventError` but must not mutate."""
 
     def apply(events: Events, reject: OnReject) -> Events:
         return batches.ValueEvents(type, *batches.each_value(events, change, reject))

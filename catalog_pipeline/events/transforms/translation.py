@@ -25,7 +25,7 @@ _WIDER = {
 
 
 def translation(source: EventType, target: EventType) -> Step:
-    """Raises `InputError`, before any data is read, where no event could get through."""
+    """Return the step from one type to another, or raise `InputError` if no event could get through."""
     if is_same_type(source, target):
         return Step(target, lambda events, _reject: events)
     _check(source, target, ())
@@ -51,7 +51,7 @@ def replacement(source: EventType, target: EventType) -> EventType:
 
 
 def widened(one: EventType, other: EventType) -> EventType:
-    """The type for the events of two files. Scalars that have nothing in common become text."""
+    """Return a type that holds the events of both. Scalars that have nothing in common become text."""
     kinds, nullable = {one.kind, other.kind}, one.nullable or other.nullable
     if kinds == {Kind.RECORD}:
         members = {
@@ -71,7 +71,7 @@ def widened(one: EventType, other: EventType) -> EventType:
 
 
 def covering(base: EventType, other: EventType) -> EventType:
-    """`base` with room for the members that only one of the two has. Where they differ otherwise, it wins."""
+    """Return `base` with room for the members that only one type has. In other differences, `base` wins."""
     if base.kind != other.kind or base == other:
         return base
     members = {
@@ -88,7 +88,7 @@ def covering(base: EventType, other: EventType) -> EventType:
 
 
 def _check(source: EventType, target: EventType, path: FieldPath) -> None:
-    """Looks only at what every event has; the rest is for each value to show."""
+    """Raise if the types show that no event can be translated. Nullable parts are left to each value."""
     if source.nullable:
         return
     if source.kind == target.kind == Kind.RECORD:
@@ -115,7 +115,7 @@ def _matching(
     new_path: FieldPath,
     origins: dict[FieldPath, list[FieldPath]],
 ) -> Convert:
-    """Gives members the target's names, and notes those in `origins`. A null that it lacks is no loss."""
+    """Return a function that gives members the target's names, and note the renames in `origins`."""
     if source.kind == target.kind == Kind.ARRAY:
         item = _matching(item_of(source), item_of(target), path, new_path, origins)
         return unchanged if item is unchanged else lambda value: value and list(map(item, value))
@@ -145,6 +145,6 @@ def _matching(
 
 
 def _details(type: EventType) -> list[object]:
-    """In which equal types may differ. Columns go by the order of members."""
+    """Return what `==` ignores in a type: the order of members, openness and defaults."""
     members = [(name, _details(member)) for name, member in type.members.items()]
     return [members, type.item and _details(type.item), type.is_open, type.defaults]
