@@ -1,4 +1,4 @@
-"""Turns what a flow gives (a DataFrame, Arrow, dicts, or a stream of these) into chunks, and back."""
+"""Turns what a connector gives (a DataFrame, Arrow, dicts, or a stream of these) into chunks, and back."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -44,7 +44,7 @@ def to_chunks(data: Any, options: ReadOptions) -> Iterator[Chunk]:
 
 
 def masked(data: Any, mask: ChunkMask, options: ReadOptions, shared: bool = False) -> Any:
-    """The data with its fields masked, in the same shape: what a flow's `mask` argument does."""
+    """Return the data in the same shape with its fields masked. It is the `mask` that a connector gets."""
     if isinstance(data, Reader):
         return mask(data.chunks(), shared and data.parallel)
     if _is_table(data):

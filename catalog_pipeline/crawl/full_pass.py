@@ -45,7 +45,7 @@ class FullPass:
         self._profiles = self._new_profiles()
 
     def read(self, file: str, data: Callable[[], Any], shared: bool) -> None:
-        """A file that turns out to be broken leaves the sample, and counts for nothing."""
+        """Read all of a file. One that turns out to be broken leaves the sample, and counts for nothing."""
         head = self._sampler.withdraw(file)
         profiles, records = self._new_profiles(), 0
         ceilings = shared_zeros(len(profiles))  # so that a chunk yields only the hashes that can still count
@@ -98,7 +98,7 @@ def _merge(profiles: Profiles, more: Profiles) -> None:
 
 
 def _is_plainly_personal(values: pa.Array) -> bool:
-    """Such as emails, whose values no metric will show. Names are not looked for: that loads dictionaries."""
+    """Tell whether the values are emails or the like. Names are left out, as they need dictionaries."""
     first = values[:_GLANCED].drop_null().to_pylist()
     return len(first) == _GLANCED and all(
         re.search(r"[\d@]", text) and looks_personal(text) for text in first

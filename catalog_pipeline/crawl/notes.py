@@ -24,7 +24,7 @@ def file_namer(platform: ConfiguredSource, datasets: Iterable[Dataset]) -> Calla
 
 
 def notes_json(platform: ConfiguredSource, crawl: Crawl) -> Json:
-    """A crawl's problems and warnings, with no personal value in a path."""
+    """Return a crawl's problems and warnings, with no personal value in a path."""
     show = file_namer(platform, crawl.datasets.values())
 
     def shown(notes: Iterable[Problem]) -> list[Json]:

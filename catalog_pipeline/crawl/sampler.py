@@ -32,14 +32,14 @@ def read_options(dataset: Dataset, chunk_records: int | None = None) -> ReadOpti
 
 
 def spread(files: Sequence[str], most: int) -> list[str]:
-    """At most so many of the files, evenly from the first to the last."""
+    """Pick at most so many of the files, evenly from the first to the last."""
     if len(files) <= most:
         return list(files)
     return [files[round(step * (len(files) - 1) / (most - 1))] for step in range(most)]
 
 
 def partition_columns(file: str, chunk: Chunk) -> dict[FieldPath, pa.Array]:
-    """The values in a file's Hive folders, as columns of the records that lack them."""
+    """Return the values in a file's Hive folders, as columns of the records that lack them."""
     return {
         (key,): pa.repeat(pa.scalar(value, pa.string()), chunk.records)
         for key, value in partitions(file).items()
@@ -68,7 +68,7 @@ class Head:
             raise InputError(TOO_MANY_FIELDS)
 
     def rare(self, chunk: Chunk, batch: Batch) -> list[Piece]:
-        """Of a later chunk, the values of the fields that have few so far. A copy, so the rest is freed."""
+        """Copy from a later chunk the values of the fields that have few so far, so the rest is freed."""
         return [
             (path, leaf, pa.concat_arrays([batch.column(path).drop_null()[:_RARE_VALUES]]))
             for path, leaf in chunk.leaves().items()
@@ -95,7 +95,7 @@ class Sampler:
 
     @property
     def pieces(self) -> dict[str, int]:
-        """How many were taken from each file."""
+        """The number of records that were taken from each file."""
         return {file: len(part.pieces) for file, part in self._parts.items()}
 
     def add(self, file: str, chunks: Iterator[Chunk], records: int, size: int = SAMPLE_BYTES) -> None:

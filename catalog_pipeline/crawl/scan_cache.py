@@ -1,7 +1,7 @@
 """What a crawl remembers of a scan, so that the next need not open the dataset.
 
-A memo is sealed with AES-GCM, under a key that is not in the catalog. The scan's fingerprint is its
-associated data: a memo opens only while nothing has changed, and no hash of a path or stamp is stored.
+An entry is sealed with AES-GCM, under a key that is not in the catalog. The scan's fingerprint is its
+associated data: it opens only while nothing has changed, and no hash of a path or stamp is stored.
 Even sealed, it holds none of the dataset's paths and no metric that shows a value. Those metrics stand in
 the catalog alone, from where a review can purge them.
 """
@@ -50,7 +50,7 @@ class ScanCache:
 
 
 def to_entry(scan: DatasetScan, files: Sequence[str]) -> bytes:
-    """`files` are those that the scan began with."""
+    """Pickle a scan without its paths or any metric that shows a value. `files` are those it began with."""
     dataset, digests = replace(scan.dataset, fields=dict(scan.dataset.fields)), {}
     for path, node in scan.dataset.fields.items():
         if values := _values(node):
@@ -66,7 +66,7 @@ def to_entry(scan: DatasetScan, files: Sequence[str]) -> bytes:
 def from_entry(
     entry: bytes, files: Sequence[str], stored: Dataset | None
 ) -> tuple[DatasetScan, list[FieldPath]]:
-    """The scan with its metrics from the catalog, and the fields of which the catalog no longer has them."""
+    """Return the scan with its metrics from the catalog, and the fields whose metrics the catalog lacks."""
     # Unpickling is safe: the cipher has proved who wrote it, and the fingerprint with which code.
     scan, digests = _Unpickler(entry, files).load()
     lost = []
@@ -109,7 +109,7 @@ def _digest(values: dict[str, Any]) -> bytes:
 
 
 def _secret(workspace: Workspace) -> str:
-    """Machines that share no disk share the variable."""
+    """Return the cache's secret. The environment's key comes first, as machines may share no disk."""
     if secret := os.environ.get(KEY_VARIABLE):
         return secret
     path = workspace.make_state() / "crawl.key"

@@ -37,8 +37,6 @@ from catalog_pipeline.workspace.config.sources import unmatched
 from catalog_pipeline.workspace.keys import target_key
 from catalog_pipeline.workspace.workspace import Workspace
 
-MASKING = "masking"
-
 
 def masking_turn(workspace: Workspace, source: str) -> AbstractContextManager[object]:
     """Lock a source from the plan to the record, or one run's copy could get another run's receipt."""
@@ -46,7 +44,7 @@ def masking_turn(workspace: Workspace, source: str) -> AbstractContextManager[ob
 
 
 def start_masking(platform: Platform, target_name: str) -> Run:
-    return start_run(platform, f"{MASKING}.{target_name}")
+    return start_run(platform, f"masking.{target_name}")
 
 
 def mask_platform(

@@ -74,7 +74,7 @@ def discovery(workspace: Workspace, principal: Principal, id: str) -> Json:
 def discoveries(
     workspace: Workspace, platforms: Sequence[str], offset: int = 0, limit: int = 50
 ) -> tuple[list[Json], int]:
-    """The newest first, and their count."""
+    """Return a page of discoveries, the newest first, and the count of all."""
     _catch_up(workspace)
     with workspace.store.reading() as catalog:
         rows, total = Discoveries(catalog.connection).page(platforms, offset, limit)
@@ -83,7 +83,7 @@ def discoveries(
 
 @contextmanager
 def conducting(workspace: Workspace, id: str) -> Iterator[Json | None]:
-    """For the discovery's own process. Its lock shows every machine that it lives."""
+    """Yield a running discovery to its own process, under a lock that shows every machine that it lives."""
     with workspace.store.lock(_lock_name(id)):
         # As a writer, it waits until the one that launched it has committed.
         with workspace.store.changing("discovery", "discovery") as catalog:

@@ -19,7 +19,7 @@ _SECTIONS = ("sources", "plugins", "classification", "masking", "kafka")  # all 
 
 
 def check_execution(workspace: Workspace) -> None:
-    """Asks no server anything."""
+    """Raise ConfigError if the workspace has a broker but cannot use workers. No server is reached."""
     if workspace.config.execution.broker is None:
         return
     check_extras()
@@ -48,7 +48,7 @@ def broker_url(workspace: Workspace) -> str:
 
 
 def shared_key(workspace: Workspace) -> MaskKey:
-    """One that all machines have in their environment, and that is stored nowhere."""
+    """Return a key that all machines have in their environment, and that is stored nowhere."""
     targets = workspace.config.masking.targets
     if os.environ.get(KEY_VARIABLE):
         return key_from_environment()
@@ -61,7 +61,7 @@ def shared_key(workspace: Workspace) -> MaskKey:
 
 
 def fingerprint(workspace: Workspace) -> dict[str, str]:
-    """By what it means if a worker's differs. Keyed hashes, as they pass through Redis."""
+    """Hash each fact that a worker must share, by the message for a mismatch. The hashes are keyed."""
     config, key = workspace.config, shared_key(workspace)
     targets = sorted(config.masking.targets)
     places = [workspace.path_or_url(each.path) for each in config.sources.values()]

@@ -94,7 +94,7 @@ def run_report(workspace: Workspace, platforms: Sequence[Platform], run: Callabl
 
 
 def _add_registry(report: Json, name: str, outcome: Json, datasets: Iterable[Dataset]) -> None:
-    """A schema that cannot be read is a problem, like a broken file. The other issues are warnings."""
+    """Add a registry to the report. A schema that cannot be read is a problem, and other issues warn."""
     subjects = [dataset for dataset in datasets if not dataset.get("removed")]
     report["problems"] += outcome["problems"]
     for subject in subjects:

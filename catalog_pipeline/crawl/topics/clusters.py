@@ -1,4 +1,4 @@
-"""Opens the Kafka clusters that `catalog.yaml` names. Nothing is asked of them yet."""
+"""Makes clients for the Kafka clusters that `catalog.yaml` names, without connecting."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def open_cluster(workspace: Workspace, name: str) -> "Cluster":
-    """Call this before importing a module that needs confluent-kafka."""
+    """Return a cluster's client. Call it before importing confluent-kafka, as it names the missing extra."""
     try:
         from catalog_pipeline.sources.topics.cluster import Cluster
     except ImportError:

@@ -21,7 +21,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 class Declarations:
-    """The mapping is evaluated here, as its registry's own run may come later, or lack an old version."""
+    """Reads a schema's fields. It evaluates the mapping itself, as the registry's run may come later."""
 
     def __init__(self, workspace: Workspace, registry: str | None) -> None:
         self._documents = {}  # of the mappings, by schema type

@@ -32,7 +32,7 @@ _Found = Part | Problem | LakeTable
 
 
 class Location:
-    """Making one asks nothing of a store."""
+    """Lists and opens the files at a path. Making one does not reach the store."""
 
     failure: StorageError | None = None  # its store's last
     absence: OSError | None = None  # what told that it does not exist
@@ -74,12 +74,12 @@ class Location:
         return self._kind is not None
 
     def contains(self, path: AnyPath) -> bool:
-        """Whether a file at this path would be one of ours."""
+        """Tell whether a file at this path would be listed."""
         path = path.resolve()
         return is_within(path, self.path) and not any(is_within(path, output) for output in self._outputs)
 
     def list(self) -> tuple[list[Part], list[Problem]]:
-        """The files in order, and what could not be listed. Raises OSError if the root cannot be."""
+        """Return the files in order, and what could not be listed. Raise OSError if the root cannot be."""
         found = [self.info(self.path.name)] if self.is_file else [*self._walk_root()]
         files = sorted((item for item in found if isinstance(item, Part)), key=lambda file: file.path)
         tables = {item for item in found if isinstance(item, LakeTable)}
@@ -90,7 +90,7 @@ class Location:
         return table.folder[len(self._in_volume("")) : -1] or "."
 
     def warnings(self) -> Sequence[str]:
-        """About the whole of it, once it is listed."""
+        """Return the warnings about the whole location, once it is listed."""
         return self._volume.warnings(locate(self.path)[1])
 
     def info(self, file: str) -> Part:
@@ -99,7 +99,7 @@ class Location:
 
     @contextmanager
     def open(self, file: str) -> Iterator[BinaryIO]:
-        """A file's bytes, unpacked if it is gzipped."""
+        """Open a file's bytes, unpacked if it is gzipped."""
         # A look at it that failed in silence may have left a wrong idea of how it is read.
         if file in self._failed:
             raise self._failed[file]
@@ -111,7 +111,7 @@ class Location:
             raise
 
     def digest(self, file: str) -> bytes | None:
-        """Tells a changed file from a touched one. It is shown only under a keyed hash."""
+        """Hash a file's bytes, to tell a changed file from a touched one. Show it only under a keyed hash."""
         with self._asking():
             return self._volume.digest(self._in_volume(file))
 

@@ -20,7 +20,7 @@ class Backlog:
 
     @property
     def remaining(self) -> int:
-        """In offsets, some of which may hold no message."""
+        """Count the offsets that are left to read, some of which may hold no message."""
         return sum(map(len, self._reader.pending.values()))
 
     def batches(self, most: int | None) -> Iterator[list[Message]]:
@@ -30,7 +30,7 @@ class Backlog:
             yield batch
 
     def commit(self) -> None:
-        """Everything that `batches` has given so far is done with."""
+        """Commit the offsets of all messages that `batches` has given so far."""
         pending = self._reader.pending
         self._reader.commit(
             {

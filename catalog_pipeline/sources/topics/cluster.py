@@ -20,7 +20,7 @@ class BrokerError(InputError):
 
 
 class Cluster:
-    """No wait for it is longer than `timeout` seconds, and nothing here creates a topic."""
+    """A cluster's client. It never waits longer than `timeout` seconds, and never creates a topic."""
 
     def __init__(self, name: str, servers: Sequence[str], options: Mapping[str, str], timeout: float) -> None:
         self.name, self.timeout = name, timeout
@@ -29,7 +29,7 @@ class Cluster:
         self._trouble: KafkaError | None = None  # the last that a client met in the background
 
     def topics(self) -> list[str]:
-        """All are asked for, as a broker may create one that is asked for by name."""
+        """List all topics. None is asked for by name, as a broker might then create it."""
         with self.consumer() as consumer:
             try:
                 found = consumer.list_topics(timeout=self.timeout).topics
@@ -48,7 +48,7 @@ class Cluster:
 
     @contextmanager
     def consumer(self, group: str | None = None) -> Iterator[Consumer]:
-        """It commits only when it is told to."""
+        """Open a consumer that commits only when it is told to."""
         defaults = {
             "group.id": _SAMPLING_GROUP,
             "fetch.wait.max.ms": 50,

@@ -61,7 +61,7 @@ class Decoded(NamedTuple):
 
 
 class Decoder:
-    """A payload that does not decode raises `InvalidEventError`; a registry that fails, `RegistryError`."""
+    """Decodes payloads. A bad one raises `InvalidEventError`, and a failing registry `RegistryError`."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class Decoder:
         return next((writer.schema for writer in reversed(self._writers.values())), None)
 
     def decode(self, payload: bytes, headers: Headers = ()) -> Decoded:
-        """A bound payload may start like a schema id by chance, so the topic's usual way is tried first."""
+        """Decode a payload, trying the topic's usual way first, as data may look like a schema id."""
         if self.bound is None:
             return self.by_registry(payload, headers)
         ways = [self._by_binding, self.by_registry]
@@ -145,7 +145,7 @@ class Decoder:
         return Decoded(self.bound, self.bound.codec.decode(payload), payload)
 
     def _schema(self, id: int | UUID) -> Schema:
-        """The id is never shown: in a message that is not framed at all, those bytes are data."""
+        """Look up the schema with this id. The id is never shown, as those bytes may be data."""
         if self.registry is None:
             raise InvalidEventError((), "it seems to start with a schema id, but the cluster has no registry")
         is_hopeless = self._of_keys and len(self._unknown) >= _MOST_UNKNOWN_KEY_IDS and not self.latest
@@ -174,7 +174,7 @@ def _with_root(schema: Schema, indexes: tuple[int, ...]) -> Schema:
 
 
 def rooted_like(schema: Schema, other: Schema | None) -> Schema:
-    """A Protobuf subject does not say which of its messages a topic holds, but a writer's schema does."""
+    """Choose the Protobuf message that the writer's schema names, as the subject does not say which."""
     if other and schema.language == Language.PROTOBUF:
         from catalog_pipeline.schemas.protobuf import compiled
 

@@ -26,7 +26,7 @@ class Reader:
         self._consumer.assign(self._at({each: offsets.start for each, offsets in self.pending.items()}))
 
     def messages(self, deadline: float = math.inf) -> Iterator[Message]:
-        """Until nothing is pending, or `time.monotonic()` passes the deadline."""
+        """Yield messages until nothing is pending, or `time.monotonic()` passes the deadline."""
         heard = time.monotonic()
         while self.pending and (now := time.monotonic()) < deadline:
             found = self._consumer.poll(_POLL_SECONDS)
@@ -39,7 +39,7 @@ class Reader:
             heard = time.monotonic()
 
     def batch(self, most: float, size: int) -> list[Message]:
-        """The next messages, up to so many and about so many bytes."""
+        """Return the next messages, up to so many and about so many bytes."""
         batch = []
         for message in self.messages():
             batch.append(message)

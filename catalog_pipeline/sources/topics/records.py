@@ -25,7 +25,7 @@ _refuse_deep = conformer(EventType(Kind.ANY, nullable=True))
 
 
 class Records:
-    """Where no schema fits, JSON and text are still examined: they may hold what nobody has declared."""
+    """Turns messages into records. Where no schema fits, JSON and text are still examined."""
 
     def __init__(self, values: Decoder, keys: Decoder) -> None:
         self.values, self.keys = values, keys
@@ -48,7 +48,7 @@ class Records:
         return record
 
     def schemas(self, decoder: Decoder) -> list[Schema]:
-        """The topic's present schema, and then those that its messages were written with."""
+        """Return the topic's present schema, and then those that its messages were written with."""
         written = [writer.schema for writer, used in reversed(self._writers.items()) if used is decoder]
         latest = decoder.latest
         present = [rooted_like(latest, each) for each in written or [latest]] if latest else []
@@ -95,7 +95,7 @@ class Records:
 
 
 def _plain(payload: bytes) -> Any:
-    """A JSON object or array, or else text. None for binary data."""
+    """Return a payload as a JSON object or array, or else as text. Binary data gives None."""
     body = _FRAME.sub(b"", payload)
     if _CONTROL.search(body):
         return None

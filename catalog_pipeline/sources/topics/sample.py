@@ -16,7 +16,7 @@ class Sample(NamedTuple):
 
 
 def take_sample(reader: Reader, records: int, size: int, seconds: float) -> Sample:
-    """Each partition has a share of the bytes too, so that the first to answer does not take them all."""
+    """Sample a topic. Each partition has a share of the bytes, so that the quickest cannot take all."""
     deadline = time.monotonic() + seconds
     newest, oldest, is_whole = {}, {}, True
     for partition, share in _shares(reader.watermarks, records).items():
@@ -42,7 +42,7 @@ def take_sample(reader: Reader, records: int, size: int, seconds: float) -> Samp
 
 
 def _shares(watermarks: Mapping[int, range], records: int) -> dict[int, int]:
-    """Small partitions first: what they leave of their share goes to the larger ones."""
+    """Share out the sample among the partitions. What the small ones leave goes to the larger ones."""
     shares = {}
     for done, (partition, offsets) in enumerate(sorted(watermarks.items(), key=lambda each: len(each[1]))):
         shares[partition] = min(len(offsets), max(1, records // (len(watermarks) - done)))

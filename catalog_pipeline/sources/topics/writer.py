@@ -24,7 +24,7 @@ class Writer:
         self._oversized = 0  # messages that the broker, not the producer, found too large
 
     def send(self, message: Message, too_large: Callable[[], None]) -> None:
-        """Its key decides its partition. A message that is too large would be so on every try."""
+        """Send a message to the partition of its key. One that is too large is not tried again."""
         parts: dict[str, Any] = {"headers": list(message.headers), "timestamp": message.timestamp}
         report = partial(self._report, too_large)
         while True:
@@ -39,7 +39,7 @@ class Writer:
         self._check()
 
     def flush(self) -> None:
-        """Returns only when the brokers have confirmed every message."""
+        """Wait until the brokers have confirmed every message."""
         with self._cluster.calling("writing failed"):
             waiting = len(self._producer)
             # A little longer than a message lives, so that its own error is the one that is told.
