@@ -64,7 +64,7 @@ _RULES = [
     (_Role.STATUS, "timedout", _FLAG),
     (_Role.STATUS, "scannedcount|retryattempts|(took|elapsed)(ms)?|maxscore", r"[\d.]+"),
     (_Role.STATUS, "(request|trace|correlation)id|apiversion|etag|odata(context|metadata)", _TOKEN),
-    (_Role.STATUS, "(generated|exported)(at|on)", r"\d[\dtz .:+/-]*"),
+    (_Role.STATUS, "(generated|exported)(at|on)?", r"\d{4}-\d\d-\d\d[\dtz .:+-]*|\d{10,13}"),
     (_Role.STATUS, "httpheaders|consumedcapacity|shards", _ANY),
     (_Role.STATUS, "type", "featurecollection"),
     (_Role.STATUS, "object|kind", r"list|\w+#\w+"),

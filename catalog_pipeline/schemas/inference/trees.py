@@ -62,7 +62,9 @@ class _Seen:
         classes = set(map(type, values))
         self.has_nulls |= NoneType in classes
         for cls in classes & KINDS.keys():
-            alike = values if len(classes) == 1 else [value for value in values if type(value) is cls]
+            alike: list[Any] = (
+                values if len(classes) == 1 else [value for value in values if type(value) is cls]
+            )
             self.fit &= MIXED if cls in (dict, list) and depth >= MAX_DEPTH else _fit(cls, alike)
             if cls is dict and depth < MAX_DEPTH:
                 self._add_objects(alike, path, depth + 1, is_entry)
