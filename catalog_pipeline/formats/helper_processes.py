@@ -40,12 +40,9 @@ def map_shared(
     work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk], read_only: bool = False
 ) -> Iterator[tuple[SharedChunk, Result]]:
     """Yield each chunk in order, with the result of `work`. `chunks` must not have opened its file yet."""
-    if PROCESSES == 1 or not _is_single_threaded():
-        yield from ((chunk, work(chunk)) for chunk in chunks)
-        return
     team = _Team(work, chunks, read_only)
     with ExitStack() as helpers:
-        for _ in range(PROCESSES - 1):
+        for _ in range(PROCESSES - 1 if _is_single_threaded() else 0):
             team.add_helper(helpers)
         yield from team.lead()
 

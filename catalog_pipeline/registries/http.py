@@ -34,7 +34,7 @@ class RefusedError(RegistryError):
 
 
 class Connection:
-    """May be shared by `concurrency` threads."""
+    """A client for one registry, which `concurrency` threads may share."""
 
     def __init__(self, url: str, access: Access | None = None) -> None:
         self._client = Client(url, access or Access(), MAX_PAUSE_SECONDS)

@@ -26,7 +26,7 @@ _LOCKING_SECONDS = 60  # between making a file and locking it, at most
 
 
 def scratch_folder() -> Path:
-    """Where files wait for their upload. Only this user can look in."""
+    """Return the private folder in which files wait for their upload."""
     folder = Path(tempfile.gettempdir(), f"catalog-pipeline-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
@@ -37,7 +37,7 @@ def scratch_folder() -> Path:
 
 @contextmanager
 def published(final: AnyPath, private: bool = False, append: bool = False) -> Iterator[Path]:
-    """A file to fill, which takes the place of `final` if all goes well. It is locked while it is in use.
+    """Yield a locked file to fill, which takes the place of `final` if all goes well.
 
     With `append`, it starts as a copy of `final`, if that exists.
     """
@@ -63,7 +63,7 @@ def published(final: AnyPath, private: bool = False, append: bool = False) -> It
 
 
 def sweep(folder: Path) -> None:
-    """Removes what killed processes were about to publish. It may hold personal data."""
+    """Remove the files that killed processes were about to publish, which may hold personal data."""
     for path in folder.glob(_LONE.format("*")):
         with suppress(OSError), path.open("rb+") as file:
             status = os.fstat(file.fileno())
@@ -74,7 +74,7 @@ def sweep(folder: Path) -> None:
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
-    """A path to write to, on the file system of a local final one. What is not published is removed."""
+    """Yield a new path in the folder, and remove the file unless it was published."""
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / uuid.uuid4().hex
     try:
@@ -116,7 +116,7 @@ def sync(path: Path) -> None:
 
 
 def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -> None:
-    """A store that must rename takes the upload in `staging`, or else beside the final path."""
+    """Move a file into place. A store that must rename uploads to `staging`, or beside `final`."""
     if isinstance(final, RemotePath):
         folder = staging if isinstance(staging, RemotePath) else final.parent
         final.site.store.put(staged_file, final.path, folder.path)
@@ -127,7 +127,7 @@ def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -
 
 
 def remove(top: AnyPath, file: str) -> None:
-    """With the folders below `top` that it leaves empty."""
+    """Remove a file, and the folders below `top` that this leaves empty."""
     (top / file).unlink(missing_ok=True)
     with suppress(OSError):
         for folder in PurePosixPath(file).parents[:-1]:

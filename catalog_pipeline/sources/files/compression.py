@@ -24,7 +24,7 @@ def is_gzipped(name: str) -> bool:
 
 @contextmanager
 def decompressed(stream: BinaryIO, name: str, trusted: bool = False) -> Iterator[BinaryIO]:
-    """The stream need not be able to seek. What is `trusted`, such as our own copy, has no limit."""
+    """Unpack the stream if its name ends in `.gz`, within a limit unless it is `trusted`."""
     if not is_gzipped(name):
         yield stream
         return
@@ -90,7 +90,7 @@ class _Unpacked(io.RawIOBase):
         return size
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        """Gzip goes forward by unpacking, so that counts too."""
+        """Seek by unpacking, which counts towards the limit."""
         while whence == io.SEEK_END and self.read(_BLOCK):
             pass
         goal = offset if whence == io.SEEK_SET else self._position + offset
@@ -102,7 +102,7 @@ class _Unpacked(io.RawIOBase):
 
 
 class _Buffered(io.BufferedIOBase):
-    """No `BufferedReader` itself, which formats take for a local file that seeks at no cost."""
+    """Hides a `BufferedReader`, which formats would take for a local file that seeks at no cost."""
 
     def __init__(self, raw: io.RawIOBase) -> None:
         buffered = io.BufferedReader(raw, _BLOCK)

@@ -17,7 +17,7 @@ def is_young(file: Part, quiet_seconds: float) -> bool:
 def wait_until_written(
     location: Location, files: list[Part], quiet_seconds: float
 ) -> tuple[list[Part], list[str]]:
-    """The files that nobody has written to for `quiet_seconds`, and the paths of the others."""
+    """Return the files that nobody has written to for `quiet_seconds`, and the paths of the others."""
     current = {file.path: file for file in files}
     young = [file for file in files if is_young(file, quiet_seconds) and location.shows_unfinished_files]
     for _ in range(_ROUNDS):

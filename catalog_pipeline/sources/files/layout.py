@@ -27,7 +27,7 @@ _GENERIC = re.compile(r".?|data|file|export|extract|output|out|dump|schema|part(
 
 
 def partition_of(folder: str) -> tuple[str, str | None] | None:
-    """The key and value of a Hive partition folder."""
+    """Return the key and value of a Hive partition folder."""
     key, equals, value = folder.partition("=")
     if not (key and equals):
         return None
@@ -39,7 +39,7 @@ def partitions(path: str) -> dict[str, str | None]:
 
 
 def place(path: str, layout: str, root_name: str) -> tuple[str, str]:
-    """A file's schema and dataset."""
+    """Return the names of a file's schema and dataset."""
     if layout == AUTO:
         return _work_out(path, root_name)
     match = compile_template(layout).fullmatch(path)
@@ -61,7 +61,7 @@ def compile_template(template: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=4096)  # a folder's name comes with each of its files
 def name_stem(name: str) -> str:
-    """A name without the dates and numbers at its ends: `orders_2026-03-01 (2)` gives `orders`."""
+    """Strip dates and numbers from the ends of a name: `orders_2026-03-01 (2)` gives `orders`."""
     pieces = _WORDS.split(_UUID.sub("0", name))  # words, with the separators between them
     while pieces and (_SERIAL.fullmatch(pieces[-1]) or pieces[-1].lower() in _COUNTING_WORDS):
         del pieces[-2:]

@@ -25,7 +25,7 @@ class PathNames:
         self._shown = cache(lambda path: self.rewrite(path, None, _label))
 
     def show(self, path: str, dataset: Dataset | None = None) -> str:
-        """The path as it may be printed and stored: `<EMAIL>.csv`."""
+        """Return the path as it may be printed and stored, such as `<EMAIL>.csv`."""
         # Only a partition's folder depends on the dataset.
         return self.rewrite(path, dataset, _label) if "=" in path else self._shown(path)
 

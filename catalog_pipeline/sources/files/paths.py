@@ -19,7 +19,7 @@ from catalog_pipeline.sources.files.volumes.local import LocalVolume
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RemotePath:
-    """As much of `Path` as is needed. As text it is a URL without credentials."""
+    """A remote path with some methods of `Path`. As text it is a URL without credentials."""
 
     site: ReachableSite
     path: str  # absolute
@@ -40,7 +40,7 @@ class RemotePath:
 
     @property
     def identity(self) -> str:
-        """The same for every way to write its URL."""
+        """Return a name that is the same however the URL is written."""
         return self.site.name + self.path
 
     @property
@@ -91,7 +91,7 @@ AnyPath: TypeAlias = Path | RemotePath
 
 
 def path_of(given: str | os.PathLike[str] | RemotePath, settings: Settings | None = None) -> AnyPath:
-    """Nothing is asked of a store yet."""
+    """Return the path for a local name or a URL, without connecting."""
     if isinstance(given, RemotePath):
         return given
     if not is_url(text := os.fspath(given)):
@@ -109,7 +109,7 @@ def writable(path: AnyPath) -> AnyPath:
 
 
 def as_file(path: AnyPath) -> AnyPath:
-    """For a command that reads one file. A web address may lack the suffix that its file is given."""
+    """Return the path of the one file that is meant, with the suffix that a URL may lack."""
     if isinstance(path, Path):
         return path
     try:
@@ -130,17 +130,17 @@ def require_file(path: AnyPath, role: str = "") -> Entry:
 
 
 def absent(name: object, error: OSError | None) -> ConfigError:
-    """With a web server's own word for it."""
+    """Return the error for a missing path, with the web server's status if there is one."""
     return ConfigError(f"{name} does not exist" + (f" ({error})" if isinstance(error, InputError) else ""))
 
 
 def locate(path: AnyPath) -> tuple[Volume, str]:
-    """The volume that holds it, and its path there."""
+    """Return the volume that holds a path, and the path on that volume."""
     return (LocalVolume(), str(path)) if isinstance(path, Path) else (path.site.volume, path.path)
 
 
 def is_within(path: AnyPath, folder: AnyPath) -> bool:
-    """Or the folder itself. Local paths are taken as they are written."""
+    """Return whether a path is the folder or lies in it. Local paths are not resolved."""
     if isinstance(path, RemotePath) and isinstance(folder, RemotePath):
         return path.site.may_be(folder.site) and PurePosixPath(path.path).is_relative_to(folder.path)
     return isinstance(path, Path) and isinstance(folder, Path) and path.is_relative_to(folder)

@@ -30,7 +30,7 @@ class ReachableSite(Site):
 
     @cached_property
     def store(self) -> "StoreVolume":
-        """Its volume, for writing."""
+        """Return the site's volume, which must be writable."""
         self.check_writable()
         extra, name = STORES[self.kind]
         try:

@@ -34,7 +34,7 @@ class Settings:
 
 
 class Site:
-    """Making one imports no SDK, needs no secret and asks nothing."""
+    """A bucket or server. Making one imports no SDK, needs no secret and does not connect."""
 
     def __init__(self, text: str, settings: Settings) -> None:
         self.text, self.url, self.settings = text, Url.parse(text), settings
@@ -50,13 +50,13 @@ class Site:
 
     @property
     def name(self) -> str:
-        """The same for every way to write its URL."""
+        """Return a name that is the same however the URL is written."""
         url = self.url
         port = f":{url.port}" if url.port and (url.kind, url.port) != ("sftp", 22) else ""
         return f"{self.kind}://{url.container or url.host.lower()}{port}"
 
     def may_be(self, other: "Site") -> bool:
-        """Two of one name are apart only if both state an account, and these differ."""
+        """Return whether two sites have the same name, and do not state different accounts."""
         return self.name == other.name and len({self._account, other._account} - {None}) < 2
 
     def check_writable(self) -> None:

@@ -18,7 +18,7 @@ _STAGING = ".staging"
 
 class Lock(Protocol):
     def check(self) -> None:
-        """Raises if the lock was lost."""
+        """Raise an error if the lock was lost."""
 
 
 TakeLock = Callable[[bool], AbstractContextManager[Lock]]  # given whether it is shared
@@ -32,7 +32,7 @@ class Staging:
 
     @contextmanager
     def locked(self, shared: bool) -> Iterator[None]:
-        """To the lock's only holder, whatever is staged is a killed run's."""
+        """Hold the lock. Whoever holds it alone removes what killed runs have staged."""
         with ExitStack() as stack:
             if self._take_lock:
                 self._lock = stack.enter_context(self._take_lock(shared))

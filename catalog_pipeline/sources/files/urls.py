@@ -32,7 +32,7 @@ class Url:
 
     @classmethod
     def parse(cls, text: str) -> "Url":
-        """Of a chain, such as `zip://::s3://bucket/a.zip`, the last link: it tells where the bytes are."""
+        """Parse a URL, or the last link of a chain such as `zip://::s3://bucket/a.zip`."""
         scheme, _, rest = CHAIN.split(text)[-1].partition("://")
         scheme = scheme.lower()
         if not re.fullmatch(r"[a-z][a-z0-9+.-]*", scheme):
@@ -56,23 +56,23 @@ class Url:
 
     @property
     def schemes(self) -> list[str]:
-        """All that mean the same."""
+        """Return all the schemes that mean the same as this one."""
         return [self.kind, *(scheme for scheme, kind in _SAME_AS.items() if kind == self.kind)]
 
     @property
     def container(self) -> str | None:
-        """Of `abfs://container@account.dfs.core.windows.net`."""
+        """Return the container in `abfs://container@account.dfs.core.windows.net`."""
         return self.user if self.kind == "az" and self.user and self.password is None else None
 
     @property
     def origin(self) -> str:
-        """What comes before the path, without credentials."""
+        """Return what comes before the path, without credentials."""
         container = f"{self.container}@" if self.container else ""
         return f"{self.scheme}://{container}{self.host}" + (f":{self.port}" if self.port else "")
 
 
 def shown(path: str) -> str:
-    """A path or URL as it may be printed and stored."""
+    """Return a path or URL without its credentials and query."""
     if not is_url(path):
         return path
     url = Url.parse(path)

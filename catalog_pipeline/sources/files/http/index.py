@@ -20,7 +20,7 @@ def is_html(start: bytes | bytearray) -> bool:
 
 
 def read_index(client: Client, url: str) -> dict[str, str]:
-    """URLs by name. A folder's name ends in a slash."""
+    """Return the index's URLs by name. A folder's name ends in a slash."""
     reply, content = client.fetch(url, "text/html", MAX_INDEX_BYTES)
     text, parser = content.decode(errors="replace"), _Links()
     if _PASSWORD.search(text):
@@ -47,7 +47,7 @@ def _is_in_a_listed_folder(name: str, listed: dict[str, str]) -> bool:
 
 
 def _names(url: str) -> list[str]:
-    """Of the URL's path. What no name may hold stays encoded."""
+    """Return the decoded names in a URL's path. Slashes and NULs in them stay encoded."""
     names = (unquote(name, errors="surrogateescape") for name in urlsplit(url).path.split("/"))
     return [name.replace("/", "%2F").replace("\0", "%00") for name in names]
 

@@ -129,7 +129,7 @@ def _required(page: Page, path: FieldPath, kind: str, fits: Callable[[Any], bool
 
 
 def key_of_more(body: Any, is_first: bool = True) -> str | None:
-    """Where a body tells that it is not the last page."""
+    """Return the key by which a body says that more pages follow, if it has one."""
     signs = f"{_SAYS_MORE}|{_LEADS_ON}" if is_first else _SAYS_MORE
     members = [*body.items()] if isinstance(body, dict) else []
     for key, value in members:

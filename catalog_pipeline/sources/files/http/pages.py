@@ -55,7 +55,7 @@ def read_page(client: Client, url: str, name: str, records: FieldPath | None) ->
 
 
 def value_at(value: Any, path: FieldPath | None) -> Any:
-    """None where there is none. A last key such as `@odata.nextLink` needs no quotes."""
+    """Return the value at a path, or None. A last key such as `@odata.nextLink` needs no quotes."""
     if not path or not isinstance(value, dict):
         return value if path == () else None
     return value_at(value[path[0]], path[1:]) if path[0] in value else value.get(".".join(path))
@@ -66,7 +66,7 @@ def _relations(link: dict[str, str]) -> list[str]:
 
 
 def _split(text: str, name: str, path: FieldPath | None) -> tuple[list[str], Any]:
-    """The text of each record, and what lies around them."""
+    """Return the text of each record, and the body without its records."""
     body = _DECODER.decode(text)
     path = _usual_place(body, name) if path is None else path
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
@@ -93,7 +93,7 @@ def _usual_place(body: Any, name: str) -> FieldPath:
 
 
 def _children(text: str, start: int) -> Iterator[tuple[int, int]]:
-    """The spans of the items of the valid array at `start`, or of an object's keys and values in turn."""
+    """Yield the spans of the array's items at `start`, or of an object's keys and values in turn."""
     end = start + 1
     while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
         end = _DECODER.raw_decode(text, gap.end())[1]

@@ -20,7 +20,7 @@ def origin(url: str) -> Origin:
 
 
 def joined(base: str, link: str) -> str | None:
-    """None for a link to anything but an HTTP address."""
+    """Return the URL that a link leads to, or None unless it is an HTTP address."""
     with suppress(ValueError):
         url = without_login(urljoin(base, link.strip()))
         if (found := origin(url)).scheme in _PORTS and found.host and "\\" not in urlsplit(url).netloc:
@@ -47,14 +47,14 @@ def escaped(path: str) -> str:
 
 
 def with_params(url: str, params: Mapping[str, str]) -> str:
-    """They replace those of the same names."""
+    """Return the URL with these parameters, which replace any of the same names."""
     parts = urlsplit(url)
     kept = [pair for pair in parts.query.split("&") if _name(pair) not in params]
     return parts._replace(query="&".join(filter(None, [*kept, urlencode(params, quote_via=quote)]))).geturl()
 
 
 def with_defaults(url: str, query: str) -> str:
-    """With those parameters of `query` that the URL lacks."""
+    """Return the URL with those parameters of `query` that it lacks."""
     parts = urlsplit(url)
     names = set(map(_name, parts.query.split("&")))
     added = [pair for pair in query.split("&") if _name(pair) not in names]

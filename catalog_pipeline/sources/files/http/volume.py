@@ -44,7 +44,7 @@ class HttpVolume(Volume):
     """Paths are those of the URLs, decoded. An entry's `stamp` is None where nothing tells of a change."""
 
     def __init__(self, url: str, settings: HttpSettings | None = None) -> None:
-        """Nothing is requested yet."""
+        """Prepare the volume, without connecting."""
         settings = settings or HttpSettings()
         plain = joined(url, "")
         if plain is None:
@@ -73,7 +73,7 @@ class HttpVolume(Volume):
         return posixpath.join(path, *inside) if len(inside) == 1 else path
 
     def warnings(self, path: str) -> list[str]:
-        """A plain URL may well be that of an API's first page."""
+        """Return a warning if the URL seems to be the first page of an API."""
         file = self.file_at(path)
         version = self._versions.get(file)
         if self._is_configured or not version or file != self.file_at(self.root):
@@ -120,7 +120,7 @@ class HttpVolume(Volume):
 
     @cached_property
     def _named(self) -> dict[str, str | Endpoint]:
-        """What the root holds, where that is configured or where its one file needs another name."""
+        """Return the root's files by name, if they are configured or its one file needs a suffix."""
         settings = self._settings
         if self._is_configured:
             return {**settings.files, **{f"{name}.jsonl": each for name, each in settings.endpoints.items()}}
@@ -138,7 +138,7 @@ class HttpVolume(Volume):
         return self._head.is_html and not data_suffix(self.root)
 
     def _endpoints_at(self, path: str) -> dict[str, str | Endpoint]:
-        """An endpoint's own URL stands for a folder that holds only it."""
+        """Return the endpoints whose URL has this path, which then acts as their folder."""
         return {
             f"{name}.jsonl": each
             for name, each in self._settings.endpoints.items()
@@ -154,7 +154,7 @@ class HttpVolume(Volume):
         return self._indexes[folder]
 
     def _find(self, path: str) -> str | Endpoint:
-        """The link to a path. Only the server knows it, as it may have a signature of its own."""
+        """Return the link to a path, from its folder's index, since a link may be signed."""
         if path == self.root:
             return self._url
         name = posixpath.relpath(path, self.root)
@@ -176,7 +176,7 @@ class HttpVolume(Volume):
         raise MissingError("its folder's index does not list it")
 
     def _resolve(self, link: str) -> str:
-        """The source's own query goes along to its own origin."""
+        """Return a link's whole URL, with the source's query if it has the source's origin."""
         url = joined(self._url if link[:1] in ("", "?") else as_folder(self._url), link)
         if url is None:
             raise ConfigError("a file or an endpoint has neither a relative path nor an HTTP address")

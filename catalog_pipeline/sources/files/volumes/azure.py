@@ -65,7 +65,7 @@ class AzureVolume(ObjectVolume):
         return bytes(await download.readall())
 
     async def _upload(self, fs: Any, file: Path, key: str, on_part: Callable[[], None]) -> None:
-        """Blocks are no part of the blob until their list is committed."""
+        """Upload a file. Its blocks are no part of the blob until their list is committed."""
         blob, size = self._blob(fs, key), file.stat().st_size
         if size <= objects.PART_BYTES:
             await blob.upload_blob(file.read_bytes(), overwrite=True, **_ONCE)

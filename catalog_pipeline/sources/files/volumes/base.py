@@ -35,17 +35,17 @@ class Volume(ABC):
 
     @abstractmethod
     def stat(self, path: str) -> Entry:
-        """Links are followed."""
+        """Return the entry at a path, following links."""
 
     @abstractmethod
     def tree(self, folder: str) -> Children:
-        """The way to list this folder and those below it."""
+        """Return a function that lists this folder or any below it."""
 
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[BinaryIO]: ...
 
     def digest(self, path: str) -> bytes | None:
-        """Tells a changed file from a touched one. None if that would take a download."""
+        """Return a hash of a file's bytes, or None if that would take a download."""
         return None
 
     def peek(self, folder: str) -> list[str]:
@@ -53,24 +53,24 @@ class Volume(ABC):
         return []
 
     def read_whole(self, path: str) -> bytes:
-        """Of a small file."""
+        """Return all the bytes of a small file."""
         with self.open(path) as stream:
             return stream.read()
 
     def file_at(self, path: str) -> str:
-        """The path of the one file that this one stands for, where that has another."""
+        """Return the path of the one file that this path stands for."""
         return path
 
     def warnings(self, path: str) -> list[str]:
-        """Doubts that what the path stands for is all that the user takes it for."""
+        """Return warnings that the path may hold less than the user expects."""
         return []
 
     def find(self, path: str) -> Entry:
-        """As `stat`, for what may well be a folder."""
+        """Return the entry at a path that may well be a folder."""
         return self.stat(path)
 
     def files(self, folder: str) -> Iterator[tuple[str, Entry]]:
-        """All below the folder, if it is there, each with its relative path."""
+        """Yield the relative path and entry of each file below a folder, if it exists."""
         children, waiting = self.tree(folder), [""]
         while waiting:
             inner = waiting.pop()

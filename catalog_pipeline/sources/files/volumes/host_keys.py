@@ -24,7 +24,7 @@ class Trust(paramiko.MissingHostKeyPolicy):
         self._known = [] if pinned else list(self._keys(marker=""))
 
     def transport(self, connection: Any, **options: Any) -> paramiko.Transport:
-        """A server has keys of several types. This asks for one that can be checked."""
+        """Return a transport that asks the server for a type of key that can be checked."""
         transport = paramiko.Transport(connection, **options)
         known = {*self._pinned, *(key.get_name() for key in self._known)}
         security = transport.get_security_options()
@@ -34,7 +34,7 @@ class Trust(paramiko.MissingHostKeyPolicy):
         return transport
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        """Called for every key, before any credential is sent."""
+        """Refuse a key that is not trusted. Paramiko calls this before it sends any credential."""
         said = f"the host key of {self._name} ({key.get_name()} {key.fingerprint})"
         if key in self._keys(marker="@revoked"):
             raise StorageError(f"{said} is revoked")
@@ -53,7 +53,7 @@ class Trust(paramiko.MissingHostKeyPolicy):
         )
 
     def _keys(self, marker: str) -> Iterator[paramiko.PKey]:
-        """This host's or, with a marker, all that are so marked."""
+        """Yield this host's known keys or, given a marker, all the keys that have it."""
         for file in filter(Path.is_file, self._files):
             for words in map(str.split, file.read_text(errors="replace").splitlines()):
                 if words and (

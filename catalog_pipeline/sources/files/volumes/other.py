@@ -49,7 +49,7 @@ class OtherVolume(RemoteVolume):
         return next((cause for kind, cause in causes if isinstance(error, kind)), None)
 
     def _inner(self, path: str) -> str:
-        """Each file system has its own way to write the URL's path."""
+        """Return the path as the file system spells it."""
         below = posixpath.relpath(path, self.site.path)
         return str(self._root if below == "." else posixpath.normpath(posixpath.join(self._root, below)))
 

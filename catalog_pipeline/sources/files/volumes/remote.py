@@ -75,7 +75,7 @@ class RemoteVolume(Volume):
         return {}
 
     def _ask(self, request: Callable[[Any], Result]) -> Result:
-        """Makes a request of the client, and again after a failure that may soon pass."""
+        """Make a request with the client, and repeat it after a failure that may soon pass."""
         if time.monotonic() < self._resting_until:
             raise StorageError(self._failure)
         for pause in (*_PAUSES, None):
@@ -101,7 +101,7 @@ class RemoteVolume(Volume):
         self._resting_until, self._failure = time.monotonic() + _REST_SECONDS, failure
 
     def _on_refusal(self) -> None:
-        """Nothing, unless a client outlives its volume."""
+        """React to a refusal. Only a volume whose client outlives it needs to."""
 
     def _file(self, option: str) -> Path:
         file = self.site.settings.folder / Path(self._options[option]).expanduser()

@@ -122,7 +122,7 @@ class SftpVolume(StoreVolume):
         return [_entry(each.filename, each) for each in found if "/" not in each.filename]
 
     def _rename(self, sftp: SFTPClient, old: str, new: str) -> None:
-        """The plain rename replaces no file. Deleting that first would leave a moment without it."""
+        """Replace a file in one step, or fail if the server cannot."""
         try:
             sftp.posix_rename(old, new)
         except OSError as error:
@@ -227,7 +227,7 @@ def _make_folder(sftp: SFTPClient, path: str) -> None:
 
 
 def _native(path: str) -> str:
-    """As with curl, `/~/` stands for the folder that a login starts in."""
+    """Return the server's path. As with curl, `/~/` stands for the login's home folder."""
     return "." + path[2:] if f"{path}/".startswith("/~/") else path
 
 
