@@ -1,5 +1,6 @@
 """The real UI and daemon, in Chromium."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from catalog_pipeline.orchestration.instance import open_instance
+from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline_tests.lineage.receiver import written_events
 from catalog_pipeline_tests.orchestration.registries import mapping, schema
 from catalog_pipeline_tests.servers.processes import free_port, wait_until
@@ -16,15 +18,27 @@ from catalog_pipeline_tests.support import COMMAND, PEOPLE, copies, rows, write
 
 PATIENCE_SECONDS = 180
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+HURRIED_QUEUE = "run_queue: {dequeue_interval_seconds: 1}\n"
+# The daemon looks for backfills every 30 seconds, and has no setting for that.
+HURRIED_DAEMON = """
+import sys
+
+if "dagster._daemon" in sys.orig_argv:
+    from dagster._daemon import controller
+
+    controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 2
+"""
 
 
 @contextmanager
 def dev_server(project):
     port = free_port()
     log = project.root / f"dev-{port}.log"
+    site = write(project.root / "site", {"sitecustomize.py": HURRIED_DAEMON})
+    variables = os.environ | {"PYTHONPATH": str(site)}
     with log.open("w") as out:
         process = subprocess.Popen(
-            [*COMMAND, "dev", "--port", str(port)], cwd=project.root, stdout=out, stderr=out
+            [*COMMAND, "dev", "--port", str(port)], cwd=project.root, env=variables, stdout=out, stderr=out
         )
     try:
         wait_until(lambda: "Serving dagster" in log.read_text() or process.poll() is not None, "Dagster")
@@ -72,6 +86,7 @@ def test_the_sensor_materialize_all_and_backfills_from_the_ui(project, page):
     write(project.root, {"shop/orders.avsc": schema(), "shop.json": mapping()})
     registries = {"shop": {"type": "folder", "path": "shop", "mappings": {"avro": "shop.json"}}}
     project.configure(registries=registries)
+    write(project.root, {"dagster.yaml": template("dagster.yaml") + HURRIED_QUEUE})
     with dev_server(project) as (url, log):
         wait_for_runs(log, 1)  # the sensor's
         page.goto(f"{url}/assets/shop/subjects/orders")

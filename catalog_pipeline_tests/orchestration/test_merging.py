@@ -1,12 +1,15 @@
 """Our definitions inside another Dagster project, and as a code location of their own."""
 
 import importlib
+import re
 import sys
+from pathlib import Path
 
 import dagster as dg
 import pytest
 from dagster._core.workspace.autodiscovery import loadable_targets_from_loaded_module
 
+import catalog_pipeline
 from catalog_pipeline import build_definitions
 from catalog_pipeline.orchestration.instance import open_instance
 from catalog_pipeline_tests.support import PEOPLE, copies, places_holding, rows
@@ -40,6 +43,13 @@ def imported(project, monkeypatch):
     monkeypatch.setenv("CATALOG_PIPELINE_CONFIG", str(project.file))
     yield importlib.import_module("catalog_pipeline.definitions")
     del sys.modules["catalog_pipeline.definitions"]
+
+
+def test_nothing_private_of_dagster_is_imported():
+    """A host project chooses the version of Dagster, and only its public names are stable."""
+    private = re.compile(r"^\s*(?:from|import) dagster\w*(?:\.\w+)*(?:\.| import )_", re.MULTILINE)
+    modules = Path(catalog_pipeline.__file__).parent.rglob("*.py")
+    assert [module.name for module in modules if private.search(module.read_text())] == []
 
 
 def test_a_host_keeps_its_io_manager_and_executor_and_gets_none_of_our_values(project):

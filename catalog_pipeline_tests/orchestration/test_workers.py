@@ -12,6 +12,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import dagster as dg
+import psutil
 import psycopg
 import pytest
 import yaml
@@ -221,6 +222,8 @@ def test_a_batch_that_kills_every_process_is_given_up(cluster, capsys):
     prepare(cluster, "poison", people("die"))
     result = run_command(capsys, "run")
     assert (result.code, "3 workers died on one batch" in result.err) == (1, True)
+    # The worker has forked a process for each that died, which is safe only without threads.
+    assert psutil.Process(cluster.workers["second"].pid).num_threads() == 1
 
 
 def test_a_worker_with_another_catalog_yaml_refuses_and_is_named(cluster, capsys):
