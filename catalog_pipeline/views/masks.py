@@ -40,7 +40,7 @@ class _Treatments(NamedTuple):
     strays_kept: Collection[str]  # the kinds of stray values that stay in the clear
 
     def of(self, path: FieldPath) -> tuple[str, str | None] | None:
-        """A cell of JSON or XML that is treated whole decides for the fields inside it."""
+        """Return a field's action and method, which are those of its cell if that is treated whole."""
         *outer, own = (self.fields.get(show_path(path[: end + 1])) for end in range(len(path)))
         whole = [each for each in outer if each and each[0] in (Action.KEEP, Action.CHECK, Action.MASK)]
         found = [*whole, *filter(None, [own])]
@@ -55,12 +55,12 @@ class _Treatments(NamedTuple):
 
 
 class Masks:
-    """For one search. A target's copies of a source are listed once, when the first is needed."""
+    """The masking state of fields during one search. It lists a target's copies once, when first needed."""
 
     def __init__(
         self, workspace: Workspace, catalog: Catalog, kinds: Collection[str], target: str | None = None
     ) -> None:
-        """`kinds` are the classifications that are sought. Without `target`, all targets count."""
+        """Prepare to report on the classifications in `kinds`, in one target or, with None, in all."""
         self._catalog, self._kinds = catalog, kinds
         self._targets = [target] if target else list(workspace.config.masking.targets)
         self._sources = copied_sources(workspace)
@@ -129,7 +129,7 @@ class Masks:
 
 
 def copied_sources(workspace: Workspace) -> set[str]:
-    return {name for name, source in workspace.config.sources.items() if not source.kafka}
+    return {name for name in workspace.config.sources if Platform(workspace, name).connector.gives_copies}
 
 
 def mask_filter(given: str) -> str:
@@ -146,7 +146,11 @@ def mask_filter(given: str) -> str:
 
 
 def meets(masks: Collection[FieldMask], wanted: str) -> bool:
-    """A field is masked only if every target masks it. Where a target cannot be read, it may be clear."""
+    """Return whether a field's masks match a filter.
+
+    It counts as masked only if every target masks it. It counts as clear if any target leaves it so or cannot
+    be read.
+    """
     states = {each["state"] for each in masks}
     if wanted in (MASKED, CLEAR):
         return states == {MASKED} if wanted == MASKED else not states.isdisjoint((CLEAR, "unknown"))

@@ -53,12 +53,13 @@ def overview(workspace: Workspace, platforms: Collection[str]) -> Overview:
 
 
 def _source(workspace: Workspace, catalog: Catalog, name: str, totals: Mapping[str, int]) -> Source:
-    config = workspace.config.sources.get(name)
-    at = OutcomeParts(catalog.connection).times(name).get(CRAWL if config else LINEAGE)
+    connector = Platform(workspace, name).connector if name in workspace.config.sources else None
+    at = OutcomeParts(catalog.connection).times(name).get(CRAWL if connector else LINEAGE)
     return {
         **_totals(totals),
         "name": name,
-        "kind": "registry" if config is None else "topics" if config.kafka else "files",
+        "kind": connector.parts_name if connector else "registry",
+        "gives_copies": bool(connector and connector.gives_copies),
         "last_run": moment(at) if at else None,
     }
 

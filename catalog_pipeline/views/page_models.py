@@ -100,7 +100,8 @@ class Totals(TypedDict):
 
 class Source(Totals):
     name: str
-    kind: Literal["files", "topics", "registry"]
+    kind: str  # "registry", or what a source's parts are called, such as "files" or "topics"
+    gives_copies: bool
     last_run: str | None
 
 
