@@ -24,7 +24,7 @@ _LEAST_FIT = 0.3
 _LEAST_TYPICAL = 0.6
 _PROOF = 0.9
 _HINT = 0.5
-# What is left of the values' score where the name is about something else, or is a word unknown to us.
+# The share of the values' score that counts if the name is about something else, or is an unknown word.
 _OTHER_MEANING, _UNKNOWN_WORD = 0.6, 0.85
 _LEAST_MIXED = 0.25
 

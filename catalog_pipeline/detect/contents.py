@@ -1,4 +1,4 @@
-"""Which kinds of personal values lie inside a column's cells, even if only a few cells have one."""
+"""Finds the kinds of personal values inside a column's cells, even if only a few cells have one."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What the detector says of a column, and of a piece of text."""
+"""The detector's results: a verdict for a column, and spans for a piece of text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

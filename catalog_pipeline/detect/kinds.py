@@ -1,4 +1,4 @@
-"""The classifications that a person means by a phrase, such as "e-mail" or "date of birth"."""
+"""Finds the classifications that a person means by a phrase, such as "e-mail" or "date of birth"."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Tells the screen what is known of a word."""
+"""Looks words up for `Screen`, which decides whether a description or comment may be published."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache

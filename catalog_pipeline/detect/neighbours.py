@@ -17,8 +17,8 @@ from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
 _FOUND = 0.5
 _NAMED_OWNER, _AMONG_PEOPLE, _IN_SEQUENCE = 0.55, 0.3, 0.35
 _NOT_A_PERSONS = 0.45
-_SMALL_TABLE = 3  # with so few columns, that none shows a person means little
-# The scores of values of which four in five are like names, and are known full names.
+_SMALL_TABLE = 3  # with so few columns, it means little that none shows a person
+# The scores that values earn if four in five look like names, and if four in five are known full names.
 _PROVEN, _BEYOND_DOUBT = 0.68, 0.825
 _REACH = 3  # a state and a county may stand between a city and its postal code
 

@@ -96,7 +96,7 @@ class Vocabulary:
     def split(self, name: str) -> list[str]:
         asked = _OWN_NAME.sub("full name", _QUESTION.sub(" ", name[:_LONGEST_NAME]))
         words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", asked)))
-        # Humps can mislead, as in `eMail` and `DoB`.
+        # Capitals inside a word can mislead, as in `eMail` and `DoB`.
         whole = fold(name)
         return self._plain(
             [whole] if whole in self.words else [p for word in words for p in self._parts(word)]

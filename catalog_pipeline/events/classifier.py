@@ -30,7 +30,7 @@ class Classifier:
         self._workspace, self._name = workspace, name
         self._declared = parse(schema).fields if schema else []
 
-    def examine(self, leaves: TextColumns) -> dict[FieldPath, Field]:
+    def classify(self, leaves: TextColumns) -> dict[FieldPath, Field]:
         dataset = Dataset(_PLATFORM, MAIN_SCHEMA, self._name, _PLATFORM)
         gathered: Gathered = {
             path: [(Leaf(field_type(type)), texts)] for path, (type, texts) in leaves.items()

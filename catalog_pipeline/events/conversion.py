@@ -8,7 +8,7 @@ from typing import Any
 
 from catalog_pipeline.events.dead_letters import DeadLetters, usual_place
 from catalog_pipeline.events.inputs import Described, describe
-from catalog_pipeline.events.outputs import file_target, output_codec, refuse_structure
+from catalog_pipeline.events.outputs import file_target, output_codec
 from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.events.surroundings import Surroundings
@@ -48,7 +48,7 @@ def convert(
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
-    """Convert a file of events. Gives what `catalog-pipeline convert --json` prints.
+    """Convert a file of events. Return what `catalog-pipeline convert --json` prints.
 
     A value that the output cannot hold raises `InputError`, and nothing is written.
     """
@@ -56,7 +56,7 @@ def convert(
     file, out = surroundings.place(input), writable(surroundings.place(output))
     format, suffix = choose_format(out, to_format, "--to")
     described = describe(surroundings, schema, topic, from_format, message, read)
-    refuse_structure(described, format, bool(transform or to_schema))
+    described.refuse_structure(format, bool(transform or to_schema))
     wanted = surroundings.schema(to_schema, to_message) if to_schema else None
     if wanted and message and not to_message:
         is_inputs = bool(described.schema and described.schema.language in _HAVE_MESSAGES)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from catalog_pipeline.events.fields import as_record, found_at, type_name, value_at
+from catalog_pipeline.events.fields import found_at, type_name, value_at
 from catalog_pipeline.events.transforms.edits import path_in
 from catalog_pipeline.model.paths import VALUE
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import EventType, Kind, as_record
 from catalog_pipeline.schemas.conformer import conformer
 from catalog_pipeline.schemas.conversions import EPOCH
 

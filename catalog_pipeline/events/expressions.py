@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.events import sql
-from catalog_pipeline.events.fields import as_record, column, resolve, type_at, without_lists
+from catalog_pipeline.events.fields import column, resolve, type_at, without_lists
 from catalog_pipeline.model.arrow_types import arrow_schema
 from catalog_pipeline.model.batches import tabulated
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import FieldPath, show_path
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import EventType, Kind, as_record
 
 _CLOCK = ("current_date", "current_timestamp")
 _TEXT, _NUMBER, _BOOLEAN, _TIME = "text", "a number", "a boolean", "a timestamp"

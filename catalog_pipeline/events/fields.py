@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.arrow.text import to_text
-from catalog_pipeline.model.arrow_types import columns_of, item_of
+from catalog_pipeline.model.arrow_types import item_of
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import EventType, Kind, as_record
 
 TextColumns = dict[FieldPath, tuple[EventType, pa.Array]]
 
@@ -26,11 +26,6 @@ _FIELD_TYPES = {
     Kind.ANY: FieldType.MIXED,
 }
 _MOST_CHOICES = 30
-
-
-def as_record(type: EventType) -> EventType:
-    """Return a type as a record. Any other root becomes the one field `#value`."""
-    return type if type.kind == Kind.RECORD else EventType(Kind.RECORD, members=columns_of(type))
 
 
 def without_lists(type: EventType) -> EventType:
@@ -73,8 +68,7 @@ def found_at(type: EventType, path: FieldPath) -> EventType:
 
 
 def value_at(type: EventType, path: FieldPath) -> Callable[[Any], Any]:
-    above = [type_at(type, path[:depth]) for depth in range(len(path))]
-    if any(_is_many(each, name) for each, name in zip(above, path, strict=True)):
+    if any(_is_many(type_at(type, path[:depth]), name) for depth, name in enumerate(path)):
         return lambda value: list(all_at(value, path))
 
     def one(value: Any) -> Any:
@@ -185,7 +179,7 @@ def _unknown(record: EventType, path: FieldPath) -> str:
 
 
 def counterparts(source: EventType, target: EventType) -> dict[str, str]:
-    """The target's name for each member that it has.
+    """Map each member of the source to its name in the target, where the target has it.
 
     Each language spells names its own way, so `@id` is `id` and `userId` is `user_id`, where that is clear.
     """

@@ -10,7 +10,6 @@ from typing import Any
 from catalog_pipeline.events.conversion import Transforms, build_pipeline, counted, counts
 from catalog_pipeline.events.dead_letters import DeadLetters
 from catalog_pipeline.events.inputs import describe
-from catalog_pipeline.events.outputs import refuse_structure
 from catalog_pipeline.events.statistics import Measuring, Report
 from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.targets import check_outputs
@@ -42,13 +41,13 @@ def statistics(
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
-    """Measure a file's events. Gives what `catalog-pipeline stats --json` prints.
+    """Measure a file's events. Return what `catalog-pipeline stats --json` prints.
 
     With `out`, the reports are written there as JSON Lines, and not returned.
     """
     surroundings, held = Surroundings(config), list[Report]()
     described = describe(surroundings, schema, topic, format, message, read)
-    refuse_structure(described, None, bool(transform))
+    described.refuse_structure(None, bool(transform))
     source = described.open(surroundings.place(input), surroundings)
     pipeline = build_pipeline(described, source.type, surroundings, where, transform)
     letters = DeadLetters(surroundings.place(dead_letters) if dead_letters else None)

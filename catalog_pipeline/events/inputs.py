@@ -7,6 +7,7 @@ from typing import Any
 
 from catalog_pipeline.events.sources import Source
 from catalog_pipeline.events.surroundings import Surroundings
+from catalog_pipeline.formats.codecs import check_raw
 from catalog_pipeline.formats.registry import RAW, format_with, split_name, suffix_of
 from catalog_pipeline.formats.settings import read_settings
 from catalog_pipeline.model.errors import ConfigError
@@ -27,6 +28,11 @@ class Described:
     why_raw: str | None = None
     goal: EventType | None = None  # the output's type, if the events reach it untransformed
     settings: Mapping[str, Any] = field(default_factory=dict)  # of how its files are read
+
+    def refuse_structure(self, format: str | None, needs_structure: bool) -> None:
+        """Raise if the input is RAW, but the output's format or a transform needs its fields."""
+        if self.why_raw:
+            check_raw(self.why_raw, format, needs_structure)
 
     def open(self, path: AnyPath, surroundings: Surroundings, may_guess: bool = False) -> Source:
         path = as_file(path)

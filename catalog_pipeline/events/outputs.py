@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from catalog_pipeline.events.inputs import Described
 from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.targets import Target
 from catalog_pipeline.events.transforms.edits import with_nanoseconds
 from catalog_pipeline.events.transforms.translation import is_same_type
 from catalog_pipeline.formats.codec import Codec, Rewrite
-from catalog_pipeline.formats.codecs import check_raw, encoder, type_of
+from catalog_pipeline.formats.codecs import encoder, type_of
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.remarks import without_remarks
@@ -57,8 +56,3 @@ def file_target(
     """Return the target for a file. Its schema goes beside it, unless the user gave that or it is RAW."""
     describe = not pipeline.raw and (wanted is None or wanted.language != codec.language)
     return Target(path, format, codec, pipeline.type, describe, inputs)
-
-
-def refuse_structure(described: Described, format: str | None, needs_structure: bool) -> None:
-    if described.why_raw:
-        check_raw(described.why_raw, format, needs_structure)

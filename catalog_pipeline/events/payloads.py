@@ -8,7 +8,6 @@ from typing import Any
 from catalog_pipeline.events.conversion import Transforms, build_pipeline
 from catalog_pipeline.events.event import Event
 from catalog_pipeline.events.inputs import Described, describe
-from catalog_pipeline.events.outputs import refuse_structure
 from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.formats.codec import Codec
 from catalog_pipeline.formats.codecs import decoder
@@ -36,7 +35,7 @@ def read_events(
     """Stream a file's events. An invalid one goes to `on_reject`, or else raises `InputError`."""
     surroundings = Surroundings(config)
     described = describe(surroundings, schema, topic, format, message, read)
-    refuse_structure(described, None, bool(transform))
+    described.refuse_structure(None, bool(transform))
     source = described.open(surroundings.place(input), surroundings)
     pipeline = build_pipeline(described, source.type, surroundings, where, transform)
     reject = on_reject or _stop

@@ -62,7 +62,7 @@ class Pipeline:
 
     def _process(self, batch: Events, reject: OnReject) -> Events:
         if self.statistics:
-            self.statistics.examine_input(batch)
+            self.statistics.classify_input(batch)
         if self._filter:
             failed: list[Reject] = []
             kept = self._filter.apply(batch, failed.append)

@@ -1,4 +1,4 @@
-"""Which fields of a pipeline's output may show their values in statistics."""
+"""Decides which fields of a pipeline's output may show their values in statistics."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,17 +24,17 @@ class Secrecy:
         self._hidden_inputs: set[FieldPath] = set()
         self._hidden: set[FieldPath] = set()
         self._cleared: dict[FieldPath, Field] = {}
-        self._examined = 0  # events in the last batch of the input
+        self._classified = 0  # events in the last batch of the input
 
-    def examine_input(self, type: EventType, table: pa.Table) -> None:
-        hidden, cleared = self._examine(type, table)
+    def classify_input(self, type: EventType, table: pa.Table) -> None:
+        hidden, cleared = self._classify(type, table)
         self._hidden_inputs |= hidden
         self._cleared |= {} if self._steps else cleared
-        self._examined = len(table)
+        self._classified = len(table)
 
-    def examine_output(self, type: EventType, table: pa.Table) -> None:
-        if self._steps or len(table) < self._examined:
-            hidden, cleared = self._examine(type, table)
+    def classify_output(self, type: EventType, table: pa.Table) -> None:
+        if self._steps or len(table) < self._classified:
+            hidden, cleared = self._classify(type, table)
             self._hidden |= hidden
             self._cleared |= cleared
 
@@ -52,9 +52,9 @@ class Secrecy:
         field = self._cleared.get(path)
         return bool(field and not self.is_hidden(path) and self._surroundings.may_show(field, metrics))
 
-    def _examine(self, type: EventType, table: pa.Table) -> tuple[set[FieldPath], dict[FieldPath, Field]]:
+    def _classify(self, type: EventType, table: pa.Table) -> tuple[set[FieldPath], dict[FieldPath, Field]]:
         columns = text_columns(type, table)
-        fields = self._surroundings.examine(columns)
+        fields = self._surroundings.classify(columns)
         # What lies inside a union or a recursive record has no path of its own to be classified by.
         hidden = {
             path

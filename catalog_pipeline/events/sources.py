@@ -19,7 +19,7 @@ from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.format_choice import options_for
 from catalog_pipeline.sources.files.paths import AnyPath, locate, require_file
 
-GUESS_BYTES = 16 << 20  # a smaller file is as soon read twice
+GUESS_BYTES = 16 << 20  # a smaller file is quick to read twice, so its type is not guessed
 
 
 class Source:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from catalog_pipeline.events.fields import as_record, column, field_type, found_at, leaves, text_columns
+from catalog_pipeline.events.fields import column, field_type, found_at, leaves, text_columns
 from catalog_pipeline.events.raw import TEXT_TYPE, RawText
 from catalog_pipeline.events.secrecy import Secrecy
 from catalog_pipeline.events.transforms.edits import path_in
@@ -19,7 +19,7 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import FieldPath, show_path
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import EventType, Kind, as_record
 from catalog_pipeline.stats.profile import MAX_VALUES, Profile, without_values
 
 MOST_FREQUENCIES = 1000  # a text field with more distinct values has none
@@ -75,14 +75,14 @@ class Statistics:
         counts = {"have no time, so they are in no window": self._untimed, "came too late for a window": late}
         return [f"{count:,} events {what}" for what, count in counts.items() if count]
 
-    def examine_input(self, events: Events) -> None:
+    def classify_input(self, events: Events) -> None:
         seen, table = tabulated(RawText(events) if self._raw else events, lambda _: None)
-        self._secrecy.examine_input(seen.type, table)
+        self._secrecy.classify_input(seen.type, table)
 
     def add(self, events: Events, reject: OnReject) -> Events:
         """Measure a batch, and return the events that could be measured."""
         measurable, table = tabulated(RawText(events) if self._raw else events, reject)
-        self._secrecy.examine_output(self._type, table)
+        self._secrecy.classify_output(self._type, table)
         if self._windows is None:
             self._gather(table)
         else:

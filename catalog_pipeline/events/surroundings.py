@@ -1,4 +1,4 @@
-"""What a workspace gives a pipeline. Each part is loaded on first use: a plain conversion needs none."""
+"""Gives a pipeline its schemas, keys and classifier. Each is loaded on first use, since few runs need all."""
 
 import re
 from collections.abc import Mapping
@@ -91,8 +91,8 @@ class Surroundings:
 
         return MaskRule.parse(self.workspace.config.masking.masks.get(classification or "", "default"))
 
-    def examine(self, leaves: TextColumns) -> dict[FieldPath, Field]:
-        return self._classifier.examine(leaves)
+    def classify(self, leaves: TextColumns) -> dict[FieldPath, Field]:
+        return self._classifier.classify(leaves)
 
     def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
         return self._classifier.may_show(field, metrics)

@@ -1,4 +1,4 @@
-"""Which events are measured together."""
+"""Groups events into sliding windows by count or by time, for statistics."""
 
 import re
 from collections.abc import Iterator

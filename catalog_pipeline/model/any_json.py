@@ -29,10 +29,6 @@ def dump_any(value: Any) -> str:
     return _encode(_tagged(value))
 
 
-def load_any(text: str) -> Any:
-    return _decode(text)
-
-
 def _tagged(value: Any) -> Any:
     match value:
         case dict():
@@ -63,4 +59,4 @@ def _is_tag(members: dict[str, Any]) -> bool:
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_decode = json.JSONDecoder(object_hook=_untagged).decode
+load_any = json.JSONDecoder(object_hook=_untagged).decode

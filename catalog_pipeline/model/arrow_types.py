@@ -8,7 +8,7 @@ from pyarrow import types
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import VALUE, FieldPath, show_path
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind
 
 _ARROW = {
     Kind.STRING: pa.string(),
@@ -76,7 +76,7 @@ def event_type_of(arrow: pa.DataType, nullable: bool = False, path: FieldPath = 
 
 
 def item_of(type: EventType) -> EventType:
-    return type.item or EventType(Kind.ANY, nullable=True)
+    return type.item or ANYTHING
 
 
 def _event_type(arrow: pa.DataType, path: FieldPath) -> EventType:

@@ -1,4 +1,4 @@
-"""What differs between two versions of a dataset. Metrics, scores and evidence do not count."""
+"""Lists the differences between two versions of a dataset. Metrics, scores and evidence do not count."""
 
 from dataclasses import dataclass
 from typing import Any

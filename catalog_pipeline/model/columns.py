@@ -1,4 +1,4 @@
-"""A leaf field's values."""
+"""The columns of leaf fields, as readers gather them and the classifier receives them."""
 
 from dataclasses import dataclass
 

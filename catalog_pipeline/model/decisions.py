@@ -1,4 +1,4 @@
-"""What a person decided about a field."""
+"""A person's decisions about fields, and how they are applied to a dataset."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

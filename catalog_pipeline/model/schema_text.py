@@ -1,4 +1,4 @@
-"""What the catalog keeps of the text that a file, or a schema file beside it, gives a field."""
+"""Removes possible personal values from the descriptions and annotations that files give their fields."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -27,9 +27,9 @@ class Batch:
     records: int = 0
     columns: dict[FieldPath, pa.Array] = field(default_factory=dict)
 
-    # Of a sample from several files: where each file's values lie in the columns, the oldest file first.
+    # In a sample from several files, where each file's values lie in the columns, the oldest file first.
     files: list[dict[FieldPath, slice]] = field(default_factory=list)
-    # Of the sample of a full crawl: what was measured on the way.
+    # In the sample of a full crawl, the metrics that were taken over all records.
     measured: dict[FieldPath, Measured] = field(default_factory=dict)
 
     def column(self, path: FieldPath) -> pa.Array:

@@ -35,7 +35,7 @@ def trimmed(values: pa.Array) -> pa.Array:
 
 
 def _are_bare_figures(values: pa.Array) -> bool:
-    """Say whether each starts with a sign or a digit and ends with a digit, which is quick to see."""
+    """Return whether each value starts with a sign or a digit and ends with a digit."""
     if not lengths_of(values).all():
         return False
     data, offsets = bytes_of(values), offsets_of(values) - offsets_of(values)[0]

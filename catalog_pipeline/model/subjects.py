@@ -22,7 +22,7 @@ class SubjectDataset(Dataset):
     read. So a new mapping rewrites one row, and not one for each field.
     """
 
-    # Each by the shown path of a field.
+    # The keys of all three are the dotted paths of fields.
     field_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     declared: dict[str, bool] = field(default_factory=dict)  # whether its schema calls it personal
     personal: dict[str, str | None] = field(default_factory=dict)  # by verdict alone; the classification

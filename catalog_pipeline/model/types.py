@@ -47,7 +47,7 @@ class EventType:
     scale: int | None = None
     zoned: bool = True  # a timestamp is an instant, not the reading of some wall clock
     nanoseconds: bool = False  # the unit of a column of these timestamps or times; else microseconds
-    # Of a record. They say how a value is checked, so types that differ only in these are equal.
+    # These two say how a record is checked, so types that differ only in them are equal.
     is_open: bool = field(default=False, compare=False)  # it may have further members, of any type
     defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)  # for members that are absent
     # In a pipeline, the field of the input that this one is or replaces. None for one that a step added.
@@ -88,3 +88,11 @@ class EventType:
             return self
         members = {name: member.closed() for name, member in self.members.items()}
         return replace(self, is_open=False, members=members, item=self.item and self.item.closed())
+
+
+ANYTHING = EventType(Kind.ANY, nullable=True)
+
+
+def as_record(type: EventType) -> EventType:
+    """Return a type as a record. Any other root becomes the one field `#value`."""
+    return type if type.kind == Kind.RECORD else EventType(Kind.RECORD, members={VALUE: type})

@@ -54,7 +54,7 @@ def _is_exact(texts: pa.Array, values: pa.Array, type: EventType) -> bool:
 
 
 def _floats_hold(texts: pa.Array, values: pa.Array, type: EventType) -> bool:
-    """Say whether the floats equal their texts. Only long or extreme ones need a closer look."""
+    """Return whether the floats equal their texts. Only long or extreme ones need a closer look."""
     size = pc.abs(values)
     extreme = pc.or_(pc.less(size, 1e-30), pc.greater(size, 10.0 ** SURE_DIGITS[type.kind]))
     doubtful = pc.or_(extreme, pc.greater(pc.binary_length(texts), SURE_DIGITS[type.kind]))

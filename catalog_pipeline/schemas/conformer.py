@@ -10,11 +10,9 @@ from typing import Any
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH
 from catalog_pipeline.model.paths import VALUE
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind
 from catalog_pipeline.schemas.conversions import CONVERSIONS, INTEGERS, Mode, mismatch, refuse
-from catalog_pipeline.schemas.json_values import KINDS, TOO_DEEP, Convert, json_dumper, json_view, parse_json
-
-__all__ = ["conformer", "json_view"]
+from catalog_pipeline.schemas.json_values import KINDS, TOO_DEEP, Convert, json_dumper, parse_json
 
 # Any value of these classes is valid as it is.
 _PLAIN: Mapping[Kind, type] = {
@@ -25,7 +23,6 @@ _PLAIN: Mapping[Kind, type] = {
     Kind.DATE: date,
 }
 _ALWAYS_VALID = {str, bool, float, bytes, date, type(None)}
-_ANY = EventType(Kind.ANY, nullable=True)
 # A key of any other shape may be someone's name, address or number.
 _FIELD_NAME = re.compile(r"[@#$]?(?!.*\d{4})[^\W\d][\w-]{0,63}")
 
@@ -82,7 +79,7 @@ class _Compiler:
     def _general(self, wanted: EventType, convert: Callable[[Any, EventType, Mode], Any]) -> Convert:
         mode = self.mode
         empty_is_null = mode is Mode.TEXT and wanted.kind not in (Kind.STRING, Kind.BYTES)
-        dump = json_dumper(_ANY) if mode is Mode.CONVERTED and wanted.kind is Kind.STRING else None
+        dump = json_dumper(ANYTHING) if mode is Mode.CONVERTED and wanted.kind is Kind.STRING else None
 
         def general(value: Any) -> Any:
             if value is None or (empty_is_null and type(value) is str and not value.strip()):
@@ -94,7 +91,7 @@ class _Compiler:
         return general
 
     def _collection(self, wanted: EventType, depth: int) -> Convert:
-        item = self.compile(wanted.item or _ANY, depth + 1)
+        item = self.compile(wanted.item or ANYTHING, depth + 1)
         general = self._general(wanted, _container)
 
         def array(value: Any) -> Any:
@@ -114,7 +111,7 @@ class _Compiler:
         checks = {name: (_PLAIN.get(each.kind), self.compile(each, depth + 1)) for name, each in members}
         required = {name for name, each in members if not each.nullable}
         defaults = _valid_defaults(wanted)
-        further = (None, self.compile(_ANY, depth + 1)) if wanted.is_open else None
+        further = (None, self.compile(ANYTHING, depth + 1)) if wanted.is_open else None
         general = self._general(wanted, _container)
 
         def record(value: Any) -> Any:

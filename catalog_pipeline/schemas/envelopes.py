@@ -109,7 +109,7 @@ class Envelope:
         return _Role.PAGING in self._roles or self._roles >= {_Role.OFFSET, _Role.COUNT}
 
     def wraps(self, length: int | None) -> bool:
-        """Say whether the members merely deliver a list of this length, which is None where it is unknown."""
+        """Return whether the members merely deliver a list of this length, which is None if unknown."""
         if self.has_data or self.has_paging:
             return not self.has_data
         if _Role.DONE in self._roles and not self._counts:
@@ -118,7 +118,7 @@ class Envelope:
 
 
 def is_envelope_key(key: str) -> bool:
-    """Say whether a member of this name may belong to an envelope."""
+    """Return whether a member of this name may belong to an envelope."""
     return bool(_rules_for(key))
 
 

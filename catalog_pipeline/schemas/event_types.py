@@ -7,10 +7,8 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import FieldPath, show_path
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind
 from catalog_pipeline.schemas.shapes import TOO_DEEP, TOO_WIDE, Shape
-
-ANYTHING = EventType(Kind.ANY, nullable=True)
 
 _KINDS = {FieldType.INTEGER: Kind.INT64, FieldType.FLOAT: Kind.FLOAT64, FieldType.MIXED: Kind.ANY}
 # Where a value must be of two types at once, the later of these is the wider one.

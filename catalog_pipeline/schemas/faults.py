@@ -1,4 +1,4 @@
-"""Why a schema from a registry or the repository cannot describe events."""
+"""Checks whether a schema from a registry or the repository can describe events."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""What a dataset is called in Dagster, for links from where Dagster is not imported."""
+"""Works out a dataset's asset name in Dagster, so that pages can link to it without importing Dagster."""
 
 import hashlib
 import re

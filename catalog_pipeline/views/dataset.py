@@ -1,4 +1,4 @@
-"""All that is known of one dataset, which is named by its exact id."""
+"""Builds the page of one dataset, which is named by its exact id."""
 
 from collections.abc import Collection
 from typing import cast

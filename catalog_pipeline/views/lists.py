@@ -38,7 +38,7 @@ PAGE = 50
 MOST_COUNTED = 500  # or as far as the page that is asked for
 MOST_CHOICES = 500  # for one filter: the most frequent
 
-_FURTHEST = 1 << 30  # a database takes no offset of any size
+_FURTHEST = 1 << 30  # databases refuse offsets that are too large
 
 Key = TypeVar("Key")
 

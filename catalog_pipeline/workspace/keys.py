@@ -38,7 +38,7 @@ def target_key(workspace: Workspace, target: str) -> MaskKey:
 
 
 def generate_key(workspace: Workspace) -> str | None:
-    """Make the key file if a target needs it and it is missing. Gives what to tell the user then."""
+    """Create the key file if a target needs it and it is missing, and then return a notice for the user."""
     path = key_file(workspace)
     if path.exists() or all(key_origin(workspace, name) != path for name in workspace.config.masking.targets):
         return None

@@ -11,10 +11,15 @@ from catalog_pipeline.formats.json.lines import JsonLinesReader
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
-from catalog_pipeline.schemas.json_schema import json_schema_fields
+from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline_tests.formats.trees import OPTIONS, probe, read, reader, rewrite
 
 TWO = [{"mail": "a"}, {"mail": "b"}]
+
+
+def json_schema_fields(document):
+    return parse(Schema(Language.JSON, json.dumps(document))).fields
 
 
 def dump(value):

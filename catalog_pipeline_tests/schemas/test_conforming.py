@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.conformer import conformer, json_view
-from catalog_pipeline.schemas.json_values import json_dumper, parse_json, unchanged
+from catalog_pipeline.schemas.conformer import conformer
+from catalog_pipeline.schemas.json_values import json_dumper, json_view, parse_json, unchanged
 from catalog_pipeline_tests.formats.values import array, of, record, typed_values
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -4,7 +4,9 @@ import pytest
 
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
-from catalog_pipeline.schemas.json_schema import is_json_schema, json_schema_fields
+from catalog_pipeline.schemas.json_schema import is_json_schema
+from catalog_pipeline.schemas.json_schema.shapes import Converter
+from catalog_pipeline.schemas.shapes import unroll
 
 TEXT = {"type": "string"}
 
@@ -14,7 +16,8 @@ def obj(**properties):
 
 
 def tree(schema, resolve=None):
-    return {show_path(field.path): field for field in json_schema_fields(schema, resolve)}
+    fields = unroll(Converter(schema, resolve).root, root_list_is_records=True)
+    return {show_path(field.path): field for field in fields}
 
 
 @pytest.mark.parametrize(
@@ -101,13 +104,13 @@ def test_sibling_documents(identity):
 )
 def test_a_bad_schema_is_refused(schema):
     with pytest.raises(InputError, match="not a valid JSON Schema"):
-        json_schema_fields(schema)
+        tree(schema)
 
 
 def test_a_schema_that_explodes_is_refused():
     levels = {str(n): obj(a={"$ref": f"#/$defs/{n + 1}"}, b={"$ref": f"#/$defs/{n + 1}"}) for n in range(40)}
     with pytest.raises(InputError, match="more than 10,000 fields"):
-        json_schema_fields({"$ref": "#/$defs/0", "$defs": levels | {"40": TEXT}})
+        tree({"$ref": "#/$defs/0", "$defs": levels | {"40": TEXT}})
 
 
 @pytest.mark.parametrize(

@@ -194,5 +194,5 @@ def _batches(due: _Batch) -> Iterator[_Batch]:
 
 
 def _matches(path: AnyPath, pattern: str) -> bool:
-    """Tell whether a pattern matches the whole path, or its end from a slash on."""
+    """Return whether a pattern matches the whole path, or its end from a slash on."""
     return any(fnmatchcase(path.as_posix(), each) for each in (pattern, f"*/{pattern}"))

@@ -1,4 +1,4 @@
-"""What a named pipeline's outputs are given: its events, and what it takes from the workspace."""
+"""The events that a named pipeline passes to its outputs, and its view of the workspace."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the runs of a named pipeline share, whether they read files or a topic."""
+"""One run of a named pipeline, whether it reads files or a topic."""
 
 import os
 from collections import deque
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from catalog_pipeline.events.conversion import counted, counts
 from catalog_pipeline.events.dead_letters import DeadLetters, usual_place
 from catalog_pipeline.events.file_statistics import reports_to
-from catalog_pipeline.events.outputs import file_target, output_codec, refuse_structure
+from catalog_pipeline.events.outputs import file_target, output_codec
 from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.pipelines.feed import Feed, PipelineSurroundings
 from catalog_pipeline.events.statistics import Measuring, Report
@@ -87,7 +87,7 @@ class Run:
     ) -> Json:
         """Write the outputs and the dead letters. With `append`, earlier statistics stay in their file."""
         config = self.config
-        refuse_structure(feed.described, None, bool(config.transforms or self.wanted))
+        feed.described.refuse_structure(None, bool(config.transforms or self.wanted))
         is_raw = bool(feed.described.why_raw)
         pipeline = Pipeline(feed.type, self.surroundings, config.where, config.transforms, is_raw)
         target = config.output and self._target(config.output, feed, pipeline, files)
@@ -122,7 +122,7 @@ class Run:
 
             return TopicTarget(self.surroundings, config, self.wanted, feed, pipeline)
         format, suffix = choose_format(files["output"], config.format, "output.format")
-        refuse_structure(feed.described, format, needs_structure=False)
+        feed.described.refuse_structure(format, needs_structure=False)
         # Messages keep no layout, apart from their branches of unions.
         readers = feed.readers if get_format(format).has_unions or not feed.messages else ()
         codec = output_codec(pipeline, feed.described.schema, self.wanted, format, suffix, readers)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from catalog_pipeline.crawl.topics.clusters import open_cluster, registry_of
-from catalog_pipeline.events.outputs import output_codec, refuse_structure
+from catalog_pipeline.events.outputs import output_codec
 from catalog_pipeline.events.pipeline import Pipeline
 from catalog_pipeline.events.pipelines.feed import Feed, PipelineSurroundings
 from catalog_pipeline.events.transforms.translation import translation
@@ -47,7 +47,7 @@ class TopicTarget:
         self._id: int | None = None
         given, wanted = (config.format or RAW, None) if pipeline.raw else self._choose(feed.described.schema)
         self._format, suffix = choose_format(Path(), given, "output.format")
-        refuse_structure(feed.described, self._format, needs_structure=False)
+        feed.described.refuse_structure(self._format, needs_structure=False)
         readers = feed.readers if get_format(self._format).has_unions else ()
         self.codec = output_codec(pipeline, feed.described.schema, wanted, self._format, suffix, readers)
         self._translation = translation(pipeline.type, self.codec.type)

@@ -4,12 +4,11 @@ import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
-from catalog_pipeline.events.fields import as_record
 from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value, placed
 from catalog_pipeline.events.transforms.translation import translation
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.transform_specs import split_spec
-from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.model.types import EventType, Kind, as_record
 
 # Each is a function of its module: (options, type, surroundings) -> a step, or several.
 _MODULES = {

@@ -66,8 +66,8 @@ class _Masking:
         names = None if is_pending else list(dict.fromkeys(path[0] for path in self._rules))
         events, table = tabulated(self._spelling.apply(events, reject), reject, names)
         if is_pending:
-            examined = self._surroundings.examine(text_columns(self.type, table))
-            self._fields = {path: field for path, field in examined.items() if field.seen} | self._fields
+            classified = self._surroundings.classify(text_columns(self.type, table))
+            self._fields = {path: field for path, field in classified.items() if field.seen} | self._fields
         changes = [updater(self.type, path, self._masks(events, path)) for path in self._rules]
         return each_value(self.type, chained(changes)).apply(events, reject)
 

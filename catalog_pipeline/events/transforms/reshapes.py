@@ -79,9 +79,8 @@ def _renaming(type: EventType, new_names: Mapping[FieldPath, str | None]) -> Ste
     for path, new in new_names.items():
         by_record[path[:-1]][path[-1]] = new
     changes = []
-    for parent in sorted(
-        by_record, key=len, reverse=True
-    ):  # a record keeps its name until its inside is done
+    # Inner records go first, while their paths still have the old names.
+    for parent in sorted(by_record, key=len, reverse=True):
         before, type = type, retyped(type, parent, partial(_renamed_type, by_record[parent]))
         changes.append(updater(before, parent, partial(_renamed_value, by_record[parent])))
     origins = {

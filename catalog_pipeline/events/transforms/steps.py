@@ -1,4 +1,4 @@
-"""What a filter or a transform is, once it has been checked against a type."""
+"""The step that a filter or transform becomes once it has been checked against a type."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ class Surroundings(Protocol):
 
     def mask_for(self, classification: str | None) -> "MaskRule": ...
 
-    def examine(self, leaves: TextColumns) -> dict[FieldPath, Field]:
+    def classify(self, leaves: TextColumns) -> dict[FieldPath, Field]:
         """Classify fields by their names and their values as text."""
 
     def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:

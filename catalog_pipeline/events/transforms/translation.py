@@ -36,7 +36,7 @@ def translation(source: EventType, target: EventType) -> Step:
 
 
 def is_same_type(one: EventType, other: EventType) -> bool:
-    """Say whether events of one type are events of the other as they are."""
+    """Return whether events of one type are events of the other as they are."""
     return one == other and _details(one) == _details(other)
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from catalog_pipeline.formats.xml import text as xml_text
+from catalog_pipeline.model.encodings import xml_encoding
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_FIELDS,
@@ -17,7 +18,6 @@ from catalog_pipeline.model.limits import (
     TOO_MANY_VALUES,
 )
 from catalog_pipeline.model.paths import FieldPath
-from catalog_pipeline.schemas.xml_encoding import encoding_of
 
 _CROWDED_TAG = re.compile(rf"""<[^\s>]++(?:\s++[^\s=>]++\s*=\s*(?:"[^"]*+"|'[^']*+')){{{MAX_FIELDS + 1}}}""")
 _NOT_MARKUP = f"{xml_text.COMMENT}|{xml_text.CDATA}|{xml_text.INSTRUCTION}"
@@ -67,7 +67,7 @@ class Cutter:
     def __init__(self, stream: BinaryIO, is_personal: Callable[[str], bool], size: int) -> None:
         self._stream, self._size = stream, size
         head = stream.read(xml_text.MAX_PROLOG)
-        self.encoding = encoding_of(head)
+        self.encoding = xml_encoding(head)
         self._decoder = codecs.getincrementaldecoder(self.encoding)()
         self._text, self._at, self.lines, self._ended = "", 0, 0, False
         self._append(head)

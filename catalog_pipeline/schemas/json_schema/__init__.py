@@ -3,18 +3,17 @@
 from typing import Any
 
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas import texts
 from catalog_pipeline.schemas.event_types import type_of
 from catalog_pipeline.schemas.json_schema.derivation import ONE_EVENT, derive
 from catalog_pipeline.schemas.json_schema.recognition import is_json_schema
-from catalog_pipeline.schemas.json_schema.shapes import Converter, Resolve
+from catalog_pipeline.schemas.json_schema.shapes import Converter
 from catalog_pipeline.schemas.languages import Parsed, Read
-from catalog_pipeline.schemas.shapes import parsed, unroll
+from catalog_pipeline.schemas.shapes import parsed
 
-__all__ = ["derive", "event_type", "is_json_schema", "json_schema_fields", "load", "parse"]
+__all__ = ["derive", "event_type", "is_json_schema", "load", "parse"]
 
 
 def load(path: str, read: Read) -> Schema:
@@ -44,8 +43,3 @@ def event_type(schema: Schema) -> EventType:
     found = type_of(root)
     is_file = found.kind is Kind.ARRAY and not root.annotations.get(ONE_EVENT)
     return found.item if is_file and found.item and found.item.kind is Kind.RECORD else found
-
-
-def json_schema_fields(document: Any, resolve: Resolve | None = None) -> list[Field]:
-    """Return a schema's field tree. The items of an array at the root are the records."""
-    return unroll(Converter(document, resolve).root, root_list_is_records=True)

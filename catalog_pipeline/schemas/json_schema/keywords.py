@@ -1,4 +1,4 @@
-"""What the keywords of one subschema say of its value."""
+"""Converts the keywords of one subschema to the type, description and annotations of its value."""
 
 # Lists of words read best as text.
 # ruff: noqa: SIM905
@@ -6,8 +6,7 @@
 from typing import Any
 
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.event_types import ANYTHING
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind
 from catalog_pipeline.schemas.shapes import Shape
 
 _TYPES = {

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.schemas import Schema
-from catalog_pipeline.schemas.event_types import ANYTHING
+from catalog_pipeline.model.types import ANYTHING
 from catalog_pipeline.schemas.json_schema.keywords import KeywordError, describe, listed
 from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
 from catalog_pipeline.schemas.texts import json_document

@@ -7,8 +7,8 @@ from typing import Any
 
 from catalog_pipeline.model.paths import VALUE, FieldPath
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.event_types import ANYTHING, underivable
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind, as_record
+from catalog_pipeline.schemas.event_types import underivable
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
 from catalog_pipeline.schemas.protobuf.fields import (
     JSON_TYPES,
@@ -42,7 +42,7 @@ _SYMBOL = re.compile(rf"(?!(option|reserved|{_ENUM}|export|local)\Z)[A-Za-z]\w*"
 def derive(type: EventType, name: str, source: Descriptor | None = None) -> Schema:
     """Write a `.proto` for a type. Fields from the message `source` keep their numbers and encodings."""
     writer = _Writer()
-    writer.message(name, _as_record(type), (), source)
+    writer.message(name, as_record(type), (), source)
     imports = "".join(f'import "google/protobuf/{file}.proto";\n' for file in sorted(writer.imports))
     return Schema(
         Language.PROTOBUF, "\n".join(filter(None, ['syntax = "proto3";\n', imports, *writer.bodies.values()]))
@@ -102,7 +102,7 @@ class _Writer:
         if type.kind is Kind.RECORD:
             return self.message(source.name if source else name, type, path, source)
         if type.kind in _COLLECTIONS:  # only a message can be absent, or an item of a list
-            return self.message(f"{name} {type.kind}", _as_record(type), path, source)
+            return self.message(f"{name} {type.kind}", as_record(type), path, source)
         if type.kind is Kind.ENUM and _are_symbols(type.symbols):
             return self._enum(name, type.symbols, old and old.enum_type)
         if source and source.file.name == _WRAPPERS and _holds(wrapped(source), type):
@@ -134,10 +134,6 @@ class _Writer:
         name = next(name for name in names if name not in self.bodies)
         self.bodies[name] = ""
         return name
-
-
-def _as_record(type: EventType) -> EventType:
-    return type if type.kind is Kind.RECORD else EventType(Kind.RECORD, members={VALUE: type})
 
 
 def _field_at(message: Descriptor | None, route: FieldPath) -> FieldDescriptor | None:

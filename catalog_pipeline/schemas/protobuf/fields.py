@@ -1,4 +1,4 @@
-"""What a Protobuf field is to the rest of the product: its name, and the kind of value that it holds."""
+"""Helpers that give a Protobuf field's name in events, and the kind of value that it holds."""
 
 import re
 from typing import Any

@@ -111,7 +111,7 @@ class Tree:
         self._nodes[named.full_name] = self._annotate(shape, named.file.name, named.full_name, node)
 
     def _annotate(self, shape: Shape, file: str, name: str, node: dict[str, Any]) -> dict[str, Any]:
-        """Give the shape its comment and custom options. Returns the node with them."""
+        """Give the shape its comment and custom options, and return the node with them."""
         if self._annotations is None:
             return node
         options = self._annotations.options(file, name)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from catalog_pipeline.model.encodings import xml_encoding
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import DOCUMENT, TEXT
@@ -10,11 +11,10 @@ from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas import texts
 from catalog_pipeline.schemas.languages import Parsed, Read
-from catalog_pipeline.schemas.xml_encoding import encoding_of
 from catalog_pipeline.schemas.xsd.compiler import Resolve, compile_xsd
 from catalog_pipeline.schemas.xsd.contents import Contents
 from catalog_pipeline.schemas.xsd.declared import declared
-from catalog_pipeline.schemas.xsd.derivation import derived_schema
+from catalog_pipeline.schemas.xsd.derivation import derive
 from catalog_pipeline.schemas.xsd.fields import XsdTree, declared_field, field_tree
 from catalog_pipeline.schemas.xsd.nodes import Document
 
@@ -50,14 +50,9 @@ def event_type(schema: Schema) -> EventType:
     return document_of(schema).record.type
 
 
-def derive(type: EventType, name: str) -> Schema:
-    """Return an XSD for a type. `name` is not used, since the root and record elements have fixed names."""
-    return derived_schema(type)
-
-
 def is_derived(schema: Schema, type: EventType) -> bool:
     try:
-        return schema == derived_schema(type)
+        return schema == derive(type)
     except InputError:
         return False
 
@@ -86,7 +81,7 @@ def _text(path: str, read: Read) -> str | None:
     if (content := texts.read_bytes(path, read)) is None:
         return None
     try:
-        return content.decode(encoding := encoding_of(content)).removeprefix("\ufeff")
+        return content.decode(encoding := xml_encoding(content)).removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise InputError(f"the text is not {encoding}; the XML declaration must name its encoding") from None
 

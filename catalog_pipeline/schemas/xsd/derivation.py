@@ -23,8 +23,8 @@ _BUILT_IN = {
 _ANY_NUMBER = {"minOccurs": "0", "maxOccurs": "unbounded"}
 
 
-def derived_schema(type: EventType) -> Schema:
-    """Return an XSD that declares the record element, for single payloads, and the root of a file."""
+def derive(type: EventType, name: str = "") -> Schema:
+    """Return an XSD for single records and for files of them. Their names are fixed, so `name` is unused."""
     document = conventional(type)
     schema = etree.Element(XSD + "schema", nsmap={"xs": XSD[1:-1], "cp": OURS[1:-1]})
     root = _add(schema, "element", name=document.around[0])

@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from catalog_pipeline.model.paths import TEXT, FieldPath
-from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.event_types import ANYTHING
+from catalog_pipeline.model.types import ANYTHING, EventType, Kind
 from catalog_pipeline.schemas.xml_records import WRITTEN
 from catalog_pipeline.schemas.xsd.names import escape
 

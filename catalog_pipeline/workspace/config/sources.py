@@ -135,7 +135,7 @@ def matching(patterns: Mapping[str, Value], dataset: Dataset) -> list[Value]:
 
 
 def is_called(dataset: Dataset, pattern: str) -> bool:
-    """Tell whether a pattern names the dataset, with or without its source, schema and format."""
+    """Return whether a pattern names the dataset, with or without its source, schema and format."""
     names, pattern = (
         _names(dataset.platform, dataset.schema, dataset.name, dataset.format),
         pattern.casefold(),

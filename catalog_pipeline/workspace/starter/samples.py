@@ -18,8 +18,7 @@ from lxml.builder import E
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.registry import codec_class
-from catalog_pipeline.model.batches import ValueEvents
-from catalog_pipeline.model.events import Reject
+from catalog_pipeline.model.batches import ValueEvents, raise_error
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.languages import Read, event_type, load_schema
 
@@ -68,12 +67,9 @@ def _binary_files(fake: Faker, customers: list[Record], read: Read) -> dict[str,
 
 
 def _encoded(format_name: str, schema: Schema, records: list[Record]) -> bytes:
-    def refuse(reject: Reject) -> None:
-        raise reject.error
-
     kind, out = event_type(schema), io.BytesIO()
     codec = codec_class(format_name)(kind, schema, ReadOptions(is_personal=lambda _: False))
-    codec.write([ValueEvents(kind, records, range(1, len(records) + 1))], out, refuse)
+    codec.write([ValueEvents(kind, records, range(1, len(records) + 1))], out, raise_error)
     return out.getvalue()
 
 
