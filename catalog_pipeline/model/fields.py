@@ -153,3 +153,10 @@ class Field(Described):
     def is_opened(self) -> bool:
         """Return whether the cells are read as JSON or XML documents, rather than masked whole."""
         return bool(self.get("embedded")) and not self.pii and not self.get("mask")
+
+    @property
+    def kinds_inside(self) -> list[str]:
+        """Return the classifications that a crawl or masking found in its cells, beside the field's own."""
+        # A plugin may use either name for a value of any shape.
+        found = (kinds for name in ("contains", "stray_kinds") if isinstance(kinds := self.get(name), list))
+        return sorted({str(kind) for kinds in found for kind in kinds if kind != self.classification})

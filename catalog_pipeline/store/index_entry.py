@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.kinds import kinds_inside
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, shown_path
 from catalog_pipeline.store import index_terms as terms
@@ -64,7 +63,7 @@ class IndexEntry:
 
     def _field(self, position: int, node: Field, why: str | None) -> Json:
         tags, classification, pii = self._tags_of(node), node.classification, node.pii
-        kinds = [*filter(None, [classification]), *kinds_inside(node)]
+        kinds = [*filter(None, [classification]), *node.kinds_inside]
         self.terms.add(label(terms.PII, pii))
         for kind in kinds:
             self._add(terms.CLASSIFICATION, kind)

@@ -1,4 +1,4 @@
-"""Whether a field is masked in each target: by its copies on disk, and by today's `catalog.yaml`."""
+"""Works out whether a field is masked in each target, by its copies and by the current `catalog.yaml`."""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, lru_cache
@@ -13,7 +13,6 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import by_dataset
 from catalog_pipeline.model.errors import ConfigError, StorageError
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.kinds import kinds_inside
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.views.models import FieldMask, MaskState
@@ -76,7 +75,7 @@ class Masks:
         # Masking strays leaves much of what free text holds, also where a person overruled that verdict.
         verdicts = node.classification, node.verdict.overruled and node.verdict.overruled.value
         is_whole = any(each in (*self._kinds, "FREE_TEXT") for each in verdicts)
-        strays, found = kinds_inside(node), {}
+        strays, found = node.kinds_inside, {}
         sought = [kind for kind in strays if kind in self._kinds and not is_whole]
         for target, (plan, disk) in self._treatments(dataset.platform, dataset.key, is_older).items():
             how = _mask(plan, disk, node, sought)

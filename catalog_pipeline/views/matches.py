@@ -12,7 +12,6 @@ from catalog_pipeline.detect.kinds import kinds_named
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.kinds import kinds_inside
 from catalog_pipeline.model.lists import batched
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.overview import Summaries
@@ -52,7 +51,7 @@ class Matches:
 
     def hits(self, places: list[Place]) -> list[SearchHit]:
         return [
-            {**hit(dataset, node), "contains": kinds_inside(node), "masks": masks}
+            {**hit(dataset, node), "contains": node.kinds_inside, "masks": masks}
             for _, dataset, node, masks in self._fields_at(places)
         ]
 

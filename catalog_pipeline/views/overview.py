@@ -1,4 +1,4 @@
-"""Where the personal data is, what is masked, what awaits review and what is failing."""
+"""Builds the overview: where personal data is, what is masked, what awaits review and what is failing."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
