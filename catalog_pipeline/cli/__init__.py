@@ -16,7 +16,6 @@ from catalog_pipeline.cli import (
     review,
     server,
     store,
-    suggestions,
     worker,
     workspace,
 )
@@ -37,7 +36,6 @@ for commands in (workspace, server, one_off, browsing, review, mappings, openlin
     app.add_typer(commands.app)
 app.add_typer(store.app)
 app.add_typer(worker.app)
-mappings.mappings.add_typer(suggestions.app)
 
 
 def _print_version(requested: bool) -> None:

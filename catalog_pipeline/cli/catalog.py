@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from catalog_pipeline.cli.matches import print_datasets, print_hits
 from catalog_pipeline.cli.options import AnyDataset, AsJson, Config, DatasetName, examples, open_workspace
 from catalog_pipeline.cli.output import print_json, print_table, say
-from catalog_pipeline.cli.tables import print_fields, print_plans, print_subject
+from catalog_pipeline.cli.tables import (
+    print_fields,
+    print_found_datasets,
+    print_hits,
+    print_plans,
+    print_subject,
+)
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.errors import ConfigError, check_choice
 
@@ -68,7 +73,7 @@ def search(
         print_json(found)
         return
     if only_datasets or found["datasets"]:
-        print_datasets(found["datasets"])
+        print_found_datasets(found["datasets"])
     if not only_datasets:
         print_hits(found["fields"])
 

@@ -20,6 +20,8 @@ subjects = typer.Typer(help="Catalog the subjects of schema registries, and list
 app.add_typer(mappings, name="mappings")
 app.add_typer(subjects, name="subjects")
 
+_PARTS = {"ops": "operation", "custom_tags": "custom tag", "column_tags": "column tag"}
+
 MappingFile = Annotated[Path, typer.Argument(metavar="MAPPING.json")]
 Registry = Annotated[str, typer.Argument(metavar="REGISTRY", help="Its name in catalog.yaml.")]
 AnyRegistry = Annotated[str | None, typer.Argument(metavar="[REGISTRY]", help="Else all registries.")]
@@ -106,6 +108,39 @@ def mapping_versions(
 
     found = mapping_history(_with_files_loaded(config, registry), registry, kind)
     _print("versions", found, ("version", "at", "author", "file", "changes"), as_json)
+
+
+@mappings.command(
+    epilog=examples("mappings suggest events avro", "mappings suggest events avro --mapping > mapping.json")
+)
+def suggest(
+    registry: Registry,
+    kind: SchemaType,
+    as_mapping: Annotated[
+        bool, typer.Option("--mapping", help="Print the recommended ones, as JSON that `mappings set` takes.")
+    ] = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Suggest expressions from the annotations in a registry's schemas. Stores nothing."""
+    from catalog_pipeline.lineage.wizard import suggestions
+
+    found = suggestions.suggest(open_workspace(config), registry, kind)
+    if cause := found["stale_because"]:
+        warn(f"warning: the schemas of the last sync are used, as the registry could not be read: {cause}")
+    if as_mapping or as_json:
+        print_json(found["mapping"] if as_mapping else found)
+        return
+    keys = ("key", "expression", "is_required", "is_recommended", "example")
+    rows = [
+        [title, *(each[key] for key in keys), f"{each['share']:.0%}"]
+        for part, title in _PARTS.items()
+        for each in found[part]
+    ]
+    if rows:
+        print_table(("Kind", "Name", "Expression", "Required", "Recommended", "Example", "Found in"), rows)
+    looked = f"{found['examined']:,} of {found['subjects']:,} {found['type']} subjects"
+    say(f"From {looked}, and their {found['fields']:,} fields." if rows else f"No annotations in {looked}.")
 
 
 @subjects.command(epilog=examples("subjects sync", "subjects sync events --all"))

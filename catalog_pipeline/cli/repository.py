@@ -1,15 +1,13 @@
 """Commands for the schema repository."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from catalog_pipeline.cli.options import AsJson, Author, Config, examples, open_workspace
 from catalog_pipeline.cli.output import print_json, print_table, say, warn
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.paths import show_path
 
 if TYPE_CHECKING:
     from catalog_pipeline.workspace.repository import Registered, Repository
@@ -48,7 +46,7 @@ def register(
     else:
         entry, is_new = repository.register(name, None, format, author)
     if as_json:
-        print_json({**_identity(entry), "new": is_new})
+        print_json({**entry.identity(), "new": is_new})
     else:
         say(f"{'Registered' if is_new else 'Already registered as'} {_title(entry)}.")
     if (latest := repository.get(name)).id != entry.id:
@@ -81,24 +79,14 @@ def show(
 ) -> None:
     """Show a schema's fields."""
     entry = _repository(config).get(reference)
-    fields = [
-        {
-            "path": show_path(field.path),
-            "type": field.type.value,
-            "repeated": field.repeated,
-            "nullable": field.nullable,
-            "description": field.get("description"),
-        }
-        for field in entry.fields
-    ]
     if as_json:
-        print_json({**_identity(entry), "schema": entry.schema and asdict(entry.schema), "fields": fields})
+        print_json(entry.to_json())
     elif entry.schema is None:
         say(f"{_title(entry)} has no schema.")
     elif text:
         print(entry.schema.text.removesuffix("\n"))
     else:
-        rows = ([*field.values()] for field in fields)
+        rows = ([*field.values()] for field in entry.to_json()["fields"])
         print_table(("Field", "Type", "Repeated", "Nullable", "Description"), rows, _title(entry))
 
 
@@ -126,7 +114,7 @@ def bindings(as_json: AsJson = False, config: Config = None) -> None:
     repository = _repository(config)
     found = [(each, repository.get(each.pinned or each.name)) for each in repository.bindings()]
     if as_json:
-        print_json({"bindings": [{**each._asdict(), "active": _identity(entry)} for each, entry in found]})
+        print_json({"bindings": [{**each._asdict(), "active": entry.identity()} for each, entry in found]})
     elif found:
         rows = ((each.topic, each.is_pattern, _title(entry), bool(each.pinned)) for each, entry in found)
         print_table(("Topic", "Pattern", "Active schema", "Pinned"), rows)
@@ -141,7 +129,7 @@ def lookup(topic: Topic, as_json: AsJson = False, config: Config = None) -> None
     binding = repository.binding(topic)
     entry = repository.get(binding.pinned or binding.name) if binding else None
     if as_json:
-        found = {"binding": binding and binding._asdict(), "active": entry and _identity(entry)}
+        found = {"binding": binding and binding._asdict(), "active": entry and entry.identity()}
         print_json({"topic": topic, "format": entry.format if entry else "raw", **found})
     elif binding and entry:
         say(f"{_title(entry)}, bound to the {'pattern' if binding.is_pattern else 'topic'} {binding.topic}")
@@ -153,10 +141,6 @@ def _repository(config: Path | None) -> "Repository":
     from catalog_pipeline.workspace.repository import repository
 
     return repository(open_workspace(config))
-
-
-def _identity(entry: "Registered") -> dict[str, Any]:
-    return {"id": entry.id, "name": entry.name, "version": entry.version, "format": entry.format}
 
 
 def _title(entry: "Registered") -> str:

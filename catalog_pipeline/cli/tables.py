@@ -1,11 +1,9 @@
-"""Datasets, copies and plans as tables."""
+"""Prints datasets, search results, copies and plans as tables."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from catalog_pipeline.cli.output import print_table
-
-Json = dict[str, Any]
+from catalog_pipeline.model.serial import Json
 
 
 def print_fields(dataset: Json) -> None:
@@ -99,6 +97,35 @@ def print_plans(plans: Iterable[Json]) -> None:
         keys = ("path", "classification", "action", "mask", "reason")
         rows = [[field[key] for key in keys] for field in plan["fields"]]
         print_table(("Field", "Classification", "Action", "Mask", "Why"), rows, plan["dataset"])
+
+
+def print_found_datasets(datasets: list[Json]) -> None:
+    rows = (
+        (each["id"], ", ".join(each["owners"]), each["fields"], each["personal_fields"]) for each in datasets
+    )
+    print_table(("Dataset", "Owners", "Fields", "Personal"), rows)
+
+
+def print_hits(hits: list[Json]) -> None:
+    """Print fields, with a column for each target that any of them is copied to."""
+    targets = list(dict.fromkeys(target for hit in hits for target in hit["masks"]))
+    rows = (
+        [
+            *(hit[key] for key in ("dataset", "path", "type", "classification", "pii", "score")),
+            ", ".join(hit["contains"]),
+            *(_mask_state(hit["masks"].get(target)) for target in targets),
+        ]
+        for hit in hits
+    )
+    headings = "Dataset", "Field", "Type", "Classification", "PII", "Score", "Contains"
+    print_table([*headings, *(f"In {target}" for target in targets)], rows)
+
+
+def _mask_state(mask: Json | None) -> str:
+    if mask is None:
+        return ""
+    state = f"masked: {mask['mask']}" if mask["mask"] else mask["state"]
+    return f"{state} ({mask['note']})" if mask["note"] else state
 
 
 def _pairs(tags: dict[str, str]) -> str:

@@ -70,7 +70,7 @@ def set_mapping(
     document = compiled(mapping).to_json() if mapping else None
     with audited(workspace, author, "mapping") as (catalog, audit):
         stored = Mappings(catalog.connection)
-        last = next((each for each in reversed(stored.history(registry)) if each.language == language), None)
+        last = stored.latest(registry, language)
         if last and seen not in (None, last.version) and last.document != document:
             raise ConflictError(f"{last.author} changed this mapping in the meantime")
         if mapping is None and language not in stored.in_force(registry):
@@ -96,9 +96,7 @@ def mapping_history(workspace: Workspace, registry: str, language: str) -> list[
     _named_files(workspace, registry)
     language = Language.named(language).value
     with workspace.store.reading() as catalog:
-        versions = [
-            each for each in Mappings(catalog.connection).history(registry) if each.language == language
-        ]
+        versions = Mappings(catalog.connection).history(registry, language)
     if not versions:
         raise _no_mapping(registry, language)
     earlier = [None, *(each.document for each in versions)]

@@ -19,8 +19,7 @@ from catalog_pipeline.model.decisions import Decision
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.subjects import SubjectDataset, subject_name
-from catalog_pipeline.registries.base import Stamp
-from catalog_pipeline.registries.polled_registry import UNREADABLE
+from catalog_pipeline.registries.base import UNREADABLE, Stamp
 from catalog_pipeline.store.catalog import Saving
 from catalog_pipeline.store.documents import bare
 from catalog_pipeline.store.outbox import Outbox

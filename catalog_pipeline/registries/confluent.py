@@ -14,9 +14,17 @@ from pydantic import TypeAdapter, ValidationError
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
+from catalog_pipeline.registries.base import (
+    UNREADABLE,
+    Difference,
+    Registry,
+    RegistryError,
+    Stamp,
+    Subject,
+    confirm,
+    due,
+)
 from catalog_pipeline.registries.http import Connection, RefusedError
-from catalog_pipeline.registries.polled_registry import UNREADABLE, Difference, PolledRegistry, confirm, due
 from catalog_pipeline.registries.references import LANGUAGES, Fetch, SchemaText, context_of, nested, resolve
 
 PAGE_ROWS = 1000
@@ -59,7 +67,7 @@ class Latest(NamedTuple):
     schema: Schema
 
 
-class ConfluentRegistry(PolledRegistry):
+class ConfluentRegistry(Registry):
     """A client that raises `InputError` for one bad schema, `RegistryError` if the registry fails."""
 
     type = "confluent"

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from catalog_pipeline.model.errors import InputError, safe_message
-from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
-from catalog_pipeline.registries.polled_registry import Difference, PolledRegistry
+from catalog_pipeline.registries.base import Difference, Registry, RegistryError, Stamp, Subject
 from catalog_pipeline.schemas.languages import SUFFIXES, language_of, load_schema
 from catalog_pipeline.schemas.texts import read_stream
 from catalog_pipeline.sources.files.location import Location
@@ -17,7 +16,7 @@ from catalog_pipeline.sources.files.paths import AnyPath
 _SUFFIX = re.compile(rf"(\.schema)?({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 
 
-class FolderRegistry(PolledRegistry):
+class FolderRegistry(Registry):
     type = "folder"
 
     def __init__(self, path: str | AnyPath, ignored: Collection[AnyPath] = ()) -> None:

@@ -9,8 +9,16 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
-from catalog_pipeline.registries.polled_registry import UNREADABLE, Difference, PolledRegistry, confirm, due
+from catalog_pipeline.registries.base import (
+    UNREADABLE,
+    Difference,
+    Registry,
+    RegistryError,
+    Stamp,
+    Subject,
+    confirm,
+    due,
+)
 
 _NOT_FOUND, _DENIED = "EntityNotFoundException", "AccessDeniedException"
 _LARGEST_PAGES = {"PageSize": 100}
@@ -18,7 +26,7 @@ _LARGEST_PAGES = {"PageSize": 100}
 _SAME_MOMENT = timedelta(seconds=2)
 
 
-class GlueRegistry(PolledRegistry):
+class GlueRegistry(Registry):
     """A client for Glue, whose listings give only the time of each schema's last update.
 
     A stamp's id therefore holds the version's id and time, and a schema updated after that is fetched.

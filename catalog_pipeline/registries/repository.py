@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from catalog_pipeline.registries.base import Stamp, Subject
-from catalog_pipeline.registries.polled_registry import Difference, PolledRegistry
+from catalog_pipeline.registries.base import Difference, Registry, Stamp, Subject
 from catalog_pipeline.store.catalog import Store
 from catalog_pipeline.store.repository import StoredSchemas
 
 
-class RepositoryRegistry(PolledRegistry):
+class RepositoryRegistry(Registry):
     """A registry with a subject for each name in the repository whose latest version has a schema."""
 
     type = "repository"

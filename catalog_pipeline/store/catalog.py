@@ -17,6 +17,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, delete
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
+from catalog_pipeline.model.lists import batched
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.database import Database, upsert
@@ -91,9 +92,8 @@ class Catalog:
 
     def datasets_at(self, keys: Sequence[str], with_fields: bool = True) -> dict[str, Dataset]:
         found: dict[str, Dataset] = {}
-        for start in range(0, len(keys), _KEYS_PER_STATEMENT):
-            some = datasets.c.key.in_(keys[start : start + _KEYS_PER_STATEMENT])
-            found |= self._load(some, with_fields=with_fields)
+        for some in batched(keys, _KEYS_PER_STATEMENT):
+            found |= self._load(datasets.c.key.in_(some), with_fields=with_fields)
         return found
 
     def outlines(self, platform: str | None = None) -> dict[str, Dataset]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.serial import Json, field_from_json, field_to_json
 from catalog_pipeline.store.columns import Text, Utc
@@ -54,6 +55,23 @@ class Registered:
     format: str  # of its payloads
     schema: Schema | None  # None for raw
     fields: list[Field] = field(repr=False)
+
+    def identity(self) -> Json:
+        return {"id": self.id, "name": self.name, "version": self.version, "format": self.format}
+
+    def to_json(self) -> Json:
+        """Return the entry with its schema and fields, as the CLI and the API show it."""
+        fields = [
+            {
+                "path": show_path(node.path),
+                "type": node.type.value,
+                "repeated": node.repeated,
+                "nullable": node.nullable,
+                "description": node.get("description"),
+            }
+            for node in self.fields
+        ]
+        return {**self.identity(), "schema": self.schema and asdict(self.schema), "fields": fields}
 
 
 class Summary(NamedTuple):

@@ -43,10 +43,17 @@ class Mappings:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def history(self, registry: str | None = None) -> list[MappingVersion]:
-        query = select(mappings)
-        rows = self._connection.execute(query.filter_by(registry=registry) if registry else query)
+    def history(self, registry: str, language: str | None = None) -> list[MappingVersion]:
+        """Return the versions of a registry's mappings, or of one schema type's, the oldest first."""
+        query = select(mappings).filter_by(registry=registry)
+        rows = self._connection.execute(query.filter_by(language=language) if language else query)
         return sorted(MappingVersion(*row) for row in rows)
+
+    def latest(self, registry: str, language: str) -> MappingVersion | None:
+        """Return a mapping's last version, even if that deleted it."""
+        query = select(mappings).filter_by(registry=registry, language=language)
+        row = self._connection.execute(query.order_by(mappings.c.version.desc()).limit(1)).first()
+        return MappingVersion(*row) if row else None
 
     def in_force(self, registry: str) -> dict[str, MappingVersion]:
         """Return a registry's current mappings, by schema type."""
@@ -56,8 +63,7 @@ class Mappings:
     def put(self, registry: str, language: str, document: Json | None, file: str | None, author: str) -> bool:
         """Store a mapping's document, or None to delete it. Return True if that made a new version."""
         place = {"registry": registry, "language": language}
-        query = select(mappings).filter_by(**place).order_by(mappings.c.version.desc()).limit(1)
-        last = self._connection.execute(query).first()
+        last = self.latest(registry, language)
         version = last.version if last else 0
         if document == (last and last.document):
             self._connection.execute(update(mappings).filter_by(**place, version=version).values(file=file))

@@ -1,4 +1,4 @@
-"""Every change that can be made over HTTP. Each checks the right first."""
+"""The changes to the catalog that the API and the console share. Each checks the right first."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,22 +18,9 @@ from catalog_pipeline.model.errors import ConfigError, InputError, check_choice
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.review import corrections
-from catalog_pipeline.runs.discoveries import start_discovery
 from catalog_pipeline.store.repository import Binding, Registered
 from catalog_pipeline.workspace.repository import repository
 from catalog_pipeline.workspace.workspace import Workspace
-
-__all__ = [
-    "bind_topic",
-    "delete_mapping",
-    "register_schema",
-    "retry_withdrawal",
-    "revert",
-    "review",
-    "set_mapping",
-    "start_discovery",
-    "unbind_topic",
-]
 
 
 def review(

@@ -77,8 +77,7 @@ def _standing(present: Json, states: list[State], is_synced: bool) -> Json:
 
 def _present(workspace: Workspace, registry: str, language: str) -> Json:
     with workspace.store.reading() as catalog:
-        history = Mappings(catalog.connection).history(registry)
-    latest = next((each for each in reversed(history) if each.language == language), None)
+        latest = Mappings(catalog.connection).latest(registry, str(language))
     document = stored = latest.document if latest else None
     file, problem = workspace.config.registries[registry].mappings.get(language), None
     try:

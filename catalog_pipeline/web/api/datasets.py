@@ -53,7 +53,7 @@ Sought = Annotated[views.Query, Depends(_sought)]
 
 @router.get("/datasets", response_model=Page[models.DatasetSummary], **_READ)
 def list_datasets(workspace: Here, platforms: Platforms, paging: Paging, sought: Sought) -> Any:
-    """All datasets, or those that have the given words, owner and tags themselves."""
+    """List all datasets, or those that themselves have the given words, owner and tags."""
     return views.datasets(workspace, platforms, paging.offset, paging.limit, query=sought)
 
 
@@ -83,7 +83,7 @@ def get_dataset_diff(workspace: Here, caller: Caller, id: Id, old: int, new: int
 
 @router.get("/issues", response_model=Page[models.Issue], **_READ)
 def list_issues(workspace: Here, platforms: Platforms, dataset: AnyId, paging: Paging) -> Any:
-    """All that is failing: runs, files, copies, checks, mappings and pipelines."""
+    """List all that is failing: runs, files, copies, checks, mappings and pipelines."""
     return views.issues(workspace, platforms, paging.offset, paging.limit, dataset=dataset)
 
 
@@ -98,7 +98,7 @@ def search_fields(
     mask: Annotated[Filled | None, Query(description="masked, clear, or a method such as hash.")] = None,
     target: Annotated[Filled | None, Query(description="Only this target's masks count.")] = None,
 ) -> Any:
-    """The fields that meet all that is given, with their masks."""
+    """Find the fields that meet every given filter, with their masks."""
     query = replace(sought, classification=classification, pii=pii, mask=mask, target=target)
     return views.search(workspace, platforms, query, paging.offset, paging.limit)
 

@@ -20,8 +20,7 @@ from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.views.models import LineageDataset, Page
 from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
-from catalog_pipeline.web.api.models import Body, Filled, Paging
-from catalog_pipeline.web.api.schemas import SchemaText, in_capitals
+from catalog_pipeline.web.api.models import Body, Filled, Paging, SchemaText, in_capitals
 
 router = guarded_router("/lineage/v1/mappings", "Mappings")
 

@@ -1,6 +1,5 @@
 """The schema repository and its bindings. Names and topics may hold slashes, so they go in the query."""
 
-from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -11,14 +10,12 @@ from catalog_pipeline.access.errors import NotFoundError
 from catalog_pipeline.access.principal import Action
 from catalog_pipeline.formats.registry import RAW
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.repository import Binding
 from catalog_pipeline.views.models import Page
 from catalog_pipeline.web import changes
 from catalog_pipeline.web.api.guard import Caller, Here, guarded_router, needs
-from catalog_pipeline.web.api.models import Body, Filled, Paging
-from catalog_pipeline.web.api.schemas import TypedSchema
+from catalog_pipeline.web.api.models import Body, Filled, Paging, TypedSchema
 from catalog_pipeline.workspace.repository import Registered, Repository, repository
 
 router = guarded_router("/api/v1/repository", "Schema repository")
@@ -94,7 +91,7 @@ Readable = Annotated[Repository, Depends(_readable)]
 
 @router.get("/schemas", response_model=Page[SchemaSummary], **needs(Action.READ))
 def list_schemas(schemas: Readable, paging: Paging, name: Filled | None = None) -> Any:
-    """The latest version of each, or all versions of one name."""
+    """List the latest version of each schema, or all versions of one name."""
     found = schemas.versions(name and _entry(schemas, name).name)
     return paging.cut([each._asdict() for each in found])
 
@@ -105,12 +102,12 @@ def register_schema(workspace: Here, caller: Caller, body: Registration, respons
     schema = body.given.in_language(body.given.language) if body.given else None
     entry, is_new = changes.register_schema(workspace, caller, body.name, schema, body.format)
     response.status_code = 201 if is_new else 200
-    return _entry_json(entry)
+    return entry.to_json()
 
 
 @router.get("/schema", response_model=SchemaEntry, **needs(Action.READ))
 def get_schema(schemas: Readable, reference: Annotated[Filled, Query(description=_REFERENCE)]) -> Any:
-    return _entry_json(_entry(schemas, reference))
+    return _entry(schemas, reference).to_json()
 
 
 @router.get("/bindings", response_model=Page[TopicBinding], **needs(Action.READ))
@@ -147,23 +144,5 @@ def _entry(schemas: Repository, reference: str) -> Registered:
         raise NotFoundError(str(error)) from None
 
 
-def _identity(entry: Registered) -> Json:
-    return {name: getattr(entry, name) for name in SchemaIdentity.model_fields}
-
-
-def _entry_json(entry: Registered) -> Json:
-    fields = [
-        SchemaField(
-            path=show_path(node.path),
-            type=node.type.value,
-            repeated=node.repeated,
-            nullable=node.nullable,
-            description=node.get("description"),
-        )
-        for node in entry.fields
-    ]
-    return {**_identity(entry), "schema": entry.schema and asdict(entry.schema), "fields": fields}
-
-
 def _binding_json(schemas: Repository, binding: Binding) -> Json:
-    return {**binding._asdict(), "active": _identity(schemas.get(binding.pinned or binding.name))}
+    return {**binding._asdict(), "active": schemas.get(binding.pinned or binding.name).identity()}

@@ -110,7 +110,7 @@ def revert_dataset(workspace: Here, caller: Caller, body: Reversion) -> Any:
 def start_discovery(
     workspace: Here, caller: Caller, body: NewDiscovery, request: Request, response: Response
 ) -> Any:
-    started: Json = changes.start_discovery(
+    started: Json = discoveries.start_discovery(
         workspace, caller, body.source, request.app.state.launch, body.mask
     )
     response.headers["Location"] = request.app.url_path_for("get_discovery", id=started["id"])

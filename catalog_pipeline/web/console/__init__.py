@@ -1,18 +1,15 @@
 """The console: pages for data stewards, rendered on the server."""
 
-from inspect import isawaitable
 from pathlib import Path
-from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
-from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 
 from catalog_pipeline.web.console import activation, dataset, lists, overview, review, sign_in
 from catalog_pipeline.web.console.failures import PageError, error_page, errors_as_pages
 from catalog_pipeline.web.console.sessions import Sessions
 from catalog_pipeline.web.console.visits import signed_in
+from catalog_pipeline.web.errors import error_response
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(errors_as_pages)])
 router.include_router(sign_in.router)
@@ -28,10 +25,8 @@ def install(app: FastAPI) -> None:
     app.add_exception_handler(404, _no_route)
 
 
-async def _no_route(request: Request, error: Exception) -> Any:
+def _no_route(request: Request, error: Exception) -> Response:
     """Answer an unknown address with a page for a browser, and with JSON for any other client."""
     if "text/html" in request.headers.get("accept", ""):
-        return await run_in_threadpool(error_page, request, PageError(404, "no page has this address"))
-    handler = request.app.exception_handlers[HTTPException]
-    answer = handler(request, error)
-    return await answer if isawaitable(answer) else answer
+        return error_page(request, PageError(404, "no page has this address"))
+    return error_response(request, error)

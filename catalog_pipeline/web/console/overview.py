@@ -5,8 +5,7 @@ from fastapi import APIRouter, Response
 from catalog_pipeline import views
 from catalog_pipeline.access.errors import ConflictError
 from catalog_pipeline.access.principal import Action
-from catalog_pipeline.runs.discoveries import discoveries
-from catalog_pipeline.web.changes import start_discovery
+from catalog_pipeline.runs.discoveries import discoveries, start_discovery
 from catalog_pipeline.web.console.failures import sentence
 from catalog_pipeline.web.console.sessions import Notice
 from catalog_pipeline.web.console.visits import Visit
