@@ -34,9 +34,6 @@ def guarded(work: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
 def failure_message(event: DagsterEvent) -> str:
     """Return why a step or a run failed. Only what a guard wrote is known to be safe."""
     if event.is_run_failure:
-        error = event.job_failure_data.error
-        if error and error.cls_name == StepFailure.__name__:
-            return error.message.partition(": ")[2].strip()
         return "the run failed: see its log in Dagster"
     failure = event.step_failure_data.user_failure_data
     return failure.description if failure and failure.description else f"the step {event.step_key} failed"
