@@ -1,15 +1,16 @@
 """The contract between a file format and the rest of the product."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
 
 from catalog_pipeline.formats.row_numbers import RowNumbers
 from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.screen import Screen
@@ -25,10 +26,29 @@ KEPT = "kept"
 
 _FILES_PROBED = 8
 
+Item = TypeVar("Item")
 
-def probed(files: Sequence[Opener]) -> Sequence[Opener]:
-    """Return a few of a dataset's files, spread over all of them."""
-    return files[:: len(files) // _FILES_PROBED + 1]
+
+def probe_files(files: Sequence[Opener], look: Callable[[Opener], Item]) -> list[Item]:
+    """Return what `look` finds in a few files from all over a dataset, skipping any that is broken."""
+    found = []
+    for opener in files[:: len(files) // _FILES_PROBED + 1]:
+        with suppress(InputError, OSError, EOFError):
+            found.append(look(opener))
+    return found
+
+
+def bounded_lists(sized: Iterable[tuple[Item, int]], most: float, most_bytes: int) -> Iterator[list[Item]]:
+    """Group items, each given with its size, into lists that end at either limit. Yield at least one."""
+    items: list[Item] = []
+    held = 0
+    for item, size in sized:
+        if len(items) >= most or held >= most_bytes:
+            yield items
+            items, held = [], 0
+        items.append(item)
+        held += size
+    yield items
 
 
 @dataclass(frozen=True)
@@ -150,3 +170,7 @@ class Reader(ABC):
     def count_copy(self, copy: Opener) -> int:
         """Return the number of records in the copy that `write` wrote."""
         return type(self)(copy, self.options).count()
+
+    def warn(self, *warnings: str) -> None:
+        """Add the warnings that have not been given yet."""
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, BinaryIO, ClassVar, cast
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, bounded_lists
 from catalog_pipeline.formats.tree.chunk import TreeChunk
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
@@ -46,15 +46,11 @@ class DescribedReader(Reader):
         return [screened(node, self.options.screen) for node in parse(self.schema).fields]
 
     def chunks(self) -> Iterator[Chunk]:
-        values: list[Any] = []
-        held, most = 0, self.options.chunk_records or _CHUNK_RECORDS
-        for record, size in self.records():
-            if len(values) >= most or held >= _CHUNK_BYTES:
-                yield self._chunk(values)
-                values, held = [], 0
-            values.append(record)
-            held += size
-        yield self._chunk(values)
+        most = self.options.chunk_records or _CHUNK_RECORDS
+        for values in bounded_lists(self.records(), most, _CHUNK_BYTES):
+            chunk = TreeChunk(values)
+            chunk.gather(self._layout, lambda kind: getattr(kind, "scalar", None) or python_scalar(kind))
+            yield chunk
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         for chunk in chunks:
@@ -62,15 +58,6 @@ class DescribedReader(Reader):
 
     def count_copy(self, copy: Opener) -> int:
         return type(self)(copy, self.options, self.schema).count()
-
-    def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
-
-    def _chunk(self, values: list[Any]) -> TreeChunk:
-        chunk = TreeChunk(values)
-        chunk.gather(self._layout, lambda kind: getattr(kind, "scalar", None) or python_scalar(kind))
-        return chunk
 
     @cached_property
     def _layout(self) -> Layout:

@@ -7,7 +7,7 @@ from io import BytesIO
 from itertools import chain
 from typing import Any, BinaryIO, ClassVar, Self, cast
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probed
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, bounded_lists, probe_files
 from catalog_pipeline.formats.format import Format
 from catalog_pipeline.formats.tree.chunk import RecordsChunk
 from catalog_pipeline.formats.tree.codec import ValueCodec
@@ -67,15 +67,7 @@ class _Functions:
 
     def batches(self, opener: Opener) -> Iterator[list[Record]]:
         """Yield the records in bounded lists. A file without records gives one empty list."""
-        batch: list[Record] = []
-        held, most = 0, self._options.chunk_records or _BATCH_RECORDS
-        for record, size in self.read(opener):
-            if len(batch) >= most or held >= _BATCH_BYTES:
-                yield batch
-                batch, held = [], 0
-            batch.append(record)
-            held += size
-        yield batch
+        return bounded_lists(self.read(opener), self._options.chunk_records or _BATCH_RECORDS, _BATCH_BYTES)
 
     def write(self, records: Iterable[Record], out: BinaryIO) -> None:
         is_complete = False
@@ -105,10 +97,7 @@ class RecordReader(Reader):
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
-        heads = []
-        for opener in probed(files):
-            with suppress(InputError, OSError, EOFError):
-                heads.append(next(_Functions(cls.format, options).batches(opener)))
+        heads = probe_files(files, lambda opener: next(_Functions(cls.format, options).batches(opener)))
         return probe_layout([{(): head} for head in heads], options) if heads else {}
 
     def chunks(self) -> Iterator[Chunk]:
@@ -153,9 +142,6 @@ class RecordCodec(ValueCodec):
 
     def encode(self, value: Any) -> bytes:
         return self._encode_all([self._fitted(value)])
-
-    def payloads(self, opener: Opener) -> Iterator[bytes]:
-        return (self.encode(record) for record, _ in self._functions.read(opener))
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         return self.batches(self._functions.read(opener), self._valid_record, reject)

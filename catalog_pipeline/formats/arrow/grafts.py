@@ -2,15 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
-from catalog_pipeline.formats.arrow.tree import is_list
+from catalog_pipeline.formats.arrow.nested_arrays import as_list, list_lengths
+from catalog_pipeline.formats.arrow.tree import FIELD_ID, is_list
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.types import EventType, Kind
-
-FIELD_ID = b"PARQUET:field_id"
 
 
 def grafted_members(
@@ -90,9 +88,8 @@ def _grafted(type: EventType, new: pa.Array, old: pa.Array | None, masks: bool) 
 
 def _collection(item: EventType, new: pa.Array, old: pa.Array, masks: bool) -> pa.Array:
     """Graft the items of a list or map by position, since no transform changes its length or order."""
-    lengths = pc.list_value_length(_as_list(new)).fill_null(0).to_numpy()
-    offsets = to_arrow(np.concatenate(([0], np.cumsum(lengths))).astype(np.int32))
-    news, olds = _as_list(new).flatten(), _as_list(old).flatten()
+    offsets = to_arrow(np.concatenate(([0], np.cumsum(list_lengths(new)))).astype(np.int32))
+    news, olds = as_list(new).flatten(), as_list(old).flatten()
     if types.is_map(new.type):
         values = _grafted(item, news.field(1), olds.field(1), masks)
         return pa.MapArray.from_arrays(offsets, news.field(0), values, mask=new.is_null())
@@ -100,7 +97,3 @@ def _collection(item: EventType, new: pa.Array, old: pa.Array, masks: bool) -> p
     if types.is_large_list(old.type):
         return pa.LargeListArray.from_arrays(offsets.cast(pa.int64()), items, mask=new.is_null())
     return pa.ListArray.from_arrays(offsets, items, mask=new.is_null())
-
-
-def _as_list(values: pa.Array) -> pa.Array:
-    return values.view(pa.list_(values.type.field(0))) if types.is_map(values.type) else values

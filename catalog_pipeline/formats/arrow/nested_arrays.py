@@ -29,10 +29,8 @@ def leaf_values(array: pa.Array, route: Route) -> pa.Array:
     kind = array.type
     if is_wrapper(kind):
         return leaf_values(_unwrapped(array), route)
-    if is_list(kind):
-        return leaf_values(array.flatten(), route)
-    if types.is_map(kind):
-        return leaf_values(_as_list(array), route)
+    if is_list(kind) or types.is_map(kind):
+        return leaf_values(as_list(array).flatten(), route)
     return leaf_values(pc.struct_field(array, [route[0]]), route[1:]) if route else array
 
 
@@ -44,9 +42,9 @@ def leaf_numbers(
     if is_wrapper(kind):
         yield from leaf_numbers(_unwrapped(array), route, records, items, counter)
     elif types.is_map(kind):
-        yield from leaf_numbers(_as_list(array), route, records, items, counter)
+        yield from leaf_numbers(as_list(array), route, records, items, counter)
     elif is_list(kind):
-        lengths = _lengths(array)
+        lengths = list_lengths(array)
         inner = counter.add(np.repeat(items, lengths))
         yield from leaf_numbers(array.flatten(), route, np.repeat(records, lengths), inner, counter)
     elif types.is_struct(kind):
@@ -91,8 +89,7 @@ def without_unused_entries(array: pa.Array) -> pa.Array:
         return pa.DictionaryArray.from_arrays(indices, array.dictionary.take(used), ordered=kind.ordered)
     if types.is_struct(kind):
         return _struct_like(array, [without_unused_entries(child) for child in array.flatten()])
-    lists = _as_list(array) if types.is_map(kind) else array
-    return _list_like(array, without_unused_entries(lists.flatten()))
+    return _list_like(array, without_unused_entries(as_list(array).flatten()))
 
 
 def _has_dictionary(kind: pa.DataType) -> bool:
@@ -151,16 +148,16 @@ def _validity(array: pa.Array) -> pa.Buffer | None:
     return to_arrow(to_flags(array.is_valid())).buffers()[1] if array.null_count else None
 
 
-def _as_list(maps: pa.Array) -> pa.Array:
-    kind = pa.list_(maps.type.field(0))
-    return pa.Array.from_buffers(
-        kind, len(maps), maps.buffers()[:2], offset=maps.offset, children=[maps.values]
-    )
+def as_list(array: pa.Array) -> pa.Array:
+    """Return maps as lists of their entries, and lists as they are."""
+    if not types.is_map(array.type):
+        return array
+    kind, buffers = pa.list_(array.type.field(0)), array.buffers()[:2]
+    return pa.Array.from_buffers(kind, len(array), buffers, offset=array.offset, children=[array.values])
 
 
-def _lengths(array: pa.Array) -> Ints:
-    lists = _as_list(array) if types.is_map(array.type) else array
-    lengths: Ints = pc.list_value_length(lists).fill_null(0).to_numpy()
+def list_lengths(array: pa.Array) -> Ints:
+    lengths: Ints = pc.list_value_length(as_list(array)).fill_null(0).to_numpy()
     return lengths
 
 
@@ -171,7 +168,7 @@ def _list_like(old: pa.Array, values: pa.Array) -> pa.Array:
         present = np.repeat(to_flags(old.is_valid()), kind.list_size)
         values = _required(_selected(values, to_arrow(np.cumsum(present) - 1, present)), kind.value_field)
     else:
-        lengths = _lengths(old)
+        lengths = list_lengths(old)
         buffers.append(pa.py_buffer(np.concatenate(([0], np.cumsum(lengths))).astype(lengths.dtype)))
         if types.is_list_view(kind) or types.is_large_list_view(kind):
             buffers.append(pa.py_buffer(lengths))
@@ -179,9 +176,9 @@ def _list_like(old: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def _rebuilt_map(old: pa.Array, edits: Edits) -> pa.Array:
-    entries = rebuilt(_as_list(old).flatten(), edits)
+    entries = rebuilt(as_list(old).flatten(), edits)
     if (0,) in edits and not entries.type[0].type.num_fields:
-        keys = _distinct_keys(entries.field(0), to_flags(edits[0,].is_valid()), _lengths(old))
+        keys = _distinct_keys(entries.field(0), to_flags(edits[0,].is_valid()), list_lengths(old))
         entries = _struct_like(entries, [keys, entries.field(1)])
     return _list_like(old, entries)
 

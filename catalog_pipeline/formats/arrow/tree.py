@@ -16,7 +16,7 @@ from catalog_pipeline.model.paths import KEY, VALUE, FieldPath, show_path
 # The way to a leaf: which column, and then which child of each record or map.
 Route = tuple[int, ...]
 
-_FIELD_ID = b"PARQUET:field_id"
+FIELD_ID = b"PARQUET:field_id"
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 _LISTS = {
@@ -81,7 +81,7 @@ class Tree:
         if depth > MAX_DEPTH:
             raise InputError(TOO_DEEP)
         stated = field.metadata or {}
-        kept = {_FIELD_ID}
+        kept = {FIELD_ID}
         if stated.get(b"ARROW:extension:name") in (b"pandas.period", b"pandas.interval"):
             kept |= {b"ARROW:extension:name", b"ARROW:extension:metadata"}
         metadata = {key: value for key, value in stated.items() if key in kept}

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from catalog_pipeline.formats.avro.branches import has_choices, with_branches
@@ -19,6 +18,7 @@ from catalog_pipeline.model.batches import ValueEvents, each_value
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals, Reject
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
+from catalog_pipeline.model.lists import started
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
@@ -97,13 +97,12 @@ class AvroCodec(Codec):
                 yield conformed
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        batches = iter(batches)
-        first = list(islice(batches, 1))  # makes the reader read its header
+        batches = started(batches)  # makes the reader read its header
         header = self._new_header()
         header.write(out)
         block: list[bytes] = []
         size = 0
-        for batch in chain(first, batches):
+        for batch in batches:
             for payload in self._payloads(batch, reject):
                 if block and size + len(payload) > _BLOCK_BYTES:
                     header.write_block(out, len(block), b"".join(block))

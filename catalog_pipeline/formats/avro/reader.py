@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from catalog_pipeline.formats.avro.chunk import AvroChunk
 from catalog_pipeline.formats.avro.coder import MISFIT, Coder
 from catalog_pipeline.formats.avro.container import Header, Unpacker
 from catalog_pipeline.formats.avro.copy_schema import CopySchema, rename_personal_fields
-from catalog_pipeline.formats.base import Chunk, Reader
+from catalog_pipeline.formats.base import Chunk, Reader, bounded_lists
 from catalog_pipeline.formats.key_values import KEY_VALUES_DROPPED, screened_key_values
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.model.errors import InputError
@@ -64,7 +65,7 @@ class AvroReader(Reader):
 
     def chunks(self) -> Iterator[Chunk]:
         most = self.options.chunk_records
-        for blocks in self._groups():
+        for blocks in bounded_lists(((each, each.size) for each in self._blocks()), math.inf, _CHUNK_BYTES):
             if most is None:
                 yield _WholeBlocks(blocks, self._coder, lambda: self._copy_header)
             else:
@@ -97,18 +98,6 @@ class AvroReader(Reader):
             values += records[start:]
             ends.append(len(values))
         yield AvroChunk(values, ends, self._coder)
-
-    def _groups(self) -> Iterator[list[_Block]]:
-        """Yield the blocks that have records, a chunk's worth at a time, and at least one group."""
-        group: list[_Block] = []
-        size = 0
-        for block in self._blocks():
-            if size >= _CHUNK_BYTES:
-                yield group
-                group, size = [], 0
-            group.append(block)
-            size += block.size
-        yield group
 
     def _blocks(self) -> Iterator[_Block]:
         first = 1

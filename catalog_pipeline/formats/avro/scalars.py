@@ -1,8 +1,7 @@
 """Converts Avro scalars to text and back. A logical type stays a number or bytes unless it is replaced."""
 
 import re
-import struct
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time
 from decimal import Context, Decimal
 from functools import partial
 from uuid import UUID
@@ -16,13 +15,15 @@ from catalog_pipeline.formats.tree.scalars import (
     Scalar,
     parse_date,
     parse_decimal,
-    parse_integer,
+    parse_float32,
+    parse_integer_in,
     show_bytes,
 )
 from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.model.nanoseconds import EPOCH, to_nanoseconds
 from catalog_pipeline.schemas.avro import AvroType
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_INT32, _INT64 = range(-(1 << 31), 1 << 31), range(-(1 << 63), 1 << 63)
 _DIGITS = {"millis": 3, "micros": 6, "nanos": 9}  # of a second
 _NIL_UUID = str(UUID(int=0))
 _FRACTION = re.compile(r"[.,](\d+)")
@@ -55,28 +56,12 @@ def _logical(avro: AvroType, name: str) -> Scalar:
     if name == "uuid":
         return Scalar(FieldType.STRING, None, lambda text: str(UUID(text)), _NIL_UUID)
     if name == "date":
-        return Scalar(FieldType.DATE, _show_date, lambda text: (parse_date(text) - _EPOCH.date()).days)
+        return Scalar(FieldType.DATE, _show_date, lambda text: (parse_date(text) - EPOCH.date()).days)
     digits = _DIGITS[name.rpartition("-")[2]]
     if name.startswith("time-"):
         return Scalar(FieldType.TIME, partial(_show_time, digits), partial(_time, digits))
     zone = "" if name.startswith("local-") else "Z"
     return Scalar(FieldType.TIMESTAMP, partial(_show_timestamp, digits, zone), partial(_timestamp, digits))
-
-
-def _integer(bits: int, text: str) -> int:
-    return _within(bits, parse_integer(text))
-
-
-def _within(bits: int, number: int) -> int:
-    if not -(1 << bits - 1) <= number < 1 << bits - 1:
-        raise OverflowError("too many bits")
-    return number
-
-
-def _float32(text: str) -> float:
-    number = float(text)
-    struct.pack("<f", number)  # raises where it is too large
-    return number
 
 
 def _fixed(size: int, text: str) -> bytes:
@@ -105,9 +90,10 @@ def _show_timestamp(digits: int, zone: str, ticks: int) -> str:
 
 
 def _timestamp(digits: int, text: str) -> int:
-    moment = datetime.fromisoformat(text)
-    seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(seconds=1)
-    return _within(64, seconds * 10**digits + _fraction(digits, text))
+    seconds = to_nanoseconds(datetime.fromisoformat(text)) // 10**9
+    if (ticks := int(seconds * 10**digits + _fraction(digits, text))) not in _INT64:
+        raise OverflowError("too many bits")
+    return ticks
 
 
 def _show_time(digits: int, ticks: int) -> str:
@@ -135,8 +121,8 @@ _PRIMITIVES = {
     "string": STRING,
     "bytes": BYTES,
     "boolean": BOOLEAN,
-    "int": Scalar(FieldType.INTEGER, str, partial(_integer, 32)),
-    "long": Scalar(FieldType.INTEGER, str, partial(_integer, 64)),
-    "float": Scalar(FieldType.FLOAT, lambda number: str(np.float32(number)), _float32),
+    "int": Scalar(FieldType.INTEGER, str, partial(parse_integer_in, _INT32)),
+    "long": Scalar(FieldType.INTEGER, str, partial(parse_integer_in, _INT64)),
+    "float": Scalar(FieldType.FLOAT, lambda number: str(np.float32(number)), parse_float32),
     "double": Scalar(FieldType.FLOAT, repr, float),
 }

@@ -31,9 +31,6 @@ class CbcCodec(ValueCodec):
     def rewritten(self, value: Any, original: Unpacked) -> bytes:
         return super().rewritten(value, original.payload)
 
-    def payloads(self, opener: Opener) -> Iterator[bytes]:
-        return (found.payload for found in self._unpacked(opener))
-
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         """Stream a file in batches, reusing the decoding that found the end of each message."""
         return self.batches(

@@ -114,9 +114,8 @@ class _Reader:
         """Skip the zero byte that pynimcodec may add to pad an array, unless a message could start so."""
         at = self.at // 8
         if self.padded_end > self.at and self.data[at : at + 1] == b"\0":
-            is_last = (
-                at + 1 == len(self.data) and at - self.start > 1
-            )  # a message of one byte could be all zero
+            # A message of one byte could be all zero.
+            is_last = at + 1 == len(self.data) and at - self.start > 1
             self.at += 8 * (is_last or all((each.key or 0) > 0xFF for each in layout.messages))
 
     def message(self, layout: Layout) -> Part:

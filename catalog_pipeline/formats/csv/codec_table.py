@@ -45,9 +45,7 @@ class EventReader(CsvReader):
         self._keeps_totals = holds_words(first)
         self.has_totals = False  # full rows right below the table that look like a footer
         self.figures: list[dict[str, str]] = []  # the rows of a guessed footer that hold numbers
-        self.lines: dict[Chunk, pa.Array] | None = (
-            None  # set it to be given each chunk's rows, with their ends
-        )
+        self.lines: dict[Chunk, pa.Array] | None = None  # if set, collects each chunk's lines of text
         self.above = b""  # with `lines`, the text before the first record
         self.below = b""  # with `lines`, the text so far that no record has taken along
         self.line_end = b"\n"

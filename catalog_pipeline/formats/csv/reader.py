@@ -105,9 +105,7 @@ class CsvReader(Reader):
             for number in count():
                 # Reading a little ahead shows where the file ends, so a small file is one block.
                 ahead = stream.read(FOOTER_BYTES)
-                self.warnings += [
-                    new for new in self._head.guesses(self._settings) if new not in self.warnings
-                ]
+                self.warn(*self._head.guesses(self._settings))
                 block = Block(text, layout.dialect, offset, layout.body_start, last=not ahead)
                 extent, chunks = self._take(block, number, extents)
                 self._records += extent.records

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from catalog_pipeline.formats.settings import typed
 from catalog_pipeline.model.errors import ConfigError
 
 _COUNTS = ("skip_rows", "footer_rows", "header_rows")
@@ -30,8 +31,10 @@ class CsvSettings:
             raise ConfigError("the `delimiter` setting must differ from `quote` and `escape`")
         if escape == (quote or '"'):
             escape = ""  # a quote that escapes itself is a doubled one
-        skip_rows, footer_rows, header_rows = (_count(settings, key) for key in _COUNTS)
-        header, trust_rows, trim = (_flag(settings, key) for key in ("header", "trust_rows", "trim"))
+        skip_rows, footer_rows, header_rows = (_optional(settings, key, int) for key in _COUNTS)
+        header, trust_rows, trim = (
+            _optional(settings, key, bool) for key in ("header", "trust_rows", "trim")
+        )
         if header is None and header_rows is not None:
             header = header_rows > 0
         dialect = _encoding(settings), delimiter, quote, escape
@@ -59,15 +62,5 @@ def _character(settings: Mapping[str, Any], key: str) -> str | None:
     return text
 
 
-def _flag(settings: Mapping[str, Any], key: str) -> bool | None:
-    value = settings.get(key)
-    if value is None or isinstance(value, bool):
-        return value
-    raise ConfigError(f"the `{key}` setting must be true or false")
-
-
-def _count(settings: Mapping[str, Any], key: str) -> int | None:
-    value = settings.get(key)
-    if value is None or (type(value) is int and value >= 0):
-        return value
-    raise ConfigError(f"the `{key}` setting must be a whole number, 0 or more")
+def _optional(settings: Mapping[str, Any], key: str, wanted: type) -> Any:
+    return None if settings.get(key) is None else typed(key, settings[key], wanted)

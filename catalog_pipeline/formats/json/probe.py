@@ -5,7 +5,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,7 +109,7 @@ def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
         is_table = len(head.documents) == 1 and _is_table(each, layout)
         is_list = _holds_objects(each.items) and not is_envelope_key(each.path[-1])
         is_carried = all(_words(name) & _ENVELOPES for name in each.path[:-1])
-        envelope = Envelope(without_layout(each.beside, is_table))
+        envelope = Envelope(_without_layout(each.beside, is_table))
         # Documents in a row are events, unless they are the pages of a response.
         is_single = len(head.documents) == 1 or envelope.has_paging
         if (is_table or is_list) and is_carried and is_single and not envelope.has_data:
@@ -117,7 +117,23 @@ def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
     return ((VALUE,) if _is_large_index(head, layout) else ()), False
 
 
-def without_layout(beside: dict[Any, Any], is_table: bool) -> dict[Any, Any]:
+def json_envelope(head: str, read: Callable[[int], str], layout: Layout) -> FieldPath:
+    """Return the path of the events, or () if the file has no envelope. `read` gives all of its text."""
+    path, is_table = find_envelope(Head.parse(head), layout)
+    if path in ((), (VALUE,)):
+        return path
+    envelope, length = Envelope(), 0
+    for piece in Splitter(read).pieces(path):
+        if envelope.has_data or (piece.root and piece.part):
+            return ()
+        length += 0 if piece.root else piece.records
+        for around in piece.values if piece.root else ():
+            beside = {key: each for key, each in around.items() if key != path[len(piece.root) - 1]}
+            envelope.add(_without_layout(beside, is_table))
+    return path if envelope.wraps(length) else ()
+
+
+def _without_layout(beside: dict[Any, Any], is_table: bool) -> dict[Any, Any]:
     """Return the members beside a list, but for those that describe a table's columns."""
     return {key: each for key, each in beside.items() if not (is_table and _TABLE_KEYS.fullmatch(str(key)))}
 

@@ -13,13 +13,13 @@ from typing import Any, BinaryIO, TextIO, cast
 
 import pyarrow as pa
 
-from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, probed
-from catalog_pipeline.formats.json.envelope import json_envelope
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, probe_files
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.probe import (
     HEAD_SIZE,
     Head,
     find_wrapper,
+    json_envelope,
     samples,
     table_of,
 )
@@ -55,10 +55,7 @@ class JsonReader(Reader):
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
-        heads = []
-        for opener in probed(files):
-            with suppress(InputError, OSError, EOFError):
-                heads.append(Head.parse(cls(opener, options)._head))
+        heads = probe_files(files, lambda opener: Head.parse(cls(opener, options)._head))
         if not any(head.documents for head in heads):
             return {}
         wrapper = cls._wrapper(heads, options)

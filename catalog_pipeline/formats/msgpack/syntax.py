@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -14,7 +15,7 @@ from msgpack import ExtType, Timestamp
 from catalog_pipeline.formats.tree.packed import Head, Opened, Raw, Syntax
 from catalog_pipeline.formats.tree.packed_codec import PackedCodec
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
-from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, python_scalar
+from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer_in, python_scalar
 from catalog_pipeline.formats.tree.tags import COMPOUND_KEY
 from catalog_pipeline.model.limits import TOO_DEEP
 from catalog_pipeline.model.nanoseconds import to_nanoseconds
@@ -23,6 +24,7 @@ from catalog_pipeline.schemas.conversions import EPOCH, refuse
 from catalog_pipeline.schemas.json_values import Convert, show_moment, unique_members
 
 _INTEGERS = range(-(1 << 63), 1 << 64)
+_INTEGER = replace(python_scalar(int), parse=partial(parse_integer_in, _INTEGERS))
 _ARRAYS, _MAPS = {*range(0x90, 0xA0), 0xDC, 0xDD}, {*range(0x80, 0x90), 0xDE, 0xDF}
 # By an item's first byte: how many bytes spell its length, and how many more it has beside its content.
 _LENGTH_BYTES = dict(
@@ -93,7 +95,7 @@ class _MessagePack(Syntax):
         return Opened(moment, _timestamp, nanoseconds=finer)
 
     def scalar(self, kind: type) -> Scalar:
-        return replace(python_scalar(kind), parse=_parse_integer) if kind is int else python_scalar(kind)
+        return _INTEGER if kind is int else python_scalar(kind)
 
 
 def _packed(packer: Any, value: Any) -> bytes:
@@ -112,12 +114,6 @@ def _packed(packer: Any, value: Any) -> bytes:
 
 def _timestamp(moment: datetime) -> Any:
     return Timestamp.from_unix_nano(to_nanoseconds(moment))
-
-
-def _parse_integer(text: str) -> int:
-    if (number := parse_integer(text)) not in _INTEGERS:
-        raise ValueError("out of range")
-    return number
 
 
 def _decimal(value: Decimal) -> int | str:

@@ -2,14 +2,15 @@
 
 import struct
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.tree.codec import ValueCodec
-from catalog_pipeline.formats.tree.payloads import lines
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject
+from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas import native
@@ -54,7 +55,9 @@ class NativeCodec(ValueCodec):
             if self._layout:
                 yield from iter(partial(stream.read, self._layout.size), b"")
             else:
-                yield from (line for line in lines(stream.readline) if self._name == "STRING" or line.strip())
+                yield from (
+                    line for line in _lines(stream.readline) if self._name == "STRING" or line.strip()
+                )
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         for batch in batches:
@@ -64,3 +67,11 @@ class NativeCodec(ValueCodec):
         if b"\n" in text or text.endswith(b"\r") or text.startswith(BOM_UTF8):
             refuse("has a line break or a byte order mark, which a file of one text a line would lose")
         return text + b"\n"
+
+
+def _lines(readline: Callable[[int], bytes]) -> Iterator[bytes]:
+    """Yield lines without their ends or a byte order mark, and refuse one that is too long."""
+    for number, line in enumerate(iter(partial(readline, MAX_RECORD_BYTES + 1), b""), 1):
+        if len(line) > MAX_RECORD_BYTES:
+            raise InputError(f"line {number} {TOO_LONG}")
+        yield line.removeprefix(BOM_UTF8).removesuffix(b"\n").removesuffix(b"\r")

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from catalog_pipeline.formats.arrow.nested_arrays import as_list, list_lengths
 from catalog_pipeline.model.any_json import load_any
 from catalog_pipeline.model.arrow_types import arrow_type, item_of
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
@@ -63,11 +64,9 @@ class Fitter:
         return pa.StructArray.from_arrays(fitted, list(type.members), mask=array.is_null())
 
     def _collection(self, array: pa.Array, type: EventType, path: FieldPath, rows: Ints) -> pa.Array:
-        if types.is_map(array.type):
-            array = array.view(pa.list_(array.type.field(0)))
-        lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+        lengths = list_lengths(array)
         offsets = to_arrow(np.concatenate(([0], np.cumsum(lengths))).astype(np.int32))
-        items, rows = array.flatten(), np.repeat(rows, lengths)
+        items, rows = as_list(array).flatten(), np.repeat(rows, lengths)
         if type.kind is Kind.ARRAY:
             items = self.fit(items, item_of(type), path, rows)
             return pa.ListArray.from_arrays(offsets, items, mask=array.is_null())
@@ -94,9 +93,8 @@ class Fitter:
 
 def _repeated(keys: pa.Array, lengths: Ints) -> Ints:
     """Return the indexes of the entries that repeat an earlier key of the same map."""
-    codes = keys.dictionary_encode().indices.to_numpy() + np.repeat(np.arange(len(lengths)), lengths) * len(
-        keys
-    )
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    codes = keys.dictionary_encode().indices.to_numpy() + owners * len(keys)
     order = np.argsort(codes, kind="stable")
     repeated: Ints = order[1:][np.diff(codes[order]) == 0]
     return repeated

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import BinaryIO, cast
 
 import pyarrow as pa
@@ -41,10 +41,6 @@ class _RowGroup(LazyChunk[ArrowChunk, list[pa.Array]]):
 class ParquetReader(Reader):
     parallel = True
 
-    def __init__(self, opener: Opener, options: ReadOptions) -> None:
-        super().__init__(opener, options)
-        self._plan: _Plan | None = None
-
     def fields(self) -> list[Field]:
         with open_parquet(self.opener) as file:
             return Tree(file.schema, self.options.is_personal).fields()
@@ -54,7 +50,7 @@ class ParquetReader(Reader):
             return sum(group_sizes(file.metadata))
 
     def chunks(self) -> Iterator[Chunk]:
-        plan = self._planned()
+        plan = self._plan
         # Each column costs a few calls per chunk, so a wide table is read in larger ones.
         size = CHUNK_BYTES * min(1 + plan.metadata.num_columns // 250, 4) // plan.row_bytes or 1
         size = min(size, self.options.chunk_records or size)
@@ -74,7 +70,7 @@ class ParquetReader(Reader):
             yield ArrowChunk(pa.Table.from_batches(held, plan.schema), self.options, plan.tree)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
-        plan = self._planned()
+        plan = self._plan
         metadata = CopyMetadata(plan.schema, plan.tree, self.options)
         schema = metadata.schema
         options, retyped = writer_options(plan.metadata, schema)
@@ -88,7 +84,7 @@ class ParquetReader(Reader):
 
     def _has_handy_groups(self, size: int) -> bool:
         """Return whether row groups are about a chunk's size, in a file that is cheap to reopen at each."""
-        sizes = group_sizes(self._planned().metadata)
+        sizes = group_sizes(self._plan.metadata)
         if (
             self.options.chunk_records
             or len(sizes) < 2
@@ -99,17 +95,17 @@ class ParquetReader(Reader):
             return seeks_freely(source)
 
     def _read_group(self, at: int) -> ArrowChunk:
-        plan = self._planned()
+        plan = self._plan
         with open_parquet(self.opener, plan.metadata, plan.int96_unit) as file:
             batches = file.group_batches(at, plan.metadata.row_group(at).num_rows)
             return ArrowChunk(pa.Table.from_batches(batches, plan.schema), self.options, plan.tree)
 
-    def _planned(self) -> "_Plan":
-        if self._plan is None:
-            self._plan = _Plan(self.opener, self.options)
-            if renamed := self._plan.tree.renamed:
-                self.warnings.append(f"{renamed} field name(s) are personal values, and become `column<N>`")
-        return self._plan
+    @cached_property
+    def _plan(self) -> "_Plan":
+        plan = _Plan(self.opener, self.options)
+        if renamed := plan.tree.renamed:
+            self.warnings.append(f"{renamed} field name(s) are personal values, and become `column<N>`")
+        return plan
 
 
 class _Plan:

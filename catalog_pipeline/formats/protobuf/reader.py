@@ -1,9 +1,8 @@
 """Scans and masks files of Protobuf messages. A copy leaves out whatever could not be scanned."""
 
 import re
-import struct
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property, partial
 from itertools import count
 from typing import Any
@@ -18,11 +17,16 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.described import DescribedReader, marked
 from catalog_pipeline.formats.protobuf import frames
 from catalog_pipeline.formats.protobuf.trees import Trees
-from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer, show_bytes
+from catalog_pipeline.formats.tree.scalars import (
+    Scalar,
+    parse_float32,
+    parse_integer_in,
+    show_bytes,
+)
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.schemas.conversions import EPOCH
+from catalog_pipeline.model.nanoseconds import to_nanoseconds
 from catalog_pipeline.schemas.json_values import Convert, shortest_float32, unchanged
 from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_message
 from catalog_pipeline.schemas.protobuf.fields import integers, map_entry, type_name
@@ -93,7 +97,7 @@ class _Marked(Trees):
         if field.enum_type:
             return marked(int, _enum(field.enum_type)), int
         if held := integers(field):
-            return marked(int, Scalar(FieldType.INTEGER, int.__repr__, partial(_integer, held))), int
+            return marked(int, Scalar(FieldType.INTEGER, int.__repr__, partial(parse_integer_in, held))), int
         readers: dict[str, Convert] = {
             "float": _FLOAT32,
             "bytes": partial(self._bytes, field),
@@ -149,17 +153,6 @@ def _enum(enum: Any) -> Scalar:
     )
 
 
-def _integer(held: range, text: str) -> int:
-    if (number := parse_integer(text)) not in held:
-        raise OverflowError("too many bits")
-    return number
-
-
-def _float32(text: str) -> float:
-    struct.pack("<f", float(text))  # raises where it is too large
-    return float(text)
-
-
 def _show_timestamp(value: tuple[int, int]) -> str:
     seconds, nanos = value
     fraction = f".{nanos:09}".rstrip("0") if nanos else ""
@@ -167,10 +160,8 @@ def _show_timestamp(value: tuple[int, int]) -> str:
 
 
 def _timestamp(text: str) -> tuple[int, int]:
-    moment = datetime.fromisoformat(text)
-    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
-    return since // timedelta(seconds=1), since.microseconds * 1000
+    return divmod(to_nanoseconds(datetime.fromisoformat(text)), 10**9)
 
 
-_FLOAT32 = marked(float, Scalar(FieldType.FLOAT, lambda value: repr(shortest_float32(value)), _float32))
+_FLOAT32 = marked(float, Scalar(FieldType.FLOAT, lambda value: repr(shortest_float32(value)), parse_float32))
 _TIMESTAMP = marked(tuple, Scalar(FieldType.TIMESTAMP, _show_timestamp, _timestamp))

@@ -29,9 +29,9 @@ class ValueCodec(Codec):
     def parse(self, payload: bytes) -> Any:
         """Return the value as the format's library gives it, or raise `InvalidEventError`."""
 
-    @abstractmethod
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        """Yield each event of a file, as `parse` takes it."""
+        """Yield each event of a file, as `parse` takes it. A subclass with its own `read` needs none."""
+        raise NotImplementedError
 
     def frame(self, payloads: list[bytes]) -> bytes:
         """Return some encoded events as they stand in a file."""

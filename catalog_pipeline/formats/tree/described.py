@@ -10,7 +10,7 @@ from typing import Any
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
-from catalog_pipeline.formats.tree.splice import Splice, splicer
+from catalog_pipeline.formats.tree.splice import Notation, Splice, splicer
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Language, Schema
@@ -21,7 +21,7 @@ from catalog_pipeline.schemas.inference.trees import infer_type
 _SAMPLE_BYTES = 1 << 19
 
 
-class DescribedCodec(ValueCodec):
+class DescribedCodec(ValueCodec, Notation):
     """A codec for a self-describing format. A subclass implements `Notation` in place of `encode`."""
 
     language = Language.JSON
@@ -59,18 +59,6 @@ class DescribedCodec(ValueCodec):
         find_maps({(): sample}, layout)
         everything = chain(sample, (value for value, _ in values))
         return infer_type(everything, lambda path, key: layout.child(path, key) is None), None
-
-    @abstractmethod
-    def dumper(self, type: EventType) -> Callable[[Any], bytes]: ...
-
-    @abstractmethod
-    def split(self, item: bytes) -> list[bytes]: ...
-
-    @abstractmethod
-    def join(self, parts: list[bytes], is_map: bool, like: bytes) -> bytes: ...
-
-    @abstractmethod
-    def key_name(self, key: bytes) -> str: ...
 
     def valid(self, payload: bytes) -> Any:
         value = self.conform(given := self.parse(payload))

@@ -1,13 +1,12 @@
 """Crawls and masks CBOR and MessagePack files."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO, ClassVar, cast
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probed
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probe_files
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.tree.chunk import Part, TreeChunk
 from catalog_pipeline.formats.tree.layout import Layout, probe_layout, records_path
@@ -35,10 +34,7 @@ class PackedReader(Reader):
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
-        heads = []
-        for opener in probed(files):
-            with suppress(InputError, OSError, EOFError):
-                heads.append(cls(opener, options)._samples())
+        heads = probe_files(files, lambda opener: cls(opener, options)._samples())
         return probe_layout(heads, options) if any(heads) else {}
 
     def chunks(self) -> Iterator[Chunk]:

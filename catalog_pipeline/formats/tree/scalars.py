@@ -1,5 +1,6 @@
 """Shows single values as text, and parses new text back into their types."""
 
+import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -65,6 +66,18 @@ def parse_integer(text: str) -> int:
     """Parse an integer, also from `12.0`, which is how a mask for any kind of number may spell one."""
     whole, _, fraction = text.partition(".")
     return int(text if fraction.strip("0") else whole)
+
+
+def parse_integer_in(allowed: range, text: str) -> int:
+    if (number := parse_integer(text)) not in allowed:
+        raise OverflowError("too many bits")
+    return number
+
+
+def parse_float32(text: str) -> float:
+    number = float(text)
+    struct.pack("<f", number)  # raises where it is too large
+    return number
 
 
 def parse_date(text: str) -> date:

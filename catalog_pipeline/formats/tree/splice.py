@@ -1,7 +1,8 @@
 """Encodes an event after transforms, keeping the input's bytes for every untouched field."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.types import EventType, Kind
@@ -13,17 +14,21 @@ Entries = dict[str, tuple[bytes, bytes]]  # by name: the encoded key and value
 _KEY, _ANY = EventType(Kind.STRING), EventType(Kind.ANY, nullable=True)
 
 
-class Notation(Protocol):
+class Notation(ABC):
     """The way in which a self-describing format encodes arrays and maps."""
 
+    @abstractmethod
     def dumper(self, type: EventType) -> Callable[[Any], bytes]: ...
 
+    @abstractmethod
     def split(self, item: bytes) -> list[bytes]:
         """Return the items of an array, or the keys and values of a map in turn. A scalar has none."""
 
+    @abstractmethod
     def join(self, parts: list[bytes], is_map: bool, like: bytes) -> bytes:
         """Return the array or map of these parts, to stand in the place of `like`."""
 
+    @abstractmethod
     def key_name(self, key: bytes) -> str: ...
 
 

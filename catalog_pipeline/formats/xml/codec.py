@@ -94,9 +94,6 @@ class XmlCodec(ValueCodec):
         if source.schema is None or rewrite.type != source.type:
             self.schema = self._validator = None  # a derived one describes the layout of the fixed rule
 
-    def payloads(self, opener: Opener) -> Iterator[bytes]:
-        return (serialised(record) for record, _ in self._records(opener))
-
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         def as_bytes(rejected: Reject) -> None:
             reject(replace(rejected, payload=serialised(rejected.payload)))

@@ -60,9 +60,7 @@ class Frame:
 
     def __init__(self, prolog: str) -> None:
         self.is_document = True  # even without any record, which it is not where the root is the record
-        self._texts: deque[tuple[int, str]] = deque(
-            [(0, prolog)]
-        )  # each with the number of records before it
+        self._texts = deque([(0, prolog)])  # each with the number of records before it
         self._records = 0
 
     def add(self, piece: Piece, records: list[Element]) -> None:

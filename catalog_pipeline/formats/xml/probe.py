@@ -7,11 +7,11 @@ from typing import Any
 
 from lxml import etree
 
-from catalog_pipeline.formats.base import Opener, ReadOptions, probed
+from catalog_pipeline.formats.base import Opener, ReadOptions, probe_files
 from catalog_pipeline.formats.tree.labels import is_bare, is_value_key, name_fields
 from catalog_pipeline.formats.xml.paths import Paths, label_of, plain_name, prefixed_name, with_parent
 from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
-from catalog_pipeline.model.errors import ConfigError, InputError
+from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.schemas.envelopes import is_envelope_key
 from catalog_pipeline.schemas.xml_records import Outline, find_records
@@ -25,17 +25,17 @@ def probe_xml(files: Sequence[Opener], options: ReadOptions, for_events: bool = 
     votes: Counter[str] = Counter()
     prefixed: dict[str, str] = {}
     labelled: set[str] = set()
-    for opener in probed(files):
-        try:
-            with opener() as stream:
-                root = next(Pieces(stream, options.is_personal).read()).root
-            paths = Paths(options)
-            paths.check(str(root.tag))
-            if len(root) or root.keys() or (root.text or "").strip():
-                _survey([root], (), outlines[local_name(root.tag)], paths, prefixed, labelled)
-                votes[local_name(root.tag)] += 1
-        except (InputError, OSError, EOFError):
-            continue
+
+    def survey(opener: Opener) -> None:
+        with opener() as stream:
+            root = next(Pieces(stream, options.is_personal).read()).root
+        paths = Paths(options)
+        paths.check(str(root.tag))
+        if len(root) or root.keys() or (root.text or "").strip():
+            _survey([root], (), outlines[local_name(root.tag)], paths, prefixed, labelled)
+            votes[local_name(root.tag)] += 1
+
+    probe_files(files, survey)
     if not votes:
         return {}
     name = votes.most_common(1)[0][0]

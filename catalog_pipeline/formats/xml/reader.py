@@ -76,19 +76,17 @@ class XmlReader(Reader):
                     chunk.leaves()
                 records += chunk.records
                 has_values |= not records and len(piece.root) > 0 and bool(chunk.leaves())
-                self._warn(*source.warnings)
+                self.warn(*source.warnings)
                 yield chunk
         if has_values and not records:
-            self._warn(f"no element lies at the `records` path, so every field is under {DOCUMENT}")
+            self.warn(f"no element lies at the `records` path, so every field is under {DOCUMENT}")
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
         prolog = xml_text.screened_prolog(source.prolog.kept, self.options.screen)
         if prolog != source.prolog.kept:
-            self._warn(
-                "the declaration or DOCTYPE has words that could be names, so the copy leaves them out"
-            )
+            self.warn("the declaration or DOCTYPE has words that could be names, so the copy leaves them out")
         out.write(prolog.encode(source.encoding))
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
@@ -111,9 +109,6 @@ class XmlReader(Reader):
     @cached_property
     def _records(self) -> FieldPath:
         return record_path(self._options.settings.get("records") or "")
-
-    def _warn(self, *warnings: str) -> None:
-        self.warnings += [warning for warning in warnings if warning not in self.warnings]
 
 
 class XmlCells(XmlLeaves, Cells):
