@@ -61,7 +61,7 @@ def missing_extra(what: str, extra: str) -> ConfigError:
 
 
 def root_cause(error: Exception) -> Exception:
-    """Return the `StorageError` behind an error, if any. Readers mistake a failed download for damage."""
+    """Return the `StorageError` behind an error, or else the error. Readers take failed reads for damage."""
     link: BaseException | None = error
     while link is not None and not isinstance(link, StorageError):
         link = link.__context__

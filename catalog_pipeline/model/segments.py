@@ -17,7 +17,7 @@ _FRAMING = " \t\v\x02\x1c\ufeff"  # padding, and the marks with which MLLP and o
 
 class _Standard:
     def __init__(self, name: str, separator: str, openings: list[str], tags: str) -> None:
-        """Describe a standard by the patterns that open its messages and by its common segment tags."""
+        """Describe a standard. One of its `openings` proves it; without one, its `tags` must prevail."""
         self.name = name
         self.openings = [re.compile(opening) for opening in openings]
         self.segment = rf"(?:{'|'.join(tags.split())})[{separator}]"  # with the usual separator
