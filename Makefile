@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV_VERSION := $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv.lock)
 
-.PHONY: run dev test lint docs benchmark setup
+.PHONY: run dev test test-quick lint docs benchmark setup
 
 run: setup
 	$(BIN)/catalog-pipeline run
@@ -12,6 +12,9 @@ dev: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+test-quick: setup
+	$(BIN)/pytest --numprocesses auto --dist loadgroup --quick
 
 lint: setup
 	$(BIN)/ruff check .

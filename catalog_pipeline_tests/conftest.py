@@ -10,6 +10,10 @@ pytest_plugins = [
     f"catalog_pipeline_tests.servers.{name}" for name in ("http", "postgres", "redis", "stores")
 ]
 
+# The fixtures and parameters that stand for a server or a browser.
+_SERVERS = {"azure", "broker", "bucket", "gcs", "page", "postgres", "postgresql", "redis", "s3", "sftp"}
+_SLOW_FOLDERS = ("benchmarks", "orchestration")
+
 # Without these, the cloud SDKs look for credentials at a metadata address.
 os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -32,10 +36,26 @@ def _isolated(tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="keep every `project`'s catalog on PostgreSQL")
+    parser.addoption("--quick", action="store_true", help="leave out servers, browsers and slow tests")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: run it with the catalog on SQLite, and on PostgreSQL")
+    config.addinivalue_line(
+        "markers", "slow: it starts processes or reads large files, so --quick leaves it out"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.quick:
+        items[:] = filter(_is_quick, items)
+
+
+def _is_quick(test):
+    parameters = test.callspec.params.values() if hasattr(test, "callspec") else ()
+    names = {*test.fixturenames, *(each for each in parameters if isinstance(each, str))}
+    folder = test.path.relative_to(Path(__file__).parent).parts[0]
+    return names.isdisjoint(_SERVERS) and folder not in _SLOW_FOLDERS and not test.get_closest_marker("slow")
 
 
 def pytest_generate_tests(metafunc):

@@ -15,6 +15,7 @@ from catalog_pipeline.cli.options import (
 )
 from catalog_pipeline.cli.output import print_json, print_table, say, warn
 from catalog_pipeline.model.errors import ConfigError, StorageError
+from catalog_pipeline.model.plurals import counted
 
 if TYPE_CHECKING:
     from catalog_pipeline.review.corrections import Correction
@@ -171,7 +172,7 @@ def _report(workspace: "Workspace", correction: "Correction") -> None:
     for place in correction.followed:
         say(f"{place['field']} of {place['dataset']} is masked alike, so that the copies still join.")
     if correction.withdrawn:
-        warn(f"{correction.withdrawn:,} copies held a field in the clear, and were withdrawn.")
+        warn(f"{counted(correction.withdrawn, 'copy', 'copies')} held a field in the clear: withdrawn.")
     for message in (*correction.obstacles, *correction.pending):
         warn(f"{message}.")
     if (correction.is_new_version or correction.withdrawn) and (failure := reload_definitions(workspace)):

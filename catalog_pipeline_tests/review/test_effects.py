@@ -60,7 +60,7 @@ def test_a_personal_verdict_takes_back_an_earlier_exemption(project, earlier, ve
     project.crawl({"paints.csv": PAINTS})
     project.command("review", "set", "paints", "shade", *earlier)
     project.mask()
-    assert "1 copies held" in said(project.command("review", "set", "paints", "shade", *verdict))
+    assert "1 copy held" in said(project.command("review", "set", "paints", "shade", *verdict))
     project.mask()
     assert (copies(project.masked), places_holding("zinnober", project.masked)) == (["paints.csv"], [])
 
@@ -165,7 +165,7 @@ def test_a_review_reaches_the_copies_of_a_removed_dataset_and_of_a_dropped_colum
     [inks] = inventory(project.platform, "test", [project.datasets()["inks"]]).values()
     assert (inks.orphans, inks.stale) == (["partners/inks_1.csv"], [])
     for name in ("paints", "inks"):
-        assert "1 copies held" in said(project.command("review", "set", name, "shade", "--pii"))
+        assert "1 copy held" in said(project.command("review", "set", name, "shade", "--pii"))
     assert copies(project.masked) == ["inks_2.csv"]
 
 

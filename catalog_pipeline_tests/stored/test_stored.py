@@ -75,7 +75,7 @@ def test_all_is_there_and_a_run_changes_nothing(project, folder, database, reque
         assert client.get("/api/v1/repository/lookup?topic=orders-eu").json()["binding"]["name"] == "orders"
 
     # With no run before it: the old receipts say which copy is now exposed.
-    assert "1 copies held" in project.command("review", "set", "visits", "minutes", "--pii").err
+    assert "1 copy held" in project.command("review", "set", "visits", "minutes", "--pii").err
     assert project.command("review", "clear", "visits", "minutes").code == 0
     (project.masked / "people.csv").write_text("damaged")
     assert project.crawl()["new_versions"] == evaluate(project.workspace, "shop", 0)[0]["new_versions"] == 0
