@@ -60,7 +60,7 @@ class CopyNode:
         copies = self.copies
         failed = sum(summary["failed"] for summary in self.summaries)
         figures: dict[str, Any] = {"files": len(copies.files), "failed": failed, ROW_COUNT: copies.records}
-        figures[URI] = self._place
+        figures |= {URI: self._place} if copies.files else {}
         figures |= {"orphans": len(copies.orphans)} if copies.orphans else {}
         return figures | ({"made_at": dg.MetadataValue.timestamp(copies.made_at)} if copies.made_at else {})
 
