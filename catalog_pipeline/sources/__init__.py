@@ -1,1 +1,1 @@
-"""Where data lies: folders, stores, HTTP and topics."""
+"""Access to the places where data lies: folders, stores, HTTP servers and Kafka topics."""

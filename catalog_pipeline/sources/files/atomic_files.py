@@ -1,4 +1,4 @@
-"""Files appear at their final path whole, or not at all."""
+"""Writes files so that they appear at their final path whole, or not at all."""
 
 import fcntl
 import io
@@ -88,7 +88,7 @@ def open_staged(path: Path) -> BinaryIO:
 
 
 class _EagerFile(io.FileIO):
-    """Syncs in the background while it is written, so that little is left to wait for at the end."""
+    """A file that syncs in the background while it is written, so that the last sync is quick."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, "w")

@@ -15,7 +15,7 @@ MOST_AT_ONCE = 8 << 20  # bytes in one request
 
 class BlockFile(io.RawIOBase):
     def __init__(self, cache: Cache, version: Hashable, block_bytes: int) -> None:
-        """Streams of one `version` of a file share their blocks."""
+        """Open a stream. All streams of one `version` of a file share their cached blocks."""
         self._cache, self._key, self._block_bytes = cache, version, block_bytes
         self._position = 0
         self._run = 0  # bytes read since the last jump
@@ -62,7 +62,7 @@ class BlockFile(io.RawIOBase):
         return block
 
     def _remember_all(self, number: int, data: bytes) -> bytes:
-        """Cache the blocks that start with this one, and return the first."""
+        """Cache `data` as blocks from this number on, and return the first block."""
         for later, start in enumerate(range(0, len(data), self._block_bytes)):
             self._remember(number + later, data[start : start + self._block_bytes])
         return data[: self._block_bytes]

@@ -1,4 +1,4 @@
-"""What was last downloaded. A crawl opens a file many times, and no byte of it may lie on a disk."""
+"""An in-memory cache of downloads. A crawl opens a file many times, and must not save it to disk."""
 
 import threading
 from collections import OrderedDict

@@ -1,4 +1,4 @@
-"""Gzip, chosen by a file's name."""
+"""Packs and unpacks the files whose names end in `.gz`."""
 
 import gzip
 import io
@@ -46,7 +46,7 @@ def compressed(stream: BinaryIO, name: str) -> Iterator[BinaryIO]:
 
 
 class _Packed:
-    """Counts the bytes of a stream. One that is too dense from its start is refused before any is parsed."""
+    """A gzip stream that counts the bytes read, and refuses at once one whose start unpacks too far."""
 
     def __init__(self, stream: BinaryIO) -> None:
         head = stream.read(_GLANCE)
@@ -69,7 +69,7 @@ class _Packed:
 
 
 class _Unpacked(io.RawIOBase):
-    """All members of a gzip stream, within one limit."""
+    """The unpacked bytes of a gzip stream. One size limit covers all its members."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._packed = _Packed(stream)
@@ -102,7 +102,7 @@ class _Unpacked(io.RawIOBase):
 
 
 class _Buffered(io.BufferedIOBase):
-    """Hides a `BufferedReader`, which formats would take for a local file that seeks at no cost."""
+    """A wrapper that hides a `BufferedReader`, which formats take for a local file that seeks cheaply."""
 
     def __init__(self, raw: io.RawIOBase) -> None:
         buffered = io.BufferedReader(raw, _BLOCK)

@@ -51,7 +51,7 @@ def tables_around(volume: Volume, path: str, files: Iterable[str]) -> Iterator[L
 
 
 class LakeTables:
-    """Finds the table that holds a file. Where tables are nested, that is the outermost."""
+    """A set of lake tables that finds the outermost one that holds a file."""
 
     def __init__(self, tables: Iterable[LakeTable]) -> None:
         self._by_folder = {table.folder: table for table in sorted(set(tables), reverse=True)}

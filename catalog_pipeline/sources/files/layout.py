@@ -1,4 +1,4 @@
-"""Which dataset a file belongs to. The answer rests on its path alone, so it holds as siblings arrive."""
+"""Decides a file's dataset from its path alone, so that the answer stays the same as other files arrive."""
 
 import re
 from functools import lru_cache

@@ -32,13 +32,13 @@ _Found = Part | Problem | LakeTable
 
 
 class Location:
-    """Lists and opens the files at a path. Making one does not reach the store."""
+    """The files at a path, to list and open. Making one does not contact the store."""
 
-    failure: StorageError | None = None  # its store's last
-    absence: OSError | None = None  # what told that it does not exist
+    failure: StorageError | None = None  # the last error of its store
+    absence: OSError | None = None  # the error that showed that it does not exist
 
     def __init__(self, path: str | AnyPath, outputs: Collection[AnyPath] = ()) -> None:
-        """`outputs` are files and folders of our own, which are never listed."""
+        """Resolve the path. `outputs` are the product's own files and folders, which are never listed."""
         self.path = path_of(path).resolve()
         self.is_local = isinstance(self.path, Path)
         inside = (output for output in (each.resolve() for each in outputs) if is_within(output, self.path))
@@ -55,7 +55,7 @@ class Location:
 
     @cached_property
     def folder(self) -> AnyPath:
-        """What its files' paths are relative to."""
+        """Return the folder that the files' paths are relative to."""
         return self.path.parent if self.is_file else self.path
 
     @cached_property
@@ -100,7 +100,7 @@ class Location:
     @contextmanager
     def open(self, file: str) -> Iterator[BinaryIO]:
         """Open a file's bytes, unpacked if it is gzipped."""
-        # A look at it that failed in silence may have left a wrong idea of how it is read.
+        # An earlier read may have failed unreported, and left wrong settings for this file.
         if file in self._failed:
             raise self._failed[file]
         try:

@@ -1,4 +1,4 @@
-"""Personal values in file and folder names."""
+"""Finds personal values in file and folder names, and hides or masks them."""
 
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache

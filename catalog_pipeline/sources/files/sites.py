@@ -25,7 +25,7 @@ _ACCOUNT_OPTIONS = ("endpoint_url", "account_name", "connection_string", "userna
 
 @dataclass(frozen=True)
 class Settings:
-    """What `catalog.yaml` says beside a URL. Its secrets are looked up only when they are used."""
+    """The options that `catalog.yaml` gives with a URL. Secrets are looked up only when they are used."""
 
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # as written
     reveal: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
@@ -43,7 +43,7 @@ class Site:
             raise ConfigError(f"{self.url.scheme}:// must be followed by the name of a bucket or host")
         inner = CHAIN.split(text)[0].partition("://")[2] if self.kind == "chain" else ""
         path = unquote(self.url.path) if self.kind in WEB else inner or self.url.path
-        self.path = posixpath.normpath("/" + path.lstrip("/"))  # that the URL names
+        self.path = posixpath.normpath("/" + path.lstrip("/"))  # the path that the URL names
 
     def __str__(self) -> str:
         return self.url.origin

@@ -1,4 +1,4 @@
-"""Where a folder's files wait until they are whole, and the lock under which leftovers are cleared."""
+"""The folder where files wait until they are whole, and the lock under which leftovers are removed."""
 
 import fcntl
 import hashlib
@@ -21,12 +21,12 @@ class Lock(Protocol):
         """Raise an error if the lock was lost."""
 
 
-TakeLock = Callable[[bool], AbstractContextManager[Lock]]  # given whether it is shared
+TakeLock = Callable[[bool], AbstractContextManager[Lock]]  # its argument says whether the lock is shared
 
 
 class Staging:
     def __init__(self, records: AnyPath, take_lock: TakeLock | None) -> None:
-        """Without `take_lock`, only this machine is kept out of a remote folder."""
+        """Stage under `records`. Without `take_lock`, a remote folder is locked only on this machine."""
         self._records, self._take_lock = records, take_lock
         self._lock: Lock | None = None
 

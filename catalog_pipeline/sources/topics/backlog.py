@@ -1,4 +1,4 @@
-"""What a consumer group has yet to read of a topic, in bounded batches."""
+"""The messages of a topic that a consumer group has not read yet, in batches of bounded size."""
 
 import math
 from collections.abc import Iterator

@@ -61,7 +61,7 @@ class Decoded(NamedTuple):
 
 
 class Decoder:
-    """Decodes payloads. A bad one raises `InvalidEventError`, and a failing registry `RegistryError`."""
+    """A payload decoder. It raises `InvalidEventError`, or `RegistryError` if the registry fails."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Decoder:
         of_keys: bool = False,
         strict: bool = False,
     ) -> None:
-        """`bound` is for the payloads that name no schema. `strict` refuses a schema with any fault."""
+        """Use `bound` for payloads that name no schema. With `strict`, refuse a schema that has any fault."""
         self.registry, self.bound, self._of_keys, self._strict = registry, bound, of_keys, strict
         self.subject = f"{topic}-{'key' if of_keys else 'value'}"
         self._writers: dict[tuple[int | UUID, tuple[int, ...]], Typed] = {}
@@ -80,12 +80,12 @@ class Decoder:
 
     @property
     def latest(self) -> Schema | None:
-        """The latest schema of the topic's subject, or None if there is none or it cannot be used."""
+        """Return the latest schema of the topic's subject, or None if there is no usable one."""
         return self._latest_or_fault[0]
 
     @property
     def latest_fault(self) -> str | None:
-        """Why the latest schema of the topic's subject cannot be used, if it cannot."""
+        """Return why the subject's latest schema cannot be used, or None."""
         return self._latest_or_fault[1]
 
     @property
@@ -94,7 +94,7 @@ class Decoder:
 
     @property
     def last_named(self) -> Schema | None:
-        """The schema that payloads came to name last, whether or not they fitted it."""
+        """Return the schema that was the last to turn up in a payload, even if the payload did not fit."""
         return next((writer.schema for writer in reversed(self._writers.values())), None)
 
     def decode(self, payload: bytes, headers: Headers = ()) -> Decoded:

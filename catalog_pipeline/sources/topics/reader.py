@@ -1,4 +1,4 @@
-"""Reads ranges of offsets. Partitions are assigned, so no group is ever joined."""
+"""Reads ranges of a topic's offsets. It assigns partitions itself, so it never joins a consumer group."""
 
 import math
 import time
@@ -65,7 +65,10 @@ class Reader:
             self._check(self._consumer.commit(offsets=self._at(offsets), asynchronous=False), failure)
 
     def _take(self, found: Any) -> Message | None:
-        """Compaction and transactions leave gaps, so a range may end with no message at its last offset."""
+        """Advance a partition, and return the polled message, or None at its end or outside the range.
+
+        Compaction and transactions leave gaps, so a range may end with no message at its last offset.
+        """
         partition, offset = found.partition(), found.offset()
         offsets = self.pending.get(partition)
         if offsets is None or offset < offsets.start:

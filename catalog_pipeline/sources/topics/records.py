@@ -1,4 +1,4 @@
-"""Messages as records to examine: the value's fields, the key and the headers."""
+"""Turns messages into records to classify, with the value's fields, the key and the headers."""
 
 import re
 from contextlib import suppress
@@ -25,7 +25,7 @@ _refuse_deep = conformer(EventType(Kind.ANY, nullable=True))
 
 
 class Records:
-    """Turns messages into records. Where no schema fits, JSON and text are still examined."""
+    """A converter of messages to records. A payload that fits no schema is read as JSON or text."""
 
     def __init__(self, values: Decoder, keys: Decoder) -> None:
         self.values, self.keys = values, keys

@@ -1,4 +1,4 @@
-"""Sends messages, and knows whether each has arrived."""
+"""Sends messages to a topic, and checks that each was delivered."""
 
 from collections.abc import Callable
 from functools import partial

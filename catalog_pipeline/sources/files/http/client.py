@@ -1,4 +1,4 @@
-"""Requests with retries, TLS and credentials. No error or log line holds a URL or a header."""
+"""An HTTP client with retries, TLS and credentials. No error or log line holds a URL or a header."""
 
 import errno
 import http.client
@@ -38,11 +38,11 @@ for _module in ("connection", "connectionpool", "poolmanager", "response", "util
 
 
 class ExchangeError(StorageError):
-    """No answer came, or only a part of one."""
+    """A request got no reply, or only a part of one."""
 
 
 class BrokenError(ExchangeError):
-    """A body broke off. urllib3 retries a request only until the head of its reply has come."""
+    """A reply's body broke off. urllib3 retries a request only until the headers have come."""
 
 
 class TooLargeError(InputError):
@@ -77,7 +77,7 @@ class _Adapter(HTTPAdapter):
 
 
 class Client:
-    """Sends its credentials only to the origin of `url`. Threads may share it."""
+    """A thread-safe HTTP client that sends its credentials only to the origin of `url`."""
 
     def __init__(self, url: str, access: Access, max_pause: int = MAX_PAUSE_SECONDS) -> None:
         self.access = access

@@ -1,4 +1,4 @@
-"""A file over HTTP as a stream that can seek: by ranges where the server has them, else by reading on."""
+"""A file over HTTP as a seekable stream. It uses range requests, or else downloads from the start."""
 
 import io
 import zlib
@@ -24,7 +24,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 @dataclass(eq=False)
 class Version:
-    """One state of a file. Its streams share what they learn, and never mix in the bytes of another."""
+    """One version of a remote file, with what its streams have learned, so that none mixes two versions."""
 
     url: str = field(repr=False)
     name: str = field(repr=False)
@@ -60,7 +60,7 @@ class Download(BlockFile):
 
     def _size(self) -> int:
         version = self._version
-        # The reply that holds the last block bears out what the head said.
+        # Fetch the last block, to confirm the size that the headers gave.
         number = max((version.head.size or 0) - 1, 0) // BLOCK
         while version.size is None:
             self._block(number)

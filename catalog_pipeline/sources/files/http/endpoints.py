@@ -15,7 +15,7 @@ _PAGE_OVERHEAD = 4096
 
 @dataclass(eq=False)
 class Feed:
-    """An endpoint from one listing to the next. Its streams share the pages that are still cached."""
+    """An endpoint as one listing found it. Its streams share the pages that are still cached."""
 
     url: str = field(repr=False)
     name: str

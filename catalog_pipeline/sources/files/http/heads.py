@@ -1,4 +1,4 @@
-"""What the head of a reply tells of a file: its size, its version and its kind."""
+"""Reads a file's size, version and format from the headers of a reply."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Goes through an endpoint's pages. Where it cannot be sure that it has all of them, it fails."""
+"""Follows an endpoint's pages, and fails unless it is sure that it has read them all."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ _LEADS_ON = "(odata)?next(page|records)?(cursor|token|link|ur[il]|href)?|continu
 
 class Pager:
     def __init__(self, paging: Paging, url: str, query: str) -> None:
-        """`query` is added to the URLs that the server gives, which often leave a key out."""
+        """Start at `url`. `query` is added to the server's links, which often leave an API key out."""
         self._paging, self._url, self._query = paging, url, query
         self._pages = self._records = self._empty_pages = 0
         self._asked: set[int] = set()
@@ -74,7 +74,7 @@ class Pager:
         return onward
 
     def _has_more(self, page: Page) -> bool | None:
-        """None where the body is not asked."""
+        """Return whether the body says that more pages follow, or None if `paging` reads no such sign."""
         paging = self._paging
         if page.around is None and not page.records:
             return None

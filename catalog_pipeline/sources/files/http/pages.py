@@ -1,4 +1,4 @@
-"""One page of a JSON endpoint. Its records keep their own text, so no number is rounded or spelled anew."""
+"""Reads one page of a JSON endpoint. Records keep their text, so no number is rounded or reformatted."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""How a server is reached, and what is read from it. No repr shows a credential."""
+"""The settings of an HTTP source: its credentials, files and endpoints. No repr shows a credential."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

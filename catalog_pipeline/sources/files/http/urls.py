@@ -1,4 +1,4 @@
-"""URLs. A query is never spelled anew, as a signature may cover it."""
+"""Joins and edits HTTP URLs. An existing query is never re-encoded, as a signature may cover it."""
 
 from collections.abc import Mapping
 from contextlib import suppress

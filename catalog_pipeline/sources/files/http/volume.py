@@ -1,4 +1,4 @@
-"""What one URL stands for: a file, a folder with an index, a list of files or some JSON endpoints."""
+"""The volume for an HTTP URL: a file, a folder with an index, a list of files or some JSON endpoints."""
 
 import io
 import json
@@ -41,7 +41,7 @@ _SCRIPT = re.compile(r"\.(php|aspx?|ashx|jsp|cgi|do)$", re.IGNORECASE)
 
 
 class HttpVolume(Volume):
-    """Paths are those of the URLs, decoded. An entry's `stamp` is None where nothing tells of a change."""
+    """The files under one URL, by decoded path. A file has no `stamp` if the server gives no version."""
 
     def __init__(self, url: str, settings: HttpSettings | None = None) -> None:
         """Prepare the volume, without connecting."""
@@ -80,7 +80,7 @@ class HttpVolume(Volume):
             return []
         if not file.lower().endswith(".json") or (version.head.size or 0) > _PAGE_BYTES:
             return []
-        with suppress(InputError, ValueError, RecursionError), self.open(file) as stream:  # its reader tells
+        with suppress(InputError, ValueError, RecursionError), self.open(file) as stream:  # reported later
             is_list = stream.peek().lstrip().startswith(b"[")
             if not is_list and (key := key_of_more(json.loads(stream.read(_PAGE_BYTES)))):
                 return [_FIRST_PAGE.format(key)]

@@ -1,1 +1,1 @@
-"""The few things that are asked of a place that holds files, for each kind of place."""
+"""Volumes: one interface to list, read and write files, with a class for each kind of storage."""

@@ -83,7 +83,7 @@ class AzureVolume(ObjectVolume):
         await self._blob(fs, key).delete_blob(**_ONCE)
 
     def remove_folder(self, path: str) -> None:
-        """With a hierarchical namespace a folder is a blob, which can be deleted only once it is empty."""
+        """Remove an empty folder, which exists as a blob only with a hierarchical namespace."""
         if self.stat(path).kind == "folder":
             self.remove(path)
 

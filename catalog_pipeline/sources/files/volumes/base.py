@@ -1,4 +1,4 @@
-"""What every volume can do. Its paths are absolute, with forward slashes."""
+"""The interface of every volume. Its paths are absolute, with forward slashes."""
 
 import posixpath
 import stat
@@ -29,7 +29,7 @@ Children = Callable[[str], list[Entry]]
 
 
 class Volume(ABC):
-    """A path that is not there raises FileNotFoundError."""
+    """A place that holds files. Its methods raise FileNotFoundError for a path that does not exist."""
 
     shows_unfinished_files = True
 

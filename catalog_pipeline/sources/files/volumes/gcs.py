@@ -33,7 +33,7 @@ class _Reply(NamedTuple):
 
 
 class _Api:
-    """Makes requests with the credentials and options of gcsfs, whose own retries take half a minute."""
+    """A client for the JSON API with the credentials of gcsfs, whose own retries take half a minute."""
 
     def __init__(self, fs: GCSFileSystem, bucket: str) -> None:
         self._fs = fs

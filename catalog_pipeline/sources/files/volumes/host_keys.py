@@ -1,4 +1,4 @@
-"""Which SSH servers are trusted."""
+"""Checks an SSH server's host key against `known_hosts` or a pinned key."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,10 +14,10 @@ KNOWN_HOSTS = ("~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts")
 
 
 class Trust(paramiko.MissingHostKeyPolicy):
-    """Paramiko's own check stops at a file's first marked line, and knows one key of each type."""
+    """A host key check. Paramiko's own stops at the first marked line, and knows one key of each type."""
 
     def __init__(self, host: str, port: int, files: Iterable[Path], pinned: str | None) -> None:
-        """A `pinned` key or fingerprint is the only one that is trusted."""
+        """Trust the host's keys in `files` or, if one is `pinned`, only that key or fingerprint."""
         self._host, self._port, self._files = host, port, list(files)
         self._name = host if port == 22 else f"[{host}]:{port}"
         self._pinned = pinned.split() if pinned else []

@@ -1,4 +1,4 @@
-"""This machine's files."""
+"""The volume for this machine's files."""
 
 import os
 from contextlib import suppress

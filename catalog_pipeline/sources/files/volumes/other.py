@@ -1,4 +1,4 @@
-"""Whatever else fsspec knows. It is only read."""
+"""A read-only volume for any other file system that fsspec knows."""
 
 import posixpath
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What remote volumes share: connecting, patience, and failures told in words that hold no credential."""
+"""The base of remote volumes: it connects, retries, and reports failures without any credential."""
 
 import errno
 import logging
@@ -48,10 +48,10 @@ Result = TypeVar("Result")
 
 
 class RemoteVolume(Volume):
-    """Whatever an SDK raises leaves as FileNotFoundError, StorageError or ConfigError."""
+    """A volume that turns every error of its SDK into FileNotFoundError, StorageError or ConfigError."""
 
     def __init__(self, site: Site) -> None:
-        """Options come from fsspec's configuration, the URL and `storage`. The later outrank the earlier."""
+        """Merge the options of fsspec's configuration, the URL and `storage`, of which the later win."""
         self.site = site
         self._options = {name: value for key in site.url.schemes for name, value in conf.get(key, {}).items()}
         self._options |= self._options_in_url() | site.settings.reveal(site.settings.options)
@@ -101,7 +101,7 @@ class RemoteVolume(Volume):
         self._resting_until, self._failure = time.monotonic() + _REST_SECONDS, failure
 
     def _on_refusal(self) -> None:
-        """React to a refusal. Only a volume whose client outlives it needs to."""
+        """Drop any client that is shared beyond this volume, after the store has refused a request."""
 
     def _file(self, option: str) -> Path:
         file = self.site.settings.folder / Path(self._options[option]).expanduser()

@@ -1,4 +1,4 @@
-"""SFTP, with fsspec's options. Its own file system reads no known_hosts, and waits for ever."""
+"""An SFTP volume that takes fsspec's options. fsspec's own reads no known_hosts, and never times out."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ _REFUSED = "the server refused the operation; its disk or quota may be full"
 
 
 class _Connection:
-    """A session serves one thread at a time."""
+    """An SSH connection with a pool of SFTP sessions, each of which serves one thread at a time."""
 
     def __init__(self, client: paramiko.SSHClient, timeout: float) -> None:
         self._client, self._timeout = client, timeout
