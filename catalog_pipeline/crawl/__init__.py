@@ -1,1 +1,1 @@
-"""The crawler: three flows turn a source into datasets and snapshots, whatever the format."""
+"""The crawl: it turns what a connector gives into cataloged datasets, whatever their format."""

@@ -17,7 +17,7 @@ ChunkMask = Callable[[Iterator[Chunk], bool], Iterator[Chunk]]
 
 
 class Shareable(Iterator[Chunk]):
-    """A reader's chunks, of a file that it has not opened yet: processes may fork and share them."""
+    """The chunks of a file that is not open yet, so that forked processes may share them."""
 
     def __init__(self, chunks: Iterator[Chunk]) -> None:
         self._chunks = chunks

@@ -1,4 +1,4 @@
-"""What a crawl takes over from the catalog, because a sample cannot know it."""
+"""Carries verdicts and fields from the catalog into a new crawl, where its sample cannot know them."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -74,7 +74,7 @@ def _undecided(node: Field, name: str) -> Property | None:
 
 
 def _outlast_dilution(before: Field, node: Field, has_other_files: bool) -> None:
-    """New files must not clear a field that the old ones showed to be personal: a person may."""
+    """Keep the classification that earlier files gave a field, so that only a person can clear it."""
     if node.classification or node.verdict.origin in (PERSON, EXCLUSION):
         return
     for name in ("classification", "embedded"):

@@ -25,7 +25,7 @@ _SUPERSEDED = "a crawl that began later has been stored already, so this one was
 
 @dataclass
 class Record:
-    """What is stored with a crawl, beside its datasets."""
+    """The cache entries and counts that are stored with a crawl, beside its datasets."""
 
     number: int  # among the source's crawls
     cache_entries: Mapping[str, bytes]  # the new ones
@@ -121,7 +121,7 @@ def _came_back_empty(discovery: Discovery, stored: dict[str, Dataset]) -> bool:
     has_files |= bool(crawl.refused_folders) or not known.isdisjoint(crawl.listing or ())  # refused ones
     if not live or has_files or (crawl.datasets and not had_files):
         return False
-    if crawl.complete:  # or else a problem tells why not
+    if crawl.complete:  # an incomplete one already has a problem that says why
         kind = discovery.connector.parts_name
         message = f"no {kind} where there were some: the crawl is incomplete, nothing was deleted"
         crawl.complete, crawl.problems["."] = False, Problem(".", message)

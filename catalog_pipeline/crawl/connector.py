@@ -131,17 +131,17 @@ class Connector(ABC):
 
     @property
     def url(self) -> str:
-        """Where the source lies, without credentials."""
+        """Return the source's path or URL, without credentials."""
         return self.configured.workspace.path_or_url(self.config.path)
 
     @property
     def root(self) -> str:
-        """What the paths of the parts are relative to. Receipts know the source by it."""
+        """Return the place that the parts' paths are relative to. Receipts identify the source by it."""
         return self.url
 
     @property
     def formats(self) -> Sequence[str]:
-        """The file formats by which it sorts its parts into datasets, if it does."""
+        """Return the file formats by which the parts are sorted into datasets, if they are."""
         return ()
 
     @property
@@ -150,19 +150,19 @@ class Connector(ABC):
 
     @property
     def is_local(self) -> bool:
-        """Whether several processes can read a part at no extra cost."""
+        """Tell whether several processes can read a part at no extra cost."""
         return False
 
     @property
     def has_failed(self) -> bool:
-        """Whether the source has had an outage, which may make a sound part look broken."""
+        """Tell whether the source has had an outage, which may make a sound part look broken."""
         return False
 
     def check_config(self) -> None:  # noqa: B027 - it is optional
         """Raise ConfigError for a wrong setting, without reaching the source."""
 
     def glance(self, dataset: Dataset) -> None:  # noqa: B027 - it is optional
-        """Fill in the settings and fields that take a look at the data. Unchanged datasets are spared it."""
+        """Fill in the settings and fields that need a look at the data. Unchanged datasets skip this."""
 
     def finished_parts(self) -> Iterable[Part]:
         """Return the parts that a crawl would read now, without waiting for any. Sensors compare these."""

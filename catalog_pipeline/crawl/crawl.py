@@ -1,4 +1,4 @@
-"""What one crawl of a source has found."""
+"""The findings of one crawl of a source."""
 
 from dataclasses import dataclass, field
 from typing import Any

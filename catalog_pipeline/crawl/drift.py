@@ -20,7 +20,7 @@ def drift_check(old: Dataset | None, dataset: Dataset) -> Check:
 
 
 def update_drift_check(old: Dataset, dataset: Dataset) -> None:
-    """Follow a review, or a field that masking found, between two crawls."""
+    """Update the check between two crawls, after a review or after masking has found a field."""
     if (personal := _unreviewed(dataset)) != _unreviewed(old):
         dataset.checks = [_check(personal, []) if each.name == DRIFT else each for each in dataset.checks]
 

@@ -1,4 +1,4 @@
-"""The list of maps that Get Metadata gives: one for each field, and optionally one for each dataset."""
+"""Converts between datasets and the maps of Get Metadata: one for each field, and one for a dataset."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

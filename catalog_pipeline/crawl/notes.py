@@ -16,7 +16,7 @@ _FILE_KEYS = ("file", "files", "orphans", "pruned")
 
 
 def file_namer(platform: ConfiguredSource, datasets: Iterable[Dataset]) -> Callable[[str], str]:
-    """Return the way to show any of a source's paths with no personal value in it."""
+    """Return a function that shows any of a source's paths with no personal value in it."""
     # A broken file has no dataset, so a partition that is personal anywhere is hidden everywhere.
     partitions = [node for dataset in datasets for node in dataset.leaves if node.get("partition")]
     fields = {node.path: node for node in sorted(partitions, key=lambda node: node.pii)}

@@ -1,4 +1,4 @@
-"""`scan`: any path, once, with nothing stored."""
+"""The `scan` function, which catalogs any path once and stores nothing."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,7 +90,7 @@ def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceCo
 
 
 def _decisions(platform: Platform) -> DecisionsOf:
-    """Give a dataset the reviews of its own entry in the catalog, or else those of its one namesake."""
+    """Return a function that finds a dataset's reviews, by its key or else by its name alone."""
     if not platform.workspace.has_store:
         return lambda _: ()
     with platform.workspace.store.reading() as catalog:
@@ -100,7 +100,7 @@ def _decisions(platform: Platform) -> DecisionsOf:
         name = "/" + dataset.key.rpartition("/")[2]
         namesakes = [dataset.key] if dataset.key in keys else [key for key in keys if key.endswith(name)]
         found = [decision for key in namesakes for decision in decisions.get(key, ())]
-        # With several namesakes, nothing is let through on the word of the wrong one.
+        # With several datasets of that name, only the decisions that protect a field apply.
         return (
             found
             if len(namesakes) == 1

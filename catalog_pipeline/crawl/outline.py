@@ -146,7 +146,7 @@ def _described(schema: Dataset, namesakes: list[Dataset]) -> list[Dataset]:
 def _declare(found: SchemaFile, described: list[Dataset]) -> bool:
     """Apply a schema to the datasets that it describes, and return whether there are any."""
     for dataset in described:
-        if not (dataset.files and needs_schema(dataset.format)):  # which have chosen their own
+        if not (dataset.files and needs_schema(dataset.format)):  # those have chosen their own schema
             apply(dataset, found.declaration)
     return bool(described)
 

@@ -103,7 +103,7 @@ def store_crawl(
     recalled, lost, stored = _recall(platform, plan, cache)
     missing = [key for key in plan.scans if key not in read and key not in recalled]
     read |= zip(missing, examine_batch(platform, [plan.scans[key] for key in missing], progress), strict=True)
-    sealed = _seal(plan, read, cache)  # before the datasets bear on each other
+    sealed = _seal(plan, read, cache)  # before the merge lets the datasets affect each other
     discovery = _discovery(platform, plan.crawl)
     discovery.merge((recalled | read).values())
     again = [key for key in lost if _may_show(discovery, recalled[key].dataset, lost[key], stored.get(key))]

@@ -26,7 +26,7 @@ class Platform(ConfiguredSource):
 
     @cached_property
     def connector(self) -> Connector:
-        """The connector to ask what the source is like. To read the source, `connect`."""
+        """Return a connector to ask about the source. To read the source, use `connect`."""
         return self.connect()
 
     def connect(self, crawl: Crawl | None = None) -> Connector:
@@ -43,7 +43,7 @@ class Platform(ConfiguredSource):
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Every dataset's plugins, in one order. Each holds the state of one crawl."""
+        """Return the plugins of all datasets, in one order. Each holds the state of one crawl."""
         specs = map(PluginConfig.model_validate_json, self._step_specs)
         steps = [build_step(self.workspace, spec, self.rules) for spec in specs]
         return steps + self.connector.extra_steps()

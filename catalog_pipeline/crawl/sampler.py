@@ -49,7 +49,7 @@ def partition_columns(file: str, chunk: Chunk) -> dict[FieldPath, pa.Array]:
 
 @dataclass
 class Head:
-    """What was taken from one file."""
+    """The records that the sample took from the start of one file."""
 
     records: int = 0
     chunks: int = 0
@@ -95,7 +95,7 @@ class Sampler:
 
     @property
     def pieces(self) -> dict[str, int]:
-        """The number of records that were taken from each file."""
+        """Return the number of column pieces that were taken from each file."""
         return {file: len(part.pieces) for file, part in self._parts.items()}
 
     def add(self, file: str, chunks: Iterator[Chunk], records: int, size: int = SAMPLE_BYTES) -> None:
@@ -119,7 +119,7 @@ class Sampler:
         self.restore(file, head, head.records)
 
     def withdraw(self, file: str) -> Head:
-        """Take a file out while it is read again."""
+        """Take a file's head out of the sample while the file is read again, and return it."""
         head = self._parts.pop(file)
         self.records, self.size = self.records - head.records, self.size - head.size
         self.records_read -= head.records
@@ -135,7 +135,7 @@ class Sampler:
         self.records_read += records_read
 
     def describe(self, modified: Callable[[str], float] = lambda _: 0) -> Batch:
-        """Bring the dataset's fields in line with the sample, and give the sample."""
+        """Update the dataset's fields from the sample, and return the sample."""
         gathered: Gathered = {}
         ends: Counter[FieldPath] = Counter()
         stretches: dict[str, dict[FieldPath, slice]] = {}

@@ -39,7 +39,7 @@ def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:
 
 
 def choose(source: Source, dataset: Dataset, schemas: Mapping[str, SchemaFile | None]) -> str | None:
-    """Return the path of the dataset's schema, out of those in its language. A broken one is None."""
+    """Return the path of the dataset's schema, out of `schemas`, in which None stands for a broken one."""
     if configured := source.read_settings(dataset).get("schema_file"):
         return str(configured)
     file = dataset.files[0]
@@ -81,7 +81,7 @@ def schema_of(source: Source, dataset: Dataset, file: str) -> Schema | None:
     if "schema_digest" not in dataset.settings:
         return None
     path = shown = dataset.settings["schema_file"]
-    if "<" in shown:  # which stands for a personal value
+    if "<" in shown:  # a label such as <EMAIL> hides a personal value
         paths = source.files() + unlisted_beside(source, file, dataset.format)
         path = next((each for each in paths if source.names.show(each) == shown), shown)
     with suppress(InputError):

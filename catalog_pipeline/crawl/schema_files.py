@@ -1,4 +1,4 @@
-"""Schemas that lie among a source's files."""
+"""Recognises and loads the schema files that lie among a source's data."""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -43,7 +43,7 @@ class SchemaFile:
 
     @cached_property
     def has_records(self) -> bool:
-        """Whether it defines a record. A `.proto` may define nothing but options, enums or services."""
+        """Tell whether it defines a record. A `.proto` may define only options, enums or services."""
         if self.schema.language is not Language.PROTOBUF:
             return True
         from catalog_pipeline.schemas.protobuf import compiled
@@ -52,7 +52,7 @@ class SchemaFile:
 
     @property
     def format(self) -> str:
-        """The format of the data that it describes, until files say otherwise."""
+        """Return the usual format of the data that this schema describes."""
         return default_format(self.schema.language).name
 
     @cached_property
@@ -97,7 +97,7 @@ def _is_json_schema(source: Source, file: str) -> bool:
     except InputError as error:
         if error.transient:
             raise
-        return False  # data then, and its reader names the fault
+        return False  # it is taken for data, and its reader reports the fault
 
 
 def recall_file(source: Source, file: str) -> SchemaFile:
@@ -112,7 +112,7 @@ def recall_file(source: Source, file: str) -> SchemaFile:
 
 
 def load_file(source: Source, file: str) -> SchemaFile:
-    """A schema that data needs is read even if it is not listed, but never from outside the source."""
+    """Load a schema and its imports. One that data needs may be unlisted, but must lie inside the source."""
     name, contents, marks = _unpacked(file), {}, {}
     is_needed = needs_schema(described_format(file))
 

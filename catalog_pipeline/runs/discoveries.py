@@ -31,7 +31,7 @@ _LONGEST_START = timedelta(minutes=2)
 def start_discovery(
     workspace: Workspace, principal: Principal, source: str, launch: Launch | None, mask: bool = False
 ) -> Json:
-    """Crawl a source and, with `mask`, remake its copies. Of a registry, evaluate the subjects."""
+    """Start to crawl a source, and with `mask` to copy it, or to evaluate a registry's subjects."""
     principal.require(Action.RUN, source)
     if mask and source in workspace.config.registries:
         raise FieldError("mask", "a registry has no files to mask")
@@ -83,7 +83,7 @@ def discoveries(
 
 @contextmanager
 def conducting(workspace: Workspace, id: str) -> Iterator[Json | None]:
-    """Yield a running discovery to its own process, under a lock that shows every machine that it lives."""
+    """Yield a discovery if it is running, and hold the lock that shows every machine that it is alive."""
     with workspace.store.lock(_lock_name(id)):
         # As a writer, it waits until the one that launched it has committed.
         with workspace.store.changing("discovery", "discovery") as catalog:

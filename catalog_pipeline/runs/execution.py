@@ -1,4 +1,4 @@
-"""What a workspace needs to run on several machines, and whether two machines have the same one."""
+"""Checks that a workspace can run on several machines, and that two machines have the same one."""
 
 import hmac
 import os
@@ -15,7 +15,7 @@ from catalog_pipeline.workspace.config.variables import expand_variables
 from catalog_pipeline.workspace.keys import KEY_VARIABLE, key_from_environment, target_key
 from catalog_pipeline.workspace.workspace import Workspace
 
-_SECTIONS = ("sources", "plugins", "classification", "masking", "kafka")  # all that a batch goes by
+_SECTIONS = ("sources", "plugins", "classification", "masking", "kafka")  # all that a batch depends on
 
 
 def check_execution(workspace: Workspace) -> None:
@@ -61,7 +61,7 @@ def shared_key(workspace: Workspace) -> MaskKey:
 
 
 def fingerprint(workspace: Workspace) -> dict[str, str]:
-    """Hash each fact that a worker must share, by the message for a mismatch. The hashes are keyed."""
+    """Return a keyed hash of each fact that a worker must share, under the message for a mismatch."""
     config, key = workspace.config, shared_key(workspace)
     targets = sorted(config.masking.targets)
     places = [workspace.path_or_url(each.path) for each in config.sources.values()]
@@ -77,7 +77,7 @@ def fingerprint(workspace: Workspace) -> dict[str, str]:
         "its installed formats differ from the run's, or it needs a restart": list(
             map(format_code, scanned_formats())
         ),
-        # Or what older code found would be remembered as the work of today's.
+        # Otherwise the findings of older code would be cached as those of the current code.
         "its flows, plugins or modules beside catalog.yaml differ from the run's, or it needs a restart": [
             users_code(Platform(workspace, name)) for name in config.sources
         ],

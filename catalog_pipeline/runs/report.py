@@ -1,4 +1,4 @@
-"""What comes before and after a run of the whole pipeline."""
+"""Checks a workspace before a run of the whole pipeline, and reports on the run afterwards."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress

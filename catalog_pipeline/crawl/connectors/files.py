@@ -95,6 +95,6 @@ class FileConnector(Source):
                     dataset.fields.setdefault(node.path, declare(node))
                 sampler.add(file, reader.chunks(), _GLANCED_RECORDS)
             except Exception as error:  # noqa: BLE001 - the snapshot reports a broken file
-                if (problem := Problem.of(file, error)).transient:  # which it may not meet
+                if (problem := Problem.of(file, error)).transient:  # the snapshot may not meet this one again
                     self.report(file, problem.message, transient=True)
         sampler.describe()

@@ -22,7 +22,7 @@ Flows = dict[str, Callable[..., Any]]
 
 
 class FlowConnector(Source):
-    """Calls the flows that `flows` names, and is the `source` that they get."""
+    """A connector that calls the functions named in `flows`, and passes itself to them as `source`."""
 
     reads_other_parts = True  # such as a file of layouts
     _stand_ins: Mapping[str, Opener] = {}  # files that `open` takes from elsewhere

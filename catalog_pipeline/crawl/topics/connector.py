@@ -37,7 +37,7 @@ _ENVELOPE = (Field((MESSAGE_KEY,)), Field((HEADERS,)))  # never entries of a val
 
 
 class TopicConnector(Connector):
-    """Each topic is a dataset with one part. A pipeline masks a topic, so it gets no copy."""
+    """A connector for which each topic is a dataset with one part. Only a pipeline masks a topic."""
 
     parts_name = "topics"
     gives_copies = False
@@ -67,7 +67,7 @@ class TopicConnector(Connector):
             dataset = Dataset(self.name, MAIN_SCHEMA, topic, KAFKA)
             dataset.settings.update(self.read_settings(dataset))
             try:
-                # Which of a Protobuf schema's messages a topic holds, only the messages tell.
+                # Only the payloads tell which message of a Protobuf schema the topic holds.
                 self._declare(dataset, self._records(topic), but=Language.PROTOBUF)
             except RegistryError as error:
                 raise CatalogError(f"{error}. The crawl is incomplete, and nothing was deleted") from None

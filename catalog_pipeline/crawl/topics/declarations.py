@@ -21,7 +21,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 class Declarations:
-    """Reads a schema's fields. It evaluates the mapping itself, as the registry's run may come later."""
+    """The fields of a registry's schemas. It evaluates the mapping itself, as lineage may run later."""
 
     def __init__(self, workspace: Workspace, registry: str | None) -> None:
         self._documents = {}  # of the mappings, by schema type
