@@ -1,1 +1,1 @@
-"""The masking job: the catalog and a policy turn files into checked, masked copies."""
+"""Masking: it writes checked, masked copies of files, by the catalog and a policy."""

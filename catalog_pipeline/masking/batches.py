@@ -39,7 +39,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 
 def masking_turn(workspace: Workspace, source: str) -> AbstractContextManager[object]:
-    """Lock a source from the plan to the record, or one run's copy could get another run's receipt."""
+    """Return the lock that a run holds on a source, so that no copy gets another run's receipt."""
     return workspace.store.lock(f"masking {source}")
 
 
@@ -73,7 +73,7 @@ def plan_masking(platform: Platform, target_name: str) -> MaskingPlan:
     workspace, rules = platform.workspace, TargetRules.named(platform, target_name)
     key, target = target_key(workspace, target_name), open_target(workspace, target_name)
     datasets = _with_todays_decisions(platform)
-    # The catalog has only the shown names of their files.
+    # The catalog holds only the redacted names of their files, so the source is listed again.
     live = {name: replace(each, files=[]) for name, each in datasets.items() if not each.get("removed")}
     crawl = Crawl(live, schemas=known_schemas(platform))
     connector = platform.connect(crawl)
@@ -103,7 +103,7 @@ def mask_batch(platform: Platform, batch: MaskingBatch, progress: Progress) -> B
                 f"{target.root} is not as the run found it: all machines must share it, "
                 "and its key must not be rotated during a run"
             )
-        # Only now: a review either shows here, or waits for the lock and then withdraws what it must.
+        # Read under the lock: a review either shows here, or waits and then withdraws what it must.
         with workspace.store.reading() as catalog:
             stored, decisions = catalog.datasets_at(list(batch.files)), catalog.decisions()
         masker = SourceMasker(platform.connect(), rules, by_dataset(decisions), key, target, platform.name)
@@ -130,7 +130,7 @@ def record_masking(platform: Platform, target_name: str, plan: MaskingPlan, run:
 
 
 def _with_todays_decisions(platform: Platform) -> dict[str, Dataset]:
-    """Return the datasets under today's `catalog.yaml`. What that changes concerns every target."""
+    """Apply the current `catalog.yaml`, withdraw the copies that it exposes, and return the datasets."""
     with platform.workspace.store.changing("catalog.yaml", "the configuration changed") as catalog:
         datasets = reapply_decisions(platform, catalog)
     withdraw_pending(platform)
@@ -138,7 +138,7 @@ def _with_todays_decisions(platform: Platform) -> dict[str, Dataset]:
 
 
 def _unmatched_fields(rules: TargetRules) -> list[str]:
-    """Warn of a target's patterns that match nothing. They span sources, so all must be crawled first."""
+    """Return a warning for each of a target's patterns that matches nothing, once every source is crawled."""
     workspace = rules.platform.workspace
     with workspace.store.reading() as catalog:
         if rules.config.fields and all(catalog.outcome(name, CRAWL) for name in workspace.config.sources):

@@ -33,7 +33,7 @@ _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
 
 @dataclass
 class Tally:
-    """What one pass counted in one field."""
+    """The counts of one pass over one field."""
 
     values: int = 0
     unfit: int = 0  # values that did not fit their mask, and were replaced all the same

@@ -71,7 +71,7 @@ class FileMasker:
         raise InputError("its fields differ each time that it is read")
 
     def _with_treatments(self, dataset: Dataset) -> Dataset:
-        """Mark the fields that stay in the clear. Of the others, a writer hides defaults and bounds too."""
+        """Mark the fields that stay in the clear, so that a writer hides the others' defaults and bounds."""
         kept = {
             path: replace(node, properties=node.properties | {KEPT: Property(True, "masking")})
             for path, node in dataset.fields.items()

@@ -1,4 +1,4 @@
-"""The copies that really lie in a target, as their receipts describe them."""
+"""Lists the copies that lie in a target, and judges them by their receipts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ from catalog_pipeline.model.errors import StorageError, safe_message
 
 
 class Recorded(NamedTuple):
-    """What was done with a field in a copy."""
+    """The treatment that a field got in a copy."""
 
     action: str
     mask: str | None  # the method, if it was masked
@@ -74,7 +74,7 @@ class DatasetCopies:
 
 
 def stored_copies(platform: Platform, target: str) -> list[StoredCopy]:
-    """Return a source's copies in a target. Raises StorageError if the target cannot be read."""
+    """Return a source's copies in a target. Raise StorageError if the target cannot be read."""
     try:
         return open_target(platform.workspace, target).copies(platform.name)
     except OSError as error:

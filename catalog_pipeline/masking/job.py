@@ -27,7 +27,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 
 @dataclass
 class DatasetResult:
-    """How one dataset fared."""
+    """The receipts, problems and new fields that masking gave for one dataset."""
 
     receipts: dict[str, Receipt] = field(default_factory=dict)  # of its current copies, by original
     written: int = 0
@@ -35,7 +35,7 @@ class DatasetResult:
     late: dict[FieldPath, Field] = field(default_factory=dict)  # fields examined while masking
 
     def add(self, later: "DatasetResult") -> None:
-        """Add a later result. The sum is the same wherever the files were cut into batches."""
+        """Add the result of a later batch. The sum does not depend on where the batches were cut."""
         self.receipts |= later.receipts
         self.written += later.written
         self.problems += later.problems
@@ -71,7 +71,7 @@ class MaskingJob:
         folder: str,
         receipts: Iterable[Receipt],
     ) -> None:
-        """The copies go to `folder` in the target, which the caller has locked."""
+        """Prepare to write copies to `folder` in the target, which the caller has locked."""
         self._inputs, self._files, self._target, self._folder = inputs, files, target, folder
         self._policy = files.policy
         self._key_id, self._hashes = key.id, Hashes(inputs, key)
@@ -116,7 +116,7 @@ class MaskingJob:
     def _withdraw(self, file: str) -> None:
         """Withdraw the older copy of a file that failed, as it would pass for a copy of the present file."""
         old = self.receipt_of(file)
-        if old and not self._inputs.has_failed:  # or the fault may lie with the store
+        if old and not self._inputs.has_failed:  # after an outage, the file itself may be sound
             with suppress(StorageError):  # the file is reported, and the next run comes here again
                 self._target.withdraw(self._receipts.pop(old.input_id))
 

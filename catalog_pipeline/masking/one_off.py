@@ -1,4 +1,4 @@
-"""`mask`: copies of any path, once, with no catalog kept."""
+"""The `mask` function, which copies any path once and stores no catalog."""
 
 from pathlib import Path
 

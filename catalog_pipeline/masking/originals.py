@@ -7,7 +7,7 @@ from catalog_pipeline.masks import MaskKey
 
 
 class Hashes:
-    """Hashes what a receipt says of an original. Without the key, nobody can test a guess against them."""
+    """Keyed hashes of an original's path, times and bytes. Without the key, no guess can be tested."""
 
     def __init__(self, originals: Connector, key: MaskKey) -> None:
         self._originals, self._secret = originals, key.derive("receipts")

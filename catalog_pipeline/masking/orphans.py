@@ -1,4 +1,4 @@
-"""Orphans: the copies in a target whose originals were renamed, or are gone."""
+"""Finds orphans, which are the copies in a target whose originals were renamed or are gone."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ _DIGITS = re.compile(r"\d+")  # deliveries differ in a date or a number
 
 @dataclass
 class Orphans:
-    """What a run did with the orphans of a source."""
+    """The orphans of a source that a run kept, pruned or found renamed."""
 
     kept: list[Receipt] = field(default_factory=list)
     pruned: list[Receipt] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Orphans:
 
 
 class Listing(NamedTuple):
-    """What a run found in a source."""
+    """The files and datasets that a run found in a source."""
 
     files: Collection[str]
     datasets: Collection[Dataset]
@@ -43,7 +43,7 @@ def lies_in(file: str, folders: Collection[str]) -> bool:
 
 @dataclass
 class OrphanSweep:
-    """Compares the receipts in one folder of a locked target with the source's listing."""
+    """A comparison of the receipts in one folder of a locked target with the source's listing."""
 
     target: Target
     folder: str

@@ -29,7 +29,7 @@ class Treatment:
     rule: MaskRule = field(default_factory=MaskRule)
 
     def signature(self, node: Field | None) -> dict[str, Any]:
-        """Return all that a field's output depends on. A copy is stale when this changes."""
+        """Return all that a field's masked values depend on. A copy is stale when this changes."""
         if node is None or self.action != Action.MASK:
             return {"action": self.action.value}
         return {

@@ -1,4 +1,4 @@
-"""The record that goes with each copy. It travels with the copies, so it holds nothing of the originals."""
+"""The receipt of each copy. It lies beside the copies, so it holds nothing of the originals."""
 
 from itertools import starmap
 from typing import Any
@@ -32,7 +32,7 @@ class Receipt(BaseModel, defer_build=True):
     dataset: str
     catalog_version: int
     key_id: str
-    # Keyed hashes: plain ones would let a recipient confirm a guess at the original.
+    # Keyed hashes: plain ones would let a reader of the copies confirm a guess at the original.
     source_id: str | None = None  # of the folder that holds it
     input_id: str  # of its path
     input_stamp: str | None  # of its size and times
@@ -51,7 +51,7 @@ class Receipt(BaseModel, defer_build=True):
 
 
 class Standard:
-    """Judges receipts by how today's catalog and policy would treat their dataset."""
+    """The treatment that the current catalog and policy give a dataset, by which receipts are judged."""
 
     def __init__(self, dataset: Dataset, policy: Policy) -> None:
         self._dataset, self._policy = dataset, policy

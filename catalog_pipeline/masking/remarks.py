@@ -18,7 +18,7 @@ _WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")  # letters beside a digit 
 
 
 class Remarks:
-    """A remark has too few values to be classified, so it is screened whatever its verdict."""
+    """A redactor of a dataset's remarks. They have too few values to classify, so all are screened."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset

@@ -1,4 +1,4 @@
-"""Keeps masking what was masked in a file whose new name puts it in another dataset."""
+"""Carries verdicts over when a file's new name puts it in another dataset, so that it stays masked."""
 
 from collections.abc import Iterable
 

@@ -33,12 +33,12 @@ class StoredCopy(NamedTuple):
 
 
 class Target:
-    """Publishes, lists and withdraws the copies in one folder. Making one contacts no store."""
+    """A folder in which copies are published, listed and withdrawn. Making one contacts no store."""
 
     def __init__(
         self, root: AnyPath, lock: TakeLock | None = None, known: KnownReceipts | None = None
     ) -> None:
-        """Keep other machines out with `lock`. Targets that share `known` read each receipt only once."""
+        """Open a target. `lock` keeps other machines out, and `known` caches the receipts that were read."""
         self.root = writable(root)
         self._records = root / RECEIPTS
         self._marker = self._records / "target.json"
@@ -118,7 +118,7 @@ class Target:
         """Return the receipt of one copy, or None if it is missing or damaged."""
         with suppress(FileNotFoundError, pydantic.ValidationError):  # its copy is then made again
             receipt = Receipt.model_validate_json(self._receipt_path(file).read_bytes())
-            # Its own place says which copy a receipt is for, so an edited one cannot point elsewhere.
+            # A receipt's path decides which copy it is for, so an edited one cannot point elsewhere.
             receipt.file = file
             return receipt
         return None
@@ -143,7 +143,7 @@ class Target:
             raise InputError("the target has a file of this name that has no receipt; it is not overwritten")
 
     def publish(self, staged_copy: Path, receipt: Receipt) -> None:
-        # The receipt goes first, so no copy is ever without one. If the copy does not follow, `holds` tells.
+        # The receipt goes first, so no copy is ever without one. `holds` detects a copy that did not follow.
         copy = self.root / receipt.file
         receipt.output_stamp = _output_stamp(staged_copy) if isinstance(copy, Path) else ""
         self.record(receipt)

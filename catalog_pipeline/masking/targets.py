@@ -11,7 +11,7 @@ def open_target(workspace: Workspace, name: str) -> Target:
 
 
 def target_at(workspace: Workspace, root: AnyPath) -> Target:
-    """Return the target at a path. In one of the workspace's own, the catalog's lock keeps others out."""
+    """Return the target at a path. A configured one that machines share is locked through the catalog."""
     config = workspace.config
     own = [name for name in config.masking.targets if workspace.file and workspace.target_path(name) == root]
     is_shared = isinstance(root, RemotePath) or (config.store or "").startswith("postgres")
@@ -24,7 +24,7 @@ def how_to_rotate(target: str) -> str:
 
 
 def rotate_key(workspace: Workspace, name: str) -> int:
-    """Make a target accept the key that is now configured for it. Gives the number of copies withdrawn."""
+    """Make a target accept the key that is now configured, and return how many copies were withdrawn."""
     target = open_target(workspace, name)
     key = target_key(workspace, name)
     with target.locked():

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Withdrawal:
-    """What came of an attempt on all targets."""
+    """The result of withdrawing a source's exposed copies from all targets."""
 
     withdrawn: list[Receipt] = field(default_factory=list)
     pending: list[Pending] = field(default_factory=list)
@@ -53,7 +53,7 @@ def withdraw(platform: Platform, datasets: Iterable[Dataset]) -> Withdrawal:
 
 
 def withdraw_pending(platform: Platform) -> Withdrawal:
-    """Try again, if a withdrawal is pending."""
+    """Withdraw the source's exposed copies, if an earlier withdrawal is still pending."""
     with platform.workspace.store.reading() as catalog:
         if not pending_withdrawals(platform, catalog):
             return Withdrawal()
