@@ -1,4 +1,4 @@
-"""A source's assets: metadata -> files_list -> data_snapshot -> catalog. `masked` follows."""
+"""A source's discovery assets: metadata, files_list, data_snapshot and catalog, in that order."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -100,7 +100,7 @@ class SourceAssets:
 
         @dg.op(name=self._op_name("sort_by_format"), out={_NONE: self._out(), **outputs})
         def sort(scans: Any) -> Iterator[Any]:
-            """Dagster skips the op of a format that gets no output, which costs far less than to run it."""
+            """Sort the scans by format. Dagster skips the op of a format with no scans, which saves time."""
             yield dg.Output([], _NONE)
             for name in formats:
                 if own := of_format(scans or [], name):
@@ -122,7 +122,7 @@ class SourceAssets:
 
         @dg.op(name=self._op_name("any_changed"), out=outputs)
         def any_changed(scans: Any) -> Iterator[Any]:
-            """Without its input the commit runs all plugins itself, or each would read the files again."""
+            """Pass the scans to the plugins. With none, skip the plugins, as each would read the files."""
             yield dg.Output(scans, "scans" if scans else _NONE)
 
         def chain(upstream: Any) -> list[Any]:
@@ -143,7 +143,7 @@ class SourceAssets:
         )
         @guarded
         def gather(context: dg.OpExecutionContext, parts: list[Any]) -> dg.Output[Any]:
-            """Datasets that no earlier op has handed on are read here."""
+            """Gather the scans of all formats, and sample any dataset that no earlier op has read."""
             scans = [scan for part in parts for scan in part or ()]
             done = {scan.dataset.key for scan in scans}
             with self.stages(context) as stages:
@@ -225,7 +225,7 @@ class SourceAssets:
 
     @property
     def _graph_resources(self) -> set[str]:
-        """Dagster cannot launch a graph's asset ad hoc unless an op asks for the default IO manager."""
+        """Return a graph op's resources. Dagster needs the default IO manager for an ad hoc launch."""
         return {self.names.step_outputs, "io_manager"}
 
     def _op_name(self, op: str) -> str:

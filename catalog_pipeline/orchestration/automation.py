@@ -89,6 +89,6 @@ def _request(platform: Platform, tags: dict[str, str]) -> dg.RunRequest:
 
 
 def _listing_digest(platform: Platform) -> str:
-    """A hash, as a file's name may be personal. A file that is still being written does not count yet."""
+    """Hash the list of finished files. Their names may be personal, so no tag may hold them."""
     ready = [(part.path, part.stamp) for part in platform.connect().finished_parts()]
     return hashlib.sha256(ascii(ready).encode()).hexdigest()[:32]

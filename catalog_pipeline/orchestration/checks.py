@@ -1,4 +1,4 @@
-"""The results of asset checks, as Dagster takes them."""
+"""Converts our checks to the results of Dagster's asset checks."""
 
 from collections.abc import Iterable, Sequence
 from itertools import starmap

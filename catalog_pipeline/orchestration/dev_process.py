@@ -1,4 +1,4 @@
-"""Dagster's own command, stopped when its standard input closes, as it does however the parent ends."""
+"""Runs Dagster's command, and stops it when standard input closes, as it does when the parent ends."""
 
 import os
 import runpy

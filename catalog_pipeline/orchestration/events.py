@@ -1,4 +1,4 @@
-"""Tells Dagster what a crawl or a masking changed. Events are dear, so what is unchanged gets none."""
+"""Tells Dagster what a crawl or a masking changed. Events are slow, so what is unchanged gets none."""
 
 from collections.abc import Sequence
 from typing import Any

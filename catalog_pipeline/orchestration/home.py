@@ -1,4 +1,4 @@
-"""Where Dagster keeps a workspace's run history, and its UI on top of that."""
+"""Prepares the folder in which Dagster keeps a workspace's run history, and starts its UI."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""When a sensor may start a run: none beside one under way, and after a failure less and less often."""
+"""Decides when a sensor may start a run: never during another, and ever more slowly after failures."""
 
 import time
 from collections.abc import Mapping

@@ -15,7 +15,7 @@ _EMAIL = re.compile(r"[A-Za-z0-9][\w.%+-]*@[A-Za-z0-9.-]+\.[A-Za-z]{2,7}", re.AS
 
 @dataclass(frozen=True)
 class Names:
-    """Puts the key prefix before every name, so that one project can hold several workspaces."""
+    """The names and keys of a workspace, each with its key prefix, so that a project can hold several."""
 
     workspace: Workspace
 

@@ -1,4 +1,4 @@
-"""Where a node's data lies, with no credential and no personal value."""
+"""The paths and URLs that nodes show for their data, with no credential and no personal value."""
 
 import posixpath
 from collections.abc import Sequence

@@ -50,7 +50,7 @@ class _Tick:
         if not reason:  # a changed mapping is found without asking the registry, so then the run tells
             self.report(registry, None)
         if last and last.has_failed:
-            # With its own turn, as another may not see what it was started for.
+            # The retry keeps the failed run's turn, as another turn may miss the change that started it.
             if (attempt := last.next_attempt) is None:
                 self.notes[registry] = "the last run failed; waiting before the next try"
                 return

@@ -21,7 +21,7 @@ def of_format(scans: list[DatasetScan], name: str | None) -> list[DatasetScan]:
 
 
 class Stages:
-    """The stages pass on the scans of the changed datasets. One that lacks its input makes it again."""
+    """The stages of a discovery. Each passes on the changed datasets' scans, and remakes a missing input."""
 
     def __init__(
         self, platform: Platform, step_outputs: StepOutputs, progress: Progress, refresh: bool = False
@@ -29,12 +29,12 @@ class Stages:
         # A platform of its own, as a user's plugin may hold the state of one crawl.
         self.platform = Platform(platform.workspace, platform.name)
         self._step_outputs, self._progress, self._refresh = step_outputs, progress, refresh
-        # OpenLineage's. The steps of a crawl share one, so that it ends once however many of them fail.
+        # The steps of a crawl share one OpenLineage run, so that it ends once however many of them fail.
         self.run = step_outputs.runs.setdefault(platform.name, start_run(platform, CRAWL))
 
     @cached_property
     def plan(self) -> Plan:
-        """The result of Get Metadata and Get Files List, with a glance at each changed dataset."""
+        """Return the result of Get Metadata and Get Files List, with a glance at each changed dataset."""
         name = f"plan of {self.platform.name}"
         plan: Plan | None = self._step_outputs.get(name)
         if plan is None:

@@ -22,13 +22,13 @@ _NONCE_BYTES = 12
 
 
 class StepOutputs(IOManager):
-    """Stores values encrypted. It returns None for a missing one, and the step then reads the files again."""
+    """An IO manager that encrypts. It returns None for a missing value, which the step then remakes."""
 
     def __init__(
         self, key: bytes, write: Callable[[str, bytes], object], read: Callable[[str], bytes | None]
     ) -> None:
         self._cipher, self._write, self._read = AESGCM(key), write, read
-        self.runs: dict[str, Run] = {}  # OpenLineage's, which several steps share
+        self.runs: dict[str, Run] = {}  # the OpenLineage runs that several steps share
 
     def put(self, name: str, value: Any) -> None:
         nonce, place = os.urandom(_NONCE_BYTES), _place(name)

@@ -35,7 +35,7 @@ def unread_copy_nodes(
 
 
 class TargetReader:
-    """Asks all targets at once. One that has not answered an earlier question is not asked again."""
+    """A reader that asks all targets at once, and does not ask again one that has yet to answer."""
 
     def __init__(self, patience: float | None) -> None:
         self._patience = patience  # in seconds; None waits for every answer

@@ -1,4 +1,4 @@
-"""Work that may hang, such as a question to a remote store."""
+"""Runs work that may hang, such as a request to a remote store, in the background."""
 
 import threading
 from collections.abc import Callable

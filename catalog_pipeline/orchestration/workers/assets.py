@@ -1,4 +1,4 @@
-"""A source's assets when workers do their batches. The keys are the same as in one process."""
+"""The assets of a source whose batches run on workers. Their keys are the same as in one process."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +21,7 @@ WORKERS_EXECUTOR = dg.in_process_executor.configured({}, name="catalog_pipeline_
 
 
 class BatchedSource(SourceAssets):
-    """A batch of a crawl runs the plugins too, so that no sample leaves its worker."""
+    """A source's assets for workers. A crawl's batch runs the plugins too, so no sample leaves its worker."""
 
     def mask(self, context: dg.OpExecutionContext, target: str) -> Json:
         if not self._uses_workers(context):

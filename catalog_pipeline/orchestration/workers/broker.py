@@ -1,4 +1,4 @@
-"""Redis, as a run and its workers use it: a queue of batches, and what became of each."""
+"""The queue of batches in Redis, and the state of each batch."""
 
 from contextlib import suppress
 from urllib.parse import urlsplit

@@ -30,7 +30,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-_MOST_DEATHS = 3  # so many are the batch's doing: it may need more memory than there is
+_MOST_DEATHS = 3  # after so many, the batch is at fault: it may need more memory than there is
 _POLL_SECONDS = 0.2
 _LOOK_SECONDS = 3
 

@@ -67,9 +67,7 @@ class Worker:
         return int(worker.exitcode or 0)
 
     def _load(self, workspace: Workspace) -> None:
-        load_platforms(
-            workspace
-        )  # this imports the user's flows and plugins, which the fingerprint describes
+        load_platforms(workspace)  # imports the user's flows and plugins, which the fingerprint covers
         self._workspace, self._fingerprint = workspace, fingerprint(workspace)
 
     def _take(self, task: str, order: Json) -> None:
