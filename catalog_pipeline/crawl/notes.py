@@ -37,14 +37,12 @@ def notes_json(platform: ConfiguredSource, crawl: Crawl) -> Json:
     return {"problems": shown(crawl.problems.values()), "warnings": shown(crawl.warnings)}
 
 
-def hide_personal_paths(
-    platform: ConfiguredSource, catalog: "Changes", datasets: "Iterable[Dataset]"
-) -> None:
+def hide_personal_paths(platform: ConfiguredSource, catalog: "Changes", datasets: Iterable[Dataset]) -> None:
     """Rewrite the file names in a source's outcomes, after a value in them has become personal."""
     catalog.rewrite_outcomes(platform.name, partial(_rewritten, file_namer(platform, datasets)))
 
 
-def _rewritten(show: "Callable[[str], str]", value: Any, is_file: bool = False) -> Any:
+def _rewritten(show: Callable[[str], str], value: Any, is_file: bool = False) -> Any:
     if isinstance(value, dict):
         return {key: _rewritten(show, each, key in _FILE_KEYS) for key, each in value.items()}
     if isinstance(value, list):

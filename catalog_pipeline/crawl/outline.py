@@ -92,7 +92,7 @@ def reading_schema(source: Source, dataset: Dataset, shown: str = "") -> Iterato
 
 
 def _format_of(source: Source, file: str) -> str:
-    if name := format_of(file, source.suffixes):
+    if name := format_of(file, source.config.suffixes):
         return name
     suffix = suffix_of(file)
     if likely := format_with(suffix):
@@ -100,13 +100,13 @@ def _format_of(source: Source, file: str) -> str:
             return likely.name
         raise InputError("unknown format: the text is no regular table; if it is one, set `suffixes`")
     cause = "unknown format" if suffix else "unknown format: the name has no suffix"
-    known = {*source.suffixes}.union(*(each.suffixes for each in all_formats() if each.is_scanned))
+    known = {*source.config.suffixes}.union(*(each.suffixes for each in all_formats() if each.is_scanned))
     raise InputError(with_failures(f"{cause}; known are {' '.join(sorted(known))}"))
 
 
 def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
     root_name = source.names.show_name(source.location.name)
-    return Dataset(source.name, *place(source.names.show(file), source.layout, root_name), format_name)
+    return Dataset(source.name, *place(source.names.show(file), source.config.layout, root_name), format_name)
 
 
 def _named_as_schema(source: Source, file: str, format_name: str) -> Dataset:

@@ -88,7 +88,7 @@ def plan_crawl(platform: Platform, progress: Progress, refresh: bool = False) ->
     return Plan(number, crawl, scans, files, unchanged, held)
 
 
-def examine_batch(platform: Platform, batch: list[DatasetScan], progress: Progress) -> list[DatasetScan]:
+def scan_batch(platform: Platform, batch: list[DatasetScan], progress: Progress) -> list[DatasetScan]:
     """Scan some datasets of a plan, on any machine. It needs no catalog, and returns no sample."""
     if batch:
         Scanner(platform, progress).run(batch)
@@ -102,12 +102,12 @@ def store_crawl(
     cache, read = ScanCache(platform.workspace), {scan.dataset.key: scan for scan in done}
     recalled, lost, stored = _recall(platform, plan, cache)
     missing = [key for key in plan.scans if key not in read and key not in recalled]
-    read |= zip(missing, examine_batch(platform, [plan.scans[key] for key in missing], progress), strict=True)
+    read |= zip(missing, scan_batch(platform, [plan.scans[key] for key in missing], progress), strict=True)
     sealed = _seal(plan, read, cache)  # before the merge lets the datasets affect each other
     discovery = _discovery(platform, plan.crawl)
     discovery.merge((recalled | read).values())
     again = [key for key in lost if _may_show(discovery, recalled[key].dataset, lost[key], stored.get(key))]
-    for scan in examine_batch(platform, [plan.scans[key] for key in again], progress):
+    for scan in scan_batch(platform, [plan.scans[key] for key in again], progress):
         if scan.fingerprint:  # or else it failed, and the next crawl tries again
             for path in scan.dataset.fields.keys() & lost[scan.dataset.key]:
                 recalled[scan.dataset.key].dataset.fields[path].metrics = scan.dataset.fields[path].metrics

@@ -73,7 +73,7 @@ def described_format(file: str) -> str | None:
 
 def is_schema_file(source: Source, file: str) -> bool:
     if described_format(file):
-        return suffix_of(file) == ".json" or suffix_of(file) not in source.suffixes
+        return suffix_of(file) == ".json" or suffix_of(file) not in source.config.suffixes
     if suffix_of(file) != ".json":
         return False
     if (mark := source.mark(file)) and mark in source.crawl.schemas:

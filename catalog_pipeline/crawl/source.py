@@ -1,21 +1,20 @@
 """The base of the connectors whose parts are files, on this machine or on any store."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import BinaryIO
 
 from catalog_pipeline.crawl.connector import Connector
-from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.model.datasets import Problem
 from catalog_pipeline.model.errors import CatalogError, safe_message
-from catalog_pipeline.sources.files.growing_files import is_young, wait_until_written
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath
 from catalog_pipeline.sources.part import Part
-from catalog_pipeline.workspace.source import ConfiguredSource
 
 _HEAD_BYTES = 64 << 10
+_ROUNDS = 10  # a file that is still growing after this many quiet periods is left for the next run
 _LAKE_TABLE = (
     "tables are not read, in whole or in part: their files hold deleted rows, and their metadata holds "
     "real values; export the rows as plain Parquet to another folder"
@@ -26,10 +25,6 @@ class Source(Connector):
     """A folder of files. Flows use its `name`, `options`, `files`, `open`, `report` and `warn`."""
 
     parts_name = "files"
-
-    def __init__(self, configured: ConfiguredSource, crawl: Crawl) -> None:
-        super().__init__(configured, crawl)
-        self.layout, self.suffixes = self.config.layout, self.config.suffixes
 
     @cached_property
     def location(self) -> Location:
@@ -48,7 +43,7 @@ class Source(Connector):
         files, problems = self._list_now()
         in_tables = [file for file in files if file.table]
         plain = [file for file in files if not file.table]
-        ready, growing = wait_until_written(self.location, plain, self.config.settle_seconds)
+        ready, growing = _wait_until_written(self.location, plain, self.config.settle_seconds)
         problems += [Problem(path, "still being written; left for the next run", True) for path in growing]
         for table in sorted({file.table for file in in_tables if file.table}):
             self.crawl.refused_folders.add(folder := self.location.folder_of(table))
@@ -60,7 +55,7 @@ class Source(Connector):
     def finished_parts(self) -> Iterator[Part]:
         # A lake table's files do not count, so that a folder which becomes one starts a run.
         plain = (file for file in self._list_now()[0] if not file.table)
-        return (file for file in plain if not is_young(file, self.config.settle_seconds))
+        return (file for file in plain if not _is_young(file, self.config.settle_seconds))
 
     @property
     def root(self) -> str:
@@ -72,7 +67,7 @@ class Source(Connector):
 
     @property
     def has_failed(self) -> bool:
-        return self.location.has_failed
+        return self.location.failure is not None
 
     def has_changed(self, part: str) -> bool:
         stamp = self.info(part).stamp
@@ -100,3 +95,33 @@ class Source(Connector):
             ) from None
         files = [file for file in files if self.wants(file.path)]
         return files, [problem for problem in problems if not self._excluded.match(problem.file + "/")]
+
+
+def _is_young(file: Part, quiet_seconds: float) -> bool:
+    # A time far in the future comes from a wrong clock, not from a writer.
+    return file.modified is not None and abs(time.time() - file.modified) < quiet_seconds
+
+
+def _wait_until_written(
+    location: Location, files: list[Part], quiet_seconds: float
+) -> tuple[list[Part], list[str]]:
+    """Return the files that nobody has written to for `quiet_seconds`, and the paths of the others."""
+    current = {file.path: file for file in files}
+    young = [file for file in files if _is_young(file, quiet_seconds) and location.shows_unfinished_files]
+    for _ in range(_ROUNDS):
+        if not young:
+            break
+        newest = max(file.modified or 0 for file in young)
+        time.sleep(min(quiet_seconds, max(0.0, newest + quiet_seconds - time.time())))
+        young = [now for file in young if (now := _changed(location, file, current))]
+    growing = [file.path for file in young]
+    return [file for file in current.values() if file.path not in growing], growing
+
+
+def _changed(location: Location, file: Part, current: dict[str, Part]) -> Part | None:
+    try:
+        now = current[file.path] = location.info(file.path)
+    except FileNotFoundError:
+        del current[file.path]
+        return None
+    return now if now.stamp != file.stamp else None

@@ -1,6 +1,6 @@
 """Brings a workspace's target up to date with a source, in three steps: plan, mask each batch, record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import replace
@@ -20,18 +20,18 @@ from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
 from catalog_pipeline.masking.receipts import Standard
-from catalog_pipeline.masking.renames import carry_verdicts
 from catalog_pipeline.masking.source_masker import ORIGIN, SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import how_to_rotate, open_target
 from catalog_pipeline.masking.withdrawal import withdraw_pending
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import by_dataset
+from catalog_pipeline.model.decisions import by_dataset, protects
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.plugins.links import VERDICT, leader_of
 from catalog_pipeline.store.catalog import Changes
 from catalog_pipeline.workspace.config.sources import unmatched
 from catalog_pipeline.workspace.keys import target_key
@@ -43,10 +43,6 @@ def masking_turn(workspace: Workspace, source: str) -> AbstractContextManager[ob
     return workspace.store.lock(f"masking {source}")
 
 
-def start_masking(platform: Platform, target_name: str) -> Run:
-    return start_run(platform, f"masking.{target_name}")
-
-
 def mask_platform(
     platform: Platform,
     target_name: str,
@@ -56,7 +52,7 @@ def mask_platform(
     """Do all three steps, and return the outcome. `mask_batches` may mask the batches in other processes."""
     if not platform.connector.gives_copies:
         return {"copies": [], "problems": [], "warnings": []}
-    run = start_masking(platform, target_name)
+    run = start_run(platform, f"masking.{target_name}")
     with failure_told(platform, run), masking_turn(platform.workspace, platform.name):
         plan = plan_masking(platform, target_name)
         progress.start("Masking", plan.files_due)
@@ -87,7 +83,7 @@ def plan_masking(platform: Platform, target_name: str) -> MaskingPlan:
         # A share that is not mounted looks like an empty folder.
         has_files = bool(crawl.listing or crawl.problems) or any(each.files for each in live.values())
         plan = masker.plan(target_name, receipts, rules.config.prune and has_files)
-    carry_verdicts(platform, plan.orphans.renamed)
+    _carry_verdicts(platform, plan.orphans.renamed)
     for message in _unmatched_fields(rules):
         connector.warn("catalog.yaml", f"target {target_name}: {message}")
     return plan
@@ -135,6 +131,21 @@ def _with_todays_decisions(platform: Platform) -> dict[str, Dataset]:
         datasets = reapply_decisions(platform, catalog)
     withdraw_pending(platform)
     return {dataset.key: dataset for dataset in datasets}
+
+
+def _carry_verdicts(platform: Platform, renamed: Iterable[tuple[str, str]]) -> None:
+    """Give a renamed file's new dataset the verdicts of people and linked fields that masked the old one."""
+    for old, new in sorted(pair for pair in renamed if pair[0] != pair[1]):
+        with platform.workspace.store.changing(ORIGIN, "a reviewed file was renamed") as catalog:
+            decisions, before = catalog.decisions(), catalog.datasets_at([old]).values()
+            followers = (node for dataset in before for node in dataset.leaves if leader_of(node))
+            verdicts = [(node.path, name, node.get(name), ORIGIN) for node in followers for name in VERDICT]
+            verdicts += [(each.path, each.name, each.value, each.author) for each in decisions.get(old, ())]
+            judged = {decision.path for decision in decisions.get(new, ())}
+            for path, name, value, author in verdicts:
+                if path not in judged and protects(name, value):
+                    catalog.decide(new, path, name, value, author)
+            reapply_decisions(platform, catalog)
 
 
 def _unmatched_fields(rules: TargetRules) -> list[str]:

@@ -1,6 +1,6 @@
 """Lists the copies that lie in a target, and judges them by their receipts."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.masking.policy import Action
-from catalog_pipeline.masking.receipts import IN_THE_CLEAR, FieldReceipt, Receipt
+from catalog_pipeline.masking.receipts import IN_THE_CLEAR, FieldReceipt, Receipt, field_totals
 from catalog_pipeline.masking.target import StoredCopy
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import open_target
@@ -59,10 +59,7 @@ class DatasetCopies:
     @property
     def strays(self) -> dict[str, int]:
         """Return how many values had strays masked, for each field that had any."""
-        counts: Counter[str] = Counter()
-        for receipt in self.receipts:
-            counts.update({path: found.strays for path, found in receipt.fields.items() if found.strays})
-        return dict(counts)
+        return field_totals(self.receipts, "strays")
 
     def treatments(self) -> dict[str, Recorded]:
         """Return what was done with each field. Where copies differ, the one that hides least counts."""

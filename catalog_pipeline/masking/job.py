@@ -1,7 +1,6 @@
 """Brings a target up to date with a source: only new, changed and stale files are masked."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,7 +15,7 @@ from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action
-from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, policy_of
+from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, field_totals, policy_of
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
@@ -52,13 +51,7 @@ class DatasetResult:
         return {kind for each in found for kind in each.stray_kinds}
 
     def totals(self, count: str) -> dict[str, int]:
-        """Sum up `strays` or `unfit` for each field that has any."""
-        totals: Counter[str] = Counter()
-        for receipt in self.in_order():
-            for path, found in receipt.fields.items():
-                if number := getattr(found, count):
-                    totals[path] += number
-        return dict(totals)
+        return field_totals(self.in_order(), count)
 
 
 class MaskingJob:

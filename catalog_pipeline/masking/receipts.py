@@ -1,5 +1,7 @@
 """The receipt of each copy. It lies beside the copies, so it holds nothing of the originals."""
 
+from collections import Counter
+from collections.abc import Iterable
 from itertools import starmap
 from typing import Any
 
@@ -90,6 +92,16 @@ class Standard:
             node = self._dataset.fields.get(parse_path(path))
             self._signatures[path] = self._policy.treatment(node).signature(node)
         return self._signatures[path]
+
+
+def field_totals(receipts: Iterable[Receipt], count: str) -> dict[str, int]:
+    """Sum up `strays` or `unfit` for each field that has any."""
+    totals: Counter[str] = Counter()
+    for receipt in receipts:
+        for path, found in receipt.fields.items():
+            if number := getattr(found, count):
+                totals[path] += number
+    return dict(totals)
 
 
 def policy_of(dataset: Dataset, policy: Policy) -> dict[str, Any]:

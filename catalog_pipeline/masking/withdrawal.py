@@ -6,7 +6,6 @@ tries again.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from catalog_pipeline.catalog.outcomes import masking_job
 from catalog_pipeline.catalog.pending_withdrawals import Pending, pending_withdrawals, record_attempt
@@ -17,9 +16,6 @@ from catalog_pipeline.masking.targets import open_target
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import by_dataset
 from catalog_pipeline.model.errors import ConfigError, StorageError, safe_message
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass

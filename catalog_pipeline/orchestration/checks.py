@@ -1,6 +1,7 @@
-"""Converts our checks to the results of Dagster's asset checks."""
+"""Turns our checks and the problems of files into Dagster's asset checks and log lines."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import starmap
 
 import dagster as dg
@@ -10,14 +11,23 @@ from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.lists import first_few
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
-from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
 from catalog_pipeline.views.asset_names import slug
 
+MOST_NOTES = 100
 UP_TO_DATE, VERIFIED = "up_to_date", "copies_verified"
 NO_NEW_FIELDS, NO_STRAYS = "no_new_fields", "no_stray_values"
 COPY_CHECKS = (UP_TO_DATE, VERIFIED, NO_NEW_FIELDS, NO_STRAYS)
 
 _WARNINGS = (DRIFT, NO_NEW_FIELDS, NO_STRAYS, DECLARED)
+
+
+def logged_name(file: str) -> str:
+    """Hide the values of partitions: one may turn out to be personal, and the log cannot be purged."""
+    return re.sub(r"=[^/]*/", "=*/", file)
+
+
+def note_line(note: Json) -> str:
+    return f"{logged_name(note['file'])}: {note['message']}"
 
 
 def files_check(name: str, problems: Sequence[Json], all_well: str) -> Check:
@@ -36,6 +46,20 @@ def check_result(key: dg.AssetKey, check: Check) -> dg.AssetCheckResult:
         severity=severity,
         metadata={"check": check.name, "result": check.message},
     )
+
+
+def stored_checks(
+    name: str, specs: Sequence[dg.AssetCheckSpec], results: Callable[[], Iterable[tuple[dg.AssetKey, Check]]]
+) -> dg.AssetChecksDefinition:
+    """Return checks that take their results from the catalog, so that they run without their assets."""
+
+    @dg.multi_asset_check(name=name, specs=specs, can_subset=True)
+    def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        for key, check in results():
+            if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
+                yield check_result(key, check)
+
+    return checks
 
 
 def check_evaluation(key: dg.AssetKey, check: Check) -> dg.AssetCheckEvaluation:

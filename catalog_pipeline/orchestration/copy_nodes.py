@@ -17,10 +17,16 @@ from catalog_pipeline.model.lists import first_few
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.checks import NO_NEW_FIELDS, NO_STRAYS, UP_TO_DATE, VERIFIED, files_check
+from catalog_pipeline.orchestration.checks import (
+    NO_NEW_FIELDS,
+    NO_STRAYS,
+    UP_TO_DATE,
+    VERIFIED,
+    files_check,
+    logged_name,
+)
 from catalog_pipeline.orchestration.names import Names, copy_key
 from catalog_pipeline.orchestration.nodes import ROW_COUNT, DatasetNode, column, console_link
-from catalog_pipeline.orchestration.notes import logged_name
 from catalog_pipeline.orchestration.places import URI, target_place
 from catalog_pipeline.views.asset_names import slug
 

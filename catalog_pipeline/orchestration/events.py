@@ -10,10 +10,9 @@ from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.lineage.outbox import deliver
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.orchestration.checks import check_evaluation
+from catalog_pipeline.orchestration.checks import MOST_NOTES, check_evaluation, note_line
 from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, node_events
 from catalog_pipeline.orchestration.nodes import dataset_nodes
-from catalog_pipeline.orchestration.notes import MOST_NOTES, note_line
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader
 from catalog_pipeline.orchestration.webserver import reload_definitions
 from catalog_pipeline.views.index import update_index

@@ -1,7 +1,7 @@
 """The nodes of datasets and copies, with their checks and the sensor that keeps them true between runs."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import dagster as dg
 
@@ -9,7 +9,7 @@ from catalog_pipeline.catalog.code_location import remember_code_location
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.plurals import counted
-from catalog_pipeline.orchestration.checks import COPY_CHECKS, check_result
+from catalog_pipeline.orchestration.checks import COPY_CHECKS, stored_checks
 from catalog_pipeline.orchestration.copy_nodes import CopyNode
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.locks import is_changing
@@ -55,14 +55,7 @@ def _stored_checks(platform: Platform, specs: Sequence[dg.AssetCheckSpec]) -> dg
         return [(node.key, check) for node in nodes for check in node.checks]
 
     name = Names(platform.workspace).name(f"{slug(platform.name)}__stored_checks")
-
-    @dg.multi_asset_check(name=name, specs=specs, can_subset=True)
-    def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        for key, check in results():
-            if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
-                yield check_result(key, check)
-
-    return stored_checks
+    return stored_checks(name, specs, results)
 
 
 def _node_sensor(platforms: Sequence[Platform]) -> dg.SensorDefinition:

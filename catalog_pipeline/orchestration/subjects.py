@@ -1,7 +1,8 @@
 """A node for each registry and each of its subjects, with their checks, built from the store."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -14,7 +15,7 @@ from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration import nodes
-from catalog_pipeline.orchestration.checks import check_result
+from catalog_pipeline.orchestration.checks import stored_checks
 from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import Names, owner, tag_text
 from catalog_pipeline.orchestration.places import URI, registry_place
@@ -32,17 +33,12 @@ def registry_nodes(workspace: Workspace, registry: str) -> dg.Definitions:
     outcome, subjects = _stored(workspace, registry)
     checks = [dg.AssetCheckSpec(name, asset=names.registry_key(registry)) for name in _REGISTRY_CHECKS]
     checks += [dg.AssetCheckSpec(slug(c.name), asset=key) for key, c in _subject_checks(names, subjects)]
-
-    @dg.multi_asset_check(name=names.name(f"{slug(registry)}__stored_checks"), specs=checks, can_subset=True)
-    def stored_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        for key, check in _checks_now(workspace, registry):
-            if dg.AssetCheckKey(key, slug(check.name)) in context.selected_asset_check_keys:
-                yield check_result(key, check)
-
+    name = names.name(f"{slug(registry)}__stored_checks")
+    stored = stored_checks(name, checks, partial(_checks_now, workspace, registry))
     place = {URI: uri} if (uri := registry_place(workspace, registry)) else {}
     specs = [_registry_spec(workspace, registry, outcome), *(_subject_spec(names, each) for each in subjects)]
     specs = [spec.merge_attributes(metadata=place) for spec in specs]
-    return dg.Definitions(assets=specs, asset_checks=[stored_checks])
+    return dg.Definitions(assets=specs, asset_checks=[stored])
 
 
 def has_subject_nodes(outcome: Json) -> bool:

@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from catalog_pipeline.crawl.plan import examine_batch, plan_crawl
+from catalog_pipeline.crawl.plan import plan_crawl, scan_batch
 from catalog_pipeline.model.errors import CatalogError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.runs.crawls import commit_crawl
@@ -57,7 +57,7 @@ def failing_on(name, error):
 def test_an_older_crawl_that_commits_later_undoes_nothing(project):
     project.write({"people.csv": PEOPLE, "staff.csv": PEOPLE})
     older = plan_crawl(project.platform, Progress())
-    done = examine_batch(project.platform, older.due, Progress())
+    done = scan_batch(project.platform, older.due, Progress())
     (project.input / "staff.csv").unlink()
     project.crawl({"people.csv": WIDER, "guests.csv": PEOPLE})
     newer = project.datasets()

@@ -10,7 +10,7 @@ import pytest
 
 from catalog_pipeline.crawl import fingerprints, scan_cache
 from catalog_pipeline.crawl.commit import reapply_decisions
-from catalog_pipeline.crawl.plan import examine_batch, plan_crawl
+from catalog_pipeline.crawl.plan import plan_crawl, scan_batch
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.runs.crawls import commit_crawl
 from catalog_pipeline.sources.files.location import Location
@@ -51,7 +51,7 @@ def crawl_in_batches(project, files):
     """As on several machines."""
     plan = plan_crawl(project.platform, Progress())
     batches = [pickle.loads(pickle.dumps(batch)) for batch in reversed(plan.batches(files))]
-    done = [pickle.dumps(examine_batch(project.platform, batch, Progress())) for batch in batches]
+    done = [pickle.dumps(scan_batch(project.platform, batch, Progress())) for batch in batches]
     scans = [scan for batch in done for scan in pickle.loads(batch)]
     return commit_crawl(project.platform, plan, scans, Progress())[0]
 

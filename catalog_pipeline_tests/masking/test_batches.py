@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from catalog_pipeline.lineage.file_runs import start_run
 from catalog_pipeline.masking import batches as masking
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.errors import ConfigError
@@ -31,7 +32,7 @@ def mask(project, batch):
 def record(project, planned, results):
     platform = project.platform
     planned.add(results)
-    return masking.record_masking(platform, "test", planned, masking.start_masking(platform, "test"))
+    return masking.record_masking(platform, "test", planned, start_run(platform, "masking.test"))
 
 
 def hide(project, dataset, field):

@@ -138,7 +138,7 @@ def test_two_workers_give_what_one_process_does_though_one_is_killed(cluster, re
     starts = Counter(re.findall(r"shop__(\w+\[\d+\]): started", "".join(logs)))
     [lost] = re.findall(r"shop__(mask_batch\[\d+\]): started", logs[0])
     assert (starts.pop(lost), set(starts.values()), f"{lost}: ended" in logs[1]) == (2, {1}, True)
-    assert Counter(step.partition("[")[0] for step in starts) == {"examine_batch": 3, "mask_batch": 4}
+    assert Counter(step.partition("[")[0] for step in starts) == {"scan_batch": 3, "mask_batch": 4}
     assert not cluster.shared_rows()
     assert not list((cluster.root / "masked/_receipts").glob(".staging/*"))
     assert_nothing_leaked(cluster, redis, spread.out, spread.err)

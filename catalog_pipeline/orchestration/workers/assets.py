@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from catalog_pipeline.crawl.plan import examine_batch
+from catalog_pipeline.crawl.plan import scan_batch
 from catalog_pipeline.masking.batches import mask_batch, mask_platform
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.assets import SNAPSHOT_DESCRIPTION, SourceAssets, snapshot_output
@@ -40,9 +40,9 @@ class BatchedSource(SourceAssets):
             step = context.op_execution_context
             with self.stages(step) as stages:
                 if not self._uses_workers(step):
-                    return snapshot_output(examine_batch(stages.platform, stages.plan.due, self.progress))
+                    return snapshot_output(scan_batch(stages.platform, stages.plan.due, self.progress))
                 batches = stages.plan.batches(self.platform.workspace.config.execution.batch_files)
-                done = on_workers(step, self.platform, examine_batch, batches)
+                done = on_workers(step, self.platform, scan_batch, batches)
             return snapshot_output([scan for batch in done for scan in batch])
 
         return data_snapshot

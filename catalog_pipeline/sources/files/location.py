@@ -45,10 +45,6 @@ class Location:
         self._outputs = [output for output in inside if output != self.path]
         self._failed: dict[str, StorageError] = {}
 
-    @property
-    def has_failed(self) -> bool:
-        return self.failure is not None
-
     @cached_property
     def is_file(self) -> bool:
         return self._kind == "file"

@@ -5,16 +5,48 @@ import posixpath
 import re
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, Literal, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, Literal, TypeAlias
 from urllib.parse import unquote
 
-from catalog_pipeline.model.errors import ConfigError, DeniedError, InputError
-from catalog_pipeline.sources.files.reachable_sites import ReachableSite
-from catalog_pipeline.sources.files.sites import Settings
-from catalog_pipeline.sources.files.urls import is_url
+from catalog_pipeline.model.errors import ConfigError, DeniedError, InputError, missing_extra
+from catalog_pipeline.sources.files.sites import STORES, Settings, Site
+from catalog_pipeline.sources.files.urls import WEB, is_url
 from catalog_pipeline.sources.files.volumes.base import Entry, Volume
 from catalog_pipeline.sources.files.volumes.local import LocalVolume
+
+if TYPE_CHECKING:
+    from catalog_pipeline.sources.files.volumes.stores import StoreVolume
+
+
+class ReachableSite(Site):
+    """A site with the volume that reaches it, which is made on first use."""
+
+    @cached_property
+    def volume(self) -> Volume:
+        if self.kind in STORES:
+            return self.store
+        if self.kind in WEB:
+            from catalog_pipeline.sources.files.http.volume import HttpVolume
+
+            return HttpVolume(self.text, self.settings.http() if self.settings.http else None)
+        from catalog_pipeline.sources.files.volumes.other import OtherVolume
+
+        return OtherVolume(self)
+
+    @cached_property
+    def store(self) -> "StoreVolume":
+        """Return the site's volume, which must be writable."""
+        self.check_writable()
+        extra, name = STORES[self.kind]
+        try:
+            module = import_module(f"catalog_pipeline.sources.files.volumes.{extra}")
+        except ImportError:
+            raise missing_extra(f"{self.url.scheme}://", extra) from None
+        volume: StoreVolume = getattr(module, name)(self)
+        return volume
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -46,11 +46,11 @@ class BrokenError(ExchangeError):
 
 
 class TooLargeError(InputError):
-    pass
+    """A reply's body is larger than the caller allows."""
 
 
 class MissingError(InputError, FileNotFoundError):
-    pass
+    """The server has no such file."""
 
 
 class _Retry(urllib3.Retry):
