@@ -54,7 +54,8 @@ def print_notes(problems: Sequence[dict[str, Any]], warnings: Sequence[dict[str,
     if len(lines) > _MOST_WARNINGS:
         warn(f"warning: and {len(lines) - _MOST_WARNINGS:,} more; --json gives all")
     for note in problems:
-        warn(f"problem: {note['file']}: {note['message']}", "red")
+        source = f" (in {note['source']})" if "source" in note else ""
+        warn(f"problem: {note['file']}: {note['message']}{source}", "red")
 
 
 def progress_bar() -> AbstractContextManager[Progress]:

@@ -25,7 +25,7 @@ def tune_process() -> None:
 
 
 def do_without_pandas() -> None:
-    """pyarrow imports pandas if it can, which is a quarter of a small scan. Only a user's code needs it."""
+    """Keep pyarrow from importing pandas, which is slow to load and which only users' code needs."""
     if "pyarrow" not in sys.modules:
         sys.meta_path.insert(0, _NoPandas())
 

@@ -66,7 +66,7 @@ def _keep_rare_kinds(before: Field, node: Field) -> None:
 
 
 def _undecided(node: Field, name: str) -> Property | None:
-    """Return what the field's own values or schema gave, beneath any decision or link."""
+    """Return the property `name` as it was before a person or a link overruled it, or None."""
     found = node.properties.get(name)
     while found and found.origin in (PERSON, REFERENCES):
         found = found.overruled

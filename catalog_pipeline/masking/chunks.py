@@ -29,6 +29,8 @@ from catalog_pipeline.stats.field_types import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
 _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
+_FIRST_VALUES = 3
+_TELLING_LENGTH = 6  # a shorter value may stand in a copy by chance
 
 
 @dataclass
@@ -44,12 +46,16 @@ class Tally:
     card_lookalikes: int = 0
     cards_masked: set[bool] = field(default_factory=set)  # what its chunks did with card numbers
     late: list[tuple[Leaf, pa.Array]] = field(default_factory=list)
+    first: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # a few of its first values, each with its mask
 
     def add(self, other: "Tally") -> None:
         for name in ("values", "unfit", "unchanged", "strays", "cards", "card_lookalikes"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.cards_masked |= other.cards_masked
         self.stray_kinds |= other.stray_kinds
+        self.first = self.first or other.first
         room = _LATE_VALUES - sum(len(values) for _, values in self.late)
         if room > 0:
             self.late += [(leaf, values[:room]) for leaf, values in other.late]
@@ -139,6 +145,10 @@ class MaskingPass:
         if len(masked.values) != len(values) or masked.values.null_count > values.null_count:
             raise InputError(f"the mask of {show_path(node.path)} did not give a value for each value")
         tally.unfit = masked.unfit
+        pairs = zip(
+            values[:_FIRST_VALUES].to_pylist(), masked.values[:_FIRST_VALUES].to_pylist(), strict=True
+        )
+        tally.first = [(old, new) for old, new in pairs if old and len(old) >= _TELLING_LENGTH and old != new]
         tally.unchanged = 0 if masked.may_keep else unchanged(values, masked.values)
         return masked.values
 

@@ -25,6 +25,7 @@ from catalog_pipeline.sources.files.compression import compressed, decompressed
 
 # Each pass can open one more level of embedded documents, or decide about card numbers; few need a second.
 _MOST_PASSES = 5
+_HEAD_BYTES = 1 << 20
 
 # Classifies fields whose values the catalog has not seen, and returns them.
 Examine = Callable[[Dataset, Gathered], dict[FieldPath, Field]]
@@ -67,6 +68,8 @@ class FileMasker:
                 copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
                 copy.late |= examined.keys()
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
+                if self.writer.connector.users_code():
+                    _refuse_unmasked(copy, staged, file)
                 return copy, partial(count, partial(_open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 
@@ -87,6 +90,15 @@ def verify(copy: WrittenCopy, written: int) -> None:
             raise InputError(f"{counts} values of {show_path(path)} equal their masks")
     if written != copy.records:
         raise InputError(f"{copy.records:,} records were masked, but the copy has {written:,}")
+
+
+def _refuse_unmasked(copy: WrittenCopy, staged: Path, name: str) -> None:
+    """Catch a user's writer that drops what `mask` returns, and writes the originals as text."""
+    with _open_copy(staged, name) as stream:
+        head = stream.read(_HEAD_BYTES)
+    pairs = [pair for tally in copy.tallies.values() for pair in tally.first]
+    if any(old.encode() in head for old, _ in pairs) and not any(new.encode() in head for _, new in pairs):
+        raise InputError("the copy holds the original values, not their masks: write what `mask` returns")
 
 
 def _beyond_chance(tally: Tally) -> bool:

@@ -10,7 +10,7 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.extensions import load_object
 
 # Each method's options.
-_METHODS: dict[str, tuple[str, ...]] = {
+METHODS: dict[str, tuple[str, ...]] = {
     "default": (),
     "keep": (),
     "redact": (),
@@ -37,7 +37,7 @@ class MaskRule:
             raise ConfigError("a mask is the name of a method, or a mapping with `method` and its options")
         given = {"method": spec} if isinstance(spec, str) else dict(spec)
         method = _method(given.pop("method", None))
-        allowed = _METHODS.get(method, ())
+        allowed = METHODS.get(method, ())
         for name in given:
             if name not in allowed:
                 raise ConfigError(
@@ -65,13 +65,13 @@ def load_custom(name: str) -> Callable[..., Any]:
 
 def _method(name: object) -> str:
     spelled = str(name).strip().lower().replace("generalize", "generalise")
-    if spelled in _METHODS:
+    if spelled in METHODS:
         return spelled
     if spelled.upper() in CLASSIFICATIONS:
         return spelled.upper()
     problem = "a mask needs a `method`" if name is None else f"unknown mask '{name}'"
     raise ConfigError(
-        f"{problem}; choose from {', '.join(_METHODS)}, or the mask of {', '.join(CLASSIFICATIONS)}"
+        f"{problem}; choose from {', '.join(METHODS)}, or the mask of {', '.join(CLASSIFICATIONS)}"
     )
 
 

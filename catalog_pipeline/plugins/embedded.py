@@ -30,8 +30,7 @@ class Embedded:
                 pending += self._open(dataset, node, snapshot.sample)
 
     def _open(self, dataset: Dataset, node: Field, sample: Batch) -> list[Field]:
-        """Add the fields inside a column's documents, and return their leaves, which may hold documents too.
-        """
+        """Add the fields inside a column's documents, and return their leaves, which may hold more."""
         values = sample.column(node.path)
         filled = pc.greater(pc.binary_length(values), 0).true_count
         language = _language(values, filled)

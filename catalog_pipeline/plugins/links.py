@@ -89,8 +89,7 @@ def _has(dataset: Dataset | None, path: tuple[str, ...]) -> bool:
 
 
 def _may_lead(node: Field) -> bool:
-    """Return whether others follow this field: a personal key, or a reference that a person or schema marked.
-    """
+    """Return whether others follow it: a personal key, or a reference that a person or schema marked."""
     is_vouched = _decided_at(node) or node.origin("pii") == SCHEMA or leader_of(node)
     return bool((node.pii or _followed_mask(node)) and (is_vouched or not node.get("references")))
 

@@ -20,17 +20,20 @@ class Index:
         self._connection = connection
 
     def behind(self, platforms: Collection[str]) -> list[str]:
-        """The keys of the datasets that were saved since they were indexed."""
+        """Return the keys of the datasets that were saved since they were indexed."""
         query = select(unindexed.c.dataset).where(unindexed.c.platform.in_(platforms))
         return sorted(self._connection.scalars(query))
 
     def claim(self, keys: Sequence[str]) -> list[str]:
-        """Those that are still behind. The caller puts them in this transaction."""
+        """Unmark and return those of the keys that are still behind.
+
+        The caller indexes them in this transaction.
+        """
         statement = delete(unindexed).where(unindexed.c.dataset.in_(keys)).returning(unindexed.c.dataset)
         return list(self._connection.scalars(statement))
 
     def put(self, keys: Sequence[str], digests: Iterable[Digest], why: Callable[[Field], str | None]) -> None:
-        """A key without a digest leaves the index."""
+        """Replace these datasets' rows in the index. A key without a digest leaves the index."""
         entries = [IndexEntry(digest, why) for digest in digests]
         before = self._connection.execute(select(shares).where(shares.c.dataset.in_(keys))).all()
         for table, rows in (

@@ -15,7 +15,7 @@ Tally = tuple[str, str, str]  # kind, platform and value
 
 
 class Digest(NamedTuple):
-    """What the caller makes of a dataset."""
+    """A dataset with the summary and totals that the index is to hold of it."""
 
     dataset: Dataset
     document: Json  # is given back as it is

@@ -15,7 +15,7 @@ _LONGEST_VALUE, _MOST_SPACES = 80, 3  # more is a sentence
 
 
 def storable(text: str) -> str:
-    """Databases take no NUL and no lone surrogate."""
+    """Return the text without NULs and lone surrogates, which databases refuse."""
     return text if text.isprintable() else text.replace("\0", " ").encode(errors="replace").decode()
 
 
@@ -34,7 +34,7 @@ def lines(texts: Iterable[str]) -> str:
 
 
 def label(kind: str, value: object = "") -> str:
-    """A term that is matched whole. No word has a colon."""
+    """Return a term that is matched whole. Its colon keeps it apart from every word."""
     return f"{kind}:{folded(str(value))}"[:_LONGEST_LABEL]
 
 
@@ -56,7 +56,7 @@ def values_of(key: str) -> str:
 
 
 def words(text: str) -> Iterator[str]:
-    """Of folded text, with a space for each edge. A long one comes in pieces that overlap."""
+    """Yield the words of folded text, each between spaces. A long one comes in overlapping pieces."""
     for word in set(_WORD.findall(text)):
         edged = f" {word} "
         for start in range(0, max(len(edged) - _PART, 1), _PART):
@@ -68,6 +68,6 @@ def endings_of(word: str) -> set[str]:
 
 
 def parts(sought: str) -> Iterator[str]:
-    """Where folded text holds `sought`, each of these is the start of an ending of one of its words."""
+    """Yield what to look up among the words' endings, to find text that holds `sought`."""
     for found in _WORD.finditer(sought):
         yield (" " * (found.start() > 0) + found[0] + " " * (found.end() < len(sought)))[:_PART]

@@ -17,21 +17,21 @@ WHOLE = ""  # the part of an outcome that sums it up
 
 
 class Summaries:
-    """Of the current datasets of some platforms. Lists are in the order of their keys."""
+    """Reads the counts and summaries of some platforms' current datasets, in the order of their keys."""
 
     def __init__(self, connection: Connection, platforms: Collection[str]) -> None:
         self._connection, self._platforms = connection, platforms
         self._documents = select(summaries.c.document).where(summaries.c.platform.in_(platforms))
 
     def totals(self) -> defaultdict[str, Counter[str]]:
-        """By platform, then by the name of what was summed."""
+        """Return the sums by platform, then by the name of what was summed."""
         found: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for row in self._connection.execute(self._tallies(terms.TOTAL)):
             found[row.platform][row.value] = row.amount
         return found
 
     def counts(self, kind: str, most: int) -> dict[str, int]:
-        """Of fields, by value. The most frequent first."""
+        """Return the number of fields with each value of a kind, the most frequent first."""
         amount = func.sum(tallies.c.amount)
         query = self._tallies(kind).with_only_columns(tallies.c.value, amount).group_by(tallies.c.value)
         rows = self._connection.execute(query.order_by(amount.desc(), tallies.c.value).limit(most))
@@ -73,7 +73,7 @@ class Summaries:
         return self._list(self._labelled(terms.label(terms.REFERS, id)).limit(most))
 
     def with_issues(self, most: int) -> dict[str, int]:
-        """How many each has, by key."""
+        """Return the number of issues of each dataset that has any, by key."""
         query = self._labelled(terms.label(terms.ISSUES)).limit(most)
         rows = self._connection.execute(query.with_only_columns(summaries.c.dataset, summaries.c.issues))
         return dict(rows.all())
@@ -90,18 +90,18 @@ class Summaries:
 
 
 class OutcomeParts:
-    """An outcome that tells of each dataset is too large to be read for a page about one."""
+    """Stores an outcome in parts, so that a page about one dataset need not read it all."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def times(self, platform: str) -> dict[str, datetime]:
-        """When each of its jobs last ended."""
+        """Return when each of a platform's jobs last ended."""
         rows = self._connection.execute(select(outcomes.c.job, outcomes.c.at).filter_by(platform=platform))
         return dict(sorted(rows.all()))
 
     def behind(self, platforms: Collection[str], jobs: Collection[str]) -> list[tuple[str, str]]:
-        """The platform and job of each outcome that has not been taken apart."""
+        """Return the platform and job of each outcome that has not been stored in parts."""
         same = (outcome_parts.c[name] == outcomes.c[name] for name in ("platform", "job", "at"))
         is_done = select(outcome_parts.c.part).where(outcome_parts.c.part == WHOLE, *same).exists()
         query = select(outcomes.c.platform, outcomes.c.job).where(
@@ -117,6 +117,6 @@ class OutcomeParts:
         self._connection.execute(insert(outcome_parts), rows)
 
     def get(self, platform: str, job: str, part: str, at: datetime | None) -> Json:
-        """Of the outcome of that time; else it is empty."""
+        """Return one part of the outcome of that time, or an empty one if there is none."""
         query = select(outcome_parts.c.document).filter_by(platform=platform, job=job, part=part)
         return (at and self._connection.scalar(query.filter_by(at=at))) or {}

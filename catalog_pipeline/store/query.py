@@ -10,7 +10,7 @@ MOST_SOUGHT, LONGEST_QUERY = 200, 5000  # words and characters, all told
 
 @dataclass(frozen=True)
 class Query:
-    """A match must meet all of it. Letter case counts only in the name of a source or target."""
+    """The conditions that a match must all meet. Letter case counts only in a source's or target's name."""
 
     # Each word is a part of a name, a description, an owner or a tag's value, or names a classification.
     text: str = ""
@@ -30,13 +30,13 @@ class Query:
 
     @property
     def is_about_fields(self) -> bool:
-        """Whether it has a filter that only a field with values can meet."""
+        """Tell whether it has a filter that only a field with values can meet."""
         filters = self.classification, self.min_score, self.awaits_review, self.why, self.mask
         return self.pii is not None or any(filters)
 
     @property
     def is_about_datasets(self) -> bool:
-        """Whether it seeks something that a dataset itself may have, and nothing else."""
+        """Tell whether it seeks only things that a dataset itself may have."""
         return any((self.text.strip(), self.owner, self.tag, self.custom_tags)) and not self.is_about_fields
 
     def check_size(self) -> None:

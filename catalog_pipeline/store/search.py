@@ -89,7 +89,7 @@ class Search:
         return list(islice(chain.from_iterable(steps), most))
 
     def _candidates(self) -> Iterator[Sequence[str]]:
-        """At each step, the choice whose next postings reach furthest is the rarest, and is followed."""
+        """Yield the datasets that may match, a batch at a time, always following the rarest term."""
         choices, after = list(self._choices), ""
         for part, labels in sorted(self._parts, key=lambda each: (-len(each[0]), each))[:_MOST_PARTS]:
             words = self._connection.scalars(_WORDS, {"first": part, "last": part + chr(0x10FFFF)}).all()
@@ -117,7 +117,7 @@ class Search:
         self._parts.update((part, labels) for word in words for part in terms.parts(word))
 
     def _seek_tag(self, tag: str) -> None:
-        """A plain tag may be spelled like `KEY=VALUE` too."""
+        """Require a plain tag of this spelling or, for `KEY=VALUE`, that custom tag."""
         key, sign, value = tag.partition("=")
         self._require_tag([folded(tag), *([terms.custom_tag(key, value)] if sign else [])])
 

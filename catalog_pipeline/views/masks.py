@@ -9,6 +9,7 @@ from catalog_pipeline.masking.inventory import DatasetCopies, group_by_dataset, 
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.masks.rules import METHODS as MASK_METHODS
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import by_dataset
 from catalog_pipeline.model.errors import ConfigError, StorageError
@@ -21,7 +22,7 @@ from catalog_pipeline.workspace.workspace import Workspace
 
 MASKED, CLEAR = "masked", "clear"
 STRAYS = "strays"  # stands for a method where only the stray values in a field are masked
-METHODS = ("default", "redact", "constant", "hash", "partial", "generalise", "scrub", "custom", STRAYS)
+METHODS = (*(name for name in MASK_METHODS if name != "keep"), STRAYS)
 
 _OLDER = "only in older copies"
 _ONLY_STRAYS = "its strays are masked, and the rest of the text is in the clear"

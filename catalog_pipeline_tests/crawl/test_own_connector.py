@@ -107,11 +107,16 @@ def test_parts_that_vanish_all_at_once_are_named_and_delete_nothing(project):
     [
         ("mask(self.read(dataset, part, None))", "self.read(dataset, part, None)", "0 records were masked"),
         ("return count_rows", "return None", "write_copy must return a function that counts"),
+        (
+            "mask(self.read(dataset, part, None))",
+            "(mask(all := self.read(dataset, part, None)) and all)",
+            "holds the original values",
+        ),
         ("def write_copy", "def unused", "cataloged but not copied"),
     ],
 )
 def test_nothing_is_published_without_a_sound_write_copy(project, old, new, message):
-    set_up(project, TABLES.replace(old, new))
+    set_up(project, TABLES.replace(old, new), exclude=["fees.*"])
     outcome = project.run()
     assert message in json.dumps(outcome["problems"] + outcome["warnings"])
     assert (project.field("people", "email").pii, copies(project.masked)) == (True, [])

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import catalog_pipeline
@@ -72,9 +73,8 @@ def test_the_same_records_however_they_are_saved(name):
     assert report["datasets"][0]["rows"] == len(PEOPLE)
     assert not leaks()
     for folder in ("in", "out"):
-        catalog_pipeline.convert(f"{folder}/{name}", f"{folder}.jsonl")
-    lines = (Path(f"{folder}.jsonl").read_text().splitlines() for folder in ("in", "out"))
-    original, copy = (list(map(json.loads, each)) for each in lines)
+        catalog_pipeline.convert(f"{folder}/{name}", f"{folder}.parquet")
+    original, copy = (pq.read_table(f"{folder}.parquet").to_pylist() for folder in ("in", "out"))
     assert original == PEOPLE
     assert [(each["seat"], each["plan"]) for each in copy] == [(row[0], row[3]) for row in ROWS]
 

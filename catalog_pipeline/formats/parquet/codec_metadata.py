@@ -14,7 +14,10 @@ _FOREIGN = (LookupError, ValueError, TypeError, AttributeError)  # an entry is a
 
 
 def edited_metadata(source: pa.Schema, type: EventType, masks: bool) -> dict[bytes, bytes]:
-    """Return the entries that hold for events of `type`. With masks, only those that can quote no value."""
+    """Return the file's key-value metadata that is still true after a transform to `type`.
+
+    With `masks`, keep only the cleaned `pandas` and `geo` entries.
+    """
     stated = source.metadata or {}
     # The new name of each column that is intact.
     names = {

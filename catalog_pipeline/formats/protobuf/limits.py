@@ -37,7 +37,10 @@ def inspect(kind: Descriptor, payload: bytes, check_text: bool = False) -> None:
 
 
 def _counts(kind: Descriptor, data: memoryview, depth: int, check_text: bool) -> Iterator[int]:
-    """Yield counts of a message's values: one for each field, present or not, and one for each list item."""
+    """Yield numbers that add up to a message's fields and list items, nested ones included.
+
+    Refuse deep nesting and, with `check_text`, invalid UTF-8.
+    """
     yield len(kind.fields)
     fields, at, groups = kind.fields_by_number, 0, [kind]
     while True:

@@ -78,7 +78,7 @@ def _picked(visit: SignedIn) -> dict[str, list[str]]:
 
 
 def _decision(visit: SignedIn) -> tuple[dict[str, Any], list[str]]:
-    """What to set, and what to clear."""
+    """Return the properties that the form sets, and those that it clears."""
     action, verdict, mask = map(visit.text, ("action", "verdict", "mask"))
     # Accepting by mistake what was meant to be corrected could let personal data through.
     if action not in _DONE or (action == "correct") != bool(verdict or mask):

@@ -54,7 +54,7 @@ def _actions(given: Any) -> Any:
 
 
 def _resources(given: Any) -> Any:
-    """Wrap a single resource in a list."""
+    """Wrap a lone resource (the wildcard, or a pair of strings) in a list, and leave anything else."""
     is_pair = isinstance(given, list) and len(given) == 2 and all(isinstance(part, str) for part in given)
     return [given] if given == ANY or is_pair else given
 
