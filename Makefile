@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV_VERSION := $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv.lock)
+CORE := catalog detect docs formats masking masks model plugins schemas stats stored workspace
 
 .PHONY: run dev test test-quick lint docs benchmark setup
 
@@ -14,7 +15,7 @@ test: setup
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 test-quick: setup
-	$(BIN)/pytest --numprocesses auto --dist loadgroup --quick
+	$(BIN)/pytest --numprocesses auto --dist loadgroup --quick $(CORE:%=catalog_pipeline_tests/%)
 
 lint: setup
 	$(BIN)/ruff check .

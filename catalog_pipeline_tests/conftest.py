@@ -12,7 +12,6 @@ pytest_plugins = [
 
 # The fixtures and parameters that stand for a server or a browser.
 _SERVERS = {"azure", "broker", "bucket", "gcs", "page", "postgres", "postgresql", "redis", "s3", "sftp"}
-_SLOW_FOLDERS = ("benchmarks", "orchestration")
 
 # Without these, the cloud SDKs look for credentials at a metadata address.
 os.environ |= {
@@ -54,8 +53,7 @@ def pytest_collection_modifyitems(config, items):
 def _is_quick(test):
     parameters = test.callspec.params.values() if hasattr(test, "callspec") else ()
     names = {*test.fixturenames, *(each for each in parameters if isinstance(each, str))}
-    folder = test.path.relative_to(Path(__file__).parent).parts[0]
-    return names.isdisjoint(_SERVERS) and folder not in _SLOW_FOLDERS and not test.get_closest_marker("slow")
+    return names.isdisjoint(_SERVERS) and not test.get_closest_marker("slow")
 
 
 def pytest_generate_tests(metafunc):

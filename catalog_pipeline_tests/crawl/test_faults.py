@@ -88,7 +88,7 @@ def test_a_crawl_killed_while_it_commits_stores_nothing(project):
     assert project.datasets()["people"].version == 2
 
 
-def test_a_run_killed_with_samples_in_the_spool_leaks_nothing_and_the_next_repairs(project):
+def test_a_run_killed_with_samples_between_its_steps_leaks_nothing_and_the_next_repairs(project):
     plugin = """
         import os, signal
 

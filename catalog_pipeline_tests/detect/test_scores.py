@@ -62,6 +62,7 @@ def test_the_invented_set_without_headers(invented):
 @pytest.mark.parametrize(
     ("options", "least"), [([], {"f1": 0.96, "recall": 0.97, "exact": 0.92}), (["--blind"], {"f1": 0.8})]
 )
+@pytest.mark.slow
 def test_the_public_samples(options, least):
     scorer = Path(os.environ["CATALOG_PIPELINE_SHARED"], "pii-columns", "score.py")
     command = shlex.quote(str(Path(sys.executable).with_name("catalog-pipeline")))

@@ -92,6 +92,7 @@ def test_a_late_guess_is_told():
 
 
 @pytest.mark.parametrize("processes", [1, 3])
+@pytest.mark.slow
 def test_files_that_differ_in_encoding_get_the_same_masks(processes, monkeypatch):
     monkeypatch.setattr(crawler, "SHARED_BYTES", 0)
     monkeypatch.setattr(helper_processes, "PROCESSES", processes)

@@ -103,6 +103,7 @@ def run_each(calls):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap needs Linux")
+@pytest.mark.slow
 def test_each_command_refuses_what_is_past_a_limit(tmp_path):
     refused, passed = past(), under()
     schemas = {f"{name[:-3]}.proto": PROTO for name in refused if name.endswith(".pb")}

@@ -100,6 +100,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.slow
 def test_a_file_past_a_limit_is_refused_by_every_command(name, monkeypatch, capsys):
     monkeypatch.setattr(limits, "UNPACKED_FLOOR", 4 << 20)
     monkeypatch.setattr(file, "_MOST_BATCH_BYTES", 8 << 20)

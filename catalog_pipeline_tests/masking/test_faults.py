@@ -17,6 +17,7 @@ def people(rows):
     return "id,email\n" + "".join(f"{n},planted{n}@example.org\n" for n in range(rows))
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_no_partial_or_unmasked_file_and_the_next_run_completes():
     mask({f"people_{n}.csv": people(40_000) for n in range(12)}, out="expected")
     draw, staging, killed = random.Random(4), Path("out/_receipts/.staging"), 0
@@ -51,6 +52,7 @@ def on_a_small_disk():
 
 
 @pytest.mark.parametrize("name", ["large.csv", "large.jsonl"])
+@pytest.mark.slow
 def test_a_full_disk_fails_that_file_alone_and_the_next_run_completes(on_a_small_disk, name):
     large = people(20_000) if name.endswith("csv") else '{"email": "planted@example.org"}\n' * 20_000
     write("in", {name: large, "small.csv": PEOPLE})

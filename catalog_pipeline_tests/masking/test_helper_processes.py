@@ -61,6 +61,7 @@ def share(monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "pq", "xml", "avro"])
+@pytest.mark.slow
 def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
     name = f"people.{suffix}"
     alone = mask({name: content(suffix)}, "alone")
@@ -73,6 +74,7 @@ def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
 
 
 @pytest.mark.parametrize("thread", ["python", "native"])
+@pytest.mark.slow
 def test_a_process_with_threads_does_not_fork_and_writes_the_same_copy(share, thread):
     mask({"people.csv": content("csv")}, "expected")
     share()
@@ -85,6 +87,7 @@ def test_a_process_with_threads_does_not_fork_and_writes_the_same_copy(share, th
     ("fault", "message"),
     [("os._exit(1)", "a helper process was killed"), ("raise ValueError(values)", "custom mask")],
 )
+@pytest.mark.slow
 def test_a_helper_that_fails_fails_the_file(project, share, fault, message):
     failing = f"""
         import os, time
