@@ -46,9 +46,7 @@ class Tally:
     card_lookalikes: int = 0
     cards_masked: set[bool] = field(default_factory=set)  # what its chunks did with card numbers
     late: list[tuple[Leaf, pa.Array]] = field(default_factory=list)
-    first: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # a few of its first values, each with its mask
+    first: list[tuple[str, str]] = field(default_factory=list)  # its first values, with their masks
 
     def add(self, other: "Tally") -> None:
         for name in ("values", "unfit", "unchanged", "strays", "cards", "card_lookalikes"):

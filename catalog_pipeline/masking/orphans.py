@@ -73,7 +73,7 @@ class OrphanSweep:
     def _gone(self, present: set[str], listing: Listing) -> list[Receipt]:
         """Return the receipts of this source whose originals are not listed, though their folders are."""
         gone = [receipt for name, receipt in self.receipts.items() if name not in present]
-        if not self.folder:
+        if gone and not self.folder:
             # `mask` may have put several folders' copies here. One that has moved is known by its files.
             own = ((self.receipts.get(self.hashes.of(file)), file) for file in listing.files)
             moved = {old.source_id for old, file in own if old and old.input_stamp == self.hashes.stamp(file)}

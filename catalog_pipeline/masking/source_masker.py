@@ -49,10 +49,10 @@ class SourceMasker:
 
     def withdraw_exposed(self, datasets: Mapping[str, Dataset]) -> list[Receipt]:
         """Withdraw the copies that show what must now be masked, and return the receipts of the others."""
-        receipts = {receipt.file: receipt for receipt in self.target.survey(self.folder)}
-        for receipt in list(self.rules.exposed(receipts.values(), datasets, self.decisions_of)):
-            self.target.withdraw(receipts.pop(receipt.file))
-        return list(receipts.values())
+        receipts = self.target.survey(self.folder)
+        withdrawn = self.rules.withdraw_exposed(self.target, receipts, datasets, self.decisions_of)
+        gone = {receipt.file for receipt in withdrawn}
+        return [receipt for receipt in receipts if receipt.file not in gone]
 
     def plan(self, target_name: str, receipts: list[Receipt], prune: bool, sweep: bool = True) -> MaskingPlan:
         """Withdraw what may not stay, and cut the new, changed and stale files into batches."""

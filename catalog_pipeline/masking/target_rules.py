@@ -1,13 +1,14 @@
 """The masks and policy that one target sets for one source."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.masking.policy import Policy
 from catalog_pipeline.masking.receipts import Receipt, Standard
+from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, fields_under
@@ -57,16 +58,23 @@ class TargetRules:
             dataset = self.platform.with_fields(dataset, dropped, decisions_of(dataset))
         return Standard(self.view(dataset), self.policy)
 
-    def exposed(
-        self, receipts: Iterable[Receipt], datasets: Mapping[str, Dataset], decisions_of: DecisionsOf
-    ) -> Iterator[Receipt]:
-        """Yield the receipts of the copies that hold in the clear what must now be masked."""
-        by_dataset = defaultdict(list)
+    def withdraw_exposed(
+        self,
+        target: Target,
+        receipts: Iterable[Receipt],
+        datasets: Mapping[str, Dataset],
+        decisions_of: DecisionsOf,
+    ) -> list[Receipt]:
+        """Withdraw the copies that hold in the clear what must now be masked, and return their receipts."""
+        by_dataset, exposed = defaultdict(list), list[Receipt]()
         for receipt in receipts:
             by_dataset[receipt.dataset].append(receipt)
         for id, own in by_dataset.items():
             dataset = datasets.get(id.casefold()) or Dataset.with_id(id)
-            yield from filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
+            exposed += filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
+        for receipt in exposed:
+            target.withdraw(receipt)
+        return exposed
 
     def plan(self, dataset: Dataset) -> list[Json]:
         """Return what masking would do with each field."""

@@ -66,11 +66,8 @@ def _withdraw_from(platform: Platform, name: str, datasets: Mapping[str, Dataset
     with target.locked():
         with platform.workspace.store.reading() as catalog:
             decisions_of = by_dataset(catalog.decisions())
-        receipts = target.receipts(platform.name)
-        exposed = list(TargetRules.named(platform, name).exposed(receipts, datasets, decisions_of))
-        for receipt in exposed:
-            target.withdraw(receipt)
-    return exposed
+        rules = TargetRules.named(platform, name)
+        return rules.withdraw_exposed(target, target.receipts(platform.name), datasets, decisions_of)
 
 
 def _has_had_copies(platform: Platform, target: str) -> bool:

@@ -21,13 +21,13 @@ def linked_fields(
     targets = {name: TargetRules.named(platform, name) for name in platform.copy_targets}
     for group in linked_groups(datasets):
         reviewed = [each for each in group if each.dataset.key == key and each.node.path in paths]
-        others = [each for each in group if each.dataset.key != key or each.node.path not in paths]
-        for own in reviewed[:1]:
-            masks = {name: _mask(rules, own) for name, rules in targets.items()}
-            for other in others:
-                apart = [name for name, rules in targets.items() if _mask(rules, other) != masks[name]]
-                if apart or any(masks.values()):
-                    yield other, apart
+        if not reviewed:
+            continue
+        masks = {name: _mask(rules, reviewed[0]) for name, rules in targets.items()}
+        for other in (each for each in group if each.dataset.key != key or each.node.path not in paths):
+            apart = [name for name, rules in targets.items() if _mask(rules, other) != masks[name]]
+            if apart or any(masks.values()):
+                yield other, apart
 
 
 def kept_in_the_clear(platform: Platform, dataset: Dataset, paths: Sequence[FieldPath]) -> Iterator[str]:

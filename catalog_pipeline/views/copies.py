@@ -1,7 +1,7 @@
 """Describes masked copies from the receipts in their targets, rather than from the last run."""
 
 from collections.abc import Collection, Mapping
-from typing import cast
+from typing import Literal, cast
 
 from catalog_pipeline.catalog.outcomes import masking_job
 from catalog_pipeline.catalog.pending_withdrawals import pending_withdrawals
@@ -32,16 +32,9 @@ def dataset_copy(platform: Platform, dataset: Dataset, target: str, plan: Mappin
         last_run = parts.get(dataset.platform, job, dataset.key, parts.times(dataset.platform).get(job))
     treatments = {path: how._asdict() for path, how in copies.treatments().items()} or plan
     orphans = _orphans(dataset, copies)
-    is_behind = bool(copies.stale) or len(copies.files) - len(copies.orphans) < _file_count(dataset)
     return {
         "target": target,
-        "state": "unknown"
-        if error
-        else "missing"
-        if not copies.files
-        else "outdated"
-        if is_behind
-        else "current",
+        "state": "unknown" if error else _state(dataset, copies),
         "error": error,
         "at": moment(copies.made_at) if copies.made_at else None,
         "why_not": last_run.get("why_not"),
@@ -110,5 +103,9 @@ def _orphans(dataset: Dataset, copies: DatasetCopies) -> list[str]:
     return copies.files if dataset.get("removed") else copies.orphans
 
 
-def _file_count(dataset: Dataset) -> int:
-    return 0 if dataset.get("removed") else len(dataset.files)
+def _state(dataset: Dataset, copies: DatasetCopies) -> Literal["current", "outdated", "missing"]:
+    if not copies.files:
+        return "missing"
+    originals = 0 if dataset.get("removed") else len(dataset.files)
+    lacks_copies = len(copies.files) - len(copies.orphans) < originals
+    return "outdated" if copies.stale or lacks_copies else "current"
