@@ -9,6 +9,7 @@ from itertools import islice
 import pyarrow as pa
 
 from catalog_pipeline.detect import Detector, Verdict
+from catalog_pipeline.detect.counters import is_counter
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import UNCERTAIN, FieldType, Property
@@ -50,6 +51,8 @@ class Classification:
         for column in columns:
             if kinds := self.detector.contents(column, verdicts[column.path]):
                 dataset.fields[column.path].set("contains", Property(kinds, "classification"))
+            if verdicts[column.path].classification is None and _counts_rows(column, snapshot.sample):
+                dataset.fields[column.path].set("counter", Property(True, "classification"))
 
     def _file_by_file(self, columns: list[Column], sample: Batch) -> dict[FieldPath, Verdict]:
         """Classify each of the newest files alone, since the others' values could outvote its names."""
@@ -67,6 +70,14 @@ class Classification:
 
     def _is_excluded(self, path: FieldPath) -> bool:
         return any(fnmatchcase(show_path(path).casefold(), pattern.casefold()) for pattern in self.exclude)
+
+
+def _counts_rows(column: Column, sample: Batch) -> bool:
+    if column.type != FieldType.INTEGER:
+        return False
+    present = column.values.drop_null()
+    # A sample without records holds distinct values, and hides the repeats.
+    return is_counter(column, has_repeats=not sample.records or len(present.unique()) < len(present))
 
 
 def _is_telling(values: pa.Array) -> bool:
