@@ -17,6 +17,12 @@ def first_names() -> frozenset[str]:
 
 
 @cache
+def first_names_in(language: str) -> frozenset[str]:
+    """Return the given names of the countries that speak a language."""
+    return _folded(_gather("person", r"(\w+_)?first_\w*names\w*", f"{language}_"))
+
+
+@cache
 def last_names() -> frozenset[str]:
     return _folded(_gather("person", r"(\w+_)?last_\w*names\w*")) | listed("family_names")
 
@@ -54,10 +60,12 @@ def is_ordinary(word: str) -> bool:
     return is_label_word(word) or word in _everyday_words() or word.removesuffix("s") in _everyday_words()
 
 
-def _gather(provider: str, attributes: str) -> Iterator[str]:
+def _gather(provider: str, attributes: str, locales: str = "") -> Iterator[str]:
     package = importlib.import_module(f"faker.providers.{provider}")
     wanted = re.compile(attributes).fullmatch
     for locale in pkgutil.iter_modules(package.__path__):
+        if not locale.name.startswith(locales):
+            continue
         source = importlib.import_module(f"{package.__name__}.{locale.name}").Provider
         for name, values in vars(source).items():
             if wanted(name) and isinstance(values, tuple | list | dict):

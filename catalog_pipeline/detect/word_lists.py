@@ -1,0 +1,70 @@
+"""The ordinary words of each language, from simplemma and spaCy. Each list is read when first needed."""
+
+import importlib.util
+import runpy
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+_GERMAN_ENDINGS = ("e", "en", "n", "es", "er", "nen", "se")
+_SHORTEST_PART = 4
+_LONGEST_COMPOUND = 40
+_COMPOUNDING = ("de", "nl", "sv", "da", "nb", "fi", "hu")
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """Return a language's function words. The file is read alone, because spaCy takes seconds to import."""
+    spacy = importlib.util.find_spec("spacy")
+    assert spacy and spacy.origin
+    path = Path(spacy.origin).with_name("lang") / language / "stop_words.py"
+    return frozenset(runpy.run_path(str(path))["STOP_WORDS"])
+
+
+@cache
+def lemmas(language: str) -> Mapping[str, str]:
+    """Return each word of a language with its base form, or nothing if the language has no such list."""
+    from simplemma.strategies.dictionaries import StreamDictionaryFactory
+
+    try:
+        return StreamDictionaryFactory().get_dictionary(language)
+    except ValueError:
+        return {}
+
+
+def is_listed(word: str, language: str) -> bool:
+    """Return whether a lower-case word is a form of an ordinary word, and not only of a proper name."""
+    lemma = lemmas(language).get(word)
+    if lemma is not None and not lemma[0].isupper():
+        return True
+    return language == "de" and _is_german_noun(word.title())
+
+
+def is_compound(word: str, language: str) -> bool:
+    """Return whether a long lower-case word joins two ordinary ones, as "Lieferadresse" does."""
+    if language not in _COMPOUNDING or not 3 * _SHORTEST_PART <= len(word) <= _LONGEST_COMPOUND:
+        return False
+    return any(
+        is_listed(word[cut:], language)
+        and (is_listed(word[:cut], language) or is_listed(word[:cut].removesuffix("s"), language))
+        for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+    )
+
+
+def is_inflected(word: str) -> bool:
+    """Return whether an English word has forms that no name has, as "bill" has "billed"."""
+    english = lemmas("en")
+    if english.get(word, word) not in (word, word.removesuffix("s")):
+        return True
+    word = english.get(word, word)
+    stems = (word, word.removesuffix("e"), word + word[-1], word.removesuffix("y") + "i")
+    return any(english.get(stem + ending) == word for stem in stems for ending in ("ed", "est"))
+
+
+def _is_german_noun(word: str) -> bool:
+    """Tell nouns from names, though both have capitals: a name takes no ending but "s"."""
+    german = lemmas("de")
+    lemma = german.get(word)
+    if lemma is None:
+        return False
+    return word not in (lemma, lemma + "s") or any(lemma + ending in german for ending in _GERMAN_ENDINGS)
