@@ -89,7 +89,7 @@ class Chunk(ABC):
         """Return a leaf's values as a `pa.string()` array.
 
         Text formats give a value as it is spelled. Typed ones give decimal numbers, `true` and `false`,
-        ISO 8601 dates and times, enum symbols, and bytes decoded as UTF-8 with replacement characters.
+        ISO 8601 dates and times, enum symbols, and bytes as `model/byte_text.py` shows them.
         """
 
     @abstractmethod

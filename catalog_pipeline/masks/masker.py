@@ -20,12 +20,12 @@ from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.pools import check_locale
 from catalog_pipeline.masks.rules import MaskRule, load_custom
 from catalog_pipeline.model.buffers import Flags, to_flags
+from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
 from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property, placeholder
 
 # Types with too few values, or too strict a form, for a keyed mask.
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
-_NOT_TEXT = r"[\x00-\x08\x0e-\x1f\x{fffd}]"
 # In a numeric field, these replace the masks that would give letters.
 _FOR_NUMBERS: dict[Mask, Mask] = {
     tokens.mask_secret: tokens.mask_pin,
@@ -91,7 +91,7 @@ class Masker:
 
         if field.type == FieldType.BYTES and rule.method != "custom":
             # A mask for text would leave most of their bytes.
-            binary = to_flags(pc.match_substring_regex(values, _NOT_TEXT).fill_null(False))
+            binary = to_flags(pc.match_substring_regex(values, NOT_TEXT).fill_null(False))
             if binary.any():
                 rest = self.mask(pc.if_else(binary, None, values), field, rule)
                 results = pc.if_else(binary, placeholder(field.type), rest.values)

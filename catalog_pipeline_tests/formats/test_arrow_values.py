@@ -92,7 +92,7 @@ def test_other_spellings_fit(kind, text, value):
 def test_odd_values_have_text():
     table = pa.table({"blob": [b"\xffIvo"], "gap": [float("nan")], "none": pa.nulls(1)})
     assert columns_of([ArrowChunk(table, options())]) == {
-        "blob": ["\ufffdIvo"],
+        "blob": ["\uf7ffIvo"],
         "gap": [None],
         "none": [None],
     }

@@ -76,7 +76,7 @@ def test_the_copy_keeps_schema_and_codec_but_no_custom_metadata(codec):
         (logical("string", "uuid"), "no uuid", "no uuid"),
         (logical("string", "date"), "soon", "soon"),
         ("float", 0.1, "0.1"),
-        ("bytes", b"a\xff", "a\ufffd"),
+        ("bytes", b"a\xff", "a\uf7ff"),
         ("boolean", True, "true"),
         (COLOUR, "BLUE", "BLUE"),
     ],

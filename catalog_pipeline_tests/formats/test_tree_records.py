@@ -32,7 +32,7 @@ from catalog_pipeline_tests.formats.trees import OPTIONS, columns, mask
             datetime(1990, 1, 2, 3, tzinfo=UTC),
             datetime(1970, 1, 1, tzinfo=UTC),
         ),
-        (b"a\xff", "bytes", "a\ufffd", "b", b"b", b"?"),
+        (b"a\xff", "bytes", "a\uf7ff", "b", b"b", b"?"),
         (UUID(int=1), "string", str(UUID(int=1)), str(UUID(int=2)), UUID(int=2), UUID(int=0)),
     ],
 )

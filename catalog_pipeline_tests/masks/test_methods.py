@@ -94,7 +94,7 @@ def test_a_hash_ignores_separators_and_the_case_of_an_email():
 
 
 def test_bytes_that_are_no_text_are_redacted():
-    result = run(["\ufffd\x01(\ufffd", "una@mail.test", None], "EMAIL", "bytes")
+    result = run(["\uf7ff\x01(\uf7ff", "una@mail.test", None], "EMAIL", "bytes")
     assert result.values.to_pylist() == ["REDACTED", *mask(["una@mail.test"], "EMAIL"), None]
     assert result.unfit == 1
 

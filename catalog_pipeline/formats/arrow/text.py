@@ -11,6 +11,7 @@ from pyarrow import types
 from catalog_pipeline.formats.arrow.times import parse_times, time_texts
 from catalog_pipeline.formats.arrow.tree import field_type
 from catalog_pipeline.model.buffers import any_of, bytes_of, pieces, to_arrow, to_flags
+from catalog_pipeline.model.byte_text import ESCAPED_BYTE, parse_bytes, show_bytes
 from catalog_pipeline.model.fields import FieldType, placeholder
 
 _TIMES = (FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP)
@@ -43,9 +44,12 @@ def from_text(texts: pa.Array, kind: pa.DataType) -> pa.Array:
         data = pa.py_buffer(bytes.fromhex(bytes_of(digits).tobytes().decode()))
         return pa.Array.from_buffers(kind, len(texts), [None, data])
     if types.is_fixed_size_binary(kind):
-        filler = placeholder(FieldType.BYTES).ljust(kind.byte_width)[: kind.byte_width]
-        return pc.if_else(pc.equal(pc.binary_length(texts), kind.byte_width), texts, filler).cast(kind)
+        filler = placeholder(FieldType.BYTES).encode().ljust(kind.byte_width)[: kind.byte_width]
+        data = _encoded(texts)
+        return pc.if_else(pc.equal(pc.binary_length(data), kind.byte_width), data, filler).cast(kind)
     found = field_type(kind)
+    if found == FieldType.BYTES:
+        return _encoded(texts).cast(kind)
     if found in _TIMES:
         return parse_times(texts, kind)
     parsers = {
@@ -86,8 +90,14 @@ def _decoded(values: pa.Array) -> pa.Array:
     try:
         return values.cast(pa.string())
     except pa.ArrowInvalid:
-        texts = [value if value is None else value.decode(errors="replace") for value in values.to_pylist()]
+        texts = [value if value is None else show_bytes(value) for value in values.to_pylist()]
         return pa.array(texts, pa.string())
+
+
+def _encoded(texts: pa.Array) -> pa.Array:
+    if not pc.match_substring_regex(texts, ESCAPED_BYTE).true_count:
+        return texts.cast(pa.binary())
+    return pa.array(map(parse_bytes, texts.to_pylist()), pa.binary())
 
 
 def _uuid_texts(values: pa.Array) -> pa.Array:

@@ -17,8 +17,8 @@ from catalog_pipeline.formats.tree.scalars import (
     parse_decimal,
     parse_float32,
     parse_integer_in,
-    show_bytes,
 )
+from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.nanoseconds import EPOCH, to_nanoseconds
 from catalog_pipeline.schemas.avro import AvroType
@@ -65,7 +65,7 @@ def _logical(avro: AvroType, name: str) -> Scalar:
 
 
 def _fixed(size: int, text: str) -> bytes:
-    return text.encode()[:size].ljust(size, b"\0")
+    return parse_bytes(text)[:size].ljust(size, b"\0")
 
 
 def _show_decimal(scale: int, raw: bytes) -> str:

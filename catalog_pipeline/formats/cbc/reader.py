@@ -14,8 +14,8 @@ from catalog_pipeline.formats.tree.scalars import (
     parse_boolean,
     parse_decimal,
     python_scalar,
-    show_bytes,
 )
+from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.fields import FieldType, placeholder
@@ -66,7 +66,8 @@ def _scalar(dialect: Dialect, part: Part) -> Scalar:
 def _show(dialect: Dialect, part: Part, code: Any) -> str:
     if isinstance(code, bytes) and part.type != "float":
         padding = dialect.padding + b"\0" if part.fixed and part.type == "string" else b"\0" * part.fixed
-        return show_bytes(code.rstrip(padding))
+        code = code.rstrip(padding)
+        return code.decode(errors="replace") if part.type == "string" else show_bytes(code)
     try:
         value = value_of(dialect, part, code)
     except InvalidEventError:
@@ -103,7 +104,7 @@ def _parse(part: Part, text: str) -> Any:
         case FieldType.STRING:
             return text.rstrip(" \0") if part.fixed else text
         case FieldType.BYTES:
-            return text.encode()
+            return parse_bytes(text)
         case FieldType.BOOLEAN:
             return parse_boolean(text)
         case FieldType.TIMESTAMP:

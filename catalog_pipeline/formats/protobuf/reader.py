@@ -21,7 +21,6 @@ from catalog_pipeline.formats.tree.scalars import (
     Scalar,
     parse_float32,
     parse_integer_in,
-    show_bytes,
 )
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
@@ -125,7 +124,7 @@ class _Marked(Trees):
         if isinstance(value, str):
             return value
         self._warn(f"{field.full_name} is not always UTF-8; the copy has replacement characters there")
-        return show_bytes(value)
+        return value.decode(errors="replace")
 
     def _bytes(self, field: FieldDescriptor, value: bytes) -> bytes:
         is_any = field.full_name == "google.protobuf.Any.value"

@@ -11,7 +11,7 @@ from typing import Any
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.csv.header import is_label
 from catalog_pipeline.formats.tree.labels import is_bare, is_value_key, label_key, name_fields
-from catalog_pipeline.formats.tree.scalars import show_bytes, without_surrogates
+from catalog_pipeline.formats.tree.scalars import without_surrogates
 from catalog_pipeline.formats.tree.slots import Slots
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
@@ -118,7 +118,7 @@ def left_out(wrapper: FieldPath) -> str:
 
 def _name(key: Any) -> str:
     """Return a key as text. In binary formats, a key may be any scalar."""
-    return show_bytes(key) if type(key) is bytes else without_surrogates(str(key))
+    return key.decode(errors="replace") if type(key) is bytes else without_surrogates(str(key))
 
 
 def folds(fields: Sequence[Field]) -> dict[FieldPath, FieldPath]:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
 from catalog_pipeline.model.fields import FieldType, placeholder
 
 
@@ -51,10 +52,6 @@ def parse_boolean(text: str) -> bool:
     return bool(("false", "true").index(text.lower()))
 
 
-def show_bytes(value: bytes) -> str:
-    return value.decode(errors="replace")
-
-
 def parse_decimal(text: str) -> Decimal:
     number = Decimal(text)
     if not number.is_finite():
@@ -95,7 +92,7 @@ def _zoned_like(new: Any, old: Any) -> Any:
 
 STRING = Scalar(FieldType.STRING, None, str)
 BOOLEAN = Scalar(FieldType.BOOLEAN, show_boolean, parse_boolean)
-BYTES = Scalar(FieldType.BYTES, show_bytes, str.encode)
+BYTES = Scalar(FieldType.BYTES, show_bytes, parse_bytes)
 
 # A subclass comes before its base.
 _PYTHON: Mapping[type, Scalar] = {

@@ -1,0 +1,150 @@
+"""Takes a text apart into the plain texts that it holds, through all its encodings."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from catalog_pipeline.formats.encodings.binary import (
+    binary_layer,
+    is_binary,
+    open_packed,
+    packed_syntax,
+    readable_words,
+)
+from catalog_pipeline.formats.encodings.compression import Inflater, UnreadableError
+from catalog_pipeline.formats.encodings.escapes import find_json_strings, find_percent_encoded
+from catalog_pipeline.formats.encodings.php import find_php_values
+from catalog_pipeline.formats.encodings.radix import find_base64, find_hex, find_tokens
+from catalog_pipeline.formats.encodings.runs import Finder, Run
+from catalog_pipeline.model.byte_text import has_escapes, parse_bytes, show_bytes
+from catalog_pipeline.model.fields import FieldType, placeholder
+from catalog_pipeline.model.limits import MAX_ENCODINGS
+
+PLACEHOLDER = placeholder(FieldType.BYTES)
+
+# Each looks only at what those before it left, so the encodings that may hold the others come first.
+_FINDERS = (find_php_values, find_json_strings, find_percent_encoded, find_tokens, find_hex, find_base64)
+_LABEL = re.compile(r"""([^\W\d][\w-]*)\]?["']? ?(?:=>|[:=]) ?["']?(?:[\\0]x)?$""")
+_LABEL_REACH = 60
+_LONGEST_TOKEN = 2000
+
+
+class Piece(NamedTuple):
+    """A text that is plain, or else the pieces that it holds and the way to join them again."""
+
+    text: str
+    label: str | None = None
+    parts: Sequence["Piece"] = ()
+    join: Callable[[list[str]], str] | None = None
+    is_unreadable: bool = False
+
+    def leaves(self) -> Iterator["Piece"]:
+        if not self.parts:
+            yield self._replace(text="") if self.is_unreadable else self
+        for part in self.parts:
+            yield from part.leaves()
+
+    def packed(self, news: Iterator[str | None]) -> str:
+        """Return the text with the next of `news` in place of each leaf. None leaves one as it is."""
+        if not self.join:
+            new = next(news)
+            return PLACEHOLDER if self.is_unreadable else self.text if new is None else new
+        texts = [part.packed(news) for part in self.parts]
+        return self.text if texts == [part.text for part in self.parts] else self.join(texts)
+
+
+class CellOpener:
+    """Takes apart the cells of one column."""
+
+    def __init__(self, packed_bytes: int) -> None:
+        self._inflater = Inflater(packed_bytes)
+
+    def open(self, text: str, label: str | None = None, depth: int = 0) -> Piece:
+        if depth > MAX_ENCODINGS:
+            return Piece(text, is_unreadable=True)
+        try:
+            found = self._open_binary(text, label, depth) if is_binary(text) else None
+            return found or self._split(text, label, depth, _FINDERS)
+        except UnreadableError:
+            return Piece(text, is_unreadable=True)
+
+    def _split(self, text: str, label: str | None, depth: int, finders: Sequence[Finder]) -> Piece:
+        """Cut a text at the runs of the first encoding that it has."""
+        for number, find in enumerate(finders, 1):
+            parts, done = [], 0
+            for run in find(text):
+                if before := text[done : run.start]:
+                    parts.append(self._split(before, None, depth, finders[number:]))
+                own = run.label or _label_at_end(before) or (None if done else label)
+                parts.append(self._open_run(text, run, own, depth))
+                done = run.end
+            if parts:
+                rest = [self._split(text[done:], None, depth, finders[number:])] if text[done:] else []
+                return Piece(text, label, parts + rest, "".join)
+        return Piece(text, label)
+
+    def _open_run(self, text: str, run: Run, label: str | None, depth: int) -> Piece:
+        old = text[run.start : run.end]
+        parts = [self.open(run.content, label, depth + 1)]
+        if run.is_token and len(old) <= _LONGEST_TOKEN:
+            parts.append(Piece(old, label))
+        return Piece(old, label, parts, lambda new: new[1] if new[0] == run.content else run.encode(new[0]))
+
+    def _open_binary(self, text: str, label: str | None, depth: int) -> Piece | None:
+        """Open bytes. Return None for a text that merely has control characters."""
+        if run := binary_layer(text, self._inflater):
+            return self._open_run(text, run, label, depth)
+        if packed := open_packed(parse_bytes(text)):
+            scalars = _scalars(packed[1].value, label, packed[0])
+            parts = [self.open(shown, key, depth + 1) for key, shown in scalars]
+            return Piece(text, label, parts, partial(_repack, text)) if parts else Piece(text)
+        if any(find_php_values(text)) or not (has_escapes(text) or (depth and text.lstrip("\0*") == text)):
+            return None
+        # Where the structure is unknown, a replacement would break it, so the whole value gives way.
+        parts = [self._split(words, None, depth, _FINDERS) for words in readable_words(text)]
+        return Piece(text, label, parts, lambda _: PLACEHOLDER) if parts else Piece(text, label)
+
+
+def _label_at_end(text: str) -> str | None:
+    found = _LABEL.search(text[-_LABEL_REACH:])
+    return found[1] if found else None
+
+
+def _scalars(value: Any, label: str | None, name: str) -> Iterator[tuple[str | None, str]]:
+    """Yield the label and the text of each key and value of a packed document."""
+    if type(value) is dict:
+        for key, member in value.items():
+            yield from _scalars(key, None, name)
+            yield from _scalars(member, _show(key, name) if type(key) in (str, bytes) else label, name)
+    elif type(value) is list:
+        for item in value:
+            yield from _scalars(item, label, name)
+    elif value is not None:
+        yield label, _show(value, name)
+
+
+def _show(value: Any, name: str) -> str:
+    show = packed_syntax(name).scalar(type(value)).show
+    return show(value) if show else str(value)
+
+
+def _repack(text: str, texts: list[str]) -> str:
+    """Return a packed document with these texts in place of those that `_scalars` gave."""
+    name, opening = open_packed(parse_bytes(text)) or ("", None)
+    syntax, news = packed_syntax(name), iter(texts)
+
+    def renew(value: Any) -> Any:
+        # Containers are changed in place, since the opening finds its tags by them.
+        if type(value) is dict:
+            entries = [(renew(key), renew(member)) for key, member in value.items()]
+            value.clear()
+            for key, member in entries:
+                value[f"{key}_{len(value)}" if key in value else key] = member
+        elif type(value) is list:
+            value[:] = map(renew, value)
+        elif value is not None and (new := next(news)) != _show(value, name):
+            return syntax.scalar(type(value)).fit(new, value)
+        return value
+
+    return show_bytes(syntax.dumps(opening.closed(renew(opening.value)))) if opening else PLACEHOLDER

@@ -1,0 +1,19 @@
+"""An encoded stretch of a text, which is what each encoding's finder yields."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    """A stretch of a text in one encoding, with its content and the way back."""
+
+    start: int
+    end: int
+    encoding: str
+    content: str  # bytes are shown as `model/byte_text.py` says
+    encode: Callable[[str], str]  # spells other content in the same way
+    label: str | None = None  # the key that the encoding itself gives it
+    is_token: bool = False  # it may be a personal value as it stands, without being decoded
+
+
+Finder = Callable[[str], Iterator[Run]]
