@@ -21,12 +21,16 @@ _LABELLED = re.compile(
     r"(?<![\w/.-])[A-Z]{0,3}\d[\w/.-]{1,40}(?: \d{2,6}\b){0,4}(?<![/.-])|(?:(?<=[:=])|(?<=[:=] ))[^\s,;&]{3,}"
 )
 _LABEL_REACH = 40
-# `'dob': '…'`, `password=…`, `:ssn => "…"` and `<dob>…<`.
+# `'dob': '…'`, `password=…`, `user[dob]=…`, `:ssn => "…"`, `<dob>…<` and PHP's `"dob";s:10:"…"`.
+ASSIGNMENT = r"""\\?["'\]]?(?: ?(?:=>|[:=]) ?|>|;s:\d+:)"""
+_BARE_WORD = r"""[^\s"'\\,;&|<>(){}\[\]]"""
 _ASSIGNED = re.compile(
-    r"""(?<![\w-])(?P<label>[^\W\d][\w-]{1,40}+(?: \w{2,20}+){0,2}?)\\?["']?(?: ?(?:=>|[:=]) ?|>)"""
-    r"""(?=(?:\\?["'])?(?P<value>(?<=["'>])[^"'\\<]{1,200}"""
-    r"""|(?:Bearer |Basic )?[^\s"'\\,;&|<>(){}\[\]]{1,200}))"""
+    rf"""(?<![\w-])(?P<label>[^\W\d][\w-]{{1,40}}+(?: \w{{2,20}}+){{0,2}}?){ASSIGNMENT}"""
+    r"""(?=(?:\[?\\?["'])?(?P<value>(?<=["'>])[^"'\\<]{1,200}(?:(?<=\w)'\w[^"'\\<]{0,100})?"""
+    rf"""|(?:Bearer |Basic )?{_BARE_WORD}{{1,200}}))"""
 )
+# The further words of a value without quotes, as in `name=Ivo Brandl`, up to the next label.
+_MORE_WORDS = re.compile(r"(?: (?![a-z])[\w.'’-]{1,40}+(?! ?[:=])){1,5}")
 _TELLING_SHAPE = 0.6
 
 
@@ -69,9 +73,24 @@ def find_labelled(text: str) -> Iterator[Span]:
 def find_assigned(text: str) -> Iterator[Span]:
     """Yield the personal values of a record that was written out as text."""
     for match in _ASSIGNED.finditer(text):
-        rule, sure = _named_by(match["label"])
-        if rule and _is_value_of(rule, match["value"], sure):
-            yield Span(*match.span("value"), rule.name)
+        start, end = match.span("value")
+        more = _MORE_WORDS.match(text, end)
+        for stop in (more.end(), end) if more else (end,):
+            if name := classify_assigned(match["label"], text[start:stop]):
+                yield Span(start, stop, name)
+                break
+
+
+def classify_assigned(label: str, value: str) -> str | None:
+    """Return the classification of a value that its label calls personal."""
+    rule, sure = _named_by(label)
+    # In the query of a URL, a plus stands for a space.
+    fits = rule and any(_is_value_of(rule, each, sure) for each in {value, value.replace("+", " ")})
+    return rule.name if rule and fits else None
+
+
+def is_personal_label(label: str) -> bool:
+    return _named_by(label)[0] is not None
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +105,7 @@ def _named_by(label: str) -> tuple[Classification | None, bool]:
 
 
 def _is_value_of(rule: Classification, value: str, sure: bool) -> bool:
-    if is_placeholder(value) or not any(map(str.isalnum, value)):
+    if is_placeholder(value) or not any(map(str.isalnum, value)) or (len(value) == 1 and value.isascii()):
         return False
     # `password: required` is no password, but whatever has a digit may be one.
     if not (rule.fitting if sure and _DIGIT.search(value) else rule.typically).fullmatch(value):
