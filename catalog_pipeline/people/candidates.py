@@ -1,0 +1,126 @@
+"""Lists every stretch of a kept text that could be a known value."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.model.buffers import Flags, Ints, lengths_of, to_arrow
+from catalog_pipeline.people.words import DIGIT, UNSPACED, Words, blocks
+from catalog_pipeline.stats.hashes import Hashes
+
+LONGEST_VALUE = 200  # in letters and digits
+SHORTEST_NUMBER = 4
+
+_MOST_WORDS, _MOST_WORDS_WITHOUT_DIGITS = 9, 4  # an IBAN has up to nine groups
+_MOST_WORDS_IN_A_CODE = 4  # with more it is random text, in which short words turn up by chance
+_SHORTEST_IN_RANDOM_TEXT = 6
+_SHORTEST_PART, _LONGEST_COMPOUND = 3, 40
+_WINDOW, _OVERLAP = 30_000, 1000  # a longer text is searched in pieces
+
+
+class Candidates(NamedTuple):
+    """Stretches of texts: words, runs of words, and the two ends of a word that may be several."""
+
+    cells: Ints
+    starts: Ints  # in characters
+    ends: Ints
+    hashes: Hashes
+    digits: Ints  # its length if it is a number, else 0
+    is_part: Flags  # it is one end of a word
+
+    def take(self, chosen: Ints | Flags) -> "Candidates":
+        return Candidates._make(column[chosen] for column in self)
+
+
+def candidates_in(texts: pa.Array) -> Iterator[Candidates]:
+    """Yield the candidates of texts that hold no null, a bounded number at a time."""
+    is_long = lengths_of(texts) > _WINDOW
+    short = pc.if_else(to_arrow(is_long), "", texts) if is_long.any() else texts
+    for first, block in blocks(short):
+        found = _candidates(Words(block))
+        yield found._replace(cells=found.cells + first)
+    for cell in np.flatnonzero(is_long).tolist():
+        yield from _in_long_text(texts[cell].as_py(), cell)
+
+
+def candidate_hashes(texts: pa.Array) -> Hashes:
+    """Return the distinct hashes of the texts' candidates."""
+    return distinct([distinct([found.hashes]) for found in candidates_in(texts)])
+
+
+def distinct(arrays: list[Hashes]) -> Hashes:
+    """Return the arrays' hashes in order, each once."""
+    hashes = np.sort(np.concatenate(arrays)) if arrays else np.zeros(0, np.uint64)
+    return hashes[np.concatenate([[True], hashes[1:] != hashes[:-1]])] if len(hashes) else hashes
+
+
+def _in_long_text(text: str, cell: int) -> Iterator[Candidates]:
+    for start in range(0, len(text), _WINDOW):
+        before = min(start, _OVERLAP)
+        found = _candidates(Words(pa.array([text[start - before : start + _WINDOW + _OVERLAP]])))
+        found = found.take((found.starts >= before) & (found.starts < before + _WINDOW))
+        shift = start - before
+        yield found._replace(cells=found.cells + cell, starts=found.starts + shift, ends=found.ends + shift)
+
+
+def _candidates(words: Words) -> Candidates:
+    return Candidates._make(map(np.concatenate, zip(_runs(words), *_parts(words), strict=True)))
+
+
+def _runs(words: Words) -> Candidates:
+    """Return each word, each short run of words, and each whole text."""
+    count = len(words.cells)
+    heads = np.flatnonzero(words.is_apart)  # of the tokens, which are the stretches between separators
+    tails = np.append(heads[1:], count)[: len(heads)] - 1
+    text_heads = np.flatnonzero(np.diff(words.cells, prepend=-1))
+    pairs = [(text_heads, np.append(text_heads[1:], count)[: len(text_heads)] - 1)]
+    pairs += [(heads[: len(heads) - more], tails[more:]) for more in range(min(_MOST_WORDS, len(heads)))]
+    pairs += _inside_tokens(words, np.repeat(tails - heads + 1, tails - heads + 1))
+    first, last = map(np.concatenate, zip(*pairs, strict=True))
+
+    numbers, spaceless = (_count_between(words.kinds == kind, first, last) for kind in (DIGIT, UNSPACED))
+    size, lengths = last - first + 1, words.lasts[last] - words.firsts[first]
+    digits = np.where(numbers == size, lengths, 0)
+    is_wanted = (size <= _MOST_WORDS_WITHOUT_DIGITS) | (numbers > 0) | (spaceless > 0)
+    is_wanted[: len(text_heads)] = True
+    is_wanted &= (words.cells[first] == words.cells[last]) & (lengths <= LONGEST_VALUE)
+    is_wanted &= lengths >= np.where(digits, SHORTEST_NUMBER, 2)
+    first, last, digits = first[is_wanted], last[is_wanted], digits[is_wanted]
+    hashes = words.hashes(words.firsts[first], words.lasts[last])
+    starts, ends = words.starts[first], words.ends[last]
+    return Candidates(words.cells[first], starts, ends, hashes, digits, np.zeros(len(first), bool))
+
+
+def _inside_tokens(words: Words, token_sizes: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the first and last words of the runs that begin or end inside a token, as in `ref0042Okoro`."""
+    is_random = (token_sizes > _MOST_WORDS_IN_A_CODE) & (words.kinds != UNSPACED)
+    is_long = words.lasts - words.firsts >= _SHORTEST_IN_RANDOM_TEXT
+    is_inside, ends_inside = ~words.is_apart, np.append(~words.is_apart[1:], False)
+    yield (alone := np.flatnonzero(is_random & is_long)), alone
+    for more in range(min(_MOST_WORDS, len(is_inside)) if is_inside.any() else 0):
+        room = len(is_inside) - more
+        is_cut = (is_inside[:room] | ends_inside[more:]) & ~is_random[:room] & ~is_random[more:]
+        yield (first := np.flatnonzero(is_cut)), first + more
+
+
+def _count_between(flags: Flags, first: Ints, last: Ints) -> Ints:
+    counts = np.concatenate([[0], np.cumsum(flags)])
+    found: Ints = counts[last + 1] - counts[first]
+    return found
+
+
+def _parts(words: Words) -> Iterator[Candidates]:
+    """Yield the beginnings, and then the endings, of the words that may be names run together."""
+    lengths = words.lasts - words.firsts
+    is_plain = (words.kinds != DIGIT) & (lengths == words.ends - words.starts)
+    counts = np.where(is_plain & (lengths <= _LONGEST_COMPOUND), np.maximum(lengths - _SHORTEST_PART, 0), 0)
+    word = np.repeat(np.arange(len(counts)), counts)
+    sizes = np.arange(len(word)) - np.repeat(np.cumsum(counts) - counts, counts) + _SHORTEST_PART
+    no_digits, is_part = np.zeros(len(word), np.int64), np.ones(len(word), bool)
+    for shifts in (0, lengths[word] - sizes):
+        firsts, starts = words.firsts[word] + shifts, words.starts[word] + shifts
+        hashes = words.hashes(firsts, firsts + sizes)
+        yield Candidates(words.cells[word], starts, starts + sizes, hashes, no_digits, is_part)

@@ -1,0 +1,96 @@
+"""Decides, for one kept field, which hits count and what else stands in their places."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from catalog_pipeline.detect import dictionaries
+from catalog_pipeline.detect.folded_text import fold
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.people.hits import Hit, Strength, hits_in, longest_first
+from catalog_pipeline.people.known_values import KnownValues, Origin
+from catalog_pipeline.people.places import CodePlaces, NamePlaces, Place, adjacent
+
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"([^\W\d_]+)[ -]$"), re.compile(r"[ -]([^\W\d_]+)")
+_REACH = 40
+
+
+@dataclass
+class FieldSearch:
+    """What the whole of a field says about the hits in it."""
+
+    lexicon: Lexicon
+    names: NamePlaces
+    codes: CodePlaces
+    numbers: set[int] = field(default_factory=set)  # the lengths at which its hits are too many for chance
+    is_category: bool = False  # it repeats a few values, such as colours or makes
+    echoes_records: bool = True  # a value of the same record is not there by coincidence
+
+    @classmethod
+    def of_labels(cls) -> "FieldSearch":
+        """Return the search for texts that have no column to judge them by."""
+        return cls(Lexicon(), NamePlaces(Lexicon()), CodePlaces(Lexicon()))
+
+    @property
+    def finds_strangers(self) -> bool:
+        return bool(self.names.places or self.names.is_everywhere or self.codes.layouts or self.codes.whole)
+
+    def known(self, text: str, hits: Sequence[Hit], own: Mapping[int, Origin]) -> list[Hit]:
+        """Return the hits that count, in order. `own` has the values of the text's own record, by hash."""
+        counted = []
+        for hit in hits:
+            if hit.hash in own and (self.echoes_records or self.counts(text, hit)):
+                counted.append(hit._replace(origin=own[hit.hash]) if hit.origin.path else hit)
+            elif self.counts(text, hit):
+                counted.append(hit)
+        return longest_first(counted)
+
+    def counts(self, text: str, hit: Hit) -> bool:
+        """Return whether a hit is a person's value, wherever that person's record may be."""
+        if hit.strength is Strength.NUMBER:
+            return hit.digits in self.numbers
+        if hit.strength is Strength.NAME:
+            return self.names.is_everywhere or (not self.is_category and self.stands_alone(text, hit))
+        if hit.strength is Strength.ORDINARY and hit.is_name and self.names.is_everywhere:
+            is_whole = len(text.strip()) == hit.end - hit.start
+            return (
+                is_whole
+                and Place.of(text, hit.start, hit.end) in self.names.places
+                and text not in self.names.fillers
+            )
+        return hit.strength >= Strength.RARE
+
+    def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> Iterator[Hit]:
+        """Yield the other personal values of a text. One that is known after all gets its own mask."""
+        origins = {(hit.start, hit.end): hit.origin for hit in hits if hit.strength is not Strength.SHARED}
+        for found in (*self.codes.strangers(text), *self.names.strangers(text, known)):
+            if not any(hit.start <= found.start and found.end <= hit.end for hit in known):
+                yield found._replace(origin=origins.get((found.start, found.end), found.origin))
+
+    def stands_alone(self, text: str, hit: Hit) -> bool:
+        """Return whether a common name is no place, and no part of another name such as a brand."""
+        word = fold(text[hit.start : hit.end])
+        if word in dictionaries.cities() or word in dictionaries.regions():
+            return False
+        beside = (
+            _WORD_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start),
+            _WORD_AFTER.match(text, hit.end),
+        )
+        capitalised = [found[1] for found in beside if found and found[1][0].isupper()]
+        return all(self.lexicon.kind(word) is WordKind.PLAIN for word in capitalised)
+
+
+def known_in_label(label: str, known: KnownValues) -> list[Hit]:
+    """Return the known values in a file's name, a header or the like, with any name's other words."""
+    search = FieldSearch.of_labels()
+    [hits] = hits_in([label], known, search.lexicon)
+    search.numbers = {hit.digits for hit in hits if hit.digits > 6 and hit.origin.kind != "DATE_OF_BIRTH"}
+    counted = search.known(label, hits, {})
+    names = longest_first(hit for hit in hits if hit.is_name and hit.strength >= Strength.ORDINARY)
+    for group in adjacent(label, [(hit.start, hit.end) for hit in names]):
+        own = [hit for hit in names if (hit.start, hit.end) in group]
+        if len(own) > 1 and max(hit.strength for hit in own) >= Strength.NAME:
+            counted += [
+                hit for hit in own if search.lexicon.kind(label[hit.start : hit.end]) is not WordKind.PLAIN
+            ]
+    return longest_first(counted)

@@ -1,0 +1,191 @@
+"""Finds the known values in texts, and says how likely each is to stand there by chance."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from catalog_pipeline.detect.folded_text import LETTERS
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.people.candidates import Candidates, candidates_in
+from catalog_pipeline.people.known_values import KnownValues, Origin
+from catalog_pipeline.people.personal_values import NAMES, SHARED
+
+WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
+UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
+
+_LETTERS = re.compile(LETTERS)
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+_SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
+_MOST_INITIALS = 2
+
+
+class Strength(IntEnum):
+    """How much a hit says by itself."""
+
+    SHARED = 0  # a town, a postal code or the like, which many people have
+    NUMBER = 1  # a number, which may be another thing's too
+    ORDINARY = 2  # an ordinary word, such as "Rose", or a very short one
+    NAME = 3  # a common name, which brands and strangers have too
+    RARE = 4  # a rare word, a code, an address or a digest
+    PERSON = 5  # a word of one person's full name
+
+
+class Hit(NamedTuple):
+    """A known value in a text."""
+
+    start: int
+    end: int
+    origin: Origin
+    hash: int
+    digits: int = 0  # its length if it is a number
+    strength: Strength = Strength.SHARED
+
+    @property
+    def is_name(self) -> bool:
+        return self.origin.kind in NAMES
+
+
+class Found(NamedTuple):
+    """The hits of one text before they are weighed: whole words or runs of them, and ends of words."""
+
+    whole: list[Hit]
+    parts: list[Hit]
+
+
+def look_up(candidates: Iterable[Candidates], known: KnownValues) -> dict[int, Found]:
+    """Return the candidates that are known values, by cell."""
+    found: dict[int, Found] = defaultdict(lambda: Found([], []))
+    for block in candidates:
+        hits = block.take(known.holds(block.hashes))
+        rows = zip(*(column.tolist() for column in hits), known.origins_of(hits.hashes), strict=True)
+        for cell, start, end, value, digits, is_part, origin in dict.fromkeys(rows):
+            found[cell][is_part].append(Hit(start, end, origin, value, digits))
+    return dict(found)
+
+
+def hits_in(texts: Sequence[str], known: KnownValues, lexicon: Lexicon) -> list[list[Hit]]:
+    """Return the weighed hits of each text."""
+    found = look_up(candidates_in(pa.array(texts, pa.string())), known)
+    return [weighed(text, found[cell], lexicon) if cell in found else [] for cell, text in enumerate(texts)]
+
+
+def weighed(text: str, found: Found, lexicon: Lexicon) -> list[Hit]:
+    """Return a text's hits with their strengths. They may overlap."""
+    hits = list(_in_compounds(text, found, lexicon))
+    for hit in found.whole:
+        value = text[hit.start : hit.end]
+        if _is_full_name(hit, text):
+            inner = [each for each in (*found.whole, *hits) if each.is_name and _lies_in(each, hit)]
+            hits += _name_words(text, hit, inner, lexicon)
+        elif not hit.digits or len(set(filter(str.isdigit, value))) > 1:  # 0000 is nobody's number
+            hits.append(hit._replace(strength=_strength(value, hit, lexicon)))
+    return hits
+
+
+def longest_first(hits: Iterable[Hit]) -> list[Hit]:
+    """Return the hits in order, without those that a longer one covers. Overlapping ones become one."""
+    kept: list[Hit] = []
+    for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end, -hit.strength)):
+        if not kept or hit.start >= kept[-1].end:
+            kept.append(hit)
+        elif hit.end > kept[-1].end:
+            kept[-1] = kept[-1]._replace(end=hit.end)
+    return kept
+
+
+def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
+    if hit.origin.kind in SHARED:
+        return Strength.NUMBER if hit.origin.kind == "DATE_OF_BIRTH" and hit.digits else Strength.SHARED
+    if hit.digits:
+        return Strength.NUMBER
+    length = sum(map(str.isalnum, value))
+    if any(map(str.isdigit, value)):
+        return Strength.RARE if length >= _SHORTEST_CODE else Strength.ORDINARY
+    if _UNSPACED.search(value):
+        return Strength.RARE if length >= _SHORTEST_NAME else Strength.NAME
+    kinds = {lexicon.kind(word) for word in _LETTERS.findall(value) if len(word) >= _SHORTEST_NAME}
+    if WordKind.UNKNOWN in kinds and length >= _SHORTEST_RARE_WORD:
+        return Strength.RARE
+    if WordKind.NAME in kinds:
+        return Strength.NAME if value.isalpha() else Strength.RARE
+    return Strength.ORDINARY
+
+
+def _is_full_name(hit: Hit, text: str) -> bool:
+    """Return whether a hit is masked word by word. `una.brandl` is a login, but `Una Brandl` a name."""
+    value = text[hit.start : hit.end]
+    is_spaced_login = hit.origin.kind == "USERNAME" and " " in value
+    return (hit.origin.kind == "FULL_NAME" or is_spaced_login) and not any(map(str.isdigit, value))
+
+
+def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Iterator[Hit]:
+    """Yield the words of a full name, so that each gets its own mask and the marks between them stay."""
+    words = longest_first(each for each in inner if (each.start, each.end) != (name.start, name.end))
+    for found in _LETTERS.finditer(text, name.start, name.end):
+        is_last = found.end() == name.end and found.start() > name.start
+        kind = "LAST_NAME" if is_last else "FIRST_NAME"
+        word = name._replace(start=found.start(), end=found.end(), origin=Origin(kind))
+        if sum(each.end - each.start for each in words if each.start < word.end and each.end > word.start) < (
+            word.end - word.start
+        ):
+            words.append(word)
+    words = longest_first(words)
+    strengths = [_strength(text[word.start : word.end], word, lexicon) for word in words]
+    if len(words) == 1:
+        strength = strengths[0]
+    elif max(strengths) >= Strength.NAME:
+        strength = Strength.PERSON
+    else:
+        kinds = {lexicon.kind(text[word.start : word.end]) for word in words}
+        is_name = name.is_name and WordKind.PLAIN not in kinds
+        strength = Strength.NAME if is_name else Strength.ORDINARY
+    return (word._replace(strength=strength) for word in words)
+
+
+def _lies_in(hit: Hit, other: Hit) -> bool:
+    return other.start <= hit.start and hit.end <= other.end
+
+
+def _in_compounds(text: str, found: Found, lexicon: Lexicon) -> Iterator[Hit]:
+    """Yield the pieces of words such as `BRANDLUNA` and `ubrandl`, which no dictionary has."""
+    parts = [hit for hit in found.parts if hit.origin.kind not in SHARED]
+    if not parts:
+        return
+    by_start, by_end = defaultdict(list), defaultdict(list)
+    for hit in parts:
+        by_start[hit.start].append(hit)
+        by_end[hit.end].append(hit)
+    for word in WORD.finditer(text):
+        heads, tails = by_start.get(word.start(), []), by_end.get(word.end(), [])
+        if (heads or tails) and lexicon.kind(word[0]) is WordKind.UNKNOWN:
+            yield from _pieces(text, word, heads, tails, lexicon)
+
+
+def _pieces(
+    text: str, word: re.Match[str], heads: list[Hit], tails: list[Hit], lexicon: Lexicon
+) -> Iterator[Hit]:
+    pairs = [[head, tail] for head in heads for tail in tails if head.end <= tail.start]
+    pieces = max([*pairs, *([hit] for hit in heads + tails)], key=lambda hits: sum(map(_length, hits)))
+    start = pieces[0].end if pieces[0].start == word.start() else word.start()
+    end = pieces[-1].start if pieces[-1].end == word.end() else word.end()
+    rest = text[start:end]
+    is_plain = len(rest) > _MOST_INITIALS and lexicon.kind(rest) is WordKind.PLAIN
+    strengths = [_strength(text[hit.start : hit.end], hit, lexicon) for hit in pieces]
+    rare = (hit for hit, strength in zip(pieces, strengths, strict=True) if strength is Strength.RARE)
+    if any(_length(hit) >= _SHORTEST_RARE_PART for hit in rare):
+        strength = Strength.RARE
+    elif is_plain or len(rest) <= _MOST_INITIALS:
+        strength = Strength.ORDINARY if rest else min(max(strengths), Strength.NAME)
+    else:
+        return
+    if rest and not is_plain:
+        pieces.append(pieces[0]._replace(start=start, end=end, origin=Origin("FIRST_NAME")))
+    yield from (hit._replace(strength=strength) for hit in pieces)
+
+
+def _length(hit: Hit) -> int:
+    return hit.end - hit.start

@@ -1,0 +1,148 @@
+"""The places in a field's texts where known people stand, and the strangers who stand there too."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.people.hits import UNUSUAL, WORD, Hit
+from catalog_pipeline.people.known_values import Origin
+from catalog_pipeline.people.personal_values import DIGEST
+
+_EDGE = ""
+_REACH = 60  # characters in which a neighbouring word is looked for
+_LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
+_BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}")
+_SHORTEST_NAME = 3
+
+
+class Place(NamedTuple):
+    """The words before and after a value, in lower case. At an end of the text there is none."""
+
+    before: str
+    after: str
+
+    @classmethod
+    def of(cls, text: str, start: int, end: int) -> "Place":
+        before = _LAST_WORD.search(text, max(start - _REACH, 0), start)
+        after = _FIRST_WORD.match(text, end, end + _REACH)
+        return cls(before[1].lower() if before else _EDGE, after[1].lower() if after else _EDGE)
+
+    @property
+    def is_whole_text(self) -> bool:
+        return self == (_EDGE, _EDGE)
+
+    @property
+    def sides(self) -> list["Place"]:
+        """Return this place and its halves. One word beside a value is enough to know the place again."""
+        halves = [Place(self.before, "*")] * bool(self.before) + [Place("*", self.after)] * bool(self.after)
+        return halves or [self]
+
+
+@dataclass
+class NamePlaces:
+    """Where a field has people's names."""
+
+    lexicon: Lexicon
+    places: set[Place] = field(default_factory=set)
+    is_everywhere: bool = False  # so many of its texts name people that any name in it is a person's
+    has_lower_case: bool = False  # its names may lack their capitals
+    fixed_words: set[str] = field(default_factory=set)  # the words of its templates, such as "invoice"
+    recurring_words: set[str] = field(default_factory=set)  # those that several rows share, such as a shop
+    fillers: set[str] = field(default_factory=set)  # whole texts such as "Walk-in"
+
+    def strangers(self, text: str, known: Sequence[Hit]) -> Iterator[Hit]:
+        """Yield the words that stand where names do, apart from the known values."""
+        if not (self.places or self.is_everywhere) or text in self.fillers:
+            return
+        names = [hit for hit in known if hit.is_name]
+        words = [word for word in WORD.finditer(text) if self._may_be_name(word, known)]
+        spans = sorted([*(word.span() for word in words), *((hit.start, hit.end) for hit in names)])
+        for group in adjacent(text, spans):
+            own = [word for word in words if word.span() in group]
+            is_named = len(own) < len(group) or self._is_name(text, group, own)
+            is_inverted = "," in text[group[0][0] : group[-1][1]]
+            for word in own if is_named else ():
+                is_last = word.span() == group[0 if is_inverted else -1]
+                yield Hit(*word.span(), Origin("LAST_NAME" if is_last else "FIRST_NAME"), 0)
+
+    def _may_be_name(self, word: re.Match[str], known: Sequence[Hit]) -> bool:
+        if len(word[0]) < 2 or word[0].lower() in self.fixed_words:
+            return False
+        if any(hit.start < word.end() and word.start() < hit.end for hit in known):
+            return False
+        kind = self.lexicon.kind(word[0])
+        return kind in UNUSUAL or (
+            kind is not WordKind.PLAIN and (self.has_lower_case or not word[0].islower())
+        )
+
+    def _is_name(self, text: str, group: list[tuple[int, int]], words: list[re.Match[str]]) -> bool:
+        if not self.places.isdisjoint(Place.of(text, group[0][0], group[-1][1]).sides):
+            return True
+        kinds = {
+            word[0].lower(): self.lexicon.kind(word[0]) for word in words if len(word[0]) >= _SHORTEST_NAME
+        }
+        return self.is_everywhere and any(
+            kind is WordKind.NAME or (kind is WordKind.UNKNOWN and word not in self.recurring_words)
+            for word, kind in kinds.items()
+        )
+
+
+@dataclass
+class CodePlaces:
+    """Where a field has people's codes, numbers or addresses, and how those look."""
+
+    lexicon: Lexicon
+    layouts: dict[tuple[Place, str], Origin] = field(default_factory=dict)  # by place and pattern
+    whole: Origin | None = None  # most of its texts are values of this field, so all count as such
+
+    def strangers(self, text: str) -> Iterator[Hit]:
+        """Yield what looks like the known values, and stands where they do."""
+        if self.whole and self._is_unusual(text):
+            yield Hit(len(text) - len(text.lstrip()), len(text.rstrip()), self.whole, 0)
+        for (place, pattern), origin in self.layouts.items():
+            for found in re.finditer(pattern, text):
+                if place in Place.of(text, *found.span()).sides and self._is_unusual(found[0]):
+                    yield Hit(*found.span(), origin, 0)
+
+    def _is_unusual(self, value: str) -> bool:
+        digits = set(filter(str.isdigit, value))
+        return bool(digits - {"0"}) or any(self.lexicon.kind(word) in UNUSUAL for word in WORD.findall(value))
+
+
+def layout_of(value: str, origin: Origin) -> str:
+    """Return a pattern for the values that are laid out like this one. It holds none of its symbols."""
+    if origin.kind == DIGEST:
+        return rf"(?<![^\W_])[0-9a-fA-F]{{{len(value)}}}(?![^\W_])"
+    pieces = []
+    for kind, run in groupby(
+        value, key=lambda each: "9" if each.isdigit() else "a" if each.isalpha() else each
+    ):
+        length = len(list(run))
+        digits = r"\d+" if origin.kind == "STREET_ADDRESS" else rf"\d{{{length}}}"
+        pieces.append({"9": digits, "a": r"[^\W\d_]+"}.get(kind, re.escape(kind * length)))
+    return rf"(?<![^\W_]){''.join(pieces)}(?![^\W_])"
+
+
+def adjacent(text: str, spans: Sequence[tuple[int, int]]) -> list[list[tuple[int, int]]]:
+    """Group spans, which are in order, that only the marks inside a name divide."""
+    groups: list[list[tuple[int, int]]] = []
+    for start, end in spans:
+        if groups and _BETWEEN_NAMES.fullmatch(text, groups[-1][-1][1], start):
+            groups[-1].append((start, end))
+        else:
+            groups.append([(start, end)])
+    return groups
+
+
+def word_counts(texts: dict[str, int]) -> tuple[Counter[str], Counter[str]]:
+    """Return for each word in how many of the texts it occurs, and in how many rows."""
+    in_texts, in_rows = Counter[str](), Counter[str]()
+    for text, rows in texts.items():
+        words = set(map(str.lower, WORD.findall(text)))
+        in_texts.update(words)
+        in_rows.update(dict.fromkeys(words, rows))
+    return in_texts, in_rows

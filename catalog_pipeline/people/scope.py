@@ -1,0 +1,81 @@
+"""Decides which cells of a kept column could hold a known value at all."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.detect.word_kinds import is_keyword
+from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_arrow, to_flags
+from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType
+from catalog_pipeline.people.candidates import SHORTEST_NUMBER
+from catalog_pipeline.people.personal_values import NAMES, NEVER_KNOWN
+
+# The values of these classifications are no numbers, or none as short as a local phone number.
+_NO_SHORT_NUMBERS = (*NAMES, *NEVER_KNOWN, "EMAIL", "CITY", "PHONE", "SSN", "CREDIT_CARD", "IBAN")
+_FRACTIONS = ("SALARY", "LATITUDE", "LONGITUDE")
+_LOCAL_PHONE_DIGITS, _LONGEST_COUNTER = 7, 8
+_FIGURE = r"^[\d\s:.,/+-]*(?:[TEe][\d:.,+-]+Z?)?$"
+_FLAGS = ("true", "false", "yes", "no")
+_MOST_KEYWORDS = 32
+_MARKS = re.compile(r"[\W_]+")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The kinds of figure that a source's personal fields hold, and that are thus worth looking up."""
+
+    short_numbers: bool = False
+    fractions: bool = False
+    dates: bool = False
+
+    @classmethod
+    def of(cls, personal: Iterable[Field]) -> "Scope":
+        kinds = {node.classification for node in personal}
+        return cls(
+            bool(kinds - {*_NO_SHORT_NUMBERS}), not kinds.isdisjoint(_FRACTIONS), "DATE_OF_BIRTH" in kinds
+        )
+
+    def searchable(self, values: pa.Array, node: Field | None) -> pa.Array | None:
+        """Return a column with null for its harmless figures and keywords, or None if nothing else is left."""
+        is_wanted = lengths_of(values) > 1
+        if (shortest := self._shortest_figure(node)) is not None:
+            is_wanted &= (lengths_of(values) >= shortest) | ~_are_figures(values)
+        if is_wanted.any() and (keywords := _keywords(values)):
+            is_wanted &= ~to_flags(pc.is_in(values, pa.array(keywords)))
+        if not is_wanted.any():
+            return None
+        return values if is_wanted.all() else pc.if_else(to_arrow(is_wanted), values, None)
+
+    def _shortest_figure(self, node: Field | None) -> float | None:
+        """Return the length from which a field's figures are looked up, or None for a field of text."""
+        if node is None:
+            return None
+        if node.type == FieldType.INTEGER:
+            shortest = SHORTEST_NUMBER if self.short_numbers else _LOCAL_PHONE_DIGITS
+            return _LONGEST_COUNTER + 1 if node.get("counter") else shortest
+        if node.type in TEMPORAL:
+            return 0 if self.dates else float("inf")
+        if node.type in (FieldType.FLOAT, FieldType.DECIMAL):
+            return SHORTEST_NUMBER if self.fractions else 2 * _LOCAL_PHONE_DIGITS
+        return None
+
+
+def _are_figures(values: pa.Array) -> Flags:
+    if bytes_of(values).max(initial=0) <= ord(":"):
+        return lengths_of(values) > 0
+    return to_flags(pc.match_substring_regex(values, _FIGURE))
+
+
+def _keywords(values: pa.Array) -> list[str]:
+    """Return the values of a short code list that are made of common lower-case words, or are flags."""
+    if len(pc.unique(values[: 4 * _MOST_KEYWORDS])) > _MOST_KEYWORDS:
+        return []
+    texts = pc.unique(values).drop_null()[:_MOST_KEYWORDS].to_pylist()
+    return [
+        text
+        for text in texts
+        if text.lower() in _FLAGS or all(map(is_keyword, filter(None, _MARKS.split(text))))
+    ]

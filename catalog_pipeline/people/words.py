@@ -1,0 +1,142 @@
+"""Cuts many texts into words at once, and hashes any stretch of them whatever its spelling.
+
+Only letters and digits count, without case, accents or width. So `O'Hara`, `o_hara` and `OHARA` have one
+hash. It is a polynomial over those symbols, whose running sums give the hash of any stretch in one step.
+It has no key, so it is only ever stored encrypted.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catalog_pipeline.detect.folded_text import fold
+from catalog_pipeline.model.buffers import Flags, Ints, bytes_of, lengths_of, offsets_of
+from catalog_pipeline.stats.hashes import Hashes
+
+# The kinds of character. Each character of a script without spaces is a word by itself.
+SEPARATOR, DIGIT, LOWER, UPPER, CASELESS, UNSPACED = range(6)
+
+_BASE = 0x9E3779B97F4A7C15
+_BLOCK_BYTES = 1 << 17  # so that the work stays in the processor's cache
+_UNSPACED = (("\u0e00", "\u0e7f"), ("\u3040", "\u9fff"), ("\uac00", "\ud7af"), ("\uff66", "\uff9f"))
+
+
+class Words:
+    """The words of some texts. A word ends at a separator, between letters and digits, and at a hump.
+
+    The arrays have an item for each word. `starts` and `ends` count characters in its text, and `firsts` and
+    `lasts` are the bounds that `hashes` takes.
+    """
+
+    def __init__(self, texts: pa.Array) -> None:
+        characters, offsets = _characters(texts)
+        kinds = _kinds(characters)
+        places = np.flatnonzero(kinds)
+        kinds = kinds[places]
+        symbols, bounds = _folded(characters[places])
+        self._sums = np.zeros(len(symbols) + 1, np.uint64)
+        powers, self._inverses = _powers(len(symbols).bit_length())
+        np.cumsum(symbols * powers[: len(symbols)], out=self._sums[1:])
+
+        text_starts = places.searchsorted(offsets)
+        self.text_bounds: Ints = bounds[text_starts]
+        is_apart = np.ones(len(places) + 1, bool)
+        is_apart[1:-1] = np.diff(places) > 1
+        is_apart[text_starts] = True
+        edges = np.flatnonzero(is_apart | _changes(kinds))
+        heads, tails = edges[:-1], edges[1:]
+        self.cells: Ints = np.repeat(np.arange(len(texts)), np.diff(heads.searchsorted(text_starts)))
+        self.starts: Ints = places[heads] - offsets[self.cells]
+        self.ends: Ints = places[tails - 1] + 1 - offsets[self.cells]
+        self.firsts: Ints = bounds[heads]
+        self.lasts: Ints = bounds[tails]
+        self.kinds: Ints = kinds[heads]  # of its first character
+        self.is_apart: Flags = is_apart[heads]  # it follows a separator, or begins its text
+
+    def hashes(self, firsts: Ints, lasts: Ints) -> Hashes:
+        """Return the hash of the symbols from each first up to its last."""
+        found: Hashes = (self._sums[lasts] - self._sums[firsts]) * self._inverses[firsts]
+        return found
+
+
+def blocks(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
+    """Yield stretches of the texts that are small enough for `Words`, each with its first row."""
+    ends = offsets_of(texts)[1:] // _BLOCK_BYTES
+    cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
+    for start, end in zip(cuts, cuts[1:], strict=False):
+        if start < end:
+            yield start, texts[start:end]
+
+
+def _characters(texts: pa.Array) -> tuple[Ints, Ints]:
+    """Return the code points of all the texts, and where each text begins."""
+    data = bytes_of(texts)
+    if data.max(initial=0) < 0x80:
+        return data, np.concatenate([[0], np.cumsum(lengths_of(texts))])
+    lengths = np.frombuffer(pc.utf8_length(texts).buffers()[1], np.int32, len(texts))
+    points = np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
+    return points, np.concatenate([[0], np.cumsum(lengths)])
+
+
+def _kinds(characters: Ints) -> Ints:
+    kinds = _ascii()[0].take(characters, mode="clip")
+    if characters.itemsize > 1:
+        wide = np.flatnonzero(characters >= 0x80)
+        points, choices = np.unique(characters[wide], return_inverse=True)
+        kinds[wide] = np.array([_read(point)[0] for point in points.tolist()], np.uint8)[choices]
+    return kinds
+
+
+def _folded(characters: Ints) -> tuple[Hashes, Ints]:
+    """Return the symbols of letters and digits, and where each character's begin. `ß` has two."""
+    if characters.itemsize == 1:
+        return _ascii()[1].take(characters), np.arange(len(characters) + 1)
+    points, choices = np.unique(characters, return_inverse=True)
+    spellings = [_read(point)[1] for point in points.tolist()]
+    lengths = np.array(list(map(len, spellings)), np.int64)
+    table = np.frombuffer("".join(spellings).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    bounds = np.concatenate([[0], np.cumsum(lengths[choices])])
+    shifts = (np.cumsum(lengths) - lengths)[choices] - bounds[:-1]
+    return table[np.arange(bounds[-1]) + np.repeat(shifts, lengths[choices])], bounds
+
+
+def _changes(kinds: Ints) -> Flags:
+    """Flag the places between two characters where one word ends and another begins."""
+    before, after = kinds[:-1], kinds[1:]
+    found = np.zeros(len(kinds) + 1, bool)
+    found[1:-1] = ((before == DIGIT) != (after == DIGIT)) | ((before == LOWER) & (after == UPPER))
+    found[1:-1] |= (before == UNSPACED) | (after == UNSPACED)
+    return found
+
+
+@lru_cache(maxsize=1 << 16)
+def _read(point: int) -> tuple[int, str]:
+    """Return a character's kind and its symbols."""
+    character = chr(point)
+    if character.isdecimal():
+        return DIGIT, str(unicodedata.decimal(character))
+    if unicodedata.category(character)[0] not in "LM":
+        return SEPARATOR, ""
+    if any(low <= character <= high for low, high in _UNSPACED):
+        return UNSPACED, fold(character)
+    return LOWER if character.islower() else UPPER if character.isupper() else CASELESS, fold(character)
+
+
+@cache
+def _ascii() -> tuple[NDArray[np.uint8], Hashes]:
+    """Return the kind and the symbol of each ASCII character."""
+    kinds, symbols = zip(*map(_read, range(0x80)), strict=True)
+    return np.array(kinds, np.uint8), np.array([ord(symbol or "\0") for symbol in symbols], np.uint64)
+
+
+@cache
+def _powers(bits: int) -> tuple[Hashes, Hashes]:
+    """Return so many bits' worth of the base's powers from the first, and of its inverse's from the 0th."""
+    powers, inverses = (np.full(1 << bits, factor, np.uint64) for factor in (_BASE, pow(_BASE, -1, 1 << 64)))
+    inverses[0] = 1
+    return np.cumprod(powers), np.cumprod(inverses)
