@@ -1,4 +1,4 @@
-"""Times whole processes against their peers, in one run: `make benchmark ARGS="--help"`."""
+"""Times whole processes against their peers, and scores masked copies: `make benchmark ARGS="--help"`."""
 
 import argparse
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from catalog_pipeline_tests.benchmarks import bulk_workload, workload
 from catalog_pipeline_tests.benchmarks.console import console
 from catalog_pipeline_tests.benchmarks.events import events
+from catalog_pipeline_tests.benchmarks.exports.suite import HEADINGS as EXPORT_HEADINGS
+from catalog_pipeline_tests.benchmarks.exports.suite import exports
 from catalog_pipeline_tests.benchmarks.growth import TASKS, growth
 from catalog_pipeline_tests.benchmarks.lineage import lineage
 from catalog_pipeline_tests.benchmarks.rows import COMMANDS, HEADINGS, rows
@@ -18,6 +20,7 @@ from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, repo
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 FAKER_ROWS = 50_000
 PEER_HEADINGS = "Case | Seconds | Peak MiB | Peer | Its seconds | Ratio"
+OWN_HEADINGS = {"rows": HEADINGS, "exports": EXPORT_HEADINGS}
 
 
 class Bench:
@@ -86,7 +89,7 @@ def columns(bench):
 
 
 def main():
-    every = (tables, scanning, trees, columns, lineage, events, console, rows, growth)
+    every = (tables, scanning, trees, columns, lineage, events, console, rows, growth, exports)
     suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=suites, action="append")
@@ -102,6 +105,9 @@ def main():
     of_rows.add_argument("--command", choices=COMMANDS, action="append")
     of_rows.add_argument("--in-turns", action="store_true", help="run both sizes in alternating slices")
     of_rows.add_argument("--to", help="the suffix to convert to; by default parquet, and csv from Parquet")
+    of_exports = parser.add_argument_group("the suite `exports`")
+    of_exports.add_argument("--seed", type=int, action="append", help="1 by default")
+    of_exports.add_argument("--faults", action="store_true", help="list the columns that have faults")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(arguments.folder or scratch).resolve()
@@ -109,7 +115,7 @@ def main():
         os.chdir(folder)  # away from any workspace
         shown = None
         for name in arguments.only or suites:
-            if (headings := HEADINGS if name == "rows" else PEER_HEADINGS) != shown:
+            if (headings := OWN_HEADINGS.get(name, PEER_HEADINGS)) != shown:
                 print("\n" * bool(shown) + f"| {headings} |\n|" + "---|" * len(headings.split("|")))
                 shown = headings
             suites[name](Bench(folder, arguments))
