@@ -1,6 +1,7 @@
 """Moves text between Arrow and numpy, and sends parts of a column different ways."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ def buffers(texts: pa.Array) -> tuple[Numbers, Numbers]:
 def from_rows(characters: Numbers) -> pa.Array:
     """Return a string for each row of a matrix of ASCII bytes."""
     count, width = characters.shape
-    return pieces(characters.ravel(), np.arange(count + 1, dtype=np.int32) * width)
+    rows = characters.view(f"V{width}").ravel()  # numpy copies whole rows faster than their bytes
+    return pieces(rows.view(np.uint8), np.arange(count + 1, dtype=np.int32) * width)
 
 
 def code_points(data: Numbers) -> Numbers:
@@ -35,6 +37,14 @@ def code_points(data: Numbers) -> Numbers:
 
 def matches(texts: pa.Array, pattern: str) -> Flags:
     return to_flags(pc.match_substring_regex(texts, pattern))
+
+
+def are_digits(texts: pa.Array) -> Flags:
+    """Flag the texts that hold one or more of the digits 0 to 9, and nothing else."""
+    data = bytes_of(texts)
+    if len(data) and not texts.null_count and data.min() >= ord("0") and data.max() <= ord("9"):
+        return lengths_of(texts) > 0
+    return to_flags(pc.ascii_is_decimal(texts))
 
 
 def among(texts: pa.Array, choices: list[str]) -> Flags:
@@ -62,10 +72,11 @@ def to_digits(numbers: Numbers, widths: Numbers | int = 0) -> pa.Array:
 def _fixed_width(numbers: Numbers, width: int) -> pa.Array:
     """Format numbers four digits at a time, which is faster than casting and padding in Arrow."""
     fours = np.empty((len(numbers), -(-width // 4)), np.uint32)
-    for column in fours.T[::-1]:
+    for column in fours.T[:0:-1]:
         rest = numbers // 10_000
         column[:] = _FOUR_DIGITS.take((numbers - rest * 10_000).astype(np.intp, copy=False))
         numbers = rest
+    fours[:, 0] = _FOUR_DIGITS.take(numbers.astype(np.intp, copy=False))
     return from_rows(fours.view(np.uint8)[:, -width:])
 
 
@@ -88,6 +99,32 @@ def groups(labels: Numbers) -> Iterator[tuple[int, Numbers]]:
         return
     for label in pc.unique(labels).to_pylist():
         yield label, np.flatnonzero(labels == label)
+
+
+def by_label(labels: Numbers, numbers: Numbers, transform: Callable[[Numbers, int], Numbers]) -> Numbers:
+    """Call `transform(some, label)` on the numbers of each label, and return the results in order."""
+    results = np.empty_like(numbers)
+    for label, rows in groups(labels):
+        if len(rows) == len(numbers):
+            return transform(numbers, label)
+        results[rows] = transform(numbers.take(rows), label)
+    return results
+
+
+def by_range(
+    cuts: Sequence[int], numbers: Numbers, transform: Callable[[Numbers, int, int], Numbers]
+) -> Numbers:
+    """Call `transform(some, low, high)` on the numbers from each cut up to, but without, the next."""
+    results = np.empty_like(numbers)
+    if not len(numbers):
+        return results
+    least, most = int(numbers.min()), int(numbers.max())
+    for low, high in pairwise(cuts):
+        if low <= least and most < high:
+            return transform(numbers, low, high)
+        if low <= most and least < high and len(rows := np.flatnonzero((numbers >= low) & (numbers < high))):
+            results[rows] = transform(numbers.take(rows), low, high)
+    return results
 
 
 def either(chosen: Flags, values: pa.Array, then: Transform, otherwise: Transform) -> pa.Array:

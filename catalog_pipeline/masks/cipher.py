@@ -19,10 +19,11 @@ class Cipher:
         self._aes = ciphers.algorithms.AES(key)
         self._ecb = ciphers.Cipher(self._aes, ciphers.modes.ECB())
         whole_key = _doubled(self.encryptor()(np.zeros((1, 2), WORD)).tobytes())
-        # By the number of bytes that a value has in its last block: which to keep, and what CMAC adds.
-        self._kept = (np.tri(BLOCK + 1, BLOCK, -1, np.uint8) * np.uint8(0xFF)).view(WORD)
-        padding = np.eye(BLOCK + 1, BLOCK, dtype=np.uint8) * np.uint8(0x80)
-        subkeys = np.frombuffer(_doubled(whole_key) * BLOCK + whole_key, WORD).reshape(-1, 2)
+        # By the number of bytes that a value has left: which of a block to keep, and what CMAC adds.
+        # The last row stands for more than a block.
+        self._kept = (np.tri(BLOCK + 2, BLOCK, -1, np.uint8) * np.uint8(0xFF)).view(WORD)
+        padding = np.eye(BLOCK + 2, BLOCK, dtype=np.uint8) * np.uint8(0x80)
+        subkeys = np.frombuffer(_doubled(whole_key) * BLOCK + whole_key + bytes(BLOCK), WORD).reshape(-1, 2)
         self._added = padding.view(WORD) ^ subkeys
 
     def encryptor(self) -> Callable[[Numbers], Numbers]:
@@ -54,21 +55,22 @@ class Cipher:
             macs[row] = self._of_bytes(data[offsets[row] : offsets[row + 1]])
 
         rows = np.flatnonzero(sizes <= _LONG)
-        starts, left = offsets[rows].astype(np.intp), sizes[rows]
+        starts, left = offsets.take(rows).astype(np.intp), sizes.take(rows).astype(np.intp)
         state: Numbers = np.zeros((len(rows), 2), WORD)
         while len(rows):
             blocks = block_at[starts].view(WORD).reshape(-1, 2)
-            going = np.flatnonzero(left > BLOCK)
-            if len(going) < len(rows):
-                used = np.minimum(left, BLOCK)
-                added = self._added.take(used, axis=0)
-                added.view("V16")[going] = bytes(BLOCK)
-                blocks = (blocks & self._kept.take(used, axis=0)) ^ added
-            state = encrypt(state ^ blocks)
-            if len(going) < len(rows):
-                macs[rows] = state.view("V16")[:, 0]
-                rows, starts, left, state = rows[going], starts[going], left[going], state.take(going, axis=0)
-            starts, left = starts + BLOCK, left - BLOCK
+            some_end = left.min() <= BLOCK
+            if some_end:
+                blocks &= self._kept.take(left, axis=0, mode="clip")
+                blocks ^= self._added.take(left, axis=0, mode="clip")
+            blocks ^= state
+            state = encrypt(blocks)
+            if some_end:
+                macs.put(rows, state.view("V16"))
+                going = np.flatnonzero(left > BLOCK)
+                rows, starts, left, state = (each.take(going, axis=0) for each in (rows, starts, left, state))
+            starts += BLOCK
+            left -= BLOCK
         return macs.view(WORD).reshape(-1, 2)
 
     def of_rows(self, words: Numbers) -> Numbers:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import checksums
-from catalog_pipeline.masks.arrays import amend, among, either, join, to_digits, to_numbers
+from catalog_pipeline.masks.arrays import amend, among, are_digits, either, join, to_digits, to_numbers
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.checksums import Checksum
 from catalog_pipeline.masks.cipher import Cipher
@@ -15,7 +15,7 @@ from catalog_pipeline.masks.codes import permute_codes
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.masks.numbers import MAX_DIGITS, permute_numbers
-from catalog_pipeline.model.buffers import lengths_of, to_flags
+from catalog_pipeline.model.buffers import lengths_of
 
 # Most nine-digit numbers are valid SSNs, so a value cannot say which country it is from.
 _NINE_DIGITS = {"CA": checksums.LUHN, "IL": checksums.LUHN, "NL": checksums.BSN, "PT": checksums.NIF}
@@ -34,7 +34,7 @@ def mask_routing_number(values: pa.Array, context: Context) -> pa.Array:
 
 def _mask(values: pa.Array, cipher: Cipher, nine_digits: Checksum | None) -> pa.Array:
     layout = Layout(values)
-    is_number = to_flags(pc.ascii_is_decimal(layout.symbols))
+    is_number = are_digits(layout.symbols)
     symbols = either(
         is_number, layout.symbols, partial(_number, cipher, nine_digits), partial(permute_codes, cipher)
     )

@@ -1,18 +1,19 @@
 """Permutes numbers of up to 19 digits. Each keeps its length and passes the checks that it passed."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
 from catalog_pipeline.masks import checksums
-from catalog_pipeline.masks.arrays import Numbers, digit_count, groups, remainder
+from catalog_pipeline.masks.arrays import Numbers, by_label, by_range, remainder
 from catalog_pipeline.masks.checksums import LUHN, Checksum
 from catalog_pipeline.masks.cipher import Cipher
 from catalog_pipeline.masks.permutation import permute, walk
 from catalog_pipeline.model.buffers import Flags
 
 MAX_DIGITS = 19
+_LENGTH_CUTS = (0, *(10**length for length in range(1, MAX_DIGITS + 1)))
 
 # By a number's length without leading zeros. The one that fewest numbers pass comes first. Two at most:
 # a number that passes three by chance would take hundreds of steps to find another like it.
@@ -43,27 +44,24 @@ _TAILS = 1_000_000
 
 def permute_numbers(cipher: Cipher, numbers: Numbers, nine_digits: Checksum | None = None) -> Numbers:
     """Permute numbers within their length. Nine digits count as an SSN, unless given a checksum."""
-    results = np.empty_like(numbers)
-    for length, rows in groups(digit_count(numbers)):
-        some = numbers[rows]
-        low, high = 10 ** (length - 1) if length > 1 else 0, 10**length
+
+    def of_one_length(some: Numbers, low: int, high: int) -> Numbers:
+        length = len(str(low))
         if length not in _NINE_DIGITS:
-            results[rows] = _checked(cipher, some, low, high, _CHECKSUMS.get(length, ()))
-        elif nine_digits:
-            results[rows] = _checked(cipher, some, low, high, (nine_digits,))
-        else:
-            results[rows] = _social_security(cipher, some, low, high)
-    return results
+            return _checked(cipher, some, low, high, _CHECKSUMS.get(length, ()))
+        if nine_digits:
+            return _checked(cipher, some, low, high, (nine_digits,))
+        return _social_security(cipher, some, low, high)
+
+    return by_range(_LENGTH_CUTS, numbers, of_one_length)
 
 
 def _checked(cipher: Cipher, numbers: Numbers, low: int, high: int, checks: Sequence[Checksum]) -> Numbers:
-    results = np.empty_like(numbers)
-    for passed, rows in groups(_passed(numbers, checks)):
+    def passing(some: Numbers, passed: int) -> Numbers:
         cuts = _cuts(low, high, [check for place, check in enumerate(checks) if passed >> place & 1])
-        for part, within in groups(np.searchsorted(np.array(cuts, np.uint64), numbers[rows], side="right")):
-            chosen = rows[within]
-            results[chosen] = _alike(cipher, numbers[chosen], cuts[part - 1], cuts[part], checks, passed)
-    return results
+        return by_range(cuts, some, partial(_alike, cipher, checks=checks, passed=passed))
+
+    return by_label(_passed(numbers, checks), numbers, passing)
 
 
 def _cuts(low: int, high: int, passed: Sequence[Checksum]) -> list[int]:
@@ -80,9 +78,9 @@ def _cuts(low: int, high: int, passed: Sequence[Checksum]) -> list[int]:
 
 def _passed(numbers: Numbers, checks: Sequence[Checksum]) -> Numbers:
     """Return a bit set for each number that says which of the checksums it passes."""
-    bits = np.zeros(len(numbers), np.int64)
+    bits = np.zeros(len(numbers), np.uint8)
     for place, check in enumerate(checks):
-        bits += check.passes(numbers) * (1 << place)
+        bits += check.passes(numbers) * np.uint8(1 << place)
     return bits
 
 
@@ -113,37 +111,34 @@ def _alike(
 
 def _social_security(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
     """Permute valid SSNs among themselves by their rank, and invalid ones among themselves."""
+    numbers = numbers.astype(np.uint32)  # which is wide enough, and twice as fast
     areas, group, serial = numbers // _TAILS, remainder(numbers // 10_000, 100), remainder(numbers, 10_000)
     good_tail = (group > 0) & (serial > 0)
-    good_areas = np.arange(low // _TAILS, min(high // _TAILS, 900), dtype=np.uint64)
+    good_areas = np.arange(low // _TAILS, min(high // _TAILS, 900), dtype=np.uint32)
     good_areas = good_areas[good_areas != 666]
     area_ranks = areas - good_areas[0] - (areas > 666)
     good_area = (areas != 666) & (areas < 900)
-    results = np.empty_like(numbers)
+    results = np.empty(len(numbers), np.uint64)
 
     def permute_ranks(rows: Numbers, tail_ranks: Numbers, tails: int) -> tuple[Numbers, Numbers]:
-        ranks = permute(cipher, area_ranks[rows] * tails + tail_ranks, 0, len(good_areas) * tails)
-        return good_areas[ranks // tails] * _TAILS, remainder(ranks, tails)
+        ranks = (area_ranks * tails + tail_ranks).take(rows).astype(np.uint64)
+        ranks = permute(cipher, ranks, 0, len(good_areas) * tails).astype(np.uint32)
+        return good_areas.take(ranks // tails) * _TAILS, remainder(ranks, tails)
 
     if len(rows := np.flatnonzero(good_area & good_tail)):
-        start, rank = permute_ranks(rows, (group[rows] - 1) * _SERIALS + serial[rows] - 1, _GOOD_TAILS)
+        start, rank = permute_ranks(rows, (group - 1) * _SERIALS + serial - 1, _GOOD_TAILS)
         results[rows] = start + 10_001 + rank + rank // _SERIALS
     if len(rows := np.flatnonzero(good_area & ~good_tail)):
-        ranks = np.where(group[rows] == 0, serial[rows], _SERIALS + group[rows])
+        ranks = np.where(group == 0, serial, _SERIALS + group)
         start, rank = permute_ranks(rows, ranks, _TAILS - _GOOD_TAILS)
         results[rows] = start + np.where(rank <= _SERIALS, rank, (rank - _SERIALS) * 10_000)
     if not good_area.all():
         rows = np.flatnonzero(~good_area)
-        results[rows] = permute_between(
-            cipher, numbers[rows], [area * _TAILS for area in (666, 667, 900, 1000)]
-        )
+        cuts = [area * _TAILS for area in (666, 667, 900, 1000)]
+        results[rows] = permute_between(cipher, numbers[rows].astype(np.uint64), cuts)
     return results
 
 
 def permute_between(cipher: Cipher, numbers: Numbers, cuts: Sequence[int]) -> Numbers:
     """Permute numbers so that each stays between the same two cuts."""
-    results = np.empty_like(numbers)
-    for low, high in pairwise(cuts):
-        if len(rows := np.flatnonzero((numbers >= low) & (numbers < high))):
-            results[rows] = permute(cipher, numbers[rows], low, high)
-    return results
+    return by_range(cuts, numbers, partial(permute, cipher))

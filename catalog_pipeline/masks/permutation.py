@@ -13,6 +13,7 @@ from catalog_pipeline.model.buffers import Flags
 _ROUNDS = 10
 _FF1_MIN_SIZE = 1_000_000
 _FF1_MAX_RADIX = 1 << 16
+_MOST_TABULATED = 1 << 16
 _SLICE = 8192  # rows whose ten rounds stay in the processor's cache
 
 # Takes a round's number and one half, and returns what to add to the other half.
@@ -53,26 +54,25 @@ def permute(cipher: Cipher, numbers: Numbers, low: int, high: int) -> Numbers:
 def ff1(cipher: Cipher, numbers: Numbers, radix: int, length: int, tweak: bytes) -> Numbers:
     """Encrypt with FF1 of NIST SP 800-38G. The length is even, and each half fits in 32 bits."""
     modulus = radix ** (length // 2)
-    left = numbers // np.uint64(modulus)
-    right = numbers - left * np.uint64(modulus)
-    if modulus <= min(2 * len(numbers), _FF1_MAX_RADIX):
+    if modulus <= _MOST_TABULATED:
         # A half has so few values that each round is a table, which later chunks use again.
         tables = _round_tables(cipher, radix, length, tweak)
-        left, right = left.astype(np.uint32), right.astype(np.uint32)
-        left, right = _rounds(lambda turn, half: tables[turn].take(half), left, right, modulus)
-        return np.asarray(left.astype(np.uint64) * np.uint64(modulus) + right)
+        small = _rounds(lambda turn, half: tables[turn].take(half), numbers.astype(np.uint32), modulus)
+        return small.astype(np.uint64)
     noise = _round_function(cipher, radix, length, tweak)
+    results = np.empty_like(numbers)
     for start in range(0, len(numbers), _SLICE):
-        part = slice(start, start + _SLICE)
-        left[part], right[part] = _rounds(noise, left[part].copy(), right[part].copy(), modulus)
-    return np.asarray(left * np.uint64(modulus) + right)
+        results[start : start + _SLICE] = _rounds(noise, numbers[start : start + _SLICE], modulus)
+    return results
 
 
-def _rounds(noise: RoundFunction, left: Numbers, right: Numbers, modulus: int) -> tuple[Numbers, Numbers]:
+def _rounds(noise: RoundFunction, numbers: Numbers, modulus: int) -> Numbers:
+    left = numbers // modulus
+    right = numbers - left * modulus
     for turn in range(_ROUNDS):
         left += noise(turn, right)
-        left, right = right, np.minimum(left, left - modulus)
-    return left, right
+        left, right = right, np.minimum(left, left - modulus, out=left)
+    return left * modulus + right
 
 
 def _round_function(cipher: Cipher, radix: int, length: int, tweak: bytes) -> RoundFunction:

@@ -59,14 +59,14 @@ def mask_phone(values: pa.Array, context: Context) -> pa.Array:
 def _plain(values: pa.Array, context: Context) -> pa.Array:
     layout = Layout(values)
     widths = lengths_of(layout.symbols)
-    fits = to_flags(pc.ascii_is_decimal(layout.symbols)) & (widths <= MAX_DIGITS)
+    fits = arrays.are_digits(layout.symbols) & (widths <= MAX_DIGITS)
     if fits.all():
         numbers = arrays.to_numbers(layout.symbols, "uint64")
         fits = numbers >= _LOCAL // 10
     if not fits.all():
         return arrays.only(fits, values, partial(_plain, context=context))
     data, offsets = arrays.buffers(values)
-    has_plus = (data[offsets[:-1]] == ord("+")) | (data[offsets[:-1] + 1] == ord("+"))
+    has_plus = (data.take(offsets[:-1]) == ord("+")) | (data.take(offsets[:-1] + 1) == ord("+"))
     zeros = widths - digit_count(numbers)
     national = _national_digits(numbers, has_plus | (zeros == 2) | ((zeros == 0) & (widths > 10)))
     return layout.fill(arrays.to_digits(_permute(numbers, national, context), widths))
@@ -89,7 +89,7 @@ def _permute(numbers: Numbers, national: Numbers, context: Context) -> Numbers:
     turn = context.cipher("phone prefix").of_numbers(local)[:, 0]
     area = remainder(prefix, 1000).astype(np.int64)
     members, start, place, size = _area_rings()
-    new_area = members[start[area] + below(turn // 2 + place[area], size[area])]
+    new_area = members.take(start.take(area) + below(turn // 2 + place.take(area), size.take(area)))
     if (national < 10).any():
         one_digit = area - area % 10 + below(turn // 2 + prefix % 10, 10)
         new_area = np.select([national >= 10, national == 9], [new_area, one_digit], area)

@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Numbers, buffers
+from catalog_pipeline.masks.arrays import Numbers
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.cipher import below
-from catalog_pipeline.model.buffers import to_flags
+from catalog_pipeline.model.buffers import bytes_of, to_flags
 from catalog_pipeline.model.errors import ConfigError
 
 _DRAWS = 2000
@@ -37,8 +37,11 @@ class Pool:
 
 def canonical(texts: pa.Array) -> pa.Array:
     """Normalise texts, so that letter case, padding and Unicode composition make no difference."""
+    data = bytes_of(texts)
+    if len(data) and data.min() > ord(" ") and data.max() < 0x80:
+        return pc.ascii_lower(texts)
     trimmed = pc.utf8_trim_whitespace(texts)
-    if buffers(trimmed)[0].max(initial=0) < 0x80:
+    if bytes_of(trimmed).max(initial=0) < 0x80:
         return pc.ascii_lower(trimmed)
     return pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(trimmed, "NFKD")))
 

@@ -7,15 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays, pools
-from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, matches, only, remainder
+from catalog_pipeline.masks.arrays import Numbers, amend, from_rows, join, matches, only
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
+from catalog_pipeline.masks.padded_texts import PaddedTexts, join_padded
 from catalog_pipeline.model.buffers import lengths_of, to_flags
 
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # by byte
 _HEX = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)  # two characters by byte
-_DOMAINS = np.frombuffer(b"@example.com@example.net@example.org", np.uint8).reshape(3, -1)
+_DOMAINS = ("@example.com", "@example.net", "@example.org")
 _FILLER = """
     ad aliqua amet anim aute cillum commodo culpa dolor duis elit enim esse est fugiat ipsum irure labore
     lorem magna minim mollit nisi nulla officia quis sed sint sit tempor velit veniam
@@ -27,13 +28,10 @@ def mask_email(values: pa.Array, context: Context) -> pa.Array:
     def replace(addresses: pa.Array) -> pa.Array:
         cipher = context.cipher("email")
         macs = cipher.of_texts(pools.canonical(addresses))
-        firsts, lasts = _mailbox_parts()
         choices = cipher.encryptor()(macs).view("<u4")
-        first, last = (
-            part.take(remainder(choices[:, place], len(part))) for place, part in enumerate((firsts, lasts))
-        )
-        domains = _DOMAINS.take(remainder(choices[:, 2], len(_DOMAINS)), axis=0)
-        return join(first, last, from_rows(np.hstack([_base32(macs), domains])))
+        first, last, domain = (words.pick(choices[:, place]) for place, words in enumerate(_address_parts()))
+        code = PaddedTexts(_base32(macs).view("V16").ravel(), np.full(len(macs), 16))
+        return join_padded(first, last, code, domain)
 
     data, offsets = arrays.buffers(values)
     signs = np.flatnonzero(data == ord("@"))
@@ -81,7 +79,8 @@ def _base32(macs: Numbers) -> Numbers:
 
 
 @cache
-def _mailbox_parts() -> list[pa.Array]:
-    """Return the first and last names for addresses. They ignore the locale, so that joins hold."""
+def _address_parts() -> list[PaddedTexts]:
+    """Return the first names, last names and domains. They ignore the locale, so that joins hold."""
     names = (pools.names("en_US", kind).entries for kind in ("first_name", "last_name"))
-    return [join(pc.ascii_lower(part), ".") for part in names]
+    mailbox = (join(pc.ascii_lower(part), ".").to_pylist() for part in names)
+    return [*map(PaddedTexts.of, (*mailbox, _DOMAINS))]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Transform, either, join, matches
+from catalog_pipeline.masks.arrays import Transform, are_digits, either, join, matches
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.dates import parse_timestamps
 from catalog_pipeline.model.fields import NUMERIC, Field, FieldType
@@ -33,7 +33,7 @@ def misfits(results: pa.Array, originals: pa.Array, field: Field) -> Flags:
 def holds(values: pa.Array, field: Field) -> Flags:
     if field.type in DATES:
         return to_flags(parse_timestamps(values, bool(field.get("day_first"))).is_valid())
-    if field.type not in _PATTERNS or (field.type in NUMERIC and not pc.ascii_is_decimal(values).false_count):
+    if field.type not in _PATTERNS or (field.type in NUMERIC and are_digits(values).all()):
         return np.ones(len(values), np.bool_)
     return matches(values, _PATTERNS[field.type])
 

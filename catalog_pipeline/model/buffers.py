@@ -66,7 +66,8 @@ def offsets_of(texts: pa.Array) -> Ints:
 
 
 def lengths_of(texts: pa.Array) -> Ints:
-    return np.diff(offsets_of(texts))
+    offsets = offsets_of(texts)
+    return offsets[1:] - offsets[:-1]
 
 
 def bytes_of(texts: pa.Array) -> Bytes:
