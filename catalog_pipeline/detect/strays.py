@@ -23,6 +23,7 @@ from catalog_pipeline.detect.digit_runs import (
 from catalog_pipeline.detect.findings import Span, without_overlaps
 from catalog_pipeline.detect.identifiers import IBAN_COUNTRIES, find_emails, find_ibans
 from catalog_pipeline.detect.person_names import is_certain_name
+from catalog_pipeline.detect.plain_characters import with_plain_numbers
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
 from catalog_pipeline.model.segments import holds_segments
 
@@ -36,9 +37,6 @@ _ANY_DIGITS = rf"\d{{13}}|{_GROUPED}"
 _MAYBE_DIGITS = rf"(?:^|[^\w.]|(?:^|\D)\.)\d{{13}}|{_GROUPED}"
 _ANY_IBAN = rf"(?i:(?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11}})"
 _MAYBE_IBAN = rf"(?:^|[^A-Za-z0-9]|(?i:IBAN)){_ANY_IBAN}"
-_FIXED_SPACE = "[\xa0\u2007\u2009\u202f]"
-_FIXED_SPACE_ENDS = b"\xa0\x87\x89\xaf"
-_FIXED_SPACE_IN_DIGITS = r"\d\d(?:\xc2\xa0|\xe2\x80[\x87\x89\xaf])[\dA-Z]{2}"  # in UTF-8
 _LUHN_CHANCE = 0.1
 _MAYBE_PHONE = r"\+\d[\d ().-]{8}|\(\d{3}\) ?\d{3}[ .-]\d{4}"
 _PHONE = re.compile(
@@ -66,8 +64,8 @@ def find_strays(values: pa.Array, cards: bool = True) -> Strays:
         return strays
     data = bytes_of(values)
     highest = data.max() if len(data) else 0
-    if highest > 127 and _holds_any(data, _FIXED_SPACE_ENDS) and _anywhere(data, _FIXED_SPACE_IN_DIGITS):
-        values = pc.replace_substring_regex(values, _FIXED_SPACE, " ")  # which moves no character
+    if highest > 127:
+        values = with_plain_numbers(values)
         data = bytes_of(values)
     if highest > ord("9"):
         _search_marked(strays, values, data)

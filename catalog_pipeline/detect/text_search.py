@@ -8,6 +8,7 @@ from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.identifiers import find_emails, find_ibans, is_iban
 from catalog_pipeline.detect.person_names import find_names, is_full_name, is_name_list
+from catalog_pipeline.detect.plain_characters import plain
 from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import is_placeholder
 from catalog_pipeline.detect.shapes import rival, self_evident, shapes
@@ -37,7 +38,7 @@ _TELLING_SHAPE = 0.6
 @lru_cache(maxsize=20_000)
 def looks_personal(text: str) -> bool:
     """Return whether a text is itself a personal value, rather than a label."""
-    text = text.strip()
+    text = plain(text).strip()
     if len(text) > _LONGEST_VALUE or _NUMBERED_LABEL.fullmatch(text):
         return False
     if "@" in text and any(find_emails(text)):
@@ -49,6 +50,7 @@ def looks_personal(text: str) -> bool:
 
 def find_values(text: str) -> Iterator[Span]:
     """Yield the values that their layout or checksum proves, and names from the dictionaries."""
+    text = plain(text)
     yield from find_emails(text)
     yield from find_names(text)
     if _DIGIT.search(text):
@@ -61,6 +63,7 @@ def find_values(text: str) -> Iterator[Span]:
 
 def find_labelled(text: str) -> Iterator[Span]:
     """Yield the values that only the words before them reveal, as in `born 4/7/88`."""
+    text = plain(text)
     for value in _LABELLED.finditer(text):
         before = text[max(value.start() - _LABEL_REACH, 0) : value.start()]
         words = re.sub(r"(?: is| was| on)?[ :=#.]*$", "", before, count=1)
@@ -72,6 +75,7 @@ def find_labelled(text: str) -> Iterator[Span]:
 
 def find_assigned(text: str) -> Iterator[Span]:
     """Yield the personal values of a record that was written out as text."""
+    text = plain(text)
     for match in _ASSIGNED.finditer(text):
         start, end = match.span("value")
         more = _MORE_WORDS.match(text, end)
@@ -83,7 +87,7 @@ def find_assigned(text: str) -> Iterator[Span]:
 
 def classify_assigned(label: str, value: str) -> str | None:
     """Return the classification of a value that its label calls personal."""
-    rule, sure = _named_by(label)
+    (rule, sure), value = _named_by(label), plain(value)
     # In the query of a URL, a plus stands for a space.
     fits = rule and any(_is_value_of(rule, each, sure) for each in {value, value.replace("+", " ")})
     return rule.name if rule and fits else None
