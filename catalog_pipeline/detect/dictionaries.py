@@ -28,6 +28,12 @@ def last_names() -> frozenset[str]:
 
 
 @cache
+def last_names_in(language: str) -> frozenset[str]:
+    """Return the family names of the countries that speak a language."""
+    return _folded(_gather("person", r"(\w+_)?last_\w*names\w*", f"{language}_"))
+
+
+@cache
 def cities() -> frozenset[str]:
     from faker.providers.geo import Provider
 

@@ -1,46 +1,53 @@
-"""Tells which languages a text is in, by its function words and its letters."""
+"""Guesses which languages a text is in, from its function words and its letters."""
 
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import chain
 
+from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.rulebook import rules
-from catalog_pipeline.detect.word_lists import stop_words
+from catalog_pipeline.detect.word_lists import ENGLISH, stop_words
 
-ENGLISH = "en"
-_MOST_LANGUAGES = 2
+_MOST_GUESSES = 3
+_LEAST_HINTS_IN_ENGLISH = 4
 
 
-def languages_of(words: Iterable[str]) -> tuple[str, ...]:
-    """Return the languages other than English that the lower-case words of one text are in."""
-    scores: Counter[str] = Counter()
-    for word in words:
-        scores.update(hints(word))
+def guess_languages(words: Sequence[str]) -> list[str]:
+    """Return the languages other than English that the words of a text suggest most."""
+    # In the middle of a text, a word with a capital is more likely part of a name, as in "Le Havre".
+    scores = Counter(chain.from_iterable(map(_hints, words)))
+    if words[0].istitle():
+        scores.update(_function_words().get(words[0].lower(), ()))
     english = scores.pop(ENGLISH, 0)
     best = max(scores.values(), default=0)
-    if best <= english:
-        return ()
-    return tuple(language for language in _letters() if scores[language] == best)[:_MOST_LANGUAGES]
-
-
-def hints(word: str) -> tuple[str, ...]:
-    """Return the languages that a lower-case word suggests."""
-    if (languages := _function_words().get(word)) or word.isascii():
-        return languages or ()
-    special = {letter for letter in word if not letter.isascii()}
-    return tuple(language for language, letters in _letters().items() if special <= letters)
+    if best <= english and best < max(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3):
+        return []
+    return [language for language in known_languages() if scores.get(language) == best][:_MOST_GUESSES]
 
 
 @cache
-def _letters() -> dict[str, frozenset[str]]:
+def known_languages() -> dict[str, frozenset[str]]:
+    """Return the languages beside English whose words are known, each with its letters beyond ASCII."""
     return {language: frozenset(letters) for language, letters in rules("lexicon")["languages"].items()}
+
+
+@lru_cache(maxsize=100_000)
+def _hints(word: str) -> tuple[str, ...]:
+    """Return the languages that a word suggests."""
+    if languages := _function_words().get(word):
+        return languages
+    if word.isascii() or not word.islower():
+        return ()
+    special = {letter for letter in word if not letter.isascii()}
+    return tuple(language for language, letters in known_languages().items() if special <= letters)
 
 
 @cache
 def _function_words() -> dict[str, tuple[str, ...]]:
     found: dict[str, tuple[str, ...]] = {}
-    for language in (ENGLISH, *_letters()):
-        for word in stop_words(language):
+    for language in (ENGLISH, *known_languages()):
+        for word in stop_words(language) - dictionaries.first_names_in(ENGLISH):
             if len(word) > 1:
                 found[word] = (*found.get(word, ()), language)
     return found

@@ -1,8 +1,9 @@
 """Says whether a word is an ordinary one, a name or a place, in the languages of the text around it."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
@@ -10,8 +11,8 @@ from itertools import islice
 
 from catalog_pipeline.detect import dictionaries, word_lists
 from catalog_pipeline.detect.folded_text import LETTERS, fold
-from catalog_pipeline.detect.languages import ENGLISH, languages_of
-from catalog_pipeline.detect.rulebook import entries, rules
+from catalog_pipeline.detect.languages import guess_languages
+from catalog_pipeline.detect.word_lists import ENGLISH, own_words
 from catalog_pipeline.model.dates import MONTH_NAMES
 
 _WORD = re.compile(LETTERS)
@@ -19,6 +20,8 @@ _TEXTS_READ = 1_000
 _CHARACTERS_READ = 2_000
 _MOST_LANGUAGES = 3
 _LEAST_SHARE = 0.1
+_LEAST_FOREIGN = 0.1
+_CONVINCING_SHARE = 0.7
 
 
 class WordKind(Enum):
@@ -42,7 +45,7 @@ class Lexicon:
         count = 0
         for text in islice(texts, _TEXTS_READ):
             count += 1
-            votes.update(languages_of(filter(str.islower, _WORD.findall(text[:_CHARACTERS_READ]))))
+            votes.update(language_of(_WORD.findall(text[:_CHARACTERS_READ])))
         least = max(count * _LEAST_SHARE, max(votes.values(), default=0) / 3)
         return cls(tuple(sorted(name for name, n in votes.most_common(_MOST_LANGUAGES) if n >= least)))
 
@@ -51,19 +54,51 @@ class Lexicon:
         return _kind(word.lower(), self.languages)
 
 
+def language_of(words: Sequence[str], fallbacks: Sequence[str] = ()) -> tuple[str, ...]:
+    """Return the language, if any, that knows most of the words of one text that English does not know.
+
+    The `fallbacks` are tried on a text that gives no hint of its language, such as "pedido cancelado".
+    """
+    foreign = list(filter(_is_foreign, words))
+    if len(foreign) <= _LEAST_FOREIGN * len(words):
+        return ()
+    guesses: Sequence[str] = guess_languages(words)
+    best: tuple[str, ...] = ()
+    most = 0
+    if not guesses and len(foreign) > max(len(words) / 2, 1) and all(map(str.isalpha, words)):
+        guesses, most = () if all(map(str.istitle, foreign)) else fallbacks, 1
+    for language in guesses:
+        known = sum(_kind(word.lower(), (language,)) is WordKind.PLAIN for word in foreign)
+        if known > most:
+            best, most = (language,), known
+        if best and most >= _CONVINCING_SHARE * len(foreign):
+            break
+    return best
+
+
 def is_keyword(word: str) -> bool:
     """Return whether a word is a common English one in lower case, and no name. No large list is loaded."""
-    keywords = _listed("terms")
+    keywords = own_words("terms")
     return word in keywords or (word.endswith("s") and len(word) > 4 and word[:-1] in keywords)
+
+
+def is_month(word: str) -> bool:
+    return word.lower() in _months()
+
+
+@lru_cache(maxsize=100_000)
+def _is_foreign(word: str) -> bool:
+    return word.isalpha() and _kind(word.lower(), ()) is WordKind.UNKNOWN
 
 
 @lru_cache(maxsize=200_000)
 def _kind(word: str, languages: tuple[str, ...]) -> WordKind:
-    if word in _listed("terms"):
+    if word in own_words("terms"):
         return WordKind.PLAIN
+    word = unicodedata.normalize("NFC", word)
     folded = fold(word)
     is_name = folded in dictionaries.first_names() or folded in dictionaries.last_names()
-    if word in MONTH_NAMES or folded in _listed("weekdays"):
+    if is_month(word) or folded in own_words("weekdays"):
         return WordKind.AMBIGUOUS if is_name else WordKind.PLAIN
     spoken = (ENGLISH, *languages)
     if any(word in word_lists.stop_words(language) for language in spoken):
@@ -86,5 +121,5 @@ def _is_more_than_a_name(word: str, language: str) -> bool:
 
 
 @cache
-def _listed(name: str) -> frozenset[str]:
-    return frozenset(entries(rules("lexicon")[name]))
+def _months() -> frozenset[str]:
+    return frozenset(MONTH_NAMES)

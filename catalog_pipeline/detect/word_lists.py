@@ -6,6 +6,10 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from catalog_pipeline.detect.rulebook import entries, rules
+
+ENGLISH, GERMAN = "en", "de"
+
 _GERMAN_ENDINGS = ("e", "en", "n", "es", "er", "nen", "se")
 _SHORTEST_PART = 4
 _LONGEST_COMPOUND = 40
@@ -13,10 +17,17 @@ _COMPOUNDING = ("de", "nl", "sv", "da", "nb", "fi", "hu")
 
 
 @cache
+def own_words(name: str) -> frozenset[str]:
+    """Return the folded words of a list in rules/lexicon.toml."""
+    return frozenset(entries(rules("lexicon")[name]))
+
+
+@cache
 def stop_words(language: str) -> frozenset[str]:
     """Return a language's function words. The file is read alone, because spaCy takes seconds to import."""
     spacy = importlib.util.find_spec("spacy")
-    assert spacy and spacy.origin
+    if spacy is None or spacy.origin is None:
+        raise ModuleNotFoundError("No module named 'spacy'")
     path = Path(spacy.origin).with_name("lang") / language / "stop_words.py"
     return frozenset(runpy.run_path(str(path))["STOP_WORDS"])
 
@@ -24,10 +35,12 @@ def stop_words(language: str) -> frozenset[str]:
 @cache
 def lemmas(language: str) -> Mapping[str, str]:
     """Return each word of a language with its base form, or nothing if the language has no such list."""
-    from simplemma.strategies.dictionaries import StreamDictionaryFactory
+    from simplemma.strategies.dictionaries import DefaultDictionaryFactory, StreamDictionaryFactory
 
+    # A stream is slower to search, but takes a tenth of the memory. Polish has over three million words.
+    factory = DefaultDictionaryFactory() if language == ENGLISH else StreamDictionaryFactory()
     try:
-        return StreamDictionaryFactory().get_dictionary(language)
+        return factory.get_dictionary(language)
     except ValueError:
         return {}
 
@@ -37,7 +50,7 @@ def is_listed(word: str, language: str) -> bool:
     lemma = lemmas(language).get(word)
     if lemma is not None and not lemma[0].isupper():
         return True
-    return language == "de" and _is_german_noun(word.title())
+    return language == GERMAN and _is_german_noun(word.title())
 
 
 def is_compound(word: str, language: str) -> bool:
@@ -45,15 +58,14 @@ def is_compound(word: str, language: str) -> bool:
     if language not in _COMPOUNDING or not 3 * _SHORTEST_PART <= len(word) <= _LONGEST_COMPOUND:
         return False
     return any(
-        is_listed(word[cut:], language)
-        and (is_listed(word[:cut], language) or is_listed(word[:cut].removesuffix("s"), language))
+        is_listed(word[cut:], language) and any(is_listed(first, language) for first in _unlinked(word[:cut]))
         for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
     )
 
 
 def is_inflected(word: str) -> bool:
     """Return whether an English word has forms that no name has, as "bill" has "billed"."""
-    english = lemmas("en")
+    english = lemmas(ENGLISH)
     if english.get(word, word) not in (word, word.removesuffix("s")):
         return True
     word = english.get(word, word)
@@ -61,9 +73,14 @@ def is_inflected(word: str) -> bool:
     return any(english.get(stem + ending) == word for stem in stems for ending in ("ed", "est"))
 
 
+def _unlinked(part: str) -> set[str]:
+    """Return the words that the first part of a compound may stand for."""
+    return {part, part.removesuffix("s"), part + "n", part + "en"}
+
+
 def _is_german_noun(word: str) -> bool:
     """Tell nouns from names, though both have capitals: a name takes no ending but "s"."""
-    german = lemmas("de")
+    german = lemmas(GERMAN)
     lemma = german.get(word)
     if lemma is None:
         return False
