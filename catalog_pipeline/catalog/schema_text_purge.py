@@ -7,11 +7,8 @@ from catalog_pipeline.model.schema_text import screened
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Changes
 from catalog_pipeline.store.rewrites import rewrite_events, rewrite_fields
-from catalog_pipeline.workspace.config.sources import KAFKA
 
 _DONE = ("", "schema text purge")  # its place among the outcomes
-# The text of these comes from a registry or from a user's flow, and not from a file.
-_AUTHORED = (KAFKA, "custom")
 
 
 def purge_schema_text(catalog: Changes) -> None:
@@ -21,8 +18,12 @@ def purge_schema_text(catalog: Changes) -> None:
     """
     if catalog.outcome(*_DONE):
         return
+    # The text of the other datasets comes from a registry or from a user's flow, and not from a file.
+    of_files = [
+        each for each in catalog.outlines().values() if each.kind == "files" and each.format != "custom"
+    ]
     replaced: dict[str, str | None] = {}
-    for old, new in rewrite_fields(catalog.connection, _AUTHORED, lambda node: screened(node, SCREEN)):
+    for old, new in rewrite_fields(catalog.connection, of_files, lambda node: screened(node, SCREEN)):
         if old.get("description") != new.get("description"):
             replaced[old.get("description")] = new.get("description")
     if replaced:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from catalog_pipeline.cli.output import print_table
+from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 
 
 def print_fields(dataset: Json) -> None:
     version = f", version {dataset['version']}" if "version" in dataset else ""
-    files = "" if dataset["format"] == "kafka" else f" in {len(dataset['files']):,} file(s)"
+    files = "" if Dataset.with_id(dataset["id"]).kind == "topic" else f" in {len(dataset['files']):,} file(s)"
     title = f"{dataset['id']}: {_rows(dataset)} rows{files}{version}"
     rows = [
         (

@@ -1,13 +1,16 @@
 """Datasets, and what can go wrong with their files."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from catalog_pipeline.model.errors import InputError, root_cause, safe_message
 from catalog_pipeline.model.fields import Described, Field, FieldType
 from catalog_pipeline.model.paths import KEY, FieldPath
 
 MAIN_SCHEMA = "main"
+TOPIC_FORMAT = "kafka"
+
+DatasetKind = Literal["files", "topic", "subject"]
 
 
 @dataclass(frozen=True, order=True)
@@ -74,6 +77,11 @@ class Dataset(Described):
     def key(self) -> str:
         """Return the id in lower case, since partners are careless of letter case in file names."""
         return self.id.casefold()
+
+    @property
+    def kind(self) -> DatasetKind:
+        """Return what the dataset stands for. This is known even after its source has been removed."""
+        return "topic" if self.format == TOPIC_FORMAT else "files"
 
     @property
     def leaves(self) -> list[Field]:

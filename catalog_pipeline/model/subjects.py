@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.datasets import Dataset, DatasetKind
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.paths import show_path
 
@@ -34,6 +34,10 @@ class SubjectDataset(Dataset):
     @property
     def key(self) -> str:
         return subject_key(self.platform, self.name)
+
+    @property
+    def kind(self) -> DatasetKind:
+        return "subject"
 
     def overlay(self, node: Field) -> None:
         """Add the mapping's tags and declarations to a field. Only a declared yes outranks a plugin."""

@@ -140,7 +140,7 @@ def _summary(dataset: Dataset) -> str:
     personal = [node for node in dataset.leaves if node.pii]
     kinds = sorted({node.classification for node in personal if node.classification})
     rows = f"{dataset.rows:,}+ rows" if dataset.sampled else counted(dataset.rows, "row")
-    rows += "" if dataset.format == "kafka" else f" in {counted(len(dataset.files), 'file')}"
+    rows += "" if dataset.kind == "topic" else f" in {counted(len(dataset.files), 'file')}"
     fields = f"{len(personal):,} of {counted(len(dataset.leaves), 'field')} personal"
     holds = f"\n\nHolds {', '.join(f'`{kind}`' for kind in kinds)}." if kinds else ""
     return f"{fields}; {rows if dataset.files else 'no data'}.{holds}"

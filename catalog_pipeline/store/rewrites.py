@@ -1,22 +1,23 @@
 """Rewrites stored rows in place, for a purge that must reach every version."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 
 import lz4.frame
 import orjson
 from sqlalchemy import Connection, select, update
 
+from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.serial import Json, field_from_json, field_to_json
 from catalog_pipeline.store.database import upsert
 from catalog_pipeline.store.outbox import outbox
-from catalog_pipeline.store.tables import datasets, fields, subjects, unindexed, versions
+from catalog_pipeline.store.tables import fields, unindexed, versions
 
 
 def rewrite_fields(
-    connection: Connection, but_formats: Collection[str], change: Callable[[Field], Field]
+    connection: Connection, datasets: Iterable[Dataset], change: Callable[[Field], Field]
 ) -> list[tuple[Field, Field]]:
-    """Change the present and past fields of all datasets but subjects. Return each old and new pair."""
+    """Change the present and past fields of these datasets. Return each old and new pair."""
     changed = []
 
     def rewritten(document: Json) -> Json:
@@ -25,17 +26,13 @@ def rewrite_fields(
         changed.append((old, new))
         return document | field_to_json(new)
 
-    query = select(datasets.c.key, datasets.c.platform).where(
-        datasets.c.key.not_in(select(subjects.c.dataset))
-    )
-    for key, platform in connection.execute(query).all():
-        if key.rpartition(".")[2] in but_formats:
-            continue
+    for dataset in datasets:
+        key = dataset.key
         for row in connection.execute(select(fields).filter_by(dataset=key)).all():
             if (document := rewritten(row.document)) is not row.document:
                 place = {"dataset": key, "position": row.position}
                 connection.execute(update(fields).filter_by(**place).values(document=document))
-                mark = upsert(connection, unindexed).values(dataset=key, platform=platform)
+                mark = upsert(connection, unindexed).values(dataset=key, platform=dataset.platform)
                 connection.execute(mark.on_conflict_do_nothing())
         for row in connection.execute(select(versions).filter_by(dataset=key)).all():
             stored = row.document["fields"] or []

@@ -4,6 +4,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from catalog_pipeline.model.datasets import DatasetKind
+
 Item = TypeVar("Item")
 
 
@@ -86,7 +88,7 @@ class DatasetSummary(TypedDict):
     id: str
     source: str
     name: str
-    kind: Literal["files", "topic", "subject"]
+    kind: DatasetKind
     format: str
     version: int
     owners: list[str]

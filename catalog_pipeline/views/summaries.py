@@ -1,7 +1,7 @@
 """Builds the JSON summaries of datasets, fields and issues."""
 
 from datetime import datetime
-from typing import Literal, cast
+from typing import cast
 
 from catalog_pipeline.catalog.reports import field_json
 from catalog_pipeline.catalog.review_list import review_reason
@@ -11,7 +11,6 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.views.models import DatasetSummary, FieldFacts, Issue, Reference
-from catalog_pipeline.workspace.config.sources import KAFKA
 
 CHECK = "check"
 
@@ -27,7 +26,7 @@ def summary(dataset: Dataset) -> DatasetSummary:
         "id": dataset.id,
         "source": dataset.platform,
         "name": dataset.name,
-        "kind": _kind(dataset),
+        "kind": dataset.kind,
         "format": dataset.format,
         "version": dataset.version,
         "owners": mapped(dataset).get("owners", []),
@@ -70,9 +69,3 @@ def mapped(dataset: Dataset) -> Dataset:
 
 def moment(at: datetime) -> str:
     return at.isoformat(timespec="seconds")
-
-
-def _kind(dataset: Dataset) -> Literal["files", "topic", "subject"]:
-    if isinstance(dataset, SubjectDataset):
-        return "subject"
-    return "topic" if dataset.format == KAFKA else "files"

@@ -4,7 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,6 @@ from catalog_pipeline.detect import CustomClassification, Detector
 from catalog_pipeline.model.errors import ConfigError, check_choice, safe_message
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath, RemotePath, is_within, path_of
-from catalog_pipeline.sources.files.sites import Settings
 from catalog_pipeline.sources.files.urls import is_url, shown
 from catalog_pipeline.workspace.config import Config
 from catalog_pipeline.workspace.config.storage import settings_of
@@ -55,8 +54,7 @@ class Workspace:
 
     def place(self, configured: str, storage: Mapping[str, Any], section: str) -> AnyPath:
         """Return the place that a section's `path` and `storage` name, without looking up any secret."""
-        path = path_of(configured, settings_of(storage, section, self.root))
-        return self.path(str(path)) if isinstance(path, Path) else path
+        return self._resolved(path_of(configured, settings_of(storage, section, self.root)))
 
     def reach(self, path: AnyPath) -> AnyPath:
         """Give a URL that has no credentials those of the source or target that holds it."""
@@ -71,11 +69,7 @@ class Workspace:
     def source_path(self, config: "SourceConfig") -> AnyPath:
         sources = self.config.sources
         section = next((f"sources.{name}" for name in sources if sources[name].path == config.path), "source")
-        if config.http is None:
-            return self.place(config.path, config.storage, section)
-        return path_of(
-            config.path, Settings(http=partial(config.http.settings, f"{section}.http", self.root))
-        )
+        return self._resolved(path_of(config.path, config.settings(section, self.root)))
 
     def source_location(self, config: "SourceConfig", *outputs: AnyPath) -> Location:
         return Location(self.source_path(config), [*self.own_files, *outputs])
@@ -126,6 +120,9 @@ class Workspace:
         except OSError as error:
             raise ConfigError(f"cannot make {self.state}: {safe_message(error)}") from None
         return self.state
+
+    def _resolved(self, path: AnyPath) -> AnyPath:
+        return self.path(str(path)) if isinstance(path, Path) else path
 
     def _places(self) -> Iterator[AnyPath]:
         yield from map(self.source_path, self.config.sources.values())

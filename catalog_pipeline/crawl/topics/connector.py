@@ -15,7 +15,7 @@ from catalog_pipeline.crawl.topics.declarations import Declarations
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.tree.chunk import RecordsChunk
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
-from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
+from catalog_pipeline.model.datasets import MAIN_SCHEMA, TOPIC_FORMAT, Check, Dataset
 from catalog_pipeline.model.errors import CatalogError, InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.schemas import Language
@@ -27,7 +27,6 @@ from catalog_pipeline.sources.part import Part
 from catalog_pipeline.sources.topics.decoder import Decoder
 from catalog_pipeline.sources.topics.messages import Message
 from catalog_pipeline.sources.topics.records import HEADERS, MESSAGE_KEY, Records
-from catalog_pipeline.workspace.config.sources import KAFKA
 
 if TYPE_CHECKING:
     from catalog_pipeline.sources.topics.cluster import Cluster
@@ -56,7 +55,7 @@ class TopicConnector(Connector):
         return [Part(topic) for topic in topics if any(_matches(topic, each) for each in self.config.topics)]
 
     def list_datasets(self) -> dict[DatasetName, list[str]]:
-        return {(MAIN_SCHEMA, topic, KAFKA): [topic] for topic in self.parts()}
+        return {(MAIN_SCHEMA, topic, TOPIC_FORMAT): [topic] for topic in self.parts()}
 
     def get_metadata(self) -> Iterator[dict[str, Any]]:
         topics = self.parts()
@@ -64,7 +63,7 @@ class TopicConnector(Connector):
             if not _is_name(pattern) and not any(_matches(topic, pattern) for topic in topics):
                 self.warn("catalog.yaml", f"no topic matches {pattern}")
         for topic in topics:
-            dataset = Dataset(self.name, MAIN_SCHEMA, topic, KAFKA)
+            dataset = Dataset(self.name, MAIN_SCHEMA, topic, TOPIC_FORMAT)
             dataset.settings.update(self.read_settings(dataset))
             try:
                 # Only the payloads tell which message of a Protobuf schema the topic holds.

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -12,14 +13,13 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.sources.files.layout import AUTO, compile_template
+from catalog_pipeline.sources.files.sites import Settings
 from catalog_pipeline.workspace.config.http import HttpConfig
 from catalog_pipeline.workspace.config.masking import Mask
 from catalog_pipeline.workspace.config.read_settings import ReadConfig
 from catalog_pipeline.workspace.config.rules import DatasetRules
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, Timezone, checked
-from catalog_pipeline.workspace.config.storage import ReadPath, Storage
-
-KAFKA = "kafka"  # the format of a topic's dataset
+from catalog_pipeline.workspace.config.storage import ReadPath, Storage, settings_of
 
 _FOR_FILES = (
     "path",
@@ -117,7 +117,7 @@ class SourceConfig(Section):
             raise ValueError("give 'connector' or 'flows', not both")
         if data.get("kafka") and not data.get("topics"):
             raise ValueError("give 'topics': their names, or patterns such as 'orders.*'")
-        return {**data, "path": KAFKA} if data.get("kafka") else data
+        return {**data, "path": "kafka"} if data.get("kafka") else data
 
     @model_validator(mode="after")
     def _suit_http(self) -> Self:
@@ -128,6 +128,12 @@ class SourceConfig(Section):
                 raise ValueError("an endpoint cannot tell a sensor that it changed: give 'schedule'")
             self.layout = "{dataset}.jsonl"  # so that `sales_2025` and `sales_2026` stay apart
         return self
+
+    def settings(self, section: str, folder: Path) -> Settings:
+        """Return how `path` is reached. `section` names the source in errors; paths start at `folder`."""
+        if self.http:
+            return Settings(http=partial(self.http.settings, f"{section}.http", folder))
+        return settings_of(self.storage, section, folder)
 
 
 def matching(patterns: Mapping[str, Value], dataset: Dataset) -> list[Value]:
