@@ -10,14 +10,13 @@ from typing import Any, BinaryIO, ClassVar, Self, cast
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, bounded_lists, probe_files
 from catalog_pipeline.formats.format import Format
 from catalog_pipeline.formats.tree.chunk import RecordsChunk
-from catalog_pipeline.formats.tree.codec import ValueCodec
+from catalog_pipeline.formats.tree.described import JsonSchemaCodec
 from catalog_pipeline.formats.tree.layout import Layout, find_maps, probe_layout
 from catalog_pipeline.model.batches import each_value
 from catalog_pipeline.model.errors import CatalogError, ConfigError, InputError, safe_message
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject
-from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
-from catalog_pipeline.schemas.constraints import Constraints
 from catalog_pipeline.schemas.conversions import refuse
 from catalog_pipeline.schemas.inference.trees import infer_type
 
@@ -112,19 +111,16 @@ class RecordReader(Reader):
         return sum(1 for _ in _Functions(self.format, self.options).read(self.opener))
 
 
-class RecordCodec(ValueCodec):
+class RecordCodec(JsonSchemaCodec):
     """A codec that writes an event only if it reads back unchanged. A payload is a one-record file."""
 
     format: ClassVar[Format]
-    language = Language.JSON
-    holds_unlisted = True
     spells_values = True
 
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         if type.kind not in (Kind.RECORD, Kind.MAP, Kind.ANY):
             raise ConfigError(f"the {self.format.name} format holds only records, and these events are not")
         super().__init__(type, schema, options)
-        self._constraints = Constraints(schema, type) if schema else None
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
@@ -137,14 +133,11 @@ class RecordCodec(ValueCodec):
         records = self._parse_all(payload)
         return records[0] if len(records) == 1 else refuse("a payload must hold exactly one record")
 
-    def valid(self, payload: bytes) -> Any:
-        return self._valid_record(self.parse(payload))
-
     def encode(self, value: Any) -> bytes:
         return self._encode_all([self._fitted(value)])
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        return self.batches(self._functions.read(opener), self._valid_record, reject)
+        return self.batches(self._functions.read(opener), self._checked, reject)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         self._functions.write(chain.from_iterable(self._writable(batch, reject) for batch in batches), out)
@@ -154,15 +147,6 @@ class RecordCodec(ValueCodec):
         """Return the format's functions. An output in its input's format gets the input's settings."""
         codec = self if not self.rewrite or self in self.rewrite.readers else self.rewrite.readers[0]
         return _Functions(self.format, codec.options)
-
-    def _valid_record(self, record: Record) -> Any:
-        value = self.conform(record)
-        if self._constraints:
-            self._constraints.check(value, record)
-        return value
-
-    def _fitted(self, value: Any) -> Any:
-        return self._constraints.fitted(value) if self._constraints else value
 
     def _writable(self, batch: Events, reject: OnReject) -> list[Any]:
         """Return the events that survive the format. They are tried one by one only if some do not."""

@@ -1,4 +1,4 @@
-"""The base of the JSON, CBOR and MessagePack codecs, whose types are inferred or come from a JSON Schema."""
+"""The bases of the codecs, such as that of JSON, whose types are inferred or come from a JSON Schema."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -21,8 +21,8 @@ from catalog_pipeline.schemas.inference.trees import infer_type
 _SAMPLE_BYTES = 1 << 19
 
 
-class DescribedCodec(ValueCodec, Notation):
-    """A codec for a self-describing format. A subclass implements `Notation` in place of `encode`."""
+class JsonSchemaCodec(ValueCodec):
+    """A codec whose events also meet the constraints of their JSON Schema, if they have one."""
 
     language = Language.JSON
     holds_unlisted = True
@@ -34,6 +34,22 @@ class DescribedCodec(ValueCodec, Notation):
             from catalog_pipeline.schemas.constraints import Constraints
 
             self._constraints = Constraints(schema, type)
+
+    def valid(self, payload: bytes) -> Any:
+        return self._checked(self.parse(payload))
+
+    def _checked(self, given: Any) -> Any:
+        value = self.conform(given)
+        if self._constraints:
+            self._constraints.check(value, given)
+        return value
+
+    def _fitted(self, value: Any) -> Any:
+        return self._constraints.fitted(value) if self._constraints else value
+
+
+class DescribedCodec(JsonSchemaCodec, Notation):
+    """A codec for a self-describing format. A subclass implements `Notation` in place of `encode`."""
 
     @classmethod
     @abstractmethod
@@ -60,20 +76,11 @@ class DescribedCodec(ValueCodec, Notation):
         everything = chain(sample, (value for value, _ in values))
         return infer_type(everything, lambda path, key: layout.child(path, key) is None), None
 
-    def valid(self, payload: bytes) -> Any:
-        value = self.conform(given := self.parse(payload))
-        if self._constraints:
-            self._constraints.check(value, given)
-        return value
-
     def encode(self, value: Any) -> bytes:
         return self._dump(self._fitted(value))
 
     def rewritten(self, value: Any, original: bytes) -> bytes:
         return original if self.passes_whole else self._splice(self._fitted(value), original)
-
-    def _fitted(self, value: Any) -> Any:
-        return self._constraints.fitted(value) if self._constraints else value
 
     @cached_property
     def _dump(self) -> Callable[[Any], bytes]:
