@@ -12,7 +12,12 @@ class Verdict:
     classification: str | None
     score: float
     evidence: tuple[str, ...]
-    contains: frozenset[str] = field(default=frozenset(), compare=False)  # the kinds that made it free text
+    contains: frozenset[str] = field(default=frozenset(), compare=False)  # the kinds inside its texts
+
+    @property
+    def holds_names(self) -> bool:
+        """Return whether the column is kept, though its short texts name people."""
+        return self.classification is None and "FULL_NAME" in self.contains
 
 
 class Span(NamedTuple):

@@ -1,138 +1,192 @@
-"""Decides whether a column of text has personal values inside it."""
+"""Tells what people wrote, such as notes and messages, from descriptions of things and short texts.
+
+No detector finds every name in prose, so it is personal whatever the sample shows. The tests count distinct
+texts, and so give the same answer for a sample of rows as for a sample of a whole file's distinct values.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-
-import pyarrow.compute as pc
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from itertools import pairwise
 
 from catalog_pipeline.detect.findings import Verdict
-from catalog_pipeline.detect.folded_text import words_of
+from catalog_pipeline.detect.folded_text import LETTERS, words_of
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject
-from catalog_pipeline.detect.person_names import is_decorated_name
-from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
-from catalog_pipeline.detect.rulebook import listed
-from catalog_pipeline.detect.samples import LONGEST_VALUE, spread
-from catalog_pipeline.detect.strays import holds_any
-from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
-from catalog_pipeline.detect.vocabulary import Claim
-from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.model.paths import DOCUMENT
+from catalog_pipeline.detect.person_names import find_names
+from catalog_pipeline.detect.rulebook import entries, rules
+from catalog_pipeline.detect.vocabulary import split_name
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
+from catalog_pipeline.model.paths import TEXT, VALUE, FieldPath
 
-_FOUND = 0.8
-_TEXTS = (FieldType.STRING, FieldType.MIXED, FieldType.BYTES)
-_SEARCHED, _SEARCHED_DEEPLY, _RECORDS_SEARCHED = 60, 12, 200
-_SENTENCE = re.compile(r"\S+\s+\S+\s+\S+\s+\S|.*[\u3040-\u9fff\u0e00-\u0e7f]{8}")
-_COMPOSITE = re.compile(r"(?=.{12})(?=.*[^\W\d]).*[\s@=|;]", re.S)
-_LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z]{2,}\b")
-# Worth picking out of the whole column, where the sample would miss a rare one.
-_PROMISING = r"\w@\w|\+\d[\d ()-]{7}|\d{3}\)?[ .-]\d{2,4}[ .-]\d{4}|[A-Z]{2}\d\d ?\w{4} ?\d{4}"
-_ASSIGNMENT = r"""[^\d\s]["']? ?(?:=|:[^/])|</"""
-# Presidio finds only numbers that we have not, and these are long.
-_LONG_NUMBER = re.compile(
-    r"(?<![\w.:/-])(?!\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4})[A-Z]{0,5}(?:\d[ ()-]{0,2}){6,}"
-)
-_LEAST_PROSE = _LEAST_DECORATED = 0.3
-_LEAST_SHARE = 0.2  # of values that are not prose, which may hold a stray without being free text
-_LEAST_NAMES = 0.1  # a dictionary is wrong now and then
+_BY_NAME, _BY_STYLE = 0.8, 0.6
+_WORD = re.compile(LETTERS)
+# A word of running text, unlike a part of a path, a code or an address on the web.
+_RUNNING_WORD = re.compile(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")
+_UNSPACED = re.compile("[\u3040-\u9fff\u0e00-\u0e7f]")
+_CHARACTERS_PER_WORD = 3
+_SENTENCE_WORDS = 5  # without a capital, so that neither names nor titles count
+_SPOKEN_WORDS = 4
+_LEAST_SENTENCES, _LEAST_SPOKEN, _LEAST_NAMED = 0.3, 0.2, 0.1
+_SHORT_WORD = 6
+_MOST_PHRASES = 20  # in a list to choose from
+_MOST_TEMPLATES = 0.3  # for each distinct text
+# They follow a word such as `comment` without making the field a fact about it.
+_ENDINGS = frozenset(["text", "txt", "body", "content", "value", "line", "field", "string", "html"])
 
 
-def judge_text(subject: Subject, model: LanguageModel | None) -> Verdict | None:
-    prose = _judge_prose(subject, model)
-    if prose and prose.score >= _FOUND:
-        return prose
-    return _judge_around_table(subject) or _judge_records(subject) or _judge_names(subject) or prose
+class Table:
+    """What a dataset's name and columns say of its records."""
 
+    def __init__(self, subjects: Sequence[Subject], name: str) -> None:
+        self._subjects, self._name = subjects, name
 
-def _judge_around_table(subject: Subject) -> Verdict | None:
-    """Return a verdict for a table's header, or for a title or footer whose labels name personal values."""
-    if subject.path == (DOCUMENT, "header"):
-        return Verdict("FREE_TEXT", _FOUND, ("header cells are personal values",))
-    if subject.path not in ((DOCUMENT, "title"), (DOCUMENT, "footer")):
-        return None
-    for line in subject.sample.counts:
-        cells = [cell for cell in re.split(r"[,;:|\t]", line) if any(map(str.isalnum, cell))]
-        for label in cells[:-1] if len(cells) == 2 else cells if len(cells) > 2 else ():
-            header = read_name(label)
-            least = Claim.ROLE if len(cells) == 2 else Claim.SURE
-            if header.owner not in ("site", "thing") and any(c >= least for c, _ in header.claims.values()):
-                return Verdict("FREE_TEXT", _FOUND, ("text has a label of a personal value",))
-    return None
-
-
-def _judge_records(subject: Subject) -> Verdict | None:
-    """Return a verdict if any sampled cell is a record written as text with a labelled personal value."""
-    values = subject.sample.all
-    if subject.sample.type not in _TEXTS or not holds_any(values, b"=:<"):
-        return None
-    records = pc.unique(values.filter(pc.match_substring_regex(values, _ASSIGNMENT)))
-    for text in spread(records, _RECORDS_SEARCHED):
-        if kinds := sorted({span.classification for span in find_assigned(text[:LONGEST_VALUE])}):
-            why = f"text holds labelled values of {', '.join(kinds)}"
-            return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(kinds))
-    return None
-
-
-def _judge_names(subject: Subject) -> Verdict | None:
-    if subject.header.brand or subject.header.owner == "site":
-        return None
-    share = subject.sample.share(is_decorated_name, _LEAST_DECORATED)
-    why = f"{share:.0%} of sampled values hold a known given and family name"
-    return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(["FULL_NAME"])) if share else None
-
-
-def _judge_prose(subject: Subject, model: LanguageModel | None) -> Verdict | None:
-    sample = subject.sample
-    outside = subject.path[:1] == (DOCUMENT,) or subject.path[-1:] == ("#comment",)
-    expected = outside or "FREE_TEXT" in subject.header.claims
-    prose = expected or sample.share(_SENTENCE.match, _LEAST_PROSE) > 0
-    if not sample.size or not (prose or sample.share(_COMPOSITE.match, _LEAST_NAMES)):
-        return None
-    texts = list(sample.counts)[:_SEARCHED]
-    if prose and len(sample.all) > len(texts):
-        promising = sample.all.filter(pc.match_substring_regex(sample.all, _PROMISING))
-        texts = list(
-            dict.fromkeys([*texts, *(text[:LONGEST_VALUE] for text in spread(promising, _SEARCHED))])
+    @cached_property
+    def has_people(self) -> bool:
+        return any(
+            subject.header.owner == "person" or (subject.found and subject.found.rule.anchor)
+            for subject in self._subjects
         )
-    kinds = Counter(kind for text in texts for kind in _kinds(text, expected))
-    if not prose:
-        kinds = Counter({kind: count for kind, count in kinds.items() if count >= _LEAST_SHARE * len(texts)})
-    if not expected and kinds["FULL_NAME"] < _LEAST_NAMES * len(texts):
-        del kinds["FULL_NAME"]
-    if prose and not +kinds:
-        kinds = Counter(_deep_kinds(texts, model))
-    if +kinds:
-        why = f"text holds values of {', '.join(sorted(+kinds))}"
-        return Verdict("FREE_TEXT", _FOUND, (why,), frozenset(+kinds))
-    if expected and not outside and sample.share(_SENTENCE.match, _LEAST_PROSE):
-        return Verdict(
-            "FREE_TEXT", 0.35, ("name suggests free text", "no personal value was found in the sample")
+
+    @cached_property
+    def has_sites(self) -> bool:
+        """Return whether anything speaks of shops or other places that have addresses of their own."""
+        return read_name(self._name).owner == "site" or any(
+            "site" in subject.header.roles
+            or "terrain" in subject.header.roles
+            or any(read_name(name).owner == "site" for name in subject.path[:-1])
+            or subject.sample.is_mostly("organisation")
+            for subject in self._subjects
         )
-    return None
+
+    def holds_exchanges(self, path: FieldPath) -> bool:
+        """Return whether a field's records are tickets, reviews or the like."""
+        return any(_mentions(name, "exchanges") or _mentions(name, "notes") for name in self._records(path))
+
+    def holds_things(self, path: FieldPath) -> bool:
+        """Return whether a field's records are products, films, codes or the like."""
+        if self.holds_exchanges(path):
+            return False
+        if any(_mentions(name, "things") for name in self._records(path)):
+            return True
+        return not self.has_people and any("goods" in subject.header.roles for subject in self._subjects)
+
+    def _records(self, path: FieldPath) -> FieldPath:
+        return (self._name, *path[:-1])
 
 
-def _kinds(text: str, expected: bool) -> set[str]:
-    kinds = {span.classification for span in (*find_values(text), *find_labelled(text))}
-    # Airports, schools and books are named after people; a sentence or a `key=value` is about them.
-    if not (expected or "=" in text or len(_LOWER_CASE_WORD.findall(text)) > 1 or _is_payment_note(text)):
-        kinds.discard("FULL_NAME")
-    return kinds
+def judge_prose(subject: Subject, texts: Sequence[str], table: Table) -> Verdict | None:
+    """Return FREE_TEXT if these distinct texts of a column are notes, messages or comments."""
+    name = next((name for name in reversed(subject.path) if name not in (TEXT, VALUE)), "")
+    if _is_named_as_notes(name) and _share(texts, _RUNNING_WORD.search) >= _LEAST_SENTENCES:
+        if _share(texts, _is_phrase) or not _is_list_of_choices(texts):
+            return Verdict("FREE_TEXT", _BY_NAME, ("name says that it holds notes or messages",))
+        return None
+    is_description, of_things = _mentions(name, "descriptions"), table.holds_things(subject.path)
+    if is_description and of_things:
+        return None
+    if _share(texts, _is_spoken) >= _LEAST_SPOKEN:
+        return Verdict("FREE_TEXT", _BY_STYLE, ("the texts read like notes or messages",))
+    if of_things or _share(texts, _is_sentence) < _LEAST_SENTENCES:
+        return None
+    if (is_description and not _describes_people(subject.path, texts, table)) or _is_list_of_choices(texts):
+        return None
+    return Verdict("FREE_TEXT", _BY_STYLE, ("the texts are sentences, and describe no thing",))
 
 
-def _is_payment_note(text: str) -> bool:
-    """Return whether a text is a sentence in capitals, as banks write them, that names no firm or street."""
-    is_sentence = text.isupper() and _SENTENCE.match(text)
-    return bool(is_sentence) and (listed("organisations") | listed("streets")).isdisjoint(words_of(text))
+def _describes_people(path: FieldPath, texts: Sequence[str], table: Table) -> bool:
+    """Return whether sentences under a name such as `description` tell of people and what they did."""
+    if table.holds_exchanges(path):
+        return True
+    templates = {tuple(filter(str.islower, _RUNNING_WORD.findall(text))) for text in texts}
+    if len(templates) <= _MOST_TEMPLATES * len(texts):
+        return False
+    if table.has_people and _share(texts, lambda text: text[-1] in ".!。") >= _LEAST_SENTENCES:
+        return True
+    return _share(texts, lambda text: any(find_names(text))) >= _LEAST_NAMED
 
 
-def _deep_kinds(texts: list[str], model: LanguageModel | None) -> Iterator[str]:
-    for text in list(filter(_LONG_NUMBER.search, texts))[:_SEARCHED_DEEPLY]:
-        # One order number in ten passes a checksum, so bare digits tell nothing.
-        yield from (
-            span.classification for span in presidio_spans(text) if not text[span.start : span.end].isdigit()
-        )
-    if model:
-        read = texts[:_SEARCHED_DEEPLY]
-        if sum(any(model.names(text)) for text in read) >= _LEAST_SHARE * len(read):
-            yield "FULL_NAME"
+def _is_named_as_notes(name: str) -> bool:
+    """Return whether a name is like `agent_notes`, `comment_text` or `note_client`, but not `note_type`."""
+    words = split_name(name)
+    if _ends_with(words, "notes") or (_ends_with(words[:-1], "notes") and words[-1] in _ENDINGS):
+        return True
+    return len(words) == 2 and _ends_with(words[:1], "notes") and words[1] in _qualifiers()
+
+
+def _is_sentence(text: str) -> bool:
+    """Return whether a text is longer than a title or a reference. A form's question does not count."""
+    return _plain_words(text) >= _SENTENCE_WORDS and not text.endswith(("?", "？"))
+
+
+def _is_phrase(text: str) -> bool:
+    return _all_words(text) >= _SPOKEN_WORDS
+
+
+def _is_spoken(text: str) -> bool:
+    """Return whether someone speaks in a text. A title such as `Call Me When You Can` is in capitals."""
+    if not _is_phrase(text) or not (_plain_words(text) > 1 or (text.isupper() and _all_words(text) > 6)):
+        return False
+    words = words_of(" ".join(_RUNNING_WORD.findall(text)))
+    said = {*words, *map(" ".join, pairwise(words))}
+    return not said.isdisjoint(_listed("voice")) or any(mark in text for mark in _listed("unspaced_voice"))
+
+
+def _is_list_of_choices(texts: Sequence[str]) -> bool:
+    """Return whether the texts are a few fixed phrases, in which no word can be a name."""
+    phrases = {tuple(_WORD.findall(text)) for text in texts}
+    if len(phrases) > _MOST_PHRASES:
+        return False
+    doubtful = {
+        word for phrase in phrases for word in phrase if len(word) > 1 and not is_keyword(word.lower())
+    }
+    lexicon = Lexicon.of_texts(texts) if doubtful else Lexicon()
+    return all(
+        lexicon.kind(word) is WordKind.PLAIN or (word.islower() and lexicon.kind(word) is WordKind.AMBIGUOUS)
+        for word in doubtful
+    )
+
+
+def _all_words(text: str) -> int:
+    return len(_RUNNING_WORD.findall(text)) + _unspaced_words(text)
+
+
+def _plain_words(text: str) -> int:
+    return sum(not word[0].isupper() for word in _RUNNING_WORD.findall(text)) + _unspaced_words(text)
+
+
+def _unspaced_words(text: str) -> int:
+    return 0 if text.isascii() else len(_UNSPACED.findall(text)) // _CHARACTERS_PER_WORD
+
+
+def _share(texts: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(text)) for text in texts) / len(texts)
+
+
+def _mentions(name: str, part: str) -> bool:
+    words = split_name(name)
+    return any(_ends_with(words[:end], part) for end in range(1, len(words) + 1))
+
+
+def _ends_with(words: Sequence[str], part: str) -> bool:
+    """Return whether the last word or two are in a list, also in the plural or as the end of a compound."""
+    return any(_endings(part).search("".join(words[-size:])) for size in (1, 2))
+
+
+@cache
+def _endings(part: str) -> re.Pattern[str]:
+    words = sorted({"".join(split_name(entry)) for entry in _listed(part)} - {""})
+    # Only a long word is told safely at the end of another, as in `Kundenkommentar`.
+    choices = (word if len(word) > _SHORT_WORD or _UNSPACED.match(word) else f"^{word}" for word in words)
+    return re.compile(f"(?:{'|'.join(choices)})(?:e?s)?$")
+
+
+@cache
+def _qualifiers() -> frozenset[str]:
+    """Return the words that follow `note` in languages that say `note client` or `nota interna`."""
+    return _listed("qualifiers").union(entries(rules("context")["roles"]["person"]))
+
+
+@cache
+def _listed(part: str) -> frozenset[str]:
+    return frozenset(entries(rules("prose")[part]))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from catalog_pipeline.detect import Detector, looks_personal
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline_tests.detect.tables import alone, classified
+from catalog_pipeline_tests.detect.tables import alone, classified, verdicts
 
 
 def found(text, deep=False, detector=None):
@@ -74,7 +74,7 @@ def test_spans_in_file_names(name, expected):
     "text", ["กขค" * 600 + "1@", "½²", "DE٨٩370400440532013000"], ids=["thai", "signs", "digits"]
 )
 def test_odd_characters_neither_stall_nor_break_the_rules(text):
-    assert alone("x9", [text]) is None
+    assert alone("x9", [text], dataset="products") is None
 
 
 def test_a_deep_search_adds_presidio_and_labelled_values():
@@ -103,13 +103,16 @@ def test_any_text_gives_ordered_spans_and_a_verdict(parts):
         ("Una Brandl Memorial Sports Hall", None),
     ],
 )
-def test_prose_is_free_text_only_with_personal_values_in_it(text, expected):
+def test_a_description_is_free_text_only_if_it_tells_of_someone(text, expected):
     assert alone("description", [text]) == expected
 
 
-def test_one_phone_number_among_thousands_of_notes_is_found():
+@pytest.mark.parametrize(
+    ("phone", "expected"), [("202-555-0143", "FREE_TEXT"), ("(202) 555-0143", None)], ids=["plain", "stray"]
+)
+def test_one_phone_number_costs_the_column_only_if_masking_would_miss_it(phone, expected):
     notes = [f"Parcel {number} left the depot today" for number in range(5000)]
-    assert alone("x9", [*notes, "Ring her on (202) 555-0143 first"]) == "FREE_TEXT"
+    assert alone("x9", [*notes, f"Ring phone {phone} first"]) == expected
 
 
 def test_what_lies_outside_the_records_is_read_as_prose():
@@ -126,7 +129,7 @@ def test_a_spacy_model_in_a_folder_finds_names_that_no_dictionary_has(tmp_path):
     model.to_disk(tmp_path)
     detector, text = Detector(spacy_model=str(tmp_path)), "We met Zorvath at the depot"
     assert (found(text, deep=True), found(text, True, detector)) == ([], ["Zorvath"])
-    assert alone("x9", [text], detector=detector) == "FREE_TEXT"
+    assert verdicts({"x9": [text]}, detector=detector)["x9"].contains == {"FULL_NAME"}
 
 
 def test_a_missing_model_is_refused(tmp_path):
@@ -139,18 +142,21 @@ def test_a_missing_model_is_refused(tmp_path):
     "layout",
     ["{0} {1} (1000)", "{3}/{2} MR", "{0}_{1}.jpg", r"\\fs\home\{0}.{1}", "/people/{4}-{5}"],
 )
-def test_a_column_of_decorated_names_is_personal(layout):
+def test_a_column_of_decorated_names_is_kept_and_known_to_hold_names(layout):
     names = [("Una", "Brandl"), ("Ivo", "Novak"), ("Marta", "Kowalska")]
     values = [layout.format(*name, *map(str.upper, name), *map(str.lower, name)) for name in names]
-    assert alone("link", values) == "FREE_TEXT"
+    verdict = verdicts({"link": values})["link"]
+    assert (verdict.classification, verdict.contains) == (None, {"FULL_NAME"})
 
 
 @pytest.mark.parametrize(
     "text", ["America/Sao_Paulo", "/docs/getting-started", "red_rose.jpg", "JOHN WHITAKER MEMORIAL AIRPORT"]
 )
-def test_other_decorated_words_are_not(text):
-    assert alone("x9", [text]) is None
+def test_other_decorated_words_hold_no_names(text):
+    verdict = verdicts({"x9": [text]})["x9"]
+    assert (verdict.classification, verdict.contains) == (None, set())
 
 
 def test_a_few_names_among_memos_in_capitals():
-    assert alone("x9", ["Kartenzahlung"] * 10 + ["MIETE MAERZ JOHN WHITAKER"] * 2) == "FREE_TEXT"
+    verdict = verdicts({"x9": ["Kartenzahlung"] * 10 + ["MIETE MAERZ JOHN WHITAKER"] * 2})["x9"]
+    assert (verdict.classification, verdict.contains) == (None, {"FULL_NAME"})
