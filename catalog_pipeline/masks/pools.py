@@ -1,5 +1,6 @@
 """Lists of names and places from Faker's data, built when a mask first needs them."""
 
+import tomllib
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
@@ -16,6 +17,7 @@ from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.model.buffers import bytes_of, to_flags
 from catalog_pipeline.model.errors import ConfigError
 
+_AMERICAN_NAMES = Path(__file__).with_name("american_names.toml")
 _DRAWS = 2000
 _LIKE_NULL = {"", *map(str.lower, NULL_WORDS)}
 
@@ -66,8 +68,9 @@ def _locales(provider: str) -> set[str]:
 @cache
 def names(locale: str, kind: str) -> Pool:
     """Return a locale's `first_name` or `last_name` pool. Like Faker, fall back on en_US."""
-    if locale not in _locales("person"):
-        return names("en_US", kind)
+    if locale == "en_US" or locale not in _locales("person"):
+        # Faker is slow to import, and every masked email needs these names.
+        return Pool(tomllib.loads(_AMERICAN_NAMES.read_text("utf-8"))[kind].split())
     provider = import_module(f"faker.providers.person.{locale}").Provider
     own = [base for base in provider.__mro__ if base.__module__.startswith("faker.providers.person.")]
     listed = [vars(base).get(f"{kind}s{gender}", ()) for base in own for gender in ("", "_female", "_male")]
