@@ -15,6 +15,8 @@ def tune_process() -> None:
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     # One allocator for Arrow and numpy, so that each reuses what the other has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Looking for Pydantic's plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Records come by the million and hold no cycles, so looking for some is wasted, at exit too.
     gc.set_threshold(1_000_000, 50, 100)
     atexit.register(gc.freeze)

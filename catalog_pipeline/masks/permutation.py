@@ -14,7 +14,7 @@ _ROUNDS = 10
 _FF1_MIN_SIZE = 1_000_000
 _FF1_MAX_RADIX = 1 << 16
 _MOST_TABULATED = 1 << 16
-_SLICE = 8192  # rows whose ten rounds stay in the processor's cache
+_SLICE = 32768  # rows whose ten rounds stay in the processor's cache
 
 # Takes a round's number and one half, and returns what to add to the other half.
 RoundFunction = Callable[[int, Numbers], Numbers]

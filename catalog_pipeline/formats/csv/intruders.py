@@ -76,7 +76,7 @@ def header_suspects(rows: Rows, records: Ints, layout: Layout) -> Ints:
     """Return the rows in which no cell starts with a digit or, if there are many, those that stand out."""
     if layout.width == 1:
         return records[:0]
-    found = records[~_is_digit(rows.bytes[rows.starts[records]])]
+    found = records[~_is_digit(rows.first_bytes.take(records))]
     for at in sorted(layout.numeric):  # a look at a cell or two rules out nearly all
         if len(found) <= _MOST_SUSPECTS:
             break

@@ -166,13 +166,11 @@ class CsvReader(Reader):
 
     def _check(self, block: Block) -> None:
         rows = block.rows
-        try:
-            pieces(rows.data, np.array([0, len(rows.bytes)])).validate(full=True)
-        except pa.ArrowInvalid:
+        if not _is_utf8(rows.bytes):
             at = len(_valid_start(rows.data))
             advice = "mend it or set `encoding`, for example to cp1252"
             problem = f"the text is not {self._head.encoding.known}; {advice}"
-            raise self._error(block, at, problem) from None
+            raise self._error(block, at, problem)
         if rows.misquoted is not None:
             raise self._error(block, rows.misquoted, f"text follows a closing quote; {QUOTE_ADVICE}")
         if block.last and rows.size < len(rows.data):
@@ -252,6 +250,15 @@ class CsvReader(Reader):
 def _spans(rows: Rows, chosen: Ints | list[int]) -> list[Span]:
     ends = rows.trimmed(rows.starts[chosen], rows.ends[chosen])
     return list(zip(rows.starts[chosen].tolist(), ends.tolist(), strict=True))
+
+
+def _is_utf8(data: Bytes) -> bool:
+    try:
+        if data.max(initial=0) > 127:
+            pieces(data, np.array([0, len(data)])).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _valid_start(data: bytes) -> bytes:

@@ -65,14 +65,15 @@ class Rows:
         separators = line_ends | delimiters
         outside = ~self._quoted(separators, quotes, skip)
         self._separators = separators & outside
-        self._ranks = np.concatenate(([0], np.cumsum(np.bitwise_count(self._separators), dtype=np.int64)))
+        self._ranks = np.zeros(len(separators) + 1, np.int64)  # the separators before each word of bits
+        np.cumsum(np.bitwise_count(self._separators), dtype=np.int64, out=self._ranks[1:])
 
         edges = _sparse_positions(line_ends & outside)
         self.line_ends: Ints = edges[1:]
         self.size = int(edges[-1]) + 1  # the bytes that complete rows take
         starts, ends = edges[:-1] + 1, edges[1:]
         filled = (ends > starts) & (starts >= skip)
-        firsts = self.bytes[starts]
+        firsts = self.bytes.take(starts)
         maybe_blank = np.flatnonzero(filled & any_of(firsts, self._blanks))
         filled[maybe_blank] = self.trimmed(starts[maybe_blank], ends[maybe_blank]) > starts[maybe_blank]
         maybe_rule = np.flatnonzero(filled & any_of(firsts, _RULE))
@@ -80,6 +81,7 @@ class Rows:
             filled[maybe_rule] = ~self._are_rules(starts[maybe_rule], ends[maybe_rule])
         self.starts: Ints = starts[filled]
         self.ends: Ints = ends[filled]
+        self.first_bytes: Bytes = firsts[filled]
         self.first_cells = self._cell_at(self.starts)
         self.widths: Ints = self._cell_at(self.ends) - self.first_cells + 1
 
@@ -90,14 +92,18 @@ class Rows:
     def cells(self) -> Cells:
         # The bytes around each separator are taken while they are in the processor's cache.
         # Going for them a column at a time would fetch the whole block again for each.
-        step, data = _SLICE // 64, self.bytes
-        bounds, firsts, lasts = [np.full(1, -1, np.int32)], [data[:1]], []
+        step, count = _SLICE // 64, self._ranks[-1]
+        bounds = np.full(count + 1, -1, np.int32)
+        firsts, lasts = np.empty(count + 1, np.uint8), np.empty(count, np.uint8)
+        firsts[:1] = self.bytes[:1] if count else 0
         for at in range(0, len(self._separators), step):
-            found = np.flatnonzero(_unpack(self._separators[at : at + step])) + 64 * at
-            bounds.append(found.astype(np.int32))
-            firsts.append(data.take(found + 1, mode="clip"))
-            lasts.append(data.take(found - 1, mode="clip"))
-        return Cells(np.concatenate(bounds), np.concatenate(firsts), np.concatenate(lasts))
+            found = np.flatnonzero(_unpack(self._separators[at : at + step]))
+            found += 64 * at
+            ended = slice(self._ranks[at], self._ranks[at] + len(found))  # the cells that these end
+            bounds[1:][ended] = found
+            self.bytes.take(found - 1, mode="clip", out=lasts[ended])
+            self.bytes.take(found + 1, mode="clip", out=firsts[1:][ended])
+        return Cells(bounds, firsts, lasts)
 
     def line(self, row: int) -> bytes:
         return self.data[self.starts[row] : self.ends[row]]
@@ -140,7 +146,7 @@ class Rows:
         """Return how many separators lie before each position."""
         words = positions >> 6
         below = (np.uint64(1) << (positions & 63).astype(np.uint64)) - np.uint64(1)
-        found: Ints = self._ranks[words] + np.bitwise_count(self._separators[words] & below)
+        found: Ints = self._ranks.take(words) + np.bitwise_count(self._separators.take(words) & below)
         return found
 
     def _quoted(self, separators: Bits, quotes: Bits, skip: int) -> Bits:
