@@ -12,15 +12,18 @@ from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.discovery import stored_decisions
 from catalog_pipeline.crawl.drift import update_drift_check
+from catalog_pipeline.crawl.late_fields import ORIGIN
+from catalog_pipeline.crawl.personal_names import hide_known_names
 from catalog_pipeline.crawl.plan import known_schemas
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.lineage.file_events import Run
 from catalog_pipeline.lineage.file_runs import end_masking, failure_told, start_run
 from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
 from catalog_pipeline.masking.receipts import Standard
-from catalog_pipeline.masking.source_masker import ORIGIN, SourceMasker
+from catalog_pipeline.masking.source_masker import SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import how_to_rotate, open_target
 from catalog_pipeline.masking.withdrawal import withdraw_pending
@@ -54,7 +57,7 @@ def mask_platform(
         return {"copies": [], "problems": [], "warnings": []}
     run = start_run(platform, f"masking.{target_name}")
     with failure_told(platform, run), masking_turn(platform.workspace, platform.name):
-        plan = plan_masking(platform, target_name)
+        plan = plan_masking(platform, target_name, progress)
         progress.start("Masking", plan.files_due)
         if mask_batches:
             results = mask_batches(plan.batches)
@@ -64,8 +67,8 @@ def mask_platform(
         return record_masking(platform, target_name, plan, run)
 
 
-def plan_masking(platform: Platform, target_name: str) -> MaskingPlan:
-    """List the source, withdraw what may not stay, and cut the files that are due into batches."""
+def plan_masking(platform: Platform, target_name: str, progress: Progress | None = None) -> MaskingPlan:
+    """List and survey the source, withdraw what may not stay, and cut the files that are due into batches."""
     workspace, rules = platform.workspace, TargetRules.named(platform, target_name)
     key, target = target_key(workspace, target_name), open_target(workspace, target_name)
     datasets = _with_todays_decisions(platform)
@@ -84,6 +87,13 @@ def plan_masking(platform: Platform, target_name: str) -> MaskingPlan:
         has_files = bool(crawl.listing or crawl.problems) or any(each.files for each in live.values())
         plan = masker.plan(target_name, receipts, rules.config.prune and has_files)
     _carry_verdicts(platform, plan.orphans.renamed)
+    if plan.batches:
+        folder = workspace.make_state() / "surveys" / target_name / platform.name
+        known = masker.survey(SurveyStore(folder, key), progress or Progress())
+        if hide_known_names(platform, known.values, crawl):
+            return plan_masking(platform, target_name, progress)
+        with target.locked():
+            masker.revise(target_name, plan, known)
     for message in _unmatched_fields(rules):
         connector.warn("catalog.yaml", f"target {target_name}: {message}")
     return plan
@@ -161,18 +171,22 @@ def _unmatched_fields(rules: TargetRules) -> list[str]:
 def _save_findings(
     platform: Platform, catalog: Changes, stored: dict[str, Dataset], results: dict[str, DatasetResult]
 ) -> dict[str, Dataset]:
-    """Store the late fields and stray values that masking found, and return the datasets that have any."""
+    """Store the late fields, strays and known values that masking found, and return the datasets that have any."""
     changed, decisions = {}, catalog.decisions()
     for key, copies in results.items():
-        if copies.written and (copies.late or copies.totals("strays")):
+        if copies.written and (copies.late or any(map(copies.totals, ("strays", "known", "strangers")))):
             dataset = changed[key] = deepcopy(stored[key])
             for node in copies.late.values():
                 dataset.put(deepcopy(node))
             for path in copies.totals("strays"):
                 node = dataset.field_at(parse_path(path))
                 node.set("strays", Property(True, ORIGIN))
-                kinds = {*node.get("stray_kinds", ()), *copies.stray_kinds(path)}
+                kinds = {*node.get("stray_kinds", ()), *copies.kinds(path, "stray_kinds")}
                 node.set("stray_kinds", Property(sorted(kinds), ORIGIN))
+            for path in copies.totals("known") | copies.totals("strangers"):
+                node = dataset.field_at(parse_path(path))
+                kinds = {*node.get("known_values", ()), *copies.kinds(path, "known_kinds")}
+                node.set("known_values", Property(sorted(kinds), ORIGIN))
             platform.apply_decisions(dataset, decisions.get(key, ()))
             update_drift_check(stored[key], dataset)
     save_and_schedule(platform, catalog, list(changed.values()), stored)

@@ -10,8 +10,11 @@ from typing import BinaryIO
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.base import KEPT
-from catalog_pipeline.masking.chunks import MaskingPass, Tally
+from catalog_pipeline.masking.chunks import MaskingPass
+from catalog_pipeline.masking.kept_values import KeptValues
+from catalog_pipeline.masking.known import Known, personal_fields
 from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
@@ -20,6 +23,7 @@ from catalog_pipeline.model.fields import Field, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.schema_text import screened
+from catalog_pipeline.people.scope import Scope
 from catalog_pipeline.sources.files.atomic_files import open_staged
 from catalog_pipeline.sources.files.compression import compressed, decompressed
 
@@ -47,15 +51,18 @@ class FileMasker:
     examine: Examine
     progress: Progress
 
-    def write(self, dataset: Dataset, file: str, staged: Path) -> tuple[WrittenCopy, Callable[[], int]]:
+    def write(
+        self, dataset: Dataset, file: str, known: Known | None, staged: Path
+    ) -> tuple[WrittenCopy, Callable[[], int]]:
         """Write the copy, and return it with the way to count its records.
 
         What only the whole file can decide takes another pass, so the result never depends on chunk size.
         """
-        copy = WrittenCopy(dataset)
+        copy, kept = WrittenCopy(dataset), self._kept_values(dataset, file, known)
         mask_cards: dict[FieldPath, bool] = {}
         for _ in range(_MOST_PASSES):
-            masking = MaskingPass(copy.dataset, self.policy, self.masker, self.progress, mask_cards)
+            kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
+            masking = MaskingPass(kept, self.writer.connector.read_options(dataset), self.progress)
             with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
@@ -72,6 +79,13 @@ class FileMasker:
                     _refuse_unmasked(copy, staged, file)
                 return copy, partial(count, partial(_open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
+
+    def _kept_values(self, dataset: Dataset, file: str, known: Known | None) -> KeptValues:
+        if known is None:
+            scope = Scope.of(node for node in dataset.leaves if node.pii)
+            return KeptValues(dataset, self.policy, self.masker, scope, None, {})
+        search = known.found.weigh(self.writer, dataset, file, personal_fields(dataset, self.policy))
+        return KeptValues(dataset, self.policy, self.masker, known.found.scope, search, known.masks)
 
     def _with_treatments(self, dataset: Dataset) -> Dataset:
         """Mark the fields that stay in the clear, so that a writer hides the others' defaults and bounds."""

@@ -1,7 +1,7 @@
 """Brings a target up to date with a source: only new, changed and stale files are masked."""
 
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.formats.registry import split_name
-from catalog_pipeline.masking.chunks import Tally
+from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
+from catalog_pipeline.masking.known import Known
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, field_totals, policy_of
+from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
@@ -46,9 +48,10 @@ class DatasetResult:
     def in_order(self) -> list[Receipt]:
         return [self.receipts[file] for file in sorted(self.receipts)]
 
-    def stray_kinds(self, path: str) -> set[str]:
+    def kinds(self, path: str, name: str) -> set[str]:
+        """Return a field's `stray_kinds` or `known_kinds` over all copies."""
         found = (receipt.fields[path] for receipt in self.receipts.values() if path in receipt.fields)
-        return {kind for each in found for kind in each.stray_kinds}
+        return {kind for each in found for kind in getattr(each, name)}
 
     def totals(self, count: str) -> dict[str, int]:
         return field_totals(self.in_order(), count)
@@ -63,13 +66,22 @@ class MaskingJob:
         target: Target,
         folder: str,
         receipts: Iterable[Receipt],
+        known: Mapping[str, Known],
     ) -> None:
-        """Prepare to write copies to `folder` in the target, which the caller has locked."""
+        """Prepare to write copies to `folder` in the target, which the caller has locked.
+
+        `known` has the files that have been surveyed.
+        """
+        self._known = known
         self._inputs, self._files, self._target, self._folder = inputs, files, target, folder
         self._policy = files.policy
         self._key_id, self._hashes = key.id, Hashes(inputs, key)
         self._scrubbing = self._policy.scrubbing and self._hashes.of(self._policy.scrubbing)
         self._receipts = {receipt.input_id: receipt for receipt in receipts}
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        return list(self._receipts.values())
 
     def receipt_of(self, file: str) -> Receipt | None:
         return self._receipts.get(self._hashes.of(file))
@@ -81,7 +93,7 @@ class MaskingJob:
             old, stamp = self.receipt_of(file), self._hashes.stamp(file)
             with suppress(Exception):  # masking the file meets it again, and reports it
                 is_same = old and stamp and stamp == old.input_stamp
-                if old and is_same and self._stands(old, self._copy_name(dataset, file), standard):
+                if old and is_same and self._stands(old, file, self._copy_name(dataset, file), standard):
                     copies.receipts[file] = old
         return copies
 
@@ -90,12 +102,18 @@ class MaskingJob:
         for file in dataset.files:
             try:
                 copies.add(self._bring_up_to_date(dataset, file, standard))
+            except SurveyNeededError:
+                raise
             except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
-                copies.problems.append(Problem.of(file, error))
-                if not isinstance(root_cause(error), StorageError):
-                    self._withdraw(file)
+                copies.problems.append(self.give_up(file, error))
             self._files.progress.advance(1)
         return copies
+
+    def give_up(self, file: str, error: Exception) -> Problem:
+        """Return the problem of a file that failed. Its older copy goes, unless a store is at fault."""
+        if not isinstance(root_cause(error), StorageError):
+            self._withdraw(file)
+        return Problem.of(file, error)
 
     def sweep_orphans(self, listing: Listing, prune: bool) -> Orphans:
         return OrphanSweep(self._target, self._folder, self._hashes, self._receipts).run(listing, prune)
@@ -113,14 +131,22 @@ class MaskingJob:
             with suppress(StorageError):  # the file is reported, and the next run comes here again
                 self._target.withdraw(self._receipts.pop(old.input_id))
 
-    def _stands(self, old: Receipt, name: str, standard: Standard) -> bool:
+    def _stands(self, old: Receipt, file: str, name: str, standard: Standard) -> bool:
         if old.scrubbing != self._scrubbing and old.is_scrubbed:
+            return False
+        if file not in self._known:
+            name = old.file if old.known else name  # only a survey can tell what they make of it
+        elif old.known != self._known_id(file):
             return False
         return old.file == name and standard.is_met_by(old) and self._target.holds(old)
 
+    def _known_id(self, file: str) -> str | None:
+        signature = self._known[file].signature if file in self._known else None
+        return self._hashes.of(signature) if signature else None
+
     def _bring_up_to_date(self, dataset: Dataset, file: str, standard: Standard) -> DatasetResult:
         name, old = self._copy_name(dataset, file), self.receipt_of(file)
-        if old and self._stands(old, name, standard) and self._is_of(file, old):
+        if old and self._stands(old, file, name, standard) and self._is_of(file, old):
             return DatasetResult({file: old})
         if old and old.file != name:
             self._target.withdraw(old)
@@ -128,7 +154,7 @@ class MaskingJob:
             raise InputError("its copy would land in the source, which is never written to")
         self._target.refuse_to_overwrite(name)
         with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
-            copy, count = self._files.write(dataset, file, staged)
+            copy, count = self._files.write(dataset, file, self._known.get(file), staged)
             # Threads start only now, as writing may fork.
             content, synced = (
                 aside.submit(self._hashes.content, file),
@@ -158,7 +184,8 @@ class MaskingJob:
         return True
 
     def _copy_name(self, dataset: Dataset, file: str) -> str:
-        name = self._inputs.names.rewrite(file, dataset, self._mask_in_path)
+        find = self._known[file].spans_in_name if file in self._known else None
+        name = self._inputs.names.rewrite(file, dataset, self._mask_in_path, find)
         if name != file:
             # Two people can share a masked name, and their files must not share a path.
             folder, base = posixpath.split(name)
@@ -188,6 +215,10 @@ class MaskingJob:
                 unfit=tally.unfit,
                 strays=tally.strays,
                 stray_kinds=sorted(tally.stray_kinds),
+                known=tally.known,
+                strangers=tally.strangers,
+                known_kinds=sorted(tally.known_kinds),
+                encoded=tally.encoded,
             )
         return Receipt(
             file=name,
@@ -200,6 +231,7 @@ class MaskingJob:
             input_modified=self._hashes.modified(file),
             input_fingerprint=content,
             scrubbing=self._scrubbing,
+            known=self._known_id(file),
             policy=policy_of(dataset, self._policy),
             records=copy.records,
             fields=fields,

@@ -1,10 +1,17 @@
 """The `mask` function, which copies any path once and stores no catalog."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from catalog_pipeline.crawl.discovery import Discovery
 from catalog_pipeline.crawl.one_off import discover, discovery_of, scan_report
+from catalog_pipeline.crawl.personal_names import hide_known_names
+from catalog_pipeline.crawl.survey_store import SurveyStore
+from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.outcome import masking_outcome
+from catalog_pipeline.masking.plan import MaskingPlan
 from catalog_pipeline.masking.source_masker import SourceMasker
+from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import target_at
 from catalog_pipeline.masks import MaskKey
@@ -58,18 +65,50 @@ def mask_in(
         if rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
-        discover(discovery, progress)
-        datasets = discovery.crawl.datasets
-        masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, mask_key, target)
-        # One file says nothing of the originals of other copies.
-        plan = masker.plan("", masker.withdraw_exposed(datasets), prune, sweep=not location.is_file)
-        progress.start("Masking", plan.files_due)
-        plan.add([masker.mask(batch, datasets, progress) for batch in plan.batches])
+        while (
+            plan := _mask_once(discovery, rules, mask_key, target, prune, location.is_file, progress)
+        ) is None:
+            pass
+    datasets = plan.crawl.datasets
     outcome = masking_outcome(discovery.platform, plan.crawl, plan.copies, plan.orphans, mask_key)
     for name, result in plan.copies.items():
         for node in result.late.values():
             datasets[name].put(node)
     return {**scan_report(discovery), **outcome}
+
+
+def _mask_once(
+    discovery: Discovery,
+    rules: TargetRules,
+    key: MaskKey,
+    target: Target,
+    prune: bool,
+    is_file: bool,
+    progress: Progress,
+) -> MaskingPlan | None:
+    """Discover and mask. Return None if the survey finds known values in names, so that datasets change."""
+    discover(discovery, progress)
+    crawl, names = discovery.crawl, discovery.platform.names
+    masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, key, target)
+    # One file says nothing of the originals of other copies.
+    plan = masker.plan("", masker.withdraw_exposed(crawl.datasets), prune, sweep=not is_file)
+
+    def mask_batches() -> MaskingPlan:
+        progress.start("Masking", plan.files_due)
+        plan.add([masker.mask(batch, crawl.datasets, progress) for batch in plan.batches])
+        return plan
+
+    files = [file for dataset in crawl.datasets.values() for file in dataset.files]
+    # A lone file whose kept cells are all figures and keywords is read only once.
+    if not plan.batches or (len(files) == 1 and names.show(files[0]) == files[0]):
+        with suppress(SurveyNeededError):
+            return mask_batches()
+    with SurveyStore.temporary() as store:
+        known = masker.survey(store, progress)
+    if hide_known_names(discovery.platform, known.values, crawl):
+        return None
+    masker.revise("", plan, known)
+    return mask_batches()
 
 
 def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.masking.job import DatasetResult
+from catalog_pipeline.masking.known import Known
 from catalog_pipeline.masking.orphans import Orphans
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.datasets import Problem
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.sources.part import Part
 
 
@@ -19,6 +22,8 @@ class MaskingBatch:
     files: dict[str, list[str]]  # by dataset key
     listing: dict[str, Part]
     receipts: list[Receipt]  # of the files' older copies
+    known: dict[str, Known]  # by file, if the source has been surveyed
+    late: dict[str, dict[FieldPath, Field]]  # by dataset key: the verdicts that the survey has changed
 
 
 @dataclass

@@ -12,7 +12,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.paths import parse_path
 
 # It rises with each release that copies the same file differently, so that the next run remakes the copies.
-_REVISION = 1
+_REVISION = 2
 
 IN_THE_CLEAR = (Action.KEEP, Action.CHECK, Action.OPEN)
 _STRAY_KINDS = ("CREDIT_CARD", "EMAIL", "FULL_NAME", "IBAN", "PHONE", "SSN")
@@ -26,6 +26,10 @@ class FieldReceipt(BaseModel, defer_build=True):
     unfit: int = 0
     strays: int = 0
     stray_kinds: list[str] = []
+    known: int = 0
+    strangers: int = 0
+    known_kinds: list[str] = []  # of the known values and the strangers
+    encoded: int = 0  # the values in which any of the three stood encoded
 
 
 class Receipt(BaseModel, defer_build=True):
@@ -41,6 +45,7 @@ class Receipt(BaseModel, defer_build=True):
     input_modified: str | None = None  # of the time when it was written
     input_fingerprint: str | None  # of its bytes
     scrubbing: str | None = None  # of `Policy.scrubbing`, which may list personal words
+    known: str | None = None  # of the known values that turn up in it, if any do
     output_stamp: str = ""  # the target sets it when it publishes the copy
     is_orphan: bool = False  # the last run did not find its original
     policy: dict[str, Any]
@@ -95,7 +100,7 @@ class Standard:
 
 
 def field_totals(receipts: Iterable[Receipt], count: str) -> dict[str, int]:
-    """Sum up `strays` or `unfit` for each field that has any."""
+    """Sum up one count of `FieldReceipt` for each field that has any."""
     totals: Counter[str] = Counter()
     for receipt in receipts:
         for path, found in receipt.fields.items():

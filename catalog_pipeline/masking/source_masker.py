@@ -1,17 +1,23 @@
-"""The one driver of a masking: `plan` finds the files that are due, and `mask` copies one batch of them.
+"""The one driver of a masking: `plan` finds the files that are due, `survey` reads the whole source for its
+known values, `revise` adds the copies that those make stale, and `mask` copies one batch of files.
 
 `mask` on a path takes the steps at once. A workspace's run takes them apart (see `batches.py`).
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.late_fields import examine
+from catalog_pipeline.crawl.survey import Survey
+from catalog_pipeline.crawl.survey_file import is_searched
+from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.masking.file_masker import FileMasker
-from catalog_pipeline.masking.job import MaskingJob
+from catalog_pipeline.masking.job import DatasetResult, MaskingJob
+from catalog_pipeline.masking.known import Known, SourceKnown, personal_fields
+from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
 from catalog_pipeline.masking.receipts import Receipt
@@ -21,19 +27,13 @@ from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf
-from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
-from catalog_pipeline.model.snapshots import Batch, Snapshot
-from catalog_pipeline.plugins.loader import MEASURING_PLUGINS
-from catalog_pipeline.stats.field_types import describe_fields
-from catalog_pipeline.stats.value_shapes import value_shapes
-
-ORIGIN = "masking"
+from catalog_pipeline.people.records import PersonalFields
 
 # A batch ends here too, so that a few large files are shared out, and a review does not wait for them all.
 _BATCH_BYTES = 256 << 20
-_TEXT_TYPES = (FieldType.STRING, FieldType.MIXED, FieldType.BYTES)
 
 
 @dataclass
@@ -46,6 +46,7 @@ class SourceMasker:
     key: MaskKey
     target: Target
     folder: str = ""
+    _receipts: list[Receipt] = field(default_factory=list)  # those that `plan` left in the target
 
     def withdraw_exposed(self, datasets: Mapping[str, Dataset]) -> list[Receipt]:
         """Withdraw the copies that show what must now be masked, and return the receipts of the others."""
@@ -56,25 +57,46 @@ class SourceMasker:
 
     def plan(self, target_name: str, receipts: list[Receipt], prune: bool, sweep: bool = True) -> MaskingPlan:
         """Withdraw what may not stay, and cut the new, changed and stale files into batches."""
-        crawl, job, listing = self.connector.crawl, self._job(receipts, Progress()), self._listing()
+        crawl, job, listing = self.connector.crawl, self._job(receipts, {}, Progress()), self._listing()
         job.withdraw_broken(listing)
         orphans = job.sweep_orphans(listing, prune and crawl.complete) if sweep else Orphans()
+        self._receipts = job.receipts
         current = {view.key: job.current(view) for view in self._views()}
-        due = [
-            (name, file)
-            for name, copies in current.items()
-            for file in crawl.datasets[name].files
-            if file not in copies.receipts
-        ]
-        batches = [self._batch(target_name, files, job) for files in self._cut(due)]
-        return MaskingPlan(crawl, current, orphans, batches)
+        return MaskingPlan(crawl, current, orphans, self._batches(target_name, current, job, SourceKnown()))
+
+    def survey(self, store: SurveyStore, progress: Progress) -> SourceKnown:
+        """Read the files that `store` does not know yet. The target need not be locked."""
+        crawler, name_of = Crawler(self.connector, progress), Hashes(self.connector, self.key).of
+        survey = Survey(self.rules.platform, crawler, self.decisions_of, self._personal_in, store, name_of)
+        return SourceKnown.of(survey, self.rules, [receipt.input_id for receipt in self._receipts])
+
+    def revise(self, target_name: str, plan: MaskingPlan, known: SourceKnown) -> None:
+        """Cut a plan's batches anew, by what the survey has found."""
+        job = self._job(self._receipts, known.files, Progress())
+        for view in self._views():
+            before, copies = plan.copies[view.key], job.current(view)
+            copies.late = dict(known.late.get(view.key, {}))
+            copies.problems = [
+                job.give_up(file, known.errors[file]) for file in view.files if file in known.errors
+            ]
+            copies.receipts = {
+                file: each for file, each in copies.receipts.items() if file not in known.errors
+            }
+            # A later run surveys only if something is due, so these must stay due if this run dies.
+            for file in before.receipts.keys() - copies.receipts.keys() - known.errors.keys():
+                self.target.expire(before.receipts[file])
+            plan.copies[view.key] = copies
+        plan.batches = self._batches(target_name, plan.copies, job, known)
 
     def mask(self, batch: MaskingBatch, datasets: Mapping[str, Dataset], progress: Progress) -> BatchResult:
-        """Copy the files of a batch, by the verdicts that `datasets` hold."""
-        own = {name: replace(datasets[name], files=files) for name, files in batch.files.items()}
+        """Copy the files of a batch, by the verdicts that `datasets` hold and those of the survey."""
+        own = {
+            name: _with_late(replace(datasets[name], files=files), batch.late.get(name, {}))
+            for name, files in batch.files.items()
+        }
         crawl = Crawl(own, batch.listing, schemas=self.connector.crawl.schemas)
         with self.connector.working_on(crawl):
-            job = self._job(batch.receipts, progress)
+            job = self._job(batch.receipts, batch.known, progress)
             copies = {view.key: job.mask(view) for view in self._views()}
         return BatchResult(copies, crawl.problems, crawl.warnings)
 
@@ -85,15 +107,29 @@ class SourceMasker:
         broken = {each.file for each in crawl.problems.values() if not each.transient}
         return Listing(files, crawl.datasets.values(), broken, tables, crawl.problems.keys() - tables)
 
-    def _job(self, receipts: Iterable[Receipt], progress: Progress) -> MaskingJob:
+    def _job(self, receipts: Iterable[Receipt], known: Mapping[str, Known], progress: Progress) -> MaskingJob:
         masker = self.rules.platform.masker(self.key)
         files = FileMasker(Crawler(self.connector), self.rules.policy, masker, self._examine, progress)
-        return MaskingJob(self.connector, files, self.key, self.target, self.folder, receipts)
+        return MaskingJob(self.connector, files, self.key, self.target, self.folder, receipts, known)
 
     def _views(self) -> Iterator[Dataset]:
         """Return the datasets to copy, in a fixed order."""
         datasets = self.connector.crawl.datasets if self.connector.can_write else {}
         return (self.rules.view(datasets[key]) for key in sorted(datasets))
+
+    def _personal_in(self, dataset: Dataset) -> PersonalFields:
+        return personal_fields(self.rules.view(dataset), self.rules.policy)
+
+    def _batches(
+        self, target_name: str, current: Mapping[str, DatasetResult], job: MaskingJob, known: SourceKnown
+    ) -> list[MaskingBatch]:
+        due = (
+            (name, file)
+            for name, copies in current.items()
+            for file in self.connector.crawl.datasets[name].files
+            if file not in copies.receipts and file not in known.errors
+        )
+        return [self._batch(target_name, files, job, known) for files in self._cut(due)]
 
     def _cut(self, due: Iterable[tuple[str, str]]) -> Iterator[dict[str, list[str]]]:
         most = self.rules.platform.workspace.config.execution.batch_files
@@ -108,25 +144,26 @@ class SourceMasker:
         if files:
             yield files
 
-    def _batch(self, target_name: str, files: dict[str, list[str]], job: MaskingJob) -> MaskingBatch:
+    def _batch(
+        self, target_name: str, files: dict[str, list[str]], job: MaskingJob, known: SourceKnown
+    ) -> MaskingBatch:
         own = {file: self.connector.info(file) for each in files.values() for file in each}
         receipts = [receipt for file in own if (receipt := job.receipt_of(file))]
         listing = self.connector.crawl.listing if self.connector.reads_other_parts else None
-        return MaskingBatch(target_name, files, listing or own, receipts)
+        surveyed = {file: known.files[file] for file in own if file in known.files}
+        late = {name: known.late[name] for name in files if name in known.late}
+        return MaskingBatch(target_name, files, listing or own, receipts, surveyed, late)
 
     def _examine(self, known: Dataset, late: Gathered) -> dict[FieldPath, Field]:
-        """Run the dataset's own plugins on fields whose first values lie past the sample."""
-        platform, dataset = self.rules.platform, deepcopy(known)
-        sample = Batch(columns=describe_fields(dataset, late)[0])
-        for step in platform.steps_of(dataset):
-            if step.name not in MEASURING_PLUGINS:
-                step.run(dataset, Snapshot(sample, lambda: iter([sample])))
-        for node in (dataset.fields[path] for path in sample.columns):
-            node.metrics["shapes"] = value_shapes(sample.columns[node.path])
-            node.set("late", Property(True, ORIGIN))
-            # A few values say little about text. A known column of dates or numbers needs no approval.
-            if node.path not in known.fields or node.type in _TEXT_TYPES:
-                node.set("new", Property(True, ORIGIN))
-        platform.apply_decisions(dataset, self.decisions_of(dataset))
+        dataset, paths = examine(self.rules.platform, self.decisions_of, known, late)
         view = self.rules.view(dataset)
-        return {path: view.fields[path] for path in sample.columns}
+        return {path: view.fields[path] for path in paths}
+
+
+def _with_late(dataset: Dataset, late: Mapping[FieldPath, Field]) -> Dataset:
+    """Add the survey's verdicts, except where a person has judged the field since."""
+    dataset.fields = dict(dataset.fields)
+    for path, node in late.items():
+        if is_searched(dataset.fields.get(path)):
+            dataset.put(node)
+    return dataset

@@ -156,6 +156,11 @@ class Target:
         self._known.pop(receipt.file, None)
         self._write(self._receipt_path(receipt.file), receipt.model_dump_json(indent=1))
 
+    def expire(self, receipt: Receipt) -> None:
+        """Mark a copy to be made again."""
+        receipt.output_stamp = ""
+        self.record(receipt)
+
     def withdraw(self, receipt: Receipt) -> None:
         self._staging.check_lock()
         self._known.pop(receipt.file, None)

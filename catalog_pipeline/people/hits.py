@@ -12,7 +12,7 @@ from catalog_pipeline.detect.folded_text import LETTERS
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.candidates import Candidates, candidates_in
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.personal_values import NAMES, SHARED
+from catalog_pipeline.people.personal_values import MAILBOX, NAMES, SHARED
 
 WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
 UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
@@ -118,8 +118,10 @@ def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
 def _is_full_name(hit: Hit, text: str) -> bool:
     """Return whether a hit is masked word by word. `una.brandl` is a login, but `Una Brandl` a name."""
     value = text[hit.start : hit.end]
-    is_spaced_login = hit.origin.kind == "USERNAME" and " " in value
-    return (hit.origin.kind == "FULL_NAME" or is_spaced_login) and not any(map(str.isdigit, value))
+    is_login = hit.origin.kind in ("USERNAME", MAILBOX)
+    is_written_as_name = " " in value or (value != text.strip() and not value.islower())
+    is_name = hit.origin.kind == "FULL_NAME" or (is_login and is_written_as_name and not value.isalpha())
+    return is_name and not any(map(str.isdigit, value))
 
 
 def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Iterator[Hit]:

@@ -11,9 +11,10 @@ import numpy as np
 from catalog_pipeline.model.buffers import Flags, Ints
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.candidates import distinct
-from catalog_pipeline.people.personal_values import NAMES, SHARED
+from catalog_pipeline.people.personal_values import MAILBOX, SHARED
 from catalog_pipeline.stats.hashes import Hashes
 
+_RANKS = {"LAST_NAME": 0, "FIRST_NAME": 1, "MIDDLE_NAME": 2, "USERNAME": 3, "FULL_NAME": 4}
 _HASHES_AT_ONCE = 1 << 21
 _FILTER_BITS_TO_SPARE, _MOST_FILTER_BITS = 5, 25
 
@@ -28,7 +29,7 @@ class Origin(NamedTuple):
     @property
     def rank(self) -> tuple[object, ...]:
         """Return what sorts origins. A value that has several takes the mask of the first."""
-        by_kind = NAMES.index(self.kind) if self.kind in NAMES else len(NAMES) + (self.kind in SHARED)
+        by_kind = _RANKS.get(self.kind, len(_RANKS) + (self.kind in (*SHARED, MAILBOX)))
         return by_kind, *self
 
 

@@ -21,6 +21,7 @@ SHARED = ("CITY", "POSTAL_CODE", "LATITUDE", "LONGITUDE", "SALARY", "PIN", "DATE
 # These have too few values to be known by, or are no single value.
 NEVER_KNOWN = ("FREE_TEXT", "GENDER", "ETHNICITY", "RELIGION", "HEALTH", "AGE", "CARD_SECURITY_CODE")
 
+MAILBOX = "MAILBOX"  # the kind of an email address's first half
 DIGEST = "DIGEST"  # the kind of a value's MD5, SHA-1 or SHA-256
 DIGESTS = {32: hashlib.md5, 40: hashlib.sha1, 64: hashlib.sha256}  # by their length in hex
 
@@ -119,7 +120,7 @@ def _trimmings() -> str:
 def _other_forms(texts: pa.Array, classification: str) -> Iterator[tuple[str, pa.Array]]:
     """Yield the texts as they are also written: a mailbox's name, a phone without its code, another date."""
     if classification == "EMAIL":
-        yield "USERNAME", pc.replace_substring_regex(texts, r"@.*", "")
+        yield MAILBOX, pc.replace_substring_regex(texts, r"@.*", "")
     elif classification == "PHONE":
         digits = pc.replace_substring_regex(texts, r"\(0\)|(?:x|ext).*|\D", "")
         for count in _NATIONAL_DIGITS:

@@ -1,7 +1,7 @@
 """Reads the known values out of a chunk's personal fields, each with its record."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.buffers import Ints, to_arrow
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.known_values import Block, HashSet, Origin
 from catalog_pipeline.people.personal_values import Spelling, full_names, spellings
@@ -21,6 +23,10 @@ class PersonalFields:
 
     dataset: str  # its key
     classifications: Mapping[FieldPath, str]
+
+    @classmethod
+    def of(cls, dataset: Dataset, fields: Iterable[Field]) -> "PersonalFields":
+        return cls(dataset.key, {node.path: node.classification or "" for node in fields})
 
     def known_values(self, chunk: Chunk, digests: Collection[int] = ()) -> Iterator[Block]:
         """Yield the hashes of all their values in a chunk."""

@@ -39,7 +39,7 @@ class Scope:
         )
 
     def searchable(self, values: pa.Array, node: Field | None) -> pa.Array | None:
-        """Return a column with null for its harmless figures and keywords, or None if nothing else is left."""
+        """Return a column with null for its harmless figures and keywords, or None if that is all."""
         is_wanted = lengths_of(values) > 1
         if (shortest := self._shortest_figure(node)) is not None:
             is_wanted &= (lengths_of(values) >= shortest) | ~_are_figures(values)

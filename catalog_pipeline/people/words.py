@@ -8,6 +8,7 @@ It has no key, so it is only ever stored encrypted.
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +69,7 @@ def blocks(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
     """Yield stretches of the texts that are small enough for `Words`, each with its first row."""
     ends = offsets_of(texts)[1:] // _BLOCK_BYTES
     cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         if start < end:
             yield start, texts[start:end]
 
