@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, placed
+from catalog_pipeline.events.surroundings import Surroundings
+from catalog_pipeline.events.transforms.steps import Step, placed
 from catalog_pipeline.model.events import Events, OnReject, Reject
 from catalog_pipeline.model.types import EventType
 

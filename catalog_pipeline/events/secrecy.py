@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from catalog_pipeline.events.fields import text_columns
-from catalog_pipeline.events.transforms.steps import Step, Surroundings
+from catalog_pipeline.events.surroundings import Surroundings
+from catalog_pipeline.events.transforms.steps import Step
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.types import EventType, Kind

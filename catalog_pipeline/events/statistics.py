@@ -10,8 +10,9 @@ import pyarrow as pa
 from catalog_pipeline.events.fields import column, field_type, found_at, leaves, text_columns
 from catalog_pipeline.events.raw import TEXT_TYPE, RawText
 from catalog_pipeline.events.secrecy import Secrecy
+from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.transforms.edits import path_in
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, placed
+from catalog_pipeline.events.transforms.steps import Step, placed
 from catalog_pipeline.events.windows import CountWindows, Span, Ticks, TimeWindows, Window
 from catalog_pipeline.model.batches import tabulated
 from catalog_pipeline.model.dates import parse_timestamps

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class Surroundings:
+    """What a pipeline needs of the world outside its events."""
+
     def __init__(self, config: str | Path | None = None) -> None:
         self._config = config
         self.folder = Path()  # what the names of files are relative to
@@ -92,9 +94,11 @@ class Surroundings:
         return MaskRule.parse(self.workspace.config.masking.masks.get(classification or "", "default"))
 
     def classify(self, leaves: TextColumns) -> dict[FieldPath, Field]:
+        """Classify fields by their names and their values as text."""
         return self._classifier.classify(leaves)
 
     def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
+        """Return whether the metrics that reveal a field's values may be shown."""
         return self._classifier.may_show(field, metrics)
 
     def _to_read(self, name: str | Path) -> AnyPath:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.transforms.edits import as_mapping, chained, path_in, retyped, updater
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value
+from catalog_pipeline.events.transforms.steps import Step, each_value
 from catalog_pipeline.events.transforms.translation import replacement, translation
 from catalog_pipeline.formats.codecs import type_of
 from catalog_pipeline.model.errors import ConfigError, InputError, check_choice

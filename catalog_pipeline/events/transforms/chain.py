@@ -4,7 +4,8 @@ import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value, placed
+from catalog_pipeline.events.surroundings import Surroundings
+from catalog_pipeline.events.transforms.steps import Step, each_value, placed
 from catalog_pipeline.events.transforms.translation import translation
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.transform_specs import split_spec

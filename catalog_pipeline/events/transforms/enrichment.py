@@ -7,8 +7,9 @@ from typing import Any
 
 from catalog_pipeline.events.fields import found_at, value_at
 from catalog_pipeline.events.sources import Source
+from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.transforms.edits import as_list, as_mapping, path_in, with_members
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value, placed
+from catalog_pipeline.events.transforms.steps import Step, each_value, placed
 from catalog_pipeline.model.arrow_types import arrow_type, event_type_of
 from catalog_pipeline.model.arrow_values import to_values
 from catalog_pipeline.model.batches import ValueEvents, within_units

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from catalog_pipeline.events.fields import all_at, leaves, text_columns, type_at
+from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.transforms.edits import Change, as_list, chained, path_in, retyped, updater
-from catalog_pipeline.events.transforms.steps import Step, Surroundings, each_value, placed
+from catalog_pipeline.events.transforms.steps import Step, each_value, placed
 from catalog_pipeline.formats.arrow.text import from_text, to_text
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.arrow_types import arrow_type

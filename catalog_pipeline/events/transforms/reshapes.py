@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from catalog_pipeline.events.fields import found_at, type_at, value_at
+from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.events.transforms.edits import (
     as_list,
     as_mapping,
@@ -15,7 +16,7 @@ from catalog_pipeline.events.transforms.edits import (
     updater,
     with_members,
 )
-from catalog_pipeline.events.transforms.steps import Origins, Step, Surroundings, each_value
+from catalog_pipeline.events.transforms.steps import Origins, Step, each_value
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind

@@ -3,41 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
-from catalog_pipeline.events.fields import TextColumns
 from catalog_pipeline.model import batches
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.events import Events, OnReject
-from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType
 
-if TYPE_CHECKING:
-    from catalog_pipeline.events.sources import Source
-    from catalog_pipeline.masks import Masker, MaskRule
-
 # For each field that a step makes, the fields that it is made from.
 Origins = Mapping[FieldPath, Sequence[FieldPath]]
-
-
-class Surroundings(Protocol):
-    """What a pipeline needs of the world outside its events."""
-
-    def schema(self, name: str, message: str | None = None) -> Schema: ...
-
-    def table(self, file: str) -> "Source": ...
-
-    def masker(self) -> "Masker": ...
-
-    def mask_for(self, classification: str | None) -> "MaskRule": ...
-
-    def classify(self, leaves: TextColumns) -> dict[FieldPath, Field]:
-        """Classify fields by their names and their values as text."""
-
-    def may_show(self, field: Field, metrics: Mapping[str, Any]) -> bool:
-        """Return whether the metrics that reveal a field's values may be shown."""
 
 
 @dataclass(frozen=True)
