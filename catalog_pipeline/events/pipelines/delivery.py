@@ -1,5 +1,6 @@
 """Sends the events of a pipeline's files to a topic, each once."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,7 @@ from catalog_pipeline.events.pipelines.input_files import InputFiles, common_typ
 from catalog_pipeline.events.pipelines.ledger import Ledger, Listed, name_hint, stamp_of, version_key
 from catalog_pipeline.events.pipelines.run import Run
 from catalog_pipeline.events.sources import Source
+from catalog_pipeline.formats.base import bounded_lists
 from catalog_pipeline.model.errors import InputError, StorageError, UnusableSchemaError
 from catalog_pipeline.model.events import Events
 from catalog_pipeline.model.types import EventType
@@ -66,7 +68,8 @@ class Delivery:
         inputs = [self._inputs.shown(file.path) for file, _ in due]
         run.outcome |= {"inputs": inputs, "already_sent": len(sent), "batches": []}
         sources = [*self._examples(sent), *(source for _, source in due)] if due else []
-        for batch in _batches(due):
+        sized = (((file, source), file.content.size) for file, source in due)
+        for batch in filter(None, bounded_lists(sized, math.inf, BATCH_BYTES)):
             self._send(batch, sources)
         self._ledger.prune({file.key for file in files})
         if (letters := run.files["dead_letters"]).exists():
@@ -179,18 +182,6 @@ def _verified(file: _File, reached: Checkpoint) -> Checkpoint:
         if file.content.digest in prefix_digests(file.path, [file.content.size]):
             return reached
     return replace(reached, content=Content(), is_complete=False)
-
-
-def _batches(due: _Batch) -> Iterator[_Batch]:
-    batch, size = [], 0
-    for file, source in due:
-        batch.append((file, source))
-        size += file.content.size
-        if size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _matches(path: AnyPath, pattern: str) -> bool:

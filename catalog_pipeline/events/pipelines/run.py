@@ -1,6 +1,5 @@
 """One run of a named pipeline, whether it reads files or a topic."""
 
-import os
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ from catalog_pipeline.events.targets import Target, check_outputs
 from catalog_pipeline.formats.registry import get_format
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.files.atomic_files import sync
 from catalog_pipeline.sources.files.format_choice import choose_format
 from catalog_pipeline.sources.files.paths import AnyPath
 from catalog_pipeline.workspace.config.pipelines import OutputConfig
@@ -75,7 +75,7 @@ class Run:
         """
         done, outcome = self.process(feed, files, letters, append), self.outcome
         for folder in {path.parent for path in files.values() if isinstance(path, Path) and path.exists()}:
-            _sync(folder)
+            sync(folder)  # or a power cut could lose a file's name after its events were recorded as done
         reasons = [{**each, "first": each["first"] + outcome["read"]} for each in done["reasons"]]
         outcome["batches"].append(done)
         outcome |= {name: outcome[name] + done[name] for name in COUNTS}
@@ -131,13 +131,3 @@ class Run:
 
 def _unless_empty(emit: Callable[[Report], None]) -> Callable[[Report], None]:
     return lambda report: emit(report) if report["events"] else None
-
-
-def _sync(folder: Path) -> None:
-    """Flush a folder, or a power cut could lose a file's name after its events were recorded as done."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

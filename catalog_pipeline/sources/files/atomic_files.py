@@ -111,8 +111,12 @@ class _EagerFile(io.FileIO):
 
 
 def sync(path: Path) -> None:
-    with path.open("rb+") as stream:
-        os.fsync(stream.fileno())
+    """Flush a file's bytes, or a folder's names, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -> None:
