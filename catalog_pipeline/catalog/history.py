@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from catalog_pipeline.catalog.lookup import find_dataset
 from catalog_pipeline.model.changes import Change, changes
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
@@ -179,8 +178,8 @@ def _moves(before: list[Any] | None, after: list[Any] | None) -> list[tuple[Any,
     return added + [(item, False) for key, item in old.items() if key not in new]
 
 
-def history_of(catalog: Catalog, pattern: str) -> list[Json]:
-    dataset = find_dataset(catalog, pattern)
+def history_of(catalog: Catalog, dataset: Dataset) -> list[Json]:
+    """Return a dataset's versions, the oldest first, each with what it changed."""
     versions, is_subject = catalog.history(dataset.key), isinstance(dataset, SubjectDataset)
     return [
         {

@@ -1,14 +1,7 @@
 """The names under which the last outcome of each kind of job is stored."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
-
-PIPELINE = "pipeline"  # the job under which an outcome is stored
-
-LINEAGE = "lineage"  # the job, among a platform's outcomes
-
+PIPELINE = "pipeline"
+LINEAGE = "lineage"
 CRAWL = "crawl"
 
 

@@ -126,9 +126,10 @@ def show(
 def history(name: DatasetName, as_json: AsJson = False, config: Config = None) -> None:
     """List a dataset's versions: when, who and what."""
     from catalog_pipeline.catalog.history import history_of
+    from catalog_pipeline.catalog.lookup import find_dataset
 
     with _catalog(config) as catalog:
-        entries = history_of(catalog, name)
+        entries = history_of(catalog, find_dataset(catalog, name))
     if as_json:
         print_json({"versions": entries})
         return

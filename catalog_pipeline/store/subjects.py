@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.tables import mappings, outcomes, subject_schemas, subjects
+from catalog_pipeline.store.tables import mappings, subject_schemas, subjects
 
 
 class MappingVersion(NamedTuple):
@@ -88,13 +88,6 @@ class Subjects:
     def schemas(self, keys: Collection[str]) -> dict[str, StoredSchema]:
         query = select(subject_schemas).where(subject_schemas.c.dataset.in_(keys))
         return {key: StoredSchema(*values) for key, *values in self._connection.execute(query)}
-
-    def synced_at(self, registry: str, job: str) -> datetime | None:
-        """Return when that job last stored the registry's subjects, if it ever did."""
-        at: datetime | None = self._connection.scalar(
-            select(outcomes.c.at).filter_by(platform=registry, job=job)
-        )
-        return at
 
     def counts(self, registry: str) -> Json:
         issues = subjects.c.issues

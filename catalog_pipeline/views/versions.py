@@ -6,10 +6,9 @@ from typing import Any, cast
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from catalog_pipeline.access.errors import NotFoundError
-from catalog_pipeline.catalog.history import phrases
+from catalog_pipeline.catalog.history import history_of, phrases
 from catalog_pipeline.model.changes import changes
 from catalog_pipeline.views.dataset import find
-from catalog_pipeline.views.summaries import mapped, moment
 from catalog_pipeline.workspace.workspace import Workspace
 
 
@@ -40,20 +39,8 @@ class Diff(TypedDict):
 def history(workspace: Workspace, platforms: Collection[str], id: str) -> list[Version]:
     """Return a dataset's versions, the newest first."""
     with workspace.store.reading() as catalog:
-        versions = catalog.history(find(catalog, platforms, id).key)
-    entries = [
-        Version(
-            version=version.dataset.version,
-            revision=version.revision,
-            at=moment(version.at),
-            author=version.author,
-            reason=version.reason,
-            changes=phrases(before.dataset, version.dataset),
-            lineage_version=mapped(version.dataset).get("lineage_version"),
-        )
-        for before, version in zip([versions[0], *versions], versions, strict=False)
-    ]
-    return entries[::-1]
+        entries = history_of(catalog, find(catalog, platforms, id))
+    return [cast(Version, {"lineage_version": None} | entry) for entry in reversed(entries)]
 
 
 def diff(workspace: Workspace, platforms: Collection[str], id: str, old: int, new: int | None = None) -> Diff:

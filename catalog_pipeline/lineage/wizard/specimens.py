@@ -13,6 +13,7 @@ from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, subject_key, subject_name
 from catalog_pipeline.registries.base import RegistryError, Stamp, Subject
+from catalog_pipeline.store.overview import OutcomeParts
 from catalog_pipeline.store.subjects import StoredSchema, Subjects
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -33,8 +34,8 @@ class Specimens:
         self.language = Language.named(schema_type).value
         self._store = workspace.store
         with self._store.reading() as catalog:
-            subjects = Subjects(catalog.connection)
-            states, synced_at = subjects.states(registry), subjects.synced_at(registry, LINEAGE)
+            states = Subjects(catalog.connection).states(registry)
+            synced_at = OutcomeParts(catalog.connection).times(registry).get(LINEAGE)
         live = {subject_name(key): state for key, state in states.items() if not state.is_removed}
         stamps = {name: Stamp(state.stamp_version, state.stamp_id) for name, state in live.items()}
         has_copies = bool(states or synced_at)
