@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from catalog_pipeline.formats.json.text import spelled_values
 from catalog_pipeline.model.errors import InputError, StorageError
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES, TOO_DEEP
 from catalog_pipeline.model.paths import FieldPath, show_path
@@ -15,7 +15,6 @@ from catalog_pipeline.sources.files.http.index import is_html
 MAX_PAGE_BYTES = 32 << 20
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
-_PUNCTUATION = re.compile(r"[ \t\r\n]*[,:]?[ \t\r\n]*")
 _LINE_BREAK = re.compile(r"[\r\n][ \t]*")  # JSON has them only between its tokens
 _RECORD_LISTS = {"data", "entries", "items", "records", "results", "rows", "value", "values"}
 
@@ -67,19 +66,22 @@ def _relations(link: dict[str, str]) -> list[str]:
 
 def _split(text: str, name: str, path: FieldPath | None) -> tuple[list[str], Any]:
     """Return the text of each record, and the body without its records."""
-    body = _DECODER.decode(text)
+    body, text = _DECODER.decode(text), text.strip()
     path = _usual_place(body, name) if path is None else path
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
     for key in path:
-        spans = [*_children(text, start)] if text[start] == "{" else []
-        members = [at for at, named in zip(spans[1::2], spans[::2], strict=True) if _key(text, named) == key]
-        if len(members) != 1:
+        parts = [*spelled_values(text, 1)] if text[0] == "{" else []
+        found = [value for own, value in zip(parts[::2], parts[1::2], strict=True) if json.loads(own) == key]
+        if len(found) != 1:
             raise InputError(f"the reply has no records at '{show_path(path)}'", transient=True)
-        start, end = members[0]
-    if text[start] not in "[{n":
+        text = found[0]
+    if text[0] not in "[{n":
         raise InputError(f"the reply has neither a list nor an object at '{show_path(path)}'")
-    spans = [*_children(text, start)] if text[start] == "[" else [(start, end)] if text[start] == "{" else []
-    return [text[a:b] for a, b in spans], _DECODER.decode(text[:start] + "null" + text[end:])
+    records = [*spelled_values(text, 1)] if text[0] == "[" else [text] if text[0] == "{" else []
+    return records, _emptied(body, path)
+
+
+def _emptied(value: Any, path: FieldPath) -> Any:
+    return value | {path[0]: _emptied(value[path[0]], path[1:])} if path else None
 
 
 def _usual_place(body: Any, name: str) -> FieldPath:
@@ -90,15 +92,3 @@ def _usual_place(body: Any, name: str) -> FieldPath:
     if len(lists) != 1:
         raise InputError("it is not plain where the reply's records are: give their path in 'records'")
     return (lists[0],)
-
-
-def _children(text: str, start: int) -> Iterator[tuple[int, int]]:
-    """Yield the spans of the array's items at `start`, or of an object's keys and values in turn."""
-    end = start + 1
-    while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
-        end = _DECODER.raw_decode(text, gap.end())[1]
-        yield gap.end(), end
-
-
-def _key(text: str, span: tuple[int, int]) -> Any:
-    return _DECODER.raw_decode(text, span[0])[0]
