@@ -9,6 +9,7 @@ from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Proper
 from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.plugins.classification import EXCLUSION
 from catalog_pipeline.plugins.links import keep_following
+from catalog_pipeline.plugins.metrics import KNOWN_VALUES
 from catalog_pipeline.plugins.references import REFERENCES
 
 _ORIGIN = "crawl"
@@ -24,11 +25,14 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
     for node in dataset.leaves:
         if before := old.fields.get(node.path):
             node.properties |= {name: before.properties[name] for name in _CARRIED if before.get(name)}
+            _keep_kinds(before, node, KNOWN_VALUES)
             keep_following(before, node, crawl.datasets)
             _outlast_faults(before, node, crawl)
             _keep_accepted(before, node)
+            if before.get("late") and dataset.sampled:
+                _keep_late_verdict(before, node)
             if old_files_remain:
-                _keep_rare_kinds(before, node)
+                _keep_kinds(before, node, "contains")
                 _outlast_dilution(before, node, has_other_files=old.files != shown_files)
         elif had_fields:
             node.set("new", Property(True, _ORIGIN))
@@ -56,13 +60,20 @@ def _keep_accepted(before: Field, node: Field) -> None:
                 node.set(name, Property(found.value, EARLIER, found.score, ("approved as personal",)))
 
 
-def _keep_rare_kinds(before: Field, node: Field) -> None:
+def _keep_late_verdict(before: Field, node: Field) -> None:
+    """Keep a classification that masking found past the sample."""
+    found = _undecided(before, "classification")
+    is_open = not node.classification and node.verdict.origin not in (PERSON, EXCLUSION)
+    if found and found.value and found.origin == EARLIER and is_open and node.seen:
+        node.set("classification", found)
+        node.properties["late"] = before.properties["late"]
+
+
+def _keep_kinds(before: Field, node: Field, name: str) -> None:
     """Keep the kinds that were found inside its texts, though new files push them out of the sample."""
-    if before.get("contains"):
-        kinds = sorted({*before.get("contains"), *node.get("contains", ())})
-        node.properties["contains"] = replace(
-            node.properties.get("contains", before.properties["contains"]), value=kinds
-        )
+    if before.get(name):
+        kinds = sorted({*before.get(name), *node.get(name, ())})
+        node.properties[name] = replace(before.properties[name], value=kinds)
 
 
 def _undecided(node: Field, name: str) -> Property | None:

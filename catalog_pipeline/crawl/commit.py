@@ -15,6 +15,7 @@ from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.links import follow_references
+from catalog_pipeline.workspace.source import HIDDEN_WORDS
 
 if TYPE_CHECKING:
     from catalog_pipeline.lineage.file_events import Run
@@ -64,7 +65,7 @@ def commit(discovery: Discovery, record: Record, run: "Run | None") -> StoredCra
             **notes_json(platform, crawl),
         }
         if is_newest:
-            crawls.remember(record.cache_entries, record.kept)
+            crawls.remember(record.cache_entries, {*record.kept, HIDDEN_WORDS})
             catalog.record_outcome(platform.name, CRAWL, outcome)
         else:
             outcome |= {
@@ -78,6 +79,7 @@ def commit(discovery: Discovery, record: Record, run: "Run | None") -> StoredCra
 
 def reapply_decisions(platform: Platform, catalog: "Changes") -> list[Dataset]:
     """Apply today's decisions and configuration to the stored datasets, with no crawl."""
+    platform.recall_hidden(catalog)
     decisions = catalog.decisions()
     stored = catalog.datasets(platform.name, with_removed=True)
     datasets = [each.editable() for each in stored.values()]

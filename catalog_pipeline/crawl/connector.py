@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import xxhash
 from wcmatch import glob
 
 from catalog_pipeline.crawl.crawl import Crawl
-from catalog_pipeline.formats.base import RecordCounter
+from catalog_pipeline.crawl.sampler import read_options
+from catalog_pipeline.formats.base import ReadOptions, RecordCounter
 from catalog_pipeline.model.datasets import Check, Dataset, Problem
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.plugins.pipeline import Step
@@ -101,6 +103,10 @@ class Connector(ABC):
         """Return what `read` in `catalog.yaml` says of the dataset."""
         found = (each.read.model_dump(exclude_none=True) for each in self.configured.settings_of(dataset))
         return {name: value for settings in found for name, value in settings.items()}
+
+    def read_options(self, dataset: Dataset, limit: int | None = None) -> ReadOptions:
+        """Return what a format's reader needs to know of the dataset and of the source."""
+        return replace(read_options(dataset, limit), is_personal=self.names.is_personal)
 
     def report(self, file: str, message: str, transient: bool = False) -> None:
         """Say that a part cannot be used. The message must quote no value."""

@@ -1,20 +1,21 @@
 """Calls a connector, and turns what it gives into datasets, samples and copies. It knows no format."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar, cast
 
-from catalog_pipeline.crawl.batches import ChunkMask, masked, to_chunks
+from catalog_pipeline.crawl.batches import ChunkMask, Shareable, masked, to_chunks
 from catalog_pipeline.crawl.connector import CUSTOM_FORMAT, Connector, DatasetName
 from catalog_pipeline.crawl.full_pass import FullPass
 from catalog_pipeline.crawl.metadata import from_maps
-from catalog_pipeline.crawl.sampler import SAMPLE_BYTES, Sampler, partition_columns, read_options, spread
-from catalog_pipeline.formats.base import Chunk, RecordCounter
+from catalog_pipeline.crawl.sampler import SAMPLE_BYTES, Sampler, partition_columns, spread
+from catalog_pipeline.formats.base import Chunk, RecordCounter, SharedChunk
 from catalog_pipeline.formats.embedded import expanded
+from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
 from catalog_pipeline.model.progress import Progress
@@ -23,6 +24,8 @@ from catalog_pipeline.model.snapshots import Batch
 SAMPLE_FILES = 100
 SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
 _SAMPLE_CHUNK_RECORDS = 5000
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -74,14 +77,26 @@ class Crawler:
         for file in dataset.files:
             with self.connector.reading(file):
                 for inner in self._chunks(dataset, file, None):
-                    chunk = expanded(inner, dataset.embedded, read_options(dataset))
+                    chunk = expanded(inner, dataset.embedded, self.connector.read_options(dataset))
                     columns = {path: chunk.column(path) for path in chunk.leaves()}
                     yield Batch(chunk.records, columns | partition_columns(file, chunk))
+
+    def map_chunks(self, dataset: Dataset, file: str, work: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """Read a whole file with its documents opened, and yield each chunk's result, in order."""
+        data, options = self.connector.read(dataset, file, None), self.connector.read_options(dataset)
+
+        def opened(chunk: Chunk) -> Result:
+            return work(expanded(chunk, dataset.embedded, options))
+
+        if self._is_worth_sharing(file) and isinstance(data, Shareable):
+            chunks = cast(Iterator[SharedChunk], data)
+            return (result for _, result in map_shared(opened, chunks, read_only=True))
+        return map(opened, to_chunks(data, options))
 
     def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
         """Write a copy, and return the way to count its records."""
         shared = self._is_worth_sharing(file)
-        mask_data = partial(masked, mask=mask, options=read_options(dataset), shared=shared)
+        mask_data = partial(masked, mask=mask, options=self.connector.read_options(dataset), shared=shared)
         counter = self.connector.write_copy(dataset, file, mask_data, out)
         if not callable(counter):
             raise InputError("write_copy must return a function that counts the records of the copy")
@@ -91,7 +106,7 @@ class Crawler:
         """Read all records, and return the sample with their rare fields and their metrics."""
         dataset, pieces, fields = sampler.dataset, sampler.pieces, deepcopy(sampler.dataset.fields)
         sample = sampler.describe(self._modified)
-        full_pass = FullPass(sampler, sample, self.progress)
+        full_pass = FullPass(sampler, sample, self.connector.read_options(dataset), self.progress)
         for file in sorted(pieces):
             with self.connector.reading(file):
                 read = partial(self.connector.read, dataset, file, None)
@@ -108,7 +123,7 @@ class Crawler:
 
     def _chunks(self, dataset: Dataset, file: str, limit: int | None) -> Iterator[Chunk]:
         data = self.connector.read(dataset, file, limit)
-        for chunk in to_chunks(data, read_options(dataset, limit)):
+        for chunk in to_chunks(data, self.connector.read_options(dataset, limit)):
             yield chunk
             self.progress.advance(records=chunk.records)
 

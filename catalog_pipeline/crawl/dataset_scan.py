@@ -10,6 +10,8 @@ from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.sample_hashes import SampleHashes
+from catalog_pipeline.crawl.unread_names import UnreadNames
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.model.datasets import Dataset
@@ -24,12 +26,13 @@ from catalog_pipeline.plugins.pipeline import Step
 
 @dataclass
 class DatasetScan:
-    """One dataset's part of a crawl. It holds real paths and metrics, but no sample."""
+    """One dataset's part of a crawl. It holds real paths, metrics and hashes, but no sample."""
 
     dataset: Dataset
     crawl: Crawl  # of this dataset alone, which leaves it if none of its files can be read
     decisions: Sequence[Decision]
     memories: dict[int, Any] = field(default_factory=dict)  # by the position of the plugin
+    hashes: SampleHashes = field(default_factory=SampleHashes)
     is_glanced: bool = False
     fingerprint: bytes | None = None  # of all that it rests on; None if another try could end otherwise
 
@@ -67,6 +70,8 @@ class Scanner:
         if has_comment_lines(scan.dataset.format):
             _mark_comment_lines(scan.dataset, sample)
         self._platform.apply_decisions(scan.dataset, scan.decisions)
+        if scan.is_readable and not self.steps_of(scan):
+            scan.hashes = SampleHashes.of(scan.dataset, sample)
         return sample
 
     def steps_of(self, scan: DatasetScan) -> list[Step]:
@@ -75,8 +80,12 @@ class Scanner:
     def run_step(self, step: Step, scan: DatasetScan, sample: Batch) -> None:
         everything = partial(self._crawler.everything, scan.dataset)
         snapshot = Snapshot(sample, everything, self._platform.config.full)
+        # Until all scans are merged, nobody knows whether the dataset's name holds a known value.
+        show = UnreadNames(self._platform, ()).show
         with self._working_on(scan):
-            scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot)
+            scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot, show)
+        if step is self.steps_of(scan)[-1]:
+            scan.hashes = SampleHashes.of(scan.dataset, sample)
 
     @contextmanager
     def _working_on(self, scan: DatasetScan) -> Iterator[None]:

@@ -14,6 +14,7 @@ from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.dataset_scan import DatasetScan
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.sample_hashes import mark_known_values
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import needs_schema
 from catalog_pipeline.model.datasets import Dataset
@@ -47,7 +48,8 @@ class Discovery:
         crawl, steps = self.crawl, self.platform.steps
         memories: dict[Step, dict[str, Any]] = defaultdict(dict)
         crawl.datasets = {}
-        for scan in sorted(scans, key=lambda scan: scan.dataset.key):
+        ordered = sorted(scans, key=lambda scan: scan.dataset.key)
+        for scan in ordered:
             crawl.datasets |= scan.crawl.datasets
             crawl.problems |= scan.crawl.problems
             crawl.warnings |= scan.crawl.warnings
@@ -58,6 +60,7 @@ class Discovery:
         for step in steps:
             step.finish([crawl.datasets[key] for key in memories[step]], memories[step])
         self.conclude()
+        mark_known_values([(scan.dataset, scan.hashes) for scan in ordered])
 
     def conclude(self) -> None:
         """Apply people's decisions last, so that they stand and no metric shows a personal value."""
@@ -77,7 +80,8 @@ class Discovery:
         carry_over(stored, dataset, files, self.crawl)
 
     def warn_of_unused_settings(self) -> None:
-        named = {pattern: config.fields for pattern, config in self.platform.config.datasets.items()}
+        show, configured = self.platform.names.show_text, self.platform.config.datasets
+        named = {show(pattern): config.fields for pattern, config in configured.items()}
         for message in unmatched(named, self.datasets):
             self.connector.warn("catalog.yaml", message)
 

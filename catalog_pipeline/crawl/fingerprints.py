@@ -35,6 +35,7 @@ class Fingerprints:
             [plugin.model_dump() for plugin in config.plugins],
             platform.config.model_dump(exclude=_NO_BEARING),
             [self._listing[file] for file in others],
+            sorted(platform.names.hidden.in_fields.kinds),
         )
 
     def of(self, scan: DatasetScan) -> bytes | None:

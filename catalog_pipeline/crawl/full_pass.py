@@ -13,9 +13,9 @@ from typing import Any, cast
 import pyarrow as pa
 
 from catalog_pipeline.crawl.batches import Shareable, to_chunks
-from catalog_pipeline.crawl.sampler import Piece, Sampler, partition_columns, read_options
+from catalog_pipeline.crawl.sampler import Piece, Sampler, partition_columns
 from catalog_pipeline.detect import looks_personal
-from catalog_pipeline.formats.base import Chunk, SharedChunk
+from catalog_pipeline.formats.base import Chunk, ReadOptions, SharedChunk
 from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.model.buffers import shared_zeros
 from catalog_pipeline.model.paths import FieldPath
@@ -38,8 +38,8 @@ class _Findings:
 
 
 class FullPass:
-    def __init__(self, sampler: Sampler, sample: Batch, progress: Progress) -> None:
-        self._sampler, self._progress = sampler, progress
+    def __init__(self, sampler: Sampler, sample: Batch, options: ReadOptions, progress: Progress) -> None:
+        self._sampler, self._options, self._progress = sampler, options, progress
         self._leaves = sampler.dataset.leaves
         self._hidden = {path for path, values in sample.columns.items() if _is_plainly_personal(values)}
         self._profiles = self._new_profiles()
@@ -74,7 +74,7 @@ class FullPass:
         if shared and isinstance(data, Shareable):
             chunks = cast(Iterator[SharedChunk], data)
             return (found for _, found in map_shared(examine, chunks, read_only=True))
-        return map(examine, to_chunks(data, read_options(self._sampler.dataset)))
+        return map(examine, to_chunks(data, self._options))
 
     def _examine(
         self, file: str, rare: Callable[[Chunk, Batch], list[Piece]], ceilings: Hashes, chunk: Chunk

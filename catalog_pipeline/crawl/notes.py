@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from catalog_pipeline.crawl.crawl import Crawl
+from catalog_pipeline.crawl.unread_names import UnreadNames
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.source import ConfiguredSource
@@ -25,11 +26,17 @@ def file_namer(platform: ConfiguredSource, datasets: Iterable[Dataset]) -> Calla
 
 def notes_json(platform: ConfiguredSource, crawl: Crawl) -> Json:
     """Return a crawl's problems and warnings, with no personal value in a path."""
-    show = file_namer(platform, crawl.datasets.values())
+    datasets = crawl.datasets.values()
+    hide, unread = file_namer(platform, datasets), UnreadNames(platform, datasets)
+    read = {file for dataset in datasets for file in dataset.files}
+    unknown = {*crawl.problems, *(crawl.listing or ())} - read if crawl.problems or crawl.warnings else ()
+
+    def show(file: str) -> str:
+        return unread.show(hide(file)) if file in unknown else hide(file)
 
     def shown(notes: Iterable[Problem]) -> list[Json]:
         return [
-            {"file": show(note.file), "message": note.message}
+            {"file": show(note.file), "message": platform.names.show_text(note.message)}
             | ({"transient": True} if note.transient else {})
             for note in sorted(notes)
         ]

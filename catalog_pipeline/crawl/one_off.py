@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import cast
 
 from catalog_pipeline.catalog.reports import dataset_json
-from catalog_pipeline.crawl.dataset_scan import Scanner
+from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
 from catalog_pipeline.crawl.discovery import Discovery
 from catalog_pipeline.crawl.notes import notes_json
+from catalog_pipeline.crawl.personal_names import hide_sampled_names
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.model.datasets import Dataset
@@ -56,17 +57,34 @@ def discover(discovery: Discovery, progress: Progress) -> None:
     """Read every dataset. In a workspace's own source, what awaits approval or was personal stays so."""
     platform = discovery.platform
     progress.start("Listing", 0)
-    scans = discovery.plan()
-    Scanner(platform, progress, discovery.connector).run(scans)
-    discovery.merge(scans)
+    discovery.merge(_scans(discovery, progress))
     if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
         return
     with platform.workspace.store.reading() as catalog:
         stored = catalog.datasets(platform.name)
-    for dataset in discovery.datasets:
-        if dataset.key in stored:
-            discovery.carry_over(stored[dataset.key], dataset)
+    for old in map(platform.renamed, stored.values()):
+        if old.key in discovery.crawl.datasets:
+            discovery.carry_over(old, discovery.crawl.datasets[old.key])
     discovery.conclude()
+
+
+def _scans(discovery: Discovery, progress: Progress) -> list[DatasetScan]:
+    """Scan the datasets, and again those that change once the known values in their names are hidden."""
+    platform = discovery.platform
+    done: dict[tuple[str, ...], DatasetScan] = {}
+    while True:
+        planned = {(scan.dataset.key, *scan.dataset.files): scan for scan in discovery.plan()}
+        due = [scan for place, scan in planned.items() if place not in done]
+        Scanner(platform, progress, discovery.connector).run(due)
+        done, before = (
+            {place: done.get(place, scan) for place, scan in planned.items()},
+            platform.names.hidden,
+        )
+        if not hide_sampled_names(platform, list(done.values()), discovery.crawl):
+            return list(done.values())
+        if platform.names.hidden.in_fields != before.in_fields or any(s.must_see_all for s in platform.steps):
+            done = {}
+            del platform.steps  # so that new plugins see each dataset once
 
 
 def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
@@ -95,19 +113,27 @@ def _decisions(platform: Platform) -> DecisionsOf:
         return lambda _: ()
     with platform.workspace.store.reading() as catalog:
         keys, decisions = catalog.keys(), catalog.decisions()
+        reviewed = catalog.datasets_at(list(decisions), with_fields=False).values()
+
+    def by_former_names(dataset: Dataset) -> list[Decision]:
+        """Return what protects the fields of stored datasets whose names are hidden in this one's."""
+        renamed = ((old, platform.renamed(old)) for old in reviewed if "<" in dataset.id)
+        former = [old for old, new in renamed if old.key != new.key and _name(new.key) == _name(dataset.key)]
+        return [each for old in former for each in decisions[old.key] if protects(each.name, each.value)]
 
     def decisions_of(dataset: Dataset) -> Sequence[Decision]:
-        name = "/" + dataset.key.rpartition("/")[2]
+        name = _name(dataset.key)
         namesakes = [dataset.key] if dataset.key in keys else [key for key in keys if key.endswith(name)]
         found = [decision for key in namesakes for decision in decisions.get(key, ())]
         # With several datasets of that name, only the decisions that protect a field apply.
-        return (
-            found
-            if len(namesakes) == 1
-            else [decision for decision in found if protects(decision.name, decision.value)]
-        )
+        applied = [each for each in found if len(namesakes) == 1 or protects(each.name, each.value)]
+        return applied + by_former_names(dataset)
 
     return decisions_of
+
+
+def _name(key: str) -> str:
+    return "/" + key.rpartition("/")[2]
 
 
 def scan_report(discovery: Discovery) -> Json:

@@ -105,8 +105,10 @@ def _format_of(source: Source, file: str) -> str:
 
 
 def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
-    root_name = source.names.show_name(source.location.name)
-    return Dataset(source.name, *place(source.names.show(file), source.config.layout, root_name), format_name)
+    names = source.names
+    found = place(names.show_detected(file), source.config.layout, source.location.name)
+    schema, name = map(names.show_name, found)
+    return Dataset(source.name, schema, name, format_name)
 
 
 def _named_as_schema(source: Source, file: str, format_name: str) -> Dataset:

@@ -1,13 +1,12 @@
 """What a crawl remembers of a scan, so that the next need not open the dataset.
 
-An entry is sealed with AES-GCM, under a key that is not in the catalog. The scan's fingerprint is its
-associated data: it opens only while nothing has changed, and no hash of a path or stamp is stored.
+An entry is sealed by the `StateCipher`, and named by a keyed hash of its dataset's key. The scan's
+fingerprint is its associated data: it opens only while nothing has changed, and no path's hash is stored.
 Even sealed, it holds none of the dataset's paths and no metric that shows a value. Those metrics stand in
 the catalog alone, from where a review can purge them.
 """
 
 import io
-import os
 import pickle
 from collections.abc import Sequence
 from copy import copy
@@ -15,38 +14,14 @@ from dataclasses import replace
 from typing import Any
 
 import xxhash
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from catalog_pipeline.crawl.dataset_scan import DatasetScan
-from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.stats.profile import VALUE_BEARING
 from catalog_pipeline.store.documents import serialized
-from catalog_pipeline.workspace.keys import KEY_VARIABLE, write_secret
-from catalog_pipeline.workspace.workspace import Workspace
-
-_NONCE_BYTES = 12
-
-
-class ScanCache:
-    def __init__(self, workspace: Workspace) -> None:
-        self._cipher = AESGCM(MaskKey(_secret(workspace)).derive("memos"))
-
-    def seal(self, plain: bytes, fingerprint: bytes) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, plain, fingerprint)
-
-    def open(self, sealed: bytes | None, fingerprint: bytes | None) -> bytes | None:
-        if sealed is None or fingerprint is None:
-            return None
-        try:
-            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], fingerprint)
-        except (InvalidTag, ValueError):
-            return None
 
 
 def to_entry(scan: DatasetScan, files: Sequence[str]) -> bytes:
@@ -106,13 +81,3 @@ def _values(node: Field) -> dict[str, Any]:
 
 def _digest(values: dict[str, Any]) -> bytes:
     return xxhash.xxh3_128_digest(serialized(values).encode())
-
-
-def _secret(workspace: Workspace) -> str:
-    """Return the cache's secret. The environment's key comes first, as machines may share no disk."""
-    if secret := os.environ.get(KEY_VARIABLE):
-        return secret
-    path = workspace.make_state() / "crawl.key"
-    if not path.exists():
-        write_secret(path)
-    return path.read_text(encoding="utf-8").strip()

@@ -13,7 +13,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from catalog_pipeline.crawl.sampler import read_options
 from catalog_pipeline.crawl.schema_files import Declaration, SchemaFile, described_format, load_file
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.registry import split_name
@@ -111,7 +110,7 @@ def _message(source: Source, dataset: Dataset, schema: Schema) -> str | None:
     fitting = (
         name
         for name in dict.fromkeys(likely + names if len(names) > 1 else [])
-        if ProtobufReader(opener, read_options(dataset), replace(schema, message=name)).fits()
+        if ProtobufReader(opener, source.read_options(dataset), replace(schema, message=name)).fits()
     )
     if (chosen := next(fitting, likely[0])) not in likely:
         source.warn(dataset.files[0], f"it does not fit {root.full_name}, so it is read as {chosen}")

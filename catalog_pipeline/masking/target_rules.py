@@ -17,7 +17,6 @@ from catalog_pipeline.model.fields import PERSON, Property
 from catalog_pipeline.model.paths import parse_path, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.config.masking import TargetConfig
-from catalog_pipeline.workspace.config.sources import matching
 
 
 @dataclass
@@ -41,7 +40,7 @@ class TargetRules:
 
     def view(self, dataset: Dataset) -> Dataset:
         """Return the dataset with the masks that this target sets for single fields."""
-        own = matching(self.config.fields, dataset)
+        own = self.platform.matching(self.config.fields, dataset)
         view = dataset.editable() if own else dataset
         for masks in own:
             for path, spec in masks.items():
@@ -71,10 +70,17 @@ class TargetRules:
             by_dataset[receipt.dataset].append(receipt)
         for id, own in by_dataset.items():
             dataset = datasets.get(id.casefold()) or Dataset.with_id(id)
-            exposed += filter(self.standard(dataset, own, decisions_of).is_exposed_by, own)
+            standard = self.standard(dataset, own, decisions_of)
+            exposed += [each for each in own if standard.is_exposed_by(each) or self._names_a_person(each)]
         for receipt in exposed:
             target.withdraw(receipt)
         return exposed
+
+    def _names_a_person(self, receipt: Receipt) -> bool:
+        """Return whether a copy was named before a word of its name was known. A mask may spell one too."""
+        is_masked = receipt.input_id[:10] in receipt.file
+        holds_hidden = self.platform.names.holds_hidden
+        return holds_hidden(receipt.dataset) or (not is_masked and holds_hidden(receipt.file))
 
     def plan(self, dataset: Dataset) -> list[Json]:
         """Return what masking would do with each field."""

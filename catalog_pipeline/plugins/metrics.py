@@ -1,12 +1,15 @@
 """Quality metrics for each field, and the rule that they reveal no personal value."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from catalog_pipeline.detect import Detector
 from catalog_pipeline.detect.strays import find_strays
+from catalog_pipeline.formats.encodings import unpack
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
@@ -15,6 +18,10 @@ from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.field_types import reading_of, spelling_of
 from catalog_pipeline.stats.profile import Profile, without_values
 from catalog_pipeline.stats.value_shapes import value_shapes
+
+KNOWN_VALUES = "known_values"  # the property of a kept field that lists the kinds of known values in it
+
+_DIGEST = re.compile(r"[0-9a-f]{32}", re.I)
 
 
 class Metrics:
@@ -51,14 +58,33 @@ def _measure(leaves: list[Field], batches: Iterable[Batch]) -> dict[FieldPath, d
 
 
 def quotes_a_stray(metrics: Mapping[str, Any], detector: Detector) -> bool:
-    """Return whether a metric shows a personal value, as the one email in a column of remarks may."""
-    shown = [str(value) for value in (*map(metrics.get, ("min", "max")), *metrics.get("values", ()))]
-    return bool(find_strays(pa.array(shown)).found) or any(map(detector.spans, shown))
+    """Return whether a metric shows a personal value, as the one email in a column of remarks may.
+
+    A digest counts as one, since it may be that of an address which no sample holds.
+    """
+    if not (shown := with_decoded(shown_values(metrics))):
+        return False
+    has_digest = any(map(_DIGEST.search, shown))
+    return has_digest or bool(find_strays(pa.array(shown)).found) or any(map(detector.spans, shown))
+
+
+def shown_values(metrics: Mapping[str, Any]) -> list[str]:
+    values = (*map(metrics.get, ("min", "max")), *metrics.get("values", ()))
+    return [str(value) for value in values if value is not None]
+
+
+def with_decoded(texts: list[str]) -> list[str]:
+    """Return the texts, and after them what is encoded in any."""
+    unpacked = unpack(pa.array(texts, pa.string()))
+    decoded = unpacked.texts.drop_null().to_pylist() if unpacked else []
+    return [*texts, *decoded, *(unquote(text) for text in texts if "%" in text)]
 
 
 def may_reveal(node: Field) -> bool:
     """Return whether a field's values may be shown: it was examined, and is clearly not personal."""
     if node.pii or "pii" not in node.properties or node.get("embedded") or node.get("strays"):
+        return False
+    if node.get(KNOWN_VALUES):
         return False
     if node.get("mask") not in (None, "keep") or node.needs_approval:
         return False

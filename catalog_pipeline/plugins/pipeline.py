@@ -1,6 +1,6 @@
 """The plugin contract, and the order in which plugins run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -34,25 +34,28 @@ class Step:
     def must_see_all(self) -> bool:
         return hasattr(self.plugin, "finish")
 
-    def run(self, dataset: Dataset, snapshot: Snapshot) -> Any:
-        """Run the plugin on a dataset, and return what its `conclude` is to be given."""
-        with self._failing(f" on {dataset.id}"):
+    def run(self, dataset: Dataset, snapshot: Snapshot, show: Callable[[str], str] = str) -> Any:
+        """Run the plugin on a dataset, and return what its `conclude` is to be given.
+
+        `show` gives the dataset's id as an error may name it.
+        """
+        with self._failing(lambda: f" on {show(dataset.id)}"):
             memory = self.plugin.run(dataset, snapshot)
         return memory if hasattr(self.plugin, "conclude") else None
 
     def finish(self, datasets: Sequence[Dataset], memories: Mapping[str, Any]) -> None:
-        with self._failing(""):
+        with self._failing(lambda: ""):
             if conclude := getattr(self.plugin, "conclude", None):
                 conclude(datasets, memories)
             if finish := getattr(self.plugin, "finish", None):
                 finish(datasets)
 
     @contextmanager
-    def _failing(self, place: str) -> Iterator[None]:
+    def _failing(self, place: Callable[[], str]) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - a user's plugin may raise anything
-            raise PluginError(f"plugin {self.name} failed{place}: {safe_message(error)}") from None
+            raise PluginError(f"plugin {self.name} failed{place()}: {safe_message(error)}") from None
 
 
 def common_order(orders: Iterable[Sequence[str]]) -> list[str]:

@@ -18,7 +18,7 @@ crawls = Table(
     Column("stored", BigInteger, nullable=False),
 )
 
-# See `crawl.scan_cache`. Deleting a row only makes the next crawl read its dataset again.
+# See `crawl.scan_cache`. Deleting a row only makes the next crawl read or learn it again.
 scan_cache = Table(
     "memos",
     metadata,
@@ -53,6 +53,10 @@ class Crawls:
         query = select(scan_cache.c.sealed).filter_by(platform=self.platform, name=name)
         sealed: bytes | None = self.connection.scalar(query)
         return sealed
+
+    def put(self, name: str, sealed: bytes) -> None:
+        self.connection.execute(delete(scan_cache).filter_by(platform=self.platform, name=name))
+        self.connection.execute(scan_cache.insert().values(platform=self.platform, name=name, sealed=sealed))
 
     def remember(self, new: Mapping[str, bytes], kept: Collection[str]) -> None:
         """Store the new entries of the scan cache, and delete all others but the kept ones."""

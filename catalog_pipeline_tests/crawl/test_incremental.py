@@ -8,13 +8,14 @@ from unittest import mock
 
 import pytest
 
-from catalog_pipeline.crawl import fingerprints, scan_cache
+from catalog_pipeline.crawl import fingerprints
 from catalog_pipeline.crawl.commit import reapply_decisions
 from catalog_pipeline.crawl.plan import plan_crawl, scan_batch
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.runs.crawls import commit_crawl
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.store.crawls import Crawls
+from catalog_pipeline.workspace.state_cipher import StateCipher
 from catalog_pipeline_tests.support import PEOPLE, Project, places_holding, rows
 
 BADGES = [f"QX{number}ZK" for number in range(4100, 4112)]
@@ -130,8 +131,10 @@ def test_a_new_reference_to_an_unchanged_personal_key_is_masked_and_leaves_no_tr
 
     with project.workspace.store.reading() as catalog:
         sealed = dict(Crawls(catalog.connection, "partners").cache_entries())
-    scans, opener = plan_crawl(project.platform, Progress()).scans, scan_cache.ScanCache(project.workspace)
-    inside = b"".join(opener.open(sealed[key], scan.fingerprint) for key, scan in scans.items())
+    scans, opener = plan_crawl(project.platform, Progress()).scans, StateCipher(project.workspace)
+    inside = b"".join(
+        opener.open(sealed[opener.name_of(key)], scan.fingerprint) for key, scan in scans.items()
+    )
     assert b"staff_id" in inside
     assert not re.search(rb"QX41\d\dZK|ivo@", inside)
     assert b"staff_id" not in b"".join(sealed.values())

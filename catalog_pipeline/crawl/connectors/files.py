@@ -8,7 +8,7 @@ from catalog_pipeline.crawl.batches import Shareable
 from catalog_pipeline.crawl.connector import DatasetName, Mask
 from catalog_pipeline.crawl.metadata import declare, from_maps, to_maps
 from catalog_pipeline.crawl.outline import apply, outline, reading_schema, sort_files
-from catalog_pipeline.crawl.sampler import Sampler, read_options, spread
+from catalog_pipeline.crawl.sampler import Sampler, spread
 from catalog_pipeline.crawl.schema_choice import declaration_for, schema_of
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, RecordCounter
@@ -76,14 +76,16 @@ class FileConnector(Source):
     def _reader(self, dataset: Dataset, file: str, limit: int | None = None) -> Reader:
         schema = [schema_of(self, dataset, file)] if needs_schema(dataset.format) else []
         opener = self.head_of(file) if limit else partial(self.open, file)
-        return reader_class(dataset.format)(opener, read_options(dataset, limit), *schema)
+        return reader_class(dataset.format)(opener, self.read_options(dataset, limit), *schema)
 
     def _probe(self, dataset: Dataset) -> None:
         # The largest file shows best what repeats.
         largest = max(dataset.files, key=lambda file: self.info(file).size)
         probed = dict.fromkeys([largest, *spread(dataset.files, _PROBED_FILES)])
         with self.reading(largest):
-            found = reader_class(dataset.format).probe([*map(self.head_of, probed)], read_options(dataset))
+            found = reader_class(dataset.format).probe(
+                [*map(self.head_of, probed)], self.read_options(dataset)
+            )
             dataset.settings = found | dataset.settings
 
     def _take_first_fields(self, dataset: Dataset) -> None:

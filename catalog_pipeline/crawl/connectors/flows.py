@@ -8,7 +8,6 @@ from typing import Any, BinaryIO
 
 from catalog_pipeline.crawl.batches import to_chunks
 from catalog_pipeline.crawl.connector import DatasetName, Mask
-from catalog_pipeline.crawl.sampler import read_options
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Opener, RecordCounter
 from catalog_pipeline.model.datasets import Dataset
@@ -63,7 +62,7 @@ class FlowConnector(Source):
         """Count the records that the flows find when the copy stands in for the file."""
         source = copy(self)
         source._stand_ins = {file: open_copy}
-        chunks = to_chunks(source.read(dataset, file, None), read_options(dataset))
+        chunks = to_chunks(source.read(dataset, file, None), self.read_options(dataset))
         return sum(chunk.records for chunk in chunks)
 
 

@@ -1,0 +1,173 @@
+"""Finds the known values in the names of files and fields, and the strangers who stand in their places."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pyarrow as pa
+
+from catalog_pipeline.crawl.name_lexicon import NameLexicon
+from catalog_pipeline.detect.findings import Span
+from catalog_pipeline.detect.headers import read_name
+from catalog_pipeline.detect.lexicon import look_up
+from catalog_pipeline.detect.word_kinds import WordKind, is_keyword
+from catalog_pipeline.model.screen import Word
+from catalog_pipeline.people.candidates import candidates_in
+from catalog_pipeline.people.field_search import known_in_label
+from catalog_pipeline.people.hits import UNUSUAL, Hit
+from catalog_pipeline.people.known_values import KnownValues
+from catalog_pipeline.people.personal_values import NAMES, SHARED
+from catalog_pipeline.sources.files.hidden_words import words_in
+from catalog_pipeline.sources.files.layout import name_stem
+
+Finding = tuple[str, str]  # a text to hide, and its classification
+
+_NOT_SOUGHT = (*SHARED, "PASSWORD")  # a password is often the name of the firm or its database
+_BETWEEN_NAMES = re.compile(r"[-_., +]{0,2}")
+_MOMENT = re.compile(r"(?:19|20)\d\d\D?[01]\d\D?[0-3]\d.*|[0-3]\d\D?[0-3]\d\D?20\d\d.*")
+_SPARSENESS = 1000  # a number is telling if the source holds only one in so many of its length
+_SHORTEST_WORD = 4
+_SLOT = r"([^\W\d_]+(?:[-_. ]+[^\W\d_]+){0,3})"
+_KNOWN_SHARE = 1 / 3
+_MOST_TEMPLATES = 20
+
+
+def as_column(names: Iterable[str]) -> pa.Array:
+    """Return names as Arrow text, with a mark for each byte that is not valid Unicode."""
+    return pa.array([name.encode(errors="replace").decode() for name in names], pa.string())
+
+
+@dataclass
+class NameSearch:
+    """A search among names. An ordinary word or a town counts only as a part of a person's full name."""
+
+    known: KnownValues
+    lexicon: NameLexicon
+
+    def in_paths(self, folders: dict[str, set[str]]) -> Iterator[Finding]:
+        """Search the names in each folder, given without their suffixes. The top folder is ``."""
+        spans = self._spans({name for names in folders.values() for name in names}, self._is_telling)
+        for folder, names in folders.items() if spans else ():
+            yield from self._among(names, spans, may_be_bare=bool(folder))
+
+    def in_fields(self, records: Collection[Collection[str]]) -> Iterator[Finding]:
+        """Search the names of each record's fields. A header that is hidden is lost, so more must speak."""
+        spans = self._spans({name for names in records for name in names}, self._is_no_label)
+        for names in records if spans else ():
+            own = {name: spans[name] for name in names if name in spans}
+            if len(own) > 1 or any(self._is_sure(name, span) for name in own for span in own[name]):
+                found = self._among(names, own, may_be_bare=True)
+                yield from (each for each in found if not read_name(each[0]).claims)
+
+    def _spans(self, names: set[str], is_telling: Callable[[str], bool]) -> dict[str, list[Span]]:
+        """Return the known values of the names that have any. No word list is loaded for the others."""
+        ordered = sorted(names)
+        column, suspects = as_column(ordered), set()
+        for block in candidates_in(column):
+            hits = block.take(self.known.holds(block.hashes))
+            suspects.update(hits.cells.tolist())
+        found = {}
+        for cell in suspects:
+            name = column[cell].as_py()
+            if all(is_keyword(word.text.lower()) for word in words_in(name)):
+                continue
+            spans = self._joined(
+                name, [hit for hit in known_in_label(name, self.known) if self._counts(name, hit)]
+            )
+            if spans := [span for span in spans if is_telling(name[span.start : span.end])]:
+                found[ordered[cell]] = spans
+        return found
+
+    def _counts(self, name: str, hit: Hit) -> bool:
+        if hit.digits:
+            is_sparse = self.known.counts[hit.origin.kind] * _SPARSENESS <= 10**hit.digits
+            return is_sparse and not _MOMENT.fullmatch(name, hit.start, hit.end)
+        return hit.origin.kind not in _NOT_SOUGHT
+
+    def _joined(self, name: str, hits: list[Hit]) -> list[Span]:
+        """Widen the hits to whole words, and join a person's names, known or not, into one span."""
+        words, spans = words_in(name), list[Span]()
+        kinds = [
+            next((h.origin.kind for h in hits if h.start < end and start < h.end), None)
+            for start, end, _ in words
+        ]
+        for pair in pairwise(range(len(words))):
+            if _BETWEEN_NAMES.fullmatch(name, words[pair[0]].end, words[pair[1]].start):
+                for own, other in (pair, pair[::-1]):
+                    if kinds[other] in NAMES and not kinds[own] and self._is_a_name(words[own].text):
+                        kinds[own] = "FULL_NAME"
+        for (start, end, _), kind in zip(words, kinds, strict=True):
+            last = spans[-1] if spans else None
+            if last and any(hit.start < last.end and start < hit.end for hit in hits):
+                spans[-1] = last._replace(end=end)
+            elif (
+                last
+                and kind in NAMES
+                and last.classification in NAMES
+                and _BETWEEN_NAMES.fullmatch(name, last.end, start)
+            ):
+                spans[-1] = Span(last.start, end, "FULL_NAME")
+            elif kind:
+                spans.append(Span(start, end, kind))
+        return spans
+
+    def _is_a_name(self, word: str) -> bool:
+        kind = self.lexicon.kind(word)
+        is_given_name = word.istitle() and look_up(word) in (Word.NAME, Word.GIVEN_NAME)
+        return kind is WordKind.NAME or (kind is WordKind.AMBIGUOUS and is_given_name)
+
+    def _is_telling(self, text: str) -> bool:
+        return len(words_in(text)) > 1 or not text.isalpha() or self.lexicon.kind(text) in UNUSUAL
+
+    def _is_no_label(self, text: str) -> bool:
+        return len(text) >= _SHORTEST_WORD and self._is_telling(text) and not read_name(text).claims
+
+    def _is_sure(self, name: str, span: Span) -> bool:
+        """Return whether a value needs no others beside it. In lower case, a common name may be jargon."""
+        text = name[span.start : span.end]
+        if not text.isalpha():
+            return True
+        is_rare = self.lexicon.kind(text) is WordKind.UNKNOWN
+        return span.classification in NAMES and (is_rare or text.istitle()) and not read_name(text).meaningful
+
+    def _among(
+        self, names: Collection[str], spans: dict[str, list[Span]], may_be_bare: bool
+    ) -> Iterator[Finding]:
+        """Yield the known values in some names, and what stands in their places in the names beside them."""
+        templates: Counter[tuple[str, str]] = Counter()
+        for name in sorted(spans.keys() & names):
+            for start, end, kind in spans[name]:
+                yield name[start:end], kind
+                # A dataset's name lacks the digits at the end of a login.
+                stem = name_stem(name[start:end])
+                if len(stem) >= _SHORTEST_WORD and stem.isalpha() and self._is_telling(stem):
+                    yield stem, kind
+                if kind in NAMES and len(spans[name]) == 1:
+                    templates[_pattern(name[:start]), _pattern(name[end:])] += 1
+        others = [name for name in names if name not in spans]
+        for (before, after), known in templates.most_common(_MOST_TEMPLATES):
+            slots = [
+                found[1] for name in others if (found := re.fullmatch(before + _SLOT + after, name, re.I))
+            ]
+            strangers = [slot for slot in slots if self._may_be_a_stranger(slot)]
+            has_words = any(map(str.isalpha, re.sub(r"\\.", "", before + after)))
+            is_usual = (
+                known > 1 and known >= _KNOWN_SHARE * (known + len(slots)) and (has_words or may_be_bare)
+            )
+            for slot in strangers:
+                words = [word.text for word in words_in(slot)]
+                has_name = any(self.lexicon.kind(word) is WordKind.NAME for word in words)
+                if is_usual or (has_name and (has_words or len(words) > 1)):
+                    yield slot, "FULL_NAME" if len(words) > 1 else "LAST_NAME"
+
+    def _may_be_a_stranger(self, text: str) -> bool:
+        kinds = [self.lexicon.kind(word.text) for word in words_in(text)]
+        has_unusual_word = any(kind in UNUSUAL for kind in kinds)
+        return len(text) >= _SHORTEST_WORD and has_unusual_word and WordKind.PLAIN not in kinds
+
+
+def _pattern(text: str) -> str:
+    """Return a pattern that matches a text with any other numbers in it."""
+    return re.sub(r"\d+", r"\\d+", re.escape(text))

@@ -1,0 +1,46 @@
+"""Seals what the catalog remembers between runs, with AES-GCM under a key that is not in the catalog."""
+
+import hmac
+import os
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.workspace.keys import KEY_VARIABLE, write_secret
+from catalog_pipeline.workspace.workspace import Workspace
+
+_NONCE_BYTES = 12
+
+
+class StateCipher:
+    def __init__(self, workspace: Workspace) -> None:
+        key = MaskKey(_secret(workspace))
+        self._cipher, self._naming_key = AESGCM(key.derive("memos")), key.derive("memo names")
+
+    def seal(self, plain: bytes, fingerprint: bytes) -> bytes:
+        """Encrypt bytes so that they open only with the same fingerprint."""
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, fingerprint)
+
+    def open(self, sealed: bytes | None, fingerprint: bytes | None) -> bytes | None:
+        if sealed is None or fingerprint is None:
+            return None
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], fingerprint)
+        except (InvalidTag, ValueError):
+            return None
+
+    def name_of(self, text: str) -> str:
+        """Return a name to store an entry under, which does not show the text."""
+        return hmac.new(self._naming_key, ascii(text).encode(), "sha256").hexdigest()[:32]
+
+
+def _secret(workspace: Workspace) -> str:
+    """Return the secret. The environment's key comes first, as machines may share no disk."""
+    if secret := os.environ.get(KEY_VARIABLE):
+        return secret
+    path = workspace.make_state() / "crawl.key"
+    if not path.exists():
+        write_secret(path)
+    return path.read_text(encoding="utf-8").strip()
