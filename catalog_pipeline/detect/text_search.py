@@ -13,6 +13,7 @@ from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import is_placeholder
 from catalog_pipeline.detect.shapes import rival, self_evident, shapes
 from catalog_pipeline.detect.vocabulary import Claim
+from catalog_pipeline.detect.word_kinds import is_keyword
 
 _LONGEST_VALUE = 320  # an email address
 _DIGIT = re.compile(r"\d")
@@ -33,6 +34,7 @@ _ASSIGNED = re.compile(
 # The further words of a value without quotes, as in `name=Ivo Brandl`, up to the next label.
 _MORE_WORDS = re.compile(r"(?: (?![a-z])[\w.'’-]{1,40}+(?! ?[:=])){1,5}")
 _TELLING_SHAPE = 0.6
+_ALSO_NAMES = {"ordinary", "region"}
 
 
 @lru_cache(maxsize=20_000)
@@ -102,7 +104,7 @@ def _named_by(label: str) -> tuple[Classification | None, bool]:
     """Return the classification that a label or its last word names, and whether it does so surely."""
     for words in (label, label.rpartition(" ")[2]):
         header = read_name(words)
-        for name, (claim, _) in header.claims.items():
+        for name, (claim, _) in sorted(header.claims.items(), key=lambda each: -each[1][0]):
             if claim >= Claim.MAYBE and not BUILT_IN[name].faint and header.owner not in ("site", "thing"):
                 return BUILT_IN[name], claim >= Claim.QUALIFIED
     return None, False
@@ -112,11 +114,14 @@ def _is_value_of(rule: Classification, value: str, sure: bool) -> bool:
     if is_placeholder(value) or not any(map(str.isalnum, value)) or (len(value) == 1 and value.isascii()):
         return False
     # `password: required` is no password, but whatever has a digit may be one.
-    if not (rule.fitting if sure and _DIGIT.search(value) else rule.typically).fullmatch(value):
+    is_odd = _DIGIT.search(value) or (rule.name == "USERNAME" and not is_keyword(value.lower()))
+    if not (rule.fitting if sure and is_odd else rule.typically).fullmatch(value):
         return False
     if not sure:
         return any(s.score >= _TELLING_SHAPE and s.matches(value) for s in shapes().get(rule.name, ()))
-    return not any(rival(kind).matches(value) for kind in rule.unless)
+    # A column of ordinary words holds no names, but `surname: Baker` is one.
+    rivals = set(rule.unless) - _ALSO_NAMES if value[0].isupper() else rule.unless
+    return not any(rival(kind).matches(value) for kind in rivals)
 
 
 def _surely(label: str, value: str) -> str | None:

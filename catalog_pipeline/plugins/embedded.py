@@ -1,12 +1,18 @@
-"""Finds JSON and XML inside text cells, and adds what they hold as nested fields."""
+"""Finds documents and encoded values inside cells, and adds what they hold as nested fields."""
+
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.detect import looks_personal
+from catalog_pipeline.detect import Detector, looks_personal
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.embedded import CellLeaves
-from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.formats.encodings.languages import ENOUGH, languages_of
+from catalog_pipeline.masks.defaults import MASKS
+from catalog_pipeline.masks.identifiers import mask_identifier
+from catalog_pipeline.masks.tokens import mask_secret
+from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field, FieldType, Property
@@ -15,12 +21,12 @@ from catalog_pipeline.model.paths import TEXT
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.stats.field_types import describe_fields
 
-_OPENINGS = {"json": r"^\s*[\[{]", "xml": r"^\s*<"}
-_ENOUGH = 0.1  # of the cells that hold text
 
-
+@dataclass
 class Embedded:
-    """Opens JSON or XML in text cells as nested fields."""
+    """Opens documents and encoded values in cells as nested fields."""
+
+    detector: Detector
 
     def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
         pending = dataset.leaves
@@ -32,19 +38,35 @@ class Embedded:
     def _open(self, dataset: Dataset, node: Field, sample: Batch) -> list[Field]:
         """Add the fields inside a column's documents, and return their leaves, which may hold more."""
         values = sample.column(node.path)
-        filled = pc.greater(pc.binary_length(values), 0).true_count
-        language = _language(values, filled)
-        if language is None:
+        try:
+            languages = languages_of(values)
+        except InputError:  # masking refuses the files that hold such cells
             return []
+        for language in languages:
+            if "+" in language and self._is_masked_whole(node, values):
+                break
+            if (leaves := self._open_as(language, dataset, node, sample)) is not None:
+                return leaves
+        return []
+
+    def _is_masked_whole(self, node: Field, values: pa.Array) -> bool:
+        """Return whether encoded values are secrets or identifiers as they stand, whatever they spell."""
+        column = Column(node.path, node.type, values, node.get("label") or "")
+        name = self.detector.classify([column])[node.path].classification
+        return name is not None and MASKS.get(name, mask_identifier) in (mask_identifier, mask_secret)
+
+    def _open_as(self, language: str, dataset: Dataset, node: Field, sample: Batch) -> list[Field] | None:
+        """Open a column, or return None if too few of its cells are in this language."""
+        values = _within_limit(sample.column(node.path), language)
         found = Property(language, "embedded", evidence=(f"the cells hold {language.upper()}",))
         try:
-            cells = CellLeaves(_within_limit(values), language, ReadOptions(looks_personal))
+            cells = CellLeaves(values, language, ReadOptions(looks_personal))
         except InputError:  # past a limit, so masking refuses the files that hold such a cell
             node.set("embedded", found)
             return []
-        unparsed = cells.column((TEXT,))
-        if len(unparsed) - unparsed.null_count > (1 - _ENOUGH) * filled:
-            return []
+        unparsed, filled = cells.column((TEXT,)), pc.greater(pc.binary_length(values), 0).true_count
+        if len(unparsed) - unparsed.null_count > (1 - ENOUGH) * filled:
+            return None
         node.set("embedded", found)
         gathered = {
             node.path + path: [(Leaf(leaf.type, leaf.repeated or node.repeated), cells.column(path))]
@@ -55,17 +77,12 @@ class Embedded:
         return [dataset.fields[path] for path in columns if path[-1] != TEXT]
 
 
-def _within_limit(values: pa.Array) -> pa.Array:
+def _within_limit(values: pa.Array, language: str) -> pa.Array:
     """Return the cells that can be opened together. The others become null, and masking examines them."""
     if values.nbytes <= MAX_RECORD_VALUES:
         return values
-    counts = pc.add(pc.count_substring(values, ","), pc.count_substring(values, "<")).fill_null(0)
-    fits = pc.less_equal(pc.cumulative_sum(counts), MAX_RECORD_VALUES)
+    counts = pc.binary_length(values)
+    if language in ("json", "xml"):
+        counts = pc.add(pc.count_substring(values, ","), pc.count_substring(values, "<"))
+    fits = pc.less_equal(pc.cumulative_sum(counts.fill_null(0)), MAX_RECORD_VALUES)
     return pc.if_else(fits, values, None)
-
-
-def _language(values: pa.Array, filled: int) -> str | None:
-    for language, opening in _OPENINGS.items():
-        if filled and pc.match_substring_regex(values, opening).true_count >= _ENOUGH * filled:
-            return language
-    return None

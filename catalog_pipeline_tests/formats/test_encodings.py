@@ -1,145 +1,176 @@
-"""Text is read right wherever its first accent comes, and a copy keeps its encoding."""
+"""Encoded values are taken apart into plain texts, and packed again with new ones."""
 
+import base64
+import bz2
 import gzip
+import hashlib
 import json
-from functools import partial
-from itertools import product
-from pathlib import Path
+import lzma
+import random
+import uuid
+import zlib
+from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
+import cbor2
+import msgpack
+import phpserialize
+import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-import catalog_pipeline
-from catalog_pipeline.crawl import crawler
-from catalog_pipeline.formats import helper_processes
-from catalog_pipeline.formats.csv import reader
-from catalog_pipeline.formats.csv.reader import CsvReader
-from catalog_pipeline_tests.formats.tables import open_reader, rewrite
-from catalog_pipeline_tests.single_threaded import call_with_helpers
-from catalog_pipeline_tests.support import mask, scan, write
+from catalog_pipeline.formats.encodings import unpack
+from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.limits import MAX_DECODED_BYTES, MAX_ENCODINGS
 
-HEADER = "sku,item,last_name\r\n"
-PLAIN = f"7,{'Plain cup ' * 30}with lid,Brandl\r\n" * 4500  # about 1.4 MiB
-LATE = f"{HEADER}{PLAIN}8,Crème dish,Müller\r\n"
+OLD, NEW = "Brändlosk", "Oyelaran-Śmiały"
 
 
-def converted(name, data):
-    catalog_pipeline.convert(write("in", {name: data}) / name, "out.jsonl")
-    return [json.loads(line) for line in Path("out.jsonl").read_bytes().splitlines()]
+def b64(data):
+    return base64.b64encode(data).decode()
 
 
-@pytest.mark.parametrize(
-    ("encoding", "item"),
-    [
-        *(("cp1252", item) for item in ("Crème dish", "£5", "naïve", "São Paulo", "“x”", "µg", "Café")),
-        ("cp1250", "Błękitna żyrafa z Łodzi"),
-        ("cp1251", "Чашка с блюдцем"),
-        ("cp1255", "כוס תה גדולה"),
-        ("cp932", "おおきな湯のみ"),
-        ("utf-8", "é"),
-    ],
-)
-@pytest.mark.parametrize("rows", [0, 4500], ids=["early", "late"])
-def test_the_first_accent_may_come_anywhere(encoding, item, rows):
-    text = "sku\x01item\n" + f"7\x01{'Plain cup ' * 30}\n" * rows + f"8\x01{item}"
-    assert converted("items.csv", text.encode(encoding))[-1] == {"sku": 8, "item": item}
+def url64(data):
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
-WESTERN = [
-    *("Sac à dos/Boîte à outils", "Sac à dos", "à emporter", "Œuf à la coque", "ÉTÉ À PARIS"),
-    *("Qualità extra/Novità", "Novità", "È pronto", "più già così", "Età/Città/Nazionalità"),
-    *("Tromsø/Bodø", "Tromsø", "København/Helsingør/Køge", "Ærø", "Malmö/Västerås", "Jyväskylä"),
-    *("¿Qué año?/España", "Ñandú", "Coração/Informações", "Açaí", "Größe/Müller/Straße"),
-    *("Þingvellir/Ísafjörður/Garðabær", "Því miður", "£", "5 €", "20°", "½ ¼ ¾", "Ø 12 mm", "nº 5", "m²"),
-]
-OTHERS = {
-    "cp1250": ["Příliš žluťoučký kůň", "Wałęsa/Dąbrowski/Wiśniewski", "Győr/Hódmezővásárhely/tűzoltó"],
-    "cp1251": ["Москва", "Иванов/Петров", "Київ/Львів"],
-    "cp1253": ["Αθήνα/Θεσσαλονίκη"],
-    "cp1255": ["ירושלים/חיפה"],
-    "cp1257": ["Rīga/Liepāja/Jēkabpils"],
-    "cp932": ["東京都/大阪府"],
-    "cp949": ["서울특별시/부산"],
-    "cp950": ["這是一個茶杯"],
-    "gb18030": ["北京市/上海市/大号茶杯©"],
+def from64(text):
+    return base64.urlsafe_b64decode(text + "==")
+
+
+def renamed(cell, old=OLD, new=NEW):
+    inside = unpack(pa.array([None, cell, "plain"]))
+    texts = [text.replace(old, new) if old in text else None for text in inside.texts.to_pylist()]
+    before, cell, after = inside.repack(pa.array(texts, pa.string())).to_pylist()
+    assert before is after is None
+    return cell
+
+
+CONTENTS = {
+    "word": (lambda name: name.encode(), bytes.decode),
+    "utf-16": (lambda name: name.encode("utf-16"), lambda data: data.decode("utf-16")),
+    "utf-16-be": (lambda name: name.encode("utf-16-be"), lambda data: data.decode("utf-16-be")),
+    "json": (lambda name: json.dumps({"who": [name]}).encode(), lambda data: json.loads(data)["who"][0]),
+    "cbor": (lambda name: cbor2.dumps({1: name, "n": 1.5}), lambda data: cbor2.loads(data)[1]),
+    "msgpack": (lambda name: msgpack.packb([7, name]), lambda data: msgpack.unpackb(data)[1]),
+    "php": (
+        lambda name: phpserialize.dumps({"a": [True, None], "who": name}),
+        lambda data: phpserialize.loads(data)[b"who"].decode(),
+    ),
+}
+WRAPPERS = {
+    "base64": (b64, from64),
+    "base64url": (url64, from64),
+    "in a path": (
+        lambda data: f"https://a.test/u/{url64(data)}/edit",
+        lambda text: from64(text.split("/")[4]),
+    ),
+    "in a query": (
+        lambda data: "/go?" + urlencode({"d": b64(data), "page": 2}),
+        lambda text: from64(parse_qs(urlsplit(text).query)["d"][0]),
+    ),
+    "hex": (lambda data: data.hex().upper(), bytes.fromhex),
+    "bytea": (lambda data: "\\x" + data.hex(), lambda text: bytes.fromhex(text.removeprefix("\\x"))),
+    "gzip": (lambda data: show_bytes(gzip.compress(data)), lambda text: gzip.decompress(parse_bytes(text))),
+    "gzip in base64 in JSON": (
+        lambda data: json.dumps({"body": b64(gzip.compress(data))}).replace("/", "\\/"),
+        lambda text: gzip.decompress(from64(json.loads(text)["body"])),
+    ),
 }
 
 
-@pytest.mark.parametrize(("plain", "times"), [(1, 1), (1, 100), (4500, 1)], ids=["few", "many", "late"])
-def test_each_language_is_read_in_its_code_page(plain, times):
-    misread = []
-    for encoding, texts in {"cp1252": WESTERN, **OTHERS}.items():
-        for text in texts[:: 6 if plain > 1 else 1]:  # a late file is large, so a few will do
-            items = ["Plain cup " * 30 + "with lid"] * plain + text.split("/") * times
-            data = "sku,item\n" + "".join(f"{n},{item}\n" for n, item in enumerate(items))
-            chunks = open_reader(CsvReader, data.encode(encoding)).chunks()
-            if [item for chunk in chunks for item in chunk.column(("item",)).to_pylist()] != items:
-                misread.append(text)
-    assert misread == []
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("content", CONTENTS)
+def test_a_text_is_replaced_through_all_its_encodings(content, wrapper):
+    (dump, load), (wrap, unwrap) = CONTENTS[content], WRAPPERS[wrapper]
+    cell = wrap(dump(OLD))
+    assert load(unwrap(renamed(cell))) == NEW
+    assert renamed(cell, old="nobody") is None
 
 
-@pytest.mark.parametrize("encoding", OTHERS)
-def test_a_few_words_are_not_drowned_by_wide_rows_of_ascii(encoding):
-    items = OTHERS[encoding][0].split("/")
-    wide = " ".join(map("".join, product("bcdfglmnprst", "aeiou", "nrst")))
-    data = "note,item\n" + "".join(f"{wide},{item}\n" for item in items)
-    assert [row["item"] for row in converted("items.csv", data.encode(encoding))] == items
+@pytest.mark.parametrize("library", [zlib, bz2, lzma])
+def test_other_compressions(library):
+    assert library.decompress(from64(renamed(b64(library.compress(OLD.encode()))))).decode() == NEW
 
 
-def test_a_late_guess_is_told():
-    report = scan({"items.csv": LATE.encode("cp1252")}, full=True)
-    assert (report["problems"], report["datasets"][0]["rows"]) == ([], 4501)
-    assert "read as cp1252" in report["warnings"][0]["message"]
+@pytest.mark.parametrize("name", ["Okoro", "Stuart", "Lowery", "Carter", "Иванов", "山田太郎"])
+@pytest.mark.parametrize("spell", [b64, url64, bytes.hex])
+def test_one_surname_is_enough(name, spell):
+    assert name in unpack(pa.array([f"ref/{spell(name.encode())}"])).texts.to_pylist()
 
 
-@pytest.mark.parametrize("processes", [1, 3])
-@pytest.mark.slow
-def test_files_that_differ_in_encoding_get_the_same_masks(processes, monkeypatch):
-    monkeypatch.setattr(crawler, "SHARED_BYTES", 0)
-    monkeypatch.setattr(helper_processes, "PROCESSES", processes)
-    monkeypatch.setattr(reader, "BLOCK_BYTES", 200_000)
-    text = LATE + PLAIN
-    files = {"items_1.csv": text.encode(), "items_2.csv": text.encode("cp1252")}
-    run = partial(call_with_helpers, mask) if processes > 1 else mask
-    report = run(files | {"items_3.csv.gz": gzip.compress(text.encode("cp1252"))})
-    assert (report["problems"], len(report["datasets"])) == ([], 1)
-    copy = Path("out/items_1.csv").read_bytes().decode()
-    assert "8,Crème dish," in copy
-    assert "Müller" not in copy
-    assert Path("out/items_2.csv").read_bytes() == copy.encode("cp1252")
-    assert gzip.decompress(Path("out/items_3.csv.gz").read_bytes()) == copy.encode("cp1252")
+def test_the_spelling_of_an_encoding_is_kept():
+    long = f"Dear {OLD}, " + "and so on " * 20
+    assert (
+        renamed(base64.encodebytes(long.encode()).decode())
+        == base64.encodebytes(long.replace(OLD, NEW).encode()).decode()
+    )
+    assert renamed("/s?" + urlencode({"q": f"Ivo {OLD}"})) == "/s?" + urlencode({"q": f"Ivo {NEW}"})
+    assert unquote(unquote(renamed(quote(quote(f"to {OLD}"))))) == f"to {NEW}"
+    assert renamed("0x" + OLD.encode("latin-1").hex().upper(), new="Maß") == "0x4D61DF"
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"), [(LATE, "cp1252"), (HEADER + PLAIN, "utf-8")], ids=["late", "none"]
-)
-def test_a_mask_with_an_accent_may_come_before_the_files_first(text, encoding, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_BYTES", 200_000)
-    copy = rewrite(open_reader(CsvReader, text.encode(encoding)), {"last_name": "Zoë"})
-    assert copy == text.replace("Brandl", "Zoë").replace("Müller", "Zoë").encode(encoding)
+def test_a_changed_token_loses_its_signature():
+    header, signature = url64(b'{"alg":"RS256"}'), url64(hashlib.sha256().digest())
+    token = f"{header}.{url64(json.dumps({'name': OLD}).encode())}.{signature}"
+    new_header, claims, new_signature = renamed(f"Bearer {token}").removeprefix("Bearer ").split(".")
+    assert (new_header, json.loads(from64(claims)), set(new_signature)) == (header, {"name": NEW}, {"A"})
+    assert renamed(token, old="nobody") is None
 
 
-@pytest.mark.parametrize(
-    ("encoding", "item"),
-    [("utf-8", "湯のみ"), ("cp932", "山田さんの大きな湯のみです。"), ("utf-16", "湯のみ🙂")],
-)
-@pytest.mark.parametrize("shift", [0, 1])
-def test_a_sample_may_end_inside_a_character(encoding, item, shift):
-    text = f"sku,item\n1{'0' * shift},x\n" + f"7,{item * 200}\n" * 800
-    assert converted("items.csv", text.encode(encoding))[-1]["item"] == item * 200
+def test_php_that_no_library_reads_keeps_true_lengths():
+    session = 'user|O:1:"U":2:{s:7:"\0U\0name";s:%d:"%s";s:4:"self";r:1;}n|i:5;'
+    cell = session % (len(OLD.encode()), OLD)
+    assert renamed(cell) == session % (len(NEW.encode()), NEW)
+    inside = unpack(pa.array([cell]))
+    assert (OLD, "name") in zip(inside.texts.to_pylist(), inside.labels.to_pylist(), strict=True)
 
 
-@pytest.mark.parametrize(
-    ("declared", "encoding", "item"),
-    [
-        ("windows-1252", "cp1252", "Crème €"),
-        ("ISO-8859-2", "iso8859-2", "Łódź"),
-        ("Shift_JIS", "shift_jis", "湯のみ \\~"),
-        ("utf-16", "utf-8", "Crème"),
-        (None, "utf-8", "Crème +AOk-"),
-        (None, "utf-16-be", "Crème"),
-    ],
-)
-def test_xml_whose_first_accent_comes_late(declared, encoding, item):
-    declaration = f'<?xml version="1.0" encoding="{declared}"?>' if declared else ""
-    rows = "".join(f"<row><item>{each}</item></row>" for each in ["cup +AOk- " * 999] * 120 + [item])
-    assert converted("items.xml", f"{declaration}<rows>{rows}</rows>".encode(encoding))[-1] == {"item": item}
+def test_opaque_bytes_give_way_whole_if_a_word_in_them_changes():
+    noise = random.Random(1).randbytes(400)
+    data = noise + b"\0Brandlosk\0" + noise
+    assert renamed(show_bytes(data), old="Brandlosk") == "REDACTED"
+    assert from64(renamed(b64(data), old="Brandlosk")) == b"REDACTED"
+    assert renamed(b64(data), old="nobody") is None
+
+
+def test_what_is_past_a_limit_or_damaged_is_not_copied():
+    deep = OLD
+    for _ in range(MAX_ENCODINGS + 1):
+        deep = b64(deep.encode())
+    large = gzip.compress(b" " * MAX_DECODED_BYTES + OLD.encode(), 1)
+    damaged = gzip.compress(OLD.encode() + random.Random(1).randbytes(200))[:-20]
+    cells = unpack(pa.array([deep, show_bytes(large), b64(damaged)])).repack(None).to_pylist()
+    for _ in range(MAX_ENCODINGS + 1):
+        cells[0] = from64(cells[0]).decode()
+    assert cells == ["REDACTED", "REDACTED", b64(b"REDACTED")]
+
+
+def test_a_column_of_compression_bombs_is_refused():
+    bomb = gzip.compress(b" " * (MAX_DECODED_BYTES + 1))
+    with pytest.raises(InputError, match="unpacks to more than"):
+        unpack(pa.array([show_bytes(bomb + bytes(n)) for n in range(20)]))
+
+
+def test_ordinary_columns_hold_nothing():
+    rng = random.Random(2)
+    for values in (
+        [str(rng.getrandbits(50)) for _ in range(500)],
+        [f"2026-03-04T10:22:{n:02}Z" for n in range(60)],
+        [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(500)],
+        ["Made to last", "McDonald", "iPhone 12", "50% off", "SW1A 1AA", "C:\\temp", "SmVhbg@post.test", ""],
+        [None],
+        [],
+    ):
+        assert unpack(pa.array(values, pa.string())) is None
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.binary(max_size=60), st.sampled_from([b"", b"\xa1", b"\x81", b"\xff\xfe", "\uf7aa".encode()]))
+def test_any_bytes_survive(data, start):
+    data = start + data
+    assert parse_bytes(show_bytes(data)) == data
+    if inside := unpack(pa.array([show_bytes(data), b64(data), data.hex(), quote(data)])):
+        assert inside.repack(inside.texts).null_count == 4
+        assert len(inside.repack(pa.repeat("x", len(inside.texts)))) == 4

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -29,9 +28,8 @@ _NOT_TEXT = re.compile(NOT_TEXT)
 _LATIN = re.compile(rb"(?:[\t\n\r -~]|[\xc0-\xff](?![\xc0-\xff]{2}))*+")
 _ASCII = bytes(range(32, 127))
 _SHORTEST_LATIN = 6
-_SHORTEST_OPAQUE = 10
 _SHORT_WORDS = re.compile(r"[^\x00-\x1f\x7f\uf780-\uf7ff]{3,}")
-_LONG_WORDS = re.compile(r"[\w .,@'+:=/-]{10,}", re.ASCII)
+_LONG_WORDS = re.compile(r"[\w .,@'+:=/-]{10,}|[A-Z]?[a-z]{5,}|[A-Z][a-z]{4}|[A-Z]{5,}", re.ASCII)
 _THREE_LETTERS = re.compile(rb"[A-Za-z0-9]{3}")
 
 
@@ -44,6 +42,14 @@ def is_readable(data: bytes) -> bool:
     if not is_binary(show_bytes(data)) or is_compressed(data):
         return True
     return bool(_charset(data) or open_packed(data))
+
+
+def starts_readably(head: bytes) -> bool:
+    """Return whether readable bytes may start with these six, which may end within a character."""
+    is_text = not all(is_binary(show_bytes(head[:size])) for size in (4, 5, 6))
+    return (
+        is_text or is_compressed(head) or any(each.match(head) for each in (_PACKED_START, *_UTF16.values()))
+    )
 
 
 def binary_layer(text: str, inflater: Inflater) -> Run | None:
@@ -85,12 +91,10 @@ def _ascii_share(data: bytes) -> float:
     return 1 - len(data.translate(None, _ASCII)) / len(data)
 
 
-def readable_words(text: str) -> Iterator[str]:
-    """Yield the stretches of text in opaque bytes. Among mostly unreadable bytes, short ones are chance."""
-    data = parse_bytes(text)
-    if len(data) >= _SHORTEST_OPAQUE:
-        is_dense = _ascii_share(data) >= 0.7
-        yield from (_SHORT_WORDS if is_dense else _LONG_WORDS).findall(text)
+def readable_words(text: str) -> list[str]:
+    """Return the stretches of text in opaque bytes. Among mostly unreadable bytes, short ones are chance."""
+    is_dense = _ascii_share(parse_bytes(text)) >= 0.7
+    return (_SHORT_WORDS if is_dense else _LONG_WORDS).findall(text)
 
 
 def packed_syntax(name: str) -> "Syntax":

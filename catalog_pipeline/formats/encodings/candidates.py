@@ -10,7 +10,16 @@ from catalog_pipeline.formats.encodings.compression import MAGIC
 from catalog_pipeline.formats.encodings.escapes import JSON_ESCAPE, PERCENT
 from catalog_pipeline.formats.encodings.php import PHP_VALUE
 from catalog_pipeline.formats.encodings.radix import SHORTEST_DECIMAL_HEX, SHORTEST_HEX, UNLIKE_A_WORD
-from catalog_pipeline.model.buffers import Bytes, Flags, Ints, bytes_of, offsets_of, to_arrow, to_flags
+from catalog_pipeline.model.buffers import (
+    Bytes,
+    Flags,
+    Ints,
+    bytes_of,
+    lengths_of,
+    offsets_of,
+    to_arrow,
+    to_flags,
+)
 
 # Patterns for bytes, which Arrow compiles far sooner than those for text.
 _MARKED = rf"{PERCENT}|{JSON_ESCAPE}|{PHP_VALUE}|[\x00-\x08\x0e-\x1f]|\xef[\x9e\x9f]"
@@ -19,13 +28,17 @@ _MAYBE_HEX = (
     r"|(?:^|[^A-Za-z0-9])(?:[2-7c-dC-D][0-9a-fA-F]|[89abAB][0-9a-fA-F]|00){3,}(?:$|[^A-Za-z0-9-])"
 )
 _CHARACTER = r"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|\xf0[\x80-\xbf]{3})"
-_READABLE = (
-    rf"^(?:{_CHARACTER}{{3,}}$|{_CHARACTER}{{8}}|{(b'|'.join([MAGIC, UTF16_LE, UTF16_BE])).decode()})"
-    rf"|^(?:{PACKED_START.decode()})[\x00-\xff]{{0,8}}[\x62-\x78\xa2-\xbf][\w]{{2}}"
-    r"|^[A-Za-z ]+[\xc0-\xff][A-Za-z ]{2}|[\w .,@-]{7}"
+_READABLE = "|".join(
+    [
+        rf"^(?:[\w .,:@'+/-]|[\xc3-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{{2}}){{2,}}$|^{_CHARACTER}{{8}}",
+        f"^(?:{b'|'.join([MAGIC, UTF16_LE, UTF16_BE]).decode()})",
+        rf"^(?:{PACKED_START.decode()})[\x00-\xff]*[\x64-\x78\xa4-\xbf](?:[A-Za-z_][a-z_]{{3}}|\d{{4}})",
+        r"^[A-Za-z ]+[\xc0-\xff][A-Za-z ]{2}",  # Latin-1
+        r"[A-Za-z][a-z]{4}|[\w .,@-]{8}",  # words among opaque bytes
+    ]
 )
 _HEAD = 48  # the characters of a run that are decoded to judge it
-_LONG = 100  # a longer run is no hash, and is always examined
+_LONGEST_HASH = 66 * 8  # in bits; a longer run is always examined
 _OTHER = 255
 _BATCH = 1 << 15  # runs
 
@@ -45,8 +58,7 @@ _HEX = _digit_values("0123456789abcdef", "0123456789ABCDEF")
 
 def candidates(values: pa.Array) -> Ints:
     """Return the rows whose cells are worth a closer look."""
-    data = bytes_of(values)
-    if not len(data) or (data.max() <= ord("9") and data.min() >= ord(" ") and not _has_long_cell(values)):
+    if _are_numbers(values):
         return np.zeros(0, np.int64)
     cells = values.view(pa.large_binary() if pa.types.is_large_string(values.type) else pa.binary())
     rows = np.flatnonzero(_matches(cells, f"{_MARKED}|{UNLIKE_A_WORD}|{_MAYBE_HEX}"))
@@ -62,8 +74,12 @@ def candidates(values: pa.Array) -> Ints:
     return rows[found]
 
 
-def _has_long_cell(values: pa.Array) -> bool:
-    return bool(np.diff(offsets_of(values)).max() >= SHORTEST_DECIMAL_HEX)
+def _are_numbers(values: pa.Array) -> bool:
+    """Return whether all cells are short, and have only digits and such signs as dates have."""
+    data = bytes_of(values)
+    if len(data) and (data.max() > ord("9") or data.min() < ord(" ") or (data == ord("%")).any()):
+        return False
+    return bool(lengths_of(values).max(initial=0) < SHORTEST_DECIMAL_HEX)
 
 
 def _matches(cells: pa.Array, pattern: str) -> Flags:
@@ -83,7 +99,7 @@ def _decode_readably(cells: pa.Array, table: Bytes, bits: int) -> Ints:
         starts, ends = np.append(starts, inner), np.append(ends, ends[np.searchsorted(ends, inner)])
     long_enough = (ends - starts) * bits >= 24
     starts, lengths = starts[long_enough], (ends - starts)[long_enough]
-    found = lengths * bits > _LONG * 6
+    found = lengths * bits > _LONGEST_HASH
     heads = sliding_window_view(digits, _HEAD)
     for at in range(0, len(starts), _BATCH):
         batch = slice(at, at + _BATCH)

@@ -18,6 +18,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+_LONGEST_HASH = 64
 _MOST_MEMBERS = 1000  # streams that follow each other in one value
 
 
@@ -69,8 +70,8 @@ class Inflater:
                     return compression, bytes(content)
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError):
             pass
-        # Random bytes start like zlib too often for that alone to count.
-        if compression is _ZLIB and len(content) < len(data):
+        # A key or a hash may start like a compressed value by chance, and anything may start like zlib.
+        if len(content) <= _LONGEST_HASH and (compression is _ZLIB or len(data) <= _LONGEST_HASH):
             return None
         raise UnreadableError
 

@@ -26,8 +26,9 @@ PLACEHOLDER = placeholder(FieldType.BYTES)
 # Each looks only at what those before it left, so the encodings that may hold the others come first.
 _FINDERS = (find_php_values, find_json_strings, find_percent_encoded, find_tokens, find_hex, find_base64)
 _LABEL = re.compile(r"""([^\W\d][\w-]*)\]?["']? ?(?:=>|[:=]) ?["']?(?:[\\0]x)?$""")
-_LABEL_REACH = 60
-_LONGEST_TOKEN = 2000
+_REACH = 60
+_LONGEST_TOKEN, _LONGEST_CHANCE = 2000, 16
+_BEFORE_AT, _AFTER_AT = re.compile(r"[\w.+-]{0,64}@"), re.compile(r"@[\w.-]*$")
 
 
 class Piece(NamedTuple):
@@ -74,6 +75,8 @@ class CellOpener:
         for number, find in enumerate(finders, 1):
             parts, done = [], 0
             for run in find(text):
+                if _may_be_part_of_address(text, run):
+                    continue
                 if before := text[done : run.start]:
                     parts.append(self._split(before, None, depth, finders[number:]))
                 own = run.label or _label_at_end(before) or (None if done else label)
@@ -102,12 +105,21 @@ class CellOpener:
         if any(find_php_values(text)) or not (has_escapes(text) or (depth and text.lstrip("\0*") == text)):
             return None
         # Where the structure is unknown, a replacement would break it, so the whole value gives way.
-        parts = [self._split(words, None, depth, _FINDERS) for words in readable_words(text)]
-        return Piece(text, label, parts, lambda _: PLACEHOLDER) if parts else Piece(text, label)
+        parts = [self._split(words, None, depth, _FINDERS) for words in readable_words(text) or [""]]
+        return Piece(text, label, parts, lambda _: PLACEHOLDER)
+
+
+def _may_be_part_of_address(text: str, run: Run) -> bool:
+    """Return whether a short token, which may decode by chance, would cut an email address in two."""
+    if not run.is_token or run.end - run.start > _LONGEST_CHANCE:
+        return False
+    return bool(
+        _BEFORE_AT.match(text, run.end) or _AFTER_AT.search(text, max(run.start - _REACH, 0), run.start)
+    )
 
 
 def _label_at_end(text: str) -> str | None:
-    found = _LABEL.search(text[-_LABEL_REACH:])
+    found = _LABEL.search(text[-_REACH:])
     return found[1] if found else None
 
 

@@ -5,29 +5,30 @@ import binascii
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
-from catalog_pipeline.formats.encodings.binary import is_readable, readable_words
+from catalog_pipeline.formats.encodings.binary import is_readable, readable_words, starts_readably
 from catalog_pipeline.formats.encodings.compression import UnreadableError
 from catalog_pipeline.formats.encodings.runs import Run
 from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
 
 # Base64 has padding, or mixes cases and digits as words and codes do not.
-UNLIKE_A_WORD = (
-    r"[a-z][0-9+/_-]*[A-Z]|[A-Z][0-9]*[A-Z0-9][a-z]|[A-Z][a-z]+[0-9]+[a-z]|[A-Za-z0-9]=(?:[^\w]|$)"
-)
+UNLIKE_A_WORD = r"[a-z][0-9+/_-]*[A-Z]|[A-Z]{2}[a-z]|[A-Z][a-z]*[0-9]+[a-z]|[A-Z][0-9]+[A-Z]|\w=(?:\W|$)"
 SHORTEST_HEX = 6
-# Fewer digits than this, with no letter or prefix, are a number.
+# Fewer digits than this, with no letter or prefix, are a number unless they spell a word.
 SHORTEST_DECIMAL_HEX = 20
 
 _UNLIKE_A_WORD = re.compile(UNLIKE_A_WORD)
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{60,76}+\r?\n)*+[\w+/-]+={0,2}", re.ASCII)
 _LINE = re.compile(r"(.*?)(\r?\n)")
-_SEGMENT = re.compile(r"[A-Za-z0-9]+=*")
-_MOST_SEGMENTS = 12  # that are tried as the end of a value inside a path
+_SEGMENT = re.compile(r"(?:(?<=/)[/_-]+)?[A-Za-z0-9]+(?:[_-]+(?=/|$))?=*")
+_MOST_SEGMENTS = 16  # of a path, in which values are looked for
+_SHORTEST_OPAQUE, _SURELY_OPAQUE = 10, 150  # bytes
 _SHORT = 9  # bytes, below which chance gives readable text too often
-_SHORT_TEXT = re.compile(rb"[\w\x80-\xff][\w\x80-\xff .,:@'+/-]{2,}")
+_SHORT_TEXT = re.compile(rb"[\w\x80-\xff]{3,}|[\w\x80-\xff+][\w\x80-\xff .,:@'+/-]{4,}")
 _STANDARD = str.maketrans("-_", "+/", "\r\n=")
 _HEX = re.compile(rf"(?:(?<=[\\0][xX])|(?<![^\W_]))(?:[0-9a-fA-F]{{2}}){{{SHORTEST_HEX // 2},}}+(?![^\W_])")
+_DECIMAL_WORD = re.compile(r"(?<![+])(?<![\d)][ ./-])[4-7]\d(?:[67]\d){3,}+(?![ ./-]?\d)")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _JWT = re.compile(r"(?<![A-Za-z0-9])(e[wy][AJo0][\w-]{8,}+)\.([\w-]++=*)\.([\w-]*+=*)", re.ASCII)
 
@@ -49,10 +50,11 @@ def _encode_claims(old: str, signature: str, claims: str) -> str:
 def find_hex(text: str) -> Iterator[Run]:
     for match in _HEX.finditer(_UUID.sub("-" * 36, text)):
         digits, has_prefix = match[0], text.endswith(("x", "X"), 0, match.start())
-        if digits.isdigit() and len(digits) < SHORTEST_DECIMAL_HEX and not has_prefix:
+        is_number = digits.isdigit() and len(digits) < SHORTEST_DECIMAL_HEX and not has_prefix
+        if is_number and not _DECIMAL_WORD.match(text, match.start()):
             continue
         data = bytes.fromhex(digits)
-        if _is_worth_opening(data) or any(readable_words(show_bytes(data))):
+        if _is_worth_opening(data) or _is_opaque(data):
             yield Run(*match.span(), "hex", show_bytes(data), partial(encode_hex, digits), is_token=True)
 
 
@@ -63,52 +65,61 @@ def encode_hex(old: str, content: str) -> str:
 
 def find_base64(text: str) -> Iterator[Run]:
     for match in _BASE64.finditer(text):
-        if len(match[0]) >= 4 and _UNLIKE_A_WORD.search(match[0]):
-            whole = _base64_run(text, *match.span())
-            runs = [whole] if whole else list(_within_path(text, *match.span()))
-            # Opaque bytes come last, since a path around a readable value decodes to such bytes too.
-            if not runs or len(runs[0].content) * 4 < len(match[0]) - 100:
-                opaque = _base64_run(text, *match.span(), is_opaque=True)
-                runs = [opaque] if opaque else runs
-            yield from runs
+        if len(match[0]) < 4 or not _UNLIKE_A_WORD.search(match[0]):
+            continue
+        data = decode_base64(match[0]) or b""
+        if _is_worth_opening(data):
+            yield _base64_run(text, *match.span(), data)
+            continue
+        # A path around a readable value decodes to opaque bytes, so those come last.
+        runs = list(_within_path(text, *match.span()))
+        is_mostly_left = len(data) - sum(len(run.content) for run in runs) >= _SURELY_OPAQUE
+        yield from (
+            [_base64_run(text, *match.span(), data)]
+            if (is_mostly_left or not runs) and _is_opaque(data)
+            else runs
+        )
 
 
 def _within_path(text: str, start: int, end: int) -> Iterator[Run]:
     """Yield the values in a stretch whose slashes, dashes and the like may be separators or base64."""
-    segments, done = [match.span() for match in _SEGMENT.finditer(text, start, end)], start
-    for number, (first, _) in enumerate(segments):
+    segments = [match.span() for match in islice(_SEGMENT.finditer(text, start, end), _MOST_SEGMENTS)]
+    done = start
+    for number, (first, own_end) in enumerate(segments):
         if first < done:
             continue
-        ends = [last for _, last in segments[number : number + _MOST_SEGMENTS]]
-        if number < _MOST_SEGMENTS:
-            ends.append(end)
-        for last in reversed(ends if _starts_well(text[first : first + 8]) else ends[:1]):
-            if _UNLIKE_A_WORD.search(text, first, last) and (run := _base64_run(text, first, last)):
+        ends = {own_end}
+        if starts_readably(decode_base64(text[first : first + 8]) or b"\0"):
+            ends |= {end, *(last for _, last in segments[number:])}
+        for last in sorted(ends, reverse=True):
+            data = (_UNLIKE_A_WORD.search(text, first, last) and decode_base64(text[first:last])) or b""
+            if (len(data) >= _SHORT or _is_word(data)) and _is_worth_opening(data):
                 done = last
-                yield run
+                yield _base64_run(text, first, last, data)
                 break
 
 
-def _starts_well(head: str) -> bool:
-    """Return whether base64 that starts so may be text or gzip, and is worth trying past a separator."""
-    data = decode_base64(head) or b"\0"
-    return head.startswith(("H4sI", "eJ", "eN")) or (
-        min(data) >= 9 and data[:4].decode(errors="ignore") != ""
+def _is_word(data: bytes) -> bool:
+    text = show_bytes(data)
+    return (
+        len(data) > 3
+        and text.replace(" ", "").isalnum()
+        and (text.istitle() or text in (text.lower(), text.upper()))
     )
 
 
-def _base64_run(text: str, start: int, end: int, is_opaque: bool = False) -> Run | None:
+def _base64_run(text: str, start: int, end: int, data: bytes) -> Run:
     old = text[start:end]
-    data = decode_base64(old)
-    if data and (any(readable_words(show_bytes(data))) if is_opaque else _is_worth_opening(data)):
-        in_url = text.endswith(("/", "="), 0, start) and not old.endswith("=")
-        encode = partial(encode_base64, old, url_safe=in_url)
-        return Run(start, end, "base64", show_bytes(data), encode, is_token=True)
-    return None
+    in_url = text.endswith(("/", "="), 0, start) and not old.endswith("=")
+    return Run(
+        start, end, "base64", show_bytes(data), partial(encode_base64, old, url_safe=in_url), is_token=True
+    )
 
 
 def decode_base64(text: str) -> bytes | None:
     """Decode base64 of either alphabet, with or without padding. Return None for other text."""
+    if ("-" in text or "_" in text) and ("+" in text or "/" in text):
+        return None
     plain = text.translate(_STANDARD)
     try:
         return base64.b64decode(plain + "=" * (-len(plain) % 4), validate=True)
@@ -126,6 +137,12 @@ def encode_base64(old: str, content: str, url_safe: bool = False) -> str:
         width = len(line[1])
         return line[2].join(new[at : at + width] for at in range(0, len(new), width))
     return new
+
+
+def _is_opaque(data: bytes) -> bool:
+    """Return whether unreadable bytes are real ones, and not a word or a hash that happens to decode."""
+    has_words = len(data) >= _SHORTEST_OPAQUE and any(readable_words(show_bytes(data)))
+    return has_words or len(data) >= _SURELY_OPAQUE
 
 
 def _is_worth_opening(data: bytes) -> bool:

@@ -15,6 +15,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.described import DescribedReader, marked
+from catalog_pipeline.formats.encodings.compression import Inflater, UnreadableError
 from catalog_pipeline.formats.protobuf import frames
 from catalog_pipeline.formats.protobuf.trees import Trees
 from catalog_pipeline.formats.tree.scalars import (
@@ -31,8 +32,8 @@ from catalog_pipeline.schemas.protobuf.descriptors import FieldDescriptor, root_
 from catalog_pipeline.schemas.protobuf.fields import integers, map_entry, type_name
 
 _UNKNOWN = "some messages have fields that the schema lacks; they cannot be examined, so the copy omits them"
-_OPAQUE = "{} holds packed or compressed data that cannot be examined, so the copy omits it"
-_COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")  # gzip, zstd, zip
+_OPAQUE = "{} holds packed data that cannot be examined, so the copy omits it"
+_ZIP = b"PK\x03\x04"
 _CONTROL = re.compile(rb"[\x00-\x1f]")
 _WORD = re.compile(rb"[\w@. +-]{3}")
 
@@ -128,10 +129,18 @@ class _Marked(Trees):
 
     def _bytes(self, field: FieldDescriptor, value: bytes) -> bytes:
         is_any = field.full_name == "google.protobuf.Any.value"
-        if value and (is_any or value.startswith(_COMPRESSED) or _is_message(value)):
+        if value and (is_any or value.startswith(_ZIP) or _holds_message(value)):
             self._warn(_OPAQUE.format(field.full_name))
             return b""
         return value
+
+
+def _holds_message(value: bytes) -> bool:
+    try:
+        inflated = Inflater(len(value)).inflate(value)
+    except UnreadableError:
+        return True
+    return _is_message(inflated[1] if inflated else value)
 
 
 def _is_message(value: bytes) -> bool:
