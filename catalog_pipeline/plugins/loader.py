@@ -45,7 +45,7 @@ def available_plugins(workspace: Workspace) -> dict[str, str]:
 def _built_in(workspace: Workspace, rules_of: RulesOf) -> dict[str, Any]:
     settings = workspace.config.classification
     return {
-        "embedded": Embedded(),
+        "embedded": Embedded(workspace.detector),
         "classification": Classification(workspace.detector, settings.exclude),
         "pii": PiiMarker(settings.personal),
         "metrics": Metrics(workspace.detector),

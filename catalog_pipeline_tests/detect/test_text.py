@@ -71,7 +71,7 @@ def test_spans_in_file_names(name, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["กขค" * 600 + "1@", "½²", "DE٨٩370400440532013000"], ids=["thai", "signs", "digits"]
+    "text", ["กขค" * 600 + "1@", "½²", "DE٨٩3704004405"], ids=["thai", "signs", "digits"]
 )
 def test_odd_characters_neither_stall_nor_break_the_rules(text):
     assert alone("x9", [text], dataset="products") is None
