@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.model.buffers import any_of, bytes_of
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 _COMMENTS = ("#comment", "$comment")
@@ -25,8 +26,7 @@ def comment_rows(paths: Iterable[FieldPath], column: Callable[[FieldPath], pa.Ar
     if first is None:
         return []
     values = column(first)
-    marked = pc.or_(pc.starts_with(values, "#"), pc.starts_with(values, "//"))
-    if not pc.any(marked).as_py():
+    if not any_of(bytes_of(values), "#/").any():
         return []
     rows: list[int] = pc.indices_nonzero(pc.match_substring_regex(values, r"^(#+|//)\S* +\pL")).to_pylist()
     return rows if len(rows) <= max(1, _MOST_COMMENTS * len(values)) else []
