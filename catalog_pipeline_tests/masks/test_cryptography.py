@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pyarrow as pa
 import pytest
+from cryptography.hazmat.primitives import ciphers
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from cryptography.hazmat.primitives.cmac import CMAC
 
@@ -35,6 +36,26 @@ def cmac(data):
 def test_ff1_gives_the_decimal_samples_of_nist(key_bytes, tweak, expected):
     numbers = np.array([123456789], np.uint64)
     assert ff1(Cipher(NIST_KEY[:key_bytes]), numbers, 10, 10, tweak).tolist() == [expected]
+
+
+def ff1_by_the_standard(number, radix, length, tweak):
+    modulus = radix ** (length // 2)
+    size = ((modulus - 1).bit_length() + 7) // 8
+    head = bytes([1, 2, 1, *radix.to_bytes(3), 10, length // 2]) + length.to_bytes(4) + len(tweak).to_bytes(4)
+    left, right = divmod(number, modulus)
+    for turn in range(10):
+        message = head + tweak + bytes(-(len(tweak) + size + 1) % 16) + bytes([turn]) + right.to_bytes(size)
+        mac = ciphers.Cipher(AES(NIST_KEY), ciphers.modes.CBC(bytes(16))).encryptor().update(message)[-16:]
+        left, right = right, (left + int.from_bytes(mac[:8])) % modulus
+    return left * modulus + right
+
+
+@pytest.mark.parametrize(("radix", "length"), [(1000, 2), (65536, 2), (257, 4), (65535, 4)])
+def test_ff1_follows_the_standard_with_and_without_round_tables(radix, length):
+    chance = random.Random(1)
+    numbers = [0, radix**length - 1, *(chance.randrange(radix**length) for _ in range(20))]
+    results = ff1(CIPHER, np.array(numbers, np.uint64), radix, length, b"tweak")
+    assert results.tolist() == [ff1_by_the_standard(number, radix, length, b"tweak") for number in numbers]
 
 
 def test_cmac_of_texts_equals_the_library():
