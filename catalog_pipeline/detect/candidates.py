@@ -48,27 +48,10 @@ class Candidate:
 
 
 def candidates(header: Header, sample: Sample) -> list[Candidate]:
-    found = _weighed(header, sample)
-    asks_who = header.claims.get("USERNAME", (None,))[0] in (Claim.ROLE, Claim.MAYBE)
-    if asks_who and len(sample.counts) < sample.size and not any(map(_is_borne_out, found)):
-        # Under `created_by`, an account such as `system` may have most rows, and people the rest.
-        better = list(filter(_is_borne_out, _weighed(header, sample.without_repeats())))
-        for candidate in better:
-            candidate.evidence.append("each distinct value was counted once")
-        replaced = {candidate.rule.name for candidate in better}
-        return [candidate for candidate in found if candidate.rule.name not in replaced] + better
-    return found
-
-
-def _is_borne_out(candidate: Candidate) -> bool:
-    return bool(candidate.claim and candidate.by_values)
-
-
-def _weighed(header: Header, sample: Sample) -> list[Candidate]:
     found = {name: Candidate(rule) for name, rule in BUILT_IN.items() if name != "FREE_TEXT"}
     for name, (claim, words) in header.claims.items():
         if name in found:
-            _weigh_name(found[name], claim, words, sample)
+            _weigh_name(found[name], claim, words, header, sample)
     if sample.size:
         _weigh_all_values(found, header, sample)
     return [candidate for candidate in found.values() if candidate.score]
@@ -77,16 +60,18 @@ def _weighed(header: Header, sample: Sample) -> list[Candidate]:
 def _weigh_all_values(found: dict[str, Candidate], header: Header, sample: Sample) -> None:
     named = any(candidate.score >= _CLAIM_SCORES[Claim.SURE] for candidate in found.values())
     proven = {shape.classification for shape in _unmistakable() if sample.matching(shape) >= _PROOF}
+    is_party = "party" in header.roles
     for name, candidate in found.items():
         if not proven or name in proven:
             _weigh_values(candidate, header, sample, named)
-        if candidate.claim == Claim.ROLE and not candidate.by_values:
+        needs_values = candidate.claim == Claim.ROLE or (candidate.claim == Claim.MAYBE and is_party)
+        if needs_values and candidate.rule.role and not candidate.by_values:
             candidate.claim = None
             candidate.doubt(_CONTRADICTED, "but the values are no known names")
     if found["USERNAME"].claim == Claim.MAYBE and all(map(str.islower, sample.counts)):
         _take_names_for_logins(found)
     if not any(candidate.score >= _HINT for candidate in found.values()):
-        _weigh_mixture(found, sample)
+        _weigh_mixture(found, header, sample)
 
 
 def _take_names_for_logins(found: dict[str, Candidate]) -> None:
@@ -109,7 +94,7 @@ def _unmistakable() -> list[Shape]:
     ]
 
 
-def _weigh_name(candidate: Candidate, claim: Claim, words: str, sample: Sample) -> None:
+def _weigh_name(candidate: Candidate, claim: Claim, words: str, header: Header, sample: Sample) -> None:
     rule, sure = candidate.rule, claim >= Claim.QUALIFIED
     why = f"name {'matches' if sure else 'suggests' if claim > Claim.DOUBTFUL else 'only mentions'} {words}"
     pattern, least = (rule.fitting, _LEAST_FIT) if sure else (rule.typically, _LEAST_TYPICAL)
@@ -118,6 +103,8 @@ def _weigh_name(candidate: Candidate, claim: Claim, words: str, sample: Sample) 
         return
     # Dictionaries cannot overrule a sure name: people are called Rose and live in Washington.
     against = _contradiction(rule, sample, dictionaries=not sure)
+    if against and not sure and _shows_people(rule, header, sample):
+        against = None
     if against or not (fits or claim == Claim.SURE):
         candidate.support(_CLAIM_SCORES[claim], why)
         candidate.doubt(
@@ -135,11 +122,20 @@ def _contradiction(rule: Classification, sample: Sample, dictionaries: bool = Tr
     return next(filter(sample.is_mostly, kinds), None)
 
 
+def _shows_people(rule: Classification, header: Header, sample: Sample) -> bool:
+    """Return whether a column such as `customer` holds people, even among many firms or fillers."""
+    if rule.name != "FULL_NAME" or header.owner != "person":
+        return False
+    return any(shape.score >= _HINT and sample.matching(shape) for shape in shapes()[rule.name])
+
+
 def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: bool) -> None:
     for shape in _worth_trying(candidate, header, named):
         share = sample.matching(shape)
-        if not share:
+        if not share or (not candidate.claim and sample.is_stray(shape.matches, shape.share)):
             continue
+        if not candidate.claim and header.roles.intersection(candidate.rule.not_under):
+            return
         if shape.score < _PROOF and not candidate.claim and _contradiction(candidate.rule, sample):
             return
         candidate.by_values = shape.score * (1 if shape.score >= _PROOF else 0.85 + 0.15 * share)
@@ -156,16 +152,26 @@ def _worth_trying(candidate: Candidate, header: Header, named: bool) -> Iterator
         costly = shape.check in WORD_CHECKS or shape.check.startswith("presidio.")
         if named and (costly or (shape.score < _PROOF and not candidate.claim)):
             continue
+        if shape.under and not (candidate.claim and shape.under in header.roles):
+            continue
         if candidate.claim or shape.score >= _HINT or not header.wordy:
             yield shape
 
 
-def _weigh_mixture(found: dict[str, Candidate], sample: Sample) -> None:
+def _weigh_mixture(found: dict[str, Candidate], header: Header, sample: Sample) -> None:
     """Support the commonest of several kinds of personal value that are each too rare to count alone."""
-    shares = {shape: sample.share(shape.matches) for shape in _unmistakable()}
-    total = sum(shares.values())
-    if total >= _LEAST_MIXED:
-        commonest = max(shares, key=lambda shape: shares[shape])
+    kinds = [
+        shape
+        for shape in _unmistakable()
+        if header.roles.isdisjoint(BUILT_IN[shape.classification].not_under)
+    ]
+
+    def is_personal(text: str) -> bool:
+        return any(shape.matches(text) for shape in kinds)
+
+    total = sample.share(is_personal, _LEAST_MIXED)
+    if total and not sample.is_stray(is_personal, _LEAST_MIXED):
+        commonest = max(kinds, key=lambda shape: sample.share(shape.matches))
         found[commonest.classification].support(
             0.7, f"{total:.0%} of sampled values are personal, of several kinds"
         )

@@ -10,13 +10,18 @@ from catalog_pipeline.detect import dictionaries, recognizers
 from catalog_pipeline.detect.folded_text import fold, words_of
 from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban, is_unit
 from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
-from catalog_pipeline.detect.rulebook import listed
+from catalog_pipeline.detect.rulebook import entries, listed, rules
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 
 Check = Callable[[str], bool]
 
 _PHONE_REGIONS = ("US", "GB", "FR", "ES", "IN", "CN")
 _ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d|ถนน|ซอย|[ถตอ]\.")
 _LIST_MARK = re.compile(r"[,;|] ?| and | & ")
+_AMOUNT = re.compile(r"\d+(?:[,. ]\d{3})*")
+_OPEN_END = re.compile(
+    r"^[<>≤≥]|\+$|\d0s$|\b(?:under|over|below|above|less|more|up|older|unter|uber|ab|bis|moins|plus|menos|mas|mais)\b"
+)
 _VIN_LETTERS = dict(zip("ABCDEFGHJKLMNPRSTUVWXYZ", map(int, "12345678123457923456789"), strict=True))
 _VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
 
@@ -118,7 +123,27 @@ def _likely_city(text: str) -> bool:
 def _organisation(text: str) -> bool:
     words = words_of(text.replace(".", ""))
     marked = any(mark in text for mark in listed("organisation_marks"))
-    return marked or " & " in text or not listed("organisations").isdisjoint(words[1:])
+    opens = bool(words) and (words[0] in _firms("openings") or words[-1].endswith(_firms("endings")))
+    return marked or opens or " & " in text or not listed("organisations").isdisjoint(words[1:])
+
+
+@cache
+def _firms(part: str) -> tuple[str, ...]:
+    return tuple(entries(rules("values")["firms"][part]))
+
+
+def _unlisted_name(text: str) -> bool:
+    """Return whether a text has no ordinary word or place in it, and so may be a name that no list holds."""
+    kinds = {Lexicon().kind(word) for word in words_of(text)}
+    return kinds <= {WordKind.NAME, WordKind.UNKNOWN} and not _organisation(text)
+
+
+def _band(text: str) -> bool:
+    """Return whether a text is a range such as `30-39`, or open at one end such as `65+`."""
+    ends = [int(re.sub(r"\D", "", number)) for number in _AMOUNT.findall(text)]
+    if len(ends) == 2:
+        return ends[0] < ends[1] and (ends[1] < 120 or ends[0] % 10 < 2)
+    return len(ends) == 1 and bool(_OPEN_END.search(fold(text)))
 
 
 def _ordinary(text: str) -> bool:
@@ -166,6 +191,7 @@ WORD_CHECKS: dict[str, Check] = {
     "ordinary": _ordinary,
     "phrase": _phrase,
     "handle": _handle,
+    "unlisted_name": _unlisted_name,
 }
 _CHECKS: dict[str, Check] = {
     **WORD_CHECKS,
@@ -179,6 +205,7 @@ _CHECKS: dict[str, Check] = {
     "not_a_unit": lambda text: not is_unit(text),
     "ip_address": _ip_address,
     "vin": _vin,
+    "band": _band,
     "street": _street,
     "organisation": _organisation,
 }

@@ -1,15 +1,23 @@
-"""Recognises counters: integers that number the rows of a table and say nothing of a person."""
+"""Recognises the numbers that say nothing of a person: counters of rows, and counts of things."""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from catalog_pipeline.detect.headers import read_column
+from catalog_pipeline.detect.vocabulary import is_plural
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import FieldType
 
 _SMALL = 10_000
 _WIDEST_STEP = 10  # between neighbours, at the median, since rows are deleted and some systems count in tens
 _LEAST_VALUES = 3
+_FEW, _MANY = 20, 1_000_000
+_AROUND_A_NUMBER = (
+    r"^(?P<head>\D*)(?P<number>\d{1,18})(?P<tail>(?:\D.*)?)$",
+    r"^(?P<head>.*\D)(?P<number>\d{1,18})(?P<tail>\D*)$",
+)
 
 
 def is_counter(column: Column, has_repeats: bool) -> bool:
@@ -22,16 +30,39 @@ def is_counter(column: Column, has_repeats: bool) -> bool:
     return not has_repeats or "key" in read_column(column.path, column.label).roles
 
 
+def is_count(column: Column) -> bool:
+    """Return whether a column tells how many there are of something, as `num_addresses` does."""
+    if column.type != FieldType.INTEGER or not is_plural(column.path[-1]):
+        return False
+    numbers = _sorted_numbers(column.values)
+    # Zeros and ones alone may answer yes or no.
+    return len(numbers) > 0 and bool(numbers[0] < _FEW and 1 < numbers[-1] < _MANY)
+
+
+def is_numbered(codes: pa.Array) -> bool:
+    """Return whether distinct codes are a counter between fixed parts, as `CUST-00017` is."""
+    for pattern in _AROUND_A_NUMBER:
+        head, number, tail = pc.extract_regex(codes, pattern).drop_null().flatten()
+        frames = pc.binary_join_element_wise(head, tail, "#").unique()
+        if 2 * len(number) > len(codes) and 2 * len(frames) < len(number) and is_dense(number):
+            return True
+    return False
+
+
 def is_dense(values: pa.Array) -> bool:
     """Return whether the values are whole numbers, and either small or nearly consecutive."""
-    try:
-        numbers = np.sort(values.drop_null().cast(pa.int64()).to_numpy())
-    except pa.ArrowInvalid:
-        return False
-    # A negative key stands for "unknown".
-    numbers = numbers[numbers >= 0]
+    numbers = _sorted_numbers(values)
     steps = np.diff(numbers)
     steps = np.sort(steps[steps > 0])
     if len(numbers) and numbers[-1] < _SMALL:
         return True
     return len(steps) + 1 >= _LEAST_VALUES and bool(steps[len(steps) // 2] <= _WIDEST_STEP)
+
+
+def _sorted_numbers(values: pa.Array) -> NDArray[np.int64]:
+    """Return the values as numbers, or none if one is no integer. A negative one stands for "unknown"."""
+    try:
+        numbers = np.sort(values.drop_null().cast(pa.int64()).to_numpy())
+    except pa.ArrowInvalid:
+        return np.zeros(0, np.int64)
+    return np.asarray(numbers[numbers >= 0])

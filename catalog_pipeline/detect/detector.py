@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from catalog_pipeline.detect.candidates import candidates
 from catalog_pipeline.detect.contents import kinds_in_text, kinds_of_strays, thinned
+from catalog_pipeline.detect.counters import is_count
 from catalog_pipeline.detect.custom import CustomClassification, CustomRule
 from catalog_pipeline.detect.findings import Span, Verdict, without_overlaps
 from catalog_pipeline.detect.headers import read_column
 from catalog_pipeline.detect.neighbours import Subject, weigh_neighbours
+from catalog_pipeline.detect.opaque_bytes import weigh_opaque_bytes
 from catalog_pipeline.detect.pairs import judge_pairs
-from catalog_pipeline.detect.prose import judge_text
+from catalog_pipeline.detect.person_codes import weigh_codes
+from catalog_pipeline.detect.prose import Table
 from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
 from catalog_pipeline.detect.samples import Sample
+from catalog_pipeline.detect.text_columns import judge_text
 from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import TEMPORAL, FieldType
@@ -33,26 +37,36 @@ class Detector:
         self._threshold = threshold
         self._model = LanguageModel(spacy_model) if spacy_model else None
 
-    def classify(self, columns: Sequence[Column], dataset: str = "") -> dict[FieldPath, Verdict]:
-        """Return a verdict for each column of a dataset. Pass them all in order, since neighbours count."""
+    def classify(
+        self, columns: Sequence[Column], dataset: str = "", has_rows: bool = True
+    ) -> dict[FieldPath, Verdict]:
+        """Return a verdict for each column of a dataset. Pass them all in order, since neighbours count.
+
+        `has_rows` is false if each column holds only its distinct values.
+        """
         subjects = []
         for column in columns:
             header = read_column(column.path, column.label)
-            sample = Sample(column, header)
+            header = header.as_count() if is_count(column) else header
+            sample = Sample(column, header, has_rows)
             subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
-        labelled = judge_pairs(subjects, dataset)
+        labelled = judge_pairs(subjects)
         weigh_neighbours(subjects, dataset)
-        return {subject.path: self._verdict(subject, labelled.get(subject.path)) for subject in subjects}
+        weigh_opaque_bytes(subjects, dataset)
+        if has_rows:
+            weigh_codes(subjects, dataset)
+        table = Table(subjects, dataset)
+        return {each.path: self._verdict(each, table, labelled.get(each.path)) for each in subjects}
 
     def contents(self, column: Column, verdict: Verdict) -> list[str]:
         """Return the kinds of personal values inside a column's cells, beside its own classification."""
         if column.type in _HOLD_NOTHING or column.values.null_count == len(column.values):
             return []
         if verdict.classification == "FREE_TEXT":
-            kinds = kinds_in_text(column.values.drop_null(), self._custom) | verdict.contains
+            kinds = kinds_in_text(column.values.drop_null(), self._custom)
         else:
             kinds = kinds_of_strays(thinned(column.values) if verdict.classification else column.values)
-        return sorted(kind for kind in kinds if kind != verdict.classification)
+        return sorted(kind for kind in kinds | verdict.contains if kind != verdict.classification)
 
     def spans(self, text: str, deep: bool = False) -> list[Span]:
         """Return the personal values in a text, in order. `deep` finds more, at some milliseconds a call."""
@@ -63,23 +77,26 @@ class Detector:
             found += self._model.names(text) if self._model else ()
         return without_overlaps(found)
 
-    def _verdict(self, subject: Subject, labelled: Verdict | None) -> Verdict:
+    def _verdict(self, subject: Subject, table: Table, labelled: Verdict | None) -> Verdict:
         custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))
-        best = max(custom or self._built_in(subject, labelled), key=lambda verdict: verdict.score)
+        verdicts = custom or self._built_in(subject, table, labelled)
+        best = max(verdicts, key=lambda verdict: verdict.score)
+        best = replace(best, contains=frozenset().union(*(verdict.contains for verdict in verdicts)))
         if best.classification is None or best.score >= self._threshold:
             return best
         return replace(
             best, classification=None, evidence=(f"possibly {best.classification}", *best.evidence)
         )
 
-    def _built_in(self, subject: Subject, labelled: Verdict | None) -> list[Verdict]:
+    def _built_in(self, subject: Subject, table: Table, labelled: Verdict | None) -> list[Verdict]:
         verdicts = [_NOTHING]
         if best := subject.best:
             verdicts.append(Verdict(best.rule.name, round(best.score, 2), tuple(best.evidence)))
         # A shop's address was judged as an address, and is not judged again as text.
-        judged = best and (subject.found or (best.rule.place and best.by_values >= 0.5))
+        judged = best and (subject.found or (best.rule.place and best.by_values >= 0.5 and table.has_sites))
+        judged = judged or subject.sample.is_mostly("user_agent")
         if labelled and not subject.found:
             verdicts.append(labelled)
-        elif not judged and (text := judge_text(subject, self._model)):
+        elif not judged and (text := judge_text(subject, table, self._model)):
             verdicts.append(text)
         return verdicts

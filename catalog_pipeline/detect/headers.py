@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from catalog_pipeline.detect.rulebook import BUILT_IN, rules
-from catalog_pipeline.detect.vocabulary import Claim, Term, known_words, split_name
+from catalog_pipeline.detect.vocabulary import Claim, Term, known_words, split_name, topics_of
 from catalog_pipeline.model.paths import DOCUMENT, KEY, TEXT, VALUE, FieldPath
 
 _OWNERS = ("person", "site", "thing")
 _UNNAMED = (TEXT, VALUE, KEY, DOCUMENT)
 _EMPTY_ROLES = {"neutral", "blank"}
+_PEOPLE = {"person", "party"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Header:
     meaningful: bool  # it has a word that we know, other than a neutral one
     wordy: bool  # it has what looks like a word, unlike `x9` or `column1`
     brand: bool  # it says no more than `brand` or `brand_name` does
+
+    def as_count(self) -> "Header":
+        """Return the header of a field that counts what it names. Ages and wages stay what they are."""
+        claims = {name: claim for name, claim in self.claims.items() if BUILT_IN[name].numeric}
+        return replace(self, claims=claims, roles=self.roles | {"about"})
 
 
 def read_name(name: str) -> Header:
@@ -74,11 +80,11 @@ def _header(terms: list[Term], own: list[Term], words: Sequence[str]) -> Header:
     claiming = [term for term in telling if term.claims]
     head = next(reversed(_sure(claiming) or claiming), None)
     claims = {name: (Claim.DOUBTFUL, term.text) for term in claiming for name in term.claims}
-    if telling and "person" in telling[-1].roles and not _sure(claiming):
+    if telling and telling[-1].roles & _PEOPLE and not _sure(claiming):
         claims |= {name: (Claim.ROLE, telling[-1].text) for name, rule in BUILT_IN.items() if rule.role}
     if head:
         claims |= {name: (_weighed(name, head, telling), head.text) for name in head.claims}
-    roles = frozenset(role for term in terms for role in term.roles)
+    roles = frozenset(role for term in terms for role in term.roles).union(*map(topics_of, words))
     blank = not telling and all("blank" in term.roles for term in own)
     return Header(
         claims,

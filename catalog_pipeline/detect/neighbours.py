@@ -109,7 +109,8 @@ def _record(path: FieldPath) -> FieldPath:
 
 def _record_owner(members: Sequence[Subject], name: str) -> str | None:
     """Return whether these fields describe a "person", a "site" or some other "thing", or None if unknown."""
-    named = read_name(name).owner
+    title = read_name(name)
+    named = "site" if "party" in title.roles and title.owner != "thing" else title.owner
     owners = {subject.header.owner for subject in members if _names_its_owner(subject.header)}
     is_site = named == "site" or "site" in owners or any(map(_describes_a_site, members))
     is_thing = named == "thing" or any("goods" in subject.header.roles for subject in members)
@@ -117,7 +118,9 @@ def _record_owner(members: Sequence[Subject], name: str) -> str | None:
     anchors = {
         subject.found.rule.anchor
         for subject in members
-        if subject.found and not ((is_site or is_thing) and _is_unproven(subject.found, subject.header))
+        if subject.found
+        and "agent" not in subject.header.roles
+        and not ((is_site or is_thing) and _is_unproven(subject.found, subject.header))
     }
     if "sure" in anchors or named == "person" or ("likely" in anchors and named != "site"):
         return "person"
@@ -136,7 +139,7 @@ def _is_unproven(candidate: Candidate, header: Header) -> bool:
 
 def _names_its_owner(header: Header) -> bool:
     """Return whether a name says whose record it is in, as `customer_id` does but not `passenger_count`."""
-    return "about" not in header.roles
+    return header.roles.isdisjoint(("about", "agent"))
 
 
 def _describes_a_site(subject: Subject) -> bool:
@@ -168,9 +171,8 @@ def _weigh_named_owner(candidate: Candidate, subject: Subject) -> None:
     if owner == "person" and claim in (Claim.MAYBE, Claim.ROLE):
         candidate.support(_NAMED_OWNER, "the name speaks of a person")
     # `order_name` may be a person's after all, and `order_first_name` surely is.
-    shared = (
-        rule.shared and claim and (claim <= Claim.MAYBE or rule.faint) and candidate.by_values < _BEYOND_DOUBT
-    )
+    proof = _PROVEN if "party" in subject.header.roles else _BEYOND_DOUBT
+    shared = rule.shared and claim and (claim <= Claim.MAYBE or rule.faint) and candidate.by_values < proof
     brand = subject.header.brand and rule.shared
     if brand or (owner == "site" and rule.place) or (owner in ("site", "thing") and shared):
         candidate.doubt(_NOT_A_PERSONS, "but the name speaks of a business or thing")

@@ -32,7 +32,9 @@ class Classification:
     fits: str = ".*"
     typical: str | None = None
     unless: Sequence[str] = ("flag", "date")
+    not_under: Sequence[str] = ()
     identifier: bool = False
+    numeric: bool = False
     tolerates: Sequence[str] = ()
     shared: bool = False
     place: bool = False

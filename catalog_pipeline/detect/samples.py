@@ -1,8 +1,10 @@
-"""A small, repeatable spread of a column's values, and the share of it that passes a test."""
+"""A small, repeatable spread of a column's distinct values, and the share of it that passes a test."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +12,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import Header
+from catalog_pipeline.detect.plain_characters import plain
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.shapes import Shape, rival
 from catalog_pipeline.detect.vocabulary import is_label_word
@@ -20,6 +23,10 @@ SIZE = 120
 LONGEST_VALUE = 2000
 _GLANCE = 30  # values after which a test that all have passed, or none, is decided
 _GOLDEN_RATIO = 0.6180339887
+_FEW = 3  # fewer distinct values than this may be strays
+_LONGEST_CODE_LIST = 12
+_ZEROS = re.compile(r"0+(?:[-/.:T ]0+){2,}Z?", re.I)  # such as 0000-00-00 and 0.0.0.0
+_NUMBERED = re.compile(r"([^\W\d_]{4}\D{0,20}[ #_-])\d+")
 
 # Where there are no values, the declared type stands in for them.
 _RIVAL_TYPES = {
@@ -50,12 +57,43 @@ def _placeholders() -> frozenset[str]:
 
 
 def is_placeholder(text: str) -> bool:
-    return text.lower() in _placeholders()
+    return text.lower() in _placeholders() or bool(_ZEROS.fullmatch(text))
 
 
 def _real(texts: list[str]) -> list[str]:
-    stripped = (text[:LONGEST_VALUE].replace("\xa0", " ").strip() for text in texts)
+    stripped = (plain(text).strip() for text in texts)
     return [text for text in stripped if not is_placeholder(text)]
+
+
+def _pick(distinct: pa.Array) -> list[str]:
+    """Pick from distinct values. Numbered filler, such as `Guest 17`, leaves room for the others."""
+    texts = _real(spread(distinct, SIZE))
+    stems = Counter(match[1] for match in map(_NUMBERED.fullmatch, texts) if match)
+    for stem, count in stems.most_common(1):
+        if 2 * count > len(texts) and count > _FEW:
+            others = distinct.filter(pc.invert(pc.starts_with(distinct, stem)))
+            if len(others) >= _FEW:
+                return [
+                    *[text for text in texts if text.startswith(stem)][:_FEW],
+                    *_real(spread(others, SIZE)),
+                ]
+    return texts
+
+
+def _share(counts: Counter[str], test: Callable[[str], object], least: float, distinct: int) -> float:
+    passed = kinds = 0
+    may_fail = counts.total() * (1 - least) + 1e-9
+    for seen, (text, count) in enumerate(counts.items()):
+        if test(text):
+            passed += count
+            kinds += 1
+            if kinds == seen + 1 == _GLANCE:
+                return 1
+        else:
+            may_fail -= count
+            if may_fail < 0 or (not passed and seen >= (_GLANCE if least < 0.5 else _GLANCE // 3)):
+                return 0
+    return passed / counts.total() if kinds >= distinct else 0
 
 
 def _are_keywords(texts: Collection[str]) -> bool:
@@ -67,51 +105,64 @@ def _are_keywords(texts: Collection[str]) -> bool:
 
 
 class Sample:
-    def __init__(self, column: Column, header: Header | None = None) -> None:
+    """Some of a column's values. Each distinct one counts once, so that filler cannot outvote the rest.
+
+    `has_rows` is false if the column holds distinct values only, and so does not show which ones repeat.
+    """
+
+    def __init__(self, column: Column, header: Header | None = None, has_rows: bool = True) -> None:
         self.type = column.type
         self.rows = column.values
         self.all = column.values.drop_null()
-        texts = _real(spread(self.all, SIZE))
-        if len(texts) < SIZE // 4 and len(self.all) > SIZE:
-            # Mostly blanks and placeholders: look at what else there is.
-            texts += _real(spread(pc.unique(self.all), SIZE))
-        self.counts = Counter(texts)
-        self.size = len(texts)
-        self.only_placeholders = not texts and any(map(str.strip, spread(self.all, SIZE)))
-        # A code list is not worth loading dictionaries for. But logins are as few, repeated and lower-case,
+        self.distinct = pc.unique(self.all)
+        self.has_rows = has_rows
+        # Most patterns describe short values, and would take too long to fail on a long one.
+        self._whole = {text[:LONGEST_VALUE]: text for text in _pick(self.distinct)}
+        self.counts = Counter(self._whole.keys())
+        self.size = len(self.counts)
+        repeated = _real(spread(self.all, SIZE)) if len(self.distinct) < len(self.all) else []
+        self._by_rows = Counter(text[:LONGEST_VALUE] for text in repeated)
+        self.only_placeholders = not self.size and any(map(str.strip, spread(self.distinct, SIZE)))
+        # A code list is not worth loading dictionaries for. But logins are as few and as lower-case,
         # so words count as one only under a name that is about something else, such as `plan`.
         is_impersonal = header is not None and header.meaningful and not header.claims
-        self.is_code_list = len(self.counts) * 10 <= self.size and (
+        self.is_code_list = self.size <= _LONGEST_CODE_LIST and (
             (is_impersonal and _are_keywords(self.counts)) or all(map(rival("flag").matches, self.counts))
         )
         self._shares: dict[Shape, float] = {}
 
-    def without_repeats(self) -> "Sample":
-        return Sample(Column((), self.type, pc.unique(self.all)))
-
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
-        """Return the share of values that pass, or 0 if it is under `least` or too few distinct ones do."""
-        passed = kinds = 0
-        may_fail = self.size * (1 - least) + 1e-9
-        for seen, (text, count) in enumerate(self.counts.items()):
-            if test(text):
-                passed += count
-                kinds += 1
-                if kinds == seen + 1 == _GLANCE:
-                    return 1
-            else:
-                may_fail -= count
-                if may_fail < 0 or (not passed and seen >= (_GLANCE if least < 0.5 else _GLANCE // 3)):
-                    return 0
-        return passed / self.size if kinds >= distinct else 0
+        """Return the share of values that pass, or 0 if it is under `least` or too few distinct ones do.
+
+        The share of rows counts if it is larger, since dictionaries hold the names that repeat most.
+        """
+        share = _share(self.counts, test, least, distinct)
+        return share if share == 1 else max(share, _share(self._by_rows, test, least, distinct))
 
     def matching(self, shape: Shape) -> float:
+        """Return the share of values that have the shape, or 0 if it is too small to count."""
         if shape not in self._shares:
-            skipped = self.is_code_list and shape.classification and shape.check in WORD_CHECKS
-            # The pattern goes first, as it is cheap and the check may have a library to load.
-            possible = not skipped and self.share(shape.regex.fullmatch, shape.share, shape.distinct)
-            self._shares[shape] = possible and self.share(shape.matches, shape.share, shape.distinct)
+            self._shares[shape] = self._matching(shape)
         return self._shares[shape]
+
+    def _matching(self, shape: Shape) -> float:
+        if self.is_code_list and shape.classification and shape.check in WORD_CHECKS:
+            return 0
+        # What speaks against a classification has to hold of the distinct values.
+        share = self.share if shape.classification else partial(_share, self.counts)
+        if shape.any_length:
+            return share(lambda text: shape.matches(self._whole.get(text, text)), shape.share, shape.distinct)
+        # The pattern goes first, as it is cheap and the check may have a library to load.
+        possible = share(shape.regex.fullmatch, shape.share, shape.distinct)
+        return possible and share(shape.matches, shape.share, shape.distinct)
+
+    def is_stray(self, test: Callable[[str], object], least: float) -> bool:
+        """Return whether only a value or two pass, in less than this share of the rows or an unknown one."""
+        passed = len([*islice(filter(test, self.counts), _FEW)])
+        if passed == _FEW or passed == self.size:
+            return False
+        rows = self._by_rows if len(self.distinct) < len(self.all) else self.counts
+        return not (self.has_rows and _share(rows, test, least, 1))
 
     def is_mostly(self, kind: str) -> bool:
         if not self.size:

@@ -24,6 +24,8 @@ class Shape:
     share: float = 0.8
     distinct: int = 1
     in_text: bool = False
+    any_length: bool = False
+    under: str = ""
 
     def matches(self, value: str) -> bool:
         if not self.regex.fullmatch(value) or (self.words and not self._words.search(fold(value))):

@@ -11,7 +11,8 @@ from catalog_pipeline.detect.folded_text import fold, words_of
 from catalog_pipeline.detect.rulebook import entries, rules
 
 _LONGEST_NAME = 200
-_LONGEST_PHRASE = 5
+_LONGEST_PHRASE = _SHORTEST_AFFIX = 5
+_AGENT = "*by"  # stands for `changed_by` and the like, and cannot be a word of a name
 _CAMEL_HUMP = re.compile(r"(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ELISION = re.compile(r"['’]s\b|\b[dl]['’]", re.I)
 # Forms ask for a field in a sentence.
@@ -62,16 +63,17 @@ class Vocabulary:
             short: word for word, shorts in context["abbreviations"].items() for short in entries(shorts)
         }
         self.expansions |= {_contracted(word): word for word in entries(context["contracted"])}
+        self.agent_endings = set(entries(context["agent_endings"]))
         self.words = {*self.fillers, *self.expansions}
         self.terms: dict[str, Term] = defaultdict(Term)
         for role, text in context["roles"].items():
             for phrase in entries(text):
-                self._add(phrase).roles.add(role)
+                self._add(phrase).roles.update([role, "person"] if role == "agent" else [role])
         for name, lists in rules("field_names").items():
             for strength, text in lists.items():
                 for phrase in entries(text):
                     self._add(phrase).claims[name] = Claim[strength.upper()]
-        self.terms = dict(self.terms)
+        self.terms = {**self.terms, _AGENT: Term({"person", "agent"}, text="by")}
         unspaced = sorted(filter(re.compile(f"[{_UNSPACED}]").match, self.words), key=len, reverse=True)
         self.unspaced = re.compile(f"({'|'.join(unspaced)}|[a-z]+)")
 
@@ -98,9 +100,19 @@ class Vocabulary:
         words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", asked)))
         # Capitals inside a word can mislead, as in `eMail` and `DoB`.
         whole = fold(name)
+        if ending := self._agent_ending(words):
+            return [_AGENT, *self._plain([p for word in words[ending:] for p in self._parts(word)])]
         return self._plain(
             [whole] if whole in self.words else [p for word in words for p in self._parts(word)]
         )
+
+    def _agent_ending(self, words: list[str]) -> int:
+        """Return how many words at the start name an agent, as two do in `changed_by_name`, or else 0."""
+        ends = (end for end, word in enumerate(words[1:], 2) if word in self.agent_endings)
+        end = next(ends, 0)
+        before, after = words[: end - 1], words[end:]
+        is_whole = all(word in ("name", "user", "id") for word in after)
+        return end if end and is_whole and not any(map(self._is_sure, before)) else 0
 
     def _parts(self, word: str) -> list[str]:
         if known := self.known(word):
@@ -158,6 +170,28 @@ def known_words() -> Vocabulary:
 @lru_cache(maxsize=20_000)
 def split_name(name: str) -> tuple[str, ...]:
     return tuple(known_words().split(name))
+
+
+@lru_cache(maxsize=20_000)
+def topics_of(word: str) -> frozenset[str]:
+    """Return the topics of a word from `split_name`. An unknown word has those of its start and its end."""
+    parts = {word, word.removesuffix("s")}
+    if word not in known_words().words:
+        sizes = range(_SHORTEST_AFFIX if word.isascii() else 2, len(word))
+        parts.update(part for size in sizes for part in (word[:size], word[-size:]))
+    return frozenset(topic for topic, words in _topics().items() if words & parts)
+
+
+@cache
+def _topics() -> dict[str, set[str]]:
+    return {topic: set(entries(text)) for topic, text in rules("context")["topics"].items()}
+
+
+def is_plural(name: str) -> bool:
+    """Return whether a name ends in the plural of a known word, as `num_addresses` does."""
+    vocabulary = known_words()
+    word = "".join(words_of(_CAMEL_HUMP.sub(" ", name[:_LONGEST_NAME]))[-1:])
+    return word.endswith("s") and word not in vocabulary.words and vocabulary.known(word) is not None
 
 
 def is_label_word(word: str) -> bool:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
 from catalog_pipeline.masks.arrays import Numbers, digit_count, join, matches, to_digits
+from catalog_pipeline.masks.blanks import is_zero_date
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.names import like_case
@@ -51,7 +52,10 @@ def mask_date(values: pa.Array, context: Context) -> pa.Array:
         step = 1 + below(context.cipher("date part").of_numbers(parts)[:, 0], count - 1)
         return np.asarray(low + (parts - low + step) % count)
 
-    return _move(values, context.day_first, earlier, earlier_year, other_part)
+    move = partial(
+        _move, day_first=context.day_first, move=earlier, move_year=earlier_year, move_part=other_part
+    )
+    return arrays.amend(~is_zero_date(values), values, move)
 
 
 def generalise_date(values: pa.Array, context: Context) -> pa.Array:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import among, buffers
+from catalog_pipeline.masks.arrays import among, buffers, matches
 from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
 from catalog_pipeline.model.buffers import Flags, lengths_of, to_flags
 
@@ -12,12 +12,29 @@ from catalog_pipeline.model.buffers import Flags, lengths_of, to_flags
 NULL_WORDS = ["N/A", "n/a", "#N/A", "NA", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
 _LONGEST = max(map(len, NULL_WORDS))
 _STARTS_ONE = np.isin(np.arange(256), [ord(word[0]) for word in NULL_WORDS])  # by byte
+_ZERO_AMOUNT = r"^[ +$€£¥-]*(?:[A-Z]{3} ?)?0[0.,]*[ $€£¥]*(?:[A-Z]{3}|kr|zł)?$"
+# Databases write these where a date is not known.
+_ZERO_DATE = (
+    r"^\s*(?:0[-/.0]*|0001-01-01|1753-01-01|1899-12-30|1900-01-01|9999-12-31)"
+    r"(?:[T ][0:.]+(?:Z|\+00:?0*)?)?\s*$"
+)
 
 
 def unchanged(before: pa.Array, after: pa.Array) -> int:
     """Count the values that hold something to mask, yet equal their masks."""
     same = pc.equal(before, after)
-    return int(has_content(before.filter(same)).sum()) if same.true_count else 0
+    if not same.true_count:
+        return 0
+    kept = before.filter(same)
+    return int((has_content(kept) & ~is_zero_amount(kept) & ~is_zero_date(kept)).sum())
+
+
+def is_zero_amount(values: pa.Array) -> Flags:
+    return matches(values, _ZERO_AMOUNT)
+
+
+def is_zero_date(values: pa.Array) -> Flags:
+    return matches(values, _ZERO_DATE)
 
 
 def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:

@@ -7,6 +7,7 @@ from catalog_pipeline.masks.identifiers import mask_identifier, mask_routing_num
 _IDENTIFIERS = (
     *("SSN", "NATIONAL_ID", "TAX_ID", "PASSPORT", "DRIVER_LICENSE", "CREDIT_CARD", "IBAN", "BANK_ACCOUNT"),
     *("POSTAL_CODE", "MAC_ADDRESS", "DEVICE_ID", "VEHICLE_ID", "USERNAME", "SOCIAL_HANDLE"),
+    "PERSON_ID",
 )
 
 MASKS: dict[str, Mask] = {
@@ -35,5 +36,7 @@ MASKS: dict[str, Mask] = {
 
 # Any mask that told these few values apart could be undone by counting them.
 CONSTANTS = {"GENDER": "X", **dict.fromkeys(("ETHNICITY", "RELIGION", "HEALTH"), "Not stated")}
+# No mask could leave a photo a photo.
+CONSTANTS["BINARY"] = "REDACTED"
 
 CLASSIFICATIONS = sorted([*MASKS, *CONSTANTS])

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
 from catalog_pipeline.masks.arrays import Numbers, digit_count, join, to_digits, to_numbers
+from catalog_pipeline.masks.blanks import is_zero_amount
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
@@ -36,7 +37,9 @@ def mask_amount(values: pa.Array, context: Context) -> pa.Array:
     def distance(amounts: Numbers, words: Numbers) -> Numbers:
         return np.asarray(1 + amounts // 20 + below(words, 1 + amounts // 5))
 
-    return _nudge(values, context, "amount", distance)
+    return arrays.amend(
+        ~is_zero_amount(values), values, lambda some: _nudge(some, context, "amount", distance)
+    )
 
 
 def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:

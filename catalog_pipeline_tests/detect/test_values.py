@@ -34,7 +34,8 @@ from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, alone, classifi
             ("en_US", other, None)
             for other in ("uuid4", "sha1", "ean13", "company", "country", "state", "job")
         ),
-        *(("en_US", other, None) for other in ("color_name", "iso8601", "url", "user_agent", "paragraph")),
+        *(("en_US", other, None) for other in ("color_name", "iso8601", "url", "user_agent")),
+        ("en_US", "paragraph", "FREE_TEXT"),
     ],
 )
 def test_values_decide_under_a_meaningless_header(locale, provider, expected):
