@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from catalog_pipeline.crawl.connector import Connector
-    from catalog_pipeline.crawl.one_off import scan
     from catalog_pipeline.crawl.source import Source
     from catalog_pipeline.events.conversion import convert
     from catalog_pipeline.events.event import Event
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from catalog_pipeline.model.snapshots import Snapshot
     from catalog_pipeline.orchestration.component import CatalogPipelineComponent
     from catalog_pipeline.orchestration.definitions import build_definitions
+    from catalog_pipeline.runs.scan import scan
     from catalog_pipeline.sources.part import Part
 
 __all__ = [
@@ -60,7 +60,7 @@ _MODULES = {
     "events.conversion": ("convert",),
     "events.file_statistics": ("statistics",),
     "events.payloads": ("Payloads", "read_events"),
-    "crawl.one_off": ("scan",),
+    "runs.scan": ("scan",),
     "masking.one_off": ("mask",),
     "orchestration.component": ("CatalogPipelineComponent",),
     "orchestration.definitions": ("build_definitions",),

@@ -24,13 +24,15 @@ InputPath = Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder
 @app.command(epilog=examples("scan incoming/", "scan customers.csv.gz --full --json"))
 def scan(
     path: InputPath,
-    full: Annotated[bool, typer.Option("--full", help="Measure every record, not a sample.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Read every record, and report all that `mask` would find.")
+    ] = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
     """Show the datasets, fields and personal data in some files. Stores nothing."""
     _prepare(config)
-    from catalog_pipeline.crawl.one_off import scan as scan_path
+    from catalog_pipeline.runs.scan import scan as scan_path
 
     with progress_bar() as progress:
         report = scan_path(path, full=full, config=config, progress=progress)
@@ -66,7 +68,9 @@ def mask(
 
     with progress_bar() as progress:
         if preview:
-            report = one_off.preview(path, config, progress)
+            from catalog_pipeline.masking.preview import preview_path
+
+            report = preview_path(path, config, progress)
         elif out is None:
             raise ConfigError("give --out DIR, or --preview")
         else:

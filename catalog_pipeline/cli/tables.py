@@ -1,9 +1,10 @@
 """Prints datasets, search results, copies and plans as tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from catalog_pipeline.cli.output import print_table
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.mechanisms import Counts, phrases, total
 from catalog_pipeline.model.serial import Json
 
 
@@ -20,7 +21,7 @@ def print_fields(dataset: Json) -> None:
             field["score"] or None,
             field["metrics"].get("nulls"),
             field["metrics"].get("distinct"),
-            "; ".join(field["evidence"]),
+            "; ".join([*_found_inside(field["properties"]), *field["evidence"]]),
         )
         for field in dataset["fields"]
     ]
@@ -77,7 +78,7 @@ def print_datasets(datasets: Iterable[Json]) -> None:
     print_table(("Dataset", "Files", "Rows", "Fields", "Personal"), rows)
 
 
-def print_copies(copies: Iterable[Json], title: str) -> None:
+def print_copies(copies: Sequence[Json], title: str) -> None:
     rows = [
         (
             copy["dataset"],
@@ -91,13 +92,32 @@ def print_copies(copies: Iterable[Json], title: str) -> None:
         if copy["copied"]
     ]
     print_table(("Dataset", "Written", "Unchanged", "Failed", "Records", "Masked fields"), rows, title)
+    # An outcome that release 0.1 stored has no counts.
+    _print_replaced({copy["dataset"]: total(copy.get("replaced", {}).values()) for copy in copies})
+
+
+def _print_replaced(by_dataset: dict[str, Counts]) -> None:
+    rows = [(name, ", ".join(phrases(counts))) for name, counts in by_dataset.items() if counts]
+    if rows:
+        print_table(("Dataset", "Values replaced"), rows)
 
 
 def print_plans(plans: Iterable[Json]) -> None:
+    """Print plans. The last two columns show only where they have anything to tell."""
+    keys = ("path", "classification", "action", "mask", "reason")
     for plan in plans:
-        keys = ("path", "classification", "action", "mask", "reason")
-        rows = [[field[key] for key in keys] for field in plan["fields"]]
-        print_table(("Field", "Classification", "Action", "Mask", "Why"), rows, plan["dataset"])
+        more = {
+            "Holds": [", ".join(_kinds_held(field)) for field in plan["fields"]],
+            "Replaced in the copies": [
+                ", ".join(phrases(field["replaced"] or {})) for field in plan["fields"]
+            ],
+        }
+        more = {heading: cells for heading, cells in more.items() if any(cells)}
+        rows = [
+            [*map(field.get, keys), *rest]
+            for field, *rest in zip(plan["fields"], *more.values(), strict=True)
+        ]
+        print_table(("Field", "Classification", "Action", "Mask", "Why", *more), rows, plan["dataset"])
 
 
 def print_found_datasets(datasets: list[Json]) -> None:
@@ -120,6 +140,24 @@ def print_hits(hits: list[Json]) -> None:
     )
     headings = "Dataset", "Field", "Type", "Classification", "PII", "Score", "Contains"
     print_table([*headings, *(f"In {target}" for target in targets)], rows)
+
+
+def _found_inside(properties: Json) -> Iterator[str]:
+    """Yield what masking replaces, or would replace, inside a kept field's values."""
+    if kinds := properties.get("known_values"):
+        yield f"holds known values of {', '.join(kinds)}"
+    if properties.get("strays"):
+        kinds = ", ".join(properties.get("stray_kinds", ()))
+        yield f"holds strays of {kinds}" if kinds else "holds strays"
+
+
+def _kinds_held(plan: Json) -> list[str]:
+    if plan["action"] != "check":
+        return []
+    return [
+        *(f"known {kind}" for kind in plan["known_values"]),
+        *(f"stray {kind}" for kind in plan["contains"]),
+    ]
 
 
 def _mask_state(mask: Json | None) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from catalog_pipeline.crawl.plain_fields import PlainFields
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.sources.part import Part
 
@@ -20,6 +21,7 @@ class Crawl:
     complete: bool = True  # the listing shows all that is there
     is_doubtful: bool = False  # something failed that may not be the fault of a part
     schemas: dict[bytes, Any] = field(default_factory=dict)  # by mark; None for a `.json` file that is data
+    plain: dict[str, PlainFields] = field(default_factory=dict)  # by dataset key, after a full pass
 
     def has_read(self, key: str) -> bool:
         """Tell whether all parts of the dataset could be read."""

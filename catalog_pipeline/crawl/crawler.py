@@ -12,12 +12,13 @@ from catalog_pipeline.crawl.batches import ChunkMask, Shareable, masked, to_chun
 from catalog_pipeline.crawl.connector import CUSTOM_FORMAT, Connector, DatasetName
 from catalog_pipeline.crawl.full_pass import FullPass
 from catalog_pipeline.crawl.metadata import from_maps
-from catalog_pipeline.crawl.sampler import SAMPLE_BYTES, Sampler, partition_columns, spread
+from catalog_pipeline.crawl.sampler import OUTGROWS_SAMPLE, SAMPLE_BYTES, Sampler, partition_columns, spread
 from catalog_pipeline.formats.base import Chunk, RecordCounter, SharedChunk
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
+from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
 
@@ -63,6 +64,8 @@ class Crawler:
             with self.connector.reading(file):
                 chunks = self._chunks(dataset, file, None if full else min(records, _SAMPLE_CHUNK_RECORDS))
                 sampler.add(file, chunks, records, size)
+        if full and (sampler.cut_short or sampler.records > self.connector.config.sample_rows):
+            dataset.set(OUTGROWS_SAMPLE, Property(True, "crawl"))
         sample = self._read_on(sampler) if full and sampler.cut_short else sampler.describe(self._modified)
         for file in files:
             self._leave_if_changed(file)
@@ -112,6 +115,7 @@ class Crawler:
                 read = partial(self.connector.read, dataset, file, None)
                 full_pass.read(file, read, self._is_worth_sharing(file))
         measured = full_pass.measured()
+        self.connector.crawl.plain[dataset.key] = full_pass.plain
         if sampler.pieces != pieces:
             dataset.fields = fields
             sample = sampler.describe(self._modified)

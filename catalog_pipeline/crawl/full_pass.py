@@ -13,6 +13,7 @@ from typing import Any, cast
 import pyarrow as pa
 
 from catalog_pipeline.crawl.batches import Shareable, to_chunks
+from catalog_pipeline.crawl.plain_fields import PlainFields
 from catalog_pipeline.crawl.sampler import Piece, Sampler, partition_columns
 from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.formats.base import Chunk, ReadOptions, SharedChunk
@@ -35,6 +36,7 @@ class _Findings:
     records: int
     rare: list[Piece]
     profiles: Profiles
+    not_plain: set[FieldPath]
 
 
 class FullPass:
@@ -43,6 +45,7 @@ class FullPass:
         self._leaves = sampler.dataset.leaves
         self._hidden = {path for path, values in sample.columns.items() if _is_plainly_personal(values)}
         self._profiles = self._new_profiles()
+        self.plain = PlainFields.of(self._leaves, sample)
 
     def read(self, file: str, data: Callable[[], Any], shared: bool) -> None:
         """Read all of a file. One that turns out to be broken leaves the sample, and counts for nothing."""
@@ -53,6 +56,7 @@ class FullPass:
         for number, found in enumerate(findings):
             records += found.records
             _merge(profiles, found.profiles)
+            self.plain.drop(found.not_plain)
             ceilings[:] = [profile.ceiling for profile in profiles.values()]
             if number >= head.chunks:
                 head.add_rare(found.rare)
@@ -83,7 +87,7 @@ class FullPass:
         batch, profiles = Batch(chunk.records, columns | partition_columns(file, chunk)), self._new_profiles()
         for node, ceiling in zip(self._leaves, ceilings.tolist(), strict=True):
             profiles[node.path].add(batch.with_absent_as_null(node), ceiling)
-        return _Findings(chunk.records, rare(chunk, batch), profiles)
+        return _Findings(chunk.records, rare(chunk, batch), profiles, self.plain.refuted_by(columns))
 
     def _new_profiles(self) -> Profiles:
         return {

@@ -1,4 +1,4 @@
-"""The `scan` function, which catalogs any path once and stores nothing."""
+"""The discovery of any path, for `scan` and `mask`. Nothing is stored."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,24 +18,10 @@ from catalog_pipeline.model.serial import Json
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath, absent, is_within, path_of
 from catalog_pipeline.workspace.config.sources import DatasetConfig, SourceConfig
-from catalog_pipeline.workspace.config_path import find_config
 from catalog_pipeline.workspace.workspace import Workspace
 
 _PLATFORM = "files"
 _QUIET_SECONDS = 1
-
-
-def scan(
-    path: str | Path,
-    *,
-    full: bool = False,
-    config: str | Path | None = None,
-    progress: Progress | None = None,
-) -> Json:
-    """Catalog a file, folder or URL. Return what `catalog-pipeline scan --json` prints."""
-    discovery, _ = discovery_of(Workspace(find_config(config)), path, full=full)
-    discover(discovery, progress or Progress())
-    return scan_report(discovery)
 
 
 def discovery_of(
@@ -53,19 +39,21 @@ def discovery_of(
     return Discovery(platform, connector, _decisions(platform)), location
 
 
-def discover(discovery: Discovery, progress: Progress) -> None:
+def discover(discovery: Discovery, progress: Progress) -> list[DatasetScan]:
     """Read every dataset. In a workspace's own source, what awaits approval or was personal stays so."""
     platform = discovery.platform
     progress.start("Listing", 0)
-    discovery.merge(_scans(discovery, progress))
+    scans = _scans(discovery, progress)
+    discovery.merge(scans)
     if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
-        return
+        return scans
     with platform.workspace.store.reading() as catalog:
         stored = catalog.datasets(platform.name)
     for old in map(platform.renamed, stored.values()):
         if old.key in discovery.crawl.datasets:
             discovery.carry_over(old, discovery.crawl.datasets[old.key])
     discovery.conclude()
+    return scans
 
 
 def _scans(discovery: Discovery, progress: Progress) -> list[DatasetScan]:

@@ -20,6 +20,8 @@ from catalog_pipeline.sources.files.layout import partitions
 from catalog_pipeline.stats.field_types import describe_fields
 
 SAMPLE_BYTES = 32 << 20
+# The property of a dataset that was read in full, but classified by a sample.
+OUTGROWS_SAMPLE = "outgrows_sample"
 # Past the sample, a full read still gathers this many values of a rare field.
 _RARE_VALUES = 1000
 
@@ -29,6 +31,11 @@ Piece = tuple[FieldPath, Leaf, pa.Array]
 def read_options(dataset: Dataset, chunk_records: int | None = None) -> ReadOptions:
     declared = [node for node in dataset.fields.values() if node.get("declared")]
     return ReadOptions(looks_personal, dataset.settings, declared, chunk_records, dataset.fields, SCREEN)
+
+
+def is_judged_by_sample(dataset: Dataset) -> bool:
+    """Return whether a dataset has values that its verdicts do not rest on, even if they were measured."""
+    return dataset.sampled or bool(dataset.get(OUTGROWS_SAMPLE))
 
 
 def spread(files: Sequence[str], most: int) -> list[str]:

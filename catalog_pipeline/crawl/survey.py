@@ -9,6 +9,7 @@ from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.fingerprints import product
 from catalog_pipeline.crawl.late_fields import judge_again
 from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.crawl.sampler import is_judged_by_sample
 from catalog_pipeline.crawl.survey_file import NAME, ChunkHashes, FileSurvey, is_searched
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.formats.base import Chunk
@@ -176,7 +177,14 @@ class Survey:
             self.crawler.connector.info(survey.file).stamp,
             self.platform.workspace.config.classification,
         )
-        common = product(), rules.model_dump(), dataset.key, dataset.settings, dataset.sampled, survey.scope
+        common = (
+            product(),
+            rules.model_dump(),
+            dataset.key,
+            dataset.settings,
+            is_judged_by_sample(dataset),
+            survey.scope,
+        )
         return sha256(ascii((stamp, common, parts)).encode()).digest()
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.crawl.sampler import partition_columns
+from catalog_pipeline.crawl.sampler import is_judged_by_sample, partition_columns
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -71,7 +71,7 @@ class FileSurvey:
             node = self.dataset.fields.get(path)
             if is_searched(node):
                 self._add_kept(found, path, chunk.column(path), node)
-            elif path in self.personal.classifications and self.dataset.sampled:
+            elif path in self.personal.classifications and is_judged_by_sample(self.dataset):
                 found.samples[path] = DistinctSample.of(chunk.column(path)[:_NEIGHBOURS])
         return found
 
@@ -108,7 +108,7 @@ class FileSurvey:
         texts = pc.unique(searchable).drop_null()
         found.hashes.kept[path] = candidate_hashes(texts)
         found.digests |= _digest_lengths(texts)
-        if self.dataset.sampled or node is None or not node.seen:
+        if is_judged_by_sample(self.dataset) or node is None or not node.seen:
             found.samples[path] = DistinctSample.of(values)
 
 

@@ -96,7 +96,7 @@ def end_masking(
         inputs.append(input_dataset(source, dataset, [*dataset.checks, copied]))
         if copy["files"]:
             counts = {"rowCount": copy["records"], "fileCount": len(copy["files"])}
-            masked = {*copy["masked_fields"], *copy["strays"]}
+            masked = {*copy["masked_fields"], *copy["replaced"]}
             outputs.append(copy_dataset(folder, source, dataset, masked, counts))
     _end(platform, catalog, run, inputs, outputs, failure)
 

@@ -23,6 +23,7 @@ from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
 from catalog_pipeline.masking.receipts import Standard
+from catalog_pipeline.masking.replacements import note_receipts
 from catalog_pipeline.masking.source_masker import SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import how_to_rotate, open_target
@@ -30,8 +31,6 @@ from catalog_pipeline.masking.withdrawal import withdraw_pending
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import by_dataset, protects
 from catalog_pipeline.model.errors import ConfigError
-from catalog_pipeline.model.fields import Property
-from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.links import VERDICT, leader_of
@@ -171,22 +170,14 @@ def _unmatched_fields(rules: TargetRules) -> list[str]:
 def _save_findings(
     platform: Platform, catalog: Changes, stored: dict[str, Dataset], results: dict[str, DatasetResult]
 ) -> dict[str, Dataset]:
-    """Store the late fields, strays and known values that masking found, and return the datasets that have any."""
+    """Store the late fields, strays and known values that were found. Return the datasets that have any."""
     changed, decisions = {}, catalog.decisions()
     for key, copies in results.items():
         if copies.written and (copies.late or any(map(copies.totals, ("strays", "known", "strangers")))):
             dataset = changed[key] = deepcopy(stored[key])
             for node in copies.late.values():
                 dataset.put(deepcopy(node))
-            for path in copies.totals("strays"):
-                node = dataset.field_at(parse_path(path))
-                node.set("strays", Property(True, ORIGIN))
-                kinds = {*node.get("stray_kinds", ()), *copies.kinds(path, "stray_kinds")}
-                node.set("stray_kinds", Property(sorted(kinds), ORIGIN))
-            for path in copies.totals("known") | copies.totals("strangers"):
-                node = dataset.field_at(parse_path(path))
-                kinds = {*node.get("known_values", ()), *copies.kinds(path, "known_kinds")}
-                node.set("known_values", Property(sorted(kinds), ORIGIN))
+            note_receipts(dataset, copies.in_order())
             platform.apply_decisions(dataset, decisions.get(key, ()))
             update_drift_check(stored[key], dataset)
     save_and_schedule(platform, catalog, list(changed.values()), stored)

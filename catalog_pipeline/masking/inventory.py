@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.masking.policy import Action
-from catalog_pipeline.masking.receipts import IN_THE_CLEAR, FieldReceipt, Receipt, field_totals
+from catalog_pipeline.masking.receipts import IN_THE_CLEAR, FieldReceipt, Receipt
+from catalog_pipeline.masking.replacements import replaced_in
 from catalog_pipeline.masking.target import StoredCopy
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import open_target
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import by_dataset
 from catalog_pipeline.model.errors import StorageError, safe_message
+from catalog_pipeline.model.mechanisms import Counts
 
 
 class Recorded(NamedTuple):
@@ -57,9 +59,9 @@ class DatasetCopies:
         return datetime.fromtimestamp(max(times), UTC) if times else None
 
     @property
-    def strays(self) -> dict[str, int]:
-        """Return how many values had strays masked, for each field that had any."""
-        return field_totals(self.receipts, "strays")
+    def replaced(self) -> dict[str, Counts]:
+        """Return how many values each mechanism replaced, for each field that had any."""
+        return replaced_in(self.receipts)
 
     def treatments(self) -> dict[str, Recorded]:
         """Return what was done with each field. Where copies differ, the one that hides least counts."""

@@ -17,6 +17,7 @@ from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, field_totals, policy_of
+from catalog_pipeline.masking.replacements import mechanism_of
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskKey
@@ -47,11 +48,6 @@ class DatasetResult:
 
     def in_order(self) -> list[Receipt]:
         return [self.receipts[file] for file in sorted(self.receipts)]
-
-    def kinds(self, path: str, name: str) -> set[str]:
-        """Return a field's `stray_kinds` or `known_kinds` over all copies."""
-        found = (receipt.fields[path] for receipt in self.receipts.values() if path in receipt.fields)
-        return {kind for each in found for kind in getattr(each, name)}
 
     def totals(self, count: str) -> dict[str, int]:
         return field_totals(self.in_order(), count)
@@ -210,6 +206,7 @@ class MaskingJob:
             fields[show_path(path)] = FieldReceipt(
                 treatment=treatment.signature(dataset.fields.get(path)),
                 reason=treatment.reason,
+                mechanism=mechanism_of(dataset, path, treatment),
                 late=self._policy.new_fields if path in copy.late else None,
                 values=tally.values,
                 unfit=tally.unfit,

@@ -10,6 +10,7 @@ from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.orphans import Orphans
 from catalog_pipeline.masking.policy import AWAITS_APPROVAL
 from catalog_pipeline.masking.receipts import Receipt
+from catalog_pipeline.masking.replacements import replaced_in
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.serial import Json
@@ -65,6 +66,7 @@ def _summary(dataset: Dataset, copies: DatasetResult | None) -> Json:
         "records": sum(receipt.records for receipt in receipts),
         "masked_fields": list(masked),
         "redacted_new_fields": [path for path, found in masked.items() if found.reason == AWAITS_APPROVAL],
+        "replaced": replaced_in(receipts),
         "strays": done.totals("strays"),
         "unfit": done.totals("unfit"),
     }

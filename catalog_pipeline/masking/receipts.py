@@ -21,6 +21,7 @@ _STRAY_KINDS = ("CREDIT_CARD", "EMAIL", "FULL_NAME", "IBAN", "PHONE", "SSN")
 class FieldReceipt(BaseModel, defer_build=True):
     treatment: dict[str, Any]
     reason: str
+    mechanism: str | None = None  # if it is masked: one of `mechanisms.IN_MASKED_FIELDS`
     late: str | None = None  # if it was classified while masking: the `new_fields` of that run
     values: int = 0
     unfit: int = 0

@@ -46,3 +46,4 @@ class Snapshot:
     sample: Batch
     everything: Callable[[], Iterator[Batch]]  # streams all of the dataset's files
     full: bool = False  # the user asked for metrics over everything
+    is_personal: Callable[[str], bool] | None = None  # the source's test of keys, as in `ReadOptions`

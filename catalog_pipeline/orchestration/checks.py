@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import starmap
 
 import dagster as dg
@@ -9,6 +10,7 @@ import dagster as dg
 from catalog_pipeline.crawl.drift import DRIFT
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.lists import first_few
+from catalog_pipeline.model.mechanisms import Counts, phrases
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import DECLARED
 from catalog_pipeline.views.asset_names import slug
@@ -19,6 +21,13 @@ NO_NEW_FIELDS, NO_STRAYS = "no_new_fields", "no_stray_values"
 COPY_CHECKS = (UP_TO_DATE, VERIFIED, NO_NEW_FIELDS, NO_STRAYS)
 
 _WARNINGS = (DRIFT, NO_NEW_FIELDS, NO_STRAYS, DECLARED)
+
+
+@dataclass(frozen=True)
+class CountedCheck(Check):
+    """A check of copies that also tells how many values each mechanism replaced in them."""
+
+    replaced: Counts
 
 
 def logged_name(file: str) -> str:
@@ -39,12 +48,15 @@ def files_check(name: str, problems: Sequence[Json], all_well: str) -> Check:
 
 def check_result(key: dg.AssetKey, check: Check) -> dg.AssetCheckResult:
     severity = dg.AssetCheckSeverity.WARN if check.name in _WARNINGS else dg.AssetCheckSeverity.ERROR
+    counts = check.replaced if isinstance(check, CountedCheck) else {}
     return dg.AssetCheckResult(
         asset_key=key,
         check_name=slug(check.name),
         passed=check.passed,
         severity=severity,
-        metadata={"check": check.name, "result": check.message},
+        description=f"Values replaced: {', '.join(phrases(counts))}." if counts else None,
+        metadata={"check": check.name, "result": check.message}
+        | {f"replaced/{name}": count for name, count in counts.items()},
     )
 
 
@@ -65,7 +77,12 @@ def stored_checks(
 def check_evaluation(key: dg.AssetKey, check: Check) -> dg.AssetCheckEvaluation:
     result = check_result(key, check)
     return dg.AssetCheckEvaluation(
-        key, str(result.check_name), result.passed, result.metadata, severity=result.severity
+        key,
+        str(result.check_name),
+        result.passed,
+        result.metadata,
+        severity=result.severity,
+        description=result.description,
     )
 
 

@@ -1,7 +1,7 @@
 """A node for a dataset's copies in a target. It describes the files that lie there, from their receipts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.model.datasets import Check
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.lists import first_few
+from catalog_pipeline.model.mechanisms import IN_KEPT_FIELDS, Counts, total
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.model.plurals import counted
 from catalog_pipeline.model.serial import Json
@@ -22,6 +23,7 @@ from catalog_pipeline.orchestration.checks import (
     NO_STRAYS,
     UP_TO_DATE,
     VERIFIED,
+    CountedCheck,
     files_check,
     logged_name,
 )
@@ -80,16 +82,14 @@ class CopyNode:
         new = [
             path for path, done in self._treatments.items() if done.mask and done.reason == AWAITS_APPROVAL
         ]
-        strays = self.copies.strays
+        replaced = self.copies.replaced
         return [
             current,
-            files_check(VERIFIED, self._problems(), verified),
-            Check(NO_NEW_FIELDS, not new, f"redacted until approved: {', '.join(new) or 'none'}"),
-            Check(
-                NO_STRAYS,
-                not strays,
-                f"kept fields with personal values, now masked: {', '.join(strays) or 'none'}",
+            CountedCheck(
+                **vars(files_check(VERIFIED, self._problems(), verified)), replaced=total(replaced.values())
             ),
+            Check(NO_NEW_FIELDS, not new, f"redacted until approved: {', '.join(new) or 'none'}"),
+            _strays_check(replaced),
         ]
 
     def spec(self) -> dg.AssetSpec:
@@ -184,6 +184,17 @@ class CopyNode:
             "dagster/column_schema": dg.TableSchema(columns),
             "dagster/column_lineage": dg.TableColumnLineage(lineage),
         }
+
+
+def _strays_check(replaced: Mapping[str, Counts]) -> CountedCheck:
+    """Return the check of kept fields. Strays fail it; known values and strangers are only told."""
+    kept = {path: counts for path, counts in replaced.items() if counts.keys() & IN_KEPT_FIELDS}
+    strays = [path for path, counts in kept.items() if "strays" in counts]
+    message = f"kept fields with stray values, now masked: {', '.join(strays) or 'none'}"
+    if known := [path for path, counts in kept.items() if counts.keys() & {"known", "strangers"}]:
+        message += f"; with known values, now masked: {first_few(known)}"
+    in_kept = {name: count for name, count in total(kept.values()).items() if name in IN_KEPT_FIELDS}
+    return CountedCheck(NO_STRAYS, not strays, message, in_kept)
 
 
 def _mask_tag(done: Recorded) -> str:

@@ -1,1 +1,1 @@
-"""Runs of a whole workspace, whoever starts them."""
+"""Runs of a whole workspace, whoever starts them, and the scan of any path."""

@@ -45,6 +45,7 @@ def dataset_copy(platform: Platform, dataset: Dataset, target: str, plan: Mappin
         "exposed": len(copies.exposed),
         "orphans": list(map(file_namer(platform, [dataset]), orphans[:_FILES_SHOWN])),
         "orphan_count": len(orphans),
+        "replaced": copies.replaced,
         "columns": [
             {"source": path, "copy": path, "action": how["action"], "mask": how["mask"]}
             for path, how in treatments.items()

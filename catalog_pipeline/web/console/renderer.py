@@ -9,6 +9,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from catalog_pipeline.model import mechanisms
 from catalog_pipeline.model.plurals import counted
 
 # Every answer also gets the headers of `web.limits`.
@@ -55,7 +56,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(link=link, dataset_link=dataset_link)
+templates.globals.update(link=link, dataset_link=dataset_link, mechanisms=mechanisms)
 templates.filters.update(number=_number, percent=_percent, moment=_moment, counted=counted)
 templates.tests["web_address"] = lambda text: isinstance(text, str) and bool(_WEB_ADDRESS.fullmatch(text))
 
