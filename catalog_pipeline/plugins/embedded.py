@@ -18,7 +18,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import TEXT
-from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.model.snapshots import Snapshot
 from catalog_pipeline.stats.field_types import describe_fields
 
 
@@ -33,11 +33,11 @@ class Embedded:
         for node in pending:
             # A field that a person masks or keeps as a whole stays closed.
             if node.type in (FieldType.STRING, FieldType.BYTES) and not node.pii and not node.get("mask"):
-                pending += self._open(dataset, node, snapshot.sample)
+                pending += self._open(dataset, node, snapshot)
 
-    def _open(self, dataset: Dataset, node: Field, sample: Batch) -> list[Field]:
+    def _open(self, dataset: Dataset, node: Field, snapshot: Snapshot) -> list[Field]:
         """Add the fields inside a column's documents, and return their leaves, which may hold more."""
-        values = sample.column(node.path)
+        values = snapshot.sample.column(node.path)
         try:
             languages = languages_of(values)
         except InputError:  # masking refuses the files that hold such cells
@@ -45,7 +45,7 @@ class Embedded:
         for language in languages:
             if "+" in language and self._is_masked_whole(node, values):
                 break
-            if (leaves := self._open_as(language, dataset, node, sample)) is not None:
+            if (leaves := self._open_as(language, dataset, node, snapshot)) is not None:
                 return leaves
         return []
 
@@ -55,12 +55,14 @@ class Embedded:
         name = self.detector.classify([column])[node.path].classification
         return name is not None and MASKS.get(name, mask_identifier) in (mask_identifier, mask_secret)
 
-    def _open_as(self, language: str, dataset: Dataset, node: Field, sample: Batch) -> list[Field] | None:
+    def _open_as(
+        self, language: str, dataset: Dataset, node: Field, snapshot: Snapshot
+    ) -> list[Field] | None:
         """Open a column, or return None if too few of its cells are in this language."""
-        values = _within_limit(sample.column(node.path), language)
+        values = _within_limit(snapshot.sample.column(node.path), language)
         found = Property(language, "embedded", evidence=(f"the cells hold {language.upper()}",))
         try:
-            cells = CellLeaves(values, language, ReadOptions(looks_personal))
+            cells = CellLeaves(values, language, ReadOptions(snapshot.is_personal or looks_personal))
         except InputError:  # past a limit, so masking refuses the files that hold such a cell
             node.set("embedded", found)
             return []
@@ -73,7 +75,7 @@ class Embedded:
             for path, leaf in cells.leaves.items()
         }
         columns, _ = describe_fields(dataset, gathered)
-        sample.columns |= columns
+        snapshot.sample.columns |= columns
         return [dataset.fields[path] for path in columns if path[-1] != TEXT]
 
 

@@ -153,6 +153,12 @@ def test_a_column_of_compression_bombs_is_refused():
         unpack(pa.array([show_bytes(bomb + bytes(n)) for n in range(20)]))
 
 
+def test_words_that_decode_by_chance_are_changed_as_words():
+    inside = unpack(pa.array(["StevenDavis"]))
+    texts = ["IvoBrandl" if text == "StevenDavis" else "other" for text in inside.texts.to_pylist()]
+    assert inside.repack(pa.array(texts)).to_pylist() == ["IvoBrandl"]
+
+
 def test_ordinary_columns_hold_nothing():
     rng = random.Random(2)
     for values in (
@@ -160,6 +166,7 @@ def test_ordinary_columns_hold_nothing():
         [f"2026-03-04T10:22:{n:02}Z" for n in range(60)],
         [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(500)],
         ["Made to last", "McDonald", "iPhone 12", "50% off", "SW1A 1AA", "C:\\temp", "SmVhbg@post.test", ""],
+        ["VroxandxandpryPryxandxandxandExport7"],
         [None],
         [],
     ):

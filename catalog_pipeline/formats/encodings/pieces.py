@@ -38,7 +38,8 @@ class Piece(NamedTuple):
     label: str | None = None
     parts: Sequence["Piece"] = ()
     join: Callable[[list[str]], str] | None = None
-    is_unreadable: bool = False
+    is_unreadable: bool = False  # damaged or past a limit, and so always replaced
+    is_opaque: bool = False  # bytes of an unknown kind, whose parts are the words in them
 
     def leaves(self) -> Iterator["Piece"]:
         if not self.parts:
@@ -90,9 +91,16 @@ class CellOpener:
     def _open_run(self, text: str, run: Run, label: str | None, depth: int) -> Piece:
         old = text[run.start : run.end]
         parts = [self.open(run.content, label, depth + 1)]
-        if run.is_token and len(old) <= _LONGEST_TOKEN:
-            parts.append(Piece(old, label))
-        return Piece(old, label, parts, lambda new: new[1] if new[0] == run.content else run.encode(new[0]))
+        if not run.is_token or len(old) > _LONGEST_TOKEN:
+            return Piece(old, label, parts, lambda new: run.encode(new[0]))
+
+        def join(new: list[str]) -> str:
+            # A token may have decoded by chance, so it is also offered as it stands.
+            content, token = new
+            is_plain = content == run.content or (token != old and (run.is_doubtful or parts[0].is_opaque))
+            return token if is_plain else run.encode(content)
+
+        return Piece(old, label, [*parts, Piece(old, label)], join)
 
     def _open_binary(self, text: str, label: str | None, depth: int) -> Piece | None:
         """Open bytes. Return None for a text that merely has control characters."""
@@ -106,7 +114,7 @@ class CellOpener:
             return None
         # Where the structure is unknown, a replacement would break it, so the whole value gives way.
         parts = [self._split(words, None, depth, _FINDERS) for words in readable_words(text) or [""]]
-        return Piece(text, label, parts, lambda _: PLACEHOLDER)
+        return Piece(text, label, parts, lambda _: PLACEHOLDER, is_opaque=True)
 
 
 def _may_be_part_of_address(text: str, run: Run) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from catalog_pipeline.formats.encodings.binary import is_readable, readable_words, starts_readably
+from catalog_pipeline.formats.encodings.binary import is_binary, is_readable, readable_words, starts_readably
 from catalog_pipeline.formats.encodings.compression import UnreadableError
 from catalog_pipeline.formats.encodings.runs import Run
 from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
@@ -20,6 +20,7 @@ SHORTEST_DECIMAL_HEX = 20
 
 _UNLIKE_A_WORD = re.compile(UNLIKE_A_WORD)
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{60,76}+\r?\n)*+[\w+/-]+={0,2}", re.ASCII)
+_WORD = re.compile(r"[A-Za-z][a-z]{3,}")
 _LINE = re.compile(r"(.*?)(\r?\n)")
 _SEGMENT = re.compile(r"(?:(?<=/)[/_-]+)?[A-Za-z0-9]+(?:[_-]+(?=/|$))?=*")
 _MOST_SEGMENTS = 16  # of a path, in which values are looked for
@@ -68,17 +69,15 @@ def find_base64(text: str) -> Iterator[Run]:
         if len(match[0]) < 4 or not _UNLIKE_A_WORD.search(match[0]):
             continue
         data = decode_base64(match[0]) or b""
-        if _is_worth_opening(data):
+        if _is_worth_opening(data) and _is_base64(match[0], data):
             yield _base64_run(text, *match.span(), data)
             continue
         # A path around a readable value decodes to opaque bytes, so those come last.
         runs = list(_within_path(text, *match.span()))
         is_mostly_left = len(data) - sum(len(run.content) for run in runs) >= _SURELY_OPAQUE
-        yield from (
-            [_base64_run(text, *match.span(), data)]
-            if (is_mostly_left or not runs) and _is_opaque(data)
-            else runs
-        )
+        if (is_mostly_left or not runs) and _is_opaque(data) and not _reads_as_words(match[0]):
+            runs = [_base64_run(text, *match.span(), data)]
+        yield from runs
 
 
 def _within_path(text: str, start: int, end: int) -> Iterator[Run]:
@@ -92,11 +91,24 @@ def _within_path(text: str, start: int, end: int) -> Iterator[Run]:
         if starts_readably(decode_base64(text[first : first + 8]) or b"\0"):
             ends |= {end, *(last for _, last in segments[number:])}
         for last in sorted(ends, reverse=True):
-            data = (_UNLIKE_A_WORD.search(text, first, last) and decode_base64(text[first:last])) or b""
-            if (len(data) >= _SHORT or _is_word(data)) and _is_worth_opening(data):
+            part = text[first:last]
+            data = (_UNLIKE_A_WORD.search(part) and decode_base64(part)) or b""
+            if (len(data) >= _SHORT or _is_word(data)) and _is_worth_opening(data) and _is_base64(part, data):
                 done = last
                 yield _base64_run(text, first, last, data)
                 break
+
+
+def _is_base64(text: str, data: bytes) -> bool:
+    """Return whether an encoder would have written a text. Words that decode by chance mostly fail this."""
+    if not base64.b64encode(data).decode().startswith(text.translate(_STANDARD)):
+        return False
+    return not (_reads_as_words(text) and is_binary(show_bytes(data)))
+
+
+def _reads_as_words(text: str) -> bool:
+    """Return whether most of a text is words, of which base64 has few."""
+    return 2 * sum(map(len, _WORD.findall(text))) > len(text)
 
 
 def _is_word(data: bytes) -> bool:
@@ -111,8 +123,9 @@ def _is_word(data: bytes) -> bool:
 def _base64_run(text: str, start: int, end: int, data: bytes) -> Run:
     old = text[start:end]
     in_url = text.endswith(("/", "="), 0, start) and not old.endswith("=")
+    encode = partial(encode_base64, old, url_safe=in_url)
     return Run(
-        start, end, "base64", show_bytes(data), partial(encode_base64, old, url_safe=in_url), is_token=True
+        start, end, "base64", show_bytes(data), encode, is_token=True, is_doubtful=_reads_as_words(old)
     )
 
 
