@@ -9,6 +9,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.row_labels import LABELLED
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.store.catalog import Catalog, Version
@@ -96,6 +97,8 @@ def _of_property(node: Field, change: Change) -> Iterator[str]:
         yield f"The field {name} follows {after['field']} of {after['dataset']}, so that the copies join."
     elif what == "follows":
         yield f"The field {name} no longer follows a linked field."
+    elif what == "embedded" and after == LABELLED:
+        yield f"The field {name} is now judged by the label of each value."
     elif what in _STATES:
         yield f"The field {name} {_STATES[what][not after].format(document=str(after).upper())}."
     else:

@@ -7,6 +7,7 @@ from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT
+from catalog_pipeline.model.row_labels import ROW_LABELS
 from catalog_pipeline.plugins.classification import EXCLUSION
 from catalog_pipeline.plugins.links import keep_following
 from catalog_pipeline.plugins.metrics import KNOWN_VALUES
@@ -88,7 +89,7 @@ def _outlast_dilution(before: Field, node: Field, has_other_files: bool) -> None
     """Keep the classification that earlier files gave a field, so that only a person can clear it."""
     if node.classification or node.verdict.origin in (PERSON, EXCLUSION):
         return
-    for name in ("classification", "embedded"):
+    for name in ("classification", "embedded", "holds_names", ROW_LABELS):
         found = _undecided(before, name)
         if found and found.value and not node.get(name) and (has_other_files or found.origin == EARLIER):
             node.set(name, Property(found.value, EARLIER, found.score, ("found so in earlier files",)))

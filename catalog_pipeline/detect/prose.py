@@ -19,7 +19,7 @@ from catalog_pipeline.detect.vocabulary import split_name
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
 from catalog_pipeline.model.paths import TEXT, VALUE, FieldPath
 
-_BY_NAME, _BY_STYLE = 0.8, 0.6
+_BY_NAME, _BY_STYLE = 0.8, 0.7
 _WORD = re.compile(LETTERS)
 # A word of running text, unlike a part of a path, a code or an address on the web.
 _RUNNING_WORD = re.compile(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")

@@ -6,7 +6,7 @@ where it holds personal values that masking would not find is it masked whole to
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,6 +25,7 @@ from catalog_pipeline.detect.strays import find_strays, holds_any
 from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
 from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.model.buffers import lengths_of
+from catalog_pipeline.model.byte_text import has_escapes
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import DOCUMENT
 
@@ -40,6 +41,7 @@ _LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z]{2,}\b")
 # Worth picking out of the whole column, where the sample would miss a rare one.
 _PROMISING = r"\d{3}\)?[ .-]\d{2,4}[ .-]\d{4}|\pL:? \d{1,4}[./-]\d\d?[./-]\d\d|\pL \d+ \p{Lu}\pL+ \p{Lu}"
 _ASSIGNMENT = r"""[^\d\s]["']? ?(?:=|:[^/])|</"""
+_LINK = re.compile(r"""[^\s"'<{]*[/?][^\s"'<{]*""")
 # Presidio finds only numbers that we have not, and these are long.
 _LONG_NUMBER = re.compile(
     r"(?<![\w.:/-])(?!\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4})[A-Z]{0,5}(?:\d[ ()-]{0,2}){6,}"
@@ -57,17 +59,21 @@ def judge_text(subject: Subject, table: Table, model: LanguageModel | None) -> V
         return None
     distinct = subject.sample.distinct
     texts = [text[:_PIECE].strip() for text in spread(distinct, SIZE)]
-    if not (texts := [text for text in texts if not is_placeholder(text)]):
+    if not (texts := [text for text in texts if not (is_placeholder(text) or has_escapes(text))]):
         return None
     if prose := judge_prose(subject, texts, table):
         return prose
     pieces, of_things = _in_pieces(distinct), table.holds_things(subject.path)
-    if kinds := _labelled_kinds(pieces) or _missed_kinds(texts[:_SEARCHED], pieces, of_things):
+    assigned = _assigned(pieces)
+    # A person's record has further values, whose labels we may not know. A link loses only those found.
+    records = {text: spans for text, spans in assigned.items() if not (of_things or _LINK.fullmatch(text))}
+    if kinds := set(_beyond_strays(records)) or _missed_kinds(texts[:_SEARCHED], pieces, of_things):
         return _holding(kinds)
+    kinds = set(_beyond_strays(assigned))
     if _holds_people(subject, texts[:_SEARCHED], of_things, model):
-        why = "short texts hold people's names, which are masked in place"
-        return Verdict(None, _KEPT, (why,), frozenset(["FULL_NAME"]))
-    return None
+        kinds.add("FULL_NAME")
+    why = f"text holds values of {', '.join(sorted(kinds))}, which are masked in place"
+    return Verdict(None, _KEPT, (why,), frozenset(kinds)) if kinds else None
 
 
 def _holding(kinds: set[str]) -> Verdict:
@@ -83,7 +89,8 @@ def _judge_around_table(subject: Subject) -> Verdict | None:
     pieces = _in_pieces(subject.sample.distinct)
     texts = spread(pieces, _SEARCHED)
     kinds = {span.classification for text in texts for span in (*find_values(text), *find_labelled(text))}
-    if kinds := kinds | _labelled_kinds(pieces) or set(_deep_kinds(list(filter(_PHRASE.match, texts)))):
+    kinds |= {span.classification for spans in _assigned(pieces).values() for span in spans}
+    if kinds := kinds or set(_deep_kinds(list(filter(_PHRASE.match, texts)))):
         return _holding(kinds)
     if subject.path in ((DOCUMENT, "title"), (DOCUMENT, "footer")) and any(map(_has_personal_label, texts)):
         return Verdict("FREE_TEXT", _FOUND, ("text has a label of a personal value",))
@@ -113,12 +120,12 @@ def _in_pieces(values: pa.Array) -> pa.Array:
     return pc.unique(pa.concat_arrays([values.filter(~is_long), pa.array(pieces, pa.string())]))
 
 
-def _labelled_kinds(pieces: pa.Array) -> set[str]:
-    """Return the kinds of values in records that were written out as text, such as `password=hunter22`."""
+def _assigned(pieces: pa.Array) -> dict[str, list[Span]]:
+    """Return the personal values in records that were written out as text, such as `password=hunter22`."""
     if not holds_any(pieces, b"=:<"):
-        return set()
+        return {}
     records = spread(pieces.filter(pc.match_substring_regex(pieces, _ASSIGNMENT)), _RECORDS_SEARCHED)
-    return set(_beyond_strays(records, [list(find_assigned(text)) for text in records]))
+    return {text: spans for text in records if (spans := list(find_assigned(text)))}
 
 
 def _missed_kinds(texts: list[str], pieces: pa.Array, of_things: bool) -> set[str]:
@@ -132,18 +139,21 @@ def _missed_kinds(texts: list[str], pieces: pa.Array, of_things: bool) -> set[st
     if are_phrases:
         promising = pieces.filter(pc.match_substring_regex(pieces, _PROMISING))
         texts = list(dict.fromkeys([*texts, *spread(promising, _SEARCHED)]))
-    spans = [
-        [span for span in (*find_values(text), *find_labelled(text)) if span.classification != "FULL_NAME"]
-        for text in texts
-    ]
-    kinds = {kind for kind, count in Counter(_beyond_strays(texts, spans)).items() if count >= least}
+    spans = {text: _values_in(text) for text in texts}
+    kinds = {kind for kind, count in Counter(_beyond_strays(spans)).items() if count >= least}
     return kinds or set(_deep_kinds(texts) if are_phrases and not of_things else ())
 
 
-def _beyond_strays(texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Iterator[str]:
+def _values_in(text: str) -> list[Span]:
+    """Return the personal values in a text, apart from the names and the labelled values of a link."""
+    spans = (*find_values(text), *(() if _LINK.fullmatch(text) else find_labelled(text)))
+    return [span for span in spans if span.classification != "FULL_NAME"]
+
+
+def _beyond_strays(spans: Mapping[str, list[Span]]) -> Iterator[str]:
     """Yield the kind of each text's spans that the search for stray values does not find."""
-    strays = find_strays(pa.array(texts, pa.string())).found if any(spans) else {}
-    for row, own in enumerate(spans):
+    strays = find_strays(pa.array(list(spans), pa.string())).found if any(spans.values()) else {}
+    for row, own in enumerate(spans.values()):
         for span in own:
             if not any(stray.start < span.end and span.start < stray.end for stray in strays.get(row, ())):
                 yield span.classification
@@ -152,8 +162,9 @@ def _beyond_strays(texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Ite
 def _deep_kinds(texts: list[str]) -> Iterator[str]:
     numbered = list(filter(_LONG_NUMBER.search, texts))[:_SEARCHED_DEEPLY]
     # One order number in ten passes a checksum, so bare digits tell nothing.
-    spans = [[s for s in presidio_spans(text) if not text[s.start : s.end].isdigit()] for text in numbered]
-    return _beyond_strays(numbered, spans)
+    return _beyond_strays(
+        {text: [s for s in presidio_spans(text) if not text[s.start : s.end].isdigit()] for text in numbered}
+    )
 
 
 def _holds_people(subject: Subject, texts: list[str], of_things: bool, model: LanguageModel | None) -> bool:

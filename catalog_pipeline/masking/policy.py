@@ -7,6 +7,7 @@ from typing import Any
 
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.fields import PERSON, Field
+from catalog_pipeline.model.row_labels import ROW_LABELS
 from catalog_pipeline.stats.field_types import spelling_of
 from catalog_pipeline.workspace.config.masking import NewFields
 
@@ -30,6 +31,8 @@ class Treatment:
 
     def signature(self, node: Field | None) -> dict[str, Any]:
         """Return all that a field's masked values depend on. A copy is stale when this changes."""
+        if node and self.action == Action.OPEN and node.get(ROW_LABELS):
+            return {"action": self.action.value, ROW_LABELS: node.get(ROW_LABELS)}
         if node is None or self.action != Action.MASK:
             return {"action": self.action.value}
         return {
@@ -56,6 +59,8 @@ class Policy:
             return _by_rule(MaskRule.parse(node.get("mask")), "set for this field")
         if node.pii:
             return _by_rule(self.rules.get(node.classification or "", MaskRule()), "personal")
+        if node.is_opened and node.get(ROW_LABELS):
+            return Treatment(Action.OPEN, f"labelled by {node.get(ROW_LABELS)['field']}")
         if node.is_opened:
             return Treatment(Action.OPEN, f"holds {node.get('embedded').upper()}")
         if node.origin("pii") == PERSON:

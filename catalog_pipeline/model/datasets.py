@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from catalog_pipeline.model.errors import InputError, root_cause, safe_message
 from catalog_pipeline.model.fields import Described, Field, FieldType
 from catalog_pipeline.model.paths import KEY, FieldPath
+from catalog_pipeline.model.row_labels import RowLabels
 
 MAIN_SCHEMA = "main"
 TOPIC_FORMAT = "kafka"
@@ -91,9 +92,10 @@ class Dataset(Described):
         return [leaf for leaf in self.leaves if leaf.path[: len(path)] == path]
 
     @property
-    def embedded(self) -> dict[FieldPath, str]:
-        """Return the language of each text field whose cells are read as JSON or XML documents."""
-        return {path: node.get("embedded") for path, node in self.fields.items() if node.is_opened}
+    def embedded(self) -> dict[FieldPath, str | RowLabels]:
+        """Return how each opened field is read: in the language of its documents, or by its rows' labels."""
+        opened = (node for node in self.fields.values() if node.is_opened)
+        return {node.path: RowLabels.of(node) or node.get("embedded") for node in opened}
 
     def field_at(self, path: FieldPath) -> Field:
         """Return the leaf at a path, adding it and its ancestors if they are missing."""

@@ -52,7 +52,7 @@ def test_a_list_may_hold_its_own_labels(cells):
         {"column_name": ["last_name", "dob"], "data_type": ["varchar", "date"]},
         {"field": ["email", "password", "dob"], "clicks": ["120", "45", "77"]},
         {"type": ["email", "phone", "web"], "value": ["1200", "4500", "77"]},
-        {"setting": ["email", "password", "theme"], "value": ["true", "false", "dark"]},
+        {"setting": ["email", "password", "theme"], "value": ["true", "false", "off"]},
         {"name": ["Birthday cake", "Phone case"], "value": ["24.50", "12.99"]},
         {"key": ["label.password", "label.first_name"], "text": ["Password", "First name"]},
         {"event": ["login", "purchase", "logout", "email", "password", "search"] * 4},

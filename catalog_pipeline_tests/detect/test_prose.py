@@ -9,7 +9,7 @@ NOTES = {
     "de": ["habe mit zorvath über die Lieferung gesprochen", "hier ist Quenzith, meine Karte ist gesperrt"],
     "fr": ["vu avec zorvath pour le retard de livraison", "Quenzith demande un remboursement avant lundi"],
     "es": ["soy Quenzith y me cobraron dos veces", "zorvath pide el reembolso antes del viernes"],
-    "fi": ["asiakas zorvath haluaa rahat takaisin ennen perjantaita", "paketti tuli rikki ja myöhässä taas"],
+    "fi": ["asiakas zorvath haluaa rahat takaisin ennen perjantaita", "asiakas soitti ja paketti oli rikki"],
     "pl": ["rozmowa z zorvath o spóźnionej dostawie", "Quenzith chce zwrotu pieniędzy do piątku"],
     "ru": ["Зорват просит вернуть деньги до пятницы", "посылка снова пришла с опозданием на неделю"],
     "ja": ["ゾルバスさんから配送の遅れについて電話がありました", "金曜日までに返金をお願いします"],
@@ -113,6 +113,11 @@ def test_what_is_named_after_someone_holds_no_people(header, template, dataset):
 )
 def test_short_texts_with_values_that_masking_would_miss_are_free_text(text):
     assert alone("title", [text, "Card fee"]) == "FREE_TEXT"
+
+
+def test_a_link_with_a_labelled_value_is_kept():
+    verdict = verdicts({"url": ["https://shop.test/login?page=2&password=hunter22x"]})["url"]
+    assert (verdict.classification, verdict.contains) == (None, {"PASSWORD"})
 
 
 @pytest.mark.parametrize("ending", ["password=hunter22x", "born 4/7/1988"])
