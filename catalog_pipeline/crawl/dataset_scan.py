@@ -71,7 +71,7 @@ class Scanner:
             _mark_comment_lines(scan.dataset, sample)
         self._platform.apply_decisions(scan.dataset, scan.decisions)
         if scan.is_readable and not self.steps_of(scan):
-            scan.hashes = SampleHashes.of(scan.dataset, sample)
+            self._hash(scan, sample)
         return sample
 
     def steps_of(self, scan: DatasetScan) -> list[Step]:
@@ -79,13 +79,18 @@ class Scanner:
 
     def run_step(self, step: Step, scan: DatasetScan, sample: Batch) -> None:
         everything = partial(self._crawler.everything, scan.dataset)
-        snapshot = Snapshot(sample, everything, self._platform.config.full)
+        snapshot = Snapshot(sample, everything, self._platform.config.full, self._platform.names.is_personal)
         # Until all scans are merged, nobody knows whether the dataset's name holds a known value.
         show = UnreadNames(self._platform, ()).show
         with self._working_on(scan):
             scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot, show)
         if step is self.steps_of(scan)[-1]:
-            scan.hashes = SampleHashes.of(scan.dataset, sample)
+            self._hash(scan, sample)
+
+    def _hash(self, scan: DatasetScan, sample: Batch) -> None:
+        whole = self._crawler.connector.crawl
+        is_alone = not self._platform.is_cataloged and len(whole.datasets) == 1
+        scan.hashes = SampleHashes.of(scan.dataset, sample, whole.listing if is_alone else None)
 
     @contextmanager
     def _working_on(self, scan: DatasetScan) -> Iterator[None]:

@@ -18,7 +18,7 @@ from catalog_pipeline.people.candidates import candidates_in
 from catalog_pipeline.people.field_search import known_in_label
 from catalog_pipeline.people.hits import UNUSUAL, Hit
 from catalog_pipeline.people.known_values import KnownValues
-from catalog_pipeline.people.personal_values import NAMES, SHARED
+from catalog_pipeline.people.personal_values import MAILBOX, NAMES, SHARED
 from catalog_pipeline.sources.files.hidden_words import words_in
 from catalog_pipeline.sources.files.layout import name_stem
 
@@ -90,8 +90,7 @@ class NameSearch:
         """Widen the hits to whole words, and join a person's names, known or not, into one span."""
         words, spans = words_in(name), list[Span]()
         kinds = [
-            next((h.origin.kind for h in hits if h.start < end and start < h.end), None)
-            for start, end, _ in words
+            _kind_of([hit for hit in hits if hit.start < end and start < hit.end]) for start, end, _ in words
         ]
         for pair in pairwise(range(len(words))):
             if _BETWEEN_NAMES.fullmatch(name, words[pair[0]].end, words[pair[1]].start):
@@ -166,6 +165,13 @@ class NameSearch:
         kinds = [self.lexicon.kind(word.text) for word in words_in(text)]
         has_unusual_word = any(kind in UNUSUAL for kind in kinds)
         return len(text) >= _SHORTEST_WORD and has_unusual_word and WordKind.PLAIN not in kinds
+
+
+def _kind_of(hits: list[Hit]) -> str | None:
+    """Return the classification of a word with these hits. Several are names that were run together."""
+    if len(hits) > 1 and hits[0].is_name:
+        return "FULL_NAME"
+    return next(("USERNAME" if hit.origin.kind == MAILBOX else hit.origin.kind for hit in hits), None)
 
 
 def _pattern(text: str) -> str:

@@ -1,6 +1,6 @@
 """The known values of a dataset's sample, and the kept fields in which any of a source's turn up."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect import word_lists
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.languages import ENGLISH
-from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
@@ -18,11 +19,11 @@ from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.snapshots import Batch
 from catalog_pipeline.people.candidates import candidates_in, distinct
 from catalog_pipeline.people.known_values import Block, KnownValues, Origin
-from catalog_pipeline.people.personal_values import NEVER_KNOWN, SHARED, full_names, spellings
+from catalog_pipeline.people.personal_values import MAILBOX, NAMES, NEVER_KNOWN, SHARED, full_names, spellings
 from catalog_pipeline.people.scope import Scope
 from catalog_pipeline.people.words import Words
 from catalog_pipeline.plugins.metrics import KNOWN_VALUES, shown_values, with_decoded, withhold_values
-from catalog_pipeline.sources.files.hidden_words import PERSONAL
+from catalog_pipeline.sources.files.hidden_words import PERSONAL, words_in
 from catalog_pipeline.stats.hashes import Hashes
 
 # The fields of a dataset share these, so that what the scan cache keeps of it is bounded.
@@ -31,6 +32,7 @@ _MOST_PERSONAL_IN_A_FIELD, _MOST_KEPT_IN_A_FIELD, _FEWEST_IN_A_FIELD = 20_000, 3
 _CHARACTERS = 200  # of a kept value
 
 _SHORTEST_WORD, _SHORTEST_PART = 4, 5
+_NUMBERS, _SHORTEST_NUMBER = ("PHONE", "SSN", "CREDIT_CARD", "IBAN"), 9
 _CHANCE = 0.01  # a number counts by itself if so rarely any would match by chance
 _FEWEST_WEAK_HITS, _WEAK_SHARE = 3, 0.3
 _TOO_MANY_FOR_PLAIN_WORDS = 10
@@ -54,12 +56,18 @@ class SampleHashes:
     kept: dict[FieldPath, KeptWords] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, dataset: Dataset, sample: Batch) -> "SampleHashes":
-        """Hash a sample, once the plugins have judged and measured its fields."""
+    def of(cls, dataset: Dataset, sample: Batch, only_paths: Collection[str] | None = None) -> "SampleHashes":
+        """Hash a sample, once the plugins have judged and measured its fields.
+
+        If it will meet no other sample, give the source's paths: then only what could turn up is hashed.
+        """
         leaves = [node for node in dataset.leaves if len(sample.column(node.path)) and not node.is_opened]
         personal = [node for node in leaves if node.pii and node.classification not in (*NEVER_KNOWN, "CITY")]
-        kept = [node for node in leaves if not node.pii and node.type != FieldType.BOOLEAN]
-        return cls(list(_personal_blocks(dataset.key, personal, sample)), _kept_words(kept, sample))
+        scope = Scope(dates=only_paths is None or Scope.of(personal).dates)
+        kept = _kept_words([node for node in leaves if not node.pii], sample, scope)
+        if only_paths is not None and not kept:
+            personal = _sought_in_names(personal, dataset, only_paths)
+        return cls(list(_personal_blocks(dataset.key, personal, sample)), kept)
 
 
 def known_among(samples: Sequence[SampleHashes], wanted: Iterable[Hashes]) -> KnownValues:
@@ -81,6 +89,22 @@ def mark_known_values(scanned: Sequence[tuple[Dataset, SampleHashes]]) -> None:
                 withhold_values(node)
 
 
+def _sought_in_names(personal: list[Field], dataset: Dataset, paths: Collection[str]) -> list[Field]:
+    """Return the personal fields whose values could be in these paths, or in the dataset's own names."""
+    headers = (node.path[-1] for node in dataset.fields.values() if not read_name(node.path[-1]).claims)
+    names = (*paths, dataset.name, *headers)
+    digits = max(sum(map(str.isdecimal, name)) for name in names)
+    words = {word.text.lower() for name in names for word in words_in(name) if word.text.isalpha()}
+    is_plain = all(len(word) == 1 or is_keyword(word) for word in words)
+
+    def may_turn_up(kind: str | None) -> bool:
+        if kind in _NUMBERS:
+            return digits >= _SHORTEST_NUMBER
+        return not is_plain or (digits > 0 and kind not in (*NAMES, "EMAIL"))
+
+    return [node for node in personal if may_turn_up(node.classification)]
+
+
 def _personal_blocks(key: str, nodes: list[Field], sample: Batch) -> Iterator[Block]:
     most = _share(_PERSONAL_VALUES, len(nodes), _MOST_PERSONAL_IN_A_FIELD)
     for node in nodes:
@@ -99,10 +123,10 @@ def _personal_blocks(key: str, nodes: list[Field], sample: Batch) -> Iterator[Bl
                 yield Origin(found.kind, key, last.path), distinct([found.hashes])
 
 
-def _kept_words(nodes: list[Field], sample: Batch) -> dict[FieldPath, KeptWords]:
+def _kept_words(nodes: list[Field], sample: Batch, scope: Scope) -> dict[FieldPath, KeptWords]:
     """Cut the values of all fields into words together, since a wide dataset has thousands of fields."""
     most = _share(_KEPT_VALUES, len(nodes), _MOST_KEPT_IN_A_FIELD)
-    texts = {node.path: own for node in nodes if (own := _texts(node, sample.column(node.path), most))}
+    texts = {node.path: own for node in nodes if (own := _texts(node, sample.column(node.path), most, scope))}
     if not texts:
         return {}
     cells = pa.array([text for own in texts.values() for text in own], pa.string())
@@ -124,12 +148,14 @@ def _kept_words(nodes: list[Field], sample: Batch) -> dict[FieldPath, KeptWords]
     }
 
 
-def _texts(node: Field, column: pa.Array, most: int) -> list[str]:
+def _texts(node: Field, column: pa.Array, most: int, scope: Scope) -> list[str]:
     """Return the values that a field's metrics show, and some from all over its sample."""
+    if node.type in (FieldType.BOOLEAN, FieldType.TIME, FieldType.TIMESTAMP):
+        return []
     values = pc.unique(column).drop_null()
     spread = values.take(to_arrow(np.arange(0, len(values), len(values) // most + 1)))
     texts = pa.array(sorted({*shown_values(node.metrics), *spread.to_pylist()}), pa.string())
-    searchable = Scope(dates=node.type == FieldType.DATE).searchable(texts, node) if len(texts) else None
+    searchable = scope.searchable(texts, node) if len(texts) else None
     if searchable is None:
         return []
     return [text[:_CHARACTERS] for text in with_decoded(searchable.drop_null().to_pylist())]
@@ -152,7 +178,7 @@ def _kinds_in(words: KeptWords, known: KnownValues) -> list[str]:
         strong |= weak
     if len(strong) < _TOO_MANY_FOR_PLAIN_WORDS:
         strong = {value: kind for value, kind in strong.items() if not _is_plain_word(value)}
-    return sorted(set(strong.values()))
+    return sorted({"EMAIL" if kind == MAILBOX else kind for kind in strong.values()})
 
 
 def _is_plain_word(value: int) -> bool:

@@ -55,7 +55,8 @@ class UnreadNames:
         """Yield each run of doubtful words and numbers. A word that may be a name is one beside another."""
         stem = _UUID.sub(lambda found: "-" * len(found[0]), stem)
         numbers = [NameWord(*found.span(), found[0]) for found in _NUMBER.finditer(stem)]
-        words = sorted([*numbers, *(word for word in words_in(stem) if not word.text.isdecimal())])
+        letters = (word for word in words_in(stem) if not word.text.isdecimal())
+        words = sorted([*numbers, *(word for word in letters if not _is_a_mark(stem, word))])
         run: list[NameWord] = []
         for word in [*words, None]:
             is_open = word is not None and not self._is_harmless(word.text)
@@ -96,3 +97,8 @@ class UnreadNames:
             names.update([dataset.schema, dataset.name], *dataset.fields)
             names.update(self._platform.shown(dataset).files)
         return {word.text.casefold() for name in names for word in words_in(name)}
+
+
+def _is_a_mark(stem: str, word: NameWord) -> bool:
+    """Return whether a word is one letter that belongs to a number, as in `v2` and `0630Z`."""
+    return len(word.text) == 1 and any(map(str.isdecimal, stem[max(word.start - 1, 0) : word.end + 1]))

@@ -11,6 +11,7 @@ from catalog_pipeline.lineage.outbox import deliver
 from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import MOST_NOTES, check_evaluation, note_line
+from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, node_events
 from catalog_pipeline.orchestration.nodes import dataset_nodes
 from catalog_pipeline.orchestration.targets import PATIENCE_SECONDS, TargetReader
@@ -52,11 +53,21 @@ def announce_masking(context: dg.OpExecutionContext, platform: Platform, targets
 def _announce_nodes(
     context: dg.OpExecutionContext, platform: Platform, nodes: Sequence[Node], renewed: Renewed
 ) -> None:
+    _wipe_former_nodes(context.instance, platform)
     events = node_events(context.instance, nodes, renewed)
     for event in events:
         context.log_event(event)  # type: ignore[arg-type]  # the annotation leaves out checks' results
     if events:
         reload(context, platform.workspace)
+
+
+def _wipe_former_nodes(instance: dg.DagsterInstance, platform: Platform) -> None:
+    """Wipe the assets that were named before a word of their names was known to be personal."""
+    platform.recall_hidden()
+    if platform.names.hidden.in_paths:
+        prefix = Names(platform.workspace).stage_key(platform.name, "catalog").path[:-1]
+        keys = instance.get_asset_keys(prefix)
+        instance.wipe_assets([key for key in keys if platform.names.holds_hidden("/".join(key.path))])
 
 
 def announce(

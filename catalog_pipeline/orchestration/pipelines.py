@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 from wcmatch import glob
 
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.events.pipelines.run import COUNTS
 from catalog_pipeline.events.pipelines.runner import ALL_FILES, record_pipeline
 from catalog_pipeline.model.datasets import Check, Dataset
@@ -20,7 +21,6 @@ from catalog_pipeline.orchestration.guard import guarded
 from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.views.asset_names import slug
 from catalog_pipeline.workspace.config.pipelines import PipelineConfig
-from catalog_pipeline.workspace.config.sources import SourceConfig
 from catalog_pipeline.workspace.workspace import Workspace
 
 PIPELINES = "pipelines"
@@ -59,7 +59,7 @@ def _input(workspace: Workspace, name: str, datasets: Sequence[Dataset]) -> dg.A
     """Return the input of a pipeline that no other feeds. It depends on the datasets whose files it reads."""
     names = Names(workspace)
     reads, place = _matcher(workspace, name), workspace.config.pipelines[name].input.place
-    folders = {platform: _folder(workspace, source) for platform, source in workspace.config.sources.items()}
+    folders = {source: _folder(workspace, source) for source in workspace.config.sources}
     read = [
         each for each in datasets if any(reads(f"{folders[each.platform]}/{file}") for file in each.files)
     ]
@@ -143,5 +143,5 @@ def _matcher(workspace: Workspace, name: str) -> Callable[[str], bool]:
     return glob.compile(pattern, flags=glob.GLOBSTAR).match
 
 
-def _folder(workspace: Workspace, source: SourceConfig) -> str:
-    return f"kafka://{source.kafka}" if source.kafka else workspace.path_or_url(source.path).rstrip("/")
+def _folder(workspace: Workspace, name: str) -> str:
+    return Platform(workspace, name).connector.url.rstrip("/")

@@ -25,7 +25,7 @@ PERSON = {
     "card_number": "4539578763621486",
     "birth_date": "1961-02-17",
 }
-PLANTED = [*PERSON.values(), "quill.canary"]
+PLANTED = [*PERSON.values(), "quill.canary", "Raghunathan"]
 EMAIL = PERSON["email"]
 
 # The first copies the spool while the run is alive; the second fails as libraries do, quoting cells.
@@ -65,6 +65,11 @@ def planted_files():
         "jobs.csv": "status\n" + "done\n" * 300 + f"{EMAIL}\n",
         f"{EMAIL}.csv": "n\n1\n",
         f"visits/last_name={PERSON['last_name']}/a.csv": "n\n1\n",
+        f"statement_{PERSON['last_name']}.csv": "n\n1\n",
+        f"archive/{PERSON['last_name'].lower()}/2026.csv": "n\n1\n",
+        "folders.csv": f"folder\ndocs/{PERSON['last_name'].lower()}/2026\n",
+        "hours.csv": f"week,{PERSON['last_name']}\n1,38\n2,40\n",
+        "votes.jsonl": json.dumps({"id": 1, "votes": json.dumps({PERSON["last_name"]: 2})}),
     }
 
 
@@ -75,6 +80,8 @@ BROKEN = {
     "fake.parquet": EMAIL,
     "fake.avro": EMAIL,
     "fake.csv.gz": EMAIL,
+    "cv_Priya_Raghunathan.pdf": EMAIL,
+    "Raghunathan/references.avro": EMAIL,
 }
 
 
@@ -122,5 +129,5 @@ def test_no_planted_value_is_left_anywhere(project, tmp_path, failure):
     assert ("columnLineage" in stored, bool(written_events(project))) == (bool(transport), not transport)
     searched = [temporary, *(project.root / name for name in (".catalog", "masked", "spool_seen"))]
     for value in PLANTED:
-        assert value not in done.stdout + done.stderr + stored
+        assert value.lower() not in (done.stdout + done.stderr + stored).lower()
         assert places_holding(value, *searched) == []

@@ -53,6 +53,16 @@ def shown(instance, path):
     return {name: entry.value for name, entry in event.asset_materialization.metadata.items()}
 
 
+def test_a_node_that_turns_out_to_be_named_after_a_person_is_wiped(project, instance):
+    project.write({"statement_Brandlosk.csv": "n\n1\n"})
+    run(project, instance)
+    assert shown(instance, "partners/main/statement_Brandlosk_csv")["files"] == 1
+    project.write({"people.csv": "last_name,email\nBrandlosk,ivo@example.org\n"})
+    run(project, instance)
+    labels = [key.path[-1] for key in instance.get_asset_keys() if "statement" in key.path[-1]]
+    assert [label.startswith("statement__LAST_NAME") for label in labels] == [True, True]
+
+
 def test_a_copy_is_described_as_it_lies_until_it_is_made_again(project, instance):
     project.write({"people.csv": PEOPLE})
     run(project, instance)
