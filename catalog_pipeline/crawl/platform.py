@@ -38,8 +38,7 @@ class Platform(ConfiguredSource):
         return super().copy_targets if self.connector.gives_copies else []
 
     def masker(self, key: MaskKey) -> Masker:
-        detector = self.workspace.detector
-        return Masker(key, self.config.locale, lambda text: detector.spans(text, deep=True))
+        return Masker(key, self.config.locale, self.workspace.detector.scrub_spans)
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -14,13 +14,14 @@ from catalog_pipeline.detect.opaque_bytes import weigh_opaque_bytes
 from catalog_pipeline.detect.pairs import judge_pairs
 from catalog_pipeline.detect.person_codes import weigh_codes
 from catalog_pipeline.detect.prose import Table
-from catalog_pipeline.detect.recognizers import LanguageModel, presidio_spans
+from catalog_pipeline.detect.recognizers import LanguageModel
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.text_columns import judge_text
-from catalog_pipeline.detect.text_search import find_assigned, find_labelled, find_values
+from catalog_pipeline.detect.text_search import find_values
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import TEMPORAL, FieldType
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.span_table import SpanTable
 
 _NOTHING = Verdict(None, 0.0, ())
 _HOLD_NOTHING = (*TEMPORAL, FieldType.BOOLEAN, FieldType.FLOAT)
@@ -68,14 +69,19 @@ class Detector:
             kinds = kinds_of_strays(thinned(column.values) if verdict.classification else column.values)
         return sorted(kind for kind in kinds | verdict.contains if kind != verdict.classification)
 
-    def spans(self, text: str, deep: bool = False) -> list[Span]:
-        """Return the personal values in a text, in order. `deep` finds more, at some milliseconds a call."""
-        found = list(find_values(text))
-        if deep:
-            found += [*presidio_spans(text), *find_labelled(text), *find_assigned(text)]
-            found += [span for rule in self._custom for span in rule.spans(text)]
-            found += self._model.names(text) if self._model else ()
-        return without_overlaps(found)
+    def spans(self, text: str) -> list[Span]:
+        """Return the values in a text that are surely personal, in order."""
+        return without_overlaps(find_values(text))
+
+    def scrub_spans(self, texts: Sequence[str]) -> SpanTable:
+        """Return all of the texts that cannot be vouched for, and what the user's rules and model find."""
+        from catalog_pipeline.detect.scrub_spans import (  # its patterns are slow to compile
+            Finder,
+            scrub_spans,
+        )
+
+        finders: list[Finder] = [rule.spans for rule in self._custom]
+        return scrub_spans(texts, [*finders, self._model.names] if self._model else finders)
 
     def _verdict(self, subject: Subject, table: Table, labelled: Verdict | None) -> Verdict:
         custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))

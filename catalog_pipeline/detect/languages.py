@@ -3,27 +3,35 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.rulebook import rules
-from catalog_pipeline.detect.word_lists import ENGLISH, stop_words
+from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, own_words, stop_words
 
+_LONGEST_SHARED_WORD = 4
 _MOST_GUESSES = 3
 _LEAST_HINTS_IN_ENGLISH = 4
 
 
-def guess_languages(words: Sequence[str]) -> list[str]:
+def guess_languages(words: Sequence[str], least_hints: int) -> list[str]:
     """Return the languages other than English that the words of a text suggest most."""
-    # In the middle of a text, a word with a capital is more likely part of a name, as in "Le Havre".
-    scores = Counter(chain.from_iterable(map(_hints, words)))
+    # A particle before a capital, as in "Rue de la Paix", is part of a name, and so is "Le" in "Le Havre".
+    telling = [
+        word for word, after in pairwise([*words, ""]) if not (word in _particles() and after.istitle())
+    ]
+    scores = Counter(chain.from_iterable(map(_hints, telling)))
     if words[0].istitle():
         scores.update(_function_words().get(words[0].lower(), ()))
     english = scores.pop(ENGLISH, 0)
     best = max(scores.values(), default=0)
-    if best <= english and best < max(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3):
+    if best < least_hints or (best <= english and best < max(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3)):
         return []
     return [language for language in known_languages() if scores.get(language) == best][:_MOST_GUESSES]
+
+
+def is_foreign_function_word(word: str) -> bool:
+    return ENGLISH not in _function_words().get(word.lower(), (ENGLISH,))
 
 
 @cache
@@ -38,7 +46,7 @@ def _hints(word: str) -> tuple[str, ...]:
     if languages := _function_words().get(word):
         return languages
     if word.isascii() or not word.islower():
-        return ()
+        return (ENGLISH,) if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else ()
     special = {letter for letter in word if not letter.isascii()}
     return tuple(language for language, letters in known_languages().items() if special <= letters)
 
@@ -47,7 +55,14 @@ def _hints(word: str) -> tuple[str, ...]:
 def _function_words() -> dict[str, tuple[str, ...]]:
     found: dict[str, tuple[str, ...]] = {}
     for language in (ENGLISH, *known_languages()):
-        for word in stop_words(language) - dictionaries.first_names_in(ENGLISH):
-            if len(word) > 1:
+        for word in stop_words(language):
+            # One letter is too common a word, and "ben" may be a name.
+            if len(word) == 2 or (len(word) > 2 and word not in dictionaries.first_names_in(ENGLISH)):
                 found[word] = (*found.get(word, ()), language)
     return found
+
+
+@cache
+def _particles() -> frozenset[str]:
+    """Return the particles of names, but for the German ones, which stand before any noun."""
+    return own_words("particles") - stop_words(GERMAN)

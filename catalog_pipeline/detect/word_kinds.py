@@ -21,6 +21,8 @@ _CHARACTERS_READ = 2_000
 _MOST_LANGUAGES = 3
 _LEAST_SHARE = 0.1
 _LEAST_FOREIGN = 0.1
+_MOSTLY_FOREIGN = 0.5
+_WHOLLY_FOREIGN = 0.6
 _CONVINCING_SHARE = 0.7
 
 
@@ -55,23 +57,27 @@ class Lexicon:
 
 
 def language_of(words: Sequence[str], fallbacks: Sequence[str] = ()) -> tuple[str, ...]:
-    """Return the language, if any, that knows most of the words of one text that English does not know.
+    """Return the language of one text, as a tuple that is empty for English or an unknown language.
 
     The `fallbacks` are tried on a text that gives no hint of its language, such as "pedido cancelado".
     """
     foreign = list(filter(_is_foreign, words))
     if len(foreign) <= _LEAST_FOREIGN * len(words):
         return ()
-    guesses: Sequence[str] = guess_languages(words)
+    # Names are foreign in any language, so the words in lower case count most.
+    unknown, lower = sum(map(str.islower, foreign)), sum(map(str.islower, words))
+    share = unknown / max(lower, 1)
+    guesses = guess_languages(words, least_hints=1 if share >= _MOSTLY_FOREIGN else 2)
+    needed = dict.fromkeys(guesses, 1)  # how many of the foreign words each language must know
+    if share >= _WHOLLY_FOREIGN and len(foreign) > 1:
+        needed |= {language: 2 for language in fallbacks if language not in guesses}
     best: tuple[str, ...] = ()
     most = 0
-    if not guesses and len(foreign) > max(len(words) / 2, 1) and all(map(str.isalpha, words)):
-        guesses, most = () if all(map(str.istitle, foreign)) else fallbacks, 1
-    for language in guesses:
+    for language, least in needed.items():
         known = sum(_kind(word.lower(), (language,)) is WordKind.PLAIN for word in foreign)
-        if known > most:
+        if known >= max(least, most + 1):
             best, most = (language,), known
-        if best and most >= _CONVINCING_SHARE * len(foreign):
+        if best and most >= _CONVINCING_SHARE * (unknown or len(foreign)):
             break
     return best
 

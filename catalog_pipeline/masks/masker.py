@@ -1,10 +1,8 @@
 """Picks the mask for a column and applies it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +17,14 @@ from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.pools import check_locale
 from catalog_pipeline.masks.rules import MaskRule, load_custom
+from catalog_pipeline.masks.spans import labels_of, replace_spans
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
 from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property, placeholder
+from catalog_pipeline.model.span_table import Span, SpanTable
+
+FindSpans = Callable[[Sequence[str]], SpanTable]
 
 # Types with too few values, or too strict a form, for a keyed mask.
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
@@ -32,15 +34,6 @@ _FOR_NUMBERS: dict[Mask, Mask] = {
     tokens.mask_text: mask_identifier,
     tokens.mask_by_hash: mask_identifier,
 }
-
-
-class Span(Protocol):
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
-    @property
-    def classification(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -61,9 +54,7 @@ class _Plan:
 class Masker:
     """Masks columns under one key. Threads may share it."""
 
-    def __init__(
-        self, key: MaskKey, locale: str = "en_US", find_spans: Callable[[str], Sequence[Span]] | None = None
-    ) -> None:
+    def __init__(self, key: MaskKey, locale: str = "en_US", find_spans: FindSpans | None = None) -> None:
         self.key = key
         self.locale = check_locale(locale)
         self._find_spans = find_spans
@@ -101,20 +92,7 @@ class Masker:
 
     def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
         """Replace spans with their classifications' default masks. Overlapping spans become one."""
-        merged = [_merged(found) for found in spans]
-        originals = defaultdict(list)
-        for text, found in zip(texts, merged, strict=True):
-            for start, end, name in found:
-                originals[name].append(text[start:end])
-        masks = {name: iter(self._mask_as(name, pieces)) for name, pieces in originals.items()}
-        results = []
-        for text, found in zip(texts, merged, strict=True):
-            pieces, done = [], 0
-            for start, end, name in found:
-                pieces += [text[done:start], next(masks[name])]
-                done = end
-            results.append("".join(pieces) + text[done:])
-        return results
+        return replace_spans(texts, SpanTable.of(enumerate(spans)), self._mask_as)
 
     def _mask_as(self, classification: str | None, texts: list[str]) -> list[str]:
         field = Field((), properties={"classification": Property(classification, PERSON)})
@@ -136,19 +114,21 @@ class Masker:
             case "generalise":
                 return _Plan(partial(coarse.generalise, context=context, field=field, options=rule.options))
             case "scrub":
-                return _Plan(partial(per_distinct, transform=self._scrub))
+                scrub = partial(self._scrub, labels=rule.options.get("labels", False))
+                return _Plan(partial(per_distinct, transform=scrub))
             case "custom":
                 custom = partial(self._custom, rule.options["use"], field)
                 return _Plan(custom, may_keep=False, punctuation_counts=True)
         return _keyed(field, rule, context)
 
-    def _scrub(self, values: pa.Array) -> pa.Array:
+    def _scrub(self, values: pa.Array, labels: bool) -> pa.Array:
         if self._find_spans is None:
             raise ConfigError(
                 "the mask 'scrub' needs a way to find personal data in text, and was given none"
             )
         texts = values.to_pylist()
-        return pa.array(self.mask_spans(texts, [self._find_spans(text) for text in texts]), pa.string())
+        replace = labels_of if labels else self._mask_as
+        return pa.array(replace_spans(texts, self._find_spans(texts), replace), pa.string())
 
     def _custom(self, name: str, field: Field, values: pa.Array) -> pa.Array:
         function = load_custom(name)
@@ -196,13 +176,3 @@ def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Fla
     if field.classification in CONSTANTS or rule.method in CONSTANTS:
         found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
     return found
-
-
-def _merged(spans: Sequence[Span]) -> list[tuple[int, int, str | None]]:
-    merged: list[tuple[int, int, str | None]] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if not merged or span.start >= merged[-1][1]:
-            merged.append((span.start, span.end, span.classification))
-        elif span.end > merged[-1][1]:
-            merged[-1] = (merged[-1][0], span.end, None)
-    return merged

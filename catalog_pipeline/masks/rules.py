@@ -18,7 +18,7 @@ METHODS: dict[str, tuple[str, ...]] = {
     "hash": (),
     "partial": ("keep",),
     "generalise": ("keep", "step"),
-    "scrub": (),
+    "scrub": ("labels",),
     "custom": ("use",),
 }
 _REQUIRED = ("value", "use")
@@ -49,7 +49,8 @@ class MaskRule:
         if len(given) > 1:
             raise ConfigError(f"mask '{method}' takes only one of {', '.join(allowed)}")
         defaults = {"keep": 4} if method == "partial" else {}
-        return cls(method, defaults | {name: _option(name, value) for name, value in given.items()})
+        options = {name: _option(name, value) for name, value in given.items()}
+        return cls(method, defaults | {name: value for name, value in options.items() if value is not False})
 
     def to_json(self) -> str | dict[str, Any]:
         """Return the rule in a normal form, so that rules that mean the same compare equal."""
@@ -79,6 +80,10 @@ def _option(name: str, value: Any) -> str | int:
     if name == "use":
         load_custom(str(value))
         return str(value)
+    if name == "labels":
+        if str(value).lower() not in ("true", "false"):
+            raise ConfigError("the mask option 'labels' must be true or false")
+        return str(value).lower() == "true"
     if name == "value":
         if not isinstance(value, str | int | float | date):
             raise ConfigError("the `value` of a constant mask must be text, a number, a date, true or false")

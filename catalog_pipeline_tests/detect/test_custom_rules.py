@@ -1,8 +1,10 @@
 import pytest
 
-from catalog_pipeline.detect import CustomClassification, Detector, Span
+from catalog_pipeline.detect import CustomClassification, Detector
+from catalog_pipeline.masks import Masker
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline_tests.detect.tables import EMAILS, alone
+from catalog_pipeline_tests.masks.masking import KEY, mask
 
 DETECTOR = Detector(
     [
@@ -28,8 +30,12 @@ def test_a_users_rule_matches_by_name_or_value_and_goes_first(path, values, expe
     assert alone(path, values, detector=DETECTOR) == expected
 
 
-def test_a_deep_search_finds_a_users_values():
-    assert DETECTOR.spans("B-1001, not AB-1002", deep=True) == [Span(0, 6, "BADGE")]
+def test_scrub_finds_a_users_values():
+    masker = Masker(KEY, find_spans=DETECTOR.scrub_spans)
+    results = mask(
+        ["B-1001, not AB-1002, of ver.di"], rule={"method": "scrub", "labels": True}, masker=masker
+    )
+    assert results == ["[BADGE], not [CODE], of [UNION]"]
 
 
 @pytest.mark.parametrize("keys", [{"name_pattern": "("}, {"value_pattern": "["}, {}])

@@ -7,8 +7,8 @@ from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline_tests.detect.tables import alone, classified, verdicts
 
 
-def found(text, deep=False, detector=None):
-    return [text[span.start : span.end] for span in (detector or Detector()).spans(text, deep)]
+def found(text):
+    return [text[span.start : span.end] for span in Detector().spans(text)]
 
 
 @pytest.mark.parametrize(
@@ -77,12 +77,6 @@ def test_odd_characters_neither_stall_nor_break_the_rules(text):
     assert alone("x9", [text], dataset="products") is None
 
 
-def test_a_deep_search_adds_presidio_and_labelled_values():
-    text = "Una Brandl, born 4/7/1988, quoted AB 12 34 56 C on 2026-03-01 for order 77."
-    assert found(text) == ["Una Brandl"]
-    assert found(text, deep=True) == ["Una Brandl", "4/7/1988", "AB 12 34 56 C"]
-
-
 @settings(derandomize=True, deadline=None, database=None, max_examples=150)
 @given(st.lists(st.text(max_size=8) | st.sampled_from(["Una ", "Brandl", "a@b.org", "4111", " ", "-", "."])))
 def test_any_text_gives_ordered_spans_and_a_verdict(parts):
@@ -125,10 +119,13 @@ def test_a_spacy_model_in_a_folder_finds_names_that_no_dictionary_has(tmp_path):
     import spacy
 
     model = spacy.blank("en")
-    model.add_pipe("entity_ruler").add_patterns([{"label": "PERSON", "pattern": "Zorvath"}])
+    model.add_pipe("entity_ruler").add_patterns(
+        [{"label": "PERSON", "pattern": name} for name in ("Zorvath", "courier")]
+    )
     model.to_disk(tmp_path)
     detector, text = Detector(spacy_model=str(tmp_path)), "We met Zorvath at the depot"
-    assert (found(text, deep=True), found(text, True, detector)) == ([], ["Zorvath"])
+    assert list(Detector().scrub_spans(["ask the courier"]).starts) == []
+    assert list(detector.scrub_spans(["ask the courier"]).starts) == [8]
     assert verdicts({"x9": [text]}, detector=detector)["x9"].contains == {"FULL_NAME"}
 
 

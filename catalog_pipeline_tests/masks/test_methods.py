@@ -3,9 +3,9 @@ from collections import namedtuple
 
 import pytest
 
-from catalog_pipeline.masks import Masker, MaskRule
+from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.errors import ConfigError, PluginError
-from catalog_pipeline_tests.masks.masking import KEY, MASKER, mask, run
+from catalog_pipeline_tests.masks.masking import MASKER, mask, run
 
 Span = namedtuple("Span", "start end classification")
 
@@ -99,13 +99,7 @@ def test_bytes_that_are_no_text_are_redacted():
     assert result.unfit == 1
 
 
-def test_scrub_replaces_only_what_is_found():
-    def find(text):
-        return [Span(*match.span(), "EMAIL") for match in re.finditer(r"\S+@\S+", text)]
-
-    (email,) = mask(["una@mail.test"], "EMAIL")
-    results = mask(["für una@mail.test bitte", "nothing"], rule="scrub", masker=Masker(KEY, find_spans=find))
-    assert results == [f"für {email} bitte", "nothing"]
+def test_scrub_is_refused_without_a_detector():
     with pytest.raises(ConfigError, match="scrub"):
         mask(["text"], rule="scrub")
 

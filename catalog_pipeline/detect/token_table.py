@@ -1,0 +1,133 @@
+"""The tokens of many texts in one row, with their traits as arrays, so that no rule runs for each word."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catalog_pipeline.detect.text_tokens import END, TOKEN
+from catalog_pipeline.detect.token_traits import Gap, Trait, traits_of_gap, traits_of_token
+from catalog_pipeline.detect.word_kinds import language_of
+from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of, pieces, to_flags
+from catalog_pipeline.model.span_table import SpanTable
+
+Positions = NDArray[np.int64]
+
+# These are tried on a text that gives no hint of its language.
+_FALLBACKS = ("es", "fr", "it", "pt", "de", "nl")
+_LONGEST_CACHED = 40
+
+
+class TokenTable:
+    """Each text ends in a token without traits, so that no rule reaches into the next text."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        whole = pa.array([text + END for text in texts], pa.string())
+        cut, owners = _cut(whole)
+        encoded = cut.dictionary_encode()
+        read = [
+            _read_cached(piece) if len(piece) <= _LONGEST_CACHED else _read(piece)
+            for piece in encoded.dictionary.to_pylist()
+        ]
+        words = np.array(list(chain.from_iterable(tokens for tokens, _ in read)), object)
+        facts = np.fromiter(chain.from_iterable(numbers for _, numbers in read), np.int64).reshape(-1, 4)
+
+        # For each token of each piece, `chosen` is its place among the tokens of the distinct pieces.
+        sizes, kinds = np.array([len(tokens) for tokens, _ in read]), encoded.indices.to_numpy()
+        counts = sizes[kinds]
+        chosen = np.repeat(sizes.cumsum()[kinds] - counts.cumsum(), counts) + np.arange(counts.sum())
+        lengths = pc.utf8_length(encoded.dictionary).to_numpy()[kinds]
+        offsets = lengths.cumsum() - lengths
+        offsets = np.repeat(offsets - offsets[np.searchsorted(owners, np.arange(len(texts)))][owners], counts)
+
+        self._gaps, self._traits, starts, ends = (column[chosen] for column in facts.T)
+        self._starts, self._ends = starts + offsets, ends + offsets
+        self.owners = np.repeat(owners, counts)
+        self.ends_text = self._traits == 0
+        self._gaps[self.ends_text] &= Gap.UNIT
+        self.languages: list[tuple[str, ...]] = [()] * len(texts)
+        self._read_again(words[chosen], to_flags(pc.utf8_is_upper(whole)))
+
+    def _read_again(self, words: NDArray[np.object_], is_upper: Flags) -> None:
+        """Correct the traits of texts in another language, and of those whose capitals say nothing."""
+        bounds = np.searchsorted(self.owners, np.arange(len(is_upper) + 1))
+        present = np.bitwise_or.reduceat(self._traits, bounds[:-1])
+        may_be_foreign = (present & Trait.NAME != 0) & (present & Trait.FOREIGN != 0)
+        for row in np.flatnonzero(is_upper | may_be_foreign).tolist():
+            place = slice(bounds[row], bounds[row + 1] - 1)
+            tokens = words[place].tolist()
+            if is_upper[row]:
+                tokens = [token.lower() if token.isalpha() else token for token in tokens]
+            language = self.languages[row] = language_of(tokens, _FALLBACKS)
+            if language or is_upper[row]:
+                self._traits[place] = [traits_of_token(token, language) for token in tokens]
+
+    def spans(self, first: Positions, last: Positions, kinds: str | list[str]) -> SpanTable:
+        """Return the spans from each first token to its last, with one classification or one for each."""
+        names = np.empty(len(first), object)
+        names[:] = kinds
+        return SpanTable(self.owners[first], self._starts[first], self._ends[last], names)
+
+    def texts(self, first: Positions, last: Positions) -> list[str]:
+        columns = self.owners[first].tolist(), self._starts[first].tolist(), self._ends[last].tolist()
+        return [self._texts[row][start:end] for row, start, end in zip(*columns, strict=True)]
+
+    def has(self, traits: int) -> Flags:
+        """Flag the tokens that have any of these traits."""
+        return np.asarray(self._traits & traits != 0)
+
+    def follows(self, gaps: int) -> Flags:
+        """Flag the tokens that follow any of these gaps."""
+        return np.asarray(self._gaps & gaps != 0)
+
+    def after(self, flags: Flags, gaps: int = Gap.SPACE) -> Flags:
+        """Flag the tokens that follow a flagged one across such a gap."""
+        return previous(flags) & self.follows(gaps)
+
+    def before(self, flags: Flags, gaps: int = Gap.SPACE) -> Flags:
+        return following(flags & self.follows(gaps))
+
+
+def previous(flags: Flags) -> Flags:
+    """Return for each token the flag of the one before it. The last token stands before the first."""
+    return np.concatenate((flags[-1:], flags[:-1]))
+
+
+def following(flags: Flags) -> Flags:
+    return np.concatenate((flags[1:], flags[:1]))
+
+
+def _cut(texts: pa.Array) -> tuple[pa.Array, Positions]:
+    """Cut texts after most words, where no token goes on. Return the pieces, and the text of each.
+
+    Most pieces recur, so the slow pattern of tokens is spared most of the text.
+    """
+    data = bytes_of(texts)
+    is_space = data == ord(" ")
+    is_break = is_space | (any_of(data, ".,?!") & following(is_space | (data == ord(END))))
+    is_lower = (data >= ord("a")) & (data <= ord("z"))
+    is_other_letter = previous((data >= 0xC4) & (data <= 0xD1))  # Latin, Greek or Cyrillic, in UTF-8
+    ends_number = (data >= ord("0")) & (data <= ord("9")) & following(following(is_lower))
+    is_cut = is_break & previous(is_lower | is_other_letter | ends_number)
+    bounds = offsets_of(texts)
+    is_cut[bounds[:-1]] = True
+    cuts = np.flatnonzero(is_cut)
+    return pieces(data, np.append(cuts, len(data))), np.searchsorted(bounds, cuts, "right") - 1
+
+
+def _read(piece: str) -> tuple[list[str], list[int]]:
+    """Return a piece's tokens, and for each the traits of its gap, its own, its start and its end."""
+    parts = TOKEN.split(piece)
+    edges = list(accumulate(map(len, parts)))
+    numbers: list[int] = []
+    for at in range(1, len(parts), 2):
+        numbers += traits_of_gap(parts[at - 1]), traits_of_token(parts[at], ()), edges[at - 1], edges[at]
+    return parts[1::2], numbers
+
+
+_read_cached = lru_cache(maxsize=100_000)(_read)
