@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.headers import Header
@@ -132,7 +132,7 @@ def _shows_people(rule: Classification, header: Header, sample: Sample) -> bool:
 def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: bool) -> None:
     for shape in _worth_trying(candidate, header, named):
         share = sample.matching(shape)
-        if not share or (not candidate.claim and sample.is_stray(shape.matches, shape.share)):
+        if not share or (not candidate.claim and sample.are_strays([shape], shape.share)):
             continue
         if not candidate.claim and header.roles.intersection(candidate.rule.not_under):
             return
@@ -165,12 +165,8 @@ def _weigh_mixture(found: dict[str, Candidate], header: Header, sample: Sample) 
         for shape in _unmistakable()
         if header.roles.isdisjoint(BUILT_IN[shape.classification].not_under)
     ]
-
-    def is_personal(text: str) -> bool:
-        return any(shape.matches(text) for shape in kinds)
-
-    total = sample.share(is_personal, _LEAST_MIXED)
-    if total and not sample.is_stray(is_personal, _LEAST_MIXED):
+    total = sample.share(partial(sample.has_any, kinds), _LEAST_MIXED)
+    if total and not sample.are_strays(kinds, _LEAST_MIXED):
         commonest = max(kinds, key=lambda shape: sample.share(shape.matches))
         found[commonest.classification].support(
             0.7, f"{total:.0%} of sampled values are personal, of several kinds"

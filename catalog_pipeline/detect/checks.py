@@ -18,7 +18,10 @@ Check = Callable[[str], bool]
 _PHONE_REGIONS = ("US", "GB", "FR", "ES", "IN", "CN")
 _ASIAN_ADDRESS = re.compile(r"[都道府県省市].*[区町村县路街].*\d|[시도군구] .*[로길동가] ?\d|ถนน|ซอย|[ถตอ]\.")
 _LIST_MARK = re.compile(r"[,;|] ?| and | & ")
-_AMOUNT = re.compile(r"\d+(?:[,. ]\d{3})*")
+_AMOUNT = r"\d{1,9}(?:[,. ]\d{3}){0,2}"
+_BAND = re.compile(
+    rf"\D*(?P<low>{_AMOUNT})(?:\D{{0,4}}(?:[-~]| (?:to|a|bis|tot) )\D{{0,4}}(?P<high>{_AMOUNT}))?\D*"
+)
 _OPEN_END = re.compile(
     r"^[<>≤≥]|\+$|\d0s$|\b(?:under|over|below|above|less|more|up|older|unter|uber|ab|bis|moins|plus|menos|mas|mais)\b"
 )
@@ -140,10 +143,12 @@ def _unlisted_name(text: str) -> bool:
 
 def _band(text: str) -> bool:
     """Return whether a text is a range such as `30-39`, or open at one end such as `65+`."""
-    ends = [int(re.sub(r"\D", "", number)) for number in _AMOUNT.findall(text)]
-    if len(ends) == 2:
-        return ends[0] < ends[1] and (ends[1] < 120 or ends[0] % 10 < 2)
-    return len(ends) == 1 and bool(_OPEN_END.search(fold(text)))
+    if not (found := _BAND.fullmatch(fold(text))):
+        return False
+    if not found["high"]:
+        return bool(_OPEN_END.search(found[0]))
+    low, high = (int(re.sub(r"\D", "", found[end])) for end in ("low", "high"))
+    return low < high and (low % 5 in (0, 1) or high % 5 in (0, 4))
 
 
 def _ordinary(text: str) -> bool:

@@ -35,8 +35,8 @@ def is_count(column: Column) -> bool:
     if column.type != FieldType.INTEGER or not is_plural(column.path[-1]):
         return False
     numbers = _sorted_numbers(column.values)
-    # Zeros and ones alone may answer yes or no.
-    return len(numbers) > 0 and bool(numbers[0] < _FEW and 1 < numbers[-1] < _MANY)
+    # Zeros and ones alone may answer yes or no. Codes, unlike counts, are all of about the same size.
+    return len(numbers) > 0 and bool(1 < numbers[-1] < _MANY and numbers[0] < max(_FEW, numbers[-1] / _FEW))
 
 
 def is_numbered(codes: pa.Array) -> bool:

@@ -82,11 +82,13 @@ def _holds_codes(field: Subject) -> bool:
     sample, roles = field.sample, field.header.roles
     if sample.type not in _TYPES or sample.size < _LEAST_PEOPLE or not sample.is_mostly("code"):
         return False
+    if any(candidate.claim and candidate.rule.place for candidate in field.candidates):
+        return False  # the postal code of a firm
     is_named_a_code = bool(roles & {"key", "code"})
     is_about_a_thing = field.header.owner == "thing" and "holding" not in roles
     if (is_about_a_thing or roles & {"about", "terrain"}) and not is_named_a_code:
         return False
-    if any(map(sample.is_mostly, ("date", "moment", "measure", "band", "file"))):
+    if any(map(sample.is_mostly, ("date", "moment", "measure", "file"))):
         return False
     # A word that differs from row to row makes a text, in which only the personal words are replaced.
     if 2 * len({word for text in sample.counts for word in _WORD.findall(text)}) > sample.size:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 from itertools import islice
 
@@ -66,17 +66,14 @@ def _real(texts: list[str]) -> list[str]:
 
 
 def _pick(distinct: pa.Array) -> list[str]:
-    """Pick from distinct values. Numbered filler, such as `Guest 17`, leaves room for the others."""
+    """Pick from distinct values. Numbered filler, such as `Guest 17`, counts as one value."""
     texts = _real(spread(distinct, SIZE))
     stems = Counter(match[1] for match in map(_NUMBERED.fullmatch, texts) if match)
     for stem, count in stems.most_common(1):
         if 2 * count > len(texts) and count > _FEW:
-            others = distinct.filter(pc.invert(pc.starts_with(distinct, stem)))
+            others = _real(spread(distinct.filter(pc.invert(pc.starts_with(distinct, stem))), SIZE))
             if len(others) >= _FEW:
-                return [
-                    *[text for text in texts if text.startswith(stem)][:_FEW],
-                    *_real(spread(others, SIZE)),
-                ]
+                return [next(text for text in texts if text.startswith(stem)), *others]
     return texts
 
 
@@ -120,8 +117,7 @@ class Sample:
         self._whole = {text[:LONGEST_VALUE]: text for text in _pick(self.distinct)}
         self.counts = Counter(self._whole.keys())
         self.size = len(self.counts)
-        repeated = _real(spread(self.all, SIZE)) if len(self.distinct) < len(self.all) else []
-        self._by_rows = Counter(text[:LONGEST_VALUE] for text in repeated)
+        self._by_rows = Counter(text[:LONGEST_VALUE] for text in _real(spread(self.all, SIZE)))
         self.only_placeholders = not self.size and any(map(str.strip, spread(self.distinct, SIZE)))
         # A code list is not worth loading dictionaries for. But logins are as few and as lower-case,
         # so words count as one only under a name that is about something else, such as `plan`.
@@ -137,7 +133,9 @@ class Sample:
         The share of rows counts if it is larger, since dictionaries hold the names that repeat most.
         """
         share = _share(self.counts, test, least, distinct)
-        return share if share == 1 else max(share, _share(self._by_rows, test, least, distinct))
+        if share == 1 or self._by_rows == self.counts:
+            return share
+        return max(share, _share(self._by_rows, test, least, distinct))
 
     def matching(self, shape: Shape) -> float:
         """Return the share of values that have the shape, or 0 if it is too small to count."""
@@ -150,19 +148,23 @@ class Sample:
             return 0
         # What speaks against a classification has to hold of the distinct values.
         share = self.share if shape.classification else partial(_share, self.counts)
-        if shape.any_length:
-            return share(lambda text: shape.matches(self._whole.get(text, text)), shape.share, shape.distinct)
         # The pattern goes first, as it is cheap and the check may have a library to load.
-        possible = share(shape.regex.fullmatch, shape.share, shape.distinct)
-        return possible and share(shape.matches, shape.share, shape.distinct)
+        possible = shape.any_length or share(shape.regex.fullmatch, shape.share, shape.distinct)
+        return possible and share(partial(self.has_any, [shape]), shape.share, shape.distinct)
 
-    def is_stray(self, test: Callable[[str], object], least: float) -> bool:
-        """Return whether only a value or two pass, in less than this share of the rows or an unknown one."""
+    def has_any(self, shapes: Sequence[Shape], text: str) -> bool:
+        """Return whether one of the sample's texts has one of the shapes."""
+        return any(
+            shape.matches(self._whole.get(text, text) if shape.any_length else text) for shape in shapes
+        )
+
+    def are_strays(self, shapes: Sequence[Shape], least: float) -> bool:
+        """Return whether only a value or two have the shapes, and are not seen in this share of rows."""
+        test = partial(self.has_any, shapes)
         passed = len([*islice(filter(test, self.counts), _FEW)])
-        if passed == _FEW or passed == self.size:
+        if passed in (_FEW, self.size):
             return False
-        rows = self._by_rows if len(self.distinct) < len(self.all) else self.counts
-        return not (self.has_rows and _share(rows, test, least, 1))
+        return not (self.has_rows and _share(self._by_rows or self.counts, test, least, 1))
 
     def is_mostly(self, kind: str) -> bool:
         if not self.size:

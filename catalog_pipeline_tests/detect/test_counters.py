@@ -17,7 +17,7 @@ def is_marked(name, values):
 
 
 @pytest.mark.parametrize(
-    "name, values",
+    ("name", "values"),
     [
         ("id", range(1, 50)),
         ("sale", range(48_113_000, 48_113_050)),
@@ -30,7 +30,7 @@ def test_a_counter_is_marked(name, values):
 
 
 @pytest.mark.parametrize(
-    "name, values",
+    ("name", "values"),
     [
         ("quantity", [1, 2, 2, 3, 1]),
         ("order_id", range(48_113_007, 49_000_000, 7919)),

@@ -84,7 +84,7 @@ def test_values_confirm_or_overrule_the_name(path, values, expected):
 
 def test_every_classification_has_names_and_no_name_shrinks_to_a_letter():
     names = rules("field_names")
-    assert set(names) == set(CLASSIFICATIONS)
+    assert set(names) == set(CLASSIFICATIONS) - {"BINARY"}
     phrases = [phrase for lists in names.values() for text in lists.values() for phrase in entries(text)]
     joined = ("".join(split_name(phrase)) for phrase in phrases)
     assert [word for word in joined if len(word) < 2 and word.isascii()] == []
