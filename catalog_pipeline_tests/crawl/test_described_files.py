@@ -59,12 +59,18 @@ def test_personal_values_are_masked_at_every_depth_and_the_rest_is_kept():
 
 def test_what_cannot_be_examined_is_not_copied():
     packed = Staff(last_name={"value": "Brandl"})
-    first = Staff(email=IVO, blob=packed.SerializeToString(), boss={"blob": gzip.compress(b"Brandl")})
+    blob = packed.SerializeToString()
+    first = Staff(email=IVO, blob=blob, boss={"blob": gzip.compress(blob)})
     first.more.Pack(packed)
     unknown = b"\xfa\x06\x06Brandl"
     copy, warnings = masked(first, Staff(boss=Staff.FromString(unknown)), Staff.FromString(unknown))
     assert (len(copy), copy[0].boss.blob, places_holding("Brandl", "out")) == (3, b"", [])
     assert all(text in warnings for text in ("schema lacks", "Staff.blob", "Any.value"))
+
+
+def test_compressed_bytes_are_masked_and_compressed_again():
+    [copy], _ = masked(Staff(email=IVO, blob=gzip.compress(IVO.encode())))
+    assert gzip.decompress(copy.blob).decode() == copy.email != IVO
 
 
 def test_masked_keys_that_collide_lose_no_entry(project):
