@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from catalog_pipeline.crawl.crawl import Crawl
+from catalog_pipeline.crawl.sampler import is_judged_by_sample
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT
@@ -30,7 +31,7 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
             keep_following(before, node, crawl.datasets)
             _outlast_faults(before, node, crawl)
             _keep_accepted(before, node)
-            if before.get("late") and dataset.sampled:
+            if before.get("late") and is_judged_by_sample(dataset):
                 _keep_late_verdict(before, node)
             if old_files_remain:
                 _keep_kinds(before, node, "contains")
@@ -41,7 +42,7 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
     for before in old.leaves:
         now = dataset.fields.get(before.path)
         is_inside = any(before.path[: len(path)] == path for path in embedded)
-        is_out_of_reach = not is_whole or is_inside or (before.get("late") and dataset.sampled)
+        is_out_of_reach = not is_whole or is_inside or (before.get("late") and is_judged_by_sample(dataset))
         if is_out_of_reach and (now is None or (now.is_leaf and before.seen and not now.seen)):
             dataset.put(deepcopy(before))
 

@@ -8,7 +8,17 @@ from catalog_pipeline.model.fields import PERSON, Described, Field
 from catalog_pipeline.model.paths import show_path
 
 # Like metrics, these move with each day's values.
-_MEASURED = ("key", "counter", "references", "contains", "holds_names", "row_labels", "stray_kinds", "shapes")
+_MEASURED = (
+    "key",
+    "counter",
+    "references",
+    "contains",
+    "holds_names",
+    "row_labels",
+    "stray_kinds",
+    "shapes",
+    "outgrows_sample",
+)
 
 
 @dataclass(frozen=True)
