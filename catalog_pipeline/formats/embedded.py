@@ -1,4 +1,4 @@
-"""JSON or XML inside text cells, shown as further leaves of the chunk that holds them."""
+"""Documents inside cells, shown as further leaves of the chunk that holds them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,20 +9,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Cells, Chunk, ReadOptions
+from catalog_pipeline.formats.encodings.languages import PLAIN
+from catalog_pipeline.formats.encodings.wrappers import ValueCells, WrappedCells
+from catalog_pipeline.formats.labelled import LabelledChunk
 from catalog_pipeline.formats.row_numbers import NO_ITEM, ItemCounter, Numbers, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
+from catalog_pipeline.model.row_labels import RowLabels
 
 
 def open_cells(values: pa.Array, language: str, options: ReadOptions) -> Cells:
+    """Open cells in a language that `encodings/languages.py` names."""
+    *encodings, content = language.split("+")
+    if encodings:
+        return WrappedCells(values, encodings, lambda inner: open_cells(inner, content, options))
+    if language == PLAIN:
+        return ValueCells(values)
     if language == "xml":
         from catalog_pipeline.formats.xml.reader import XmlCells
 
         return XmlCells(values, options)
-    from catalog_pipeline.formats.json.reader import JsonCells
+    if language == "json":
+        from catalog_pipeline.formats.json.reader import JsonCells
 
-    return JsonCells(values, options)
+        return JsonCells(values, options)
+    from catalog_pipeline.formats.encodings.documents import DocumentCells
+
+    return DocumentCells(values, language, options)
 
 
 class CellLeaves:
@@ -67,12 +81,17 @@ class CellLeaves:
         return pc.coalesce(texts, columns[(TEXT,)]) if (TEXT,) in columns else texts
 
 
-def expanded(chunk: Chunk, languages: Mapping[FieldPath, str], options: ReadOptions) -> Chunk:
-    """Return the chunk with the documents opened in the columns that `languages` names."""
-    closed = dict(languages)
-    # Opening a column may show another that holds documents.
-    while found := {path: closed.pop(path) for path in closed.keys() & chunk.leaves().keys()}:
-        chunk = _ExpandedChunk(chunk, dict(sorted(found.items())), options)
+def expanded(chunk: Chunk, opened: Mapping[FieldPath, str | RowLabels], options: ReadOptions) -> Chunk:
+    """Return the chunk with these columns opened, each in a language of documents or by its rows' labels."""
+    closed = dict(opened)
+    # Opening a column may show another that is to be opened, or the labels of one.
+    while found := {path: closed[path] for path in sorted(closed.keys() & chunk.leaves().keys())}:
+        if languages := {path: how for path, how in found.items() if isinstance(how, str)}:
+            chunk = _ExpandedChunk(chunk, languages, options)
+        for path, how in found.items():
+            if isinstance(how, RowLabels) and not languages:
+                chunk = LabelledChunk(chunk, path, how)
+        closed = {path: how for path, how in closed.items() if path not in (languages or found)}
     return chunk
 
 
