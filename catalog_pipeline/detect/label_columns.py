@@ -38,7 +38,7 @@ def find_pairs(columns: Mapping[FieldPath, Column]) -> list[Pair]:
     found: dict[FieldPath, list[Pair]] = defaultdict(list)
     for labels, values, are_named in partners(list(columns)):
         distinct = _distinct_labels(columns[labels], _LABELS_READ if are_named else MOST_LABELS, are_named)
-        telling = sum(map(_is_telling, distinct))
+        telling = sum(_is_telling(label, are_named) for label in distinct)
         if telling or (are_named and _repeat(columns[labels], distinct)):
             found[values].append(Pair(columns[labels], columns[values], are_named, telling))
     best = {path: max(pairs, key=_rank) for path, pairs in found.items()}
@@ -64,8 +64,8 @@ def _distinct_labels(column: Column, most: int, may_be_numbers: bool = False) ->
     return labels
 
 
-def _is_telling(label: str) -> bool:
-    return bool(kinds_named(label, Claim.MAYBE)) or is_question(label)
+def _is_telling(label: str, are_named: bool) -> bool:
+    return bool(kinds_named(label, Claim.MAYBE if are_named else Claim.QUALIFIED)) or is_question(label)
 
 
 def _repeat(column: Column, labels: list[str]) -> bool:

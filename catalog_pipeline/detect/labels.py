@@ -1,49 +1,54 @@
-"""Reads the labels in a table's rows: what each says of its values, and whether it may name a field."""
+"""Reads the labels in a table's rows, to learn what each one says of its values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain
 
-from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.candidates import candidates
 from catalog_pipeline.detect.checks import WORD_CHECKS
-from catalog_pipeline.detect.folded_text import LETTERS, fold, words_of
+from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import rival
-from catalog_pipeline.detect.text_search import find_labelled, find_values, looks_personal
-from catalog_pipeline.detect.vocabulary import Claim, is_label_word, known_words, split_name
-from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
+from catalog_pipeline.detect.vocabulary import Claim, known_words, split_name
 
 MOST_LABELS = 500
+LONGEST_LABEL = 300
 
-_LONGEST_LABEL = 300
 _LEAST_TYPICAL = 0.6
 _SHOWN_BY_VALUES = 0.6
-_WORD = re.compile(LETTERS)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_SHORTEST_NAME = 3
-_LEAST_ROWS, _LEAST_SPREAD = 3, 0.2  # of a label that is used for many records, and so is nobody's own
-# A code such as LOINC's 72514-3 has this many digits. A rarely used label may have a few.
-_MOST_DIGITS, _FEW_DIGITS = 6, 3
+_NO_LABEL = re.compile(r"://|(?:\d\D*){8}")  # The letters of a URL or an id spell words by chance.
+_SHORTEST_STEM = 5
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+# Birth dates spread over decades, and many lie before this year.
+_LEAST_YEARS, _LONG_AGO, _LEAST_LONG_AGO = 20, 2000, 0.25
 
 
 @lru_cache(maxsize=20_000)
 def kinds_named(label: str, least: Claim = Claim.QUALIFIED) -> tuple[str, ...]:
     """Return the classifications that a label names. `wp_last_name` names one, and `Birthday cake` none."""
-    if len(label) > _LONGEST_LABEL or "://" in label:
+    if len(label) > LONGEST_LABEL or _NO_LABEL.search(label):
         return ()
     claims = read_name(label).claims
     if not is_question(label):
         vague = Claim.QUALIFIED if " " in label else None
         return tuple(name for name, (claim, _) in claims.items() if claim >= least and claim != vague)
-    # A question has many words around the telling one, which would make a header doubtful.
-    terms = known_words().phrases(split_name(label))
-    named = [name for term in terms for name, claim in term.claims.items() if claim == Claim.SURE]
     asked = [name for name, words in _asking().items() if not words.isdisjoint(words_of(label))]
-    return tuple(name for name in dict.fromkeys([*reversed(named), *asked]) if name != "FREE_TEXT")
+    return tuple(dict.fromkeys([*_kinds_mentioned(label), *asked]))
+
+
+def _kinds_mentioned(label: str) -> list[str]:
+    """Return the kinds that a phrase has sure words for, though the others would make a header doubtful."""
+    terms = list(known_words().phrases(list(map(_stem, split_name(label)))))
+    return [name for term in reversed(terms) for name, claim in term.claims.items() if claim == Claim.SURE]
+
+
+def _stem(word: str) -> str:
+    """Return the known word that an inflected one starts with, as `adresem` starts with `adres`."""
+    stems = (word[:size] for size in range(len(word), max(_SHORTEST_STEM, len(word) - 4) - 1, -1))
+    return next(filter(known_words().words.__contains__, stems), word)
 
 
 def is_question(label: str) -> bool:
@@ -75,7 +80,7 @@ def is_caption(kind: str, text: str) -> bool:
 
 def is_plain_label(text: str) -> bool:
     """Return whether a text has no digits and only known words. It runs on every column, so it is quick."""
-    if len(text) > _LONGEST_LABEL or any(map(str.isdigit, text)):
+    if len(text) > LONGEST_LABEL or any(map(str.isdigit, text)):
         return False
     vocabulary = known_words()
     return all(
@@ -83,61 +88,50 @@ def is_plain_label(text: str) -> bool:
     )
 
 
-def heading_of(label: str, answers: Sample) -> str:
-    """Return a plain name for what a question asks, such as "address", or "" if it is nothing personal."""
-    if not (is_question(label) and answers.size):
+def heading_of(label: str, values: Sample) -> str:
+    """Return a plain name, such as "address", for personal values whose label would not do as a header."""
+    if not values.size:
         return ""
-    asked = kinds_named(label)
-    shown = [
-        candidate.rule.name
-        for candidate in sorted(candidates(read_name(""), answers), key=lambda each: -each.score)
-        if candidate.score >= _SHOWN_BY_VALUES and (asked or not candidate.rule.faint)
-    ]
-    fitting = (kind for kind in asked if answers.share(partial(is_typical, kind), _LEAST_TYPICAL))
-    names = (entries(rules("field_names").get(kind, {}).get("sure", "")) for kind in chain(shown, fitting))
+    fitting = (
+        kind for kind in _kinds_hinted(label) if values.share(partial(is_typical, kind), _LEAST_TYPICAL)
+    )
+    kinds = chain(_kinds_shown(label, values), fitting)
+    names = (entries(rules("field_names").get(kind, {}).get("sure", "")) for kind in kinds)
     return next(chain.from_iterable(names), "")
 
 
-def publishable(counts: Mapping[str, int]) -> list[str]:
-    """Return the most used labels that hold nothing personal, in their order. `counts` gives their rows."""
-    least = max(_LEAST_ROWS, _LEAST_SPREAD * max(counts.values(), default=0))
-    commonest = set(sorted(counts, key=lambda label: -counts[label])[:MOST_LABELS])
-    words = _Words(list(counts))
+def _kinds_hinted(label: str) -> Sequence[str]:
+    """Return the kinds that a label's values are of, provided that they look like it."""
+    if is_question(label) or len(label) > LONGEST_LABEL:
+        return kinds_named(label)
+    header = read_name(label)
+    if header.owner in ("site", "thing") or kinds_named(label):
+        return ()
+    hinted = (
+        _kinds_mentioned(label) if " " in label else [] if header.roles & {"about", "key"} else header.claims
+    )
+    # Almost any word looks like a value of the other kinds.
     return [
-        label
-        for label, count in counts.items()
-        if label in commonest
-        and _is_harmless(label, _MOST_DIGITS if count >= _LEAST_ROWS else _FEW_DIGITS)
-        and all(words.may_stand(word, count >= least) for word in _WORD.findall(_HUMP.sub(" ", label)))
+        name
+        for name in hinted
+        if not BUILT_IN[name].typically.fullmatch("word") and not BUILT_IN[name].shared
     ]
 
 
-def _is_harmless(label: str, most_digits: int) -> bool:
-    # These marks start the names of the fields that have none of their own.
-    if not 0 < len(label) <= _LONGEST_LABEL or label[0] in "#@$" or not label.isprintable():
+def _kinds_shown(label: str, answers: Sample) -> list[str]:
+    """Return the kinds that the answers to a question show by themselves, the likeliest first."""
+    if not is_question(label):
+        return []
+    found = sorted(candidates(read_name(""), answers), key=lambda candidate: -candidate.score)
+    kinds = [each.rule.name for each in found if each.score >= _SHOWN_BY_VALUES and not each.rule.faint]
+    return kinds or (["DATE_OF_BIRTH"] if _are_birth_dates(answers) else [])
+
+
+def _are_birth_dates(values: Sample) -> bool:
+    years = [int(year) for text in values.counts for year in _YEAR.findall(text)]
+    if not (years and values.is_mostly("date")) or max(years) - min(years) < _LEAST_YEARS:
         return False
-    if sum(map(str.isdigit, label)) > most_digits or looks_personal(label):
-        return False
-    return not any(find_values(label)) and not any(find_labelled(label))
-
-
-class _Words:
-    """Vouches for the words of labels. It loads their languages' word lists only if it must."""
-
-    def __init__(self, labels: list[str]) -> None:
-        self._lexicon = cache(lambda: Lexicon.of_texts(labels))
-
-    def may_stand(self, word: str, is_widespread: bool) -> bool:
-        folded = fold(word)
-        if len(word) < _SHORTEST_NAME or is_keyword(folded) or is_label_word(folded):
-            return True
-        if folded not in dictionaries.first_names() and folded not in dictionaries.last_names():
-            is_compound = all(map(is_label_word, split_name(word)))
-            return is_widespread or is_compound or self._lexicon().kind(word) is WordKind.PLAIN
-        if dictionaries.is_ordinary(folded):
-            return True
-        kind = self._lexicon().kind(word)
-        return kind is WordKind.PLAIN or (kind is WordKind.AMBIGUOUS and is_widespread)
+    return sum(year < _LONG_AGO for year in years) >= _LEAST_LONG_AGO * len(years)
 
 
 @cache

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Detector, Verdict
 from catalog_pipeline.detect.label_columns import Pair, find_pairs
-from catalog_pipeline.detect.labels import MOST_LABELS, could_be, heading_of, kinds_named, publishable
+from catalog_pipeline.detect.label_names import publishable
+from catalog_pipeline.detect.labels import MOST_LABELS, could_be, heading_of, kinds_named
 from catalog_pipeline.detect.pairs import kinds_beside
 from catalog_pipeline.detect.rulebook import BUILT_IN
 from catalog_pipeline.detect.samples import Sample

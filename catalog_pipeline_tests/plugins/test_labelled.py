@@ -90,6 +90,18 @@ def test_codes_that_say_nothing_are_judged_by_their_values():
     assert_masked_by_label(masked_pairs(["code", "value"], pairs), pairs, ["8302-2"])
 
 
+def test_the_labels_are_told_from_the_other_columns():
+    records = [(f"{n // 3}cc4-ad12-90fe-77a1-5502", "survey", *pair) for n, pair in enumerate(META)]
+    mask({"a.csv": table(["PATIENT", "CATEGORY", "DESCRIPTION", "VALUE"], records)})
+    assert_masked_by_label([(row["DESCRIPTION"], row["VALUE"]) for row in rows("out/a.csv")])
+
+
+@pytest.mark.parametrize("label", ["Geburtsdatum des Kindes", "Doğum tarihiniz", "Kada ste se rodili?"])
+def test_a_label_that_would_not_do_as_a_header(label):
+    pairs = [pair for n in range(8) for pair in ((label, f"{1975 + 4 * n}-03-14"), ("theme", THEMES[n]))]
+    assert_masked_by_label(masked_pairs(["key", "value"], pairs), pairs)
+
+
 def test_a_change_log_is_opened_on_both_sides():
     mask({"a.csv": table(["field", "old_value", "new_value"], [(*pair, pair[1]) for pair in META])})
     for side in ("old_value", "new_value"):
