@@ -11,7 +11,6 @@ from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.plan import MaskingPlan
 from catalog_pipeline.masking.source_masker import SourceMasker
-from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import target_at
 from catalog_pipeline.masks import MaskKey
@@ -65,10 +64,9 @@ def mask_in(
         if rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
-        while (
-            plan := _mask_once(discovery, rules, mask_key, target, prune, location.is_file, progress)
-        ) is None:
-            pass
+        masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, mask_key, target)
+        # One file says nothing of the originals of other copies.
+        plan = _discover_and_mask(discovery, masker, prune, not location.is_file, progress)
     datasets = plan.crawl.datasets
     outcome = masking_outcome(discovery.platform, plan.crawl, plan.copies, plan.orphans, mask_key)
     for name, result in plan.copies.items():
@@ -77,21 +75,12 @@ def mask_in(
     return {**scan_report(discovery), **outcome}
 
 
-def _mask_once(
-    discovery: Discovery,
-    rules: TargetRules,
-    key: MaskKey,
-    target: Target,
-    prune: bool,
-    is_file: bool,
-    progress: Progress,
-) -> MaskingPlan | None:
-    """Discover and mask. Return None if the survey finds known values in names, so that datasets change."""
+def _discover_and_mask(
+    discovery: Discovery, masker: SourceMasker, prune: bool, sweep: bool, progress: Progress
+) -> MaskingPlan:
     discover(discovery, progress)
     crawl, names = discovery.crawl, discovery.platform.names
-    masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, key, target)
-    # One file says nothing of the originals of other copies.
-    plan = masker.plan("", masker.withdraw_exposed(crawl.datasets), prune, sweep=not is_file)
+    plan = masker.plan("", masker.withdraw_exposed(crawl.datasets), prune, sweep)
 
     def mask_batches() -> MaskingPlan:
         progress.start("Masking", plan.files_due)
@@ -106,7 +95,7 @@ def _mask_once(
     with SurveyStore.temporary() as store:
         known = masker.survey(store, progress)
     if hide_known_names(discovery.platform, known.values, crawl):
-        return None
+        return _discover_and_mask(discovery, masker, prune, sweep, progress)
     masker.revise("", plan, known)
     return mask_batches()
 

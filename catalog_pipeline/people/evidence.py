@@ -2,18 +2,20 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
-from catalog_pipeline.detect.word_kinds import Lexicon
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.field_search import FieldSearch
-from catalog_pipeline.people.hits import UNUSUAL, WORD, Hit, Strength, hits_in, longest_first
+from catalog_pipeline.people.fillers import fillers_among
+from catalog_pipeline.people.hits import WORD, Hit, Strength, hits_in, longest_first
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import CodePlaces, NamePlaces, Place, adjacent, layout_of, word_counts
+from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, Place, adjacent, layout_of
 
 _MOST_CATEGORIES, _ROWS_PER_CATEGORY = 300, 3
-_FIXED_SHARE, _FILLER_SHARE, _RECURRING_ROWS = 0.1, 0.05, 3
+_FIXED_SHARE, _RECURRING = 0.1, 3
 # A field holds people if this share of its distinct texts, and at least so many, have hits of a strength.
 _PEOPLE = {
     Strength.PERSON: (0.1, 1),
@@ -24,8 +26,9 @@ _PEOPLE = {
 # Among so many people most common names occur, so that it takes a larger share of them.
 _CROWD, _NAMES_IN_A_CROWD = 10_000, (0.6, 3)
 _SHORTEST_TELLING_NUMBER, _SHORTEST_KEY, _KEY_SHARE, _DATE_SHARE = 7, 5, 0.8, 0.98
+_MOST_MARKS_AROUND = 2  # a value that is a whole text, as in "+49 …"
 _BIRTH_DATES = 30_000
-_MOST_LAYOUTS = 20
+_MOST_LAYOUTS, _WHOLE_SHARE = 20, 0.1
 
 Hits = Mapping[str, list[Hit]]  # by text
 
@@ -52,16 +55,17 @@ class Evidence:
         counts = self.texts.counts
         lexicon, texts = Lexicon.of_texts(counts), list(self.with_hits.counts | counts)
         hits = dict(zip(texts, hits_in(texts, known, lexicon), strict=True))
-        search = FieldSearch(lexicon, _name_places(counts, lexicon), CodePlaces(lexicon))
+        names = NamePlaces(lexicon, fillers=fillers_among(counts, lexicon))
+        names.fixed_words, names.recurring_words = _fixed_words(counts, lexicon), _recurring_words(counts)
+        search = FieldSearch(lexicon, names, CodePlaces(lexicon))
         search.numbers = {
             length for length, kind in self.known_numbers if self._is_no_chance(length, kind, known)
         }
         is_short_list = self.texts.is_whole and len(counts) <= _MOST_CATEGORIES
         search.is_category = is_short_list and self.texts.rows >= _ROWS_PER_CATEGORY * len(counts)
         search.echoes_records = not search.is_category or 2 * self.own_rows > self.with_hits.rows
-        search.names.is_everywhere = has_names or _holds_people(
-            {text: hits[text] for text in counts}, search, known
-        )
+        sampled = {text: hits[text] for text in counts.keys() - names.fillers}
+        names.is_everywhere = has_names or _holds_people(sampled, search, known)
         _learn_names(search, hits)
         _learn_codes(search, hits, counts)
         return search
@@ -77,28 +81,25 @@ class Evidence:
         return length >= _SHORTEST_KEY and hits >= max(3, count * (_DATE_SHARE if is_date else _KEY_SHARE))
 
 
-def _name_places(counts: dict[str, int], lexicon: Lexicon) -> NamePlaces:
-    """Return a field's templates and fillers, with no place yet."""
-    in_texts, in_rows = word_counts(counts)
-    least = max(_RECURRING_ROWS, _FIXED_SHARE * len(counts))
-    common = [
-        text
-        for text, rows in counts.items()
-        if rows >= max(_RECURRING_ROWS, _FILLER_SHARE * sum(counts.values()))
-    ]
-    return NamePlaces(
-        lexicon,
-        fixed_words={
-            word for word, n in in_texts.items() if n >= least and lexicon.kind(word).name != "NAME"
-        },
-        recurring_words={word for word, rows in in_rows.items() if rows >= _RECURRING_ROWS},
-        fillers={text for text in common if _is_filler(text, lexicon)},
-    )
+def _fixed_words(texts: Collection[str], lexicon: Lexicon) -> set[str]:
+    """Return the words that so many of the texts share that they belong to a template."""
+    counts = Counter(word for text in texts for word in _words(text))
+    least = max(_RECURRING, _FIXED_SHARE * len(texts))
+    common = (word for word, count in counts.items() if count >= least)
+    return {
+        word for word in common if lexicon.kind(word) is not WordKind.NAME or 2 * counts[word] > len(texts)
+    }
 
 
-def _is_filler(text: str, lexicon: Lexicon) -> bool:
-    kinds = [lexicon.kind(word) for word in WORD.findall(text)]
-    return not any(kind in UNUSUAL for kind in kinds) and any(kind.name == "PLAIN" for kind in kinds)
+def _recurring_words(counts: Mapping[str, int]) -> set[str]:
+    rows = Counter[str]()
+    for text, count in counts.items():
+        rows.update(dict.fromkeys(_words(text), count))
+    return {word for word, count in rows.items() if count >= _RECURRING}
+
+
+def _words(text: str) -> set[str]:
+    return set(map(str.lower, WORD.findall(text)))
 
 
 def _holds_people(hits: Hits, search: FieldSearch, known: KnownValues) -> bool:
@@ -111,12 +112,10 @@ def _holds_people(hits: Hits, search: FieldSearch, known: KnownValues) -> bool:
     thresholds = _PEOPLE.copy()
     if max((known.counts.get(kind, 0) for kind in ("FIRST_NAME", "LAST_NAME")), default=0) >= _CROWD:
         thresholds[Strength.NAME] = _NAMES_IN_A_CROWD
-    others = len(hits.keys() - search.names.fillers)
-    return any(
-        sum(count for strength, count in strongest.items() if strength >= least)
-        >= max(fewest, share * others)
-        for least, (share, fewest) in thresholds.items()
-    )
+    for least, (share, fewest) in thresholds.items():
+        if sum(strongest[each] for each in Strength if each >= least) >= max(fewest, share * len(hits)):
+            return True
+    return False
 
 
 def _is_telling(text: str, hit: Hit, search: FieldSearch) -> bool:
@@ -124,29 +123,28 @@ def _is_telling(text: str, hit: Hit, search: FieldSearch) -> bool:
         return False
     if hit.strength >= Strength.RARE:
         return True
-    return text[hit.start : hit.end].lower() not in search.names.fixed_words and search.stands_alone(
-        text, hit
-    )
+    is_fixed = text[hit.start : hit.end].lower() in search.names.fixed_words
+    return not is_fixed and search.stands_alone(text, hit)
 
 
 def _learn_names(search: FieldSearch, hits: Hits) -> None:
     """Note the places that hold a person's full name, or two known names."""
-    names, seen = search.names, defaultdict[Place, set[str]](set)
+    names, seen, templates = search.names, defaultdict[Place, set[str]](set), list[str]()
+    is_name = partial(_is_telling, search=search) if names.is_everywhere else search.counts
     for text, found in hits.items():
-        is_telling = (lambda hit: _is_telling(text, hit, search)) if names.is_everywhere else None  # noqa: B023
-        own = longest_first(
-            hit
-            for hit in found
-            if hit.is_name and (search.counts(text, hit) or (is_telling and is_telling(hit)))
-        )
+        own = longest_first(hit for hit in found if hit.is_name and is_name(text, hit))
+        templates += [text] * bool(own)
+        persons = {(hit.start, hit.end) for hit in own if hit.strength is Strength.PERSON}
         for group in adjacent(text, [(hit.start, hit.end) for hit in own]):
             start, end = group[0][0], group[-1][1]
-            is_person = any(hit.strength is Strength.PERSON and start <= hit.start < end for hit in own)
+            is_person = not persons.isdisjoint(group)
             for place in Place.of(text, start, end).sides:
                 seen[place].add(text[start:end].lower())
-                if (is_person or len(seen[place]) > 1) and (names.is_everywhere or not place.is_whole_text):
+                if (is_person or len(seen[place]) > 1) and (names.is_everywhere or place != WHOLE_TEXT):
                     names.places.add(place)
                     names.has_lower_case |= text[start:end].islower()
+    if names.places:  # a word that never stands beside a known name may be a stranger who comes often
+        names.fixed_words &= set().union(*map(_words, templates))
 
 
 def _learn_codes(search: FieldSearch, hits: Hits, counts: dict[str, int]) -> None:
@@ -156,12 +154,12 @@ def _learn_codes(search: FieldSearch, hits: Hits, counts: dict[str, int]) -> Non
         for hit in search.known(text, [hit for hit in found if not hit.is_name], {}):
             for place in Place.of(text, hit.start, hit.end).sides:
                 layouts[place, layout_of(text[hit.start : hit.end], hit.origin), hit.origin] += 1
-            if text in counts and not any(map(str.isalnum, text[: hit.start] + text[hit.end :])):
+            if text in counts and len(text) - (hit.end - hit.start) <= _MOST_MARKS_AROUND:
                 whole[hit.origin] += 1
     others = len(counts.keys() - search.names.fillers)
     if whole and 2 * whole.total() > others:
         [(search.codes.whole, _)] = whole.most_common(1)
-    is_mixed = whole.total() < _FIXED_SHARE * others
+    is_often_whole = whole.total() >= _WHOLE_SHARE * others
     for (place, pattern, origin), count in layouts.most_common(_MOST_LAYOUTS):
-        if not is_mixed if place.is_whole_text else count > 1:
+        if is_often_whole if place == WHOLE_TEXT else count > 1:
             search.codes.layouts.setdefault((place, pattern), origin)

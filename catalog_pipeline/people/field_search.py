@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
-from catalog_pipeline.people.hits import Hit, Strength, hits_in, longest_first
+from catalog_pipeline.people.hits import Hit, Strength, coverage, hits_in, longest_first
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import CodePlaces, NamePlaces, Place, adjacent
+from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, adjacent
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"([^\W\d_]+)[ -]$"), re.compile(r"[ -]([^\W\d_]+)")
 _REACH = 40
@@ -52,19 +52,16 @@ class FieldSearch:
         if hit.strength is Strength.NAME:
             return self.names.is_everywhere or (not self.is_category and self.stands_alone(text, hit))
         if hit.strength is Strength.ORDINARY and hit.is_name and self.names.is_everywhere:
-            is_whole = len(text.strip()) == hit.end - hit.start
-            return (
-                is_whole
-                and Place.of(text, hit.start, hit.end) in self.names.places
-                and text not in self.names.fillers
-            )
+            is_whole = len(text) == hit.end - hit.start
+            return is_whole and WHOLE_TEXT in self.names.places and text not in self.names.fillers
         return hit.strength >= Strength.RARE
 
     def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> Iterator[Hit]:
         """Yield the other personal values of a text. One that is known after all gets its own mask."""
         origins = {(hit.start, hit.end): hit.origin for hit in hits if hit.strength is not Strength.SHARED}
+        taken = coverage(text, known)
         for found in (*self.codes.strangers(text), *self.names.strangers(text, known)):
-            if not any(hit.start <= found.start and found.end <= hit.end for hit in known):
+            if not all(taken[found.start : found.end]):
                 yield found._replace(origin=origins.get((found.start, found.end), found.origin))
 
     def stands_alone(self, text: str, hit: Hit) -> bool:

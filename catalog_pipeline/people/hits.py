@@ -1,6 +1,7 @@
 """Finds the known values in texts, and says how likely each is to stand there by chance."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
@@ -18,7 +19,7 @@ WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
 UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
 _LETTERS = re.compile(LETTERS)
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
 
@@ -76,11 +77,12 @@ def hits_in(texts: Sequence[str], known: KnownValues, lexicon: Lexicon) -> list[
 def weighed(text: str, found: Found, lexicon: Lexicon) -> list[Hit]:
     """Return a text's hits with their strengths. They may overlap."""
     hits = list(_in_compounds(text, found, lexicon))
+    names = sorted(hit for hit in (*found.whole, *hits) if hit.is_name)
     for hit in found.whole:
         value = text[hit.start : hit.end]
         if _is_full_name(hit, text):
-            inner = [each for each in (*found.whole, *hits) if each.is_name and _lies_in(each, hit)]
-            hits += _name_words(text, hit, inner, lexicon)
+            after = names[bisect_left(names, (hit.start,)) : bisect_left(names, (hit.end,))]
+            hits += _name_words(text, hit, [each for each in after if each.end <= hit.end], lexicon)
         elif not hit.digits or len(set(filter(str.isdigit, value))) > 1:  # 0000 is nobody's number
             hits.append(hit._replace(strength=_strength(value, hit, lexicon)))
     return hits
@@ -97,6 +99,14 @@ def longest_first(hits: Iterable[Hit]) -> list[Hit]:
     return kept
 
 
+def coverage(text: str, hits: Iterable[Hit]) -> bytearray:
+    """Return a flag for each character of the text, which is set if a hit covers it."""
+    covered = bytearray(len(text))
+    for hit in hits:
+        covered[hit.start : hit.end] = b"\1" * _length(hit)
+    return covered
+
+
 def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
     if hit.origin.kind in SHARED:
         return Strength.NUMBER if hit.origin.kind == "DATE_OF_BIRTH" and hit.digits else Strength.SHARED
@@ -105,7 +115,7 @@ def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
     length = sum(map(str.isalnum, value))
     if any(map(str.isdigit, value)):
         return Strength.RARE if length >= _SHORTEST_CODE else Strength.ORDINARY
-    if _UNSPACED.search(value):
+    if UNSPACED.search(value):
         return Strength.RARE if length >= _SHORTEST_NAME else Strength.NAME
     kinds = {lexicon.kind(word) for word in _LETTERS.findall(value) if len(word) >= _SHORTEST_NAME}
     if WordKind.UNKNOWN in kinds and length >= _SHORTEST_RARE_WORD:
@@ -119,7 +129,7 @@ def _is_full_name(hit: Hit, text: str) -> bool:
     """Return whether a hit is masked word by word. `una.brandl` is a login, but `Una Brandl` a name."""
     value = text[hit.start : hit.end]
     is_login = hit.origin.kind in ("USERNAME", MAILBOX)
-    is_written_as_name = " " in value or (value != text.strip() and not value.islower())
+    is_written_as_name = " " in value or (len(value) < len(text) and not value.islower())
     is_name = hit.origin.kind == "FULL_NAME" or (is_login and is_written_as_name and not value.isalpha())
     return is_name and not any(map(str.isdigit, value))
 
@@ -131,8 +141,8 @@ def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Ite
         is_last = found.end() == name.end and found.start() > name.start
         kind = "LAST_NAME" if is_last else "FIRST_NAME"
         word = name._replace(start=found.start(), end=found.end(), origin=Origin(kind))
-        if sum(each.end - each.start for each in words if each.start < word.end and each.end > word.start) < (
-            word.end - word.start
+        if _length(word) > sum(
+            _length(each) for each in words if word.start < each.end and each.start < word.end
         ):
             words.append(word)
     words = longest_first(words)
@@ -146,10 +156,6 @@ def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Ite
         is_name = name.is_name and WordKind.PLAIN not in kinds
         strength = Strength.NAME if is_name else Strength.ORDINARY
     return (word._replace(strength=strength) for word in words)
-
-
-def _lies_in(hit: Hit, other: Hit) -> bool:
-    return other.start <= hit.start and hit.end <= other.end
 
 
 def _in_compounds(text: str, found: Found, lexicon: Lexicon) -> Iterator[Hit]:

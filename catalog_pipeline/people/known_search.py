@@ -44,7 +44,7 @@ class _Distinct:
 
 @dataclass
 class KnownSearch:
-    """Takes two passes over a file: `evidence` for each chunk, and then `people` with the fields' searches."""
+    """The search takes two passes: `evidence` for each chunk, and then `people` once `fields` is set."""
 
     known: KnownValues
     personal: PersonalFields

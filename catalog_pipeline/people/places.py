@@ -1,14 +1,14 @@
 """The places in a field's texts where known people stand, and the strangers who stand there too."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from catalog_pipeline.detect.person_names import name_points
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
-from catalog_pipeline.people.hits import UNUSUAL, WORD, Hit
+from catalog_pipeline.people.hits import UNSPACED, UNUSUAL, WORD, Hit, coverage
 from catalog_pipeline.people.known_values import Origin
 from catalog_pipeline.people.personal_values import DIGEST
 
@@ -16,7 +16,7 @@ _EDGE = ""
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
 _BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}")
-_SHORTEST_NAME = 3
+_SHORTEST_NAME, _LONGEST_UNSPACED_NAME = 3, 5
 
 
 class Place(NamedTuple):
@@ -32,14 +32,13 @@ class Place(NamedTuple):
         return cls(before[1].lower() if before else _EDGE, after[1].lower() if after else _EDGE)
 
     @property
-    def is_whole_text(self) -> bool:
-        return self == (_EDGE, _EDGE)
-
-    @property
     def sides(self) -> list["Place"]:
         """Return this place and its halves. One word beside a value is enough to know the place again."""
         halves = [Place(self.before, "*")] * bool(self.before) + [Place("*", self.after)] * bool(self.after)
         return halves or [self]
+
+
+WHOLE_TEXT = Place(_EDGE, _EDGE)
 
 
 @dataclass
@@ -58,33 +57,29 @@ class NamePlaces:
         """Yield the words that stand where names do, apart from the known values."""
         if not (self.places or self.is_everywhere) or text in self.fillers:
             return
-        names = [hit for hit in known if hit.is_name]
-        words = [word for word in WORD.finditer(text) if self._may_be_name(word, known)]
-        spans = sorted([*(word.span() for word in words), *((hit.start, hit.end) for hit in names)])
-        for group in adjacent(text, spans):
-            own = [word for word in words if word.span() in group]
-            is_named = len(own) < len(group) or self._is_name(text, group, own)
-            is_inverted = "," in text[group[0][0] : group[-1][1]]
-            for word in own if is_named else ():
-                is_last = word.span() == group[0 if is_inverted else -1]
-                yield Hit(*word.span(), Origin("LAST_NAME" if is_last else "FIRST_NAME"), 0)
+        taken = coverage(text, known)
+        found = (word for word in WORD.finditer(text) if not any(taken[word.start() : word.end()]))
+        words = {word.span(): word[0] for word in found if self._may_be_name(word[0])}
+        names = [(hit.start, hit.end) for hit in known if hit.is_name] if words else []
+        for group in adjacent(text, sorted([*words, *names])):
+            own = [span for span in group if span in words]
+            is_named = len(own) < len(group) or self._is_name(text, group, [words[span] for span in own])
+            surname = group[0 if "," in text[group[0][0] : group[-1][1]] else -1]
+            for span in own if is_named else ():
+                yield Hit(*span, Origin("LAST_NAME" if span == surname else "FIRST_NAME"), 0)
 
-    def _may_be_name(self, word: re.Match[str], known: Sequence[Hit]) -> bool:
-        if len(word[0]) < 2 or word[0].lower() in self.fixed_words:
+    def _may_be_name(self, word: str) -> bool:
+        if len(word) < 2 or word.lower() in self.fixed_words:
             return False
-        if any(hit.start < word.end() and word.start() < hit.end for hit in known):
-            return False
-        kind = self.lexicon.kind(word[0])
-        return kind in UNUSUAL or (
-            kind is not WordKind.PLAIN and (self.has_lower_case or not word[0].islower())
-        )
+        if UNSPACED.match(word):  # it may be a whole phrase, so it must begin as a name does
+            return any(name_points(word[:length]) for length in range(2, _LONGEST_UNSPACED_NAME + 1))
+        kind = self.lexicon.kind(word)
+        return kind in UNUSUAL or (kind is not WordKind.PLAIN and (self.has_lower_case or not word.islower()))
 
-    def _is_name(self, text: str, group: list[tuple[int, int]], words: list[re.Match[str]]) -> bool:
+    def _is_name(self, text: str, group: list[tuple[int, int]], words: list[str]) -> bool:
         if not self.places.isdisjoint(Place.of(text, group[0][0], group[-1][1]).sides):
             return True
-        kinds = {
-            word[0].lower(): self.lexicon.kind(word[0]) for word in words if len(word[0]) >= _SHORTEST_NAME
-        }
+        kinds = {word.lower(): self.lexicon.kind(word) for word in words if len(word) >= _SHORTEST_NAME}
         return self.is_everywhere and any(
             kind is WordKind.NAME or (kind is WordKind.UNKNOWN and word not in self.recurring_words)
             for word, kind in kinds.items()
@@ -136,13 +131,3 @@ def adjacent(text: str, spans: Sequence[tuple[int, int]]) -> list[list[tuple[int
         else:
             groups.append([(start, end)])
     return groups
-
-
-def word_counts(texts: dict[str, int]) -> tuple[Counter[str], Counter[str]]:
-    """Return for each word in how many of the texts it occurs, and in how many rows."""
-    in_texts, in_rows = Counter[str](), Counter[str]()
-    for text, rows in texts.items():
-        words = set(map(str.lower, WORD.findall(text)))
-        in_texts.update(words)
-        in_rows.update(dict.fromkeys(words, rows))
-    return in_texts, in_rows

@@ -13,8 +13,11 @@ from catalog_pipeline.model.buffers import Ints, to_arrow
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.people.fillers import without_fillers
 from catalog_pipeline.people.known_values import Block, HashSet, Origin
-from catalog_pipeline.people.personal_values import Spelling, full_names, spellings
+from catalog_pipeline.people.personal_values import NAMES, Spelling, full_names, spellings
+
+_WITH_FILLERS = (*NAMES, "STREET_ADDRESS", "USERNAME")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class PersonalFields:
 
     def known_in(self, path: FieldPath, values: pa.Array, digests: Collection[int] = ()) -> Iterator[Block]:
         """Yield the hashes of one field's values."""
-        for found in spellings(pc.unique(values), self.classifications[path], digests):
+        for found in spellings(pc.unique(self._real(path, values)), self.classifications[path], digests):
             yield Origin(found.kind, self.dataset, path), found.hashes
 
     def in_records(self, chunk: Chunk, records: Ints, wanted: HashSet) -> dict[tuple[int, int], Origin]:
@@ -46,7 +49,7 @@ class PersonalFields:
         for path in self._paths(chunk):
             own = chunk.rows(path).records
             chosen = np.flatnonzero(np.isin(own, records))
-            values = chunk.column(path).take(to_arrow(chosen))
+            values = self._real(path, chunk.column(path)).take(to_arrow(chosen))
             found += [(path, own[chosen], each) for each in spellings(values, self.classifications[path])]
         origins: dict[tuple[int, int], Origin] = {}
         by_origin = [(Origin(each.kind, self.dataset, path), own, each) for path, own, each in found]
@@ -55,6 +58,9 @@ class PersonalFields:
             keys = zip(own[each.cells[is_wanted]].tolist(), each.hashes[is_wanted].tolist(), strict=True)
             origins |= dict.fromkeys(keys, origin)
         return origins
+
+    def _real(self, path: FieldPath, values: pa.Array) -> pa.Array:
+        return without_fillers(values) if self.classifications[path] in _WITH_FILLERS else values
 
     def _paths(self, chunk: Chunk) -> list[FieldPath]:
         return [path for path in chunk.leaves() if path in self.classifications]

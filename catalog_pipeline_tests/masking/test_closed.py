@@ -26,16 +26,16 @@ def small_sample(project):
 
 
 def test_a_key_that_first_appears_past_the_sample():
-    last = {"n": 0, "x9": "ivo@example.org", "remark": "zinnober"}
+    last = {"n": 0, "x9": "ivo@example.org", "shade": "zinnober"}
     report = mask({"events.jsonl": lines([*({"n": n} for n in range(60_000)), last])})
     copied = json.loads(Path("out/events.jsonl").read_text().splitlines()[-1])
-    assert ("@example." in copied["x9"], copied["x9"] != last["x9"], copied["remark"]) == (
+    assert ("@example." in copied["x9"], copied["x9"] != last["x9"], copied["shade"]) == (
         True,
         True,
         "REDACTED",
     )
     assert fields(report["datasets"][0])["x9"]["classification"] == "EMAIL"
-    assert [note["message"].split(":")[0] for note in report["warnings"]] == ["remark"]
+    assert [note["message"].split(":")[0] for note in report["warnings"]] == ["shade"]
 
 
 def test_a_column_that_first_holds_values_past_the_sample(small_sample):
@@ -149,7 +149,7 @@ def test_a_failure_halfway_leaves_nothing(small_sample):
     outcome = small_sample.run({"people.jsonl": good + '{"email": "ivo@exa'})
     assert "line 50001" in outcome["problems"][0]["message"].replace(",", "")
     assert [path.name for path in (small_sample.root / "masked").rglob("*.json*")] == ["target.json"]
-    assert not list((small_sample.root / "masked" / "_receipts" / ".staging").iterdir())
+    assert not list((small_sample.root / "masked").glob("_receipts/.staging/*"))
 
 
 def test_a_personal_value_in_a_path_is_reported_and_kept_out(project):

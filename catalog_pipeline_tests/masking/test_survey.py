@@ -1,0 +1,84 @@
+"""Known values across the runs of a workspace."""
+
+from unittest import mock
+
+import pytest
+
+from catalog_pipeline.crawl.survey import Survey
+from catalog_pipeline_tests.people.crowd import column, crowd, table
+from catalog_pipeline_tests.support import Project, copies, mask, places_holding, rows
+
+PEOPLE = crowd(30)
+SURNAME = PEOPLE[-1]["last_name"]
+FILES = {
+    "trips.csv": table({"n": n, "x": f"trips/{p['last_name'].lower()}.pdf"} for n, p in enumerate(PEOPLE)),
+    "rooms.csv": "n,room\n1,North wing\n2,South wing\n",
+    "people.csv": table(PEOPLE),
+}
+
+
+def written(outcome):
+    return {each["dataset"].rpartition("/")[2] for each in outcome["copies"] if each["written"]}
+
+
+def contents(project):
+    return {name: (project.masked / name).read_bytes() for name in copies(project.masked)}
+
+
+def test_a_new_known_value_remakes_the_copies_that_hold_it_as_one_complete_run_would(
+    project, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", "k" * 32)
+    project.run({name: FILES[name] for name in ("trips.csv", "rooms.csv")})
+    with mock.patch.object(Survey, "_read_file", autospec=True, side_effect=Survey._read_file) as read:
+        assert written(project.run({"people.csv": FILES["people.csv"]})) == {"people.csv", "trips.csv"}
+        assert "people.csv" in [call.args[1].file for call in read.call_args_list]
+        read.reset_mock()
+        assert written(project.run({"more.csv": "n\n1\n"})) == {"more.csv"}
+        assert [call.args[1].file for call in read.call_args_list] == ["more.csv"]
+    complete = Project(tmp_path / "complete", capsys)
+    complete.run(FILES | {"more.csv": "n\n1\n"})
+    assert contents(project) == contents(complete)
+    assert not places_holding(SURNAME, project.root / "masked", project.root / ".catalog")
+
+
+def test_values_stay_known_when_their_file_leaves_the_inbox(project):
+    project.run({"people.csv": FILES["people.csv"]})
+    (project.input / "people.csv").unlink()
+    project.run({"trips.csv": FILES["trips.csv"]})
+    masked = column(rows(project.masked / "people.csv"), "last_name")
+    assert column(rows(project.masked / "trips.csv"), "x") == [f"trips/{name.lower()}.pdf" for name in masked]
+
+
+def test_a_run_that_dies_after_its_plan_leaves_the_stale_copy_due(project):
+    project.run({"trips.csv": FILES["trips.csv"]})
+    project.crawl({"people.csv": FILES["people.csv"]})
+    with mock.patch("catalog_pipeline.masking.file_masker.FileMasker.write", side_effect=KeyboardInterrupt):
+        pytest.raises(KeyboardInterrupt, project.mask)
+    (project.input / "people.csv").unlink()
+    assert "trips.csv" in written(project.run())
+
+
+def test_an_echo_follows_its_fields_own_mask_and_a_kept_field_gives_no_known_value(project):
+    project.configure(masking={"masks": {"LAST_NAME": "redact"}})
+    project.run(FILES)
+    assert set(column(rows(project.masked / "trips.csv"), "x")) == {"trips/REDACTED.pdf"}
+    project.configure(masking={"masks": {"LAST_NAME": "keep"}})
+    project.run()
+    assert (project.masked / "trips.csv").read_text() == FILES["trips.csv"]
+
+
+def test_a_verdict_from_past_the_sample_is_stored_and_outlasts_the_next_crawl(project):
+    project.configure({"sample_rows": 100})
+    emails = ["none"] * 6000 + column(PEOPLE, "email")
+    project.run({"a.csv": table({"n": n, "x": email} for n, email in enumerate(emails))})
+    assert project.field("a", "x").classification == "EMAIL"
+    project.crawl(refresh=True)
+    assert project.field("a", "x").classification == "EMAIL"
+    assert not written(project.mask())
+
+
+def test_mask_reads_nothing_more_when_nothing_has_changed():
+    mask(FILES)
+    with mock.patch.object(Survey, "read", side_effect=AssertionError):
+        assert not written(mask({}))

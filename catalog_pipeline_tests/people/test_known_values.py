@@ -1,0 +1,171 @@
+"""A value that is personal anywhere is masked everywhere, and what only looks like one stays."""
+
+import base64
+import hashlib
+import json
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from catalog_pipeline_tests.people.crowd import column, crowd, full_name, lines, table
+from catalog_pipeline_tests.support import copies, mask, places_holding, rows
+
+PEOPLE, STRANGERS = crowd(40), crowd(20, skip=100)
+
+SPELLINGS = {
+    "path": lambda p: f"scans/{p['last_name'].lower()}_{p['first_name'].lower()}/2026.pdf",
+    "sort_key": lambda p: (p["last_name"] + p["first_name"]).upper(),
+    "humps": lambda p: f"{p['first_name']}{p['last_name']}Export7",
+    "title": lambda p: f"Receipt for {full_name(p)}",
+    "link": lambda p: "https://shop.test/find?q=" + quote(full_name(p)),
+    "token": lambda p: "t/" + base64.b64encode(full_name(p).encode()).decode(),
+    "reference": lambda p: f"ORD-{p['passport']}-A",
+}
+
+
+def test_each_spelling_gets_the_mask_of_the_values_own_column():
+    echoes = [{f"c{n}": spell(p) for n, spell in enumerate(SPELLINGS.values())} for p in reversed(PEOPLE)]
+    mask({"people.csv": table(PEOPLE), "echoes.csv": table(echoes)})
+    masked, got = rows("out/people.csv")[::-1], rows("out/echoes.csv")
+    for n, (name, spell) in enumerate(SPELLINGS.items()):
+        assert column(got, f"c{n}") == [spell(p) for p in masked], name
+
+
+@pytest.mark.parametrize("algorithm", ["md5", "sha1", "sha256"])
+def test_a_digest_of_a_known_value_becomes_another_that_still_joins(algorithm):
+    def digest(text):
+        return hashlib.new(algorithm, text.encode()).hexdigest()
+
+    links = [{"picture": f"https://img.test/{digest(p['email'])}.png"} for p in PEOPLE + STRANGERS]
+    sums = [{"picture": digest(p["email"]), "checksum": digest(f"file {n}")} for n, p in enumerate(PEOPLE)]
+    mask({"people.csv": table(PEOPLE), "links.csv": table(links), "sums.csv": table(sums)})
+    got, joined = column(rows("out/links.csv"), "picture"), rows("out/sums.csv")
+    assert set(got).isdisjoint(column(links, "picture"))
+    assert len(set(got)) == len(got)
+    assert got[:40] == [f"https://img.test/{each['picture']}.png" for each in joined]
+    assert column(joined, "checksum") == column(sums, "checksum")
+
+
+def test_accents_may_be_dropped_or_spelled_out():
+    names = ["Größvrözek", "Thülpryñ", "Łodwizek"]
+    people = [p | {"last_name": name} for p, name in zip(PEOPLE, names, strict=False)]
+    files = ["a/groessvroezek.tif", "a/GROSSVROZEK.tif", "a/thulpryn.tif", "a/lodwizek.tif"]
+    mask({"people.csv": table(people), "scans.csv": table({"n": n, "x": x} for n, x in enumerate(files))})
+    got = column(rows("out/scans.csv"), "x")
+    assert all(re.fullmatch(r"a/\w+\.tif", each) for each in got)
+    assert set(got).isdisjoint(files)
+
+
+def test_a_name_without_spaces_is_found_inside_a_text():
+    people = [
+        p | {"first_name": "太郎", "last_name": name}
+        for p, name in zip(PEOPLE, ["山田", "佐藤"], strict=False)
+    ]
+    mask({"people.csv": table(people), "a.csv": "n,x\n1,請求書_山田太郎様.pdf\n2,請求書_見本.pdf\n"})
+    first, second = column(rows("out/a.csv"), "x")
+    assert re.fullmatch("請求書_[A-Za-z]+様.pdf", first)
+    assert second == "請求書_見本.pdf"
+
+
+def test_strangers_go_where_known_people_stand_and_the_rest_stays():
+    texts = [f"Standing order {full_name(p).upper()}" for p in PEOPLE[:3] + STRANGERS]
+    texts += ["Standing order GRANT YOUNG", *["Monthly fee", "Spotifex subscription"] * 10]
+    mask({"people.csv": table(PEOPLE), "bank.csv": table({"n": n, "x": x} for n, x in enumerate(texts))})
+    got = column(rows("out/bank.csv"), "x")
+    assert got[24:] == texts[24:]
+    assert all(each.startswith("Standing order ") for each in got[:24])
+    assert {word for text in texts[:24] for word in text.split()[2:]}.isdisjoint(" ".join(got).split())
+
+
+def test_a_stranger_who_comes_often_is_no_word_of_the_template():
+    texts = [f"seen by {p['last_name']} at desk {n}" for n, p in enumerate(PEOPLE[:10] + STRANGERS[:1] * 30)]
+    mask({"people.csv": table(PEOPLE), "log.csv": table({"n": n, "x": x} for n, x in enumerate(texts))})
+    assert not places_holding(STRANGERS[0]["last_name"], "out")
+
+
+def test_an_ordinary_word_counts_in_its_own_record_but_not_among_colours_or_brands():
+    surnames = ["Brown", "White", "Green", "Daniels", *column(PEOPLE[4:], "last_name")]
+    colours = ["Brown", "White", "Green", "Yellow", "Purple"]
+    people = [
+        p
+        | {
+            "last_name": name,
+            "x": f"shelf {name.lower()}" if n == 1 else f"shelf {n}",
+            "shade": colours[n % 5],
+        }
+        for n, (p, name) in enumerate(zip(PEOPLE, surnames, strict=True))
+    ]
+    goods = [{"sku": n, "x": x} for n, x in enumerate(["Jack Daniels mug", "White chair", "Green tea"] * 5)]
+    mask({"people.csv": table(people), "goods.csv": table(goods)})
+    got = rows("out/people.csv")
+    assert got[1]["x"] == f"shelf {got[1]['last_name'].lower()}"
+    assert column(got, "shade") == column(people, "shade")
+    assert Path("out/goods.csv").read_text() == table(goods)
+
+
+def test_a_birth_date_is_found_in_its_own_record_in_another_order():
+    born = [(1950 + n, n % 12 + 1, n % 15 + 13) for n in range(40)]
+    people = [
+        p
+        | {"birth_date": f"{y}-{m:02}-{d:02}", "x": f"card/{d:02}.{m:02}.{y}", "since": f"2020-{m:02}-{d:02}"}
+        for p, (y, m, d) in zip(PEOPLE, born, strict=True)
+    ]
+    mask({"people.csv": table(people)})
+    got = rows("out/people.csv")
+    assert column(got, "x") == ["card/" + ".".join(each["birth_date"].split("-")[::-1]) for each in got]
+    assert column(got, "since") == column(people, "since")
+
+
+def test_numbers_that_match_by_chance_stay():
+    people = [p | {"phone": str(2_120_000 + n * 97)} for n, p in enumerate(crowd(250) * 20)]
+    orders = [{"total": 2_000_003 + n * 1511} for n in range(3000)]
+    assert {str(each["total"]) for each in orders} & set(column(people, "phone"))
+    mask({"people.csv": table(people), "orders.csv": table(orders)})
+    assert Path("out/orders.csv").read_text() == table(orders)
+
+
+def test_a_key_joins_from_a_tiny_table_to_the_end_of_a_large_one():
+    keys = [f"C{10_000_019 + n * 37}" for n in range(21_000)]
+    holders = [{"passport": key, "seat": n} for n, key in enumerate(keys)]
+    mask({"holders.csv": table(holders), "prizes.csv": f"winner,points\n{keys[-1]},5\n"})
+    assert rows("out/prizes.csv")[0]["winner"] == rows("out/holders.csv")[-1]["passport"] != keys[-1]
+
+
+def test_people_past_the_sample_make_their_column_personal_and_known():
+    sales = [{"sale": n, "buyer": "Walk-in"} for n in range(21_000)]
+    names = [
+        "Maria Okafor",
+        "Peter Lindqvist",
+        "Laura Bianchi",
+        "David Novak",
+        *map(full_name, STRANGERS[:2]),
+    ]
+    sales += [{"sale": 21_000 + n, "buyer": name} for n, name in enumerate(names)]
+    other = f"n,x\n1,slips/{STRANGERS[0]['last_name']}.tif\n2,Walk-in\n"
+    mask({"sales.csv": table(sales), "slips.csv": other})
+    assert not [name for name in " ".join(names).split() if places_holding(f"{name},", "out")]
+    assert not places_holding(STRANGERS[0]["last_name"], "out")
+    assert rows("out/slips.csv")[1]["x"] == "Walk-in"
+
+
+def test_a_value_far_into_a_long_cell_of_a_nested_record_is_found():
+    padding = "part-12/" * 8000
+    records = [{"n": n, "parts": [{"x": f"{padding}{p['last_name']}/end"}]} for n, p in enumerate(PEOPLE[:3])]
+    mask({"people.csv": table(PEOPLE), "long.jsonl": lines(records)})
+    got = [json.loads(line)["parts"][0]["x"] for line in Path("out/long.jsonl").read_text().splitlines()]
+    assert got == [f"{padding}{p['last_name']}/end" for p in rows("out/people.csv")[:3]]
+
+
+def test_the_name_of_a_copy_gets_the_same_mask():
+    mask({"people.csv": table(PEOPLE), f"bills/bill_{PEOPLE[0]['last_name']}.csv": "day,sum\n1,2\n"})
+    assert copies("out")[0].startswith(f"bills/bill_{rows('out/people.csv')[0]['last_name']}-")
+    assert not places_holding(PEOPLE[0]["last_name"], "out")
+
+
+def test_the_receipt_counts_known_values_and_strangers():
+    texts = [{"n": n, "x": f"Receipt for {full_name(p)}"} for n, p in enumerate(PEOPLE + STRANGERS)]
+    mask({"people.csv": table(PEOPLE), "a.csv": table(texts)})
+    counts = json.loads(Path("out/_receipts/a.csv.receipt.json").read_text())["fields"]["x"]
+    assert (counts["known"], counts["strangers"], counts["strays"]) == (40, 20, 0)
