@@ -66,7 +66,7 @@ class Crawler:
                 sampler.add(file, chunks, records, size)
         if full and (sampler.cut_short or sampler.records > self.connector.config.sample_rows):
             dataset.set(OUTGROWS_SAMPLE, Property(True, "crawl"))
-        sample = self._read_on(sampler) if full and sampler.cut_short else sampler.describe(self._modified)
+        sample = self._read_on(sampler) if full and sampler.cut_short else sampler.describe()
         for file in files:
             self._leave_if_changed(file)
         dataset.rows = sampler.records_read
@@ -108,7 +108,7 @@ class Crawler:
     def _read_on(self, sampler: Sampler) -> Batch:
         """Read all records, and return the sample with their rare fields and their metrics."""
         dataset, pieces, fields = sampler.dataset, sampler.pieces, deepcopy(sampler.dataset.fields)
-        sample = sampler.describe(self._modified)
+        sample = sampler.describe()
         full_pass = FullPass(sampler, sample, self.connector.read_options(dataset), self.progress)
         for file in sorted(pieces):
             with self.connector.reading(file):
@@ -118,7 +118,7 @@ class Crawler:
         self.connector.crawl.plain[dataset.key] = full_pass.plain
         if sampler.pieces != pieces:
             dataset.fields = fields
-            sample = sampler.describe(self._modified)
+            sample = sampler.describe()
         return replace(sample, measured=measured)
 
     def _is_worth_sharing(self, file: str) -> bool:

@@ -1,7 +1,7 @@
 """Gathers a bounded sample of a dataset, and describes its fields from it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -141,20 +141,15 @@ class Sampler:
         self.records, self.size = self.records + head.records, self.size + head.size
         self.records_read += records_read
 
-    def describe(self, modified: Callable[[str], float] = lambda _: 0) -> Batch:
+    def describe(self) -> Batch:
         """Update the dataset's fields from the sample, and return the sample."""
         gathered: Gathered = {}
-        ends: Counter[FieldPath] = Counter()
-        stretches: dict[str, dict[FieldPath, slice]] = {}
         for file in sorted(self._parts):
-            starts = ends.copy()
             for path, leaf, column in self._parts[file].pieces:
                 gathered.setdefault(path, []).append((leaf, column))
-                ends[path] += len(column)
-            stretches[file] = {path: slice(starts[path], ends[path]) for path in ends - starts}
         dataset = self.dataset
         dataset.fields = {path: node for path, node in dataset.fields.items() if node.get("declared")}
         columns, self.warnings = describe_fields(dataset, gathered)
         for key in {key for file in self._parts for key in partitions(file)}:
             dataset.field_at((key,)).set("partition", Property(True, "crawl"))
-        return Batch(self.records, columns, [stretches[file] for file in sorted(stretches, key=modified)])
+        return Batch(self.records, columns)

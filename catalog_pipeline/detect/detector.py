@@ -14,6 +14,7 @@ from catalog_pipeline.detect.opaque_bytes import weigh_opaque_bytes
 from catalog_pipeline.detect.pairs import judge_pairs
 from catalog_pipeline.detect.person_codes import weigh_codes
 from catalog_pipeline.detect.prose import Table
+from catalog_pipeline.detect.rare_names import judge_rare_names
 from catalog_pipeline.detect.recognizers import LanguageModel
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.text_columns import judge_text
@@ -103,6 +104,6 @@ class Detector:
         judged = judged or subject.sample.is_mostly("user_agent")
         if labelled and not subject.found:
             verdicts.append(labelled)
-        elif not judged and (text := judge_text(subject, table, self._model)):
+        elif not judged and (text := judge_text(subject, table, self._model) or judge_rare_names(subject)):
             verdicts.append(text)
         return verdicts

@@ -27,8 +27,6 @@ class Batch:
     records: int = 0
     columns: dict[FieldPath, pa.Array] = field(default_factory=dict)
 
-    # In a sample from several files, where each file's values lie in the columns, the oldest file first.
-    files: list[dict[FieldPath, slice]] = field(default_factory=list)
     # In the sample of a full crawl, the metrics that were taken over all records.
     measured: dict[FieldPath, Measured] = field(default_factory=dict)
 

@@ -4,7 +4,7 @@ import pytest
 from catalog_pipeline.detect import Detector
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline_tests.detect.tables import PEOPLE, alone
+from catalog_pipeline_tests.detect.tables import PEOPLE, alone, verdicts
 
 UNLISTED = ["Dregulmbe", "Oshpratza", "Kwalozdo", "Svenyiru"]
 STREETS = ["12 Vodzell Lane", "4471 Harbour Road", "9 Quenz Street"]
@@ -52,3 +52,10 @@ def test_a_long_value_is_judged_whole():
     body = "MIIEvQIBADANBg\n" * 300
     assert alone("x9", [f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----"]) == "SECRET"
     assert alone("x9", [" " * 3000 + name for name in PEOPLE]) == "FULL_NAME"
+
+
+def test_people_among_many_codes_are_masked_in_place():
+    codes = [f"R{n}" for n in range(5000)]
+    verdict = verdicts({"ref": codes + PEOPLE})["ref"]
+    assert (verdict.classification, verdict.holds_names) == (None, True)
+    assert not verdicts({"ref": [*codes, "Not known", "To follow", "See invoice"]})["ref"].holds_names
