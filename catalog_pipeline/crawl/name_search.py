@@ -19,16 +19,18 @@ from catalog_pipeline.people.field_search import known_in_label
 from catalog_pipeline.people.hits import UNUSUAL, Hit
 from catalog_pipeline.people.known_values import KnownValues
 from catalog_pipeline.people.personal_values import MAILBOX, NAMES, SHARED
-from catalog_pipeline.sources.files.hidden_words import words_in
+from catalog_pipeline.sources.files.hidden_words import PERSONAL, words_in
 from catalog_pipeline.sources.files.layout import name_stem
 
 Finding = tuple[str, str]  # a text to hide, and its classification
 
 _NOT_SOUGHT = (*SHARED, "PASSWORD")  # a password is often the name of the firm or its database
+_WORDS = (*NAMES, MAILBOX, "USERNAME", "SOCIAL_HANDLE", PERSONAL)
 _BETWEEN_NAMES = re.compile(r"[-_., +]{0,2}")
 _MOMENT = re.compile(r"(?:19|20)\d\d\D?[01]\d\D?[0-3]\d.*|[0-3]\d\D?[0-3]\d\D?20\d\d.*")
 _SPARSENESS = 1000  # a number is telling if the source holds only one in so many of its length
-_SHORTEST_WORD = 4
+_SHORTEST_WORD, _SHORTEST_PART, _INITIALS = 4, 7, 2
+_PEOPLE_SHARE, _UNKNOWN_SHARE, _NAMES_READ = 0.2, 0.25, 100  # of a record's fields
 _SLOT = r"([^\W\d_]+(?:[-_. ]+[^\W\d_]+){0,3})"
 _KNOWN_SHARE = 1 / 3
 _MOST_TEMPLATES = 20
@@ -57,9 +59,12 @@ class NameSearch:
         spans = self._spans({name for names in records for name in names}, self._is_no_label)
         for names in records if spans else ():
             own = {name: spans[name] for name in names if name in spans}
-            if len(own) > 1 or any(self._is_sure(name, span) for name in own for span in own[name]):
-                found = self._among(names, own, may_be_bare=True)
-                yield from (each for each in found if not read_name(each[0]).claims)
+            values = {name[start:end].casefold() for name in own for start, end, _ in own[name]}
+            if len(values) < max(2, _PEOPLE_SHARE * len(names)):
+                others = [name for name in names if name not in own]
+                own = {name: own[name] for name in own if self._is_sure(name, own[name][0], others)}
+            found = self._among(names, own, may_be_bare=True)
+            yield from (each for each in found if not read_name(each[0]).claims)
 
     def _spans(self, names: set[str], is_telling: Callable[[str], bool]) -> dict[str, list[Span]]:
         """Return the known values of the names that have any. No word list is loaded for the others."""
@@ -73,18 +78,30 @@ class NameSearch:
             name = column[cell].as_py()
             if all(is_keyword(word.text.lower()) for word in words_in(name)):
                 continue
-            spans = self._joined(
-                name, [hit for hit in known_in_label(name, self.known) if self._counts(name, hit)]
-            )
+            spans = self._joined(name, self._hits(name))
             if spans := [span for span in spans if is_telling(name[span.start : span.end])]:
                 found[ordered[cell]] = spans
         return found
 
-    def _counts(self, name: str, hit: Hit) -> bool:
+    def _hits(self, name: str) -> list[Hit]:
+        """Return the hits that count. A short value at one end of an unknown word may be there by chance."""
+        hits = [
+            hit for hit in known_in_label(name, self.known) if self._counts(name[hit.start : hit.end], hit)
+        ]
+        for word in words_in(name):
+            inside = [hit for hit in hits if word.start <= hit.start and hit.end <= word.end]
+            known = sum(hit.end - hit.start for hit in inside if hit.origin.dataset)
+            is_cut = any((hit.start, hit.end) != word[:2] for hit in inside)
+            if is_cut and known < min(_SHORTEST_PART, len(word.text) - _INITIALS):
+                hits = [hit for hit in hits if hit not in inside]
+        return hits
+
+    def _counts(self, text: str, hit: Hit) -> bool:
         if hit.digits:
             is_sparse = self.known.counts[hit.origin.kind] * _SPARSENESS <= 10**hit.digits
-            return is_sparse and not _MOMENT.fullmatch(name, hit.start, hit.end)
-        return hit.origin.kind not in _NOT_SOUGHT
+            return is_sparse and not _MOMENT.fullmatch(text)
+        # Other fields hold a word where a value is missing, or as a part such as "Unit A".
+        return hit.origin.kind in _WORDS if text.isalpha() else hit.origin.kind not in _NOT_SOUGHT
 
     def _joined(self, name: str, hits: list[Hit]) -> list[Span]:
         """Widen the hits to whole words, and join a person's names, known or not, into one span."""
@@ -123,13 +140,17 @@ class NameSearch:
     def _is_no_label(self, text: str) -> bool:
         return len(text) >= _SHORTEST_WORD and self._is_telling(text) and not read_name(text).claims
 
-    def _is_sure(self, name: str, span: Span) -> bool:
-        """Return whether a value needs no others beside it. In lower case, a common name may be jargon."""
+    def _is_sure(self, name: str, span: Span, others: list[str]) -> bool:
+        """Return whether a value needs no more beside it. Among unknown words, a name may be chance."""
         text = name[span.start : span.end]
-        if not text.isalpha():
+        if len(words_in(text)) > 1 or not text.isalpha():
             return True
-        is_rare = self.lexicon.kind(text) is WordKind.UNKNOWN
-        return span.classification in NAMES and (is_rare or text.istitle()) and not read_name(text).meaningful
+        around = " ".join([name[: span.start], name[span.end :], *others[:_NAMES_READ]])
+        words = [word.text for word in words_in(around) if len(word.text) >= _SHORTEST_WORD]
+        unknown = sum(word.isalpha() and self.lexicon.kind(word) is WordKind.UNKNOWN for word in words)
+        is_name = text.istitle() or self.lexicon.kind(text) is WordKind.UNKNOWN  # or else it may be jargon
+        is_understood = unknown <= _UNKNOWN_SHARE * len(words)
+        return span.classification in NAMES and is_name and is_understood and not read_name(text).meaningful
 
     def _among(
         self, names: Collection[str], spans: dict[str, list[Span]], may_be_bare: bool

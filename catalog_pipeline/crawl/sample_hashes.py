@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.detect import word_lists
+from catalog_pipeline.detect import dictionaries, word_lists
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.languages import ENGLISH
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
@@ -173,6 +173,7 @@ def _kinds_in(words: KeptWords, known: KnownValues) -> list[str]:
         digits = int(words.digits[row])
         is_chance = digits and known.counts[origin.kind] * words.values > _CHANCE * 10**digits
         is_weak = words.is_weak[row] or is_chance or origin.kind in SHARED
+        is_weak = is_weak or int(words.hashes[row]) in _regions()
         (weak if is_weak else strong)[int(words.hashes[row])] = origin.kind
     if len(weak) >= max(_FEWEST_WEAK_HITS, _WEAK_SHARE * words.values):
         strong |= weak
@@ -191,5 +192,15 @@ def _is_plain_word(value: int) -> bool:
 def _english() -> tuple[list[str], Hashes]:
     """Return the English words with their hashes, which is the only way back from a hash to its word."""
     words = list(word_lists.lemmas(ENGLISH))
-    cut = Words(pa.array(words, pa.string()))
-    return words, cut.hashes(cut.text_bounds[:-1], cut.text_bounds[1:])
+    return words, _hashes(words)
+
+
+@cache
+def _regions() -> set[int]:
+    """Return the hashes of countries and states, after which some people are named."""
+    return set(_hashes(list(dictionaries.regions())).tolist())
+
+
+def _hashes(texts: list[str]) -> Hashes:
+    words = Words(pa.array(texts, pa.string()))
+    return words.hashes(words.text_bounds[:-1], words.text_bounds[1:])

@@ -24,6 +24,7 @@ NAMES = [
     ("Peter", "Sales"),
     ("Laura", "Berlin"),
     ("Oskar", "Lager"),
+    ("Jordan", "Causale"),
 ]
 CUSTOMERS = {
     "customers.csv": "first_name,last_name,email,city,username\n"
@@ -136,6 +137,13 @@ def test_known_people_and_the_strangers_beside_them_are_no_names_of_fields():
     assert not [place for word in (*WORDS, "Dromgoul", "Quenzith") for place in places_holding(word, "out")]
 
 
+def test_a_word_of_an_unknown_language_that_is_also_a_name_costs_no_field():
+    names = ["Causale", "Datorq", "Pesozz", "Imponibz", "Aliquotz", "CausaleTrasporto"]
+    row = "<row>" + "".join(f"<{name}>1</{name}>" for name in names) + "</row>"
+    report = scan({**CUSTOMERS, "invoices.xml": f"<rows>{row}{row}</rows>"})
+    assert list(fields(dataset(report, "invoices"))) == names
+
+
 def test_no_metric_shows_a_known_value_or_a_stranger_beside_one():
     columns = {
         "folder": ["docs/aaltoxen/1", "docs/brandlosk/2", "docs/zyxwald/3"],
@@ -143,7 +151,7 @@ def test_no_metric_shows_a_known_value_or_a_stranger_beside_one():
         "link": ["/a", "/b", "/leave/" + base64.b64encode(b"c3@example.org").decode()],
         "avatar": [f"/img/{hashlib.md5(b'c%d@example.org' % n).hexdigest()}" for n in range(3)],
         "team": ["Sales", "Support", "Sales"],
-        "site": ["Oslo", "Rome", "Lima"],
+        "site": ["Norway", "Jordan", "Peru"],
     }
     lines = [columns, *zip(*columns.values(), strict=True)]
     report = scan({**CUSTOMERS, "jobs.csv": "".join(",".join(line) + "\n" for line in lines)})
