@@ -55,7 +55,8 @@ class Receipt(BaseModel, defer_build=True):
 
     @property
     def is_scrubbed(self) -> bool:
-        return any(found.treatment.get("mask") == "scrub" for found in self.fields.values())
+        masks = (found.treatment.get("mask") for found in self.fields.values())
+        return any((mask["method"] if isinstance(mask, dict) else mask) == "scrub" for mask in masks)
 
 
 class Standard:

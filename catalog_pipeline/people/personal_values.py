@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.detect.digit_runs import is_digit
 from catalog_pipeline.detect.rulebook import listed
-from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, to_arrow, to_flags
+from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, offsets_of, pieces, to_arrow, to_flags
 from catalog_pipeline.people.candidates import LONGEST_VALUE
-from catalog_pipeline.people.words import Words, blocks
+from catalog_pipeline.people.words import text_hashes
 from catalog_pipeline.stats.hashes import Hashes
 
 NAMES = ("LAST_NAME", "FIRST_NAME", "MIDDLE_NAME", "FULL_NAME")
@@ -70,10 +71,7 @@ def full_names(first_names: pa.Array, last_names: pa.Array) -> Iterator[Spelling
 
 
 def _spelling(kind: str, cells: Ints, texts: pa.Array) -> Spelling:
-    hashes = np.zeros(len(texts), np.uint64)
-    for first, block in blocks(texts):
-        words = Words(block)
-        hashes[first : first + len(block)] = words.hashes(words.text_bounds[:-1], words.text_bounds[1:])
+    hashes = text_hashes(texts)
     return Spelling(kind, cells[hashes != 0], hashes[hashes != 0])
 
 
@@ -120,14 +118,21 @@ def _trimmings() -> str:
 def _other_forms(texts: pa.Array, classification: str) -> Iterator[tuple[str, pa.Array]]:
     """Yield the texts as they are also written: a mailbox's name, a phone without its code, another date."""
     if classification == "EMAIL":
-        yield MAILBOX, pc.replace_substring_regex(texts, r"@.*", "")
+        yield MAILBOX, pc.list_element(pc.split_pattern(texts, "@", max_splits=1), 0)
     elif classification == "PHONE":
-        digits = pc.replace_substring_regex(texts, r"\(0\)|(?:x|ext).*|\D", "")
+        digits = _digits(pc.replace_substring_regex(texts, r"\(0\)|x.*", ""))
         for count in _NATIONAL_DIGITS:
             yield classification, pc.utf8_slice_codeunits(digits, -count)
     elif classification == "DATE_OF_BIRTH":
         for pattern in (_YEAR_FIRST, _YEAR_LAST):
             yield from ((classification, each) for each in _reordered(pc.extract_regex(texts, pattern)))
+
+
+def _digits(texts: pa.Array) -> pa.Array:
+    """Return only the digits of each text. This is several times faster than a pattern."""
+    data, offsets = bytes_of(texts), offsets_of(texts)
+    places = np.flatnonzero(is_digit(data))
+    return pieces(data.take(places), places.searchsorted(offsets - offsets[0]))
 
 
 def _reordered(dates: pa.StructArray) -> Iterator[pa.Array]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -43,8 +44,8 @@ class Scope:
         is_wanted = lengths_of(values) > 1
         if (shortest := self._shortest_figure(node)) is not None:
             is_wanted &= (lengths_of(values) >= shortest) | ~_are_figures(values)
-        if is_wanted.any() and (keywords := _keywords(values)):
-            is_wanted &= ~to_flags(pc.is_in(values, pa.array(keywords)))
+        if is_wanted.any():
+            is_wanted &= ~_are_keywords(values)
         if not is_wanted.any():
             return None
         return values if is_wanted.all() else pc.if_else(to_arrow(is_wanted), values, None)
@@ -69,13 +70,16 @@ def _are_figures(values: pa.Array) -> Flags:
     return to_flags(pc.match_substring_regex(values, _FIGURE))
 
 
-def _keywords(values: pa.Array) -> list[str]:
-    """Return the values of a short code list that are made of common lower-case words, or are flags."""
+def _are_keywords(values: pa.Array) -> Flags:
+    """Flag the values of a short code list that are made of common lower-case words, or are flags."""
     if len(pc.unique(values[: 4 * _MOST_KEYWORDS])) > _MOST_KEYWORDS:
-        return []
-    texts = pc.unique(values).drop_null()[:_MOST_KEYWORDS].to_pylist()
-    return [
+        return np.zeros(len(values), bool)
+    texts = pc.unique(values).drop_null()
+    keywords = [
         text
-        for text in texts
+        for text in texts[:_MOST_KEYWORDS].to_pylist()
         if text.lower() in _FLAGS or all(map(is_keyword, filter(None, _MARKS.split(text))))
     ]
+    if len(keywords) == len(texts):
+        return np.ones(len(values), bool)
+    return to_flags(pc.is_in(values, pa.array(keywords, pa.string())))

@@ -27,7 +27,27 @@ _BLOCK_BYTES = 1 << 17  # so that the work stays in the processor's cache
 _UNSPACED = (("\u0e00", "\u0e7f"), ("\u3040", "\u9fff"), ("\uac00", "\ud7af"), ("\uff66", "\uff9f"))
 
 
-class Words:
+class Symbols:
+    """The letters and digits of some texts. `text_bounds` has the bounds of each text that `hashes` takes."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        characters, self._offsets = _characters(texts)
+        self._kinds = _kinds(characters)
+        self._places = np.flatnonzero(self._kinds != SEPARATOR)
+        symbols, self._bounds = _folded(characters.take(self._places))
+        self._sums = np.zeros(len(symbols) + 1, np.uint64)
+        powers, self._inverses = _powers(len(symbols).bit_length())
+        np.multiply(symbols, powers[: len(symbols)], out=symbols).cumsum(out=self._sums[1:])
+        self._text_starts = self._places.searchsorted(self._offsets)
+        self.text_bounds: Ints = self._bounds.take(self._text_starts)
+
+    def hashes(self, firsts: Ints, lasts: Ints) -> Hashes:
+        """Return the hash of the symbols from each first up to its last."""
+        found: Hashes = (self._sums.take(lasts) - self._sums.take(firsts)) * self._inverses.take(firsts)
+        return found
+
+
+class Words(Symbols):
     """The words of some texts. A word ends at a separator, between letters and digits, and at a hump.
 
     The arrays have an item for each word. `starts` and `ends` count characters in its text, and `firsts` and
@@ -35,17 +55,9 @@ class Words:
     """
 
     def __init__(self, texts: pa.Array) -> None:
-        characters, offsets = _characters(texts)
-        kinds = _kinds(characters)
-        places = np.flatnonzero(kinds)
-        kinds = kinds[places]
-        symbols, bounds = _folded(characters[places])
-        self._sums = np.zeros(len(symbols) + 1, np.uint64)
-        powers, self._inverses = _powers(len(symbols).bit_length())
-        np.cumsum(symbols * powers[: len(symbols)], out=self._sums[1:])
-
-        text_starts = places.searchsorted(offsets)
-        self.text_bounds: Ints = bounds[text_starts]
+        super().__init__(texts)
+        offsets, places, bounds, text_starts = self._offsets, self._places, self._bounds, self._text_starts
+        kinds = self._kinds.take(places)
         is_apart = np.ones(len(places) + 1, bool)
         is_apart[1:-1] = np.diff(places) > 1
         is_apart[text_starts] = True
@@ -59,10 +71,14 @@ class Words:
         self.kinds: Ints = kinds[heads]  # of its first character
         self.is_apart: Flags = is_apart[heads]  # it follows a separator, or begins its text
 
-    def hashes(self, firsts: Ints, lasts: Ints) -> Hashes:
-        """Return the hash of the symbols from each first up to its last."""
-        found: Hashes = (self._sums[lasts] - self._sums[firsts]) * self._inverses[firsts]
-        return found
+
+def text_hashes(texts: pa.Array) -> Hashes:
+    """Return the hash of each whole text, which is 0 if it has no letter or digit."""
+    hashes = np.zeros(len(texts), np.uint64)
+    for first, block in blocks(texts):
+        symbols = Symbols(block)
+        hashes[first : first + len(block)] = symbols.hashes(symbols.text_bounds[:-1], symbols.text_bounds[1:])
+    return hashes
 
 
 def blocks(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:

@@ -53,8 +53,9 @@ def test_values_stay_known_when_their_file_leaves_the_inbox(project):
 def test_a_run_that_dies_after_its_plan_leaves_the_stale_copy_due(project):
     project.run({"trips.csv": FILES["trips.csv"]})
     project.crawl({"people.csv": FILES["people.csv"]})
-    with mock.patch("catalog_pipeline.masking.file_masker.FileMasker.write", side_effect=KeyboardInterrupt):
-        pytest.raises(KeyboardInterrupt, project.mask)
+    dying = mock.patch("catalog_pipeline.masking.file_masker.FileMasker.write", side_effect=KeyboardInterrupt)
+    with dying, pytest.raises(KeyboardInterrupt):
+        project.mask()
     (project.input / "people.csv").unlink()
     assert "trips.csv" in written(project.run())
 

@@ -20,7 +20,7 @@ SPELLINGS = {
     "humps": lambda p: f"{p['first_name']}{p['last_name']}Export7",
     "title": lambda p: f"Receipt for {full_name(p)}",
     "link": lambda p: "https://shop.test/find?q=" + quote(full_name(p)),
-    "token": lambda p: "t/" + base64.b64encode(full_name(p).encode()).decode(),
+    "token": lambda p: "t/" + base64.b64encode(full_name(p).encode()).decode().rstrip("="),
     "reference": lambda p: f"ORD-{p['passport']}-A",
 }
 
