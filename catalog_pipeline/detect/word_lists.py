@@ -53,6 +53,10 @@ def is_listed(word: str, language: str) -> bool:
     return language == GERMAN and _is_german_noun(word.title())
 
 
+def is_known(word: str, language: str) -> bool:
+    return is_listed(word, language) or is_compound(word, language)
+
+
 def is_compound(word: str, language: str) -> bool:
     """Return whether a long lower-case word joins two ordinary ones, as "Lieferadresse" does."""
     if language not in _COMPOUNDING or not 3 * _SHORTEST_PART <= len(word) <= _LONGEST_COMPOUND:

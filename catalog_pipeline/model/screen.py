@@ -5,7 +5,7 @@ look for people. It lets through what cannot be one.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
@@ -14,13 +14,25 @@ from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.limits import MAX_DEPTH
 
 _LONGEST_TEXT = 10_000
+_REACH = 24  # how much is read on each side of a word
 _CUT = "…"
 
 _LETTERS = re.compile(r"[^\W\d_]+(?:['’](?:s|t|re|ve|ll)\b)?")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)[\s#*/-]*$")
 _ARTICLE = re.compile(r"\b(?:the|an?|each|per|this) $", re.I)
+_GERMAN_ARTICLE = re.compile(
+    r"\b(?:d(?:e[mnrs]|ie|as)|k?ein(?:e[mnrs]?)?|[aiz]u?m|zur|vom|beim|pro|je|in)(?: [a-zäöüß]+e[mnrs]?)? $",
+    re.I,
+)
+_NOUN_PHRASE = re.compile(r"\b(?:the|an?|each|per|this) (?:[a-z]{5,} )?$", re.I)
 _LINK = re.compile(r" (?:of|in|on|at|per|for|be|not|have|contain|hold|include|change|differ)\b")
+_FOREIGN_LINK = re.compile(r" (?:de[lrs]?|della|du|di|d[ao]|van|für|pro|en|em|im|in)\b| d['’]")
+_BEFORE_NAME = re.compile(
+    r"\b(?:by|for|to|with|from|ask|contact|herrn?|frau|von|für|mit|mme|par|pour|avec|sra?|por|para|con|door|voor|met)"
+    r"[.:]? $",
+    re.I,
+)
 # A sentence ends here, or its examples begin.
 _BREAK = re.compile(
     r"(?P<example>\W*\b(?:e\.? ?g\b|ex[.:]|for (?:example|instance)|such as|like\b|examples?\b|samples?:"
@@ -50,6 +62,9 @@ class Word(Enum):
 
     TERM = auto()  # It describes data, and may stand anywhere.
     COMMON = auto()  # It is an everyday word. Alone or with a needless capital, it may be a rare name.
+    LISTED = auto()  # It is in the dictionary of its text's language, and a name only in a name's place.
+    NOUN = auto()  # It is the same in German, which gives each noun a capital.
+    RARE = auto()  # It is a short, unusual English word, such as "badger". It needs an article.
     SURNAME = auto()  # It is an everyday word and a family name, such as "price".
     GIVEN_NAME = auto()  # It is an everyday word and a given name, such as "bill".
     MONTH = auto()  # It is a month or weekday, and a given name too, such as "April".
@@ -57,11 +72,15 @@ class Word(Enum):
     UNKNOWN = auto()
 
 
+_MAY_BE_ACRONYM = (Word.COMMON, Word.LISTED, Word.RARE, Word.NOUN, Word.UNKNOWN)
+
+
 @dataclass(frozen=True)
 class Screen:
     """Decides what of a text may be published. Without a lexicon, it knows no word."""
 
-    look_up: Callable[[str], Word] = lambda _: Word.UNKNOWN
+    # It gets the words of one text together, since they tell its language.
+    look_up: Callable[[Sequence[str]], list[Word]] = lambda words: [Word.UNKNOWN] * len(words)
     finds_personal: Callable[[str], bool] = lambda _: False
     names: frozenset[str] = frozenset()  # published anyway, whole and as lower-case words
 
@@ -120,7 +139,7 @@ class Screen:
         public = " ".join(url for url in _PUBLIC_URL.findall(text) if not self.finds_personal(url))
         coined = [word for _, word in _words(hosts_and_files) if word.islower()]
         coined += [word for _, word in _words(public)]
-        return self.knowing(word for word in coined if self.look_up(word) is not Word.NAME).redacted(text)
+        return self.knowing(word for word in coined if self.look_up([word]) != [Word.NAME]).redacted(text)
 
     def attributes(self, given: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
         """Return the members of a JSON object whose keys and values pass."""
@@ -138,7 +157,7 @@ class Screen:
     def passes_as_symbols(self, symbols: list[str]) -> bool:
         """Return whether these are categories. Among "RED" and "BLUE", "GREEN" is no surname."""
         doubtful = [symbol for symbol in symbols if not self.passes(symbol)]
-        words = {self.look_up(word) for symbol in doubtful for _, word in _words(symbol)}
+        words = {kind for symbol in doubtful for _, word in _words(symbol) for kind in self.look_up([word])}
         is_plain = all(re.fullmatch(r"\D+", symbol) for symbol in doubtful)
         most = len(symbols) // 2 if Word.SURNAME in words else len(symbols)
         return is_plain and words <= {Word.TERM, Word.COMMON, Word.SURNAME} and len(doubtful) <= most
@@ -165,25 +184,44 @@ class Screen:
 
     def _doubtful_words(self, text: str) -> Iterator[tuple[int, str]]:
         words = list(_words(text))
-        for start, word in words:
-            if (len(word) == 1 and word.isascii()) or word.lower() in self.names:
-                continue
-            before, after = text[max(start - 12, 0) : start], text[start + len(word) : start + len(word) + 12]
-            if not _may_stand(self.look_up(word), word, before, after, is_alone=len(words) == 1):
+        asked = [
+            (start, word)
+            for start, word in words
+            if not (len(word) == 1 and word.isascii()) and word.lower() not in self.names
+        ]
+        for (start, word), kind in zip(asked, self.look_up([word for _, word in asked]), strict=True):
+            before, after = (
+                text[max(start - _REACH, 0) : start],
+                text[start + len(word) : start + len(word) + _REACH],
+            )
+            if not _may_stand(kind, word, before, after, is_alone=len(words) == 1):
                 yield start, word
 
 
 def _may_stand(kind: Word, word: str, before: str, after: str, is_alone: bool) -> bool:
-    if kind is Word.TERM or (kind in (Word.COMMON, Word.UNKNOWN) and re.fullmatch("[A-Z]{2,3}", word)):
+    if kind is Word.TERM or (kind in _MAY_BE_ACRONYM and re.fullmatch("[A-Z]{2,3}", word)):
         return True
     if kind is Word.MONTH and (_DAY_BEFORE.search(before) or _FIGURE_AFTER.match(after)):
         return True
+    if kind in (Word.LISTED, Word.NOUN):
+        return not is_alone and not _BEFORE_NAME.search(before) and _fits_grammar(kind, word, before, after)
     if is_alone or not (word.islower() or (word.istitle() and _SENTENCE_START.search(before))):
         return False
+    if kind is Word.RARE:
+        return bool(_NOUN_PHRASE.search(before))
     if kind is Word.COMMON or (kind is Word.SURNAME and word.islower()):
         return True
     is_everyday = kind in (Word.SURNAME, Word.GIVEN_NAME, Word.MONTH)
     return is_everyday and bool(_ARTICLE.search(before) or _LINK.match(after))
+
+
+def _fits_grammar(kind: Word, word: str, before: str, after: str) -> bool:
+    """Return whether a word has no capital, or one that the words around it explain."""
+    if word.islower():
+        return True
+    if _SENTENCE_START.search(before):
+        return bool(_FOREIGN_LINK.match(after))
+    return kind is Word.NOUN and bool(_GERMAN_ARTICLE.search(before))
 
 
 def _words(text: str) -> Iterator[tuple[int, str]]:

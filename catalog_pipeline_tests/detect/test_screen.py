@@ -17,6 +17,10 @@ from catalog_pipeline.detect.lexicon import SCREEN
         "Days since the account was opened; 0 if it isn't open yet",
         "A free-text note that the courier leaves on delivery",
         "Milliseconds since the Unix epoch, max 100",
+        "Voltage of the turbine after calibration",
+        "Die Rechnungsadresse des Kunden",
+        "Date de la dernière commande",
+        "Dirección de envío del cliente",
     ],
 )
 def test_an_honest_description_stays(text):
@@ -42,6 +46,13 @@ def test_an_honest_description_stays(text):
         "order@post.test",
         "password: summer",
         "李明",
+        "note for badger only",
+        "Badger of the sales team",
+        "ask van den heuvel",
+        "Topić",
+        "Die Liste wurde von Zwetschke erstellt",
+        "Die Rechnung ist für Herrn Koch bestimmt",
+        "La liste des commandes pour pierre seulement",
     ],
 )
 def test_a_description_that_could_hold_a_person_goes(text):
