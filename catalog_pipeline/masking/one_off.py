@@ -10,6 +10,7 @@ from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.outcome import masking_outcome
 from catalog_pipeline.masking.plan import MaskingPlan
+from catalog_pipeline.masking.replacements import note_receipts
 from catalog_pipeline.masking.source_masker import SourceMasker
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masking.targets import target_at
@@ -72,6 +73,8 @@ def mask_in(
     for name, result in plan.copies.items():
         for node in result.late.values():
             datasets[name].put(node)
+        note_receipts(datasets[name], result.in_order())
+        discovery.platform.apply_decisions(datasets[name], discovery.decisions_of(datasets[name]))
     return {**scan_report(discovery), **outcome}
 
 
@@ -98,12 +101,3 @@ def _discover_and_mask(
         return _discover_and_mask(discovery, masker, prune, sweep, progress)
     masker.revise("", plan, known)
     return mask_batches()
-
-
-def preview(path: str | Path, config: str | Path | None, progress: Progress) -> Json:
-    """Return what `mask` would do with each field. Nothing is written."""
-    discovery, _ = discovery_of(Workspace(find_config(config)), path)
-    discover(discovery, progress)
-    rules = TargetRules(discovery.platform)
-    plans = [{"dataset": dataset.id, "fields": rules.plan(dataset)} for dataset in discovery.datasets]
-    return {**scan_report(discovery), "plans": plans}
