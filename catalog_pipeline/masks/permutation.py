@@ -72,7 +72,7 @@ def _rounds(noise: RoundFunction, numbers: Numbers, modulus: int) -> Numbers:
     for turn in range(_ROUNDS):
         left += noise(turn, right)
         left, right = right, np.minimum(left, left - modulus, out=left)
-    return left * modulus + right
+    return np.asarray(left * modulus + right)
 
 
 def _round_function(cipher: Cipher, radix: int, length: int, tweak: bytes) -> RoundFunction:
