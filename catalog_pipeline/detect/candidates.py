@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from catalog_pipeline.detect.checks import WORD_CHECKS
+from catalog_pipeline.detect.checks import WORD_CHECKS, is_unlisted_name
 from catalog_pipeline.detect.headers import Header
 from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import Sample
@@ -133,6 +133,11 @@ def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: b
     for shape in _worth_trying(candidate, header, named):
         share = sample.matching(shape)
         if not share or (not candidate.claim and sample.are_strays([shape], shape.share)):
+            continue
+        # `Rechnung` under `bezahlt_durch` is no English word, and no name either.
+        if shape.under and not sample.share(
+            partial(is_unlisted_name, languages=header.languages), shape.share
+        ):
             continue
         if not candidate.claim and header.roles.intersection(candidate.rule.not_under):
             return

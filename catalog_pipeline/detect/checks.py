@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from catalog_pipeline.detect import dictionaries, recognizers
-from catalog_pipeline.detect.folded_text import fold, words_of
+from catalog_pipeline.detect.folded_text import LETTERS, fold, words_of
 from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban, is_unit
 from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import entries, listed, rules
@@ -135,9 +135,9 @@ def _firms(part: str) -> tuple[str, ...]:
     return tuple(entries(rules("values")["firms"][part]))
 
 
-def _unlisted_name(text: str) -> bool:
+def is_unlisted_name(text: str, languages: tuple[str, ...] = ()) -> bool:
     """Return whether a text has no ordinary word or place in it, and so may be a name that no list holds."""
-    kinds = {Lexicon().kind(word) for word in words_of(text)}
+    kinds = {Lexicon(languages).kind(word) for word in re.findall(LETTERS, text)}
     return kinds <= {WordKind.NAME, WordKind.UNKNOWN} and not _organisation(text)
 
 
@@ -196,7 +196,7 @@ WORD_CHECKS: dict[str, Check] = {
     "ordinary": _ordinary,
     "phrase": _phrase,
     "handle": _handle,
-    "unlisted_name": _unlisted_name,
+    "unlisted_name": is_unlisted_name,
 }
 _CHECKS: dict[str, Check] = {
     **WORD_CHECKS,

@@ -22,6 +22,7 @@ class Header:
     meaningful: bool  # it has a word that we know, other than a neutral one
     wordy: bool  # it has what looks like a word, unlike `x9` or `column1`
     brand: bool  # it says no more than `brand` or `brand_name` does
+    languages: tuple[str, ...]  # other than English, where it tells them
 
     def as_count(self) -> "Header":
         """Return the header of a field that counts what it names. Ages and wages stay what they are."""
@@ -93,6 +94,7 @@ def _header(terms: list[Term], own: list[Term], words: Sequence[str]) -> Header:
         meaningful=any(term.text and not term.roles & _EMPTY_ROLES for term in own),
         wordy=not blank or (not own and _has_a_word(words)),
         brand="brand" in roles and all("brand" in term.roles or term.text == "name" for term in telling),
+        languages=tuple(language for term in own for language in term.languages),
     )
 
 

@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect.candidates import Candidate
 from catalog_pipeline.detect.counters import is_dense, is_numbered
-from catalog_pipeline.detect.headers import Header, read_name
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.rulebook import BUILT_IN
 from catalog_pipeline.detect.vocabulary import split_name
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import DOCUMENT
 
-_SCORE = 0.7
+_SCORE, _SURE = 0.7, 0.75
 _LEAST_PEOPLE = 3
 # Namesakes, duplicate rows and replaced cards keep people and codes from matching exactly.
 _ONE_TO_ONE = 0.8
@@ -31,7 +31,7 @@ _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_])")
 def weigh_codes(subjects: Sequence[Subject], dataset: str) -> None:
     """Suggest PERSON_ID for each column of codes that match the table's people one to one."""
     fields = [subject for subject in subjects if subject.path[:1] != (DOCUMENT,)]
-    people = [each for each in fields if _kind(each) in _NAMES + _IDENTIFIERS and _is_subject(each.header)]
+    people = [each for each in fields if _kind(each) in _NAMES + _IDENTIFIERS and _names_people(each)]
     subject = _subject_of(fields, dataset)
     if not people and subject != "person":
         return
@@ -47,9 +47,10 @@ def _kind(field: Subject) -> str | None:
     return field.found.rule.name if field.found else None
 
 
-def _is_subject(header: Header) -> bool:
-    """Return whether a field may name the people whom its table is about."""
-    return "agent" not in header.roles and header.owner != "site"
+def _names_people(field: Subject) -> bool:
+    """Return whether a field surely names people, and they may be those whom its table is about."""
+    is_sure = field.found is not None and bool(field.found.claim or field.found.score >= _SURE)
+    return is_sure and "agent" not in field.header.roles and field.header.owner != "site"
 
 
 def _subject_of(fields: Sequence[Subject], dataset: str) -> str | None:
@@ -99,7 +100,9 @@ def _holds_codes(field: Subject) -> bool:
     if is_dense(sample.distinct.filter(pc.ascii_is_decimal(sample.distinct))):
         return False
     if _is_named_a_key(field):
-        return _is_fixed_width(numbers, _LONG_NUMBER - 1)
+        # An extract has few of a counter's numbers, but from all of its range.
+        is_from_the_start = min(map(int, numbers)) * 10 < max(map(int, numbers))
+        return _is_fixed_width(numbers, _LONG_NUMBER - 1) and not is_from_the_start
     is_padded = any(text.startswith("0") for text in numbers)
     is_round = all(text.endswith("00") for text in numbers)
     return is_named_a_code or is_padded or (_is_fixed_width(numbers, _LONG_NUMBER) and not is_round)

@@ -117,7 +117,8 @@ class Sample:
         self._whole = {text[:LONGEST_VALUE]: text for text in _pick(self.distinct)}
         self.counts = Counter(self._whole.keys())
         self.size = len(self.counts)
-        self._by_rows = Counter(text[:LONGEST_VALUE] for text in _real(spread(self.all, SIZE)))
+        rows = Counter(text[:LONGEST_VALUE] for text in _real(spread(self.all, SIZE)))
+        self._by_rows = rows if rows.items() != self.counts.items() else Counter()
         self.only_placeholders = not self.size and any(map(str.strip, spread(self.distinct, SIZE)))
         # A code list is not worth loading dictionaries for. But logins are as few and as lower-case,
         # so words count as one only under a name that is about something else, such as `plan`.
@@ -133,7 +134,7 @@ class Sample:
         The share of rows counts if it is larger, since dictionaries hold the names that repeat most.
         """
         share = _share(self.counts, test, least, distinct)
-        if share == 1 or self._by_rows == self.counts:
+        if share == 1 or not self._by_rows:
             return share
         return max(share, _share(self._by_rows, test, least, distinct))
 
@@ -148,9 +149,11 @@ class Sample:
             return 0
         # What speaks against a classification has to hold of the distinct values.
         share = self.share if shape.classification else partial(_share, self.counts)
+        if shape.any_length:
+            return share(partial(self.has_any, [shape]), shape.share, shape.distinct)
         # The pattern goes first, as it is cheap and the check may have a library to load.
-        possible = shape.any_length or share(shape.regex.fullmatch, shape.share, shape.distinct)
-        return possible and share(partial(self.has_any, [shape]), shape.share, shape.distinct)
+        possible = share(shape.regex.fullmatch, shape.share, shape.distinct)
+        return possible and share(shape.matches, shape.share, shape.distinct)
 
     def has_any(self, shapes: Sequence[Shape], text: str) -> bool:
         """Return whether one of the sample's texts has one of the shapes."""

@@ -12,7 +12,7 @@ from catalog_pipeline.detect.rulebook import entries, rules
 
 _LONGEST_NAME = 200
 _LONGEST_PHRASE = _SHORTEST_AFFIX = 5
-_AGENT = "*by"  # stands for `changed_by` and the like, and cannot be a word of a name
+_AGENT = "*"  # `*by` stands for `changed_by` and the like, and cannot be a word of a name
 _CAMEL_HUMP = re.compile(r"(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ELISION = re.compile(r"['’]s\b|\b[dl]['’]", re.I)
 # Forms ask for a field in a sentence.
@@ -44,6 +44,7 @@ class Term:
     roles: set[str] = field(default_factory=set)
     claims: dict[str, Claim] = field(default_factory=dict)
     text: str = ""  # as the rules spell it, so that evidence never repeats the name itself
+    languages: tuple[str, ...] = ()
 
     @property
     def is_sure(self) -> bool:
@@ -63,7 +64,7 @@ class Vocabulary:
             short: word for word, shorts in context["abbreviations"].items() for short in entries(shorts)
         }
         self.expansions |= {_contracted(word): word for word in entries(context["contracted"])}
-        self.agent_endings = set(entries(context["agent_endings"]))
+        self.agent_endings: dict[str, list[str]] = context["agent_endings"]
         self.words = {*self.fillers, *self.expansions}
         self.terms: dict[str, Term] = defaultdict(Term)
         for role, text in context["roles"].items():
@@ -73,7 +74,9 @@ class Vocabulary:
             for strength, text in lists.items():
                 for phrase in entries(text):
                     self._add(phrase).claims[name] = Claim[strength.upper()]
-        self.terms = {**self.terms, _AGENT: Term({"person", "agent"}, text="by")}
+        for word, languages in self.agent_endings.items():
+            self.terms[_AGENT + word] = Term({"person", "agent"}, text=word, languages=tuple(languages))
+        self.terms = dict(self.terms)
         unspaced = sorted(filter(re.compile(f"[{_UNSPACED}]").match, self.words), key=len, reverse=True)
         self.unspaced = re.compile(f"({'|'.join(unspaced)}|[a-z]+)")
 
@@ -101,7 +104,7 @@ class Vocabulary:
         # Capitals inside a word can mislead, as in `eMail` and `DoB`.
         whole = fold(name)
         if ending := self._agent_ending(words):
-            return [_AGENT, *self._plain([p for word in words[ending:] for p in self._parts(word)])]
+            return [_AGENT + words[ending - 1], *words[ending:]]
         return self._plain(
             [whole] if whole in self.words else [p for word in words for p in self._parts(word)]
         )

@@ -20,6 +20,7 @@ BANDS = ["Aerosmith", "Black Sabbath", "Led Zeppelin", "Pearl Jam", "Marcos Vall
         ("insurer_name", INSURERS),
         ("partner_name", ["Banco Santander", "Techniker Krankenkasse", "Mutuelle Bleue", "Cigna Health"]),
         ("paid_by", ["Visa", "Cash", "PayPal", "Mastercard"]),
+        ("pagado_por", ["Tarjeta", "Efectivo", "Transferencia"]),
         ("age", ["[0-10)", "30-39", "40 to 49", "65+"]),
         ("salary", ["Under $20,000", "$20,000 - $39,999", "40k-60k", ">100K"]),
     ],
@@ -40,6 +41,7 @@ def test_music_bands_are_not_people():
 def test_the_same_headers_over_personal_values_are_personal():
     assert alone("payer_name", PEOPLE) == alone("artist", PEOPLE) == alone("paid_by", PEOPLE) == "FULL_NAME"
     assert alone("x9", VERSIONS) == "IP_ADDRESS"
+    assert alone("wage", ["12.50", "15.75", "20.90"]) == "SALARY"
     assert alone("wages", ["12", "15", "31"], kind=FieldType.INTEGER) == "SALARY"
 
 

@@ -39,6 +39,7 @@ def test_a_code_of_each_person_is_an_identifier(header, values):
     [
         ("x_ref_17", [str(48_113_007 + n) for n in ROWS]),
         ("customer_id", NUMBERED),
+        ("customer_id", [str(17 + n * 209_197) for n in ROWS]),
         ("rowguid", UUIDS),
         ("last_order", CODES),
         ("Rechnungsnummer", CODES),
