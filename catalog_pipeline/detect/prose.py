@@ -24,6 +24,7 @@ _WORD = re.compile(LETTERS)
 # A word of running text, unlike a part of a path, a code or an address on the web.
 _RUNNING_WORD = re.compile(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")
 _UNSPACED = re.compile("[\u3040-\u9fff\u0e00-\u0e7f]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CHARACTERS_PER_WORD = 3
 _SENTENCE_WORDS = 5  # without a capital, so that neither names nor titles count
 _SPOKEN_WORDS = 4
@@ -108,10 +109,11 @@ def _describes_people(path: FieldPath, texts: Sequence[str], table: Table) -> bo
 
 def _is_named_as_notes(name: str) -> bool:
     """Return whether a name is like `agent_notes`, `comment_text` or `note_client`, but not `note_type`."""
-    words = split_name(name)
-    if _ends_with(words, "notes") or (_ends_with(words[:-1], "notes") and words[-1] in _ENDINGS):
-        return True
-    return len(words) == 2 and _ends_with(words[:1], "notes") and words[1] in _qualifiers()
+    for words in _readings(name):
+        is_qualified = len(words) > 1 and (words[-1] in _ENDINGS or words[-1] in _qualifiers())
+        if _ends_with(words, "notes") or (is_qualified and _ends_with(words[:-1], "notes")):
+            return True
+    return False
 
 
 def _is_sentence(text: str) -> bool:
@@ -164,21 +166,27 @@ def _share(texts: Sequence[str], test: Callable[[str], object]) -> float:
 
 
 def _mentions(name: str, part: str) -> bool:
-    words = split_name(name)
-    return any(_ends_with(words[:end], part) for end in range(1, len(words) + 1))
+    return any(_ends_with(words[: at + 1], part) for words in _readings(name) for at in range(len(words)))
+
+
+def _readings(name: str) -> tuple[Sequence[str], ...]:
+    """Return a name's words as they are written, and with compounds and abbreviations resolved."""
+    return words_of(_HUMP.sub(" ", name)), split_name(name)
 
 
 def _ends_with(words: Sequence[str], part: str) -> bool:
     """Return whether the last word or two are in a list, also in the plural or as the end of a compound."""
-    return any(_endings(part).search("".join(words[-size:])) for size in (1, 2))
+    endings = ("".join(words[-size:]) for size in (1, 2))
+    forms = {ending.removesuffix(plural) for ending in endings for plural in ("", "s", "es")}
+    whole, long = _names(part)
+    return any(form in whole or form.endswith(long) for form in forms)
 
 
 @cache
-def _endings(part: str) -> re.Pattern[str]:
-    words = sorted({"".join(split_name(entry)) for entry in _listed(part)} - {""})
-    # Only a long word is told safely at the end of another, as in `Kundenkommentar`.
-    choices = (word if len(word) > _SHORT_WORD or _UNSPACED.match(word) else f"^{word}" for word in words)
-    return re.compile(f"(?:{'|'.join(choices)})(?:e?s)?$")
+def _names(part: str) -> tuple[frozenset[str], tuple[str, ...]]:
+    """Return a list's names, and those that are long enough to be told in `Kundenkommentar`."""
+    names = frozenset(entry.replace(" ", "") for entry in _listed(part))
+    return names, tuple(name for name in names if len(name) > _SHORT_WORD or _UNSPACED.match(name))
 
 
 @cache

@@ -42,6 +42,7 @@ _LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z]{2,}\b")
 _PROMISING = r"\d{3}\)?[ .-]\d{2,4}[ .-]\d{4}|\pL:? \d{1,4}[./-]\d\d?[./-]\d\d|\pL \d+ \p{Lu}\pL+ \p{Lu}"
 _ASSIGNMENT = r"""[^\d\s]["']? ?(?:=|:[^/])|</"""
 _LINK = re.compile(r"""[^\s"'<{]*[/?][^\s"'<{]*""")
+_ONE_LABEL = re.compile(r"[\w -]+[=:] ?")
 # Presidio finds only numbers that we have not, and these are long.
 _LONG_NUMBER = re.compile(
     r"(?<![\w.:/-])(?!\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4})[A-Z]{0,5}(?:\d[ ()-]{0,2}){6,}"
@@ -65,8 +66,9 @@ def judge_text(subject: Subject, table: Table, model: LanguageModel | None) -> V
         return prose
     pieces, of_things = _in_pieces(distinct), table.holds_things(subject.path)
     assigned = _assigned(pieces)
-    # A person's record has further values, whose labels we may not know. A link loses only those found.
-    records = {text: spans for text, spans in assigned.items() if not (of_things or _LINK.fullmatch(text))}
+    records = {
+        text: spans for text, spans in assigned.items() if not of_things and _may_hold_more(text, spans)
+    }
     if kinds := set(_beyond_strays(records)) or _missed_kinds(texts[:_SEARCHED], pieces, of_things):
         return _holding(kinds)
     kinds = set(_beyond_strays(assigned))
@@ -126,6 +128,12 @@ def _assigned(pieces: pa.Array) -> dict[str, list[Span]]:
         return {}
     records = spread(pieces.filter(pc.match_substring_regex(pieces, _ASSIGNMENT)), _RECORDS_SEARCHED)
     return {text: spans for text in records if (spans := list(find_assigned(text)))}
+
+
+def _may_hold_more(text: str, spans: list[Span]) -> bool:
+    """Return whether a text is a record that may have more personal values. Links and pairs are not."""
+    is_one_pair = spans[0].end == len(text) and _ONE_LABEL.fullmatch(text, 0, spans[0].start)
+    return not (is_one_pair or _LINK.fullmatch(text))
 
 
 def _missed_kinds(texts: list[str], pieces: pa.Array, of_things: bool) -> set[str]:

@@ -69,7 +69,7 @@ def test_labels_without_such_values_are_not_personal(table):
         '{"plan": "gold", "dob": "1994-03-14"}',
         r"{\"last_name\":\"Zorvath\"}",
         "retry=2&password=hunter22x",
-        "Authorization: Bearer abcdef123456abcdef12",
+        "Authorization: Bearer abcdef123456abcdef12, Host: a.test",
         "<r><surname>Zorvath</surname></r>",
     ],
 )

@@ -115,8 +115,9 @@ def test_short_texts_with_values_that_masking_would_miss_are_free_text(text):
     assert alone("title", [text, "Card fee"]) == "FREE_TEXT"
 
 
-def test_a_link_with_a_labelled_value_is_kept():
-    verdict = verdicts({"url": ["https://shop.test/login?page=2&password=hunter22x"]})["url"]
+@pytest.mark.parametrize("text", ["https://shop.test/login?page=2&password=hunter22x", "password=hunter22x"])
+def test_a_link_or_one_pair_is_kept_for_masking_in_place(text):
+    verdict = verdicts({"step": [*(f"step-{n}" for n in range(50)), text]})["step"]
     assert (verdict.classification, verdict.contains) == (None, {"PASSWORD"})
 
 
