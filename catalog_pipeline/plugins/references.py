@@ -45,7 +45,9 @@ class References:
     """Finds keys, and the fields that refer to them."""
 
     def run(self, dataset: Dataset, snapshot: Snapshot) -> list[_Column]:
-        nodes = (node for node in dataset.leaves if node.seen and node.type in _KEY_TYPES)
+        nodes = (
+            node for node in dataset.leaves if node.seen and node.type in _KEY_TYPES and not node.is_opened
+        )
         return [column for node in nodes if (column := _column(dataset, node, snapshot))]
 
     def conclude(self, datasets: Sequence[Dataset], memories: Mapping[str, list[_Column]]) -> None:

@@ -142,6 +142,16 @@ def test_pairs_inside_json_cells():
     assert_masked_by_label([tuple(json.loads(row["payload"]).values()) for row in rows("out/a.csv")])
 
 
+def test_plain_values_among_documents_stay_open_beside_a_table_of_the_same_people():
+    names = [f"Zorvath{first}{second}" for first in "aeiou" for second in "klmnprst"]
+    harmless = [("rich_editing", "true"), ("roles", 'a:1:{s:6:"editor";b:1;}')]
+    pairs = [pair for name in names for pair in (("last_name", name), *harmless)]
+    people = table(["last_name"], [[name] for name in names])
+    mask({"a.csv": table(["meta_key", "meta_value"], pairs), "people.csv": people})
+    copied = [tuple(row.values()) for row in rows("out/a.csv")]
+    assert_masked_by_label(copied, pairs, dict(harmless))
+
+
 def test_a_typed_column_keeps_its_type():
     pairs = [pair for n in range(8) for pair in (("salary", 51_234 + 977 * n), ("visits", n))]
     stream = io.BytesIO()
