@@ -51,10 +51,10 @@ class KnownInFile:
         for found in crawler.map_chunks(dataset, file, of_chunk) if evidence else ():
             for path, more in found.items():
                 evidence[path].add(more)
-        search.fields = {
-            path: each.weigh(self.values, _holds_names(dataset.fields.get(path)))
-            for path, each in evidence.items()
-        }
+        for path, each in evidence.items():
+            search.fields[path] = each.weigh(
+                self.values, dataset.fields.get(path) or Field(path), dataset.name
+            )
         return search
 
 
@@ -97,7 +97,7 @@ class Survey:
             digests |= seen
 
     def known_values(self, gone: Iterable[str], is_known: Callable[[Origin], bool]) -> KnownValues:
-        """Return the personal values that also occur in kept text. `gone` names the surveys of former files."""
+        """Return the personal values that occur in kept text. `gone` names the surveys of former files."""
         present = list(map(self.name_of, self._summaries))
         former = [name for name in (*gone, *map(self.name_of, self.problems)) if self.store.summary(name)]
 

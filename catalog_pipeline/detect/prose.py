@@ -62,13 +62,13 @@ class Table:
 
     def holds_exchanges(self, path: FieldPath) -> bool:
         """Return whether a field's records are tickets, reviews or the like."""
-        return any(_mentions(name, "exchanges") or _mentions(name, "notes") for name in self._records(path))
+        return any(mentions(name, "exchanges") or _mentions(name, "notes") for name in self._records(path))
 
     def holds_things(self, path: FieldPath) -> bool:
         """Return whether a field's records are products, films, codes or the like."""
         if self.holds_exchanges(path):
             return False
-        if any(_mentions(name, "things") for name in self._records(path)):
+        if any(mentions(name, "things") for name in self._records(path)):
             return True
         return not self.has_people and any("goods" in subject.header.roles for subject in self._subjects)
 
@@ -83,7 +83,7 @@ def judge_prose(subject: Subject, texts: Sequence[str], table: Table) -> Verdict
         if _share(texts, _is_phrase) or not _is_list_of_choices(texts):
             return Verdict("FREE_TEXT", _BY_NAME, ("name says that it holds notes or messages",))
         return None
-    is_description, of_things = _mentions(name, "descriptions"), table.holds_things(subject.path)
+    is_description, of_things = mentions(name, "descriptions"), table.holds_things(subject.path)
     if is_description and of_things:
         return None
     if _share(texts, _is_spoken) >= _LEAST_SPOKEN:
@@ -165,7 +165,7 @@ def _share(texts: Sequence[str], test: Callable[[str], object]) -> float:
     return sum(bool(test(text)) for text in texts) / len(texts)
 
 
-def _mentions(name: str, part: str) -> bool:
+def mentions(name: str, part: str) -> bool:
     return any(_ends_with(words[: at + 1], part) for words in _readings(name) for at in range(len(words)))
 
 

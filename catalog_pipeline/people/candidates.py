@@ -76,7 +76,7 @@ def _runs(words: Words) -> Candidates:
     heads = np.flatnonzero(words.is_apart)  # of the tokens, which are the stretches between separators
     tails = np.append(heads[1:], count)[: len(heads)] - 1
     text_heads = np.flatnonzero(np.diff(words.cells, prepend=-1))
-    pairs = [(text_heads, np.append(text_heads[1:], count)[: len(text_heads)] - 1)]
+    pairs: list[tuple[Ints, Ints]] = [(text_heads, np.append(text_heads[1:], count)[: len(text_heads)] - 1)]
     pairs += [(heads[: len(heads) - more], tails[more:]) for more in range(min(_MOST_WORDS, len(heads)))]
     pairs += _inside_tokens(words, np.repeat(tails - heads + 1, tails - heads + 1))
     first, last = map(np.concatenate, zip(*pairs, strict=True))

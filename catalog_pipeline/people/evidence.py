@@ -1,36 +1,31 @@
-"""Weighs a whole field's hits against chance, and learns from them where its people stand."""
+"""Weighs a whole field's hits against chance."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter
 from dataclasses import dataclass, field
-from functools import partial
 
-from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.detect.headers import read_name, read_path
+from catalog_pipeline.detect.prose import mentions
+from catalog_pipeline.detect.word_kinds import Lexicon
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.field_search import FieldSearch
-from catalog_pipeline.people.fillers import fillers_among
-from catalog_pipeline.people.hits import WORD, Hit, Strength, hits_in, longest_first
-from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, Place, adjacent, layout_of
+from catalog_pipeline.people.hits import Strength, hits_in
+from catalog_pipeline.people.known_values import KnownValues
+from catalog_pipeline.people.places import CodePlaces
+from catalog_pipeline.people.templates import Hits, learn_code_places, learn_name_places, templates_of
 
 _MOST_CATEGORIES, _ROWS_PER_CATEGORY = 300, 3
-_FIXED_SHARE, _RECURRING = 0.1, 3
-# A field holds people if this share of its distinct texts, and at least so many, have hits of a strength.
-_PEOPLE = {
-    Strength.PERSON: (0.1, 1),
-    Strength.RARE: (0.1, 2),
-    Strength.NAME: (0.2, 3),
-    Strength.ORDINARY: (0.8, 5),
-}
-# Among so many people most common names occur, so that it takes a larger share of them.
-_CROWD, _NAMES_IN_A_CROWD = 10_000, (0.6, 3)
+# A field holds people if at least so many of its distinct texts have a known name of some strength,
+_FEWEST = {Strength.PERSON: 1, Strength.RARE: 2, Strength.NAME: 3, Strength.ORDINARY: 5}
+# and if they are this share. Among a crowd most common names occur, and things are named after people.
+_SHARES = {Strength.PERSON: 0.1, Strength.RARE: 0.1, Strength.NAME: 0.2, Strength.ORDINARY: 0.8}
+_SHARES_IN_A_CROWD = {Strength.PERSON: 0.1, Strength.RARE: 0.1, Strength.NAME: 0.6}
+_SHARES_OF_THINGS = {Strength.PERSON: 0.3, Strength.RARE: 0.5, Strength.NAME: 0.8}
+_CROWD = 10_000
+_ECHO_SHARE = 0.2
 _SHORTEST_TELLING_NUMBER, _SHORTEST_KEY, _KEY_SHARE, _DATE_SHARE = 7, 5, 0.8, 0.98
-_MOST_MARKS_AROUND = 2  # a value that is a whole text, as in "+49 …"
 _BIRTH_DATES = 30_000
-_MOST_LAYOUTS, _WHOLE_SHARE = 20, 0.1
-
-Hits = Mapping[str, list[Hit]]  # by text
 
 
 @dataclass
@@ -50,25 +45,30 @@ class Evidence:
         self.numbers += other.numbers
         self.known_numbers += other.known_numbers
 
-    def weigh(self, known: KnownValues, has_names: bool) -> FieldSearch:
-        """Return the field's search. `has_names` says that the catalog has found people's names in it."""
+    def weigh(self, known: KnownValues, node: Field, dataset_name: str) -> FieldSearch:
+        """Return the search that the field's hits call for."""
         counts = self.texts.counts
         lexicon, texts = Lexicon.of_texts(counts), list(self.with_hits.counts | counts)
         hits = dict(zip(texts, hits_in(texts, known, lexicon), strict=True))
-        names = NamePlaces(lexicon, fillers=fillers_among(counts, lexicon))
-        names.fixed_words, names.recurring_words = _fixed_words(counts, lexicon), _recurring_words(counts)
-        search = FieldSearch(lexicon, names, CodePlaces(lexicon))
-        search.numbers = {
-            length for length, kind in self.known_numbers if self._is_no_chance(length, kind, known)
-        }
-        is_short_list = self.texts.is_whole and len(counts) <= _MOST_CATEGORIES
-        search.is_category = is_short_list and self.texts.rows >= _ROWS_PER_CATEGORY * len(counts)
-        search.echoes_records = not search.is_category or 2 * self.own_rows > self.with_hits.rows
-        sampled = {text: hits[text] for text in counts.keys() - names.fillers}
-        names.is_everywhere = has_names or _holds_people(sampled, search, known)
-        _learn_names(search, hits)
-        _learn_codes(search, hits, counts)
+        search = FieldSearch(lexicon, templates_of(counts, lexicon), CodePlaces(lexicon))
+        search.numbers = {each[0] for each in self.known_numbers if self._is_no_chance(*each, known)}
+        # A key must fare alike in its own table and in those that refer to it.
+        is_key = bool(node.get("key") or node.get("references"))
+        is_category = is_key or self._is_category()
+        is_of_things = is_key or _is_of_things(node, dataset_name, is_category)
+        search.has_namesakes = is_category or is_of_things
+        search.echoes_records = not is_category or 2 * self.own_rows > self.with_hits.rows
+        search.echoes_shared = search.echoes_records and self.own_rows >= _ECHO_SHARE * self.texts.rows
+        sampled = {text: hits[text] for text in counts.keys() - search.names.fillers}
+        shares = _SHARES_OF_THINGS if is_of_things else _SHARES_IN_A_CROWD if _is_crowd(known) else _SHARES
+        search.names.is_everywhere = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
+        learn_name_places(search, hits)
+        learn_code_places(search, hits, sampled)
         return search
+
+    def _is_category(self) -> bool:
+        count = len(self.texts.counts)
+        return self.texts.is_whole and count <= min(_MOST_CATEGORIES, self.texts.rows / _ROWS_PER_CATEGORY)
 
     def _is_no_chance(self, length: int, kind: str, known: KnownValues) -> bool:
         """Return whether more of its numbers of this length are known values than chance would give."""
@@ -81,85 +81,32 @@ class Evidence:
         return length >= _SHORTEST_KEY and hits >= max(3, count * (_DATE_SHARE if is_date else _KEY_SHARE))
 
 
-def _fixed_words(texts: Collection[str], lexicon: Lexicon) -> set[str]:
-    """Return the words that so many of the texts share that they belong to a template."""
-    counts = Counter(word for text in texts for word in _words(text))
-    least = max(_RECURRING, _FIXED_SHARE * len(texts))
-    common = (word for word, count in counts.items() if count >= least)
-    return {
-        word for word in common if lexicon.kind(word) is not WordKind.NAME or 2 * counts[word] > len(texts)
-    }
-
-
-def _recurring_words(counts: Mapping[str, int]) -> set[str]:
-    rows = Counter[str]()
-    for text, count in counts.items():
-        rows.update(dict.fromkeys(_words(text), count))
-    return {word for word, count in rows.items() if count >= _RECURRING}
-
-
-def _words(text: str) -> set[str]:
-    return set(map(str.lower, WORD.findall(text)))
-
-
-def _holds_people(hits: Hits, search: FieldSearch, known: KnownValues) -> bool:
-    """Return whether far more of a field's texts hold known names than chance would give."""
-    strongest = Counter(
-        max(strengths)
-        for text, found in hits.items()
-        if (strengths := [hit.strength for hit in found if _is_telling(text, hit, search)])
+def _is_of_things(node: Field, dataset_name: str, is_category: bool) -> bool:
+    """Return whether the names of a field and its dataset speak of goods, firms or places."""
+    header = read_path(node.path)
+    if header.owner == "person":
+        return False
+    if header.brand or header.owner == "site" or (is_category and header.owner == "thing"):
+        return True
+    return read_name(dataset_name).owner == "site" or any(
+        mentions(name, "things") for name in (dataset_name, *node.path)
     )
-    thresholds = _PEOPLE.copy()
-    if max((known.counts.get(kind, 0) for kind in ("FIRST_NAME", "LAST_NAME")), default=0) >= _CROWD:
-        thresholds[Strength.NAME] = _NAMES_IN_A_CROWD
-    for least, (share, fewest) in thresholds.items():
-        if sum(strongest[each] for each in Strength if each >= least) >= max(fewest, share * len(hits)):
+
+
+def _is_crowd(known: KnownValues) -> bool:
+    return any(known.counts.get(kind, 0) >= _CROWD for kind in ("FIRST_NAME", "LAST_NAME"))
+
+
+def _holds_people(hits: Hits, search: FieldSearch, shares: dict[Strength, float]) -> bool:
+    """Return whether far more of a field's texts hold known names than chance would give."""
+    telling = (
+        [hit.strength for hit in found if search.is_telling(text, hit)] for text, found in hits.items()
+    )
+    strongest = Counter(max(strengths) for strengths in telling if strengths)
+    for least, share in shares.items():
+        count = sum(strongest[strength] for strength in Strength if strength >= least)
+        # Among colours or trades, a few are common names, but more are ordinary words.
+        is_outnumbered = least is Strength.NAME and count < strongest[Strength.ORDINARY]
+        if count >= max(_FEWEST[least], share * len(hits)) and not is_outnumbered:
             return True
     return False
-
-
-def _is_telling(text: str, hit: Hit, search: FieldSearch) -> bool:
-    if not hit.is_name or hit.strength < Strength.ORDINARY:
-        return False
-    if hit.strength >= Strength.RARE:
-        return True
-    is_fixed = text[hit.start : hit.end].lower() in search.names.fixed_words
-    return not is_fixed and search.stands_alone(text, hit)
-
-
-def _learn_names(search: FieldSearch, hits: Hits) -> None:
-    """Note the places that hold a person's full name, or two known names."""
-    names, seen, templates = search.names, defaultdict[Place, set[str]](set), list[str]()
-    is_name = partial(_is_telling, search=search) if names.is_everywhere else search.counts
-    for text, found in hits.items():
-        own = longest_first(hit for hit in found if hit.is_name and is_name(text, hit))
-        templates += [text] * bool(own)
-        persons = {(hit.start, hit.end) for hit in own if hit.strength is Strength.PERSON}
-        for group in adjacent(text, [(hit.start, hit.end) for hit in own]):
-            start, end = group[0][0], group[-1][1]
-            is_person = not persons.isdisjoint(group)
-            for place in Place.of(text, start, end).sides:
-                seen[place].add(text[start:end].lower())
-                if (is_person or len(seen[place]) > 1) and (names.is_everywhere or place != WHOLE_TEXT):
-                    names.places.add(place)
-                    names.has_lower_case |= text[start:end].islower()
-    if names.places:  # a word that never stands beside a known name may be a stranger who comes often
-        names.fixed_words &= set().union(*map(_words, templates))
-
-
-def _learn_codes(search: FieldSearch, hits: Hits, counts: dict[str, int]) -> None:
-    """Note the layouts of the other known values that recur in one place, or fill many whole texts."""
-    layouts, whole = Counter[tuple[Place, str, Origin]](), Counter[Origin]()
-    for text, found in hits.items():
-        for hit in search.known(text, [hit for hit in found if not hit.is_name], {}):
-            for place in Place.of(text, hit.start, hit.end).sides:
-                layouts[place, layout_of(text[hit.start : hit.end], hit.origin), hit.origin] += 1
-            if text in counts and len(text) - (hit.end - hit.start) <= _MOST_MARKS_AROUND:
-                whole[hit.origin] += 1
-    others = len(counts.keys() - search.names.fillers)
-    if whole and 2 * whole.total() > others:
-        [(search.codes.whole, _)] = whole.most_common(1)
-    is_often_whole = whole.total() >= _WHOLE_SHARE * others
-    for (place, pattern, origin), count in layouts.most_common(_MOST_LAYOUTS):
-        if is_often_whole if place == WHOLE_TEXT else count > 1:
-            search.codes.layouts.setdefault((place, pattern), origin)

@@ -23,8 +23,9 @@ class FieldSearch:
     names: NamePlaces
     codes: CodePlaces
     numbers: set[int] = field(default_factory=set)  # the lengths at which its hits are too many for chance
-    is_category: bool = False  # it repeats a few values, such as colours or makes
+    has_namesakes: bool = False  # it holds categories, goods or places, which may be called as people are
     echoes_records: bool = True  # a value of the same record is not there by coincidence
+    echoes_shared: bool = True  # nor is one that many people share, such as a town
 
     @classmethod
     def of_labels(cls) -> "FieldSearch":
@@ -39,7 +40,8 @@ class FieldSearch:
         """Return the hits that count, in order. `own` has the values of the text's own record, by hash."""
         counted = []
         for hit in hits:
-            if hit.hash in own and (self.echoes_records or self.counts(text, hit)):
+            is_echo = self.echoes_shared if hit.strength is Strength.SHARED else self.echoes_records
+            if hit.hash in own and (is_echo or self.counts(text, hit)):
                 counted.append(hit._replace(origin=own[hit.hash]) if hit.origin.path else hit)
             elif self.counts(text, hit):
                 counted.append(hit)
@@ -50,7 +52,7 @@ class FieldSearch:
         if hit.strength is Strength.NUMBER:
             return hit.digits in self.numbers
         if hit.strength is Strength.NAME:
-            return self.names.is_everywhere or (not self.is_category and self.stands_alone(text, hit))
+            return self.names.is_everywhere or (not self.has_namesakes and self._stands_alone(text, hit))
         if hit.strength is Strength.ORDINARY and hit.is_name and self.names.is_everywhere:
             is_whole = len(text) == hit.end - hit.start
             return is_whole and WHOLE_TEXT in self.names.places and text not in self.names.fillers
@@ -64,17 +66,23 @@ class FieldSearch:
             if not all(taken[found.start : found.end]):
                 yield found._replace(origin=origins.get((found.start, found.end), found.origin))
 
-    def stands_alone(self, text: str, hit: Hit) -> bool:
-        """Return whether a common name is no place, and no part of another name such as a brand."""
+    def is_telling(self, text: str, hit: Hit) -> bool:
+        """Return whether a hit is evidence that people stand in the field."""
+        if not hit.is_name or hit.strength < Strength.ORDINARY:
+            return False
+        is_fixed = text[hit.start : hit.end].lower() in self.names.fixed_words
+        return hit.strength >= Strength.RARE or (not is_fixed and self._stands_alone(text, hit))
+
+    def _stands_alone(self, text: str, hit: Hit) -> bool:
+        """Return whether a common name is no place, and no part of a longer name such as a brand's."""
         word = fold(text[hit.start : hit.end])
         if word in dictionaries.cities() or word in dictionaries.regions():
             return False
-        beside = (
-            _WORD_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start),
-            _WORD_AFTER.match(text, hit.end),
-        )
-        capitalised = [found[1] for found in beside if found and found[1][0].isupper()]
-        return all(self.lexicon.kind(word) is WordKind.PLAIN for word in capitalised)
+        before = _WORD_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start)
+        if before and before[1][0].isupper() and self.lexicon.kind(before[1]) is not WordKind.PLAIN:
+            return False
+        after = _WORD_AFTER.match(text, hit.end)
+        return not (after and after[1][0].isupper()) or after[1].lower() in self.names.fixed_words
 
 
 def known_in_label(label: str, known: KnownValues) -> list[Hit]:

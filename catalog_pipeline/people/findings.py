@@ -34,7 +34,7 @@ def findings_in(
     is_wanted: Callable[[Origin], bool],
 ) -> dict[int, list[Finding]]:
     """Return the findings of each text, in order. Its labelled values are searched for here."""
-    found = defaultdict(list)
+    found: dict[int, list[Finding]] = defaultdict(list)
     labelled = {} if column.searchable is None else find_assigned_values(column.texts, column.labels)
     for row, spans in (*strays.items(), *labelled.items()):
         found[row] += [Finding(start, end, Origin(kind), Mechanism.STRAY) for start, end, kind in spans]

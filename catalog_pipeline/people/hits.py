@@ -19,6 +19,7 @@ WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
 UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
 _LETTERS = re.compile(LETTERS)
+_HEX_LETTERS = re.compile("[a-f]+|[A-F]+")
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
@@ -84,7 +85,10 @@ def weighed(text: str, found: Found, lexicon: Lexicon) -> list[Hit]:
             after = names[bisect_left(names, (hit.start,)) : bisect_left(names, (hit.end,))]
             hits += _name_words(text, hit, [each for each in after if each.end <= hit.end], lexicon)
         elif not hit.digits or len(set(filter(str.isdigit, value))) > 1:  # 0000 is nobody's number
-            hits.append(hit._replace(strength=_strength(value, hit, lexicon)))
+            is_chance = _is_in_random_text(text, hit)
+            hits.append(
+                hit._replace(strength=Strength.SHARED if is_chance else _strength(value, hit, lexicon))
+            )
     return hits
 
 
@@ -123,6 +127,12 @@ def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
     if WordKind.NAME in kinds:
         return Strength.NAME if value.isalpha() else Strength.RARE
     return Strength.ORDINARY
+
+
+def _is_in_random_text(text: str, hit: Hit) -> bool:
+    """Return whether a hit is a few letters of a hexadecimal code, as `abe` is in `45a8-abe5`."""
+    around = text[max(hit.start - 1, 0) : hit.end + 1]
+    return any(map(str.isdigit, around)) and bool(_HEX_LETTERS.fullmatch(text, hit.start, hit.end))
 
 
 def _is_full_name(hit: Hit, text: str) -> bool:

@@ -33,7 +33,7 @@ class Place(NamedTuple):
 
     @property
     def sides(self) -> list["Place"]:
-        """Return this place and its halves. One word beside a value is enough to know the place again."""
+        """Return the halves of this place that have a word, or the place itself if neither has."""
         halves = [Place(self.before, "*")] * bool(self.before) + [Place("*", self.after)] * bool(self.after)
         return halves or [self]
 
@@ -46,12 +46,12 @@ class NamePlaces:
     """Where a field has people's names."""
 
     lexicon: Lexicon
-    places: set[Place] = field(default_factory=set)
-    is_everywhere: bool = False  # so many of its texts name people that any name in it is a person's
-    has_lower_case: bool = False  # its names may lack their capitals
     fixed_words: set[str] = field(default_factory=set)  # the words of its templates, such as "invoice"
     recurring_words: set[str] = field(default_factory=set)  # those that several rows share, such as a shop
     fillers: set[str] = field(default_factory=set)  # whole texts such as "Walk-in"
+    places: set[Place] = field(default_factory=set)
+    is_everywhere: bool = False  # so many of its texts name people that any name in it is a person's
+    has_lower_case: bool = False  # its names may lack their capitals
 
     def strangers(self, text: str, known: Sequence[Hit]) -> Iterator[Hit]:
         """Yield the words that stand where names do, apart from the known values."""
@@ -77,7 +77,8 @@ class NamePlaces:
         return kind in UNUSUAL or (kind is not WordKind.PLAIN and (self.has_lower_case or not word.islower()))
 
     def _is_name(self, text: str, group: list[tuple[int, int]], words: list[str]) -> bool:
-        if not self.places.isdisjoint(Place.of(text, group[0][0], group[-1][1]).sides):
+        place = Place.of(text, group[0][0], group[-1][1])
+        if not self.places.isdisjoint([place, *place.sides]):
             return True
         kinds = {word.lower(): self.lexicon.kind(word) for word in words if len(word) >= _SHORTEST_NAME}
         return self.is_everywhere and any(

@@ -47,7 +47,7 @@ class PersonalFields:
         """Return which of the wanted hashes these records hold themselves, by record and hash."""
         found = list(self._full_names(chunk))
         for path in self._paths(chunk):
-            own = chunk.rows(path).records
+            own: Ints = chunk.rows(path).records
             chosen = np.flatnonzero(np.isin(own, records))
             values = self._real(path, chunk.column(path)).take(to_arrow(chosen))
             found += [(path, own[chosen], each) for each in spellings(values, self.classifications[path])]
