@@ -62,7 +62,7 @@ class Table:
 
     def holds_exchanges(self, path: FieldPath) -> bool:
         """Return whether a field's records are tickets, reviews or the like."""
-        return any(mentions(name, "exchanges") or _mentions(name, "notes") for name in self._records(path))
+        return any(mentions(name, "exchanges") or mentions(name, "notes") for name in self._records(path))
 
     def holds_things(self, path: FieldPath) -> bool:
         """Return whether a field's records are products, films, codes or the like."""
@@ -166,6 +166,7 @@ def _share(texts: Sequence[str], test: Callable[[str], object]) -> float:
 
 
 def mentions(name: str, part: str) -> bool:
+    """Return whether a name has a word of one of the lists about texts, such as "things"."""
     return any(_ends_with(words[: at + 1], part) for words in _readings(name) for at in range(len(words)))
 
 
