@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from itertools import chain, pairwise
 
 from catalog_pipeline.detect import dictionaries
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, own_words, stop_words
 
@@ -47,6 +48,8 @@ def _hints(word: str) -> tuple[str, ...]:
         return languages
     if word.isascii() or not word.islower():
         return (ENGLISH,) if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else ()
+    if fold(word) in dictionaries.first_names() or fold(word) in dictionaries.last_names():
+        return ()
     special = {letter for letter in word if not letter.isascii()}
     return tuple(language for language, letters in known_languages().items() if special <= letters)
 

@@ -1,5 +1,6 @@
 """Looks words up for `Screen`, which decides whether a description or comment may be published."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
@@ -11,6 +12,8 @@ from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_month, lang
 from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, is_known, lemmas, own_words, stop_words
 from catalog_pipeline.model.screen import Screen, Word
 
+# A dictionary lists "encoding" and "payment" as words of their own, but they are terms like their stems.
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ly|able|ment|ion)$")
 _LONGEST_CODE = 3
 _LONGEST_RARE = 9
 _LONGEST_ARTICLE = 3
@@ -33,7 +36,8 @@ def look_up(word: str, languages: tuple[str, ...] = ()) -> Word:
     if Lexicon(languages).kind(word) not in (WordKind.PLAIN, WordKind.AMBIGUOUS):
         return Word.COMMON if dictionaries.is_ordinary(folded) else Word.UNKNOWN
     lemma = lemmas(ENGLISH).get(word.lower(), word.lower())
-    if lemma in own_words("terms"):
+    stem = _ENDING.sub("", lemma)
+    if not own_words("terms").isdisjoint((lemma, stem, stem + "e")):
         return Word.TERM
     if _is_function_word(word.lower(), (ENGLISH, *languages)):
         return Word.COMMON

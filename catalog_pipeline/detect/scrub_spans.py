@@ -96,7 +96,7 @@ def _names(tokens: TokenTable) -> Flags:
         names |= following(names & alike) & may_lead
         leads = is_link & following(names & joined)
         leads |= is_link & following(leads & joined)
-        trails = is_link & previous(names) & joined
+        trails = is_link & previous(names | has(Trait.TITLE)) & joined
         trails |= is_link & previous(trails) & joined
         names |= leads & trails
     return names
@@ -175,7 +175,7 @@ def _telling_numbers(tokens: TokenTable, names: Flags) -> Iterator[tuple[str | N
     days = short & (before(has(Trait.MONTH)) | after(has(Trait.MONTH)))
     ages = short & before(has(Trait.AGES)) & ~days
     is_count = before(has(Trait.PLAIN | Trait.NAME_PART) & ~names)
-    is_count |= has(Trait.SINGLE) & ~before(names) & ~after(names)
+    is_count |= has(Trait.SINGLE) & ~before(names) & ~after(names, Gap.SPACE | Gap.COMMA)
     yield "DATE_OF_BIRTH", days | years
     yield "AGE", ages
     yield "NUMBER", short & ~(is_count | days | ages)

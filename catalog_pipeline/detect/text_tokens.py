@@ -23,7 +23,7 @@ _CLOCK = rf"(?:[ T]{_TIME}(?:\.\d{{1,9}})?Z?)?"
 # Each repeat is bounded or possessive, so that a text costs linear time.
 TOKEN = re.compile(
     rf"""(?=[\w+(@'’{END}])(
-      {END} | [A-Za-z][a-z]*+(?=[ ,]|$)                                     # most words, tried first for speed
+      {END} | [A-Za-z][a-z]*+(?=[ ,]|$) # most words, tried first for speed
     | {_SYMBOL}(?:{_SYMBOL}|[_.%+'’-]){{0,63}}+@{_SYMBOL}++(?:[.-]{_SYMBOL}++)*+  # an email address
     | (?:(?:https?|s?ftp)://|www\.|@(?=\w))[^\s<>"']*[\w/]                # a web address or a handle
     | [A-Z]{{2}}\d\d(?:[ ][A-Z\d]{{4}}){{2,7}}(?:[ ][A-Z\d]{{1,3}})?\b     # an IBAN in groups
@@ -32,7 +32,7 @@ TOKEN = re.compile(
     | [+(]{{0,2}}\d++(?:{_SEPARATOR}(?!{_TIME})\d++(?!{_WORD}))*+(?:x\d++)?(?!-?{_SYMBOL})  # a number
     | \d{{1,3}}(?=-[a-z]{{3}})                                             # a count, as in "3-day"
     | (?:{_WORD}-?){{0,4}}+\d{_SYMBOL}*+(?:-{_SYMBOL}++)*+                 # a code
-    | {_CLITIC} | (?:[cdjlmnstCJLNS]|[Qq]u|[dn]ell|[Aa]ll|[Uu]n)['’](?=\w\w)  # as in "Una's" and "l'adresse"
+    | {_CLITIC} | (?:[cdjlmnstCJLNS]|[Qq]u|[dn]ell|[Aa]ll|[Uu]n)['’](?!s\b)\b  # as in "Una's", "l'eau"
     | {_WORD}(?:(?!{_CLITIC})['’-]{_WORD})*+
     | [{_UNSPACED}]++
     | [^\W_]

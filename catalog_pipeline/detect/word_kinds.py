@@ -42,18 +42,43 @@ class Lexicon:
 
     @classmethod
     def of_texts(cls, texts: Iterable[str]) -> "Lexicon":
-        """Return the lexicon of English and of the languages that a fair share of these texts are in."""
-        votes: Counter[str] = Counter()
-        count = 0
-        for text in islice(texts, _TEXTS_READ):
-            count += 1
-            votes.update(language_of(_WORD.findall(text[:_CHARACTERS_READ])))
-        least = max(count * _LEAST_SHARE, max(votes.values(), default=0) / 3)
-        return cls(tuple(sorted(name for name, n in votes.most_common(_MOST_LANGUAGES) if n >= least)))
+        """Return the lexicon of English and of the languages that a fair share of these texts are in.
+
+        A language's list takes seconds to load, so it is asked only if that share suggests the language.
+        """
+        sample = [_Wording(_WORD.findall(text[:_CHARACTERS_READ])) for text in islice(texts, _TEXTS_READ)]
+        votes = Counter(language for text in sample for language in text.guesses)
+        least = len(sample) * _LEAST_SHARE
+        languages = []
+        for language, _ in votes.most_common(_MOST_LANGUAGES):
+            voters = [text for text in sample if language in text.guesses]
+            if (
+                len(voters) >= least
+                and len(sure := {text for text in voters if text.known_in(language)}) >= least
+            ):
+                languages.append(language)
+                sample = [text for text in sample if text not in sure]
+        return cls(tuple(sorted(languages)))
 
     def kind(self, word: str) -> WordKind:
         """Return what a word is, whatever its case."""
         return _kind(word.lower(), self.languages)
+
+
+class _Wording:
+    """The words of one text that English does not know, and the languages that the text suggests."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.foreign = list(filter(_is_foreign, words))
+        # Names are foreign in any language, so the words in lower case count most.
+        self.unknown = sum(map(str.islower, self.foreign))
+        self.share = self.unknown / max(sum(map(str.islower, words)), 1)
+        self.guesses: list[str] = []
+        if len(self.foreign) > _LEAST_FOREIGN * len(words):
+            self.guesses = guess_languages(words, least_hints=1 if self.share >= _MOSTLY_FOREIGN else 2)
+
+    def known_in(self, language: str) -> int:
+        return sum(_kind(word.lower(), (language,)) is WordKind.PLAIN for word in self.foreign)
 
 
 def language_of(words: Sequence[str], fallbacks: Sequence[str] = ()) -> tuple[str, ...]:
@@ -61,23 +86,16 @@ def language_of(words: Sequence[str], fallbacks: Sequence[str] = ()) -> tuple[st
 
     The `fallbacks` are tried on a text that gives no hint of its language, such as "pedido cancelado".
     """
-    foreign = list(filter(_is_foreign, words))
-    if len(foreign) <= _LEAST_FOREIGN * len(words):
-        return ()
-    # Names are foreign in any language, so the words in lower case count most.
-    unknown, lower = sum(map(str.islower, foreign)), sum(map(str.islower, words))
-    share = unknown / max(lower, 1)
-    guesses = guess_languages(words, least_hints=1 if share >= _MOSTLY_FOREIGN else 2)
-    needed = dict.fromkeys(guesses, 1)  # how many of the foreign words each language must know
-    if share >= _WHOLLY_FOREIGN and len(foreign) > 1:
-        needed |= {language: 2 for language in fallbacks if language not in guesses}
+    text = _Wording(words)
+    needed = dict.fromkeys(text.guesses, 1)  # how many of the foreign words each language must know
+    if text.share >= _WHOLLY_FOREIGN and len(text.foreign) > 1:
+        needed |= {language: 2 for language in fallbacks if language not in needed}
     best: tuple[str, ...] = ()
     most = 0
     for language, least in needed.items():
-        known = sum(_kind(word.lower(), (language,)) is WordKind.PLAIN for word in foreign)
-        if known >= max(least, most + 1):
+        if (known := text.known_in(language)) >= max(least, most + 1):
             best, most = (language,), known
-        if best and most >= _CONVINCING_SHARE * (unknown or len(foreign)):
+        if best and most >= _CONVINCING_SHARE * (text.unknown or len(text.foreign)):
             break
     return best
 

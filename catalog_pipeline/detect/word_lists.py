@@ -11,6 +11,7 @@ from catalog_pipeline.detect.rulebook import entries, rules
 ENGLISH, GERMAN = "en", "de"
 
 _GERMAN_ENDINGS = ("e", "en", "n", "es", "er", "nen", "se")
+_UMLAUTS = str.maketrans("aou", "äöü")
 _SHORTEST_PART = 4
 _LONGEST_COMPOUND = 40
 _COMPOUNDING = ("de", "nl", "sv", "da", "nb", "fi", "hu")
@@ -88,4 +89,8 @@ def _is_german_noun(word: str) -> bool:
     lemma = german.get(word)
     if lemma is None:
         return False
-    return word not in (lemma, lemma + "s") or any(lemma + ending in german for ending in _GERMAN_ENDINGS)
+    forms = [lemma + ending for ending in _GERMAN_ENDINGS]
+    forms += [lemma[:-1] + "en", lemma[0] + lemma[1:].translate(_UMLAUTS)]  # as in "Konten" and "Töchter"
+    return word not in (lemma, lemma + "s") or any(
+        form != lemma and german.get(form) == lemma for form in forms
+    )

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +21,8 @@ from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, repo
 PEER = [sys.executable, Path(__file__).with_name("peers.py")]
 FAKER_ROWS = 50_000
 PEER_HEADINGS = "Case | Seconds | Peak MiB | Peer | Its seconds | Ratio"
-OWN_HEADINGS = {"rows": HEADINGS, "exports": EXPORT_HEADINGS}
+SCRUB_HEADINGS = "Language | Personal words removed | Other words kept | Sentences a second"
+OWN_HEADINGS = {"rows": HEADINGS, "exports": EXPORT_HEADINGS, "scrub": SCRUB_HEADINGS}
 
 
 class Bench:
@@ -88,8 +90,13 @@ def columns(bench):
         report(f"scan {count:,} columns", timing, "half as many", half)
 
 
+def scrub(bench):
+    # In a process of its own, as the word lists would add to the peak memory of later children.
+    subprocess.run([sys.executable, Path(__file__).with_name("scrub.py")], check=True)
+
+
 def main():
-    every = (tables, scanning, trees, columns, lineage, events, console, rows, growth, exports)
+    every = (tables, scanning, trees, columns, lineage, events, console, rows, growth, exports, scrub)
     suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=suites, action="append")
@@ -116,7 +123,9 @@ def main():
         shown = None
         for name in arguments.only or suites:
             if (headings := OWN_HEADINGS.get(name, PEER_HEADINGS)) != shown:
-                print("\n" * bool(shown) + f"| {headings} |\n|" + "---|" * len(headings.split("|")))
+                print(
+                    "\n" * bool(shown) + f"| {headings} |\n|" + "---|" * len(headings.split("|")), flush=True
+                )
                 shown = headings
             suites[name](Bench(folder, arguments))
 

@@ -282,9 +282,9 @@ def test_any_series_of_incremental_crawls_in_batches_equals_one_of_complete_craw
 def test_scrubbed_text_is_masked_again_when_more_is_to_be_found_in_it(project):
     scrubbed = {"datasets": {"notes": {"fields": {"text": {"mask": "scrub"}}}}}
     project.configure(scrubbed)
-    project.run({"notes.csv": f"text\nthe badge {BADGES[0]} was lost\n", "people.csv": PEOPLE})
-    assert places_holding(BADGES[0], project.masked)
-    project.configure(scrubbed, classification={"custom": {"BADGE": {"value_pattern": r"QX\d{4}ZK"}}})
+    project.run({"notes.csv": "text\nshe has asthma\n", "people.csv": PEOPLE})
+    assert places_holding("asthma", project.masked)
+    project.configure(scrubbed, classification={"custom": {"ILLNESS": {"words": ["asthma"]}}})
     assert [copy["written"] for copy in project.run()["copies"]] == [1, 0]
-    assert places_holding(BADGES[0], project.masked) == []
+    assert places_holding("asthma", project.masked) == []
     assert [copy["written"] for copy in project.run()["copies"]] == [0, 0]
