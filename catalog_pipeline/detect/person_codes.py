@@ -24,6 +24,7 @@ _NAMES = ("FIRST_NAME", "MIDDLE_NAME", "LAST_NAME", "FULL_NAME")
 _IDENTIFIERS = ("EMAIL", "USERNAME", "SSN", "NATIONAL_ID", "PASSPORT", "DRIVER_LICENSE", "PERSON_ID")
 _MOST_IDENTITIES = 6
 _KEY_WORDS = {"id", "uuid", "guid", "pk", "sk", "fk", "key"}
+_MOST_ROWS = 1_000_000  # that a counter is expected to span
 _LONG_NUMBER = 7  # digits, which few amounts have in every row
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_])")
 
@@ -38,7 +39,7 @@ def weigh_codes(subjects: Sequence[Subject], dataset: str) -> None:
     for field in fields:
         if field.found or not _holds_codes(field) or _is_surrogate_key(field, is_first=field is fields[0]):
             continue
-        if _is_unique_to_people(field, people, subject):
+        if not _refers_to_people(field, subject) and _is_unique_to_people(field, people, subject):
             why = "the values are codes, and each person has their own"
             field.candidates.append(Candidate(BUILT_IN["PERSON_ID"], score=_SCORE, evidence=[why]))
 
@@ -100,9 +101,9 @@ def _holds_codes(field: Subject) -> bool:
     if is_dense(sample.distinct.filter(pc.ascii_is_decimal(sample.distinct))):
         return False
     if _is_named_a_key(field):
-        # An extract has few of a counter's numbers, but from all of its range.
-        is_from_the_start = min(map(int, numbers)) * 10 < max(map(int, numbers))
-        return _is_fixed_width(numbers, _LONG_NUMBER - 1) and not is_from_the_start
+        # An extract has few of a counter's numbers. They start near zero, or lie close together.
+        low, high = min(map(int, numbers)), max(map(int, numbers))
+        return high - low > _MOST_ROWS and high <= 10 * low
     is_padded = any(text.startswith("0") for text in numbers)
     is_round = all(text.endswith("00") for text in numbers)
     return is_named_a_code or is_padded or (_is_fixed_width(numbers, _LONG_NUMBER) and not is_round)
@@ -127,6 +128,15 @@ def _is_surrogate_key(field: Subject, is_first: bool) -> bool:
     if not (is_first or _is_named_a_key(field) or not field.header.wordy or field.header.owner):
         return False
     return field.sample.is_mostly("uuid") or is_numbered(field.sample.distinct)
+
+
+def _refers_to_people(field: Subject, subject: str | None) -> bool:
+    """Return whether a field is like `customer_no` in a table of orders.
+
+    Its numbers may be a few of a counter's, which stays. So it is masked only if the people's own table is.
+    """
+    is_reference = subject == "thing" and field.header.owner == "person"
+    return is_reference and field.sample.type == FieldType.INTEGER and "holding" not in field.header.roles
 
 
 def _is_unique_to_people(field: Subject, people: Sequence[Subject], subject: str | None) -> bool:

@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 import catalog_pipeline
+from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline_tests.detect.tables import alone, classified
 
 ROWS = range(40)
@@ -67,6 +68,12 @@ def test_a_table_of_orders_keeps_its_own_codes(dataset, key):
     table = {key: CODES, "email": EMAILS, "ref": CODES[::-1], "customer_ref": CODES}
     found = classified(table, dataset=dataset)
     assert found == {key: None, "email": "EMAIL", "ref": None, "customer_ref": "PERSON_ID"}
+
+
+@pytest.mark.parametrize(("dataset", "header"), [("orders", "Kundennummer"), ("members", "customer_id")])
+def test_a_few_numbers_of_a_counter_stay_with_it(dataset, header):
+    table = {"email": EMAILS, header: [str(100_007 + n * 1913) for n in ROWS]}
+    assert classified(table, dataset=dataset, kind=FieldType.INTEGER)[header] is None
 
 
 def test_where_people_have_several_rows_their_code_returns_with_them():
