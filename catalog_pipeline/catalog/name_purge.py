@@ -24,7 +24,7 @@ def purge_hidden_words(platform: ConfiguredSource, catalog: Changes) -> None:
     """
     platform.remember_hidden(catalog)
     stored, names = catalog.datasets(platform.name, with_removed=True), platform.names
-    groups, renamed, spellings = defaultdict(list), {}, {}
+    groups, renamed, spellings = defaultdict(list), {}, dict[str, str]()
     for old in sorted(stored.values(), key=lambda each: bool(each.get("removed"))):
         new = platform.renamed(old)
         groups[new.key].append(old)

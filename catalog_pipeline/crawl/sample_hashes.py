@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect import dictionaries, word_lists
 from catalog_pipeline.detect.headers import read_name
-from catalog_pipeline.detect.languages import ENGLISH
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow
 from catalog_pipeline.model.datasets import Dataset
@@ -168,7 +167,7 @@ def _share(whole: int, fields: int, most: int) -> int:
 def _kinds_in(words: KeptWords, known: KnownValues) -> list[str]:
     """Return the classifications of a field's hits. Those that may be chance count only in numbers."""
     rows = np.flatnonzero(known.holds(words.hashes))
-    strong, weak = {}, {}
+    strong, weak = dict[int, str](), dict[int, str]()
     for row, origin in zip(rows.tolist(), known.origins_of(words.hashes[rows]), strict=True):
         digits = int(words.digits[row])
         is_chance = digits and known.counts[origin.kind] * words.values > _CHANCE * 10**digits
@@ -191,7 +190,7 @@ def _is_plain_word(value: int) -> bool:
 @cache
 def _english() -> tuple[list[str], Hashes]:
     """Return the English words with their hashes, which is the only way back from a hash to its word."""
-    words = list(word_lists.lemmas(ENGLISH))
+    words = list(word_lists.lemmas(word_lists.ENGLISH))
     return words, _hashes(words)
 
 

@@ -24,7 +24,7 @@ _MOMENT = re.compile(
     r"(?:20\d\d\D?[01]\d(?:\D?[0-3]\d)?|[0-3]\d\D?[0-3]\d\D?20\d\d)(?:\D?[0-2]\d\D?[0-5]\d(?:\D?[0-5]\d)?)?"
 )
 _MOST_DIGITS = 6
-_LONGEST_ABBREVIATION = 2
+_ABBREVIATION = re.compile(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]{3,4}", re.I)  # very short, or with no vowel
 _SEPARATORS = re.compile(r"[\W_]*")
 
 
@@ -86,8 +86,9 @@ class UnreadNames:
         return is_ordinary and kind not in (Word.NAME, Word.GIVEN_NAME)
 
     def _is_abbreviation(self, word: str) -> bool:
-        is_short = len(word) <= _LONGEST_ABBREVIATION and word.isascii()
-        return is_short and (len(word) == 1 or self._lexicon.kind(word) is WordKind.UNKNOWN)
+        if not _ABBREVIATION.fullmatch(word):
+            return False
+        return len(word) == 1 or self._lexicon.kind(word) in (WordKind.UNKNOWN, WordKind.PLACE)
 
     @cached_property
     def _published(self) -> set[str]:

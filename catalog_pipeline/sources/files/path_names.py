@@ -84,7 +84,7 @@ class PathNames:
         self, path: str, dataset: Dataset | None, replace: Replace, find: Finder | None = None
     ) -> str:
         """Replace the personal values in a path. `find` may know more of them than the detector does."""
-        finders = [self._find_detected, *([find] if find else []), self._hidden_in]
+        finders: list[Finder] = [self._find_detected, *([find] if find else []), self._hidden_in]
         return self._rewrite(path, dataset, replace, finders)
 
     def _show_detected(self, path: str) -> str:
