@@ -17,10 +17,9 @@ _LEAST_HINTS_IN_ENGLISH = 4
 
 def guess_languages(words: Sequence[str], least_hints: int) -> list[str]:
     """Return the languages other than English that the words of a text suggest most."""
+    particles = _particles()
     # A particle before a capital, as in "Rue de la Paix", is part of a name, and so is "Le" in "Le Havre".
-    telling = [
-        word for word, after in pairwise([*words, ""]) if not (word in _particles() and after.istitle())
-    ]
+    telling = [word for word, after in pairwise([*words, ""]) if not (word in particles and after.istitle())]
     scores = Counter(chain.from_iterable(map(_hints, telling)))
     if words[0].istitle():
         scores.update(_function_words().get(words[0].lower(), ()))

@@ -23,7 +23,8 @@ from catalog_pipeline.model.span_table import Span, SpanTable
 
 Finder = Callable[[str], Iterable[Span]]
 
-_ASSIGNMENT = r"[=>]|\D:[^/]|: "
+# Only a text with this may assign a value to a label. A phone number after a colon is masked anyway.
+_ASSIGNMENT = r"[=>]|\D:[^/\s]|: [^\s+(]"
 _BATCH = 8192
 _LONGEST_NAME = 5
 _LONGEST_UNSPACED_NAME = 4

@@ -23,13 +23,13 @@ _CLOCK = rf"(?:[ T]{_TIME}(?:\.\d{{1,9}})?Z?)?"
 # Each repeat is bounded or possessive, so that a text costs linear time.
 TOKEN = re.compile(
     rf"""(?=[\w+(@'’{END}])(
-      {END} | [A-Za-z][a-z]*+(?=[ ,]|$) # most words, tried first for speed
+      {END} | [A-Za-z][a-z]*+(?=[ ,]|$)  # most words, tried first for speed
     | {_SYMBOL}(?:{_SYMBOL}|[_.%+'’-]){{0,63}}+@{_SYMBOL}++(?:[.-]{_SYMBOL}++)*+  # an email address
     | (?:(?:https?|s?ftp)://|www\.|@(?=\w))[^\s<>"']*[\w/]                # a web address or a handle
     | [A-Z]{{2}}\d\d(?:[ ][A-Z\d]{{4}}){{2,7}}(?:[ ][A-Z\d]{{1,3}})?\b     # an IBAN in groups
     | {_DATE}{_CLOCK} | {_TIME}
     | (?i:[\da-f]{{1,4}}(?:::?[\da-f]{{1,4}}){{2,7}})\b                    # an IPv6 or MAC address
-    | [+(]{{0,2}}\d++(?:{_SEPARATOR}(?!{_TIME})\d++(?!{_WORD}))*+(?:x\d++)?(?!-?{_SYMBOL})  # a number
+    | [+(]{{0,2}}\d++(?:{_SEPARATOR}(?!{_TIME})\d++(?!{_WORD})){{0,20}}+(?:x\d++)?(?!-?{_SYMBOL})  # a number
     | \d{{1,3}}(?=-[a-z]{{3}})                                             # a count, as in "3-day"
     | (?:{_WORD}-?){{0,4}}+\d{_SYMBOL}*+(?:-{_SYMBOL}++)*+                 # a code
     | {_CLITIC} | (?:[cdjlmnstCJLNS]|[Qq]u|[dn]ell|[Aa]ll|[Uu]n)['’](?!s\b)\b  # as in "Una's", "l'eau"

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from catalog_pipeline.detect.text_tokens import END, TOKEN
+from catalog_pipeline.detect.text_tokens import END, TOKEN, is_word
 from catalog_pipeline.detect.token_traits import Gap, Trait, traits_of_gap, traits_of_token
 from catalog_pipeline.detect.word_kinds import language_of
 from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of, pieces, to_flags
@@ -20,6 +20,7 @@ Positions = NDArray[np.int64]
 # These are tried on a text that gives no hint of its language.
 _FALLBACKS = ("es", "fr", "it", "pt", "de", "nl")
 _LONGEST_CACHED = 40
+_LONGEST_TOKEN = 64
 
 
 class TokenTable:
@@ -65,7 +66,7 @@ class TokenTable:
                 tokens = [token.lower() if token.isalpha() else token for token in tokens]
             language = self.languages[row] = language_of(tokens, _FALLBACKS)
             if language or is_upper[row]:
-                self._traits[place] = [traits_of_token(token, language) for token in tokens]
+                self._traits[place] = list(map(traits_of_token, tokens, repeat(language)))
 
     def spans(self, first: Positions, last: Positions, kinds: str | list[str]) -> SpanTable:
         """Return the spans from each first token to its last, with one classification or one for each."""
@@ -124,10 +125,16 @@ def _read(piece: str) -> tuple[list[str], list[int]]:
     """Return a piece's tokens, and for each the traits of its gap, its own, its start and its end."""
     parts = TOKEN.split(piece)
     edges = list(accumulate(map(len, parts)))
+    tokens = [token if len(token) <= _LONGEST_TOKEN else _stand_in(token) for token in parts[1::2]]
     numbers: list[int] = []
-    for at in range(1, len(parts), 2):
-        numbers += traits_of_gap(parts[at - 1]), traits_of_token(parts[at], ()), edges[at - 1], edges[at]
-    return parts[1::2], numbers
+    for at, token in enumerate(tokens):
+        numbers += traits_of_gap(parts[2 * at]), traits_of_token(token, ()), edges[2 * at], edges[2 * at + 1]
+    return tokens, numbers
+
+
+def _stand_in(token: str) -> str:
+    """Return an unknown word or a code in place of a long token, which would fill the caches."""
+    return "Xqxqx" if is_word(token) else "X0X0X"
 
 
 _read_cached = lru_cache(maxsize=100_000)(_read)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import islice, repeat
 
 from catalog_pipeline.detect import dictionaries, word_lists
 from catalog_pipeline.detect.folded_text import LETTERS, fold
@@ -78,7 +78,8 @@ class _Wording:
             self.guesses = guess_languages(words, least_hints=1 if self.share >= _MOSTLY_FOREIGN else 2)
 
     def known_in(self, language: str) -> int:
-        return sum(_kind(word.lower(), (language,)) is WordKind.PLAIN for word in self.foreign)
+        kinds = list(map(_kind, map(str.lower, self.foreign), repeat((language,))))
+        return kinds.count(WordKind.PLAIN)
 
 
 def language_of(words: Sequence[str], fallbacks: Sequence[str] = ()) -> tuple[str, ...]:
