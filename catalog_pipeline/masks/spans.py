@@ -48,9 +48,8 @@ def labels_of(classification: str | None, texts: list[str]) -> list[str]:
 def _merged(spans: SpanTable) -> SpanTable:
     """Sort and merge spans whose positions count from the first text. Two that cross lose their kind."""
     order = np.lexsort((-spans.ends, spans.starts, spans.rows))
-    rows, starts, ends, names = (column[order] for column in spans)
+    starts, ends = spans.starts[order], spans.ends[order]
     first = np.flatnonzero(np.append(True, starts[1:] >= np.maximum.accumulate(ends)[:-1]))
     reach = np.maximum.reduceat(ends, first)
-    kinds = names[first]
-    kinds[reach > ends[first]] = None
-    return SpanTable(rows[first], starts[first], reach, kinds)
+    kinds = np.where(reach > ends[first], np.array(None), spans.classifications[order[first]])
+    return SpanTable(spans.rows[order[first]], starts[first], reach, kinds)
