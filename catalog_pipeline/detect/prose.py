@@ -52,10 +52,13 @@ class Table:
     @cached_property
     def has_sites(self) -> bool:
         """Return whether anything speaks of shops or other places that have addresses of their own."""
-        return read_name(self._name).owner == "site" or any(
+        name = read_name(self._name)
+        if name.owner == "site" or "party" in name.roles:
+            return True
+        return any(
             "site" in subject.header.roles
             or "terrain" in subject.header.roles
-            or any(read_name(name).owner == "site" for name in subject.path[:-1])
+            or any(read_name(record).owner == "site" for record in subject.path[:-1])
             or subject.sample.is_mostly("organisation")
             for subject in self._subjects
         )
@@ -80,7 +83,7 @@ def judge_prose(subject: Subject, texts: Sequence[str], table: Table) -> Verdict
     """Return FREE_TEXT if these distinct texts of a column are notes, messages or comments."""
     name = next((name for name in reversed(subject.path) if name not in (TEXT, VALUE)), "")
     if _is_named_as_notes(name) and _share(texts, _RUNNING_WORD.search) >= _LEAST_SENTENCES:
-        if _share(texts, _is_phrase) or not _is_list_of_choices(texts):
+        if len(texts) > _MOST_PHRASES or any(map(_is_phrase, texts)) or not _is_list_of_choices(texts):
             return Verdict("FREE_TEXT", _BY_NAME, ("name says that it holds notes or messages",))
         return None
     is_description, of_things = mentions(name, "descriptions"), table.holds_things(subject.path)
@@ -122,7 +125,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _is_phrase(text: str) -> bool:
-    return _all_words(text) >= _SPOKEN_WORDS
+    return len(text.split()) + _unspaced_words(text) >= _SPOKEN_WORDS
 
 
 def _is_spoken(text: str) -> bool:

@@ -33,6 +33,7 @@ def test_notes_are_free_text_in_any_language_under_any_header(language, header):
 def test_a_header_makes_notes_of_a_few_words(header):
     assert alone(header, ["ask zorvath", "late again", ""]) == "FREE_TEXT"
     assert alone(header, ["the parcel was late again"]) == "FREE_TEXT"
+    assert alone(header, ["sent 2 on 2026-03-01"]) == "FREE_TEXT"
 
 
 @pytest.mark.parametrize(
