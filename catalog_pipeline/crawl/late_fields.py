@@ -28,7 +28,9 @@ def examine(
     sample = Batch(columns=describe_fields(dataset, late)[0])
     for step in platform.steps_of(dataset):
         if step.name not in MEASURING_PLUGINS:
-            step.run(dataset, Snapshot(sample, lambda: iter([sample])))
+            step.run(
+                dataset, Snapshot(sample, lambda: iter([sample]), is_personal=platform.names.is_personal)
+            )
     for node in (dataset.fields[path] for path in sample.columns):
         node.metrics["shapes"] = value_shapes(sample.columns[node.path])
         node.set("late", Property(True, ORIGIN))

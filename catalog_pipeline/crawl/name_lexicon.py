@@ -26,10 +26,10 @@ class NameLexicon:
         """Return what a word is. A list of words is loaded only if the shorter ones do not know it."""
         if is_keyword(word.lower()) or Lexicon().kind(word) is WordKind.PLAIN:
             return WordKind.PLAIN
-        return self._lexicon.kind(word)
+        return self.lexicon.kind(word)
 
     @cached_property
-    def _lexicon(self) -> Lexicon:
+    def lexicon(self) -> Lexicon:
         if self._language != "en":
             return Lexicon((self._language,))
         names = {name for dataset in self._datasets for path in dataset.fields for name in path}

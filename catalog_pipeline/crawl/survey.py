@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.fingerprints import product
 from catalog_pipeline.crawl.late_fields import judge_again
+from catalog_pipeline.crawl.name_lexicon import NameLexicon
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sampler import is_judged_by_sample
 from catalog_pipeline.crawl.survey_file import NAME, ChunkHashes, FileSurvey, is_searched
@@ -36,6 +37,7 @@ class KnownInFile:
     values: KnownValues
     paths: list[FieldPath]  # the kept fields that hold them, or that the catalog found to hold names
     scope: Scope
+    languages: tuple[str, ...]  # of the source, since a text of one word does not tell its own
 
     def weigh(self, crawler: Crawler, dataset: Dataset, file: str, personal: PersonalFields) -> KnownSearch:
         """Read these fields of the file once more, and return the search that their hits call for."""
@@ -52,9 +54,8 @@ class KnownInFile:
             for path, more in found.items():
                 evidence[path].add(more)
         for path, each in evidence.items():
-            search.fields[path] = each.weigh(
-                self.values, dataset.fields.get(path) or Field(path), dataset.name
-            )
+            node = dataset.fields.get(path) or Field(path)
+            search.fields[path] = each.weigh(self.values, node, dataset.name, self.languages)
         return search
 
 
@@ -117,7 +118,13 @@ class Survey:
         ]
         named = (path for path in self._summaries[file].paths if _holds_names(dataset.fields.get(path)))
         paths = sorted({*named, *(path for path, _ in found)} - {NAME})
-        return KnownInFile(known.only(hashes for _, hashes in found), paths, self.scope)
+        values = known.only(hashes for _, hashes in found)
+        return KnownInFile(values, paths, self.scope, self._languages if paths else ())
+
+    @cached_property
+    def _languages(self) -> tuple[str, ...]:
+        datasets = self.crawler.connector.crawl.datasets.values()
+        return NameLexicon(self.platform.config.locale, datasets).lexicon.languages
 
     def _entries(self, names: Iterable[str]) -> Iterator[ChunkHashes]:
         return (entry for name in names for entry in self.store.entries(name))

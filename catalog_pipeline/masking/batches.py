@@ -163,7 +163,7 @@ def _unmatched_fields(rules: TargetRules) -> list[str]:
     with workspace.store.reading() as catalog:
         if rules.config.fields and all(catalog.outcome(name, CRAWL) for name in workspace.config.sources):
             datasets = [each for name in workspace.config.sources for each in catalog.datasets(name).values()]
-            return list(unmatched(rules.config.fields, datasets))
+            return list(map(rules.platform.names.show_text, unmatched(rules.config.fields, datasets)))
     return []
 
 

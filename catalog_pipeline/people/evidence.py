@@ -45,10 +45,13 @@ class Evidence:
         self.numbers += other.numbers
         self.known_numbers += other.known_numbers
 
-    def weigh(self, known: KnownValues, node: Field, dataset_name: str) -> FieldSearch:
-        """Return the search that the field's hits call for."""
+    def weigh(
+        self, known: KnownValues, node: Field, dataset_name: str, languages: tuple[str, ...]
+    ) -> FieldSearch:
+        """Return the search that the field's hits call for. `languages` are those of its source."""
         counts = self.texts.counts
-        lexicon, texts = Lexicon.of_texts(counts), list(self.with_hits.counts | counts)
+        lexicon = Lexicon(languages) if languages else Lexicon.of_texts(counts)
+        texts = list(self.with_hits.counts | counts)
         hits = dict(zip(texts, hits_in(texts, known, lexicon), strict=True))
         search = FieldSearch(lexicon, templates_of(counts, lexicon), CodePlaces(lexicon))
         search.numbers = {each[0] for each in self.known_numbers if self._is_no_chance(*each, known)}

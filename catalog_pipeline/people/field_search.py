@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from catalog_pipeline.detect import dictionaries
-from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.hits import Hit, Strength, coverage, hits_in, longest_first
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, adjacent
+from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, adjacent, is_place
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"([^\W\d_]+)[ -]$"), re.compile(r"[ -]([^\W\d_]+)")
 _REACH = 40
@@ -51,9 +49,9 @@ class FieldSearch:
         """Return whether a hit is a person's value, wherever that person's record may be."""
         if hit.strength is Strength.NUMBER:
             return hit.digits in self.numbers
-        if hit.strength is Strength.NAME:
+        if hit.strength is Strength.NAME and not is_place(text[hit.start : hit.end]):
             return self.names.is_everywhere or (not self.has_namesakes and self._stands_alone(text, hit))
-        if hit.strength is Strength.ORDINARY and hit.is_name and self.names.is_everywhere:
+        if Strength.ORDINARY <= hit.strength <= Strength.NAME and hit.is_name and self.names.is_everywhere:
             is_whole = len(text) == hit.end - hit.start
             return is_whole and WHOLE_TEXT in self.names.places and text not in self.names.fillers
         return hit.strength >= Strength.RARE
@@ -75,8 +73,7 @@ class FieldSearch:
 
     def _stands_alone(self, text: str, hit: Hit) -> bool:
         """Return whether a common name is no place, and no part of a longer name such as a brand's."""
-        word = fold(text[hit.start : hit.end])
-        if word in dictionaries.cities() or word in dictionaries.regions():
+        if is_place(text[hit.start : hit.end]):
             return False
         before = _WORD_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start)
         if before and before[1][0].isupper() and self.lexicon.kind(before[1]) is not WordKind.PLAIN:

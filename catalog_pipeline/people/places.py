@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from catalog_pipeline.detect import dictionaries
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.person_names import name_points
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.hits import UNSPACED, UNUSUAL, WORD, Hit, coverage
@@ -16,6 +18,9 @@ _EDGE = ""
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
 _BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}")
+_TOKEN, _HEX = re.compile("[A-Za-z0-9]{4,}"), re.compile("[0-9a-f]+|[0-9A-F]+")
+_MARK = re.compile(r"[^\w ,.'’-]")
+_PIECE, _MOST_PIECES, _LETTERS_PER_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+"), 4, 4
 _SHORTEST_NAME, _LONGEST_UNSPACED_NAME = 3, 5
 
 
@@ -58,6 +63,8 @@ class NamePlaces:
         if not (self.places or self.is_everywhere) or text in self.fillers:
             return
         taken = coverage(text, known)
+        for token in filter(_is_random, _TOKEN.finditer(text)):
+            taken[token.start() : token.end()] = b"\1" * len(token[0])
         found = (word for word in WORD.finditer(text) if not any(taken[word.start() : word.end()]))
         words = {word.span(): word[0] for word in found if self._may_be_name(word[0])}
         names = [(hit.start, hit.end) for hit in known if hit.is_name] if words else []
@@ -80,7 +87,8 @@ class NamePlaces:
         place = Place.of(text, group[0][0], group[-1][1])
         if not self.places.isdisjoint([place, *place.sides]):
             return True
-        kinds = {word.lower(): self.lexicon.kind(word) for word in words if len(word) >= _SHORTEST_NAME}
+        long = (word for word in words if len(word) >= _SHORTEST_NAME and not is_place(word))
+        kinds = {word.lower(): self.lexicon.kind(word) for word in long}
         return self.is_everywhere and any(
             kind is WordKind.NAME or (kind is WordKind.UNKNOWN and word not in self.recurring_words)
             for word, kind in kinds.items()
@@ -93,11 +101,12 @@ class CodePlaces:
 
     lexicon: Lexicon
     layouts: dict[tuple[Place, str], Origin] = field(default_factory=dict)  # by place and pattern
-    whole: Origin | None = None  # most of its texts are values of this field, so all count as such
+    whole: Origin | None = None  # most of its texts are values of this field, so the others count as such
+    marks: set[str] = field(default_factory=set)  # unless they have other marks than these
 
     def strangers(self, text: str) -> Iterator[Hit]:
         """Yield what looks like the known values, and stands where they do."""
-        if self.whole and self._is_unusual(text):
+        if self.whole and marks_in(text) <= self.marks and self._is_unusual(text):
             yield Hit(len(text) - len(text.lstrip()), len(text.rstrip()), self.whole, 0)
         for (place, pattern), origin in self.layouts.items():
             for found in re.finditer(pattern, text):
@@ -107,6 +116,12 @@ class CodePlaces:
     def _is_unusual(self, value: str) -> bool:
         digits = set(filter(str.isdigit, value))
         return bool(digits - {"0"}) or any(self.lexicon.kind(word) in UNUSUAL for word in WORD.findall(value))
+
+
+def _is_random(token: re.Match[str]) -> bool:
+    """Return whether a token is hexadecimal, or changes case or from letters to digits too often for words."""
+    is_hex = bool(_HEX.fullmatch(token[0])) and not token[0].isalpha()
+    return is_hex or len(_PIECE.findall(token[0])) > max(_MOST_PIECES, len(token[0]) / _LETTERS_PER_PIECE)
 
 
 def layout_of(value: str, origin: Origin) -> str:
@@ -121,6 +136,14 @@ def layout_of(value: str, origin: Origin) -> str:
         digits = r"\d+" if origin.kind == "STREET_ADDRESS" else rf"\d{{{length}}}"
         pieces.append({"9": digits, "a": r"[^\W\d_]+"}.get(kind, re.escape(kind * length)))
     return rf"(?<![^\W_]){''.join(pieces)}(?![^\W_])"
+
+
+def marks_in(text: str) -> set[str]:
+    return set(_MARK.findall(text))
+
+
+def is_place(word: str) -> bool:
+    return fold(word) in dictionaries.cities() or fold(word) in dictionaries.regions()
 
 
 def adjacent(text: str, spans: Sequence[tuple[int, int]]) -> list[list[tuple[int, int]]]:

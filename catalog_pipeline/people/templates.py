@@ -8,7 +8,7 @@ from catalog_pipeline.people.field_search import FieldSearch
 from catalog_pipeline.people.fillers import fillers_among
 from catalog_pipeline.people.hits import WORD, Hit, Strength, longest_first
 from catalog_pipeline.people.known_values import Origin
-from catalog_pipeline.people.places import WHOLE_TEXT, NamePlaces, Place, adjacent, layout_of
+from catalog_pipeline.people.places import WHOLE_TEXT, NamePlaces, Place, adjacent, layout_of, marks_in
 
 _FIXED_SHARE, _RECURRING = 0.1, 3
 _MOST_MARKS_AROUND = 2  # a value that is a whole text, as in "+49 …"
@@ -61,6 +61,7 @@ def learn_code_places(search: FieldSearch, hits: Hits, sampled: Collection[str])
                 layouts[place, layout_of(text[hit.start : hit.end], hit.origin), hit.origin] += 1
             if text in sampled and len(text) - (hit.end - hit.start) <= _MOST_MARKS_AROUND:
                 whole[hit.origin] += 1
+                search.codes.marks |= marks_in(text)
     if 2 * whole.total() > len(sampled):
         [(search.codes.whole, _)] = whole.most_common(1)
     is_often_whole = whole.total() >= _WHOLE_SHARE * len(sampled)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import uuid
 from pathlib import Path
 from urllib.parse import quote
 
@@ -169,3 +170,22 @@ def test_the_receipt_counts_known_values_and_strangers():
     mask({"people.csv": table(PEOPLE), "a.csv": table(texts)})
     counts = json.loads(Path("out/_receipts/a.csv.receipt.json").read_text())["fields"]["x"]
     assert (counts["known"], counts["strangers"], counts["strays"]) == (40, 20, 0)
+
+
+def test_the_rest_of_a_link_or_path_stays_beside_a_person():
+    def texts(n, person):
+        return {
+            "a": f"https://shop.test/leave?who={quote(person['email'])}&list=offers",
+            "b": f"vault/{uuid.UUID(int=(n + 1) ** 23 * 7919 % 2**128)}/{person['last_name']}.pdf",
+        }
+
+    mask({"people.csv": table(PEOPLE), "links.csv": table(texts(*each) for each in enumerate(PEOPLE))})
+    assert rows("out/links.csv") == [texts(*each) for each in enumerate(rows("out/people.csv"))]
+
+
+def test_a_key_that_is_spelled_like_a_name_still_joins():
+    keys = ["FRANK", "ALFKI", "BONAP", "QUICK", "OCEAN"]
+    firms = table({"firm_id": key, "rating": n} for n, key in enumerate(keys))
+    deals = table({"deal_id": n, "firm_id": keys[n % 5]} for n in range(40))
+    mask({"people.csv": table([PEOPLE[0] | {"first_name": "Frank"}]), "firms.csv": firms, "deals.csv": deals})
+    assert (Path("out/firms.csv").read_text(), Path("out/deals.csv").read_text()) == (firms, deals)

@@ -83,8 +83,14 @@ class PathNames:
     def rewrite(
         self, path: str, dataset: Dataset | None, replace: Replace, find: Finder | None = None
     ) -> str:
-        """Replace the personal values in a path. `find` may know more of them than the detector does."""
-        finders: list[Finder] = [self._find_detected, *([find] if find else []), self._hidden_in]
+        """Replace the personal values in a path. `find` may tell which value each hidden word is."""
+
+        def told_apart(text: str) -> list[FieldSpan]:
+            hidden = self._hidden_in(text)
+            found = find(text) if find and hidden else ()
+            return [span for span in found if any(start <= span[0] < end for start, end, _ in hidden)]
+
+        finders: list[Finder] = [self._find_detected, told_apart, self._hidden_in]
         return self._rewrite(path, dataset, replace, finders)
 
     def _show_detected(self, path: str) -> str:
