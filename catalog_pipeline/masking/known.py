@@ -63,7 +63,7 @@ class Known:
 
     @property
     def signature(self) -> bytes | None:
-        """Return all that the copy owes to known values, or None if nothing. It is stale when this changes."""
+        """Return all that the copy owes to known values, if anything. It is stale when this changes."""
         values = self.found.values
         if not (len(values) or self.found.paths):
             return None

@@ -19,7 +19,7 @@ WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
 UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
 _LETTERS = re.compile(LETTERS)
-_HEX_LETTERS = re.compile("[a-f]+|[A-F]+")
+_HEX_LETTERS, _HEX = re.compile("[a-f]+|[A-F]+"), re.compile("[0-9a-fA-F-]+")
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
@@ -131,8 +131,9 @@ def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
 
 def _is_in_random_text(text: str, hit: Hit) -> bool:
     """Return whether a hit is a few letters of a hexadecimal code, as `abe` is in `45a8-abe5`."""
-    around = text[max(hit.start - 1, 0) : hit.end + 1]
-    return any(map(str.isdigit, around)) and bool(_HEX_LETTERS.fullmatch(text, hit.start, hit.end))
+    around = text[max(hit.start - 2, 0) : hit.end + 2]
+    is_hex = _HEX_LETTERS.fullmatch(text, hit.start, hit.end) and _HEX.fullmatch(around)
+    return bool(is_hex) and any(map(str.isdigit, around))
 
 
 def _is_full_name(hit: Hit, text: str) -> bool:

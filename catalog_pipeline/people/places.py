@@ -18,7 +18,8 @@ _EDGE = ""
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
 _BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}")
-_TOKEN, _HEX = re.compile("[A-Za-z0-9]{4,}"), re.compile("[0-9a-f]+|[0-9A-F]+")
+_TOKEN = re.compile("[0-9a-fA-F]{4,}(?:-[0-9a-fA-F]{4,}){2,}|[A-Za-z0-9]{4,}")
+_HEX = re.compile("[0-9a-f-]+|[0-9A-F-]+")
 _MARK = re.compile(r"[^\w ,.'’-]")
 _PIECE, _MOST_PIECES, _LETTERS_PER_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+"), 4, 4
 _SHORTEST_NAME, _LONGEST_UNSPACED_NAME = 3, 5
@@ -119,7 +120,7 @@ class CodePlaces:
 
 
 def _is_random(token: re.Match[str]) -> bool:
-    """Return whether a token is hexadecimal, or changes case or from letters to digits too often for words."""
+    """Return whether a token is hexadecimal, or mixes cases and digits too finely to be words."""
     is_hex = bool(_HEX.fullmatch(token[0])) and not token[0].isalpha()
     return is_hex or len(_PIECE.findall(token[0])) > max(_MOST_PIECES, len(token[0]) / _LETTERS_PER_PIECE)
 
