@@ -5,6 +5,7 @@ where it holds personal values that masking would not find is it masked whole to
 """
 
 import re
+from base64 import urlsafe_b64decode
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -15,6 +16,7 @@ from catalog_pipeline.detect.addresses import has_address
 from catalog_pipeline.detect.findings import Span, Verdict
 from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
+from catalog_pipeline.detect.identifiers import find_emails
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.person_names import find_names, is_decorated_name
 from catalog_pipeline.detect.prose import Table, judge_prose
@@ -41,8 +43,8 @@ _LOWER_CASE_WORD = re.compile(r"(?<!\S)[^\W\dA-Z]{2,}\b")
 # Worth picking out of the whole column, where the sample would miss a rare one.
 _PROMISING = r"\d{3}\)?[ .-]\d{2,4}[ .-]\d{4}|\pL:? \d{1,4}[./-]\d\d?[./-]\d\d|\pL \d+ \p{Lu}\pL+ \p{Lu}"
 _ASSIGNMENT = r"""[^\d\s]["']? ?(?:=|:[^/])|</"""
-_LINK = re.compile(r"""[^\s"'<{]*[/?][^\s"'<{]*""")
-_ONE_LABEL = re.compile(r"[\w -]+[=:] ?")
+_NAME_PARTS = ("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
+_WEB_TOKEN = re.compile(r"eyJ[\w-]*\.(?P<claims>[\w-]+)\.", re.A)
 # Presidio finds only numbers that we have not, and these are long.
 _LONG_NUMBER = re.compile(
     r"(?<![\w.:/-])(?!\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4})[A-Z]{0,5}(?:\d[ ()-]{0,2}){6,}"
@@ -65,14 +67,11 @@ def judge_text(subject: Subject, table: Table, model: LanguageModel | None) -> V
     if prose := judge_prose(subject, texts, table):
         return prose
     pieces, of_things = _in_pieces(distinct), table.holds_things(subject.path)
-    assigned = _assigned(pieces)
-    records = {
-        text: spans for text, spans in assigned.items() if not of_things and _may_hold_more(text, spans)
-    }
-    if kinds := set(_beyond_strays(records)) or _missed_kinds(texts[:_SEARCHED], pieces, of_things):
+    if kinds := _missed_kinds(texts[:_SEARCHED], pieces, of_things):
         return _holding(kinds)
-    kinds = set(_beyond_strays(assigned))
-    if _holds_people(subject, texts[:_SEARCHED], of_things, model):
+    kinds = set(_beyond_strays(_assigned(pieces)))
+    # A record that has one part of a name may have the others under labels that we do not know.
+    if not kinds.isdisjoint(_NAME_PARTS) or _holds_people(subject, texts[:_SEARCHED], of_things, model):
         kinds.add("FULL_NAME")
     why = f"text holds values of {', '.join(sorted(kinds))}, which are masked in place"
     return Verdict(None, _KEPT, (why,), frozenset(kinds)) if kinds else None
@@ -130,12 +129,6 @@ def _assigned(pieces: pa.Array) -> dict[str, list[Span]]:
     return {text: spans for text in records if (spans := list(find_assigned(text)))}
 
 
-def _may_hold_more(text: str, spans: list[Span]) -> bool:
-    """Return whether a text is a record that may have more personal values. Links and pairs are not."""
-    is_one_pair = spans[0].end == len(text) and _ONE_LABEL.fullmatch(text, 0, spans[0].start)
-    return not (is_one_pair or _LINK.fullmatch(text))
-
-
 def _missed_kinds(texts: list[str], pieces: pa.Array, of_things: bool) -> set[str]:
     """Return the kinds of values in phrases that masking would miss, such as addresses and birth dates."""
     are_phrases = sum(bool(_PHRASE.match(text)) for text in texts) >= _LEAST_PHRASES * len(texts)
@@ -153,9 +146,28 @@ def _missed_kinds(texts: list[str], pieces: pa.Array, of_things: bool) -> set[st
 
 
 def _values_in(text: str) -> list[Span]:
-    """Return the personal values in a text, apart from the names and the labelled values of a link."""
-    spans = (*find_values(text), *(() if _LINK.fullmatch(text) else find_labelled(text)))
-    return [span for span in spans if span.classification != "FULL_NAME"]
+    """Return the personal values in a text, apart from names, tokens and those of `label=value` pairs."""
+    assigned = list(find_assigned(text))
+    return [
+        span
+        for span in (*find_values(text), *find_labelled(text))
+        if span.classification != "FULL_NAME"
+        and not _is_opened_token(text[span.start : span.end])
+        and not any(_overlap(span, each) for each in assigned)
+    ]
+
+
+def _is_opened_token(text: str) -> bool:
+    """Return whether a text is a JWT with personal claims. Masking changes those, and voids the signature."""
+    token = _WEB_TOKEN.match(text)
+    if not token or len(token["claims"]) % 4 == 1:  # no base64 has that length
+        return False
+    claims = urlsafe_b64decode(token["claims"] + "==").decode(errors="replace")
+    return any(find_emails(claims)) or any(find_assigned(claims))
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
 def _beyond_strays(spans: Mapping[str, list[Span]]) -> Iterator[str]:
@@ -163,7 +175,7 @@ def _beyond_strays(spans: Mapping[str, list[Span]]) -> Iterator[str]:
     strays = find_strays(pa.array(list(spans), pa.string())).found if any(spans.values()) else {}
     for row, own in enumerate(spans.values()):
         for span in own:
-            if not any(stray.start < span.end and span.start < stray.end for stray in strays.get(row, ())):
+            if not any(_overlap(span, stray) for stray in strays.get(row, ())):
                 yield span.classification
 
 

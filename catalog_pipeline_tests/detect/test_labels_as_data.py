@@ -1,6 +1,11 @@
+import json
+import re
+from pathlib import Path
+
 import pytest
 
 from catalog_pipeline_tests.detect.tables import alone, classified, verdicts
+from catalog_pipeline_tests.support import mask
 
 KEYS = ["plan", "last_name", "tier", "source", "theme", "visits"] * 3
 VALUES = ["gold", "Zorvath", "3", "web", "dark", "12"] * 3
@@ -69,12 +74,16 @@ def test_labels_without_such_values_are_not_personal(table):
         '{"plan": "gold", "dob": "1994-03-14"}',
         r"{\"last_name\":\"Zorvath\"}",
         "retry=2&password=hunter22x",
-        "Authorization: Bearer abcdef123456abcdef12, Host: a.test",
+        "Authorization: Bearer abcdef123456abcdef12",
+        "surname: Quenzith Zorvath",
         "<r><surname>Zorvath</surname></r>",
     ],
 )
-def test_one_written_out_record_makes_free_text(record):
-    assert alone("detail", ["ok"] * 3000 + [record]) == "FREE_TEXT"
+def test_one_written_out_record_loses_only_its_personal_values(record):
+    mask({"a.jsonl": "\n".join(json.dumps({"detail": text}) for text in [*["ok"] * 300, record])})
+    *others, last = (json.loads(line)["detail"] for line in Path("out/a.jsonl").read_text().splitlines())
+    assert set(others) == {"ok"}
+    assert not re.search("Una|Brandl|1994-03-14|Zorvath|hunter22x|abcdef123456", last)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
 """Notes and messages are masked whole. Descriptions of things and short texts are kept."""
 
+import json
+from base64 import urlsafe_b64encode
+
 import pytest
 
 from catalog_pipeline_tests.detect.tables import EMAILS, PEOPLE, alone, classified, verdicts
+from catalog_pipeline_tests.support import mask, rows
 
 NOTES = {
     "en": ["spoke with zorvath about the late parcel", "Quenzith wants the refund by Friday"],
@@ -122,8 +126,23 @@ def test_a_link_or_one_pair_is_kept_for_masking_in_place(text):
     assert (verdict.classification, verdict.contains) == (None, {"PASSWORD"})
 
 
-@pytest.mark.parametrize("ending", ["password=hunter22x", "born 4/7/1988"])
-def test_a_value_far_into_a_cell_counts(ending):
+@pytest.mark.parametrize(
+    ("ending", "kind"), [("password=hunter22x", "PASSWORD"), ("born 4/7/1988", "DATE_OF_BIRTH")]
+)
+def test_a_value_far_into_a_cell_counts(ending, kind):
     filler = "STEP 1 OK 200 | " * 1000
     assert alone("trace", [filler]) is None
-    assert alone("trace", [filler, filler + ending]) == "FREE_TEXT"
+    assert verdicts({"trace": [filler, filler + ending]})["trace"].contains == {kind}
+
+
+@pytest.mark.parametrize("claims", [{"sub": "una@example.org"}, {"sub": 42, "exp": 1767000000}])
+def test_no_link_keeps_a_valid_token(claims):
+    parts = [
+        urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=")
+        for part in ({"alg": "HS256"}, claims)
+    ]
+    signature = "e1Hxgr4yytFHMgvVxY_F1z8M4Z1r2wF6kWHKi2YSNyY"
+    mask({"a.csv": f"n,link\n1,https://shop.test/enter?t={'.'.join(parts)}.{signature}\n"})
+    (row,) = rows("out/a.csv")
+    assert row["link"].startswith("https://shop.test/enter?t=") == ("exp" not in claims)
+    assert signature not in row["link"]
