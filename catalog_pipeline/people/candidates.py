@@ -1,6 +1,6 @@
 """Lists every stretch of a kept text that could be a known value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,11 @@ class Candidates(NamedTuple):
     hashes: Hashes
     digits: Ints  # its length if it is a number, else 0
     is_part: Flags  # it is one end of a word
+
+    @classmethod
+    def joined(cls, blocks: Iterable["Candidates"]) -> "Candidates":
+        none = (np.zeros(0, kind) for kind in (np.int64, np.int64, np.int64, np.uint64, np.int64, bool))
+        return cls._make(map(np.concatenate, zip(none, *blocks, strict=True)))
 
     def take(self, chosen: Ints | Flags) -> "Candidates":
         return Candidates._make(column[chosen] for column in self)
@@ -67,7 +72,7 @@ def _in_long_text(text: str, cell: int) -> Iterator[Candidates]:
 
 
 def _candidates(words: Words) -> Candidates:
-    return Candidates._make(map(np.concatenate, zip(_runs(words), *_parts(words), strict=True)))
+    return Candidates.joined([_runs(words), *_parts(words)])
 
 
 def _runs(words: Words) -> Candidates:

@@ -1,7 +1,7 @@
 """Decides, for one kept field, which hits count and what else stands in their places."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
@@ -40,7 +40,8 @@ class FieldSearch:
         for hit in hits:
             is_echo = self.echoes_shared if hit.strength is Strength.SHARED else self.echoes_records
             if hit.hash in own and (is_echo or self.counts(text, hit)):
-                counted.append(hit._replace(origin=own[hit.hash]) if hit.origin.path else hit)
+                is_right = hit.origin == own[hit.hash] or not hit.origin.path
+                counted.append(hit if is_right else hit._replace(origin=own[hit.hash]))
             elif self.counts(text, hit):
                 counted.append(hit)
         return longest_first(counted)
@@ -56,13 +57,15 @@ class FieldSearch:
             return is_whole and WHOLE_TEXT in self.names.places and text not in self.names.fillers
         return hit.strength >= Strength.RARE
 
-    def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> Iterator[Hit]:
-        """Yield the other personal values of a text. One that is known after all gets its own mask."""
-        origins = {(hit.start, hit.end): hit.origin for hit in hits if hit.strength is not Strength.SHARED}
-        taken = coverage(text, known)
-        for found in (*self.codes.strangers(text), *self.names.strangers(text, known)):
-            if not all(taken[found.start : found.end]):
-                yield found._replace(origin=origins.get((found.start, found.end), found.origin))
+    def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> list[Hit]:
+        """Return the other personal values of a text. One that is known after all gets its own mask."""
+        strangers = [*self.codes.strangers(text), *self.names.strangers(text, known)]
+        if not strangers:
+            return []
+        origins = {hit[:2]: hit.origin for hit in hits if hit.strength is not Strength.SHARED}
+        taken = coverage(text, (hit[:2] for hit in known))
+        free = (each for each in strangers if not all(taken[each.start : each.end]))
+        return [each._replace(origin=origins.get(each[:2], each.origin)) for each in free]
 
     def is_telling(self, text: str, hit: Hit) -> bool:
         """Return whether a hit is evidence that people stand in the field."""

@@ -39,8 +39,9 @@ def findings_in(
     for row, spans in (*strays.items(), *labelled.items()):
         found[row] += [Finding(start, end, Origin(kind), Mechanism.STRAY) for start, end, kind in spans]
     for row, (known, strangers) in people.items():
-        found[row] += [Finding(*hit[:3], Mechanism.KNOWN) for hit in known]
-        found[row] += [Finding(*hit[:3], Mechanism.STRANGER) for hit in strangers]
+        for mechanism, hits in ((Mechanism.KNOWN, known), (Mechanism.STRANGER, strangers)):
+            for hit in hits:
+                found[row].append(Finding(hit.start, hit.end, hit.origin, mechanism))
     wanted = ((row, [each for each in own if is_wanted(each.origin)]) for row, own in found.items())
     return {row: _without_overlaps(own) for row, own in wanted if own}
 

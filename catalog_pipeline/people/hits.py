@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -58,37 +59,40 @@ class Found(NamedTuple):
     parts: list[Hit]
 
 
-def look_up(candidates: Iterable[Candidates], known: KnownValues) -> dict[int, Found]:
-    """Return the candidates that are known values, by cell."""
-    found: dict[int, Found] = defaultdict(lambda: Found([], []))
-    for block in candidates:
-        hits = block.take(known.holds(block.hashes))
-        rows = zip(*(column.tolist() for column in hits), known.origins_of(hits.hashes), strict=True)
-        for cell, start, end, value, digits, is_part, origin in dict.fromkeys(rows):
-            found[cell][is_part].append(Hit(start, end, origin, value, digits))
-    return dict(found)
+def look_up(candidates: Iterable[Candidates], known: KnownValues) -> Candidates:
+    """Return the candidates that are known values."""
+    return Candidates.joined(block.take(known.holds(block.hashes)) for block in candidates)
+
+
+def by_cell(hits: Candidates, known: KnownValues) -> dict[int, Found]:
+    """Return known candidates as hits, by the text that they are in."""
+    found: dict[int, Found] = {}
+    rows = zip(*(column.tolist() for column in hits), known.origins_of(hits.hashes), strict=True)
+    for cell, start, end, value, digits, is_part, origin in dict.fromkeys(rows):
+        if cell not in found:
+            found[cell] = Found([], [])
+        found[cell][is_part].append(Hit(start, end, origin, value, digits))
+    return found
 
 
 def hits_in(texts: Sequence[str], known: KnownValues, lexicon: Lexicon) -> list[list[Hit]]:
     """Return the weighed hits of each text."""
-    found = look_up(candidates_in(pa.array(texts, pa.string())), known)
+    found = by_cell(look_up(candidates_in(pa.array(texts, pa.string())), known), known)
     return [weighed(text, found[cell], lexicon) if cell in found else [] for cell, text in enumerate(texts)]
 
 
 def weighed(text: str, found: Found, lexicon: Lexicon) -> list[Hit]:
     """Return a text's hits with their strengths. They may overlap."""
-    hits = list(_in_compounds(text, found, lexicon))
-    names = sorted(hit for hit in (*found.whole, *hits) if hit.is_name)
+    hits, full_names = list(_in_compounds(text, found, lexicon)), []
     for hit in found.whole:
-        value = text[hit.start : hit.end]
         if _is_full_name(hit, text):
-            after = names[bisect_left(names, (hit.start,)) : bisect_left(names, (hit.end,))]
-            hits += _name_words(text, hit, [each for each in after if each.end <= hit.end], lexicon)
-        elif not hit.digits or len(set(filter(str.isdigit, value))) > 1:  # 0000 is nobody's number
-            is_chance = _is_in_random_text(text, hit)
-            hits.append(
-                hit._replace(strength=Strength.SHARED if is_chance else _strength(value, hit, lexicon))
-            )
+            full_names.append(hit)
+        elif not _is_meaningless(text, hit):
+            hits.append(Hit(*hit[:-1], _strength(text, hit, lexicon)))
+    words = sorted(hit for hit in hits if hit.is_name) if full_names else []
+    for name in full_names:
+        after = words[bisect_left(words, (name.start,)) : bisect_left(words, (name.end,))]
+        hits += _name_words(text, name, [each for each in after if each.end <= name.end], lexicon)
     return hits
 
 
@@ -103,19 +107,22 @@ def longest_first(hits: Iterable[Hit]) -> list[Hit]:
     return kept
 
 
-def coverage(text: str, hits: Iterable[Hit]) -> bytearray:
-    """Return a flag for each character of the text, which is set if a hit covers it."""
+def coverage(text: str, spans: Iterable[tuple[int, int]]) -> bytearray:
+    """Return a flag for each character of the text, which is set if a span covers it."""
     covered = bytearray(len(text))
-    for hit in hits:
-        covered[hit.start : hit.end] = b"\1" * _length(hit)
+    for start, end in spans:
+        covered[start:end] = b"\1" * (end - start)
     return covered
 
 
-def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
+def _strength(text: str, hit: Hit, lexicon: Lexicon) -> Strength:
     if hit.origin.kind in SHARED:
         return Strength.NUMBER if hit.origin.kind == "DATE_OF_BIRTH" and hit.digits else Strength.SHARED
-    if hit.digits:
-        return Strength.NUMBER
+    return Strength.NUMBER if hit.digits else _rarity(text[hit.start : hit.end], lexicon)
+
+
+@lru_cache(maxsize=1 << 16)
+def _rarity(value: str, lexicon: Lexicon) -> Strength:
     length = sum(map(str.isalnum, value))
     if any(map(str.isdigit, value)):
         return Strength.RARE if length >= _SHORTEST_CODE else Strength.ORDINARY
@@ -129,20 +136,23 @@ def _strength(value: str, hit: Hit, lexicon: Lexicon) -> Strength:
     return Strength.ORDINARY
 
 
-def _is_in_random_text(text: str, hit: Hit) -> bool:
-    """Return whether a hit is a few letters of a hexadecimal code, as `abe` is in `45a8-abe5`."""
+def _is_meaningless(text: str, hit: Hit) -> bool:
+    """Return whether a hit is a number such as 0000, or letters of a hexadecimal code, as in `45a8-abe5`."""
+    if hit.digits:
+        return len(set(filter(str.isdigit, text[hit.start : hit.end]))) == 1
+    if not _HEX_LETTERS.fullmatch(text, hit.start, hit.end):
+        return False
     around = text[max(hit.start - 2, 0) : hit.end + 2]
-    is_hex = _HEX_LETTERS.fullmatch(text, hit.start, hit.end) and _HEX.fullmatch(around)
-    return bool(is_hex) and any(map(str.isdigit, around))
+    return bool(_HEX.fullmatch(around)) and any(map(str.isdigit, around))
 
 
 def _is_full_name(hit: Hit, text: str) -> bool:
     """Return whether a hit is masked word by word. `una.brandl` is a login, but `Una Brandl` a name."""
+    if hit.origin.kind not in ("FULL_NAME", "USERNAME", MAILBOX):
+        return False
     value = text[hit.start : hit.end]
-    is_login = hit.origin.kind in ("USERNAME", MAILBOX)
-    is_written_as_name = " " in value or (len(value) < len(text) and not value.islower())
-    is_name = hit.origin.kind == "FULL_NAME" or (is_login and is_written_as_name and not value.isalpha())
-    return is_name and not any(map(str.isdigit, value))
+    is_written_as_name = " " in value or (value != text and not value.islower() and not value.isalpha())
+    return (hit.origin.kind == "FULL_NAME" or is_written_as_name) and not any(map(str.isdigit, value))
 
 
 def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Iterator[Hit]:
@@ -152,12 +162,11 @@ def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Ite
         is_last = found.end() == name.end and found.start() > name.start
         kind = "LAST_NAME" if is_last else "FIRST_NAME"
         word = name._replace(start=found.start(), end=found.end(), origin=Origin(kind))
-        if _length(word) > sum(
-            _length(each) for each in words if word.start < each.end and each.start < word.end
-        ):
+        overlapping = (each for each in words if word.start < each.end and each.start < word.end)
+        if sum(map(_length, overlapping)) < _length(word):
             words.append(word)
     words = longest_first(words)
-    strengths = [_strength(text[word.start : word.end], word, lexicon) for word in words]
+    strengths = [_strength(text, word, lexicon) for word in words]
     if len(words) == 1:
         strength = strengths[0]
     elif max(strengths) >= Strength.NAME:
@@ -193,7 +202,7 @@ def _pieces(
     end = pieces[-1].start if pieces[-1].end == word.end() else word.end()
     rest = text[start:end]
     is_plain = len(rest) > _MOST_INITIALS and lexicon.kind(rest) is WordKind.PLAIN
-    strengths = [_strength(text[hit.start : hit.end], hit, lexicon) for hit in pieces]
+    strengths = [_strength(text, hit, lexicon) for hit in pieces]
     rare = (hit for hit, strength in zip(pieces, strengths, strict=True) if strength is Strength.RARE)
     if any(_length(hit) >= _SHORTEST_RARE_PART for hit in rare):
         strength = Strength.RARE

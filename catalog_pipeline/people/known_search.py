@@ -1,8 +1,9 @@
 """Searches one file's kept columns for the known values that turn up in it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,10 @@ from catalog_pipeline.people.candidates import Candidates, candidates_in, distin
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.evidence import Evidence
 from catalog_pipeline.people.field_search import FieldSearch
-from catalog_pipeline.people.hits import Found, Hit, look_up, weighed
+from catalog_pipeline.people.hits import Hit, by_cell, look_up, weighed
 from catalog_pipeline.people.kept_column import KeptColumn
 from catalog_pipeline.people.known_values import HashSet, KnownValues, Origin
 from catalog_pipeline.people.records import PersonalFields
-
-Own = dict[int, Origin]  # the values of a text's own record, by hash
 
 
 class People(NamedTuple):
@@ -41,6 +40,9 @@ class _Distinct:
         self.texts: pa.Array = encoded.dictionary
         self.numbers: Ints = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(self.rows))
 
+    def rows_with(self, hits: Candidates) -> Ints:
+        return self.rows[np.isin(self.numbers, hits.cells)]
+
 
 @dataclass
 class KnownSearch:
@@ -55,13 +57,9 @@ class KnownSearch:
         if column.searchable is None:
             return Evidence()
         texts, evidence = _Distinct(column, column.searchable), Evidence(DistinctSample.of(column.searchable))
-        found = look_up(self._counted(candidates_in(texts.texts), evidence), self.known)
-        rows = list(self._rows_with_hits(chunk, path, texts, found))
-        with_hits = column.texts.take(to_arrow(np.array([row for row, _, _ in rows], np.int64)))
-        evidence.with_hits, evidence.own_rows = (
-            DistinctSample.of(with_hits),
-            sum(bool(own) for *_, own in rows),
-        )
+        hits = look_up(self._counted(candidates_in(texts.texts), evidence), self.known)
+        evidence.with_hits = DistinctSample.of(column.texts.take(to_arrow(texts.rows_with(hits))))
+        evidence.own_rows = len(self._own_values(chunk, path, texts, hits))
         return evidence
 
     def people(self, chunk: Chunk, path: FieldPath, column: KeptColumn) -> dict[int, People]:
@@ -71,21 +69,22 @@ class KnownSearch:
             return {}
         texts = _Distinct(column, column.searchable)
         found, plain = look_up(candidates_in(texts.texts), self.known), texts.texts.to_pylist()
-        hits = {number: weighed(plain[number], each, search.lexicon) for number, each in found.items()}
-        rows = {row: (number, own) for row, number, own in self._rows_with_hits(chunk, path, texts, found)}
-        if search.finds_strangers:
-            everyone = zip(texts.rows.tolist(), texts.numbers.tolist(), strict=True)
-            rows = {row: rows.get(row) or (number, {}) for row, number in everyone}
-        judged: dict[tuple[object, ...], People] = {}
-        people = {}
-        for row, (number, own) in rows.items():
-            if (key := (number, *own.items())) not in judged:
-                text, own_hits = plain[number], hits.get(number, [])
-                known = search.known(text, own_hits, own)
-                judged[key] = People(known, list(search.strangers(text, own_hits, known)))
-            if any(judged[key]):
-                people[row] = judged[key]
-        return people
+        hits = {
+            number: weighed(plain[number], each, search.lexicon)
+            for number, each in by_cell(found, self.known).items()
+        }
+        own_values = self._own_values(chunk, path, texts, found)
+
+        @cache
+        def people_in(number: int, *own: tuple[int, Origin]) -> People:
+            text, its_hits = plain[number], hits.get(number, [])
+            known = search.known(text, its_hits, dict(own))
+            return People(known, search.strangers(text, its_hits, known))
+
+        rows = zip(texts.rows.tolist(), texts.numbers.tolist(), strict=True)
+        wanted = rows if search.finds_strangers else ((row, number) for row, number in rows if number in hits)
+        people = ((row, people_in(number, *own_values.get(row, ()))) for row, number in wanted)
+        return {row: each for row, each in people if any(each)}
 
     def _counted(self, candidates: Iterator[Candidates], evidence: Evidence) -> Iterator[Candidates]:
         """Pass the candidates on, and count the numbers among them."""
@@ -98,19 +97,21 @@ class KnownSearch:
             evidence.known_numbers.update(zip(known.digits.tolist(), kinds, strict=True))
             yield block
 
-    def _rows_with_hits(
-        self, chunk: Chunk, path: FieldPath, texts: _Distinct, found: dict[int, Found]
-    ) -> Iterator[tuple[int, int, Own]]:
-        """Yield each row that has hits, the number of its text, and the hits that its own record holds."""
-        if not found:
-            return
-        hashes = {number: {hit.hash for hits in each for hit in hits} for number, each in found.items()}
-        has_hits = np.isin(texts.numbers, list(found))
-        rows = texts.rows[has_hits]
+    def _own_values(
+        self, chunk: Chunk, path: FieldPath, texts: _Distinct, hits: Candidates
+    ) -> dict[int, list[tuple[int, Origin]]]:
+        """Return for each row the hashes and origins of those of its hits that its own record holds."""
+        if not len(hits.cells):
+            return {}
+        rows = texts.rows_with(hits)
         records = chunk.rows(path).records[texts.column.cells[rows]]
-        wanted = HashSet(distinct([np.array(list(set().union(*hashes.values())), np.uint64)]))
-        held = self.personal.in_records(chunk, records, wanted)
-        for row, number, record in zip(
-            rows.tolist(), texts.numbers[has_hits].tolist(), records.tolist(), strict=True
-        ):
-            yield row, number, {each: held[record, each] for each in hashes[number] if (record, each) in held}
+        held = self.personal.in_records(chunk, records, HashSet(distinct([hits.hashes])))
+        in_text = defaultdict(set)
+        for number, value in zip(hits.cells.tolist(), hits.hashes.tolist(), strict=True):
+            in_text[number].add(value)
+        numbers, own = texts.numbers[texts.rows.searchsorted(rows)], defaultdict(list)
+        for row, number, record in zip(rows.tolist(), numbers.tolist(), records.tolist(), strict=True):
+            for value in in_text[number]:
+                if origin := held.get((record, value)):
+                    own[row].append((value, origin))
+        return own

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -63,12 +64,14 @@ class NamePlaces:
         """Yield the words that stand where names do, apart from the known values."""
         if not (self.places or self.is_everywhere) or text in self.fillers:
             return
-        taken = coverage(text, known)
-        for token in filter(_is_random, _TOKEN.finditer(text)):
-            taken[token.start() : token.end()] = b"\1" * len(token[0])
-        found = (word for word in WORD.finditer(text) if not any(taken[word.start() : word.end()]))
-        words = {word.span(): word[0] for word in found if self._may_be_name(word[0])}
-        names = [(hit.start, hit.end) for hit in known if hit.is_name] if words else []
+        taken = coverage(text, (hit[:2] for hit in known))
+        free = (word for word in WORD.finditer(text) if taken.find(1, *word.span()) < 0)
+        words = {word.span(): word[0] for word in free if self._may_be_name(word[0])}
+        if not words:
+            return
+        random = coverage(text, (token.span() for token in _TOKEN.finditer(text) if _is_random(token)))
+        words = {span: word for span, word in words.items() if not random[span[0]]}
+        names = [(hit.start, hit.end) for hit in known if hit.is_name]
         for group in adjacent(text, sorted([*words, *names])):
             own = [span for span in group if span in words]
             is_named = len(own) < len(group) or self._is_name(text, group, [words[span] for span in own])
@@ -143,6 +146,7 @@ def marks_in(text: str) -> set[str]:
     return set(_MARK.findall(text))
 
 
+@lru_cache(maxsize=1 << 16)
 def is_place(word: str) -> bool:
     return fold(word) in dictionaries.cities() or fold(word) in dictionaries.regions()
 
