@@ -9,6 +9,7 @@ from catalog_pipeline.detect.headers import Header
 from catalog_pipeline.detect.rulebook import BUILT_IN, Classification
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import Shape, rival, shapes
+from catalog_pipeline.detect.versions import are_versions
 from catalog_pipeline.detect.vocabulary import Claim
 
 _CLAIM_SCORES = {
@@ -68,6 +69,10 @@ def _weigh_all_values(found: dict[str, Candidate], header: Header, sample: Sampl
         if needs_values and candidate.rule.role and not candidate.by_values:
             candidate.claim = None
             candidate.doubt(_CONTRADICTED, "but the values are no known names")
+    if found["IP_ADDRESS"].by_values and not found["IP_ADDRESS"].claim and are_versions(sample):
+        found["IP_ADDRESS"].by_values = 0
+        found["IP_ADDRESS"].doubt(_CONTRADICTED, "but they are small numbers, as versions are")
+        return
     if found["USERNAME"].claim == Claim.MAYBE and all(map(str.islower, sample.counts)):
         _take_names_for_logins(found)
     if not any(candidate.score >= _HINT for candidate in found.values()):
@@ -134,6 +139,9 @@ def _weigh_values(candidate: Candidate, header: Header, sample: Sample, named: b
         share = sample.matching(shape)
         if not share or (not candidate.claim and sample.are_strays([shape], shape.share)):
             continue
+        is_doubtful = not candidate.claim and shape.score < _PROOF and share < _LEAST_FIT
+        if is_doubtful and candidate.rule.name == "PHONE" and sample.has_one_layout:
+            continue  # a tenth of any such codes start as phone numbers do
         # `Rechnung` under `bezahlt_durch` is no English word, and no name either.
         if shape.under and not sample.share(
             partial(is_unlisted_name, languages=header.languages), shape.share

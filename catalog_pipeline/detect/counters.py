@@ -7,13 +7,16 @@ from numpy.typing import NDArray
 
 from catalog_pipeline.detect.headers import read_column
 from catalog_pipeline.detect.vocabulary import is_plural
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import FieldType
 
 _SMALL = 10_000
 _WIDEST_STEP = 10  # between neighbours, at the median, since rows are deleted and some systems count in tens
 _LEAST_VALUES = 3
+_MOST_DIGITS = 18
 _FEW, _MANY = 20, 1_000_000
+_LONG_INTEGER = r"^\d{1,40}$"
 _AROUND_A_NUMBER = (
     r"^(?P<head>\D*)(?P<number>\d{1,18})(?P<tail>(?:\D.*)?)$",
     r"^(?P<head>.*\D)(?P<number>\d{1,18})(?P<tail>\D*)$",
@@ -26,6 +29,8 @@ def is_counter(column: Column, has_repeats: bool) -> bool:
     Quantities are small and dense too, so a column with repeats also needs the name of a key.
     """
     if column.type != FieldType.INTEGER or not is_dense(column.values):
+        return False
+    if lengths_of(column.values).max(initial=0) > _MOST_DIGITS:
         return False
     return not has_repeats or "key" in read_column(column.path, column.label).roles
 
@@ -59,10 +64,13 @@ def is_dense(values: pa.Array) -> bool:
     return len(steps) + 1 >= _LEAST_VALUES and bool(steps[len(steps) // 2] <= _WIDEST_STEP)
 
 
-def _sorted_numbers(values: pa.Array) -> NDArray[np.int64]:
+def _sorted_numbers(values: pa.Array) -> NDArray[np.int64 | np.object_]:
     """Return the values as numbers, or none if one is no integer. A negative one stands for "unknown"."""
+    present = values.drop_null()
     try:
-        numbers = np.sort(values.drop_null().cast(pa.int64()).to_numpy())
+        numbers = np.sort(present.cast(pa.int64()).to_numpy())
     except pa.ArrowInvalid:
-        return np.zeros(0, np.int64)
+        if not pc.all(pc.match_substring_regex(present, _LONG_INTEGER)).as_py():
+            return np.zeros(0, np.int64)
+        numbers = np.array(sorted(map(int, present.to_pylist())), object)
     return np.asarray(numbers[numbers >= 0])

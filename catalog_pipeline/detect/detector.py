@@ -11,6 +11,7 @@ from catalog_pipeline.detect.findings import Span, Verdict, without_overlaps
 from catalog_pipeline.detect.headers import read_column
 from catalog_pipeline.detect.neighbours import Subject, weigh_neighbours
 from catalog_pipeline.detect.opaque_bytes import weigh_opaque_bytes
+from catalog_pipeline.detect.ordinary_words import weigh_ordinary_words
 from catalog_pipeline.detect.pairs import judge_pairs
 from catalog_pipeline.detect.person_codes import weigh_codes
 from catalog_pipeline.detect.prose import Table
@@ -53,6 +54,7 @@ class Detector:
             sample = Sample(column, header, has_rows)
             subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
         labelled = judge_pairs(subjects)
+        weigh_ordinary_words(subjects)
         weigh_neighbours(subjects, dataset)
         weigh_opaque_bytes(subjects, dataset)
         if has_rows:

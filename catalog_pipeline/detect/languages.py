@@ -12,6 +12,7 @@ from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, own_words, stop_
 
 _LONGEST_SHARED_WORD = 4
 _MOST_GUESSES = 3
+_MOST_GUESSES_BY_NAMES = 2
 _LEAST_HINTS_IN_ENGLISH = 4
 
 
@@ -28,6 +29,18 @@ def guess_languages(words: Sequence[str], least_hints: int) -> list[str]:
     if best < least_hints or (best <= english and best < max(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3)):
         return []
     return [language for language in known_languages() if scores.get(language) == best][:_MOST_GUESSES]
+
+
+def languages_of_names(words: Sequence[str]) -> tuple[str, ...]:
+    """Return the likeliest languages of words without grammar, by their letters and the names among them."""
+    scores: Counter[str] = Counter()
+    for word in dict.fromkeys(map(str.lower, words)):
+        folded, special = fold(word), {letter for letter in word if not letter.isascii()}
+        for language, letters in known_languages().items():
+            lists = dictionaries.first_names_in(language), dictionaries.last_names_in(language)
+            if special <= letters:
+                scores[language] += bool(special) + any(folded in names for names in lists)
+    return tuple(language for language, score in scores.most_common(_MOST_GUESSES_BY_NAMES) if score)
 
 
 def is_foreign_function_word(word: str) -> bool:

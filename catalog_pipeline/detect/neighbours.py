@@ -113,14 +113,14 @@ def _record_owner(members: Sequence[Subject], name: str) -> str | None:
     named = "site" if "party" in title.roles and title.owner != "thing" else title.owner
     owners = {subject.header.owner for subject in members if _names_its_owner(subject.header)}
     is_site = named == "site" or "site" in owners or any(map(_describes_a_site, members))
-    is_thing = named == "thing" or any("goods" in subject.header.roles for subject in members)
+    is_thing = named == "thing" or any(map(_describes_goods, members))
     # Where the records may be of something else, a bare `name` cannot vouch for itself.
     anchors = {
         subject.found.rule.anchor
         for subject in members
         if subject.found
         and "agent" not in subject.header.roles
-        and not ((is_site or is_thing) and _is_unproven(subject.found, subject.header))
+        and not ((is_site or is_thing) and _may_be_incidental(subject.found, subject))
     }
     if "sure" in anchors or named == "person" or ("likely" in anchors and named != "site"):
         return "person"
@@ -128,6 +128,12 @@ def _record_owner(members: Sequence[Subject], name: str) -> str | None:
         # In an order, `name` may be the product's, but the address is the customer's.
         return "thing" if is_thing else "person"
     return "site" if is_site else "thing" if is_thing else None
+
+
+def _may_be_incidental(candidate: Candidate, subject: Subject) -> bool:
+    """Return whether a field leaves open that the records are people. A few repeated names may be staff."""
+    is_few_names = candidate.rule.shared and not candidate.claim and subject.sample.is_handful
+    return is_few_names or _is_unproven(candidate, subject.header)
 
 
 def _is_unproven(candidate: Candidate, header: Header) -> bool:
@@ -140,6 +146,10 @@ def _is_unproven(candidate: Candidate, header: Header) -> bool:
 def _names_its_owner(header: Header) -> bool:
     """Return whether a name says whose record it is in, as `customer_id` does but not `passenger_count`."""
     return header.roles.isdisjoint(("about", "agent"))
+
+
+def _describes_goods(subject: Subject) -> bool:
+    return "goods" in subject.header.roles or (not subject.found and subject.sample.is_mostly("barcode"))
 
 
 def _describes_a_site(subject: Subject) -> bool:

@@ -56,7 +56,7 @@ def _names_people(field: Subject) -> bool:
 
 def _subject_of(fields: Sequence[Subject], dataset: str) -> str | None:
     """Return whether a row is a "person" or a "thing", as its table's name or first key says, or None."""
-    if named := _named_subject(dataset, ("dealing",)):
+    if named := _named_subject(dataset, ("dealing", "goods")):
         return named
     for first in fields[:1]:
         is_key = 0 < len(first.sample.distinct) == len(first.sample.all) and not first.found
@@ -154,7 +154,8 @@ def _is_unique_to_people(field: Subject, people: Sequence[Subject], subject: str
         return matched and (is_theirs or not header.owner)
     if subject == "person":
         return matched or not _have_several_rows(people)
-    return matched and (is_theirs or subject is None)
+    # Receipts and other documents are numbered by the year.
+    return matched and (is_theirs or (subject is None and not field.sample.is_mostly("numbered_by_year")))
 
 
 def _identities(people: Sequence[Subject], rows: int) -> Iterator[pa.Array]:

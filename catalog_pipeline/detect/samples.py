@@ -25,6 +25,7 @@ _GLANCE = 30  # values after which a test that all have passed, or none, is deci
 _GOLDEN_RATIO = 0.6180339887
 _FEW = 3  # fewer distinct values than this may be strays
 _LONGEST_CODE_LIST = 12
+_HANDFUL = 24
 _ZEROS = re.compile(r"0+(?:[-/.:T ]0+){2,}Z?", re.I)  # such as 0000-00-00 and 0.0.0.0
 _NUMBERED = re.compile(r"([^\W\d_]{4}\D{0,20}[ #_-])\d+")
 
@@ -127,6 +128,16 @@ class Sample:
             (is_impersonal and _are_keywords(self.counts)) or all(map(rival("flag").matches, self.counts))
         )
         self._shares: dict[Shape, float] = {}
+
+    @property
+    def is_handful(self) -> bool:
+        """Return whether the column repeats a few values, as far as the sample can show."""
+        return self.size <= _HANDFUL and (not self.has_rows or 2 * len(self.distinct) <= len(self.all))
+
+    @property
+    def has_one_layout(self) -> bool:
+        """Return whether the values differ only in their digits."""
+        return len({re.sub(r"\d", "0", text) for text in self.counts}) == 1
 
     def share(self, test: Callable[[str], object], least: float = 0, distinct: int = 1) -> float:
         """Return the share of values that pass, or 0 if it is under `least` or too few distinct ones do.

@@ -22,6 +22,7 @@ _QUESTION = re.compile(
     re.I,
 )
 _OWN_NAME = re.compile(r"\byour name\b", re.I)
+_POSTAL_MARK = "〒"
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
 _UMLAUT = re.compile("(?<=[aou])e")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
@@ -100,7 +101,7 @@ class Vocabulary:
 
     def split(self, name: str) -> list[str]:
         asked = _OWN_NAME.sub("full name", _QUESTION.sub(" ", name[:_LONGEST_NAME]))
-        words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", asked)))
+        words = words_of(_CAMEL_HUMP.sub(" ", _ELISION.sub(" ", asked.replace(_POSTAL_MARK, " zip "))))
         # Capitals inside a word can mislead, as in `eMail` and `DoB`.
         whole = fold(name)
         if ending := self._agent_ending(words):
@@ -137,6 +138,7 @@ class Vocabulary:
                 usable = part and (
                     len(part) > 2 or part in self.expansions or part in ("id", "ip", "of", "is")
                 )
+                usable = usable and not (start and end == len(word) and part in self.fillers)
                 if part and usable and (end not in best or len(best[start]) + 1 < len(best[end])):
                     best[end] = [*best[start], part]
         return best.get(len(word))
