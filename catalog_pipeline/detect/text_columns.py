@@ -29,7 +29,7 @@ from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.byte_text import has_escapes
 from catalog_pipeline.model.fields import FieldType
-from catalog_pipeline.model.paths import DOCUMENT
+from catalog_pipeline.model.paths import DOCUMENT, HEADER
 
 _FOUND = 0.8
 _KEPT = 0.4  # below any classification, and enough to keep the values out of the metrics
@@ -85,7 +85,7 @@ def _holding(kinds: set[str]) -> Verdict:
 
 def _judge_around_table(subject: Subject) -> Verdict | None:
     """Return a verdict for a title, footer or comment that has a personal value, or the label of one."""
-    if subject.path == (DOCUMENT, "header"):
+    if subject.path == HEADER:
         return Verdict("FREE_TEXT", _FOUND, ("header cells are personal values",))
     pieces = _in_pieces(subject.sample.distinct)
     texts = spread(pieces, _SEARCHED)

@@ -11,6 +11,7 @@ from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.formats.registry import has_comment_lines
+from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.remarks import Remarks
@@ -19,12 +20,14 @@ from catalog_pipeline.masks import MaskRule, unchanged
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
-from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.model.paths import HEADER, FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
+from catalog_pipeline.people.fillers import without_fillers
 from catalog_pipeline.stats.field_types import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
+_FILLER = 0.3, 20  # ordinary words that fill this share of a column of names, and so many rows, are no name
 _FIRST_VALUES = 3
 _TELLING_LENGTH = 6  # a shorter value may stand in a copy by chance
 
@@ -87,8 +90,15 @@ class MaskingPass:
         tally.values = len(values) - values.null_count
         if treatment.action == Action.CHECK:
             return self._kept.mask(chunk, path, values, tally)
+        if treatment.action == Action.MASK and path == HEADER and treatment.rule.method == "default":
+            masked = mask_header_cells(values, self._masker, self._kept.policy)
+            tally.unchanged = unchanged(values, masked)
+            return masked
         if treatment.action == Action.MASK:
-            return self._mask(self._dataset.fields[path], treatment.rule, values, tally)
+            node = self._dataset.fields[path]
+            if node.classification == "FULL_NAME" and treatment.rule.method == "default":
+                values = without_fillers(values, *_FILLER)
+            return self._mask(node, treatment.rule, values, tally)
         if not has_values(values):
             return None
         if treatment.action == Action.HOLD:

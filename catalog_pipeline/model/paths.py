@@ -10,6 +10,8 @@ KEY = "#key"  # the keys of a map
 VALUE = "#value"  # the values of a map, or a record that is a bare value
 DOCUMENT = "#document"  # whatever lies outside the records
 
+HEADER = (DOCUMENT, "header")  # the cells of a table's header that are personal values
+
 _SPECIAL = frozenset('."\r\n')
 
 

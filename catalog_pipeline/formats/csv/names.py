@@ -1,10 +1,20 @@
 """Reads the names of a table's columns from the rows of its header."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from catalog_pipeline.formats.csv.cells import Span, cells_of
-from catalog_pipeline.formats.csv.header import IsPersonal, Row, continues_header, filled, is_label, is_number
+from catalog_pipeline.formats.csv.header import (
+    IsPersonal,
+    Row,
+    continues_header,
+    filled,
+    has_digit,
+    is_label,
+    is_number,
+)
 from catalog_pipeline.formats.csv.rows import Rows
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.formats.csv.top import usual_width
@@ -12,6 +22,11 @@ from catalog_pipeline.formats.csv.top import usual_width
 _MOST_SUBHEADERS = 2
 _LONGEST_LABEL = 200
 _NAMES_ASKED = 20
+_LONGEST_FRAME = 2
+_WORDS_OF_A_NAME = range(2, 5)
+_LEAST_PEOPLE = 1 / 3
+# Marks, numbers and words in lower case stand around a name, as in `Hours of Una Brandl (2026)`.
+_AROUND_A_NAME = re.compile(r"[:()\[\]/|]| [-–] |\S*\d\S*|(?<!\S)[a-zà-ÿ]+(?!\S)")
 
 
 def count_header_rows(table: Sequence[Row], settings: CsvSettings, is_personal: IsPersonal) -> int:
@@ -57,7 +72,8 @@ def as_list(words: Row) -> str:
 
 def _personal_places(names: Row, is_personal: IsPersonal) -> list[int]:
     """Return the indexes of the personal names. Single words show too little, so runs are judged as lists."""
-    places = {at for at, name in enumerate(names) if name and is_personal(name)}
+    places = {at for at, name in enumerate(names) if name and _names_someone(name, is_personal)}
+    places.update(list(_series_of_people(names, places, is_personal)))
     may_be_name = [name[:1].isupper() and " " not in name and not is_label(name) for name in names]
     for are_words, group in groupby(range(len(names)), may_be_name.__getitem__):
         run = list(group)
@@ -65,6 +81,34 @@ def _personal_places(names: Row, is_personal: IsPersonal) -> list[int]:
         if are_words and len(run) >= max(3, len(names) / 2) and is_personal(listed):
             places.update(run)
     return sorted(places)
+
+
+def _names_someone(cell: str, is_personal: IsPersonal) -> bool:
+    parts = map(str.strip, _AROUND_A_NAME.split(cell[:_LONGEST_LABEL]))
+    return is_personal(cell) or any(_is_spelled_as_name(part.split()) and is_personal(part) for part in parts)
+
+
+def _series_of_people(names: Row, personal: set[int], is_personal: IsPersonal) -> Iterator[int]:
+    """Yield the cells that are worded alike, as in `Shift Una Brandl`, if some of them name people.
+
+    The others then name people too, although no dictionary may hold them.
+    """
+    series: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    for at, words in enumerate(map(str.split, names)):
+        for size in range(min(_LONGEST_FRAME + 1, len(words))):
+            for start, end in ((size, len(words)), (0, len(words) - size)):
+                if _is_spelled_as_name(words[start:end]):
+                    series[" ".join(words[:start]), " ".join(words[end:])][at] = " ".join(words[start:end])
+    for frame, cells in series.items():
+        asked = list(cells)[:_NAMES_ASKED]
+        least = max(1 if any(frame) or len(personal) > 1 else 2, _LEAST_PEOPLE * len(asked))
+        if len(cells) > 1 and sum(at in personal or is_personal(cells[at]) for at in asked) >= least:
+            yield from cells
+
+
+def _is_spelled_as_name(words: Row) -> bool:
+    are_capitalised = all(word[0].isupper() and not has_digit(word) for word in words)
+    return len(words) in _WORDS_OF_A_NAME and are_capitalised and not any(map(is_label, words))
 
 
 def _lacks_row_names(rows: Rows, top: int, end: int) -> bool:

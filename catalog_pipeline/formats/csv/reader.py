@@ -22,10 +22,9 @@ from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.buffers import Bytes, Ints, pieces
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_BYTES
-from catalog_pipeline.model.paths import DOCUMENT, FieldPath
+from catalog_pipeline.model.paths import DOCUMENT, HEADER, FieldPath
 
 TITLE = (DOCUMENT, "title")
-HEADER = (DOCUMENT, "header")
 SUBHEADER = (DOCUMENT, "subheader")
 FOOTER = (DOCUMENT, "footer")
 
