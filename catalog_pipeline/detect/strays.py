@@ -21,9 +21,12 @@ from catalog_pipeline.detect.digit_runs import (
     valid_ssns,
 )
 from catalog_pipeline.detect.findings import Span, without_overlaps
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.identifiers import IBAN_COUNTRIES, find_emails, find_ibans
 from catalog_pipeline.detect.person_names import is_certain_name
 from catalog_pipeline.detect.plain_characters import with_plain_numbers
+from catalog_pipeline.detect.vocabulary import is_label_word
+from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
 from catalog_pipeline.model.segments import holds_segments
 
@@ -46,6 +49,7 @@ _SIGNED_NUMBER = re.compile(r"\+\d+(?:\.\d+)?|\+\d{1,3}(?:[ .]\d{3})+")
 _COORDINATES = re.compile(r"\+\d{1,3}\.\d{4,}[ -]+\d{1,3}\.\d+")
 _MAYBE_SEGMENT = r"(?:^|[\s\v~'])[A-Z][A-Z0-9]{1,2}[|*+]"
 _TAGGED = r"^\s*[A-Z][A-Z0-9]{1,2}[|*+]"
+_NAME_LIKE = (WordKind.NAME, WordKind.UNKNOWN)
 _RARE = 0.1
 _FEWEST_TO_STAND_OUT = 5
 
@@ -153,7 +157,9 @@ def _rare_capitalised(values: pa.Array, data: NDArray[np.uint8]) -> Numbers:
 
 
 def _find_name(text: str) -> Iterator[Span]:
-    if is_certain_name(text):
+    words = text.split()
+    is_unusual = len(words) > 1 and all(word.istitle() and not is_label_word(fold(word)) for word in words)
+    if is_certain_name(text) or (is_unusual and all(Lexicon().kind(word) in _NAME_LIKE for word in words)):
         yield Span(0, len(text), "FULL_NAME")
 
 

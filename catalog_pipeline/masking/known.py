@@ -34,7 +34,8 @@ class ValueMask(NamedTuple):
         """Return the mask of the value's own field, or without one, that of its kind."""
         kind = "USERNAME" if origin.kind == MAILBOX else origin.kind
         treatment = policy.treatment(node)
-        if node is None or treatment.action != Action.MASK or origin.kind == MAILBOX:
+        is_from_email = node is not None and node.classification == "EMAIL" and origin.kind != "EMAIL"
+        if node is None or treatment.action != Action.MASK or is_from_email:
             rule = policy.rules.get(kind, MaskRule())
             return cls(kind, MaskRule() if rule.method in ("keep", "scrub") else rule)
         rule = MaskRule() if treatment.rule.method == "scrub" else treatment.rule

@@ -17,7 +17,7 @@ SHORTEST_NUMBER = 4
 _MOST_WORDS, _MOST_WORDS_WITHOUT_DIGITS = 9, 4  # an IBAN has up to nine groups
 _MOST_WORDS_IN_A_CODE = 4  # with more it is random text, in which short words turn up by chance
 _SHORTEST_IN_RANDOM_TEXT = 6
-_SHORTEST_PART, _LONGEST_COMPOUND = 3, 40
+_SHORTEST_PART, _SHORTEST_NUMBER_IN_A_CODE, _LONGEST_COMPOUND = 3, 7, 40
 _WINDOW, _OVERLAP = 30_000, 1000  # a longer text is searched in pieces
 
 
@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
     ends: Ints
     hashes: Hashes
     digits: Ints  # its length if it is a number, else 0
-    is_part: Flags  # it is one end of a word
+    is_part: Flags  # it is one end of a word of letters
 
     @classmethod
     def joined(cls, blocks: Iterable["Candidates"]) -> "Candidates":
@@ -118,14 +118,21 @@ def _count_between(flags: Flags, first: Ints, last: Ints) -> Ints:
 
 
 def _parts(words: Words) -> Iterator[Candidates]:
-    """Yield the beginnings, and then the endings, of the words that may be names run together."""
+    """Yield the ends of words that may be names run together, and of padded numbers or those in a code."""
     lengths = words.lasts - words.firsts
-    is_plain = (words.kinds != DIGIT) & (lengths == words.ends - words.starts)
-    counts = np.where(is_plain & (lengths <= _LONGEST_COMPOUND), np.maximum(lengths - _SHORTEST_PART, 0), 0)
-    word = np.repeat(np.arange(len(counts)), counts)
-    sizes = np.arange(len(word)) - np.repeat(np.cumsum(counts) - counts, counts) + _SHORTEST_PART
-    no_digits, is_part = np.zeros(len(word), np.int64), np.ones(len(word), bool)
-    for shifts in (0, lengths[word] - sizes):
+    is_plain = (lengths == words.ends - words.starts) & (lengths <= _LONGEST_COMPOUND)
+    is_number = words.kinds == DIGIT
+    is_in_code = is_number & ~(words.is_apart & np.append(words.is_apart[1:], True))
+    for at_end in (False, True):
+        shortest = np.select(
+            [~is_number, words.is_padded & at_end, is_in_code],
+            [_SHORTEST_PART, SHORTEST_NUMBER, _SHORTEST_NUMBER_IN_A_CODE],
+            lengths,
+        )
+        counts = np.where(is_plain, np.maximum(lengths - shortest, 0), 0)
+        word = np.repeat(np.arange(len(counts)), counts)
+        sizes = np.arange(len(word)) - np.repeat(np.cumsum(counts) - counts, counts) + shortest[word]
+        shifts = (lengths[word] - sizes) * at_end
         firsts, starts = words.firsts[word] + shifts, words.starts[word] + shifts
-        hashes = words.hashes(firsts, firsts + sizes)
-        yield Candidates(words.cells[word], starts, starts + sizes, hashes, no_digits, is_part)
+        hashes, digits = words.hashes(firsts, firsts + sizes), sizes * is_number[word]
+        yield Candidates(words.cells[word], starts, starts + sizes, hashes, digits, ~is_number[word])

@@ -11,8 +11,9 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.field_search import FieldSearch
 from catalog_pipeline.people.hits import Strength, hits_in
-from catalog_pipeline.people.known_values import KnownValues
-from catalog_pipeline.people.places import CodePlaces
+from catalog_pipeline.people.known_values import KnownValues, Origin
+from catalog_pipeline.people.personal_values import NAMES, SHARED
+from catalog_pipeline.people.places import CodePlaces, marks_in
 from catalog_pipeline.people.templates import Hits, learn_code_places, learn_name_places, templates_of
 
 _MOST_CATEGORIES, _ROWS_PER_CATEGORY = 300, 3
@@ -24,7 +25,8 @@ _SHARES_IN_A_CROWD = {Strength.PERSON: 0.1, Strength.RARE: 0.1, Strength.NAME: 0
 _SHARES_OF_THINGS = {Strength.PERSON: 0.3, Strength.RARE: 0.5, Strength.NAME: 0.8}
 _CROWD = 10_000
 _ECHO_SHARE = 0.2
-_SHORTEST_TELLING_NUMBER, _SHORTEST_KEY, _KEY_SHARE, _DATE_SHARE = 7, 5, 0.8, 0.98
+_SHORTEST_TELLING_NUMBER, _SHORTEST_KEY, _KEY_SHARE, _DATE_SHARE = 7, 5, 0.5, 0.98
+_NAMESAKE_SHARE, _ALL, _FEWEST_KEYS = 1 / 3, 0.95, 3  # of a field's values that a key must hold
 _BIRTH_DATES = 30_000
 
 
@@ -60,13 +62,16 @@ class Evidence:
         is_category = is_key or self._is_category()
         is_of_things = is_key or _is_of_things(node, dataset_name, is_category)
         search.has_namesakes = is_category or is_of_things
-        search.echoes_records = not is_category or 2 * self.own_rows > self.with_hits.rows
+        rows = self.texts.rows if is_key else self.with_hits.rows
+        search.echoes_records = not is_category or 2 * self.own_rows > rows
         search.echoes_shared = search.echoes_records and self.own_rows >= _ECHO_SHARE * self.texts.rows
         sampled = {text: hits[text] for text in counts.keys() - search.names.fillers}
         shares = _SHARES_OF_THINGS if is_of_things else _SHARES_IN_A_CROWD if _is_crowd(known) else _SHARES
         search.names.is_everywhere = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
         learn_name_places(search, hits)
         learn_code_places(search, hits, sampled)
+        if key := _referred_key(sampled, node):
+            search.codes.whole, search.codes.marks = key, marks_in("".join(sampled))
         return search
 
     def _is_category(self) -> bool:
@@ -80,8 +85,26 @@ class Evidence:
         expected = count * min(known.counts[kind] / (_BIRTH_DATES if is_date else 10**length), 0.5)
         if length >= _SHORTEST_TELLING_NUMBER and not is_date:
             return hits > expected + 4 * math.sqrt(expected)
-        # Short numbers and dates crowd into a small range, so only a whole column of them says anything.
-        return length >= _SHORTEST_KEY and hits >= max(3, count * (_DATE_SHARE if is_date else _KEY_SHARE))
+        # Short numbers and dates crowd into a small range, so only a column of them says anything.
+        share = _DATE_SHARE if is_date else _KEY_SHARE
+        return length >= _SHORTEST_KEY and hits >= max(3 if is_date else 2, count * share)
+
+
+def _referred_key(hits: Hits, node: Field) -> Origin | None:
+    """Return the personal key that a field repeats, however short its values or the field may be."""
+    origins = Counter(
+        origin
+        for text, found in hits.items()
+        for origin in {
+            hit.origin for hit in found if hit[:2] == (0, len(text)) and any(map(str.isdigit, text))
+        }
+        if origin.kind not in (*NAMES, *SHARED)
+    )
+    for origin, count in sorted(origins.items()):
+        is_namesake = origin.path[-1].casefold() == node.path[-1].casefold()
+        if count >= (len(hits) * _NAMESAKE_SHARE if is_namesake else max(_FEWEST_KEYS, len(hits) * _ALL)):
+            return origin
+    return None
 
 
 def _is_of_things(node: Field, dataset_name: str, is_category: bool) -> bool:

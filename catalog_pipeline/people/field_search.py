@@ -4,12 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from catalog_pipeline.detect.folded_text import fold
+from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.hits import Hit, Strength, coverage, hits_in, longest_first
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import WHOLE_TEXT, CodePlaces, NamePlaces, adjacent, is_place
+from catalog_pipeline.people.places import CodePlaces, NamePlaces, adjacent, is_place
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"([^\W\d_]+)[ -]$"), re.compile(r"[ -]([^\W\d_]+)")
+_TITLE_BEFORE = re.compile(r"([^\W\d_]+)\.? $")
 _REACH = 40
 
 
@@ -48,18 +51,26 @@ class FieldSearch:
 
     def counts(self, text: str, hit: Hit) -> bool:
         """Return whether a hit is a person's value, wherever that person's record may be."""
+        is_key = self.codes.whole and self.codes.whole.kind == hit.origin.kind and hit[:2] == (0, len(text))
+        if hit.strength >= Strength.RARE or is_key:
+            return True
         if hit.strength is Strength.NUMBER:
             return hit.digits in self.numbers
-        if hit.strength is Strength.NAME and not is_place(text[hit.start : hit.end]):
-            return self.names.is_everywhere or (not self.has_namesakes and self._stands_alone(text, hit))
-        if Strength.ORDINARY <= hit.strength <= Strength.NAME and hit.is_name and self.names.is_everywhere:
-            is_whole = len(text) == hit.end - hit.start
-            return is_whole and WHOLE_TEXT in self.names.places and text not in self.names.fillers
-        return hit.strength >= Strength.RARE
+        word = text[hit.start : hit.end]
+        is_common_name = hit.strength is Strength.NAME and not is_place(word)
+        if is_common_name and (
+            self.names.is_everywhere or (not self.has_namesakes and self._stands_alone(text, hit))
+        ):
+            return True
+        if not hit.is_name or (word.islower() and not self.names.has_lower_case):
+            return False
+        return self.names.has_place(text, hit.start, hit.end) or (
+            not self.has_namesakes and _follows_a_title(text, hit)
+        )
 
     def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> list[Hit]:
         """Return the other personal values of a text. One that is known after all gets its own mask."""
-        strangers = [*self.codes.strangers(text), *self.names.strangers(text, known)]
+        strangers = [*self.codes.strangers(text, known), *self.names.strangers(text, known)]
         if not strangers:
             return []
         origins = {hit[:2]: hit.origin for hit in hits if hit.strength is not Strength.SHARED}
@@ -83,6 +94,11 @@ class FieldSearch:
             return False
         after = _WORD_AFTER.match(text, hit.end)
         return not (after and after[1][0].isupper()) or after[1].lower() in self.names.fixed_words
+
+
+def _follows_a_title(text: str, hit: Hit) -> bool:
+    before = _TITLE_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start)
+    return before is not None and fold(before[1]) in listed("titles")
 
 
 def known_in_label(label: str, known: KnownValues) -> list[Hit]:

@@ -206,7 +206,7 @@ def _pieces(
     rare = (hit for hit, strength in zip(pieces, strengths, strict=True) if strength is Strength.RARE)
     if any(_length(hit) >= _SHORTEST_RARE_PART for hit in rare):
         strength = Strength.RARE
-    elif is_plain or len(rest) <= _MOST_INITIALS:
+    elif is_plain or len(rest) <= min(_MOST_INITIALS, len(word[0]) - _SHORTEST_RARE_WORD):
         strength = Strength.ORDINARY if rest else min(max(strengths), Strength.NAME)
     else:
         return

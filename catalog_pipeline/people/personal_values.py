@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.digit_runs import is_digit
+from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, offsets_of, pieces, to_arrow, to_flags
 from catalog_pipeline.people.candidates import LONGEST_VALUE
@@ -70,6 +72,20 @@ def full_names(first_names: pa.Array, last_names: pa.Array) -> Iterator[Spelling
             yield _spelling("FULL_NAME", np.flatnonzero(both), spelled)
 
 
+def names_in_emails(emails: pa.Array) -> Iterator[Spelling]:
+    """Yield the names in addresses such as `una.brandl@…`, which begin with a listed given name."""
+    parts = pc.extract_regex(
+        pc.utf8_lower(emails), r"^\s*(?P<first>\pL+)[._-](?:\pL[._-])?(?P<last>\pL{2,})\d*@"
+    )
+    firsts, lasts = (pc.struct_field(parts, name) for name in ("first", "last"))
+    given = [
+        name for name in pc.unique(firsts).drop_null().to_pylist() if fold(name) in dictionaries.first_names()
+    ]
+    is_named = pc.is_in(firsts, pa.array(given, pa.string()))
+    firsts, lasts = (pc.if_else(is_named, names, "") for names in (firsts, lasts))
+    yield from (*spellings(firsts, "FIRST_NAME"), *spellings(lasts, "LAST_NAME"), *full_names(firsts, lasts))
+
+
 def _spelling(kind: str, cells: Ints, texts: pa.Array) -> Spelling:
     hashes = text_hashes(texts)
     return Spelling(kind, cells[hashes != 0], hashes[hashes != 0])
@@ -116,7 +132,7 @@ def _trimmings() -> str:
 
 
 def _other_forms(texts: pa.Array, classification: str) -> Iterator[tuple[str, pa.Array]]:
-    """Yield the texts as they are also written: a mailbox's name, a phone without its code, another date."""
+    """Yield the texts as they are also written: a mailbox, a date in another order, a shorter number."""
     if classification == "EMAIL":
         yield MAILBOX, pc.list_element(pc.split_pattern(texts, "@", max_splits=1), 0)
     elif classification == "PHONE":
@@ -126,6 +142,8 @@ def _other_forms(texts: pa.Array, classification: str) -> Iterator[tuple[str, pa
     elif classification == "DATE_OF_BIRTH":
         for pattern in (_YEAR_FIRST, _YEAR_LAST):
             yield from ((classification, each) for each in _reordered(pc.extract_regex(texts, pattern)))
+    elif classification not in NAMES and pc.starts_with(texts, "0").true_count:
+        yield classification, pc.ascii_ltrim(texts, "0")
 
 
 def _digits(texts: pa.Array) -> pa.Array:

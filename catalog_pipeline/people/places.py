@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
-from catalog_pipeline.detect.person_names import name_points
+from catalog_pipeline.detect.person_names import LIKELY, name_points
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.hits import UNSPACED, UNUSUAL, WORD, Hit, coverage
 from catalog_pipeline.people.known_values import Origin
@@ -18,7 +18,7 @@ from catalog_pipeline.people.personal_values import DIGEST
 _EDGE = ""
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
-_BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}")
+_BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}|[ ._][A-Z]\.?[ ._]")
 _TOKEN = re.compile("[0-9a-fA-F]{4,}(?:-[0-9a-fA-F]{4,}){2,}|[A-Za-z0-9]{4,}")
 _HEX = re.compile("[0-9a-f-]+|[0-9A-F-]+")
 _MARK = re.compile(r"[^\w ,.'’-]")
@@ -79,6 +79,12 @@ class NamePlaces:
             for span in own if is_named else ():
                 yield Hit(*span, Origin("LAST_NAME" if span == surname else "FIRST_NAME"), 0)
 
+    def has_place(self, text: str, start: int, end: int) -> bool:
+        """Return whether a stretch of a text stands where names do."""
+        word, place = text[start:end], Place.of(text, start, end)
+        is_fixed = word.lower() in self.fixed_words or text in self.fillers
+        return not (is_fixed or self.places.isdisjoint([place, *place.sides]))
+
     def _may_be_name(self, word: str) -> bool:
         if len(word) < 2 or word.lower() in self.fixed_words:
             return False
@@ -88,8 +94,10 @@ class NamePlaces:
         return kind in UNUSUAL or (kind is not WordKind.PLAIN and (self.has_lower_case or not word.islower()))
 
     def _is_name(self, text: str, group: list[tuple[int, int]], words: list[str]) -> bool:
-        place = Place.of(text, group[0][0], group[-1][1])
-        if not self.places.isdisjoint([place, *place.sides]):
+        start, end = group[0][0], group[-1][1]
+        if self.has_place(text, start, end) or (
+            self.is_everywhere and name_points(text[start:end]) >= LIKELY
+        ):
             return True
         long = (word for word in words if len(word) >= _SHORTEST_NAME and not is_place(word))
         kinds = {word.lower(): self.lexicon.kind(word) for word in long}
@@ -108,10 +116,16 @@ class CodePlaces:
     whole: Origin | None = None  # most of its texts are values of this field, so the others count as such
     marks: set[str] = field(default_factory=set)  # unless they have other marks than these
 
-    def strangers(self, text: str) -> Iterator[Hit]:
+    def strangers(self, text: str, known: Sequence[Hit]) -> Iterator[Hit]:
         """Yield what looks like the known values, and stands where they do."""
-        if self.whole and marks_in(text) <= self.marks and self._is_unusual(text):
-            yield Hit(len(text) - len(text.lstrip()), len(text.rstrip()), self.whole, 0)
+        kinds = {hit.origin.kind for hit in known}
+        if (
+            self.whole
+            and self.whole.kind not in kinds
+            and marks_in(text) <= self.marks
+            and self._is_unusual(text)
+        ):
+            yield Hit(len(text) - len(text.lstrip()), len(text.rstrip().removesuffix(".0")), self.whole, 0)
         for (place, pattern), origin in self.layouts.items():
             for found in re.finditer(pattern, text):
                 if place in Place.of(text, *found.span()).sides and self._is_unusual(found[0]):

@@ -15,7 +15,7 @@ from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.fillers import without_fillers
 from catalog_pipeline.people.known_values import Block, HashSet, Origin
-from catalog_pipeline.people.personal_values import NAMES, Spelling, full_names, spellings
+from catalog_pipeline.people.personal_values import NAMES, Spelling, full_names, names_in_emails, spellings
 
 _WITH_FILLERS = (*NAMES, "STREET_ADDRESS", "USERNAME")
 
@@ -40,7 +40,7 @@ class PersonalFields:
 
     def known_in(self, path: FieldPath, values: pa.Array, digests: Collection[int] = ()) -> Iterator[Block]:
         """Yield the hashes of one field's values."""
-        for found in spellings(pc.unique(self._real(path, values)), self.classifications[path], digests):
+        for found in self._spellings(path, pc.unique(self._real(path, values)), digests):
             yield Origin(found.kind, self.dataset, path), found.hashes
 
     def in_records(self, chunk: Chunk, records: Ints, wanted: HashSet) -> dict[tuple[int, int], Origin]:
@@ -50,7 +50,7 @@ class PersonalFields:
             own: Ints = chunk.rows(path).records
             chosen = np.flatnonzero(np.isin(own, records))
             values = self._real(path, chunk.column(path)).take(to_arrow(chosen))
-            found += [(path, own[chosen], each) for each in spellings(values, self.classifications[path])]
+            found += [(path, own[chosen], each) for each in self._spellings(path, values)]
         origins: dict[tuple[int, int], Origin] = {}
         by_origin = [(Origin(each.kind, self.dataset, path), own, each) for path, own, each in found]
         for origin, own, each in sorted(by_origin, key=lambda entry: entry[0].rank, reverse=True):
@@ -58,6 +58,13 @@ class PersonalFields:
             keys = zip(own[each.cells[is_wanted]].tolist(), each.hashes[is_wanted].tolist(), strict=True)
             origins |= dict.fromkeys(keys, origin)
         return origins
+
+    def _spellings(
+        self, path: FieldPath, values: pa.Array, digests: Collection[int] = ()
+    ) -> Iterator[Spelling]:
+        yield from spellings(values, self.classifications[path], digests)
+        if self.classifications[path] == "EMAIL" and {*self.classifications.values()}.isdisjoint(NAMES):
+            yield from names_in_emails(values)
 
     def _real(self, path: FieldPath, values: pa.Array) -> pa.Array:
         return without_fillers(values) if self.classifications[path] in _WITH_FILLERS else values

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.detect.word_kinds import is_keyword
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_arrow, to_flags
-from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType
+from catalog_pipeline.model.fields import NUMERIC, TEMPORAL, Field, FieldType
 from catalog_pipeline.people.candidates import SHORTEST_NUMBER
 from catalog_pipeline.people.personal_values import NAMES, NEVER_KNOWN
 
@@ -19,6 +19,7 @@ _NO_SHORT_NUMBERS = (*NAMES, *NEVER_KNOWN, "EMAIL", "CITY", "PHONE", "SSN", "CRE
 _FRACTIONS = ("SALARY", "LATITUDE", "LONGITUDE")
 _LOCAL_PHONE_DIGITS, _LONGEST_COUNTER = 7, 8
 _FIGURE = r"^[\d\s:.,/+-]*(?:[TEe][\d:.,+-]+Z?)?$"
+_WHOLE = r"^\d{4,}(?:[.,]0)?$|.{14}"
 _FLAGS = ("true", "false", "yes", "no")
 _MOST_KEYWORDS = 32
 _MARKS = re.compile(r"[\W_]+")
@@ -42,26 +43,26 @@ class Scope:
     def searchable(self, values: pa.Array, node: Field | None) -> pa.Array | None:
         """Return a column with null for its harmless figures and keywords, or None if that is all."""
         is_wanted = lengths_of(values) > 1
-        if (shortest := self._shortest_figure(node)) is not None:
-            is_wanted &= (lengths_of(values) >= shortest) | ~_are_figures(values)
+        if node and node.type in (*NUMERIC, *TEMPORAL):
+            is_wanted &= self._are_telling_figures(values, node) | ~_are_figures(values)
         if is_wanted.any():
             is_wanted &= ~_are_keywords(values)
         if not is_wanted.any():
             return None
         return values if is_wanted.all() else pc.if_else(to_arrow(is_wanted), values, None)
 
-    def _shortest_figure(self, node: Field | None) -> float | None:
-        """Return the length from which a field's figures are looked up, or None for a field of text."""
-        if node is None:
-            return None
-        if node.type == FieldType.INTEGER:
-            shortest = SHORTEST_NUMBER if self.short_numbers else _LOCAL_PHONE_DIGITS
-            return _LONGEST_COUNTER + 1 if node.get("counter") else shortest
+    def _are_telling_figures(self, values: pa.Array, node: Field) -> Flags:
+        """Flag the values of a field of numbers or dates that are long enough to be someone's."""
+        lengths = lengths_of(values)
         if node.type in TEMPORAL:
-            return 0 if self.dates else float("inf")
-        if node.type in (FieldType.FLOAT, FieldType.DECIMAL):
-            return SHORTEST_NUMBER if self.fractions else 2 * _LOCAL_PHONE_DIGITS
-        return None
+            return np.full(len(values), self.dates)
+        if node.get("counter"):
+            return lengths > _LONGEST_COUNTER
+        is_long: Flags = lengths >= (SHORTEST_NUMBER if self.short_numbers else _LOCAL_PHONE_DIGITS)
+        if node.type != FieldType.INTEGER and not self.fractions and is_long.any():
+            # A column of whole numbers with gaps is often written as fractions.
+            is_long[is_long] = to_flags(pc.match_substring_regex(values.filter(to_arrow(is_long)), _WHOLE))
+        return is_long
 
 
 def _are_figures(values: pa.Array) -> Flags:

@@ -32,7 +32,7 @@ class Symbols:
 
     def __init__(self, texts: pa.Array) -> None:
         characters, self._offsets = _characters(texts)
-        self._kinds = _kinds(characters)
+        self._characters, self._kinds = characters, _kinds(characters)
         self._places = np.flatnonzero(self._kinds != SEPARATOR)
         symbols, self._bounds = _folded(characters.take(self._places))
         self._sums = np.zeros(len(symbols) + 1, np.uint64)
@@ -69,6 +69,7 @@ class Words(Symbols):
         self.firsts: Ints = bounds[heads]
         self.lasts: Ints = bounds[tails]
         self.kinds: Ints = kinds[heads]  # of its first character
+        self.is_padded: Flags = self._characters[places[heads]] == ord("0")
         self.is_apart: Flags = is_apart[heads]  # it follows a separator, or begins its text
 
 

@@ -189,3 +189,59 @@ def test_a_key_that_is_spelled_like_a_name_still_joins():
     deals = table({"deal_id": n, "firm_id": keys[n % 5]} for n in range(40))
     mask({"people.csv": table([PEOPLE[0] | {"first_name": "Frank"}]), "firms.csv": firms, "deals.csv": deals})
     assert (Path("out/firms.csv").read_text(), Path("out/deals.csv").read_text()) == (firms, deals)
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{:010}", "{}.0", "TX{}01"])
+def test_a_number_joins_however_a_child_table_writes_it(spelling):
+    numbers = [11_235_465 + n * 1_999_993 for n in range(40)]
+    visits = [{"k": n, "x": spelling.format(number)} for n, number in enumerate(numbers[:9])]
+    mask(
+        {
+            "people.csv": table(p | {"mrn": n} for p, n in zip(PEOPLE, numbers, strict=True)),
+            "v.csv": table(visits),
+        }
+    )
+    masked = [spelling.format(int(number)) for number in column(rows("out/people.csv"), "mrn")]
+    assert column(rows("out/v.csv"), "x") == masked[:9] != column(visits, "x")
+
+
+def test_a_short_key_joins_from_one_row_or_among_orphans_under_its_own_name():
+    codes = [10_007 + n * n * 53 for n in range(40)]
+    people = table(p | {"x_ref": code} for p, code in zip(PEOPLE, codes, strict=True))
+    mask(
+        {
+            "people.csv": people,
+            "a.csv": f"x_ref,k\n{codes[0]},1\n",
+            "b.csv": f"x_ref,k\n{codes[0]},1\n77123,2\n",
+        }
+    )
+    first = rows("out/people.csv")[0]["x_ref"]
+    assert rows("out/a.csv")[0]["x_ref"] == rows("out/b.csv")[0]["x_ref"] == first != str(codes[0])
+    assert rows("out/b.csv")[1]["x_ref"] != "77123"
+
+
+def test_a_surname_that_is_an_ordinary_word_counts_where_the_others_stand():
+    people = [PEOPLE[0] | {"last_name": "Kettle"}, *PEOPLE[1:8]]
+    mask(
+        {
+            "people.csv": table(people),
+            "a.csv": table({"k": 1, "x": f"Refund for {p['last_name']}"} for p in people),
+        }
+    )
+    assert column(rows("out/a.csv"), "x") == [f"Refund for {p['last_name']}" for p in rows("out/people.csv")]
+
+
+def test_the_names_in_email_addresses_are_known_where_a_table_has_no_others():
+    mails = [
+        {"email": f"laura.{p['last_name'].lower()}@post.test", "x": f"box/{p['last_name']}/1"} for p in PEOPLE
+    ]
+    mask({"mails.csv": table(mails)})
+    assert not [p for p in PEOPLE if places_holding(p["last_name"], "out")]
+
+
+def test_filler_stays_beside_the_few_names_in_its_column():
+    names = ["Anonymous"] * 60 + ["Maria Okafor", "Peter Lindqvist", "Laura Bianchi", "David Novak"]
+    mask({"gifts.csv": table({"donor_name": name, "amount": 5} for name in names)})
+    got = column(rows("out/gifts.csv"), "donor_name")
+    assert got[:60] == names[:60]
+    assert set(got[60:]).isdisjoint(names)
