@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+
+import numpy as np
 
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import rules
 from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, own_words, stop_words
+from catalog_pipeline.detect.word_table import Integers, WordTable
+from catalog_pipeline.model.buffers import Flags
 
 _LONGEST_SHARED_WORD = 4
 _MOST_GUESSES = 3
@@ -16,19 +19,19 @@ _MOST_GUESSES_BY_NAMES = 2
 _LEAST_HINTS_IN_ENGLISH = 4
 
 
-def guess_languages(words: Sequence[str], least_hints: int) -> list[str]:
-    """Return the languages other than English that the words of a text suggest most."""
-    particles = _particles()
-    # A particle before a capital, as in "Rue de la Paix", is part of a name, and so is "Le" in "Le Havre".
-    telling = [word for word, after in pairwise([*words, ""]) if not (word in particles and after.istitle())]
-    scores = Counter(chain.from_iterable(map(_hints, telling)))
-    if words[0].istitle():
-        scores.update(_function_words().get(words[0].lower(), ()))
-    english = scores.pop(ENGLISH, 0)
-    best = max(scores.values(), default=0)
-    if best < least_hints or (best <= english and best < max(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3)):
-        return []
-    return [language for language in known_languages() if scores.get(language) == best][:_MOST_GUESSES]
+def guess_languages(words: WordTable, asked: Flags, least_hints: Integers) -> dict[str, Flags]:
+    """Return the languages other than English that the asked texts suggest most, each with its texts."""
+    if not asked.any():
+        return {}
+    scores = _count_hints(words.within(asked))
+    english, others = scores[0], scores[1:]
+    best = others.max(axis=0)
+    outweighs_english = (best > english) | (best >= np.maximum(_LEAST_HINTS_IN_ENGLISH, english * 2 / 3))
+    guesses = (others == best) & (best >= least_hints) & outweighs_english
+    guesses &= guesses.cumsum(axis=0) <= _MOST_GUESSES
+    return {
+        language: texts for language, texts in zip(known_languages(), guesses, strict=True) if texts.any()
+    }
 
 
 def languages_of_names(words: Sequence[str]) -> tuple[str, ...]:
@@ -44,7 +47,8 @@ def languages_of_names(words: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_foreign_function_word(word: str) -> bool:
-    return ENGLISH not in _function_words().get(word.lower(), (ENGLISH,))
+    languages = _function_words().get(word.lower(), 0)
+    return bool(languages) and not languages & _bits()[ENGLISH]
 
 
 @cache
@@ -53,27 +57,52 @@ def known_languages() -> dict[str, frozenset[str]]:
     return {language: frozenset(letters) for language, letters in rules("lexicon")["languages"].items()}
 
 
-@lru_cache(maxsize=100_000)
-def _hints(word: str) -> tuple[str, ...]:
-    """Return the languages that a word suggests."""
+def _count_hints(words: WordTable) -> Integers:
+    """Return a row for English and for each known language, with the number of its hints in each text."""
+    is_title, is_first = words.flag(str.istitle), np.diff(words.owners, prepend=-1) != 0
+    # A particle before a capital, as in "Rue de la Paix", is part of a name, and so is "Le" in "Le Havre".
+    in_name = words.flag(_particles().__contains__) & np.roll(is_title & ~is_first, -1)
+    hints = np.where(in_name, 0, words.ask(_hints))
+    opens = is_title & is_first
+    hints = np.append(hints, words.only(opens).ask(lambda word: _function_words().get(word.lower(), 0)))
+    hints, owners = hints[hints != 0], np.append(words.owners, words.owners[opens])[hints != 0]
+    return np.array(
+        [np.bincount(owners[hints & bit != 0], minlength=words.text_count) for bit in _bits().values()]
+    )
+
+
+def _hints(word: str) -> int:
+    """Return the bits of the languages that a word suggests."""
     if languages := _function_words().get(word):
         return languages
     if word.isascii() or not word.islower():
-        return (ENGLISH,) if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else ()
+        return _bits()[ENGLISH] if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else 0
+    return _hints_of_letters(word)
+
+
+@lru_cache(maxsize=100_000)
+def _hints_of_letters(word: str) -> int:
     if fold(word) in dictionaries.first_names() or fold(word) in dictionaries.last_names():
-        return ()
+        return 0
     special = {letter for letter in word if not letter.isascii()}
-    return tuple(language for language, letters in known_languages().items() if special <= letters)
+    return sum(_bits()[language] for language, letters in known_languages().items() if special <= letters)
 
 
 @cache
-def _function_words() -> dict[str, tuple[str, ...]]:
-    found: dict[str, tuple[str, ...]] = {}
-    for language in (ENGLISH, *known_languages()):
+def _bits() -> dict[str, int]:
+    """Return a bit for each language, so that a set of languages is a number that fits an array."""
+    return {language: 1 << at for at, language in enumerate((ENGLISH, *known_languages()))}
+
+
+@cache
+def _function_words() -> dict[str, int]:
+    """Return each function word with the bits of its languages."""
+    found: dict[str, int] = {}
+    for language, bit in _bits().items():
         for word in stop_words(language):
             # One letter is too common a word, and "ben" may be a name.
             if len(word) == 2 or (len(word) > 2 and word not in dictionaries.first_names_in(ENGLISH)):
-                found[word] = (*found.get(word, ()), language)
+                found[word] = found.get(word, 0) | bit
     return found
 
 

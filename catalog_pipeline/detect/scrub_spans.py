@@ -58,7 +58,7 @@ def _doubts(texts: Sequence[str]) -> Iterator[SpanTable]:
 
     first, last = _runs(tokens, names & elsewhere)
     is_titled = _after_title(tokens)[first]
-    languages = [tokens.languages[row] for row in tokens.owners[first].tolist()]
+    languages = tokens.languages[tokens.owners[first]].tolist()
     kinds = list(map(_classify_name, tokens.texts(first, last), languages, is_titled.tolist()))
     yield tokens.spans(first - (is_titled & tokens.has(Trait.SHORT_TITLES)[first - 1]), last, kinds)
 
@@ -183,7 +183,7 @@ def _telling_numbers(tokens: TokenTable, names: Flags) -> Iterator[tuple[str | N
 
 
 @lru_cache(maxsize=50_000)
-def _classify_name(name: str, languages: tuple[str, ...], is_titled: bool) -> str:
+def _classify_name(name: str, language: str, is_titled: bool) -> str:
     """Choose the mask that the words would most likely get in a column of their own."""
     folded, count = fold(name), name.count(" ") + 1
     if count > _LONGEST_NAME or (len(name) > _LONGEST_UNSPACED_NAME and UNSPACED.match(name)):
@@ -193,10 +193,10 @@ def _classify_name(name: str, languages: tuple[str, ...], is_titled: bool) -> st
         return "CITY" if is_place else "FULL_NAME"
     if is_titled:
         return "LAST_NAME"
-    for language in (*languages, ENGLISH):
-        if folded in dictionaries.first_names_in(language):
+    for spoken in (language, ENGLISH):
+        if folded in dictionaries.first_names_in(spoken):
             return "FIRST_NAME"
-        if folded in dictionaries.last_names_in(language):
+        if folded in dictionaries.last_names_in(spoken):
             return "LAST_NAME"
     if is_place:
         return "CITY"

@@ -24,11 +24,12 @@ _CLOCK = rf"(?:[ T]{_TIME}(?:\.\d{{1,9}})?Z?)?"
 TOKEN = re.compile(
     rf"""(?=[\w+(@'’{END}])(
       {END} | [A-Za-z][a-z]*+(?=[ ,]|$)  # most words, tried first for speed
-    | {_SYMBOL}(?:{_SYMBOL}|[_.%+'’-]){{0,63}}+@{_SYMBOL}++(?:[.-]{_SYMBOL}++)*+  # an email address
+    # An email address. Looking ahead for its "@" is only for speed.
+    | (?=[^ @]{{1,64}}+@){_SYMBOL}(?:{_SYMBOL}|[_.%+'’-]){{0,63}}+@{_SYMBOL}++(?:[.-]{_SYMBOL}++)*+
     | (?:(?:https?|s?ftp)://|www\.|@(?=\w))[^\s<>"']*[\w/]                # a web address or a handle
     | [A-Z]{{2}}\d\d(?:[ ][A-Z\d]{{4}}){{2,7}}(?:[ ][A-Z\d]{{1,3}})?\b     # an IBAN in groups
     | {_DATE}{_CLOCK} | {_TIME}
-    | (?i:[\da-f]{{1,4}}(?:::?[\da-f]{{1,4}}){{2,7}})\b                    # an IPv6 or MAC address
+    | (?i:[\da-f]{{1,4}}+(?:::?[\da-f]{{1,4}}){{2,7}})\b                   # an IPv6 or MAC address
     | [+(]{{0,2}}\d++(?:{_SEPARATOR}(?!{_TIME})\d++(?!{_WORD})){{0,20}}+(?:x\d++)?(?!-?{_SYMBOL})  # a number
     | \d{{1,3}}(?=-[a-z]{{3}})                                             # a count, as in "3-day"
     | (?:{_WORD}-?){{0,4}}+\d{_SYMBOL}*+(?:-{_SYMBOL}++)*+                 # a code
@@ -65,7 +66,7 @@ _LAYOUTS = re.compile(
 
 
 def is_word(token: str) -> bool:
-    return not _NO_WORD.search(token)
+    return token.isalpha() or not _NO_WORD.search(token)
 
 
 def is_harmless(token: str) -> bool:

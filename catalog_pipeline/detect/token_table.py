@@ -1,8 +1,8 @@
 """The tokens of many texts in one row, with their traits as arrays, so that no rule runs for each word."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import accumulate, chain, repeat
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catalog_pipeline.detect.text_tokens import END, TOKEN, is_word
-from catalog_pipeline.detect.token_traits import Gap, Trait, traits_of_gap, traits_of_token
-from catalog_pipeline.detect.word_kinds import language_of
+from catalog_pipeline.detect.token_traits import Gap, Trait, traits_in, traits_of_gap, traits_of_token
+from catalog_pipeline.detect.word_kinds import texts_by_language
+from catalog_pipeline.detect.word_lists import ENGLISH
+from catalog_pipeline.detect.word_table import Integers, WordTable
 from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of, pieces, to_flags
 from catalog_pipeline.model.span_table import SpanTable
 
@@ -19,7 +21,6 @@ Positions = NDArray[np.int64]
 
 # These are tried on a text that gives no hint of its language.
 _FALLBACKS = ("es", "fr", "it", "pt", "de", "nl")
-_LONGEST_CACHED = 40
 _LONGEST_TOKEN = 64
 
 
@@ -31,42 +32,40 @@ class TokenTable:
         whole = pa.array([text + END for text in texts], pa.string())
         cut, owners = _cut(whole)
         encoded = cut.dictionary_encode()
-        read = [
-            _read_cached(piece) if len(piece) <= _LONGEST_CACHED else _read(piece)
-            for piece in encoded.dictionary.to_pylist()
-        ]
-        words = np.array(list(chain.from_iterable(tokens for tokens, _ in read)), object)
-        facts = np.fromiter(chain.from_iterable(numbers for _, numbers in read), np.int64).reshape(-1, 4)
+        read = _read(encoded.dictionary.to_pylist())
 
         # For each token of each piece, `chosen` is its place among the tokens of the distinct pieces.
-        sizes, kinds = np.array([len(tokens) for tokens, _ in read]), encoded.indices.to_numpy()
+        sizes, kinds = read.counts, encoded.indices.to_numpy()
         counts = sizes[kinds]
         chosen = np.repeat(sizes.cumsum()[kinds] - counts.cumsum(), counts) + np.arange(counts.sum())
         lengths = pc.utf8_length(encoded.dictionary).to_numpy()[kinds]
         offsets = lengths.cumsum() - lengths
         offsets = np.repeat(offsets - offsets[np.searchsorted(owners, np.arange(len(texts)))][owners], counts)
 
-        self._gaps, self._traits, starts, ends = (column[chosen] for column in facts.T)
-        self._starts, self._ends = starts + offsets, ends + offsets
+        self._gaps, self._traits = read.gaps[chosen], read.traits[chosen]
+        self._starts, self._ends = read.starts[chosen] + offsets, read.ends[chosen] + offsets
         self.owners = np.repeat(owners, counts)
         self.ends_text = self._traits == 0
         self._gaps[self.ends_text] &= Gap.UNIT
-        self.languages: list[tuple[str, ...]] = [()] * len(texts)
-        self._read_again(words[chosen], to_flags(pc.utf8_is_upper(whole)))
+        self.languages = np.full(len(texts), ENGLISH, object)
+        words = WordTable(read.tokens, chosen, self.owners, len(texts))
+        self._read_again(words, to_flags(pc.utf8_is_upper(whole)))
 
-    def _read_again(self, words: NDArray[np.object_], is_upper: Flags) -> None:
+    def _read_again(self, words: WordTable, is_upper: Flags) -> None:
         """Correct the traits of texts in another language, and of those whose capitals say nothing."""
-        bounds = np.searchsorted(self.owners, np.arange(len(is_upper) + 1))
+        bounds = np.searchsorted(self.owners, np.arange(words.text_count + 1))
         present = np.bitwise_or.reduceat(self._traits, bounds[:-1])
         may_be_foreign = (present & Trait.NAME != 0) & (present & Trait.FOREIGN != 0)
-        for row in np.flatnonzero(is_upper | may_be_foreign).tolist():
-            place = slice(bounds[row], bounds[row + 1] - 1)
-            tokens = words[place].tolist()
-            if is_upper[row]:
-                tokens = [token.lower() if token.isalpha() else token for token in tokens]
-            language = self.languages[row] = language_of(tokens, _FALLBACKS)
-            if language or is_upper[row]:
-                self._traits[place] = list(map(traits_of_token, tokens, repeat(language)))
+        is_doubtful = (is_upper | may_be_foreign)[self.owners]
+        is_doubtful[bounds[1:] - 1] = False  # The token that ends a text is no word of it.
+        words = words.rewritten(is_upper, lambda token: token.lower() if token.isalpha() else token)
+        languages = texts_by_language(words.only(is_doubtful), _FALLBACKS)
+        is_doubtful &= ~self.has(Trait.COUNT | Trait.VALUE)
+        # A text in capitals is English, unless one of the other languages claims it.
+        for language, texts in {ENGLISH: is_upper, **languages}.items():
+            self.languages[texts] = language
+            chosen = is_doubtful & texts[self.owners]
+            self._traits[chosen] = words.only(chosen).ask(partial(traits_in, language))
 
     def spans(self, first: Positions, last: Positions, kinds: str | list[str]) -> SpanTable:
         """Return the spans from each first token to its last, with one classification or one for each."""
@@ -121,20 +120,37 @@ def _cut(texts: pa.Array) -> tuple[pa.Array, Positions]:
     return pieces(data, np.append(cuts, len(data))), np.searchsorted(bounds, cuts, "right") - 1
 
 
-def _read(piece: str) -> tuple[list[str], list[int]]:
-    """Return a piece's tokens, and for each the traits of its gap, its own, its start and its end."""
-    parts = TOKEN.split(piece)
-    edges = list(accumulate(map(len, parts)))
+class _Tokens(NamedTuple):
+    """The tokens of several pieces in one row."""
+
+    counts: Integers  # of each piece
+    tokens: NDArray[np.object_]
+    traits: NDArray[np.int32]
+    gaps: NDArray[np.int32]  # the traits of the gap before each token
+    starts: Positions  # within its piece
+    ends: Positions
+
+
+def _read(texts: list[str]) -> _Tokens:
+    parts: list[str] = []  # A gap stands before each token.
+    bounds = [0]
+    for text in texts:
+        parts += TOKEN.split(text)[:-1]
+        bounds.append(len(parts))
+    counts = np.diff(bounds) // 2
+    edges = np.append(0, np.fromiter(map(len, parts), np.int64).cumsum())
+    origins = np.repeat(edges[bounds[:-1]], counts)
     tokens = [token if len(token) <= _LONGEST_TOKEN else _stand_in(token) for token in parts[1::2]]
-    numbers: list[int] = []
-    for at, token in enumerate(tokens):
-        numbers += traits_of_gap(parts[2 * at]), traits_of_token(token, ()), edges[2 * at], edges[2 * at + 1]
-    return tokens, numbers
+    return _Tokens(
+        counts,
+        np.array(tokens, object),
+        traits=np.fromiter(map(traits_of_token, tokens), np.int32),
+        gaps=np.fromiter(map(traits_of_gap, parts[::2]), np.int32),
+        starts=edges[1::2] - origins,
+        ends=edges[2::2] - origins,
+    )
 
 
 def _stand_in(token: str) -> str:
     """Return an unknown word or a code in place of a long token, which would fill the caches."""
     return "Xqxqx" if is_word(token) else "X0X0X"
-
-
-_read_cached = lru_cache(maxsize=100_000)(_read)

@@ -3,7 +3,8 @@
 import importlib.util
 import runpy
 from collections.abc import Mapping
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from catalog_pipeline.detect.rulebook import entries, rules
@@ -14,6 +15,8 @@ _GERMAN_ENDINGS = ("e", "en", "n", "es", "er", "nen", "se")
 _UMLAUTS = str.maketrans("aou", "äöü")
 _SHORTEST_PART = 4
 _LONGEST_COMPOUND = 40
+# A trie of these would take up to a gigabyte of memory to build.
+_TOO_LARGE_FOR_TRIES = ("fi", "hu", "pl")
 _COMPOUNDING = ("de", "nl", "sv", "da", "nb", "fi", "hu")
 
 
@@ -38,14 +41,31 @@ def lemmas(language: str) -> Mapping[str, str]:
     """Return each word of a language with its base form, or nothing if the language has no such list."""
     from simplemma.strategies.dictionaries import DefaultDictionaryFactory, StreamDictionaryFactory
 
-    # A stream is slower to search, but takes a tenth of the memory. Polish has over three million words.
-    factory = DefaultDictionaryFactory() if language == ENGLISH else StreamDictionaryFactory()
     try:
+        if language not in _TOO_LARGE_FOR_TRIES:
+            with suppress(OSError):  # The user may have no folder to write to.
+                return _cached_trie(language)
+        # A stream is slow to open and to search, but takes a tenth of the memory of a plain dictionary.
+        factory = DefaultDictionaryFactory() if language == ENGLISH else StreamDictionaryFactory()
         return factory.get_dictionary(language)
     except ValueError:
         return {}
 
 
+def _cached_trie(language: str) -> Mapping[str, str]:
+    """Return a list from the user's cache, which takes milliseconds. The first process to ask builds it."""
+    import simplemma
+    from filelock import FileLock
+    from platformdirs import user_cache_path
+    from simplemma.strategies.dictionaries import TrieDictionaryFactory
+
+    folder = user_cache_path("catalog-pipeline") / f"simplemma-{simplemma.__version__}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / f"{language}.lock"):
+        return TrieDictionaryFactory(disk_cache_dir=str(folder)).get_dictionary(language)
+
+
+@lru_cache(maxsize=100_000)
 def is_listed(word: str, language: str) -> bool:
     """Return whether a lower-case word is a form of an ordinary word, and not only of a proper name."""
     lemma = lemmas(language).get(word)

@@ -4,6 +4,7 @@ import re
 import time
 import tomllib
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from catalog_pipeline.model.fields import Field, FieldType
 TEMPLATES = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
 MASKER = Masker(MaskKey("a key for the benchmark of scrub, and no secret"), find_spans=Detector().scrub_spans)
 SYLLABLES = ("bra", "dol", "fen", "gur", "ka", "lim", "mor", "nes", "pli", "rov", "sta", "tek", "vu", "zan")
+# These give millions of names, so that hardly any comes twice.
+MANY_SYLLABLES = tuple(map("".join, product("bdfgklmnprstvz", "aeiou", ("", "l", "n", "r"))))
 WORD = re.compile(r"\w+")
 
 
@@ -26,14 +29,14 @@ class Note(NamedTuple):
     others: Counter
 
 
-def notes(locale, count):
+def notes(locale, count, syllables=SYLLABLES, seed=1):
     """Return notes of which a tenth are in lower case. Half of their names are in no dictionary."""
     fake = Faker(locale)
-    fake.seed_instance(1)
+    fake.seed_instance(seed)
     templates = TEMPLATES[locale].splitlines()
 
     def name(listed):
-        return listed() if fake.boolean() else "".join(fake.random_elements(SYLLABLES, 3)).title()
+        return listed() if fake.boolean() else "".join(fake.random_elements(syllables, 3)).title()
 
     makers = {
         "first": lambda: name(fake.first_name),
@@ -75,15 +78,20 @@ def score(found):
     return 1 - left / personal, kept / others
 
 
+def distinct(found):
+    return list({note.text: note for note in found}.values())
+
+
 def main():
     for locale in TEMPLATES:
-        found = list({note.text: note for note in notes(locale, 40_000)}.values())
-        middle = len(found) // 2
-        removed, kept = score(found[:middle])
-        scrubbed(found[:1000], labels=False)  # loads what the masks need
+        scored = distinct(notes(locale, 20_000))
+        removed, kept = score(scored)
+        scrubbed(scored, labels=False)  # loads what the masks need
+        seen = {note.text for note in scored}
+        timed = [note for note in distinct(notes(locale, 20_000, MANY_SYLLABLES, 2)) if note.text not in seen]
         start = time.process_time()
-        scrubbed(found[middle:], labels=False)
-        speed = (len(found) - middle) / (time.process_time() - start)
+        scrubbed(timed, labels=False)
+        speed = len(timed) / (time.process_time() - start)
         print(f"| {locale} | {removed:.3f} | {kept:.3f} | {speed:,.0f} |", flush=True)
 
 

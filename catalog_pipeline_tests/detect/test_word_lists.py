@@ -1,0 +1,56 @@
+"""Word lists are kept in the user's cache folder, and are the same without it."""
+
+import pytest
+
+from catalog_pipeline.detect.word_kinds import texts_by_language
+from catalog_pipeline.detect.word_lists import lemmas
+from catalog_pipeline.detect.word_table import WordTable
+
+INDONESIAN = "id"  # It has the smallest list.
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache" / name)
+    return tmp_path / "cache"
+
+
+def load(language=INDONESIAN):
+    """Load a list as a new process would."""
+    return lemmas.__wrapped__(language)
+
+
+def test_a_list_is_built_once(cache):
+    assert "rumah" in load()
+    [file] = cache.rglob("*.dic")
+    built = file.stat().st_mtime_ns
+    assert "rumah" in load()
+    assert file.stat().st_mtime_ns == built
+
+
+def test_a_list_that_was_cut_short_is_built_again(cache):
+    words = dict(load())
+    [file] = cache.rglob("*.dic")
+    whole = file.read_bytes()
+    file.write_bytes(whole[: len(whole) // 2])
+    assert dict(load()) == words
+    assert file.read_bytes() == whole
+
+
+def test_a_list_is_the_same_where_no_cache_can_be_written(cache):
+    cache.write_text("A file is in the folder's place.")
+    uncached = load()
+    cache.unlink()
+    assert dict(uncached) == dict(load())
+
+
+def test_a_language_without_a_list_has_no_words(cache):
+    assert load("vi") == {}
+
+
+def test_no_fallback_is_loaded_for_a_text_in_other_letters(monkeypatch):
+    monkeypatch.setattr(
+        "catalog_pipeline.detect.word_lists.lemmas",
+        lambda language: lemmas(language) if language == "en" else pytest.fail(f"loaded {language}"),
+    )
+    assert texts_by_language(WordTable.of([["კარგი", "ამინდია", "დღეს"]]), fallbacks=["es", "de"]) == {}
