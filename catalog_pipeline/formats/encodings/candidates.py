@@ -7,7 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from catalog_pipeline.formats.encodings.binary import PACKED_START, UTF16_BE, UTF16_LE
 from catalog_pipeline.formats.encodings.compression import MAGIC
-from catalog_pipeline.formats.encodings.escapes import JSON_ESCAPE, PERCENT
+from catalog_pipeline.formats.encodings.entities import ENTITY
+from catalog_pipeline.formats.encodings.escapes import JSON_ESCAPE, PERCENT, PLUSES
 from catalog_pipeline.formats.encodings.php import PHP_VALUE
 from catalog_pipeline.formats.encodings.radix import SHORTEST_DECIMAL_HEX, SHORTEST_HEX, UNLIKE_A_WORD
 from catalog_pipeline.model.buffers import (
@@ -22,7 +23,7 @@ from catalog_pipeline.model.buffers import (
 )
 
 # Patterns for bytes, which Arrow compiles far sooner than those for text.
-_MARKED = rf"{PERCENT}|{JSON_ESCAPE}|{PHP_VALUE}|[\x00-\x08\x0e-\x1f]|\xef[\x9e\x9f]"
+_MARKED = rf"{PERCENT}|{PLUSES}|{ENTITY}|{JSON_ESCAPE}|{PHP_VALUE}|[\x00-\x08\x0e-\x1f]|\xef[\x9e\x9f]"
 _MAYBE_HEX = (
     rf"[0-9a-fA-F]{{{SHORTEST_DECIMAL_HEX}}}|[\\0][xX][0-9a-fA-F]{{{SHORTEST_HEX}}}"
     r"|(?:^|[^A-Za-z0-9])(?:[2-7c-dC-D][0-9a-fA-F]|[89abAB][0-9a-fA-F]|00){3,}(?:$|[^A-Za-z0-9-])"

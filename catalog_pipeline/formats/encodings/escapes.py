@@ -10,9 +10,12 @@ from catalog_pipeline.formats.encodings.runs import Run
 from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
 
 PERCENT = r"%[0-9A-Fa-f]{2}"
+PLUSES = r"""[?&][\w.-]+=[^\s&+"<>]+\+"""
 JSON_ESCAPE = r"""\\(?:u[0-9A-Fa-f]{4}|["/nrt])"""
 
 _PERCENT = re.compile(PERCENT)
+_PLUSES = re.compile(PLUSES)
+_LINK = re.compile(r"""[^\s"<>]+""")
 # A query's value may hold slashes, which end a segment of a path.
 _URL_PART = re.compile(r"""(?<==)[^\s?&#;"<>]+|[^\s/?&=#;"<>]+""")
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
@@ -25,6 +28,13 @@ def find_percent_encoded(text: str) -> Iterator[Run]:
             has_pluses = "+" in old and "%20" not in old and text.endswith("=", 0, match.start())
             content = show_bytes(unquote_to_bytes(old.replace("+", " ") if has_pluses else old))
             yield Run(*match.span(), "percent", content, partial(_quote, old, has_pluses))
+
+
+def find_pluses(text: str) -> Iterator[Run]:
+    """Yield the links whose queries have pluses for spaces. They read as they stand, but take no space."""
+    for match in _LINK.finditer(text) if "+" in text else ():
+        if _PLUSES.search(match[0]):
+            yield Run(*match.span(), "pluses", match[0], lambda new: new.replace(" ", "+"), is_plain=True)
 
 
 def _quote(old: str, has_pluses: bool, content: str) -> str:

@@ -13,7 +13,8 @@ from catalog_pipeline.formats.encodings.binary import (
     readable_words,
 )
 from catalog_pipeline.formats.encodings.compression import Inflater, UnreadableError
-from catalog_pipeline.formats.encodings.escapes import find_json_strings, find_percent_encoded
+from catalog_pipeline.formats.encodings.entities import find_entities
+from catalog_pipeline.formats.encodings.escapes import find_json_strings, find_percent_encoded, find_pluses
 from catalog_pipeline.formats.encodings.php import find_php_values
 from catalog_pipeline.formats.encodings.radix import find_base64, find_hex, find_tokens
 from catalog_pipeline.formats.encodings.runs import Finder, Run
@@ -24,7 +25,16 @@ from catalog_pipeline.model.limits import MAX_ENCODINGS
 PLACEHOLDER = placeholder(FieldType.BYTES)
 
 # Each looks only at what those before it left, so the encodings that may hold the others come first.
-_FINDERS = (find_php_values, find_json_strings, find_percent_encoded, find_tokens, find_hex, find_base64)
+_FINDERS = (
+    find_php_values,
+    find_json_strings,
+    find_percent_encoded,
+    find_entities,
+    find_tokens,
+    find_hex,
+    find_base64,
+    find_pluses,
+)
 _LABEL = re.compile(r"""([^\W\d][\w-]*)\]?["']? ?(?:=>|[:=]) ?["']?(?:[\\0]x)?$""")
 _REACH = 60
 _LONGEST_TOKEN, _LONGEST_CHANCE = 2000, 16
@@ -90,7 +100,7 @@ class CellOpener:
 
     def _open_run(self, text: str, run: Run, label: str | None, depth: int) -> Piece:
         old = text[run.start : run.end]
-        parts = [self.open(run.content, label, depth + 1)]
+        parts = [Piece(run.content, label) if run.is_plain else self.open(run.content, label, depth + 1)]
         if not run.is_token or len(old) > _LONGEST_TOKEN:
             return Piece(old, label, parts, lambda new: run.encode(new[0]))
 
