@@ -5,12 +5,14 @@ texts, and so give the same answer for a sample of rows as for a sample of a who
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import pairwise
 
+from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.findings import Verdict
-from catalog_pipeline.detect.folded_text import LETTERS, words_of
+from catalog_pipeline.detect.folded_text import LETTERS, fold, words_of
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.person_names import find_names
@@ -25,10 +27,12 @@ _WORD = re.compile(LETTERS)
 _RUNNING_WORD = re.compile(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")
 _UNSPACED = re.compile("[\u3040-\u9fff\u0e00-\u0e7f]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_REPLY = re.compile(r"(?:re|fwd?|aw|wg|tr|rv|sv|antw|odp) ?: +[^\W\d]", re.I)
 _CHARACTERS_PER_WORD = 3
 _SENTENCE_WORDS = 5  # without a capital, so that neither names nor titles count
 _SPOKEN_WORDS = 4
 _LEAST_SENTENCES, _LEAST_SPOKEN, _LEAST_NAMED = 0.3, 0.2, 0.1
+_LEAST_TYPED, _LEAST_REPLIES = 0.2, 0.1
 _SHORT_WORD = 6
 _MOST_PHRASES = 20  # in a list to choose from
 _MOST_TEMPLATES = 0.3  # for each distinct text
@@ -82,7 +86,7 @@ class Table:
 def judge_prose(subject: Subject, texts: Sequence[str], table: Table) -> Verdict | None:
     """Return FREE_TEXT if these distinct texts of a column are notes, messages or comments."""
     name = next((name for name in reversed(subject.path) if name not in (TEXT, VALUE)), "")
-    if _is_named_as_notes(name) and _share(texts, _RUNNING_WORD.search) >= _LEAST_SENTENCES:
+    if _is_named("notes", name) and _share(texts, _RUNNING_WORD.search) >= _LEAST_SENTENCES:
         if len(texts) > _MOST_PHRASES or any(map(_is_phrase, texts)) or not _is_list_of_choices(texts):
             return Verdict("FREE_TEXT", _BY_NAME, ("name says that it holds notes or messages",))
         return None
@@ -91,6 +95,10 @@ def judge_prose(subject: Subject, texts: Sequence[str], table: Table) -> Verdict
         return None
     if _share(texts, _is_spoken) >= _LEAST_SPOKEN:
         return Verdict("FREE_TEXT", _BY_STYLE, ("the texts read like notes or messages",))
+    if not of_things and _are_typed_lines(name, texts, table.holds_exchanges(subject.path)):
+        return Verdict(
+            "FREE_TEXT", _BY_STYLE, ("the texts are lines that people typed, and follow no template",)
+        )
     if of_things or _share(texts, _is_sentence) < _LEAST_SENTENCES:
         return None
     if (is_description and not _describes_people(subject.path, texts, table)) or _is_list_of_choices(texts):
@@ -110,11 +118,43 @@ def _describes_people(path: FieldPath, texts: Sequence[str], table: Table) -> bo
     return _share(texts, lambda text: any(find_names(text))) >= _LEAST_NAMED
 
 
-def _is_named_as_notes(name: str) -> bool:
-    """Return whether a name is like `agent_notes`, `comment_text` or `note_client`, but not `note_type`."""
+def _are_typed_lines(name: str, texts: Sequence[str], of_exchanges: bool) -> bool:
+    """Return whether short texts are freely worded, as the subjects of mails are and payees are not."""
+    if _share(texts, _REPLY.match) >= _LEAST_REPLIES:
+        return True
+    if not (_is_named("lines", name) or (of_exchanges and _is_named("headings", name))):
+        return False
+    # Elsewhere, words that all have capitals are the name of a shop or of a field of study.
+    phrases = [text for text in texts if _all_words(text) > 1 and (of_exchanges or _plain_words(text))]
+    uses = Counter(map(_template, phrases))
+    free = [text for text in phrases if uses[_template(text)] == 1]
+    if len(free) <= _MOST_PHRASES:
+        lexicon = Lexicon.of_texts(texts) if free else Lexicon()
+        free = [text for text in free if _may_name_someone(text, lexicon)]
+    return len(free) >= _LEAST_TYPED * len(texts)
+
+
+def _template(text: str) -> tuple[str, ...]:
+    """Return the words of a text that are left without its numbers and what may be names."""
+    words = _RUNNING_WORD.findall(text)
+    starts_with_name = any(span.start == 0 for span in find_names(text))
+    return tuple(
+        word for at, word in enumerate(words) if not word[0].isupper() or not (at or starts_with_name)
+    )
+
+
+def _may_name_someone(text: str, lexicon: Lexicon) -> bool:
+    """Return whether a word may be a name. The capital that starts a phrase does not make one of a word."""
+    first, *others = _WORD.findall(text) or [""]
+    words = [first if fold(first) in dictionaries.first_names() else first.lower(), *others]
+    return not all(_is_ordinary(word, lexicon) for word in words if len(word) > 1)
+
+
+def _is_named(part: str, name: str) -> bool:
+    """Return whether a name is of a list, as `comment_text` is of "notes" and `note_type` is not."""
     for words in _readings(name):
         is_qualified = len(words) > 1 and (words[-1] in _ENDINGS or words[-1] in _qualifiers())
-        if _ends_with(words, "notes") or (is_qualified and _ends_with(words[:-1], "notes")):
+        if _ends_with(words, part) or (is_qualified and _ends_with(words[:-1], part)):
             return True
     return False
 
@@ -146,10 +186,12 @@ def _is_list_of_choices(texts: Sequence[str]) -> bool:
         word for phrase in phrases for word in phrase if len(word) > 1 and not is_keyword(word.lower())
     }
     lexicon = Lexicon.of_texts(texts) if doubtful else Lexicon()
-    return all(
-        lexicon.kind(word) is WordKind.PLAIN or (word.islower() and lexicon.kind(word) is WordKind.AMBIGUOUS)
-        for word in doubtful
-    )
+    return all(_is_ordinary(word, lexicon) for word in doubtful)
+
+
+def _is_ordinary(word: str, lexicon: Lexicon) -> bool:
+    kind = lexicon.kind(word)
+    return kind is WordKind.PLAIN or (word.islower() and kind is WordKind.AMBIGUOUS)
 
 
 def _all_words(text: str) -> int:

@@ -89,7 +89,38 @@ def test_the_description_of_an_exchange_is_prose(dataset):
     assert classified({"description": texts, "price": ["1"]}, dataset=dataset)["description"] == "FREE_TEXT"
 
 
-@pytest.mark.parametrize("header", ["title", "description", "Verwendungszweck", "x9"])
+LINES = ["Printer broken", "Call Dawn Price about it", "Late delivery", "Sick note for Will Young"]
+
+
+@pytest.mark.parametrize(
+    ("dataset", "header", "texts"),
+    [
+        ("export", "memo", LINES),
+        ("export", "subject_line", LINES),
+        ("export", "Betreff", ["Termin mit Frau Koch", "Drucker defekt", "Rechnung fehlt"]),
+        ("tickets", "title", [line.title() for line in LINES]),
+        ("export", "x9", ["Re: test", "Gas prices", "Lunch with Dawn"]),
+    ],
+)
+def test_short_lines_that_people_typed_are_free_text(dataset, header, texts):
+    assert classified({header: texts * 5}, dataset=dataset)[header] == "FREE_TEXT"
+
+
+@pytest.mark.parametrize(
+    ("dataset", "header", "texts"),
+    [
+        ("statement", "memo", ["POS 4411 CORNER BAKERY", "Northgate Fuel", "Card fee", "Monthly rent"]),
+        ("grades", "subject", ["Mathematics", "Computer Science", "Physical education", "Art History"]),
+        ("tickets", "subject", ["Printer broken", "Late delivery", "Invoice missing"]),
+        ("books", "subject", ["Travel in Peru", "Life of Napoleon", "Cooking with herbs"]),
+        ("export", "title", ["Gone with Dawn", "A night in Paris", "Letters to Will"]),
+    ],
+)
+def test_payees_categories_and_titles_are_kept(dataset, header, texts):
+    assert verdicts({header: texts * 5}, dataset=dataset)[header].classification is None
+
+
+@pytest.mark.parametrize("header", ["title", "description", "Verwendungszweck", "memo", "subject", "x9"])
 @pytest.mark.parametrize(
     "template",
     ["Invoice for {}", "Business trip for {}", "Überweisung an {} für Miete", "Facture au nom de {}"],
