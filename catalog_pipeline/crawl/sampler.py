@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.detect.plain_values import is_plain_value
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -30,7 +31,9 @@ Piece = tuple[FieldPath, Leaf, pa.Array]
 
 def read_options(dataset: Dataset, chunk_records: int | None = None) -> ReadOptions:
     declared = [node for node in dataset.fields.values() if node.get("declared")]
-    return ReadOptions(looks_personal, dataset.settings, declared, chunk_records, dataset.fields, SCREEN)
+    return ReadOptions(
+        looks_personal, dataset.settings, declared, chunk_records, dataset.fields, SCREEN, is_plain_value
+    )
 
 
 def is_judged_by_sample(dataset: Dataset) -> bool:

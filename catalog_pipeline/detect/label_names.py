@@ -55,7 +55,7 @@ class _Words:
             return (
                 is_widespread
                 or is_code
-                or _is_compound(folded)
+                or (not word.istitle() and _is_compound(folded))
                 or self._lexicon().kind(word) is WordKind.PLAIN
             )
         if dictionaries.is_ordinary(folded):
@@ -69,6 +69,14 @@ def _is_term(word: str) -> bool:
 
 
 def _is_compound(word: str) -> bool:
-    """Return whether a word is two terms that were run together, as `siteurl` is."""
-    cuts = range(_SHORTEST_NAME, len(word) - _SHORTEST_NAME + 1)
-    return any(_is_term(word[:cut]) and _is_term(word[cut:]) for cut in cuts)
+    """Return whether a word is ordinary ones that were run together, as `minpasswordlength` is."""
+    ends = [0]
+    for end in range(_SHORTEST_NAME, len(word) + 1):
+        if any(_is_part(word[start:end]) for start in ends if end - start >= _SHORTEST_NAME):
+            ends.append(end)
+    return ends[-1] == len(word)
+
+
+def _is_part(word: str) -> bool:
+    """Return whether a word may be a part of a compound. Short rare words would spell many a surname."""
+    return _is_term(word) or (len(word) > _SHORTEST_NAME and Lexicon().kind(word) is WordKind.PLAIN)

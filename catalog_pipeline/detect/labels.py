@@ -9,6 +9,7 @@ from catalog_pipeline.detect.candidates import candidates
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
+from catalog_pipeline.detect.person_names import is_full_name
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import rival
@@ -18,6 +19,7 @@ MOST_LABELS = 500
 LONGEST_LABEL = 300
 
 _LEAST_TYPICAL = 0.6
+_LEAST_PEOPLE = 0.3  # the others are names that no list has, or answers such as "my sister"
 _SHOWN_BY_VALUES = 0.6
 _NO_LABEL = re.compile(r"://|(?:\d\D*){8}")  # The letters of a URL or an id spell words by chance.
 _SHORTEST_STEM = 5
@@ -37,6 +39,15 @@ def kinds_named(label: str, least: Claim = Claim.QUALIFIED) -> tuple[str, ...]:
         return tuple(name for name, (claim, _) in claims.items() if claim >= least and claim != vague)
     asked = [name for name, words in _asking().items() if not words.isdisjoint(words_of(label))]
     return tuple(dict.fromkeys([*_kinds_mentioned(label), *asked]))
+
+
+@lru_cache(maxsize=20_000)
+def kinds_suggested(label: str) -> frozenset[str]:
+    """Return the classifications that a label may name, however it is worded."""
+    if len(label) > LONGEST_LABEL:
+        return frozenset(["FREE_TEXT"])
+    claimed = (name for name, (claim, _) in read_name(label).claims.items() if claim >= Claim.MAYBE)
+    return frozenset([*claimed, *kinds_named(label), *(_kinds_mentioned(label) if " " in label else ())])
 
 
 def _kinds_mentioned(label: str) -> list[str]:
@@ -95,7 +106,7 @@ def heading_of(label: str, values: Sample) -> str:
     fitting = (
         kind for kind in _kinds_hinted(label) if values.share(partial(is_typical, kind), _LEAST_TYPICAL)
     )
-    kinds = chain(_kinds_shown(label, values), fitting)
+    kinds = chain(_kinds_shown(label, values), fitting, ["FULL_NAME"] if _are_people(label, values) else [])
     names = (entries(rules("field_names").get(kind, {}).get("sure", "")) for kind in kinds)
     return next(chain.from_iterable(names), "")
 
@@ -125,6 +136,14 @@ def _kinds_shown(label: str, answers: Sample) -> list[str]:
     found = sorted(candidates(read_name(""), answers), key=lambda candidate: -candidate.score)
     kinds = [each.rule.name for each in found if each.score >= _SHOWN_BY_VALUES and not each.rule.faint]
     return kinds or (["DATE_OF_BIRTH"] if _are_birth_dates(answers) else [])
+
+
+def _are_people(label: str, values: Sample) -> bool:
+    """Return whether the values are people's names by themselves, under a label that names no other kind."""
+    header = read_name(label[:LONGEST_LABEL])
+    if header.brand or header.owner in ("site", "thing") or kinds_named(label):
+        return False
+    return bool(values.share(is_full_name, _LEAST_PEOPLE))
 
 
 def _are_birth_dates(values: Sample) -> bool:

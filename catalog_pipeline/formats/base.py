@@ -65,6 +65,8 @@ class ReadOptions:
     cataloged: Mapping[FieldPath, Field] = field(default_factory=dict)
     # Decides what may be published of the text beside the records.
     screen: Screen = field(default_factory=Screen)
+    # Says whether a value is harmless under its row's label. It is given the label and the value.
+    is_plain: Callable[[str, str], bool] | None = None
 
     def is_kept(self, path: FieldPath) -> bool:
         """Return whether the copy is known to hold this field's values in the clear."""

@@ -90,7 +90,7 @@ def expanded(chunk: Chunk, opened: Mapping[FieldPath, str | RowLabels], options:
             chunk = _ExpandedChunk(chunk, languages, options)
         for path, how in found.items():
             if isinstance(how, RowLabels) and not languages:
-                chunk = LabelledChunk(chunk, path, how)
+                chunk = LabelledChunk(chunk, path, how, options.is_plain)
         closed = {path: how for path, how in closed.items() if path not in (languages or found)}
     return chunk
 

@@ -12,6 +12,8 @@ ROW_LABELS = "row_labels"
 
 # The name of the field for the values whose labels have no field of their own.
 OTHER = "#other"
+# The name of the field for those of them that cannot be personal, such as flags and small numbers.
+PLAIN = "#plain"
 
 
 @dataclass(frozen=True)

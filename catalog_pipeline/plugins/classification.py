@@ -34,7 +34,7 @@ class Classification:
             if not node.is_opened
         ]
         verdicts = self.detector.classify(columns, dataset.name, has_rows=snapshot.sample.records > 0)
-        verdicts |= labelled_verdicts(dataset, verdicts)
+        verdicts |= labelled_verdicts(dataset, columns, verdicts)
         verdicts |= {node.path: _EXCLUDED for node in dataset.leaves if self._is_excluded(node.path)}
         for node in dataset.leaves:
             verdict = verdicts.get(node.path, _OPENED)

@@ -13,22 +13,26 @@ from catalog_pipeline.detect.label_columns import Pair, find_pairs
 from catalog_pipeline.detect.label_names import publishable
 from catalog_pipeline.detect.labels import MOST_LABELS, could_be, heading_of, kinds_named
 from catalog_pipeline.detect.pairs import kinds_beside
+from catalog_pipeline.detect.plain_values import is_plain_value
 from catalog_pipeline.detect.rulebook import BUILT_IN
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.vocabulary import Claim
-from catalog_pipeline.formats.labelled import group_by_label, number_labels
+from catalog_pipeline.detect.word_kinds import is_keyword
+from catalog_pipeline.formats.labelled import group_by_label
 from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_FIELDS
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, show_path
-from catalog_pipeline.model.row_labels import LABELLED, OTHER, ROW_LABELS, RowLabels
+from catalog_pipeline.model.row_labels import LABELLED, OTHER, PLAIN, ROW_LABELS, RowLabels
 from catalog_pipeline.model.snapshots import NO_VALUES, Snapshot
 from catalog_pipeline.stats.field_types import describe_fields, has_values
 
 _ORIGIN = "classification"
 _UNKNOWN = Verdict("FREE_TEXT", 0.8, ("its labels are new, or could not be shown to name nobody",))
+_PLAIN = Verdict(None, 0.0, ("its values are flags, small numbers and keywords",))
 _LABELS = Verdict(None, 0.0, ("it holds the labels of another field's values",))
+_NAMES = ("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
 _TEXTS = (FieldType.STRING, FieldType.MIXED)
 _LEAST_VALUES = 5  # under a label that does not say what they are
 
@@ -63,16 +67,28 @@ def open_labelled(
             _open(dataset, pair, groups, snapshot)
 
 
-def labelled_verdicts(dataset: Dataset, verdicts: Mapping[FieldPath, Verdict]) -> dict[FieldPath, Verdict]:
+def labelled_verdicts(
+    dataset: Dataset, columns: Iterable[Column], verdicts: Mapping[FieldPath, Verdict]
+) -> dict[FieldPath, Verdict]:
     """Return the verdicts that follow from opening: other labels fail closed, and questions are no notes."""
-    found = {}
-    for path, labels in dataset.embedded.items():
+    embedded, found = dataset.embedded, {}
+    for column in columns:
+        is_labelled = isinstance(embedded.get(column.path[:-1]), RowLabels)
+        if is_labelled and verdicts[column.path].classification in _NAMES and _are_keywords(column):
+            found[column.path] = _PLAIN
+    for path, labels in embedded.items():
         if isinstance(labels, RowLabels):
-            found[(*path, OTHER)] = _UNKNOWN
+            found |= {(*path, OTHER): _UNKNOWN, (*path, PLAIN): _PLAIN}
             own = verdicts.get(labels.field)
             if own and own.classification == "FREE_TEXT" and not own.contains:
                 found[labels.field] = _LABELS
     return found
+
+
+def _are_keywords(column: Column) -> bool:
+    """Return whether the values are keywords that nobody is called, as in `fullnamedisplay=language`."""
+    texts = Sample(column).counts
+    return bool(texts) and all(map(is_keyword, texts))
 
 
 def _count_labels(labels: pa.Array) -> Counter[str]:
@@ -84,12 +100,12 @@ def _values_by_label(dataset: Dataset, pair: Pair, snapshot: Snapshot) -> dict[s
     """Return the sampled values of each label. The commonest labels and the personal ones have their own."""
     counts = _count_labels(pair.labels.values)
     ranked = sorted(counts, key=lambda label: (not kinds_named(label), -counts[label]))
-    chosen = set(ranked[:MOST_LABELS]) - {OTHER}
+    chosen = set(ranked[:MOST_LABELS]) - {OTHER, PLAIN}
     names = tuple(label for label in counts if label in chosen)
     # Where records or items may lack a label or a value, two columns can be equally long by chance.
     is_flat = not any(dataset.fields[side.path].repeated for side in (pair.labels, pair.values))
     if is_flat and len(pair.labels.values) == len(pair.values.values) == snapshot.sample.records:
-        groups = group_by_label(number_labels(pair.labels.values, names), names)
+        groups = group_by_label(pair.labels.values, pair.values.values, names, is_plain_value)
         return {name: pair.values.values.take(rows) for name, rows in groups.items()}
     if not pair.telling:
         return {}
@@ -105,7 +121,7 @@ def _read_again(
     _mark(node, labels)
     try:
         for batch in snapshot.everything():
-            for name in (*labels.names, OTHER):
+            for name in (*labels.names, OTHER, PLAIN):
                 if (*path, name) in batch.columns:
                     pieces[name].append(batch.columns[*path, name])
             if (records := records + batch.records) >= snapshot.sample.records:
@@ -124,7 +140,8 @@ def _kinds_by_label(
     judged = [
         name
         for name in filled
-        if name != OTHER and (kinds_named(name, Claim.MAYBE) or len(groups[name]) >= _LEAST_VALUES)
+        if name not in (OTHER, PLAIN)
+        and (kinds_named(name, Claim.MAYBE) or len(groups[name]) >= _LEAST_VALUES)
     ]
     columns = _columns(pair, groups, judged)
     verdicts = detector.classify(columns, dataset)
@@ -153,16 +170,30 @@ def _columns(pair: Pair, groups: Mapping[str, pa.Array], names: Iterable[str]) -
 
 def _open(dataset: Dataset, pair: Pair, groups: Mapping[str, pa.Array], snapshot: Snapshot) -> None:
     node, counts = dataset.fields[pair.values.path], _count_labels(pair.labels.values)
-    names = publishable({name: counts[name] for name in groups if name != OTHER})
+    names = publishable({name: counts[name] for name in groups if name not in (OTHER, PLAIN)})
     _mark(node, RowLabels(pair.labels.path, tuple(names)))
-    rest = pa.concat_arrays([NO_VALUES, *(values for name, values in groups.items() if name not in names)])
+    leaves = {name: groups[name] for name in names} | _unnamed(groups, names)
     # The type of a column of text is inferred again for each label.
     kind = None if node.type in (*_TEXTS, *TEMPORAL) else node.type
     gathered = {
         column.path: [(Leaf(kind, node.repeated, column.label), column.values)]
-        for column in _columns(pair, {**groups, OTHER: rest}, [*names, OTHER])
+        for column in _columns(pair, leaves, leaves)
     }
     snapshot.sample.columns |= describe_fields(dataset, gathered)[0]
+
+
+def _unnamed(groups: Mapping[str, pa.Array], names: Collection[str]) -> dict[str, pa.Array]:
+    """Return the values whose labels name no field, as `OTHER`, and as `PLAIN` if there are such."""
+    pieces = defaultdict(list, {OTHER: [NO_VALUES]})
+    for label, values in groups.items():
+        if label in (OTHER, PLAIN):
+            pieces[label].append(values)
+        elif label not in names:
+            for name, rows in group_by_label(
+                pa.repeat(label, len(values)), values, (), is_plain_value
+            ).items():
+                pieces[name].append(values.take(rows))
+    return {name: pa.concat_arrays(arrays) for name, arrays in pieces.items()}
 
 
 def _mark(node: Field, labels: RowLabels) -> None:

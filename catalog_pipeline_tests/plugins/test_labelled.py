@@ -165,7 +165,7 @@ def test_a_typed_column_keeps_its_type():
     "label", ["Locker of Quenzith", "una@example.org", "Una Brandl", "card_4111111111111111", "#text"]
 )
 def test_a_label_that_may_be_personal_names_no_field(label):
-    files = {"a.csv": table(["key", "value"], [*META, (label, "blue")])}
+    files = {"a.csv": table(["key", "value"], [*META, (label, "Vodzell")])}
     (dataset,) = scan(files)["datasets"]
     assert sorted(fields(dataset)) == [
         "key",
@@ -173,13 +173,13 @@ def test_a_label_that_may_be_personal_names_no_field(label):
         *(f"value.{n}" for n in ("#other", "dob", "last_name", "theme")),
     ]
     mask(files)
-    assert rows("out/a.csv")[-1]["value"] != "blue"
+    assert rows("out/a.csv")[-1]["value"] != "Vodzell"
 
 
 def test_the_number_of_fields_is_bounded():
     pairs = [*META, *((f"step_{n}", "done") for n in range(900))]
     (dataset,) = scan({"a.csv": table(["key", "value"], pairs)})["datasets"]
-    assert len(fields(dataset)) == 503
+    assert len(fields(dataset)) == 504
     assert fields(dataset)["value.dob"]["pii"]
 
 
@@ -218,6 +218,50 @@ def test_a_column_of_one_kind_stays_closed(header, records):
     (dataset,) = scan({"a.csv": table(header, records)})["datasets"]
     assert list(fields(dataset)) == header
     assert fields(dataset)[header[1]]["classification"] != "FREE_TEXT"
+
+
+@pytest.mark.parametrize("label", ["Personne à prévenir", "Kto odbierze dziecko", "x_17"])
+def test_people_are_found_under_a_label_that_says_nothing(label):
+    people = ["Odile Tanguy", "Marcel Pichon", "Yves Loisel"]
+    pairs = [pair for n in range(9) for pair in ((label, people[n % 3]), ("Satisfaction", "Très bien"))]
+    assert_masked_by_label(masked_pairs(["question", "réponse"], pairs), pairs, ["Satisfaction"])
+
+
+def test_a_brand_is_no_person_under_its_label():
+    pairs = [*META, *[("brand", name) for name in ("Marta Kowalska", "Marcel Pichon")] * 3]
+    assert_masked_by_label(masked_pairs(["key", "value"], pairs), pairs, ["theme", "brand"])
+
+
+SETTINGS = {
+    "minpasswordlength": "8",
+    "emailchangeconfirmation": "1",
+    "fullnamedisplay": "language",
+    "blogname": "Allotment 27 News",
+    "zorvcommerce_calc_taxes": "no",
+    "zorvcommerce_updates": "enabled",
+    "zorvcommerce_timeout": "7200",
+    "ZVLANG": "de_DE",
+}
+
+
+def test_the_harmless_values_of_rare_labels_stay():
+    personal = {"supportemail": "una@example.org", "zorvcommerce_by": "Quenzith", "zorv_ref": "48151623"}
+    pairs = [*SETTINGS.items(), *personal.items()]
+    assert_masked_by_label(masked_pairs(["name", "value"], pairs), pairs, SETTINGS)
+    (dataset,) = scan({"a.csv": table(["name", "value"], pairs)})["datasets"]
+    assert "value.#plain" in fields(dataset)
+    assert not any("zorv" in path for path in fields(dataset))
+
+
+def test_a_new_label_decides_whether_a_plain_value_stays(project):
+    harmless = {"retries": "3", "newsletter": "true", "sort_order": "default"}
+    personal = {"Alter": "34", "cvv": "123", "password": "default", "Age of the child": "7"}
+    pairs = [*META * 10, *harmless.items(), *personal.items()]
+    project.configure({"sample_rows": 100}, masking={"new_fields": "trust"})
+    project.write({"a.csv": table(["key", "value"], pairs)})
+    project.run()
+    copied = [tuple(row.values()) for row in rows(project.masked / "a.csv")]
+    assert_masked_by_label(copied, pairs, ["theme", *harmless])
 
 
 def test_harmless_settings_stay_as_they_are():
