@@ -12,9 +12,10 @@ from catalog_pipeline.crawl.drift import drift_check, update_drift_check
 from catalog_pipeline.crawl.notes import hide_personal_paths, notes_json
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Dataset, Problem
-from catalog_pipeline.model.fields import Property
+from catalog_pipeline.model.fields import FieldType, Property
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.links import follow_references
+from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.workspace.source import HIDDEN_WORDS
 
 if TYPE_CHECKING:
@@ -132,7 +133,10 @@ def _came_back_empty(discovery: Discovery, stored: dict[str, Dataset]) -> bool:
 
 def _removed(crawl: Crawl, stored: dict[str, Dataset]) -> list[Dataset]:
     keys = stored.keys() - crawl.datasets.keys() - crawl.unread if crawl.complete else ()
-    gone = [replace(stored[key], properties=dict(stored[key].properties)) for key in sorted(keys)]
+    gone = [replace(stored[key].editable(), properties=dict(stored[key].properties)) for key in sorted(keys)]
     for dataset in gone:
         dataset.set("removed", Property(True, CRAWL))
+        # Its texts can no longer be searched for the values that become known later.
+        for node in (each for each in dataset.leaves if each.type in (FieldType.STRING, FieldType.MIXED)):
+            withhold_values(node)
     return gone

@@ -1,7 +1,7 @@
 """Learns which words in a source's names are known values, and takes them out of the catalog."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -13,18 +13,22 @@ from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sample_hashes import known_among
 from catalog_pipeline.formats.registry import format_of, split_name
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.candidates import candidate_hashes
 from catalog_pipeline.people.known_values import KnownValues
 from catalog_pipeline.sources.files.hidden_words import HiddenWords
 from catalog_pipeline.sources.files.path_names import Hidden
 
 
-def hide_known_names(platform: Platform, known: KnownValues, crawl: Crawl) -> bool:
+def hide_known_names(
+    platform: Platform, known: KnownValues, crawl: Crawl, field_paths: Mapping[str, Iterable[FieldPath]]
+) -> bool:
     """Hide the known values in the names of a crawl's files and fields. Return whether any is new.
 
     If so, datasets may have other names and fields, and the source must be listed again.
+    `field_paths` has the paths of each dataset that lie past its sample.
     """
-    return _Names.of(platform, crawl, crawl.datasets.values()).hide(known)
+    return _Names.of(platform, crawl, crawl.datasets.values(), field_paths).hide(known)
 
 
 def hide_sampled_names(platform: Platform, scans: Sequence[DatasetScan], crawl: Crawl) -> bool:
@@ -32,7 +36,7 @@ def hide_sampled_names(platform: Platform, scans: Sequence[DatasetScan], crawl: 
     samples = [scan.hashes for scan in scans]
     if not any(each.personal for each in samples):
         return False
-    names = _Names.of(platform, crawl, [scan.dataset for scan in scans])
+    names = _Names.of(platform, crawl, [scan.dataset for scan in scans], {})
     texts = {name for group in (*names.folders.values(), *names.records) for name in group}
     return names.hide(known_among(samples, [candidate_hashes(as_column(texts))]))
 
@@ -47,7 +51,13 @@ class _Names:
     records: list[set[str]]  # the names of the fields of each record
 
     @classmethod
-    def of(cls, platform: Platform, crawl: Crawl, datasets: Collection[Dataset]) -> "_Names":
+    def of(
+        cls,
+        platform: Platform,
+        crawl: Crawl,
+        datasets: Collection[Dataset],
+        field_paths: Mapping[str, Iterable[FieldPath]],
+    ) -> "_Names":
         stored = []
         if platform.is_cataloged:
             with platform.workspace.store.reading() as catalog:
@@ -57,8 +67,9 @@ class _Names:
             paths.update(dataset.files, [f"{dataset.schema}/{dataset.name}/".removeprefix("main/")])
         records = defaultdict(set)
         for dataset in datasets:
-            for path in dataset.fields:
-                records[dataset.key, path[:-1]].add(path[-1])
+            for path in (*dataset.fields, *field_paths.get(dataset.key, ())):
+                for depth, name in enumerate(path):
+                    records[dataset.key, path[:depth]].add(name)
         # The name of a topic is its address, and no file is called by it.
         folders = _by_folder(paths) if platform.connector.gives_copies else {}
         return cls(platform, datasets, folders, list(records.values()))

@@ -1,12 +1,12 @@
 """Reads a whole source before any of it is masked, to learn which of its personal values turn up where."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from hashlib import sha256
 
 from catalog_pipeline.crawl.crawler import Crawler
-from catalog_pipeline.crawl.fingerprints import product
+from catalog_pipeline.crawl.fingerprints import product, users_code
 from catalog_pipeline.crawl.late_fields import judge_again
 from catalog_pipeline.crawl.name_lexicon import NameLexicon
 from catalog_pipeline.crawl.platform import Platform
@@ -85,11 +85,16 @@ class Survey:
     problems: dict[str, Exception] = field(default_factory=dict)  # by file
     _summaries: dict[str, _Summary] = field(default_factory=dict)  # by file
 
-    def read(self, datasets: Mapping[str, Dataset]) -> None:
-        """Survey the files that have no current survey, and give the datasets the verdicts that follow."""
+    def read(self, datasets: Mapping[str, Dataset], former: Collection[Dataset]) -> None:
+        """Survey the files that have no current survey, and give the datasets the verdicts that follow.
+
+        `former` are the datasets whose files have all left the source.
+        """
         digests = frozenset[int]()
         for _ in range(_MOST_ROUNDS):
-            self.scope = Scope.of(node for each in datasets.values() for node in each.leaves if node.pii)
+            self.scope = Scope.of(
+                node for each in (*datasets.values(), *former) for node in each.leaves if node.pii
+            )
             self.crawler.progress.start("Surveying", sum(len(each.files) for each in datasets.values()))
             has_changed = [self._read_dataset(datasets[key], digests) for key in sorted(datasets)]
             seen = frozenset().union(*(each.digests_seen for each in self._summaries.values()))
@@ -97,17 +102,22 @@ class Survey:
                 return
             digests |= seen
 
-    def known_values(self, gone: Iterable[str], is_known: Callable[[Origin], bool]) -> KnownValues:
-        """Return the personal values that occur in kept text. `gone` names the surveys of former files."""
+    def known_values(
+        self, gone: Iterable[str], earlier: KnownValues, is_known: Callable[[Origin], bool]
+    ) -> KnownValues:
+        """Return the personal values that occur in kept text.
+
+        They come from the surveyed files, from the surveys that `gone` names, and from those known `earlier`.
+        """
         present = list(map(self.name_of, self._summaries))
-        former = [name for name in (*gone, *map(self.name_of, self.problems)) if self.store.summary(name)]
+        former = [name for name in (*gone, *map(self.name_of, self.problems)) if self._stored(name)]
 
         def personal() -> Iterator[Block]:
             blocks = (block for entry in self._entries(present + former) for block in entry.personal)
             return (block for block in blocks if is_known(block[0]))
 
         kept = (hashes for entry in self._entries(present) for hashes in entry.kept.values())
-        return KnownValues.among(kept, personal)
+        return KnownValues.among(kept, personal, earlier.from_origins(is_known))
 
     def in_file(self, dataset: Dataset, file: str, known: KnownValues) -> KnownInFile:
         found = [
@@ -125,6 +135,15 @@ class Survey:
     def _languages(self) -> tuple[str, ...]:
         datasets = self.crawler.connector.crawl.datasets.values()
         return NameLexicon(self.platform.config.locale, datasets).lexicon.languages
+
+    def field_paths(self, dataset: Dataset) -> set[FieldPath]:
+        """Return the paths that a dataset's files hold, also past the sample."""
+        summaries = (self._summaries[file] for file in dataset.files if file in self._summaries)
+        return {path for summary in summaries for path in summary.paths}
+
+    def _stored(self, name: str) -> _Summary | None:
+        found = self.store.summary(name)
+        return found if isinstance(found, _Summary) else None  # a survey that was cut short has none
 
     def _entries(self, names: Iterable[str]) -> Iterator[ChunkHashes]:
         return (entry for name in names for entry in self.store.entries(name))
@@ -151,7 +170,7 @@ class Survey:
         """Return the file's summary if it still holds. Without a stamp, that is only for this run."""
         found: _Summary | None = self._summaries.get(survey.file)
         if found is None and self.crawler.connector.info(survey.file).stamp is not None:
-            found = self.store.summary(self.name_of(survey.file))
+            found = self._stored(self.name_of(survey.file))
         if found is None or found.basis != self._basis(survey, found.paths):
             return None
         has_personal = not survey.personal.classifications.keys().isdisjoint(found.paths)
@@ -173,26 +192,25 @@ class Survey:
 
     def _basis(self, survey: FileSurvey, paths: list[FieldPath]) -> bytes:
         """Hash what a file's survey depends on: its stamp, how it is read, and the part of each field."""
-        dataset, parts = survey.dataset, list[object]()
-        for path in paths:
-            node = dataset.fields.get(path)
-            searched = (
-                node and is_searched(node) and (node.type, node.seen, node.get("counter"), _holds_names(node))
-            )
-            parts.append(survey.personal.classifications.get(path, searched))
-        stamp, rules = (
-            self.crawler.connector.info(survey.file).stamp,
-            self.platform.workspace.config.classification,
-        )
-        common = (
+        dataset, stamp = survey.dataset, self.crawler.connector.info(survey.file).stamp
+        parts = [
+            survey.personal.classifications.get(path, _as_kept(dataset.fields.get(path))) for path in paths
+        ]
+        reading = dataset.key, dataset.settings, is_judged_by_sample(dataset), survey.scope
+        return sha256(ascii((stamp, self._code_and_rules, reading, parts)).encode()).digest()
+
+    @cached_property
+    def _code_and_rules(self) -> object:
+        return (
             product(),
-            rules.model_dump(),
-            dataset.key,
-            dataset.settings,
-            is_judged_by_sample(dataset),
-            survey.scope,
+            users_code(self.platform),
+            self.platform.workspace.config.classification.model_dump(),
         )
-        return sha256(ascii((stamp, common, parts)).encode()).digest()
+
+
+def _as_kept(node: Field | None) -> object:
+    """Return what decides how a field that gives no known values is surveyed."""
+    return node and is_searched(node) and (node.type, node.seen, node.get("counter"), _holds_names(node))
 
 
 def _holds_names(node: Field | None) -> bool:

@@ -2,25 +2,25 @@
 
 import os
 import pickle
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
 from catalog_pipeline.masks import MaskKey
+from catalog_pipeline.workspace.state_cipher import Sealer
 
-_NONCE_BYTES, _LENGTH_BYTES = 12, 8
+_LENGTH_BYTES = 4
 
 
 class SurveyStore:
     """A folder with a file of sealed entries for each surveyed file. The last entry is its summary."""
 
     def __init__(self, folder: Path, key: MaskKey) -> None:
-        self._folder, self._cipher = folder, AESGCM(key.derive("surveys"))
+        self._folder, self._sealer = folder, Sealer(key, "surveys")
 
     @classmethod
     @contextmanager
@@ -42,21 +42,17 @@ class SurveyStore:
             unfinished.unlink(missing_ok=True)
 
     def summary(self, name: str) -> Any:
-        """Return the last entry, or None if there is none that this key opens."""
-        with suppress(OSError, InvalidTag, ValueError), (self._folder / name).open("rb") as stream:
-            end = stream.seek(-_LENGTH_BYTES, os.SEEK_END)
-            stream.seek(end - int.from_bytes(stream.read()) - _LENGTH_BYTES)
-            return self._read(stream, name)
-        return None
+        """Return the last entry, or None if the survey is missing, damaged or sealed with another key."""
+        try:
+            [last] = deque(self._plain(name), maxlen=1)
+            return pickle.loads(last)
+        except (OSError, ValueError):
+            return None
 
     def entries(self, name: str) -> Iterator[Any]:
         """Yield the entries before the summary."""
-        with (self._folder / name).open("rb") as stream:
-            size = os.fstat(stream.fileno()).st_size
-            entry = self._read(stream, name)
-            while stream.tell() < size:
-                yield entry
-                entry = self._read(stream, name)
+        # Unpickling is safe, as the cipher has proved who wrote them.
+        return (pickle.loads(entry) for entry, _ in pairwise(self._plain(name)))
 
     def keep_only(self, names: Collection[str]) -> None:
         for path in self._folder.glob("*"):
@@ -64,14 +60,12 @@ class SurveyStore:
                 path.unlink()
 
     def _write(self, out: BinaryIO, name: str, entry: Any) -> None:
-        """Write an entry with its length on both sides, so that the file can be read from either end."""
-        nonce = os.urandom(_NONCE_BYTES)
-        sealed = nonce + self._cipher.encrypt(nonce, pickle.dumps(entry, protocol=5), name.encode())
-        length = len(sealed).to_bytes(_LENGTH_BYTES)
-        out.writelines((length, sealed, length))
+        sealed = self._sealer.seal(pickle.dumps(entry, protocol=5), name.encode())
+        out.writelines((len(sealed).to_bytes(_LENGTH_BYTES), sealed))
 
-    def _read(self, stream: BinaryIO, name: str) -> Any:
-        sealed = stream.read(int.from_bytes(stream.read(_LENGTH_BYTES)))
-        stream.read(_LENGTH_BYTES)
-        # Unpickling is safe, as the cipher has proved who wrote the entry.
-        return pickle.loads(self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], name.encode()))
+    def _plain(self, name: str) -> Iterator[bytes]:
+        with (self._folder / name).open("rb") as stream:
+            while length := stream.read(_LENGTH_BYTES):
+                if (plain := self._sealer.open(stream.read(int.from_bytes(length)), name.encode())) is None:
+                    raise ValueError("a survey is damaged")
+                yield plain

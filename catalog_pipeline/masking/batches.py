@@ -13,7 +13,6 @@ from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.discovery import stored_decisions
 from catalog_pipeline.crawl.drift import update_drift_check
 from catalog_pipeline.crawl.late_fields import ORIGIN
-from catalog_pipeline.crawl.personal_names import hide_known_names
 from catalog_pipeline.crawl.plan import known_schemas
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.survey_store import SurveyStore
@@ -88,8 +87,9 @@ def plan_masking(platform: Platform, target_name: str, progress: Progress | None
     _carry_verdicts(platform, plan.orphans.renamed)
     if plan.batches:
         folder = workspace.make_state() / "surveys" / target_name / platform.name
-        known = masker.survey(SurveyStore(folder, key), progress or Progress())
-        if hide_known_names(platform, known.values, crawl):
+        removed = [each for name, each in datasets.items() if name not in live]
+        known = masker.survey(SurveyStore(folder, key), removed, progress or Progress())
+        if known.hide_names(platform, crawl):
             return plan_masking(platform, target_name, progress)
         with target.locked():
             masker.revise(target_name, plan, known)

@@ -8,13 +8,12 @@ from functools import partial
 
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.discovery import Discovery
-from catalog_pipeline.crawl.personal_names import hide_known_names
 from catalog_pipeline.crawl.survey import Survey
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.masking.kept_values import KeptValues
-from catalog_pipeline.masking.known import Known, SourceKnown, personal_fields
+from catalog_pipeline.masking.known import Known, Past, SourceKnown, personal_fields
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.remarks import Remarks
@@ -45,7 +44,7 @@ class DryRun:
     def run(self) -> bool:
         """Survey and search. Return False if known values in names call for another discovery first."""
         discovery, known = self.discovery, self._survey()
-        if hide_known_names(discovery.platform, known.values, discovery.crawl):
+        if known.hide_names(discovery.platform, discovery.crawl):
             return False
         discovery.crawl.problems |= {file: Problem.of(file, error) for file, error in known.errors.items()}
         self.progress.start("Searching", len(known.files))
@@ -66,7 +65,7 @@ class DryRun:
             survey = Survey(
                 discovery.platform, self._crawler, discovery.decisions_of, personal_in, store, name_of
             )
-            return SourceKnown.of(survey, self._rules, ())
+            return SourceKnown.of(survey, self._rules, Past())
 
     def _search(self, dataset: Dataset, file: str, known: Known) -> Tallies:
         """Return the tally of each kept field. As in masking, card numbers may take a second pass."""

@@ -5,8 +5,8 @@ from collections import Counter
 import pyarrow as pa
 
 from catalog_pipeline.detect.header_spans import header_spans
-from catalog_pipeline.masking.known import ValueMask
 from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masking.value_mask import ValueMask
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.spans import replace_spans
 from catalog_pipeline.people.known_values import Origin

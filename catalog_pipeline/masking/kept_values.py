@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
-from catalog_pipeline.masking.known import ValueMask
 from catalog_pipeline.masking.policy import Policy
 from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.value_mask import ValueMask
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.datasets import Dataset

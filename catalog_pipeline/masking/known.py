@@ -1,58 +1,24 @@
 """What masking one file needs to know of the rest of its source."""
 
-import hmac
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import pyarrow as pa
-
+from catalog_pipeline.crawl.crawl import Crawl
+from catalog_pipeline.crawl.personal_names import hide_known_names
+from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.survey import KnownInFile, Survey
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.target_rules import TargetRules
-from catalog_pipeline.masks import Masker, MaskRule
+from catalog_pipeline.masking.value_mask import ValueMask
+from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import PERSON, Field, Property
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.field_search import known_in_label
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.personal_values import DIGEST, MAILBOX
 from catalog_pipeline.people.records import PersonalFields
 from catalog_pipeline.sources.files.path_names import FieldSpan
-from catalog_pipeline.stats.field_types import spelling_of
-
-
-class ValueMask(NamedTuple):
-    """The mask that a personal value gets wherever it turns up."""
-
-    classification: str
-    rule: MaskRule
-    spelling: tuple[tuple[str, object], ...] = ()
-
-    @classmethod
-    def of(cls, origin: Origin, node: Field | None, policy: Policy) -> "ValueMask":
-        """Return the mask of the value's own field, or without one, that of its kind."""
-        kind = "USERNAME" if origin.kind == MAILBOX else origin.kind
-        treatment = policy.treatment(node)
-        is_from_email = node is not None and node.classification == "EMAIL" and origin.kind != "EMAIL"
-        if node is None or treatment.action != Action.MASK or is_from_email:
-            rule = policy.rules.get(kind, MaskRule())
-            return cls(kind, MaskRule() if rule.method in ("keep", "scrub") else rule)
-        rule = MaskRule() if treatment.rule.method == "scrub" else treatment.rule
-        return cls(kind, rule, tuple(spelling_of(node).items()))
-
-    @property
-    def node(self) -> Field:
-        """Return a personal text field that has this mask."""
-        given = {"classification": self.classification, "pii": True, "mask": self.rule.to_json()}
-        properties = {name: Property(value, PERSON) for name, value in (given | dict(self.spelling)).items()}
-        return Field((), properties=properties)
-
-    def apply(self, masker: Masker, texts: list[str]) -> list[str]:
-        if self.classification == DIGEST:
-            secret = masker.key.derive("mask/digest")
-            return [_other_digest(secret, text) for text in texts]
-        return list(masker.mask(pa.array(texts, pa.string()), self.node, self.rule).values.to_pylist())
 
 
 @dataclass
@@ -61,6 +27,7 @@ class Known:
 
     found: KnownInFile
     masks: Mapping[Origin, ValueMask]
+    personal: PersonalFields  # of its dataset, when it was surveyed
 
     @property
     def signature(self) -> bytes | None:
@@ -75,8 +42,16 @@ class Known:
     def spans_in_name(self, name: str) -> list[FieldSpan]:
         """Return the known values in the name of a file or folder."""
         hits = known_in_label(name, self.found.values) if len(self.found.values) else []
-        by_kind = {hit.origin: ValueMask(hit.origin.kind, MaskRule()) for hit in hits}
-        return [(hit.start, hit.end, self.masks.get(hit.origin, by_kind[hit.origin]).node) for hit in hits]
+        masks = (self.masks.get(hit.origin) or ValueMask(hit.origin.kind, MaskRule()) for hit in hits)
+        return [(hit.start, hit.end, mask.node) for hit, mask in zip(hits, masks, strict=True)]
+
+
+class Past(NamedTuple):
+    """What a source held before. Its values stay known while they matter to a copy."""
+
+    datasets: Collection[Dataset] = ()  # those whose files have all left
+    copied: Collection[str] = ()  # the names of the surveys of the files that have copies
+    values: KnownValues = KnownValues.of([])  # those that the copies were masked for
 
 
 @dataclass
@@ -87,39 +62,42 @@ class SourceKnown:
     files: dict[str, Known] = field(default_factory=dict)
     late: dict[str, dict[FieldPath, Field]] = field(default_factory=dict)  # by dataset key
     errors: dict[str, Exception] = field(default_factory=dict)  # by file
+    field_paths: dict[str, set[FieldPath]] = field(default_factory=dict)  # by dataset key
 
     @classmethod
-    def of(cls, survey: Survey, rules: TargetRules, copied: Collection[str]) -> "SourceKnown":
-        """Take the survey. The files that have left the source still count while their copies stay."""
+    def of(cls, survey: Survey, rules: TargetRules, past: Past) -> "SourceKnown":
+        """Take the survey."""
         datasets = survey.crawler.connector.crawl.datasets
-        survey.read(datasets)
-        views = {key: rules.view(dataset) for key, dataset in datasets.items()}
+        survey.read(datasets, past.datasets)
+        views = {dataset.key: rules.view(dataset) for dataset in (*past.datasets, *datasets.values())}
 
         def field_of(origin: Origin) -> Field | None:
             return views[origin.dataset].fields.get(origin.path) if origin.dataset in views else None
 
         def is_known(origin: Origin) -> bool:
-            return rules.policy.treatment(field_of(origin)).action != Action.KEEP
+            return rules.policy.treatment(field_of(origin)).action not in (Action.KEEP, Action.CHECK)
 
         present = {survey.name_of(file) for dataset in datasets.values() for file in dataset.files}
-        survey.store.keep_only({*present, *copied})
-        values = survey.known_values(sorted({*copied} - present), is_known)
+        survey.store.keep_only({*present, *past.copied})
+        values = survey.known_values(sorted({*past.copied} - present), past.values, is_known)
         masks = {origin: ValueMask.of(origin, field_of(origin), rules.policy) for origin in values.origins}
         files = {}
         for dataset in datasets.values():
+            personal = survey.personal_in(dataset)
             for file in (each for each in dataset.files if each not in survey.problems):
                 found = survey.in_file(dataset, file, values)
-                files[file] = Known(found, {origin: masks[origin] for origin in found.values.origins})
-        return cls(values, files, survey.late, survey.problems)
+                files[file] = Known(
+                    found, {origin: masks[origin] for origin in found.values.origins}, personal
+                )
+        field_paths = {key: survey.field_paths(dataset) for key, dataset in datasets.items()}
+        return cls(values, files, survey.late, survey.problems, field_paths)
+
+    def hide_names(self, platform: Platform, crawl: Crawl) -> bool:
+        """Hide these values in the names of files and fields. If any is new, list the source again."""
+        return hide_known_names(platform, self.values, crawl, self.field_paths)
 
 
 def personal_fields(dataset: Dataset, policy: Policy) -> PersonalFields:
     """Return the fields whose values are known. A personal field that the user keeps gives none."""
     masked = (node for node in dataset.leaves if node.pii and policy.treatment(node).action == Action.MASK)
     return PersonalFields.of(dataset, masked)
-
-
-def _other_digest(secret: bytes, digest: str) -> str:
-    """Return a keyed digest of the same length and case, so that equal ones still join."""
-    other = hmac.new(secret, digest.lower().encode(), "sha512").hexdigest()[: len(digest)]
-    return other.upper() if digest.isupper() else other

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from catalog_pipeline.crawl.discovery import Discovery
 from catalog_pipeline.crawl.one_off import discover, discovery_of, scan_report
-from catalog_pipeline.crawl.personal_names import hide_known_names
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.outcome import masking_outcome
@@ -92,12 +91,17 @@ def _discover_and_mask(
 
     files = [file for dataset in crawl.datasets.values() for file in dataset.files]
     # A lone file whose kept cells are all figures and keywords is read only once.
-    if not plan.batches or (len(files) == 1 and names.show(files[0]) == files[0]):
+    may_be_plain = len(files) == 1 and names.show(files[0]) == files[0]
+    # A copy's dataset has another name if a survey found a person in it.
+    renamed = (
+        each.dataset.casefold() != key for key, copies in plan.copies.items() for each in copies.in_order()
+    )
+    if (may_be_plain or not plan.batches) and not any(renamed):
         with suppress(SurveyNeededError):
             return mask_batches()
     with SurveyStore.temporary() as store:
-        known = masker.survey(store, progress)
-    if hide_known_names(discovery.platform, known.values, crawl):
+        known = masker.survey(store, (), progress)
+    if known.hide_names(discovery.platform, crawl):
         return _discover_and_mask(discovery, masker, prune, sweep, progress)
     masker.revise("", plan, known)
     return mask_batches()

@@ -4,7 +4,7 @@ known values, `revise` adds the copies that those make stale, and `mask` copies 
 `mask` on a path takes the steps at once. A workspace's run takes them apart (see `batches.py`).
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from catalog_pipeline.crawl.connector import Connector
@@ -16,7 +16,8 @@ from catalog_pipeline.crawl.survey_file import is_searched
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.masking.file_masker import FileMasker
 from catalog_pipeline.masking.job import DatasetResult, MaskingJob
-from catalog_pipeline.masking.known import Known, SourceKnown, personal_fields
+from catalog_pipeline.masking.known import Known, Past, SourceKnown, personal_fields
+from catalog_pipeline.masking.known_record import from_record, to_record
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
@@ -64,14 +65,18 @@ class SourceMasker:
         current = {view.key: job.current(view) for view in self._views()}
         return MaskingPlan(crawl, current, orphans, self._batches(target_name, current, job, SourceKnown()))
 
-    def survey(self, store: SurveyStore, progress: Progress) -> SourceKnown:
+    def survey(self, store: SurveyStore, removed: Collection[Dataset], progress: Progress) -> SourceKnown:
         """Read the files that `store` does not know yet. The target need not be locked."""
         crawler, name_of = Crawler(self.connector, progress), Hashes(self.connector, self.key).of
         survey = Survey(self.rules.platform, crawler, self.decisions_of, self._personal_in, store, name_of)
-        return SourceKnown.of(survey, self.rules, [receipt.input_id for receipt in self._receipts])
+        earlier = from_record(self.target.known_record(self._record_name), self.key)
+        past = Past(removed, [receipt.input_id for receipt in self._receipts], earlier)
+        return SourceKnown.of(survey, self.rules, past)
 
     def revise(self, target_name: str, plan: MaskingPlan, known: SourceKnown) -> None:
         """Cut a plan's batches anew, by what the survey has found."""
+        record = to_record(known.values, self.key) if known.values else None
+        self.target.keep_known_record(self._record_name, record)
         job = self._job(self._receipts, known.files, Progress())
         for view in self._views():
             before, copies = plan.copies[view.key], job.current(view)
@@ -98,7 +103,18 @@ class SourceMasker:
         with self.connector.working_on(crawl):
             job = self._job(batch.receipts, batch.known, progress)
             copies = {view.key: job.mask(view) for view in self._views()}
+        for name, result in copies.items():
+            personal = self._personal_in(own[name])
+            for file, receipt in result.receipts.items():
+                # A review since the survey may have made more values known, so the next run must survey.
+                if file in batch.known and batch.known[file].personal != personal:
+                    self.target.expire(receipt)
         return BatchResult(copies, crawl.problems, crawl.warnings)
+
+    @property
+    def _record_name(self) -> str:
+        """Return where the record of known values lies. `mask` may put several sources in one folder."""
+        return f"{self.folder}/source" if self.folder else Hashes(self.connector, self.key).source()
 
     def _listing(self) -> Listing:
         crawl = self.connector.crawl

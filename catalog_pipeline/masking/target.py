@@ -19,6 +19,7 @@ from catalog_pipeline.sources.files.staging_area import Staging, TakeLock
 from catalog_pipeline.sources.files.volumes.base import Entry
 
 _RECEIPT_SUFFIX = ".receipt.json"
+_KNOWN_SUFFIX = ".known"
 _READERS = 16
 
 # By copy: the stamp of its receipt's file, and what that held. None stands for a damaged one.
@@ -84,6 +85,9 @@ class Target:
         old = [receipt for receipt in self.receipts() if receipt.key_id != key_id]
         for receipt in old:
             self.withdraw(receipt)
+        for path in _stamps(self._records, "") if old else ():
+            if path.endswith(_KNOWN_SUFFIX):
+                remove(self._records, path)
         self._write(self._marker, json.dumps({"format": 1, "key_id": key_id}))
         return len(old)
 
@@ -156,6 +160,18 @@ class Target:
         self._known.pop(receipt.file, None)
         self._write(self._receipt_path(receipt.file), receipt.model_dump_json(indent=1))
 
+    def known_record(self, name: str) -> bytes | None:
+        """Return a source's sealed record of known values, if it has one."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return (self._records / (name + _KNOWN_SUFFIX)).read_bytes()
+        return None
+
+    def keep_known_record(self, name: str, record: bytes | None) -> None:
+        if record is None:
+            remove(self._records, name + _KNOWN_SUFFIX)
+        else:
+            self._write(self._records / (name + _KNOWN_SUFFIX), record)
+
     def expire(self, receipt: Receipt) -> None:
         """Mark a copy to be made again."""
         receipt.output_stamp = ""
@@ -179,9 +195,9 @@ class Target:
     def _receipt_path(self, file: str) -> AnyPath:
         return self._records / (file + _RECEIPT_SUFFIX)
 
-    def _write(self, path: AnyPath, text: str) -> None:
+    def _write(self, path: AnyPath, content: str | bytes) -> None:
         with self.staged() as temporary:
-            temporary.write_text(text + "\n", encoding="utf-8")
+            temporary.write_bytes(f"{content}\n".encode() if isinstance(content, str) else content)
             self._staging.publish(temporary, path)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.model.buffers import Flags, Ints, lengths_of, to_arrow
-from catalog_pipeline.people.words import DIGIT, UNSPACED, Words, blocks
+from catalog_pipeline.people.words import DIGIT, UNSPACED, Words, slices
 from catalog_pipeline.stats.hashes import Hashes
 
 LONGEST_VALUE = 200  # in letters and digits
@@ -44,7 +44,7 @@ def candidates_in(texts: pa.Array) -> Iterator[Candidates]:
     """Yield the candidates of texts that hold no null, a bounded number at a time."""
     is_long = lengths_of(texts) > _WINDOW
     short = pc.if_else(to_arrow(is_long), "", texts) if is_long.any() else texts
-    for first, block in blocks(short):
+    for first, block in slices(short):
         found = _candidates(Words(block))
         yield found._replace(cells=found.cells + first)
     for cell in np.flatnonzero(is_long).tolist():

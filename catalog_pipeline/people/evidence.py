@@ -14,7 +14,7 @@ from catalog_pipeline.people.hits import Strength, hits_in
 from catalog_pipeline.people.known_values import KnownValues, Origin
 from catalog_pipeline.people.personal_values import NAMES, SHARED
 from catalog_pipeline.people.places import CodePlaces, marks_in
-from catalog_pipeline.people.templates import Hits, learn_code_places, learn_name_places, templates_of
+from catalog_pipeline.people.templates import HitsByText, learn_code_places, learn_name_places, templates_of
 
 _MOST_CATEGORIES, _ROWS_PER_CATEGORY = 300, 3
 # A field holds people if at least so many of its distinct texts have a known name of some strength,
@@ -61,17 +61,19 @@ class Evidence:
         is_key = bool(node.get("key") or node.get("references"))
         is_category = is_key or self._is_category()
         is_of_things = is_key or _is_of_things(node, dataset_name, is_category)
-        search.has_namesakes = is_category or is_of_things
+        search.names_things = is_category or is_of_things
         rows = self.texts.rows if is_key else self.with_hits.rows
-        search.echoes_records = not is_category or 2 * self.own_rows > rows
-        search.echoes_shared = search.echoes_records and self.own_rows >= _ECHO_SHARE * self.texts.rows
+        search.trusts_own_record = not is_category or 2 * self.own_rows > rows
+        search.trusts_shared_values = (
+            search.trusts_own_record and self.own_rows >= _ECHO_SHARE * self.texts.rows
+        )
         sampled = {text: hits[text] for text in counts.keys() - search.names.fillers}
         shares = _SHARES_OF_THINGS if is_of_things else _SHARES_IN_A_CROWD if _is_crowd(known) else _SHARES
-        search.names.is_everywhere = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
+        search.names.holds_people = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
         learn_name_places(search, hits)
         learn_code_places(search, hits, sampled)
         if key := _referred_key(sampled, node):
-            search.codes.whole, search.codes.marks = key, marks_in("".join(sampled))
+            search.codes.whole_origin, search.codes.marks = key, marks_in("".join(sampled))
         return search
 
     def _is_category(self) -> bool:
@@ -90,7 +92,7 @@ class Evidence:
         return length >= _SHORTEST_KEY and hits >= max(3 if is_date else 2, count * share)
 
 
-def _referred_key(hits: Hits, node: Field) -> Origin | None:
+def _referred_key(hits: HitsByText, node: Field) -> Origin | None:
     """Return the personal key that a field repeats, however short its values or the field may be."""
     origins = Counter(
         origin
@@ -123,10 +125,10 @@ def _is_crowd(known: KnownValues) -> bool:
     return any(known.counts.get(kind, 0) >= _CROWD for kind in ("FIRST_NAME", "LAST_NAME"))
 
 
-def _holds_people(hits: Hits, search: FieldSearch, shares: dict[Strength, float]) -> bool:
+def _holds_people(hits: HitsByText, search: FieldSearch, shares: dict[Strength, float]) -> bool:
     """Return whether far more of a field's texts hold known names than chance would give."""
     telling = (
-        [hit.strength for hit in found if search.is_telling(text, hit)] for text, found in hits.items()
+        [hit.strength for hit in found if search.shows_people(text, hit)] for text, found in hits.items()
     )
     strongest = Counter(max(strengths) for strengths in telling if strengths)
     for least, share in shares.items():

@@ -9,7 +9,7 @@ from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.hits import Hit, Strength, coverage, hits_in, longest_first
 from catalog_pipeline.people.known_values import KnownValues, Origin
-from catalog_pipeline.people.places import CodePlaces, NamePlaces, adjacent, is_place
+from catalog_pipeline.people.places import CodePlaces, NamePlaces, adjacent, is_town_or_region
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"([^\W\d_]+)[ -]$"), re.compile(r"[ -]([^\W\d_]+)")
 _TITLE_BEFORE = re.compile(r"([^\W\d_]+)\.? $")
@@ -24,9 +24,9 @@ class FieldSearch:
     names: NamePlaces
     codes: CodePlaces
     numbers: set[int] = field(default_factory=set)  # the lengths at which its hits are too many for chance
-    has_namesakes: bool = False  # it holds categories, goods or places, which may be called as people are
-    echoes_records: bool = True  # a value of the same record is not there by coincidence
-    echoes_shared: bool = True  # nor is one that many people share, such as a town
+    names_things: bool = False  # it holds categories, goods or towns, which may be called as people are
+    trusts_own_record: bool = True  # a hit counts if the text's own record holds that value
+    trusts_shared_values: bool = True  # the same for values that many people share, such as a town
 
     @classmethod
     def of_labels(cls) -> "FieldSearch":
@@ -35,37 +35,45 @@ class FieldSearch:
 
     @property
     def finds_strangers(self) -> bool:
-        return bool(self.names.places or self.names.is_everywhere or self.codes.layouts or self.codes.whole)
+        return bool(
+            self.names.places or self.names.holds_people or self.codes.layouts or self.codes.whole_origin
+        )
 
     def known(self, text: str, hits: Sequence[Hit], own: Mapping[int, Origin]) -> list[Hit]:
         """Return the hits that count, in order. `own` has the values of the text's own record, by hash."""
         counted = []
         for hit in hits:
-            is_echo = self.echoes_shared if hit.strength is Strength.SHARED else self.echoes_records
-            if hit.hash in own and (is_echo or self.counts(text, hit)):
+            is_trusted = (
+                self.trusts_shared_values if hit.strength is Strength.SHARED else self.trusts_own_record
+            )
+            if hit.hash in own and (is_trusted or self._is_personal(text, hit)):
                 is_right = hit.origin == own[hit.hash] or not hit.origin.path
                 counted.append(hit if is_right else hit._replace(origin=own[hit.hash]))
-            elif self.counts(text, hit):
+            elif self._is_personal(text, hit):
                 counted.append(hit)
         return longest_first(counted)
 
-    def counts(self, text: str, hit: Hit) -> bool:
+    def _is_personal(self, text: str, hit: Hit) -> bool:
         """Return whether a hit is a person's value, wherever that person's record may be."""
-        is_key = self.codes.whole and self.codes.whole.kind == hit.origin.kind and hit[:2] == (0, len(text))
+        is_key = (
+            self.codes.whole_origin
+            and self.codes.whole_origin.kind == hit.origin.kind
+            and hit[:2] == (0, len(text))
+        )
         if hit.strength >= Strength.RARE or is_key:
             return True
         if hit.strength is Strength.NUMBER:
             return hit.digits in self.numbers
         word = text[hit.start : hit.end]
-        is_common_name = hit.strength is Strength.NAME and not is_place(word)
+        is_common_name = hit.strength is Strength.NAME and not is_town_or_region(word)
         if is_common_name and (
-            self.names.is_everywhere or (not self.has_namesakes and self._stands_alone(text, hit))
+            self.names.holds_people or (not self.names_things and self._stands_alone(text, hit))
         ):
             return True
         if not hit.is_name or (word.islower() and not self.names.has_lower_case):
             return False
         return self.names.has_place(text, hit.start, hit.end) or (
-            not self.has_namesakes and _follows_a_title(text, hit)
+            not self.names_things and _follows_a_title(text, hit)
         )
 
     def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> list[Hit]:
@@ -78,7 +86,7 @@ class FieldSearch:
         free = (each for each in strangers if not all(taken[each.start : each.end]))
         return [each._replace(origin=origins.get(each[:2], each.origin)) for each in free]
 
-    def is_telling(self, text: str, hit: Hit) -> bool:
+    def shows_people(self, text: str, hit: Hit) -> bool:
         """Return whether a hit is evidence that people stand in the field."""
         if not hit.is_name or hit.strength < Strength.ORDINARY:
             return False
@@ -87,7 +95,7 @@ class FieldSearch:
 
     def _stands_alone(self, text: str, hit: Hit) -> bool:
         """Return whether a common name is no place, and no part of a longer name such as a brand's."""
-        if is_place(text[hit.start : hit.end]):
+        if is_town_or_region(text[hit.start : hit.end]):
             return False
         before = _WORD_BEFORE.search(text, max(hit.start - _REACH, 0), hit.start)
         if before and before[1][0].isupper() and self.lexicon.kind(before[1]) is not WordKind.PLAIN:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from catalog_pipeline.detect.assigned_values import find_assigned_values
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.people.kept_column import KeptColumn
-from catalog_pipeline.people.known_search import People
+from catalog_pipeline.people.known_search import PersonalSpans
 from catalog_pipeline.people.known_values import Origin
 
 
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 def findings_in(
     column: KeptColumn,
     strays: Mapping[int, list[Span]],
-    people: Mapping[int, People],
+    people: Mapping[int, PersonalSpans],
     is_wanted: Callable[[Origin], bool],
 ) -> dict[int, list[Finding]]:
     """Return the findings of each text, in order. Its labelled values are searched for here."""

@@ -21,7 +21,7 @@ UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
 _LETTERS = re.compile(LETTERS)
 _HEX_LETTERS, _HEX = re.compile("[a-f]+|[A-F]+"), re.compile("[0-9a-fA-F-]+")
-UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+UNSPACED_LETTER = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
 
@@ -52,7 +52,7 @@ class Hit(NamedTuple):
         return self.origin.kind in NAMES
 
 
-class Found(NamedTuple):
+class RawHits(NamedTuple):
     """The hits of one text before they are weighed: whole words or runs of them, and ends of words."""
 
     whole: list[Hit]
@@ -64,14 +64,14 @@ def look_up(candidates: Iterable[Candidates], known: KnownValues) -> Candidates:
     return Candidates.joined(block.take(known.holds(block.hashes)) for block in candidates)
 
 
-def by_cell(hits: Candidates, known: KnownValues) -> dict[int, Found]:
+def by_cell(hits: Candidates, known: KnownValues) -> dict[int, RawHits]:
     """Return known candidates as hits, by the text that they are in."""
-    found: dict[int, Found] = {}
+    found: dict[int, RawHits] = {}
     rows = zip(*(column.tolist() for column in hits), known.origins_of(hits.hashes), strict=True)
     for cell, start, end, value, digits, is_part, origin in dict.fromkeys(rows):
         if cell not in found:
-            found[cell] = Found([], [])
-        found[cell][is_part].append(Hit(start, end, origin, value, digits))
+            found[cell] = RawHits([], [])
+        (found[cell].parts if is_part else found[cell].whole).append(Hit(start, end, origin, value, digits))
     return found
 
 
@@ -81,7 +81,7 @@ def hits_in(texts: Sequence[str], known: KnownValues, lexicon: Lexicon) -> list[
     return [weighed(text, found[cell], lexicon) if cell in found else [] for cell, text in enumerate(texts)]
 
 
-def weighed(text: str, found: Found, lexicon: Lexicon) -> list[Hit]:
+def weighed(text: str, found: RawHits, lexicon: Lexicon) -> list[Hit]:
     """Return a text's hits with their strengths. They may overlap."""
     hits, full_names = list(_in_compounds(text, found, lexicon)), []
     for hit in found.whole:
@@ -126,7 +126,7 @@ def _rarity(value: str, lexicon: Lexicon) -> Strength:
     length = sum(map(str.isalnum, value))
     if any(map(str.isdigit, value)):
         return Strength.RARE if length >= _SHORTEST_CODE else Strength.ORDINARY
-    if UNSPACED.search(value):
+    if UNSPACED_LETTER.search(value):
         return Strength.RARE if length >= _SHORTEST_NAME else Strength.NAME
     kinds = {lexicon.kind(word) for word in _LETTERS.findall(value) if len(word) >= _SHORTEST_NAME}
     if WordKind.UNKNOWN in kinds and length >= _SHORTEST_RARE_WORD:
@@ -178,7 +178,7 @@ def _name_words(text: str, name: Hit, inner: list[Hit], lexicon: Lexicon) -> Ite
     return (word._replace(strength=strength) for word in words)
 
 
-def _in_compounds(text: str, found: Found, lexicon: Lexicon) -> Iterator[Hit]:
+def _in_compounds(text: str, found: RawHits, lexicon: Lexicon) -> Iterator[Hit]:
     """Yield the pieces of words such as `BRANDLUNA` and `ubrandl`, which no dictionary has."""
     parts = [hit for hit in found.parts if hit.origin.kind not in SHARED]
     if not parts:

@@ -13,17 +13,18 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.buffers import Ints, to_arrow, to_flags
 from catalog_pipeline.model.paths import FieldPath
-from catalog_pipeline.people.candidates import Candidates, candidates_in, distinct
+from catalog_pipeline.people.candidates import Candidates, candidates_in
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.evidence import Evidence
 from catalog_pipeline.people.field_search import FieldSearch
 from catalog_pipeline.people.hits import Hit, by_cell, look_up, weighed
 from catalog_pipeline.people.kept_column import KeptColumn
-from catalog_pipeline.people.known_values import HashSet, KnownValues, Origin
-from catalog_pipeline.people.records import PersonalFields
+from catalog_pipeline.people.known_values import KnownValues, Origin
+from catalog_pipeline.people.records import PersonalFields, RecordValues
+from catalog_pipeline.stats.hashes import Hashes
 
 
-class People(NamedTuple):
+class PersonalSpans(NamedTuple):
     """The personal values in one text."""
 
     known: list[Hit]
@@ -43,6 +44,14 @@ class _Distinct:
     def rows_with(self, hits: Candidates) -> Ints:
         return self.rows[np.isin(self.numbers, hits.cells)]
 
+    def spread(self, hits: Candidates) -> tuple[Ints, Hashes]:
+        """Repeat the hits of each text for each row that has it, and return their rows and hashes."""
+        order = np.argsort(hits.cells, kind="stable")
+        bounds = hits.cells[order].searchsorted(np.arange(len(self.texts) + 1))
+        counts = np.diff(bounds)[self.numbers]
+        shifts = np.repeat(bounds[self.numbers] - (np.cumsum(counts) - counts), counts)
+        return np.repeat(self.rows, counts), hits.hashes[order[np.arange(len(shifts)) + shifts]]
+
 
 @dataclass
 class KnownSearch:
@@ -51,6 +60,7 @@ class KnownSearch:
     known: KnownValues
     personal: PersonalFields
     fields: dict[FieldPath, FieldSearch] = field(default_factory=dict)
+    _records: tuple[Chunk, RecordValues] | None = None  # of the latest chunk, which all its columns share
 
     def evidence(self, chunk: Chunk, path: FieldPath, column: KeptColumn) -> Evidence:
         """Return what a chunk's column shows of its field."""
@@ -62,7 +72,7 @@ class KnownSearch:
         evidence.own_rows = len(self._own_values(chunk, path, texts, hits))
         return evidence
 
-    def people(self, chunk: Chunk, path: FieldPath, column: KeptColumn) -> dict[int, People]:
+    def people(self, chunk: Chunk, path: FieldPath, column: KeptColumn) -> dict[int, PersonalSpans]:
         """Return the personal values in a chunk's column, by the row of its texts."""
         search = self.fields.get(path)
         if search is None or column.searchable is None:
@@ -76,10 +86,10 @@ class KnownSearch:
         own_values = self._own_values(chunk, path, texts, found)
 
         @cache
-        def people_in(number: int, *own: tuple[int, Origin]) -> People:
+        def people_in(number: int, *own: tuple[int, Origin]) -> PersonalSpans:
             text, its_hits = plain[number], hits.get(number, [])
             known = search.known(text, its_hits, dict(own))
-            return People(known, search.strangers(text, its_hits, known))
+            return PersonalSpans(known, search.strangers(text, its_hits, known))
 
         rows = zip(texts.rows.tolist(), texts.numbers.tolist(), strict=True)
         wanted = rows if search.finds_strangers else ((row, number) for row, number in rows if number in hits)
@@ -103,15 +113,11 @@ class KnownSearch:
         """Return for each row the hashes and origins of those of its hits that its own record holds."""
         if not len(hits.cells):
             return {}
-        rows = texts.rows_with(hits)
-        records = chunk.rows(path).records[texts.column.cells[rows]]
-        held = self.personal.in_records(chunk, records, HashSet(distinct([hits.hashes])))
-        in_text = defaultdict(set)
-        for number, value in zip(hits.cells.tolist(), hits.hashes.tolist(), strict=True):
-            in_text[number].add(value)
-        numbers, own = texts.numbers[texts.rows.searchsorted(rows)], defaultdict(list)
-        for row, number, record in zip(rows.tolist(), numbers.tolist(), records.tolist(), strict=True):
-            for value in in_text[number]:
-                if origin := held.get((record, value)):
-                    own[row].append((value, origin))
-        return own
+        if self._records is None or self._records[0] is not chunk:
+            self._records = chunk, self.personal.by_record(chunk)
+        rows, hashes = texts.spread(hits)
+        held, origins = self._records[1].find(chunk.rows(path).records[texts.column.cells[rows]], hashes)
+        by_row = defaultdict(list)
+        for row, value, origin in zip(rows[held].tolist(), hashes[held].tolist(), origins, strict=True):
+            by_row[row].append((value, origin))
+        return by_row

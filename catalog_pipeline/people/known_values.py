@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ _FILTER_BITS_TO_SPARE, _MOST_FILTER_BITS = 5, 25
 
 
 class Origin(NamedTuple):
-    """The personal field that holds a known value, and the kind of the form in which it is known."""
+    """The personal field that a value comes from. Strangers and strays have none: their path is empty."""
 
-    kind: str  # a classification, or `DIGEST`
+    kind: str  # the classification whose mask it gets, `MAILBOX` or `DIGEST`; empty if it is of several
     dataset: str = ""  # its key
     path: FieldPath = ()
 
@@ -52,6 +52,10 @@ class HashSet:
         found[found] = self.hashes.take(self.hashes.searchsorted(maybe), mode="clip") == maybe
         return found
 
+    def among(self, origin: Origin, hashes: Hashes) -> list[Block]:
+        """Return a block of those of the hashes that the set holds, if there are any."""
+        return [(origin, held)] if len(held := hashes[self.holds(hashes)]) else []
+
 
 @dataclass
 class KnownValues:
@@ -79,16 +83,22 @@ class KnownValues:
         return cls(hashes, numbers, origins, {kind: 10 ** len(str(count)) for kind, count in counts.items()})
 
     @classmethod
-    def among(cls, kept: Iterable[Hashes], personal: Callable[[], Iterable[Block]]) -> "KnownValues":
-        """Index the personal hashes that are also kept ones. Only those are ever in memory together."""
-        counts, found = Counter[str](), list[Block]()
+    def among(
+        cls,
+        kept: Iterable[Hashes],
+        personal: Callable[[], Iterable[Block]],
+        earlier: "KnownValues | None" = None,
+    ) -> "KnownValues":
+        """Index the personal and earlier hashes that are also kept ones. Only those are all in memory."""
+        counts, found, earlier = Counter[str](), list[Block](), earlier or cls.of([])
         for wanted in map(HashSet, _gathered(kept)):
             counts.clear()
             for origin, hashes in personal():
                 counts[origin.kind] += len(hashes)
-                if (is_wanted := wanted.holds(hashes)).any():
-                    found.append((origin, hashes[is_wanted]))
-        return cls.of(found, counts)
+                found += wanted.among(origin, hashes)
+            found += [block for each in earlier.by_origin() for block in wanted.among(*each)]
+        values = cls.of(found, counts)
+        return replace(values, counts=earlier.counts | values.counts)
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -110,6 +120,14 @@ class KnownValues:
         origins = [self.origins[number] for number in used.tolist()]
         counts = {origin.kind: self.counts[origin.kind] for origin in origins}
         return KnownValues(hashes, numbers.astype(np.int32), origins, counts)
+
+    def from_origins(self, is_wanted: Callable[[Origin], bool]) -> "KnownValues":
+        return replace(
+            self.of(block for block in self.by_origin() if is_wanted(block[0])), counts=self.counts
+        )
+
+    def by_origin(self) -> list[Block]:
+        return [(origin, self.hashes[self.origin_numbers == n]) for n, origin in enumerate(self.origins)]
 
     @cached_property
     def _set(self) -> HashSet:

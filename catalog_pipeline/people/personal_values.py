@@ -109,7 +109,9 @@ def _name_words(names: pa.Array, classification: str) -> Iterator[Spelling]:
     names = names.take(to_arrow(rows))
     if classification == "FULL_NAME":
         inverted = pc.replace_substring_regex(names, r"^([^,]*),(.*\pL{4}.*)$", r"\2 \1")
-        trimmed = pc.replace_substring_regex(inverted, rf"(?i)(?:[ ,]+(?:{_trimmings()})\.?)+\s*$", "")
+        trimmed = pc.replace_substring_regex(
+            inverted, rf"(?i)(?:[ ,]+(?:{_titles_and_particles()})\.?)+\s*$", ""
+        )
         lasts = pc.replace_substring_regex(pc.utf8_trim_whitespace(trimmed), r"^.*[\s\x{3000}]", "")
         firsts = pc.replace_substring_regex(trimmed, r"[^\s\x{3000}]*\s*$", "")
         groups = {"FIRST_NAME": firsts, "LAST_NAME": lasts}
@@ -120,13 +122,13 @@ def _name_words(names: pa.Array, classification: str) -> Iterator[Spelling]:
     for kind, texts in groups.items():
         lists = pc.split_pattern_regex(texts, r"[\s,.\x{3000}-]+")
         words = lists.flatten()
-        is_name = pc.invert(pc.match_substring_regex(words, rf"(?i)^(?:{_trimmings()})$"))
+        is_name = pc.invert(pc.match_substring_regex(words, rf"(?i)^(?:{_titles_and_particles()})$"))
         cells = rows[lists.value_parent_indices().to_numpy()]
         yield _spelling(kind, cells[to_flags(is_name)], words.filter(is_name))
 
 
 @cache
-def _trimmings() -> str:
+def _titles_and_particles() -> str:
     words = listed("titles") | listed("suffixes") | listed("particles")
     return "|".join(sorted(filter(str.isalpha, words)))
 

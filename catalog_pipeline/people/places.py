@@ -11,11 +11,11 @@ from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.person_names import LIKELY, name_points
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
-from catalog_pipeline.people.hits import UNSPACED, UNUSUAL, WORD, Hit, coverage
+from catalog_pipeline.people.hits import UNSPACED_LETTER, UNUSUAL, WORD, Hit, coverage
 from catalog_pipeline.people.known_values import Origin
 from catalog_pipeline.people.personal_values import DIGEST
 
-_EDGE = ""
+_EDGE, _ANY = "", "*"  # in place of a word: the end of the text, and any word at all
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
 _BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}|[ ._][A-Z]\.?[ ._]")
@@ -41,7 +41,7 @@ class Place(NamedTuple):
     @property
     def sides(self) -> list["Place"]:
         """Return the halves of this place that have a word, or the place itself if neither has."""
-        halves = [Place(self.before, "*")] * bool(self.before) + [Place("*", self.after)] * bool(self.after)
+        halves = [Place(self.before, _ANY)] * bool(self.before) + [Place(_ANY, self.after)] * bool(self.after)
         return halves or [self]
 
 
@@ -57,12 +57,12 @@ class NamePlaces:
     recurring_words: set[str] = field(default_factory=set)  # those that several rows share, such as a shop
     fillers: set[str] = field(default_factory=set)  # whole texts such as "Walk-in"
     places: set[Place] = field(default_factory=set)
-    is_everywhere: bool = False  # so many of its texts name people that any name in it is a person's
+    holds_people: bool = False  # so many of its texts name people that any name in it is a person's
     has_lower_case: bool = False  # its names may lack their capitals
 
     def strangers(self, text: str, known: Sequence[Hit]) -> Iterator[Hit]:
         """Yield the words that stand where names do, apart from the known values."""
-        if not (self.places or self.is_everywhere) or text in self.fillers:
+        if not (self.places or self.holds_people) or text in self.fillers:
             return
         taken = coverage(text, (hit[:2] for hit in known))
         free = (word for word in WORD.finditer(text) if taken.find(1, *word.span()) < 0)
@@ -88,20 +88,18 @@ class NamePlaces:
     def _may_be_name(self, word: str) -> bool:
         if len(word) < 2 or word.lower() in self.fixed_words:
             return False
-        if UNSPACED.match(word):  # it may be a whole phrase, so it must begin as a name does
+        if UNSPACED_LETTER.match(word):  # it may be a whole phrase, so it must begin as a name does
             return any(name_points(word[:length]) for length in range(2, _LONGEST_UNSPACED_NAME + 1))
         kind = self.lexicon.kind(word)
         return kind in UNUSUAL or (kind is not WordKind.PLAIN and (self.has_lower_case or not word.islower()))
 
     def _is_name(self, text: str, group: list[tuple[int, int]], words: list[str]) -> bool:
         start, end = group[0][0], group[-1][1]
-        if self.has_place(text, start, end) or (
-            self.is_everywhere and name_points(text[start:end]) >= LIKELY
-        ):
+        if self.has_place(text, start, end) or (self.holds_people and name_points(text[start:end]) >= LIKELY):
             return True
-        long = (word for word in words if len(word) >= _SHORTEST_NAME and not is_place(word))
+        long = (word for word in words if len(word) >= _SHORTEST_NAME and not is_town_or_region(word))
         kinds = {word.lower(): self.lexicon.kind(word) for word in long}
-        return self.is_everywhere and any(
+        return self.holds_people and any(
             kind is WordKind.NAME or (kind is WordKind.UNKNOWN and word not in self.recurring_words)
             for word, kind in kinds.items()
         )
@@ -113,19 +111,23 @@ class CodePlaces:
 
     lexicon: Lexicon
     layouts: dict[tuple[Place, str], Origin] = field(default_factory=dict)  # by place and pattern
-    whole: Origin | None = None  # most of its texts are values of this field, so the others count as such
-    marks: set[str] = field(default_factory=set)  # unless they have other marks than these
+    # The personal field whose values fill most texts whole. Other texts count as its values too, unless
+    # they have marks that those lack.
+    whole_origin: Origin | None = None
+    marks: set[str] = field(default_factory=set)
 
     def strangers(self, text: str, known: Sequence[Hit]) -> Iterator[Hit]:
         """Yield what looks like the known values, and stands where they do."""
         kinds = {hit.origin.kind for hit in known}
         if (
-            self.whole
-            and self.whole.kind not in kinds
+            self.whole_origin
+            and self.whole_origin.kind not in kinds
             and marks_in(text) <= self.marks
             and self._is_unusual(text)
         ):
-            yield Hit(len(text) - len(text.lstrip()), len(text.rstrip().removesuffix(".0")), self.whole, 0)
+            yield Hit(
+                len(text) - len(text.lstrip()), len(text.rstrip().removesuffix(".0")), self.whole_origin, 0
+            )
         for (place, pattern), origin in self.layouts.items():
             for found in re.finditer(pattern, text):
                 if place in Place.of(text, *found.span()).sides and self._is_unusual(found[0]):
@@ -161,7 +163,7 @@ def marks_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def is_place(word: str) -> bool:
+def is_town_or_region(word: str) -> bool:
     return fold(word) in dictionaries.cities() or fold(word) in dictionaries.regions()
 
 

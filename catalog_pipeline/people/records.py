@@ -14,10 +14,37 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.fillers import without_fillers
-from catalog_pipeline.people.known_values import Block, HashSet, Origin
+from catalog_pipeline.people.known_values import Block, Origin
 from catalog_pipeline.people.personal_values import NAMES, Spelling, full_names, names_in_emails, spellings
+from catalog_pipeline.stats.hashes import Hashes
 
+_SCATTER = np.uint64(0xBF58476D1CE4E5B9)
 _WITH_FILLERS = (*NAMES, "STREET_ADDRESS", "USERNAME")
+
+
+class RecordValues:
+    """The known values that each record of a chunk holds itself."""
+
+    def __init__(self, blocks: list[tuple[Origin, Ints, Hashes]]) -> None:
+        """Index blocks of records and hashes. A value in several blocks keeps the origin of the first."""
+        self._origins = [origin for origin, _, _ in blocks]
+        keys = [_keys(records, hashes) for _, records, hashes in blocks]
+        self._keys, firsts = np.unique(np.concatenate([np.zeros(0, np.uint64), *keys]), return_index=True)
+        self._numbers = np.repeat(np.arange(len(blocks)), list(map(len, keys)))[firsts]
+
+    def find(self, records: Ints, hashes: Hashes) -> tuple[Ints, list[Origin]]:
+        """Return the positions of the hashes that their records hold, and the origin of each."""
+        if not len(self._keys):
+            return np.zeros(0, np.int64), []
+        keys = _keys(records, hashes)
+        nearest = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
+        held = np.flatnonzero(self._keys[nearest] == keys)
+        return held, [self._origins[number] for number in self._numbers[nearest[held]].tolist()]
+
+
+def _keys(records: Ints, hashes: Hashes) -> Hashes:
+    """Combine each record's number and hash into one hash."""
+    return hashes + records.astype(np.uint64) * _SCATTER
 
 
 @dataclass(frozen=True)
@@ -40,24 +67,20 @@ class PersonalFields:
 
     def known_in(self, path: FieldPath, values: pa.Array, digests: Collection[int] = ()) -> Iterator[Block]:
         """Yield the hashes of one field's values."""
-        for found in self._spellings(path, pc.unique(self._real(path, values)), digests):
+        for found in self._spellings(path, pc.unique(self._without_fillers(path, values)), digests):
             yield Origin(found.kind, self.dataset, path), found.hashes
 
-    def in_records(self, chunk: Chunk, records: Ints, wanted: HashSet) -> dict[tuple[int, int], Origin]:
-        """Return which of the wanted hashes these records hold themselves, by record and hash."""
+    def by_record(self, chunk: Chunk) -> RecordValues:
+        """Return the hashes of all their values in a chunk, each with its record."""
         found = list(self._full_names(chunk))
         for path in self._paths(chunk):
-            own: Ints = chunk.rows(path).records
-            chosen = np.flatnonzero(np.isin(own, records))
-            values = self._real(path, chunk.column(path)).take(to_arrow(chosen))
-            found += [(path, own[chosen], each) for each in self._spellings(path, values)]
-        origins: dict[tuple[int, int], Origin] = {}
-        by_origin = [(Origin(each.kind, self.dataset, path), own, each) for path, own, each in found]
-        for origin, own, each in sorted(by_origin, key=lambda entry: entry[0].rank, reverse=True):
-            is_wanted = wanted.holds(each.hashes)
-            keys = zip(own[each.cells[is_wanted]].tolist(), each.hashes[is_wanted].tolist(), strict=True)
-            origins |= dict.fromkeys(keys, origin)
-        return origins
+            forms = self._spellings(path, self._without_fillers(path, chunk.column(path)))
+            found += [(path, chunk.rows(path).records, each) for each in forms]
+        blocks = [
+            (Origin(each.kind, self.dataset, path), records[each.cells], each.hashes)
+            for path, records, each in found
+        ]
+        return RecordValues(sorted(blocks, key=lambda block: block[0].rank))
 
     def _spellings(
         self, path: FieldPath, values: pa.Array, digests: Collection[int] = ()
@@ -66,7 +89,7 @@ class PersonalFields:
         if self.classifications[path] == "EMAIL" and {*self.classifications.values()}.isdisjoint(NAMES):
             yield from names_in_emails(values)
 
-    def _real(self, path: FieldPath, values: pa.Array) -> pa.Array:
+    def _without_fillers(self, path: FieldPath, values: pa.Array) -> pa.Array:
         return without_fillers(values) if self.classifications[path] in _WITH_FILLERS else values
 
     def _paths(self, chunk: Chunk) -> list[FieldPath]:

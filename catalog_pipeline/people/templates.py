@@ -14,7 +14,7 @@ _FIXED_SHARE, _RECURRING = 0.1, 3
 _MOST_MARKS_AROUND = 2  # a value that is a whole text, as in "+49 …"
 _MOST_LAYOUTS, _WHOLE_SHARE = 20, 0.1
 
-Hits = Mapping[str, list[Hit]]  # by text
+HitsByText = Mapping[str, list[Hit]]  # by text
 
 
 def templates_of(counts: Mapping[str, int], lexicon: Lexicon) -> NamePlaces:
@@ -32,18 +32,18 @@ def templates_of(counts: Mapping[str, int], lexicon: Lexicon) -> NamePlaces:
     return NamePlaces(lexicon, fixed, recurring, fillers_among(counts, lexicon))
 
 
-def learn_name_places(search: FieldSearch, hits: Hits) -> None:
+def learn_name_places(search: FieldSearch, hits: HitsByText) -> None:
     """Note the places that hold one person's full name, or two known names."""
     names, seen, templates = search.names, defaultdict[Place, set[str]](set), set[str]()
     for text, found in hits.items():
-        telling = (hit for hit in found if search.is_telling(text, hit))
-        own = longest_first(hit for hit in telling if names.is_everywhere or hit.strength >= Strength.RARE)
+        telling = (hit for hit in found if search.shows_people(text, hit))
+        own = longest_first(hit for hit in telling if names.holds_people or hit.strength >= Strength.RARE)
         persons = {(hit.start, hit.end) for hit in own if hit.strength is Strength.PERSON}
         templates |= _words(text) if own else set()
         for group in adjacent(text, [(hit.start, hit.end) for hit in own]):
             name, whole = text[group[0][0] : group[-1][1]], Place.of(text, group[0][0], group[-1][1])
             # Where people are rare, it takes the words on both sides to know their place again.
-            for place in whole.sides if names.is_everywhere else {whole} - {WHOLE_TEXT}:
+            for place in whole.sides if names.holds_people else {whole} - {WHOLE_TEXT}:
                 seen[place].add(name.lower())
                 if len(seen[place]) > 1 or not persons.isdisjoint(group):
                     names.places.add(place)
@@ -52,7 +52,7 @@ def learn_name_places(search: FieldSearch, hits: Hits) -> None:
         names.fixed_words &= templates
 
 
-def learn_code_places(search: FieldSearch, hits: Hits, sampled: Collection[str]) -> None:
+def learn_code_places(search: FieldSearch, hits: HitsByText, sampled: Collection[str]) -> None:
     """Note the layouts of the other known values that recur in one place, or fill many sampled texts."""
     layouts, whole = Counter[tuple[Place, str, Origin]](), Counter[Origin]()
     for text, found in hits.items():
@@ -63,7 +63,7 @@ def learn_code_places(search: FieldSearch, hits: Hits, sampled: Collection[str])
                 whole[hit.origin] += 1
                 search.codes.marks |= marks_in(text)
     if 2 * whole.total() > len(sampled):
-        [(search.codes.whole, _)] = whole.most_common(1)
+        [(search.codes.whole_origin, _)] = whole.most_common(1)
     is_often_whole = whole.total() >= _WHOLE_SHARE * len(sampled)
     for (place, pattern, origin), count in layouts.most_common(_MOST_LAYOUTS):
         if is_often_whole if place == WHOLE_TEXT else count > 1:

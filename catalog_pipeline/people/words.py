@@ -28,7 +28,7 @@ _UNSPACED = (("\u0e00", "\u0e7f"), ("\u3040", "\u9fff"), ("\uac00", "\ud7af"), (
 
 
 class Symbols:
-    """The letters and digits of some texts. `text_bounds` has the bounds of each text that `hashes` takes."""
+    """The letters and digits of some texts, end to end. Text `i` lies from `text_bounds[i]` to the next."""
 
     def __init__(self, texts: pa.Array) -> None:
         characters, self._offsets = _characters(texts)
@@ -48,7 +48,7 @@ class Symbols:
 
 
 class Words(Symbols):
-    """The words of some texts. A word ends at a separator, between letters and digits, and at a hump.
+    """The words of some texts. Separators, digits and new capitals divide them.
 
     The arrays have an item for each word. `starts` and `ends` count characters in its text, and `firsts` and
     `lasts` are the bounds that `hashes` takes.
@@ -76,13 +76,13 @@ class Words(Symbols):
 def text_hashes(texts: pa.Array) -> Hashes:
     """Return the hash of each whole text, which is 0 if it has no letter or digit."""
     hashes = np.zeros(len(texts), np.uint64)
-    for first, block in blocks(texts):
+    for first, block in slices(texts):
         symbols = Symbols(block)
         hashes[first : first + len(block)] = symbols.hashes(symbols.text_bounds[:-1], symbols.text_bounds[1:])
     return hashes
 
 
-def blocks(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
+def slices(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
     """Yield stretches of the texts that are small enough for `Words`, each with its first row."""
     ends = offsets_of(texts)[1:] // _BLOCK_BYTES
     cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
@@ -154,7 +154,7 @@ def _ascii() -> tuple[NDArray[np.uint8], Hashes]:
 
 @cache
 def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    """Return so many bits' worth of the base's powers from the first, and of its inverse's from the 0th."""
+    """Return tables of `2 ** bits` powers: those of the base from 1, and those of its inverse from 0."""
     powers, inverses = (np.full(1 << bits, factor, np.uint64) for factor in (_BASE, pow(_BASE, -1, 1 << 64)))
     inverses[0] = 1
     return np.cumprod(powers), np.cumprod(inverses)

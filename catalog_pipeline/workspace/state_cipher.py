@@ -13,10 +13,11 @@ from catalog_pipeline.workspace.workspace import Workspace
 _NONCE_BYTES = 12
 
 
-class StateCipher:
-    def __init__(self, workspace: Workspace) -> None:
-        key = MaskKey(_secret(workspace))
-        self._cipher, self._naming_key = AESGCM(key.derive("memos")), key.derive("memo names")
+class Sealer:
+    """Encrypts and authenticates bytes, under the key for one purpose."""
+
+    def __init__(self, key: MaskKey, purpose: str) -> None:
+        self._cipher = AESGCM(key.derive(purpose))
 
     def seal(self, plain: bytes, fingerprint: bytes) -> bytes:
         """Encrypt bytes so that they open only with the same fingerprint."""
@@ -30,6 +31,13 @@ class StateCipher:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], fingerprint)
         except (InvalidTag, ValueError):
             return None
+
+
+class StateCipher(Sealer):
+    def __init__(self, workspace: Workspace) -> None:
+        key = MaskKey(_secret(workspace))
+        super().__init__(key, "memos")
+        self._naming_key = key.derive("memo names")
 
     def name_of(self, text: str) -> str:
         """Return a name to store an entry under, which does not show the text."""

@@ -1,11 +1,15 @@
 """Known values across the runs of a workspace."""
 
+import json
+import shutil
 from unittest import mock
 
 import pytest
 
 from catalog_pipeline.crawl.survey import Survey
-from catalog_pipeline_tests.people.crowd import column, crowd, table
+from catalog_pipeline.masking.batches import mask_batch, mask_platform
+from catalog_pipeline.model.progress import Progress
+from catalog_pipeline_tests.people.crowd import column, crowd, lines, table
 from catalog_pipeline_tests.support import Project, copies, mask, places_holding, rows
 
 PEOPLE = crowd(30)
@@ -83,3 +87,55 @@ def test_mask_reads_nothing_more_when_nothing_has_changed():
     mask(FILES)
     with mock.patch.object(Survey, "read", side_effect=AssertionError):
         assert not written(mask({}))
+
+
+def test_a_copy_keeps_its_masks_when_its_people_are_overwritten_and_the_surveys_lost(project):
+    project.run(FILES)
+    shutil.rmtree(project.root / ".catalog" / "surveys")
+    assert written(project.run({"people.csv": table(crowd(30, skip=100))})) == {"people.csv"}
+    project.run({"trips.csv": FILES["trips.csv"] + "99,trips/none.pdf\n"})
+    assert not places_holding(SURNAME, project.root / "masked")
+
+
+def test_a_damaged_survey_is_taken_again(project):
+    project.run({"people.csv": FILES["people.csv"]})
+    [survey] = (path for path in (project.root / ".catalog" / "surveys").rglob("*") if path.is_file())
+    survey.write_bytes(survey.read_bytes()[:40] + b"?" + survey.read_bytes()[41:])
+    assert written(project.run({"trips.csv": FILES["trips.csv"]})) == {"trips.csv"}
+    assert not places_holding(SURNAME, project.root / "masked")
+
+
+def test_a_review_between_the_survey_and_a_batch_is_made_good_by_the_next_run(project):
+    codes = [f"zq-{n * 7919}-wv" for n in range(1, 20)]
+    project.crawl(
+        {"a.csv": table({"z": code} for code in codes), "b.csv": table({"x": f"to {c}"} for c in codes)}
+    )
+
+    def review_first(batches):
+        assert project.command("review", "set", "a", "z", "--pii").code == 0
+        return [mask_batch(project.platform, batch, Progress()) for batch in batches]
+
+    mask_platform(project.platform, "test", Progress(), review_first)
+    project.run()
+    assert not places_holding(codes[3], project.root / "masked")
+
+
+def test_a_key_past_the_sample_that_is_a_known_value_is_no_field(project):
+    project.configure({"sample_rows": 100})
+    project.run(
+        {"people.csv": FILES["people.csv"], "a.jsonl": lines([{"k": 2}] * 60_000 + [{"k": 2, SURNAME: 3}])}
+    )
+    assert not places_holding(SURNAME, project.root / "masked", project.root / ".catalog")
+
+
+def test_a_dataset_that_has_left_shows_no_text_that_may_become_known(project):
+    project.run({name: FILES[name] for name in ("trips.csv", "rooms.csv")})
+    (project.input / "trips.csv").unlink()
+    project.run({"people.csv": FILES["people.csv"]})
+    assert not [p for p in PEOPLE if p["last_name"].lower() in "".join(project.stored())]
+
+
+def test_a_second_mask_hides_the_name_that_only_the_survey_knows():
+    people = table([PEOPLE[0]] * 21_000 + PEOPLE[1:])
+    mask({"people.csv": people, f"bill_{SURNAME}.csv": "day,sum\n1,2\n"})
+    assert SURNAME not in json.dumps(mask({}))
