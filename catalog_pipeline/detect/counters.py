@@ -57,10 +57,17 @@ def is_numbered(codes: pa.Array) -> bool:
 def is_dense(values: pa.Array) -> bool:
     """Return whether the values are whole numbers, and either small or nearly consecutive."""
     numbers = _sorted_numbers(values)
+    return bool(len(numbers) and numbers[-1] < _SMALL) or _are_consecutive(numbers)
+
+
+def is_consecutive(values: pa.Array) -> bool:
+    """Return whether the values are whole numbers with few gaps between them."""
+    return _are_consecutive(_sorted_numbers(values))
+
+
+def _are_consecutive(numbers: NDArray[np.int64 | np.object_]) -> bool:
     steps = np.diff(numbers)
     steps = np.sort(steps[steps > 0])
-    if len(numbers) and numbers[-1] < _SMALL:
-        return True
     return len(steps) + 1 >= _LEAST_VALUES and bool(steps[len(steps) // 2] <= _WIDEST_STEP)
 
 

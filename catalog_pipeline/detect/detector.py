@@ -54,7 +54,7 @@ class Detector:
             sample = Sample(column, header, has_rows)
             subjects.append(Subject(column.path, header, sample, candidates(header, sample)))
         labelled = judge_pairs(subjects)
-        weigh_ordinary_words(subjects)
+        weigh_ordinary_words(subjects, dataset)
         weigh_neighbours(subjects, dataset)
         weigh_opaque_bytes(subjects, dataset)
         if has_rows:

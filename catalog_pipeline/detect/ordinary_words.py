@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.candidates import Candidate
 from catalog_pipeline.detect.folded_text import LETTERS, fold
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.languages import languages_of_names
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.person_names import SURE, name_points
@@ -23,8 +24,11 @@ _LEAST_PLAIN_IN_CATEGORY, _LEAST_PLAIN_IN_PHRASES = 0.25, 0.6
 _MOST_FULL_NAMES = 0.2
 
 
-def weigh_ordinary_words(subjects: Sequence[Subject]) -> None:
+def weigh_ordinary_words(subjects: Sequence[Subject], dataset: str) -> None:
     """Doubt the names that rest on their values, if these are the ordinary words of one language."""
+    if read_name(dataset).owner in ("site", "thing"):
+        for subject in subjects:
+            _weigh_titles(subject)
     has_people = any(
         each.found and each.found.rule.anchor and _is_named(each.found, each) for each in subjects
     )
@@ -40,6 +44,17 @@ def weigh_ordinary_words(subjects: Sequence[Subject]) -> None:
                 if candidate.rule.name in _NAMES:
                     candidate.by_values = 0
                     candidate.doubt(_DOUBT, "but the values are ordinary words in their language")
+
+
+def _weigh_titles(subject: Subject) -> None:
+    """Doubt even a sure header over the titles of things, such as `fullname` in a table of courses."""
+    found, sample = subject.found, subject.sample
+    if not found or found.rule.name != "FULL_NAME" or subject.header.owner == "person":
+        return
+    are_titles = any(map(sample.is_mostly, ("phrase", "ordinary", "organisation")))
+    if are_titles and not any(name_points(text) >= SURE for text in sample.counts):
+        found.claim = None
+        found.doubt(_DOUBT, "but the records describe things, and the values are ordinary words")
 
 
 def _is_named(candidate: Candidate, subject: Subject) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect.candidates import Candidate
-from catalog_pipeline.detect.counters import is_dense, is_numbered
+from catalog_pipeline.detect.counters import is_consecutive, is_dense, is_numbered
 from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.neighbours import Subject
 from catalog_pipeline.detect.rulebook import BUILT_IN
@@ -26,6 +26,7 @@ _MOST_IDENTITIES = 6
 _KEY_WORDS = {"id", "uuid", "guid", "pk", "sk", "fk", "key"}
 _MOST_ROWS = 1_000_000  # that a counter is expected to span
 _LONG_NUMBER = 7  # digits, which few amounts have in every row
+_SHORT_NUMBER = 4
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_])")
 
 
@@ -98,15 +99,20 @@ def _holds_codes(field: Subject) -> bool:
     numbers = [text for text in sample.counts if text.isdecimal()]
     if len(numbers) < _ONE_TO_ONE * sample.size:
         return True
-    if is_dense(sample.distinct.filter(pc.ascii_is_decimal(sample.distinct))):
-        return False
+    digits = sample.distinct.filter(pc.ascii_is_decimal(sample.distinct))
+    if is_dense(digits):
+        # Small numbers are codes only if they are scattered, and the name is not that of a person's key.
+        is_key = _is_named_a_key(field) or field.header.owner == "person"
+        is_named = bool(roles & {"code", "holding"}) and not is_key
+        return is_named and _is_fixed_width(numbers, _SHORT_NUMBER) and not is_consecutive(digits)
     if _is_named_a_key(field):
         # An extract has few of a counter's numbers. They start near zero, or lie close together.
         low, high = min(map(int, numbers)), max(map(int, numbers))
         return high - low > _MOST_ROWS and high <= 10 * low
     is_padded = any(text.startswith("0") for text in numbers)
     is_round = all(text.endswith("00") for text in numbers)
-    return is_named_a_code or is_padded or (_is_fixed_width(numbers, _LONG_NUMBER) and not is_round)
+    is_long = _is_fixed_width(numbers, _LONG_NUMBER if field.header.wordy else _LONG_NUMBER - 1)
+    return is_named_a_code or is_padded or (is_long and not is_round)
 
 
 def _is_fixed_width(numbers: list[str], least: int) -> bool:

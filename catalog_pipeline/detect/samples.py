@@ -27,6 +27,7 @@ _FEW = 3  # fewer distinct values than this may be strays
 _LONGEST_CODE_LIST = 12
 _HANDFUL = 24
 _ZEROS = re.compile(r"0+(?:[-/.:T ]0+){2,}Z?", re.I)  # such as 0000-00-00 and 0.0.0.0
+_ZERO_DATE = re.compile(r"0000-00-00|00[./]00[./]0000")
 _NUMBERED = re.compile(r"([^\W\d_]{4}\D{0,20}[ #_-])\d+")
 
 # Where there are no values, the declared type stands in for them.
@@ -182,5 +183,7 @@ class Sample:
 
     def is_mostly(self, kind: str) -> bool:
         if not self.size:
+            if kind == "date" and any(map(_ZERO_DATE.match, spread(self.distinct, SIZE))):
+                return True
             return self.type in _RIVAL_TYPES.get(kind, ())
         return self.matching(rival(kind)) > 0

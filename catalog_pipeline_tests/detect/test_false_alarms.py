@@ -16,6 +16,7 @@ BANDS = ["Aerosmith", "Black Sabbath", "Led Zeppelin", "Pearl Jam", "Marcos Vall
         ("Softwareversion", VERSIONS),
         ("x9", [f"12{n}.0.0.0" for n in range(4)]),
         ("registered", ["0000-00-00"] * 4),
+        ("last_login", ["0000-00-00 00:00:00"] * 4),
         ("payer_name", INSURERS),
         ("insurer_name", INSURERS),
         ("partner_name", ["Banco Santander", "Techniker Krankenkasse", "Mutuelle Bleue", "Cigna Health"]),
@@ -36,6 +37,13 @@ def test_a_count_is_not_what_it_counts(header):
 
 def test_music_bands_are_not_people():
     assert alone("artist", BANDS) is alone("Name", BANDS, dataset="Artist") is None
+
+
+def test_the_full_name_of_a_thing_is_its_title():
+    titles = ["Psychology in Cinema", "Celebrating Cultures", "Digital Literacy", "History of Science"]
+    assert alone("fullname", titles, dataset="mdl_course") is None
+    assert alone("fullname", [*titles, "Ivo Novak"], dataset="mdl_course") == "FULL_NAME"
+    assert alone("fullname", titles, dataset="course_members") == "FULL_NAME"
 
 
 def test_the_same_headers_over_personal_values_are_personal():
