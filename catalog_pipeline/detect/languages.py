@@ -17,6 +17,7 @@ _LONGEST_SHARED_WORD = 4
 _MOST_GUESSES = 3
 _MOST_GUESSES_BY_NAMES = 2
 _LEAST_HINTS_IN_ENGLISH = 4
+_ENGLISH_BIT = 1
 
 
 def guess_languages(words: WordTable, asked: Flags, least_hints: Integers) -> dict[str, Flags]:
@@ -47,8 +48,7 @@ def languages_of_names(words: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_foreign_function_word(word: str) -> bool:
-    languages = _function_words().get(word.lower(), 0)
-    return bool(languages) and not languages & _bits()[ENGLISH]
+    return not _function_words().get(word.lower(), _ENGLISH_BIT) & _ENGLISH_BIT
 
 
 @cache
@@ -62,10 +62,10 @@ def _count_hints(words: WordTable) -> Integers:
     is_title, is_first = words.flag(str.istitle), np.diff(words.owners, prepend=-1) != 0
     # A particle before a capital, as in "Rue de la Paix", is part of a name, and so is "Le" in "Le Havre".
     in_name = words.flag(_particles().__contains__) & np.roll(is_title & ~is_first, -1)
-    hints = np.where(in_name, 0, words.ask(_hints))
-    opens = is_title & is_first
-    hints = np.append(hints, words.only(opens).ask(lambda word: _function_words().get(word.lower(), 0)))
-    hints, owners = hints[hints != 0], np.append(words.owners, words.owners[opens])[hints != 0]
+    openers = words.only(is_title & is_first)
+    hints = np.append(words.ask(_hints) * ~in_name, openers.ask(_hints_of_opener))
+    telling = np.flatnonzero(hints)
+    hints, owners = hints[telling], np.append(words.owners, openers.owners)[telling]
     return np.array(
         [np.bincount(owners[hints & bit != 0], minlength=words.text_count) for bit in _bits().values()]
     )
@@ -76,8 +76,12 @@ def _hints(word: str) -> int:
     if languages := _function_words().get(word):
         return languages
     if word.isascii() or not word.islower():
-        return _bits()[ENGLISH] if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else 0
+        return _ENGLISH_BIT if len(word) > _LONGEST_SHARED_WORD and word in own_words("terms") else 0
     return _hints_of_letters(word)
+
+
+def _hints_of_opener(word: str) -> int:
+    return _function_words().get(word.lower(), 0)
 
 
 @lru_cache(maxsize=100_000)
@@ -91,7 +95,7 @@ def _hints_of_letters(word: str) -> int:
 @cache
 def _bits() -> dict[str, int]:
     """Return a bit for each language, so that a set of languages is a number that fits an array."""
-    return {language: 1 << at for at, language in enumerate((ENGLISH, *known_languages()))}
+    return {language: _ENGLISH_BIT << at for at, language in enumerate((ENGLISH, *known_languages()))}
 
 
 @cache

@@ -48,7 +48,7 @@ class TokenTable:
         self.ends_text = self._traits == 0
         self._gaps[self.ends_text] &= Gap.UNIT
         self.languages = np.full(len(texts), ENGLISH, object)
-        words = WordTable(read.tokens, chosen, self.owners, len(texts))
+        words = WordTable(read.words.vocabulary, read.words.codes[chosen], self.owners, len(texts))
         self._read_again(words, to_flags(pc.utf8_is_upper(whole)))
 
     def _read_again(self, words: WordTable, is_upper: Flags) -> None:
@@ -124,7 +124,7 @@ class _Tokens(NamedTuple):
     """The tokens of several pieces in one row."""
 
     counts: Integers  # of each piece
-    tokens: NDArray[np.object_]
+    words: WordTable
     traits: NDArray[np.int32]
     gaps: NDArray[np.int32]  # the traits of the gap before each token
     starts: Positions  # within its piece
@@ -141,10 +141,11 @@ def _read(texts: list[str]) -> _Tokens:
     edges = np.append(0, np.fromiter(map(len, parts), np.int64).cumsum())
     origins = np.repeat(edges[bounds[:-1]], counts)
     tokens = [token if len(token) <= _LONGEST_TOKEN else _stand_in(token) for token in parts[1::2]]
+    words = WordTable.of([tokens])
     return _Tokens(
         counts,
-        np.array(tokens, object),
-        traits=np.fromiter(map(traits_of_token, tokens), np.int32),
+        words,
+        traits=words.ask(traits_of_token).astype(np.int32),
         gaps=np.fromiter(map(traits_of_gap, parts[::2]), np.int32),
         starts=edges[1::2] - origins,
         ends=edges[2::2] - origins,

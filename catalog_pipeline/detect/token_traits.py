@@ -9,7 +9,7 @@ from catalog_pipeline.detect.languages import is_foreign_function_word
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.text_tokens import END, is_harmless, is_word
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword, is_month
-from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, own_words, stop_words
+from catalog_pipeline.detect.word_lists import ENGLISH, GERMAN, has_word, own_words, stop_words
 
 _GRAMMAR = re.compile(
     r"I|['’]\w+|\w++['’]|(?i:(?:do|does|did|is|are|was|were|ha[sd]|have|ca|wo|ai|(?:c|w|sh)ould)n['’]?t)"
@@ -102,7 +102,7 @@ def traits_of_token(token: str) -> int:
         return 0
     if not is_word(token):
         return Trait.VALUE if len(token) > _LONGEST_NUMBER else _traits_of_number(token)
-    folded, role, is_lower = fold(token), _role(token, _lexicon(ENGLISH)), token.islower()
+    folded, role, is_lower = fold(token), _role(token, ENGLISH), token.islower()
     return (
         role
         | _listed_traits().get(folded, 0)
@@ -123,7 +123,9 @@ def traits_in(language: str, token: str) -> int:
     traits = traits_of_token(token)
     if not traits or not is_word(token):
         return traits
-    return traits & ~_ROLES | _role(token, _lexicon(language)) | Trait.IN_GERMAN * (language == GERMAN)
+    stays_name = traits & Trait.NAME and token.isalpha() and not has_word(language, token)
+    role = Trait.NAME if stays_name else _role(token, language)
+    return traits & ~_ROLES | role | Trait.IN_GERMAN * (language == GERMAN)
 
 
 def _traits_of_number(token: str) -> int:
@@ -162,26 +164,13 @@ def _street_endings() -> tuple[str, ...]:
     return tuple(listed("street_endings"))
 
 
-def _role(word: str, lexicon: Lexicon) -> int:
-    role = _fixed_role(word)
-    if role is not None:
-        return role
-    if "-" in word:
-        roles = [_role(part, lexicon) for part in word.split("-") if len(part) > 1]
-        return max(Trait.PLAIN, *roles) if roles else Trait.NAME
-    kind = lexicon.kind(word)
-    if kind in _ORDINARY:
-        return _role_of_ordinary(word, kind is WordKind.AMBIGUOUS, (ENGLISH, *lexicon.languages))
-    return Trait.NAME
-
-
 @lru_cache(maxsize=100_000)
-def _fixed_role(word: str) -> int | None:
-    """Return the role of a word that has the same one in all languages."""
+def _role(word: str, language: str) -> int:
     if _GRAMMAR.fullmatch(word):
         return Trait.FUNCTION
     if "-" in word:
-        return None
+        roles = [_role(part, language) for part in word.split("-") if len(part) > 1]
+        return max(Trait.PLAIN, *roles) if roles else Trait.NAME
     if len(word) == 1 and word != word.swapcase():
         return Trait.FUNCTION if word.islower() else Trait.CAPITALISED
     folded = fold(word)
@@ -189,14 +178,15 @@ def _fixed_role(word: str) -> int | None:
         return Trait.TITLE
     if folded in own_words("shorthand") and not word.istitle():
         return Trait.PLAIN
+    kind = _lexicon(language).kind(word)
+    if kind not in _ORDINARY:
+        return Trait.NAME
     if (is_month(word) or folded in own_words("weekdays")) and word not in stop_words(ENGLISH):
-        is_name = Lexicon().kind(word) is WordKind.AMBIGUOUS
-        is_given = is_month(word) or folded in dictionaries.first_names()
-        return Trait.AMBIGUOUS if is_name and is_given else Trait.PLAIN
-    return None
+        is_name = kind is WordKind.AMBIGUOUS and (is_month(word) or folded in dictionaries.first_names())
+        return Trait.AMBIGUOUS if is_name else Trait.PLAIN
+    return _role_of_ordinary(word, kind is WordKind.AMBIGUOUS, (ENGLISH, language))
 
 
-@lru_cache(maxsize=100_000)
 def _role_of_ordinary(word: str, is_name: bool, languages: tuple[str, ...]) -> int:
     folded = fold(word)
     is_function = any(word.lower() in stop_words(language) for language in languages)

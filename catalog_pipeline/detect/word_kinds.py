@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice, repeat
 
 import numpy as np
@@ -86,6 +86,7 @@ class _Wording:
     def known_in(self, language: str, texts: Flags) -> Integers:
         """Return how many foreign words of each flagged text are ordinary ones in a language."""
         words = self._foreign_words.within(texts)
+        words = words.only(words.flag(partial(word_lists.has_word, language)))
         return words.count(words.flag(lambda word: _kind(word.lower(), (language,)) is WordKind.PLAIN))
 
 

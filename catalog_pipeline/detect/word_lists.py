@@ -2,6 +2,7 @@
 
 import importlib.util
 import runpy
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -65,7 +66,6 @@ def _cached_trie(language: str) -> Mapping[str, str]:
         return TrieDictionaryFactory(disk_cache_dir=str(folder)).get_dictionary(language)
 
 
-@lru_cache(maxsize=100_000)
 def is_listed(word: str, language: str) -> bool:
     """Return whether a lower-case word is a form of an ordinary word, and not only of a proper name."""
     lemma = lemmas(language).get(word)
@@ -76,6 +76,13 @@ def is_listed(word: str, language: str) -> bool:
 
 def is_known(word: str, language: str) -> bool:
     return is_listed(word, language) or is_compound(word, language)
+
+
+@lru_cache(maxsize=100_000)
+def has_word(language: str, word: str) -> bool:
+    """Return whether a language has a word in any list. If not, it changes nothing about that word's kind."""
+    word = unicodedata.normalize("NFC", word.lower())
+    return word in stop_words(language) or is_listed(word, language) or is_compound(word, language)
 
 
 def is_compound(word: str, language: str) -> bool:

@@ -31,6 +31,8 @@ class WordTable:
 
     def only(self, flags: Flags) -> Self:
         """Return the flagged words."""
+        if flags.all():
+            return self
         return replace(self, codes=self.codes[flags], owners=self.owners[flags])
 
     def within(self, texts: Flags) -> Self:
