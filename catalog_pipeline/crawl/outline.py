@@ -18,6 +18,7 @@ from catalog_pipeline.crawl.schema_files import (
     recall_file,
 )
 from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.crawl.unread_names import UNDECODED
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.registry import (
     all_formats,
@@ -64,6 +65,8 @@ def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
     schema_files = []
     for file in source.files():
         with source.reading(file):
+            if UNDECODED.search(file):
+                raise InputError("its name or its folder's is not UTF-8; rename it")
             if is_schema_file(source, file):
                 schema_files.append(file)
             else:

@@ -15,6 +15,8 @@ from catalog_pipeline.model.screen import Word
 from catalog_pipeline.sources.files.hidden_words import NameWord, words_in
 from catalog_pipeline.workspace.source import ConfiguredSource
 
+UNDECODED = re.compile("[\ud800-\udfff]")  # stands for a byte of a name that is not UTF-8
+
 _SUFFIXES = re.compile(
     r"(?<=.)(?:\.(?:[a-z0-9]{1,3}|[A-Z0-9]{1,3}|(?i:docx|xls[xmb]|pptx|html|jpeg|tiff|webp|heic|ya?ml|toml)))+$"
 )
@@ -40,7 +42,9 @@ class UnreadNames:
         self._labels: dict[str, str] = {}
 
     def show(self, path: str) -> str:
-        return "/".join(map(self._show_name, path.split("/")))
+        # Such a name is most often Latin-1. Read so, its words stay whole and can be judged.
+        readable = UNDECODED.sub(lambda found: chr(ord(found[0]) & 0xFF), path)
+        return "/".join(map(self._show_name, readable.split("/")))
 
     def _show_name(self, name: str) -> str:
         plain = shown = unquote(name)
