@@ -46,3 +46,11 @@ def test_known_values_get_their_masks_in_pages_and_queries():
         assert html.unescape(event["x1"]) == f"Order for {person['first_name']} {person['last_name']}"
         assert " " not in event["x2"]
         assert parse_qs(urlsplit(event["x2"]).query) == {"q": [person["street"]], "z": ["4"]}
+
+
+@pytest.mark.parametrize("folder", ["a/b/", "docs/2024/", "DOCS/24/", "x7k2m9q4w8z1p5r3/"])
+def test_a_long_path_is_searched_as_it_stands(folder):
+    for ending in ("/x", "/xx", "/xxx"):
+        cell = f"{folder * 1000}Quenzith{ending}"
+        if unpack(pa.array([cell])):
+            assert renamed(cell, "Quenzith", "Santos") == cell.replace("Quenzith", "Santos")

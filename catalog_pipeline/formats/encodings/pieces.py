@@ -101,7 +101,7 @@ class CellOpener:
     def _open_run(self, text: str, run: Run, label: str | None, depth: int) -> Piece:
         old = text[run.start : run.end]
         parts = [Piece(run.content, label) if run.is_plain else self.open(run.content, label, depth + 1)]
-        if not run.is_token or len(old) > _LONGEST_TOKEN:
+        if not run.is_token or (len(old) > _LONGEST_TOKEN and not run.is_doubtful):
             return Piece(old, label, parts, lambda new: run.encode(new[0]))
 
         def join(new: list[str]) -> str:

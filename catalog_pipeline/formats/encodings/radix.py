@@ -24,6 +24,7 @@ _WORD = re.compile(r"[A-Za-z][a-z]{3,}")
 _LINE = re.compile(r"(.*?)(\r?\n)")
 _SEGMENT = re.compile(r"(?:(?<=/)[/_-]+)?[A-Za-z0-9]+(?:[_-]+(?=/|$))?=*")
 _MOST_SEGMENTS = 16  # of a path, in which values are looked for
+_PATH_READ = 1000  # characters, over which base64 is too even to resemble a path
 _SHORTEST_OPAQUE, _SURELY_OPAQUE = 10, 150  # bytes
 _SHORT = 9  # bytes, below which chance gives readable text too often
 _SHORT_TEXT = re.compile(rb"[\w\x80-\xff]{3,}|[\w\x80-\xff+][\w\x80-\xff .,:@'+/-]{4,}")
@@ -111,6 +112,14 @@ def _reads_as_words(text: str) -> bool:
     return 2 * sum(map(len, _WORD.findall(text))) > len(text)
 
 
+def _reads_as_path(text: str) -> bool:
+    """Return whether a long text has far more separators than base64 has, or far fewer capitals."""
+    head = text[:_PATH_READ]
+    if len(head) < _PATH_READ:
+        return False
+    return 8 * len(_SEGMENT.findall(head)) > len(head) or 10 * sum(map(str.isupper, head)) < len(head)
+
+
 def _is_word(data: bytes) -> bool:
     text = show_bytes(data)
     return (
@@ -124,9 +133,8 @@ def _base64_run(text: str, start: int, end: int, data: bytes) -> Run:
     old = text[start:end]
     in_url = text.endswith(("/", "="), 0, start) and not old.endswith("=")
     encode = partial(encode_base64, old, url_safe=in_url)
-    return Run(
-        start, end, "base64", show_bytes(data), encode, is_token=True, is_doubtful=_reads_as_words(old)
-    )
+    is_doubtful = _reads_as_words(old) or _reads_as_path(old)
+    return Run(start, end, "base64", show_bytes(data), encode, is_token=True, is_doubtful=is_doubtful)
 
 
 def decode_base64(text: str) -> bytes | None:

@@ -14,7 +14,7 @@ class Run(NamedTuple):
     encode: Callable[[str], str]  # spells other content in the same way
     label: str | None = None  # the key that the encoding itself gives it
     is_token: bool = False  # it may be a personal value as it stands, without being decoded
-    is_doubtful: bool = False  # it reads as words, and so probably decodes by chance
+    is_doubtful: bool = False  # it reads as words or a path, and so probably decodes by chance
     is_plain: bool = False  # its content holds no further encoding
 
 
