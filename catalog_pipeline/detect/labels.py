@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain
 
+from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.candidates import candidates
 from catalog_pipeline.detect.checks import WORD_CHECKS
 from catalog_pipeline.detect.folded_text import words_of
 from catalog_pipeline.detect.headers import read_name
-from catalog_pipeline.detect.person_names import is_full_name
+from catalog_pipeline.detect.person_names import LIKELY, is_full_name, name_points
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.shapes import rival
@@ -74,6 +75,13 @@ def is_typical(kind: str, text: str) -> bool:
     if not (rule.typically.fullmatch(text) and could_be(kind, text)):
         return False
     return not any(rival(name).matches(text) for name in rule.unless)
+
+
+def has_listed_name(text: str) -> bool:
+    """Return whether a text is a likely full name, or starts with a name that is no everyday word."""
+    first = next(iter(words_of(text)), "")
+    is_listed = first in dictionaries.first_names() or first in dictionaries.last_names()
+    return (is_listed and not dictionaries.is_ordinary(first)) or name_points(text) >= LIKELY
 
 
 def could_be(kind: str, text: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,11 +11,18 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect import Detector, Verdict
 from catalog_pipeline.detect.label_columns import Pair, find_pairs
 from catalog_pipeline.detect.label_names import publishable
-from catalog_pipeline.detect.labels import MOST_LABELS, could_be, heading_of, kinds_named
+from catalog_pipeline.detect.labels import (
+    MOST_LABELS,
+    could_be,
+    has_listed_name,
+    heading_of,
+    is_typical,
+    kinds_named,
+)
 from catalog_pipeline.detect.pairs import kinds_beside
 from catalog_pipeline.detect.plain_values import is_plain_value
 from catalog_pipeline.detect.rulebook import BUILT_IN
-from catalog_pipeline.detect.samples import Sample
+from catalog_pipeline.detect.samples import SIZE, Sample, is_placeholder, spread
 from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.detect.word_kinds import is_keyword
 from catalog_pipeline.formats.labelled import group_by_label
@@ -34,6 +41,7 @@ _PLAIN = Verdict(None, 0.0, ("its values are flags, small numbers and keywords",
 _LABELS = Verdict(None, 0.0, ("it holds the labels of another field's values",))
 _NAMES = ("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
 _TEXTS = (FieldType.STRING, FieldType.MIXED)
+_NEARLY_ALL = 0.85
 _LEAST_VALUES = 5  # under a label that does not say what they are
 
 
@@ -59,7 +67,8 @@ def open_labelled(
         groups = _values_by_label(dataset, pair, snapshot)
         kinds = _kinds_by_label(pair, groups, dataset.name, detector)
         if any(kinds):
-            is_worthwhile = not _is_covered(kinds, closed()[node.path].classification)
+            whole = closed()[node.path].classification
+            is_worthwhile = not (_is_covered(kinds, whole) or _is_of_one_kind(pair, kinds, whole))
         else:  # Labels that seem personal would have it masked whole if it stayed closed.
             labels, values = Sample(pair.labels), Sample(pair.values)
             is_worthwhile = bool(groups and pair.telling and kinds_beside(labels, values, pair.are_named))
@@ -154,6 +163,20 @@ def _is_covered(kinds: set[str | None], whole: str | None) -> bool:
     if whole is None or None in kinds:
         return False
     return kinds in ({whole}, {"LATITUDE", "LONGITUDE"}) or (len(kinds) == 1 and whole != "FREE_TEXT")
+
+
+def _is_of_one_kind(pair: Pair, kinds: set[str | None], whole: str | None) -> bool:
+    """Return whether the column is plainly of one kind by its values, so that its labels add nothing."""
+    if whole not in BUILT_IN or whole == "FREE_TEXT":
+        return False
+    # Most words could be names, so there the labels that name a value are believed.
+    if pair.telling and (whole in _NAMES or kinds - {whole, None}):
+        return False
+    texts = [
+        text.strip() for text in spread(pair.values.values.drop_null(), SIZE) if not is_placeholder(text)
+    ]
+    fits = has_listed_name if whole in _NAMES else partial(is_typical, whole)
+    return sum(map(fits, texts)) >= _NEARLY_ALL * len(texts)
 
 
 def _personal_kind(column: Column, verdict: Verdict) -> str | None:

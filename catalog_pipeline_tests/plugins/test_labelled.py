@@ -227,6 +227,17 @@ def test_people_are_found_under_a_label_that_says_nothing(label):
     assert_masked_by_label(masked_pairs(["question", "réponse"], pairs), pairs, ["Satisfaction"])
 
 
+def test_the_senders_and_recipients_of_mails_are_no_change_log():
+    people = ["Susan K Scott", "Kenneth K Lay", "Eric K Bass", "Marta K Kowalska", "John K Whitaker"]
+    records = [
+        (f"zorv{'aeiou'[n]}.pst", f"u{n}@example.org", f"u{count}@example.org", people[n])
+        for n, rows_of_box in enumerate([9, 8, 7, 6, 2])
+        for count in range(rows_of_box)
+    ]
+    found = kinds({"a.csv": table(["X-FileName", "From", "To", "X-From"], records)})
+    assert found == {"From": "EMAIL", "To": "EMAIL", "X-From": "FULL_NAME"}
+
+
 def test_a_brand_is_no_person_under_its_label():
     pairs = [*META, *[("brand", name) for name in ("Marta Kowalska", "Marcel Pichon")] * 3]
     assert_masked_by_label(masked_pairs(["key", "value"], pairs), pairs, ["theme", "brand"])
