@@ -73,7 +73,8 @@ class Evidence:
         learn_name_places(search, hits)
         learn_code_places(search, hits, sampled)
         if key := _referred_key(sampled, node):
-            search.codes.whole_origin, search.codes.marks = key, marks_in("".join(sampled))
+            keys = (text for text, found in sampled.items() if any(hit.origin == key for hit in found))
+            search.codes.whole_origin, search.codes.marks = key, marks_in("".join(keys))
         return search
 
     def _is_category(self) -> bool:

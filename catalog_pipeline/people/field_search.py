@@ -70,7 +70,9 @@ class FieldSearch:
             self.names.holds_people or (not self.names_things and self._stands_alone(text, hit))
         ):
             return True
-        if not hit.is_name or (word.islower() and not self.names.has_lower_case):
+        if not hit.is_name:
+            return hit.strength is not Strength.SHARED and self.codes.has_place(text, hit)
+        if word.islower() and not self.names.has_lower_case:
             return False
         return self.names.has_place(text, hit.start, hit.end) or (
             not self.names_things and _follows_a_title(text, hit)

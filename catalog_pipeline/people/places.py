@@ -15,7 +15,7 @@ from catalog_pipeline.people.hits import UNSPACED_LETTER, UNUSUAL, WORD, Hit, co
 from catalog_pipeline.people.known_values import Origin
 from catalog_pipeline.people.personal_values import DIGEST
 
-_EDGE, _ANY = "", "*"  # in place of a word: the end of the text, and any word at all
+_EDGE, _NUMBER, _ANY = "", "#", "*"  # in place of a word: the end of the text, only numbers, and anything
 _REACH = 60  # characters in which a neighbouring word is looked for
 _LAST_WORD, _FIRST_WORD = re.compile(r"([^\W\d_]+)[\W\d_]*$"), re.compile(r"[\W\d_]*([^\W\d_]+)")
 _BETWEEN_NAMES = re.compile(r"[ ,._'’-]{0,2}|[ ._][A-Z]\.?[ ._]")
@@ -36,13 +36,19 @@ class Place(NamedTuple):
     def of(cls, text: str, start: int, end: int) -> "Place":
         before = _LAST_WORD.search(text, max(start - _REACH, 0), start)
         after = _FIRST_WORD.match(text, end, end + _REACH)
-        return cls(before[1].lower() if before else _EDGE, after[1].lower() if after else _EDGE)
+        return cls(
+            _word(before, text[max(start - _REACH, 0) : start]), _word(after, text[end : end + _REACH])
+        )
 
     @property
     def sides(self) -> list["Place"]:
         """Return the halves of this place that have a word, or the place itself if neither has."""
         halves = [Place(self.before, _ANY)] * bool(self.before) + [Place(_ANY, self.after)] * bool(self.after)
         return halves or [self]
+
+
+def _word(found: re.Match[str] | None, beside: str) -> str:
+    return found[1].lower() if found else _NUMBER if any(map(str.isdigit, beside)) else _EDGE
 
 
 WHOLE_TEXT = Place(_EDGE, _EDGE)
@@ -132,6 +138,13 @@ class CodePlaces:
             for found in re.finditer(pattern, text):
                 if place in Place.of(text, *found.span()).sides and self._is_unusual(found[0]):
                     yield Hit(*found.span(), origin, 0)
+
+    def has_place(self, text: str, hit: Hit) -> bool:
+        """Return whether a hit stands where other values of its kind do."""
+        sides = Place.of(text, hit.start, hit.end).sides
+        return any(
+            place in sides and each.kind == hit.origin.kind for (place, _), each in self.layouts.items()
+        )
 
     def _is_unusual(self, value: str) -> bool:
         digits = set(filter(str.isdigit, value))

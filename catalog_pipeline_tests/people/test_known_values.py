@@ -245,3 +245,12 @@ def test_filler_stays_beside_the_few_names_in_its_column():
     got = column(rows("out/gifts.csv"), "donor_name")
     assert got[:60] == names[:60]
     assert set(got[60:]).isdisjoint(names)
+
+
+def test_a_login_that_is_an_ordinary_word_counts_where_the_other_logins_stand():
+    logins = ["along", *(p["last_name"].lower() for p in PEOPLE[:9])]
+    locks = [{"k": n, "x": f"{1_720_000_000 + n}:{login}"} for n, login in enumerate([*logins, "xqvrokz"])]
+    mask({"users.csv": table({"username": login, "k": 1} for login in logins), "locks.csv": table(locks)})
+    got = [each.partition(":")[2] for each in column(rows("out/locks.csv"), "x")]
+    assert got[:10] == column(rows("out/users.csv"), "username")
+    assert got[10] != "xqvrokz"
