@@ -23,7 +23,7 @@ _CLOCK = rf"(?:[ T]{_TIME}(?:\.\d{{1,9}})?Z?)?"
 # Each repeat is bounded or possessive, so that a text costs linear time.
 TOKEN = re.compile(
     rf"""(?=[\w+(@'’{END}])(
-      {END} | [A-Za-z][a-z]*+(?=[ ,]|$)  # most words, tried first for speed
+      {END} | [A-Za-zÀ-ÖØ-öø-ÿ][a-zß-öø-ÿ]*+(?=[ ,{END}]|$)  # most words, tried first for speed
     # An email address. Looking ahead for its "@" is only for speed.
     | (?=[^ @]{{1,64}}+@){_SYMBOL}(?:{_SYMBOL}|[_.%+'’-]){{0,63}}+@{_SYMBOL}++(?:[.-]{_SYMBOL}++)*+
     | (?:(?:https?|s?ftp)://|www\.|@(?=\w))[^\s<>"']*[\w/]                # a web address or a handle

@@ -90,7 +90,7 @@ def is_compound(word: str, language: str) -> bool:
     if language not in _COMPOUNDING or not 3 * _SHORTEST_PART <= len(word) <= _LONGEST_COMPOUND:
         return False
     return any(
-        is_listed(word[cut:], language) and any(is_listed(first, language) for first in _unlinked(word[:cut]))
+        _is_part(word[cut:], language) and any(_is_part(first, language) for first in _unlinked(word[:cut]))
         for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
     )
 
@@ -103,6 +103,12 @@ def is_inflected(word: str) -> bool:
     word = english.get(word, word)
     stems = (word, word.removesuffix("e"), word + word[-1], word.removesuffix("y") + "i")
     return any(english.get(stem + ending) == word for stem in stems for ending in ("ed", "est"))
+
+
+@lru_cache(maxsize=50_000)
+def _is_part(part: str, language: str) -> bool:
+    """Look up a part of a compound. The same ones come again and again."""
+    return is_listed(part, language)
 
 
 def _unlinked(part: str) -> set[str]:

@@ -6,6 +6,7 @@ import tomllib
 from collections import Counter
 from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -78,21 +79,22 @@ def score(found):
     return 1 - left / personal, kept / others
 
 
-def distinct(found):
-    return list({note.text: note for note in found}.values())
+def speed(found):
+    """Return the notes that are scrubbed in a second of processor time."""
+    start = time.process_time()
+    scrubbed(found, labels=False)
+    return len(found) / (time.process_time() - start)
 
 
 def main():
     for locale in TEMPLATES:
-        scored = distinct(notes(locale, 20_000))
-        removed, kept = score(scored)
-        scrubbed(scored, labels=False)  # loads what the masks need
-        seen = {note.text for note in scored}
-        timed = [note for note in distinct(notes(locale, 20_000, MANY_SYLLABLES, 2)) if note.text not in seen]
-        start = time.process_time()
-        scrubbed(timed, labels=False)
-        speed = len(timed) / (time.process_time() - start)
-        print(f"| {locale} | {removed:.3f} | {kept:.3f} | {speed:,.0f} |", flush=True)
+        scored = {note.text: note for note in notes(locale, 20_000)}
+        removed, kept = score(list(scored.values()))
+        new = {note.text: note for note in notes(locale, 36_000, MANY_SYLLABLES, seed=2)}
+        timed = [note for text, note in new.items() if text not in scored]
+        # The median leaves out a round in which some list or mask is loaded.
+        rate = median(speed(timed[start::3]) for start in range(3))
+        print(f"| {locale} | {removed:.3f} | {kept:.3f} | {rate:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":
