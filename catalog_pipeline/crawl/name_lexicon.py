@@ -28,6 +28,10 @@ class NameLexicon:
             return WordKind.PLAIN
         return self.lexicon.kind(word)
 
+    def is_ordinary_somewhere(self, word: str) -> bool:
+        """Return whether a word is an ordinary one in any of the common languages."""
+        return word.isalpha() and any(Lexicon((each,)).kind(word) is WordKind.PLAIN for each in _LANGUAGES)
+
     @cached_property
     def lexicon(self) -> Lexicon:
         if self._language != "en":

@@ -100,6 +100,8 @@ class NameSearch:
         if hit.digits:
             is_sparse = self.known.counts[hit.origin.kind] * _SPARSENESS <= 10**hit.digits
             return is_sparse and not _MOMENT.fullmatch(text)
+        if hit.origin.kind == MAILBOX and self.lexicon.is_ordinary_somewhere(text):  # such as ventas@
+            return False
         # Other fields hold a word where a value is missing, or as a part such as "Unit A".
         return hit.origin.kind in _WORDS if text.isalpha() else hit.origin.kind not in _NOT_SOUGHT
 

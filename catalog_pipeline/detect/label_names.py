@@ -23,12 +23,18 @@ def publishable(counts: Mapping[str, int]) -> list[str]:
     """Return the labels that hold nothing personal, in their order. `counts` gives their rows."""
     least = max(_LEAST_ROWS, _LEAST_SPREAD * max(counts.values(), default=0))
     words = _Words(list(counts))
-    return [
-        label
-        for label, count in counts.items()
-        if _is_harmless(label, _MOST_DIGITS if count >= _LEAST_ROWS else _FEW_DIGITS)
-        and all(words.may_stand(word, count >= least) for word in _WORD.findall(_HUMP.sub(" ", label)))
-    ]
+
+    def may_stand(label: str, is_widespread: bool) -> bool:
+        digits = _MOST_DIGITS if counts[label] >= _LEAST_ROWS else _FEW_DIGITS
+        own = _WORD.findall(_HUMP.sub(" ", label))
+        return _is_harmless(label, digits) and all(words.may_stand(word, is_widespread) for word in own)
+
+    # Unknown words are jargon among labels that are mostly known, but may be logins among others.
+    vouched = {label for label in counts if may_stand(label, False)}
+    has_jargon = 2 * len(vouched) >= len(counts)
+    widespread = (label for label in counts if counts[label] >= least and (has_jargon or " " in label))
+    vouched.update(label for label in widespread if may_stand(label, True))
+    return [label for label in counts if label in vouched]
 
 
 def _is_harmless(label: str, most_digits: int) -> bool:

@@ -41,7 +41,7 @@ _PLAIN = Verdict(None, 0.0, ("its values are flags, small numbers and keywords",
 _LABELS = Verdict(None, 0.0, ("it holds the labels of another field's values",))
 _NAMES = ("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
 _TEXTS = (FieldType.STRING, FieldType.MIXED)
-_NEARLY_ALL = 0.85
+_NEARLY_ALL, _LEAST_SHOWN = 0.85, 0.2
 _LEAST_VALUES = 5  # under a label that does not say what they are
 
 
@@ -72,7 +72,7 @@ def open_labelled(
         else:  # Labels that seem personal would have it masked whole if it stayed closed.
             labels, values = Sample(pair.labels), Sample(pair.values)
             is_worthwhile = bool(groups and pair.telling and kinds_beside(labels, values, pair.are_named))
-        if is_worthwhile:
+        if is_worthwhile and _has_real_labels(pair):
             _open(dataset, pair, groups, snapshot)
 
 
@@ -98,6 +98,13 @@ def _are_keywords(column: Column) -> bool:
     """Return whether the values are keywords that nobody is called, as in `fullnamedisplay=language`."""
     texts = Sample(column).counts
     return bool(texts) and all(map(is_keyword, texts))
+
+
+def _has_real_labels(pair: Pair) -> bool:
+    """Return whether enough rows have a label that may be shown. Otherwise the labels may be logins."""
+    counts = _count_labels(pair.labels.values)
+    common = dict(counts.most_common(MOST_LABELS))
+    return sum(common[label] for label in publishable(common)) >= _LEAST_SHOWN * counts.total()
 
 
 def _count_labels(labels: pa.Array) -> Counter[str]:

@@ -254,3 +254,12 @@ def test_a_login_that_is_an_ordinary_word_counts_where_the_other_logins_stand():
     got = [each.partition(":")[2] for each in column(rows("out/locks.csv"), "x")]
     assert got[:10] == column(rows("out/users.csv"), "username")
     assert got[10] != "xqvrokz"
+
+
+def test_logins_that_are_the_keys_of_a_map_reach_neither_the_catalog_nor_the_copy():
+    logins = ["email77", *(f"{p['last_name'].lower()}{n % 3 or ''}" for n, p in enumerate(crowd(120)))]
+    posts = [{"n": n, "votes": {logins[(n * 5 + k) % 121]: 1 for k in range(5)}} for n in range(120)]
+    report = mask(
+        {"users.csv": table({"username": each, "k": 1} for each in logins), "posts.jsonl": lines(posts)}
+    )
+    assert not [each for each in logins[1:] if each in json.dumps(report) or places_holding(each, "out")]
