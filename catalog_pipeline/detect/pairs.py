@@ -39,9 +39,10 @@ def judge_pairs(subjects: Sequence[Subject]) -> dict[FieldPath, Verdict]:
     """Return a verdict for each column whose labels show that it holds personal values."""
     opened = {subject.path[:-1] for subject in subjects if subject.path[-1:] == (OTHER,)}
     samples = {subject.path: subject.sample for subject in subjects if subject.path[:-1] not in opened}
+    logins = {each.path for each in subjects if each.found and each.found.rule.name in ("USERNAME", "EMAIL")}
     kinds: dict[FieldPath, set[str]] = defaultdict(set)
     for labels, values, are_named in partners(list(samples)):
-        if are_named or len(samples[labels].distinct) <= MOST_LABELS:
+        if labels not in logins and (are_named or len(samples[labels].distinct) <= MOST_LABELS):
             kinds[values].update(kinds_beside(samples[labels], samples[values], are_named))
     for subject in subjects:
         if not (subject.found or kinds[subject.path] or _is_called("labels", subject.path[-1:])):

@@ -70,7 +70,7 @@ class KeptValues:
         for text, own in zip(texts, findings, strict=True):
             pieces, done = [], 0
             for start, end, origin, _ in own:
-                pieces += [text[done:start], masks[origin][text[start:end]]]
+                pieces += [text[done:start], _fitted(masks[origin][text[start:end]], text, start, end)]
                 done = end
             results.append("".join(pieces) + text[done:])
         return results
@@ -78,6 +78,13 @@ class KeptValues:
     def _mask_of(self, origin: Origin) -> ValueMask:
         own = self.dataset.fields.get(origin.path) if origin.dataset == self.dataset.key else None
         return self.masks.get(origin) or ValueMask.of(origin, own, self.policy)
+
+
+def _fitted(mask: str, text: str, start: int, end: int) -> str:
+    """Return a mask without spaces if it goes into a link or path that has none."""
+    if " " not in mask or " " in text or not ("/" in text[:start] or "=" in text[:start]):
+        return mask
+    return mask.replace(" ", next((mark for mark in "-_+" if mark in text[start:end]), "_"))
 
 
 def _count(found: Mapping[int, list[Finding]], column: KeptColumn, tally: Tally) -> None:

@@ -263,3 +263,13 @@ def test_logins_that_are_the_keys_of_a_map_reach_neither_the_catalog_nor_the_cop
         {"users.csv": table({"username": each, "k": 1} for each in logins), "posts.jsonl": lines(posts)}
     )
     assert not [each for each in logins[1:] if each in json.dumps(report) or places_holding(each, "out")]
+
+
+def test_a_mask_brings_no_space_into_a_link():
+    people = [p | {"street": f"{n + 101} {p['last_name']} Lane"} for n, p in enumerate(PEOPLE)]
+    links = [{"k": 1, "x": "https://map.test/at/" + p["street"].replace(" ", "-")} for p in people]
+    mask({"people.csv": table(people), "links.csv": table(links)})
+    assert all(
+        re.fullmatch(r"https://map\.test/at/\d+-\S+", each) for each in column(rows("out/links.csv"), "x")
+    )
+    assert not [p for p in PEOPLE if places_holding(p["last_name"], "out")]
