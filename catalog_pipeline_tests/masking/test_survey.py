@@ -1,7 +1,9 @@
 """Known values across the runs of a workspace."""
 
 import json
+import pickle
 import shutil
+import tempfile
 from unittest import mock
 
 import pytest
@@ -139,3 +141,33 @@ def test_a_second_mask_hides_the_name_that_only_the_survey_knows():
     people = table([PEOPLE[0]] * 21_000 + PEOPLE[1:])
     mask({"people.csv": people, f"bill_{SURNAME}.csv": "day,sum\n1,2\n"})
     assert SURNAME not in json.dumps(mask({}))
+
+
+def test_batches_that_travel_to_workers_give_the_same_copies(project, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", "k" * 32)
+    project.configure(execution={"batch_files": 1})
+    project.crawl(FILES)
+
+    def elsewhere(batches):
+        sent = pickle.loads(pickle.dumps(batches))
+        return [mask_batch(project.platform, batch, Progress()) for batch in reversed(sent)]
+
+    mask_platform(project.platform, "test", Progress(), elsewhere)
+    whole = Project(tmp_path / "whole", capsys)
+    whole.run(FILES)
+    assert contents(project) == contents(whole)
+
+
+def test_no_temporary_file_holds_a_known_value_at_any_step(tmp_path, monkeypatch):
+    scratch, seen = tmp_path / "scratch", set()
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+
+    class Watcher(Progress):
+        def advance(self, steps=0, records=0):
+            seen.update(path for path in scratch.rglob("*") if path.is_file())
+            assert not places_holding(SURNAME, scratch, "out")
+
+    assert not mask(FILES, progress=Watcher())["problems"]
+    assert seen
+    assert not list(scratch.iterdir())
