@@ -95,7 +95,9 @@ def test_numbers_and_dates_fit_their_types(name):
     for old, new in zip(integers, result.values.to_pylist(), strict=True):
         assert str(int(new)) == new
         is_unknown = old == "0" and name in ("SALARY", "DATE_OF_BIRTH")
-        assert result.may_keep or ((new == old) == is_unknown and re.sub(r"\d", "0", new) == re.sub(r"\d", "0", old))
+        assert result.may_keep or (
+            (new == old) == is_unknown and re.sub(r"\d", "0", new) == re.sub(r"\d", "0", old)
+        )
     floats = mask(["0.0", "-0.5", "12.75", "1.5e+20", "1e-07", "417.0"], name, "float")
     assert column(floats).cast(pa.float64()).null_count == 0
     assert column(mask(["1988-07-04"], name, "date")).cast(pa.date32()).null_count == 0
