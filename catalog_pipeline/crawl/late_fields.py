@@ -1,7 +1,9 @@
 """Classifies fields by values that lie past the crawl's sample."""
 
+from contextlib import redirect_stderr, redirect_stdout
 from copy import deepcopy
 from dataclasses import replace
+from io import StringIO
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.columns import Gathered
@@ -46,7 +48,9 @@ def judge_again(
     platform: Platform, decisions_of: DecisionsOf, known: Dataset, distinct: Gathered
 ) -> dict[FieldPath, Field]:
     """Return the fields in which a whole file's distinct values show more than the sample did."""
-    dataset, _ = examine(platform, decisions_of, known, distinct)
+    # This runs in the process whose output Dagster stores, and a user's plugin may print its sample.
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        dataset, _ = examine(platform, decisions_of, known, distinct)
     found = {}
     for node in (dataset.fields[path] for path in distinct):
         before = known.fields.get(node.path)

@@ -9,6 +9,7 @@ from catalog_pipeline.lineage.sync import evaluate
 from catalog_pipeline.web.console.sessions import Sessions
 from catalog_pipeline_tests.lineage.registry import record
 from catalog_pipeline_tests.orchestration.test_browser import page  # noqa: F401
+from catalog_pipeline_tests.servers.processes import wait_until
 from catalog_pipeline_tests.support import write
 from catalog_pipeline_tests.web.activating import MARKUP, in_force, served  # noqa: F401
 
@@ -171,7 +172,7 @@ def test_a_draft_outlasts_sign_ins_and_is_saved_without_a_conflict(project, serv
     tab.request.post(f"{server.url}/sign-in", form={"csrf": secret, "token": maya})
     press(tab, "Save mapping")
     expect(tab.get_by_text("Saved version 1")).to_be_visible()
-    assert tab.evaluate("localStorage.length") == 0
+    wait_until(lambda: tab.evaluate("localStorage.length") == 0, "the saved draft to be dropped")
 
     tab.go_back()
     expect(tab.get_by_text("Nothing differs")).to_be_visible()
