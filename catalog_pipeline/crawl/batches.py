@@ -3,14 +3,17 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
-from catalog_pipeline.formats.base import Chunk, Reader, ReadOptions
+from catalog_pipeline.formats.base import Chunk, Reader, ReadOptions, SharedChunk
+from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.model.errors import InputError
 
 _CHUNK_RECORDS = 10_000
+
+Result = TypeVar("Result")
 
 # Masks chunks in place and gives them back in order; the flag lets processes share them.
 ChunkMask = Callable[[Iterator[Chunk], bool], Iterator[Chunk]]
@@ -41,6 +44,16 @@ def to_chunks(data: Any, options: ReadOptions) -> Iterator[Chunk]:
                     yield _arrow_chunk(table.slice(start, step), options)
             else:
                 yield from to_chunks(item, options)
+
+
+def map_data(
+    data: Any, work: Callable[[Chunk], Result], options: ReadOptions, shared: bool
+) -> Iterator[Result]:
+    """Yield the result of `work` on each chunk, in order. With `shared`, other processes may help."""
+    if shared and isinstance(data, Shareable):
+        chunks = cast(Iterator[SharedChunk], data)
+        return (result for _, result in map_shared(work, chunks, read_only=True))
+    return map(work, to_chunks(data, options))
 
 
 def masked(data: Any, mask: ChunkMask, options: ReadOptions, shared: bool = False) -> Any:

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import BinaryIO, TypeVar, cast
+from typing import BinaryIO
 
-from catalog_pipeline.crawl.batches import ChunkMask, Shareable, masked, to_chunks
+from catalog_pipeline.crawl.batches import ChunkMask, Result, map_data, masked, to_chunks
 from catalog_pipeline.crawl.connector import CUSTOM_FORMAT, Connector, DatasetName
 from catalog_pipeline.crawl.full_pass import FullPass
 from catalog_pipeline.crawl.metadata import from_maps
 from catalog_pipeline.crawl.sampler import OUTGROWS_SAMPLE, SAMPLE_BYTES, Sampler, partition_columns, spread
-from catalog_pipeline.formats.base import Chunk, RecordCounter, SharedChunk
+from catalog_pipeline.formats.base import Chunk, RecordCounter
 from catalog_pipeline.formats.embedded import expanded
-from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
 from catalog_pipeline.model.fields import Property
@@ -25,8 +24,6 @@ from catalog_pipeline.model.snapshots import Batch
 SAMPLE_FILES = 100
 SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
 _SAMPLE_CHUNK_RECORDS = 5000
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -91,10 +88,7 @@ class Crawler:
         def opened(chunk: Chunk) -> Result:
             return work(expanded(chunk, dataset.embedded, options))
 
-        if self._is_worth_sharing(file) and isinstance(data, Shareable):
-            chunks = cast(Iterator[SharedChunk], data)
-            return (result for _, result in map_shared(opened, chunks, read_only=True))
-        return map(opened, to_chunks(data, options))
+        return map_data(data, opened, options, self._is_worth_sharing(file))
 
     def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
         """Write a copy, and return the way to count its records."""

@@ -5,19 +5,18 @@ out otherwise are measured again by the metrics plugin.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
-from catalog_pipeline.crawl.batches import Shareable, to_chunks
+from catalog_pipeline.crawl.batches import map_data
 from catalog_pipeline.crawl.plain_fields import PlainFields
 from catalog_pipeline.crawl.sampler import Piece, Sampler, partition_columns
 from catalog_pipeline.detect import looks_personal
-from catalog_pipeline.formats.base import Chunk, ReadOptions, SharedChunk
-from catalog_pipeline.formats.helper_processes import map_shared
+from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.model.buffers import shared_zeros
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
@@ -52,7 +51,7 @@ class FullPass:
         head = self._sampler.withdraw(file)
         profiles, records = self._new_profiles(), 0
         ceilings = shared_zeros(len(profiles))  # so that a chunk yields only the hashes that can still count
-        findings = self._findings(data(), partial(self._examine, file, head.rare, ceilings), shared)
+        findings = map_data(data(), partial(self._examine, file, head.rare, ceilings), self._options, shared)
         for number, found in enumerate(findings):
             records += found.records
             _merge(profiles, found.profiles)
@@ -71,14 +70,6 @@ class FullPass:
             )
             for node in self._leaves
         }
-
-    def _findings(
-        self, data: Any, examine: Callable[[Chunk], _Findings], shared: bool
-    ) -> Iterable[_Findings]:
-        if shared and isinstance(data, Shareable):
-            chunks = cast(Iterator[SharedChunk], data)
-            return (found for _, found in map_shared(examine, chunks, read_only=True))
-        return map(examine, to_chunks(data, self._options))
 
     def _examine(
         self, file: str, rare: Callable[[Chunk, Batch], list[Piece]], ceilings: Hashes, chunk: Chunk

@@ -6,6 +6,7 @@ import unicodedata
 # Python's \w leaves out the vowel signs of Indic scripts and Thai. The two classes overlap, so the
 # repeat must not backtrack.
 LETTERS = r"(?:[^\W\d_]|[\u0900-\u0e7f])++"
+UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # for a character class: Thai, Japanese, Chinese, Korean
 
 _ACCENTS = re.compile("[\u0300-\u036f'’]")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}

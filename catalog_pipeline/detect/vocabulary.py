@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, lru_cache
 
-from catalog_pipeline.detect.folded_text import fold, words_of
+from catalog_pipeline.detect.folded_text import UNSPACED, fold, words_of
 from catalog_pipeline.detect.rulebook import entries, rules
 
 _LONGEST_NAME = 200
@@ -25,7 +25,6 @@ _OWN_NAME = re.compile(r"\byour name\b", re.I)
 _POSTAL_MARK = "〒"
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
 _UMLAUT = re.compile("(?<=[aou])e")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
 
 
 class Claim(IntEnum):
@@ -78,7 +77,7 @@ class Vocabulary:
         for word, languages in self.agent_endings.items():
             self.terms[_AGENT + word] = Term({"person", "agent"}, text=word, languages=tuple(languages))
         self.terms = dict(self.terms)
-        unspaced = sorted(filter(re.compile(f"[{_UNSPACED}]").match, self.words), key=len, reverse=True)
+        unspaced = sorted(filter(re.compile(f"[{UNSPACED}]").match, self.words), key=len, reverse=True)
         self.unspaced = re.compile(f"({'|'.join(unspaced)}|[a-z]+)")
 
     def _add(self, phrase: str) -> Term:
@@ -121,7 +120,7 @@ class Vocabulary:
     def _parts(self, word: str) -> list[str]:
         if known := self.known(word):
             return [known]
-        if re.search(f"[{_UNSPACED}]", word):
+        if re.search(f"[{UNSPACED}]", word):
             return [part for part in self.unspaced.split(word) if part]
         return self._compound(word) or self._affixed(word)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from catalog_pipeline.detect.folded_text import LETTERS
+from catalog_pipeline.detect.folded_text import LETTERS, UNSPACED
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.people.candidates import Candidates, candidates_in
 from catalog_pipeline.people.known_values import KnownValues, Origin
@@ -21,7 +21,7 @@ UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
 _LETTERS = re.compile(LETTERS)
 _HEX_LETTERS, _HEX = re.compile("[a-f]+|[A-F]+"), re.compile("[0-9a-fA-F-]+")
-UNSPACED_LETTER = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
 

@@ -8,16 +8,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from catalog_pipeline.detect.findings import Span
-from catalog_pipeline.detect.folded_text import fold
+from catalog_pipeline.detect.folded_text import UNSPACED, fold
 
 PERSONAL = "PERSONAL"  # stands for the classification of a personal field that has none
 
 _MOST_WORDS = 12
 # A label, a number, a character of a script without spaces, or a run of letters with their accents.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
 _PIECE = re.compile(
-    rf"(?P<label><[A-Za-z_]+(?:-\d+)?>)|\d+|[{_UNSPACED}]"
-    rf"|(?:(?![{_UNSPACED}])[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])++"
+    rf"(?P<label><[A-Za-z_]+(?:-\d+)?>)|\d+|[{UNSPACED}]"
+    rf"|(?:(?![{UNSPACED}])[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])++"
 )
 _BETWEEN_NAMES = re.compile(r"[-_., +]{0,2}")
 
