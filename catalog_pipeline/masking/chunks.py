@@ -6,11 +6,13 @@ from functools import cache
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.formats.registry import has_comment_lines
+from catalog_pipeline.masking.derived import derive
 from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
@@ -77,7 +79,10 @@ class MaskingPass:
             if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
                 columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])
                 tallies[path].strays = max(tallies[path].strays, redacted)
-        chunk.replace({path: values for path, values in columns.items() if values is not None})
+        masked = {path: values for path, values in columns.items() if values is not None}
+        for path, values in derive(chunk, self._dataset.fields, originals, masked).items():
+            masked[path] = pc.coalesce(values, masked[path]) if path in masked else values
+        chunk.replace(masked)
         return tallies
 
     def _leaves_words(self, path: FieldPath) -> bool:

@@ -35,7 +35,7 @@ class Known:
         values = self.found.values
         if not (len(values) or self.found.paths):
             return None
-        masks = [(origin.kind, mask.rule.to_json(), mask.spelling) for origin, mask in self.masks.items()]
+        masks = [(origin.kind, mask.rule.to_json(), mask.settings) for origin, mask in self.masks.items()]
         described = ascii((masks, sorted(values.counts.items()), self.found.paths, self.found.languages))
         return b"".join((described.encode(), values.hashes.tobytes(), values.origin_numbers.tobytes()))
 

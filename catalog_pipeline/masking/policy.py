@@ -1,14 +1,17 @@
 """Decides whether each field is masked, kept, searched for strays or held back."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any
 
+from catalog_pipeline.masking.derived import DERIVED
 from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.masks.settings import CONSTRAINTS, mask_settings
 from catalog_pipeline.model.fields import PERSON, Field
 from catalog_pipeline.model.row_labels import ROW_LABELS
-from catalog_pipeline.stats.field_types import spelling_of
 from catalog_pipeline.workspace.config.masking import NewFields
 
 AWAITS_APPROVAL = "new, awaits approval"
@@ -33,14 +36,19 @@ class Treatment:
         """Return all that a field's masked values depend on. A copy is stale when this changes."""
         if node and self.action == Action.OPEN and node.get(ROW_LABELS):
             return {"action": self.action.value, ROW_LABELS: node.get(ROW_LABELS)}
+        common = {"action": self.action.value}
+        if node and node.get(DERIVED):
+            common[DERIVED] = node.get(DERIVED)
         if node is None or self.action != Action.MASK:
-            return {"action": self.action.value}
-        return {
-            "action": self.action.value,
+            return common
+        settings = mask_settings(node)
+        if CONSTRAINTS in settings:  # they may quote values
+            settings[CONSTRAINTS] = sha256(json.dumps(settings[CONSTRAINTS]).encode()).hexdigest()[:16]
+        return common | {
             "mask": self.rule.to_json(),
             "classification": node.classification,
             "type": node.type.value,
-            **spelling_of(node),
+            **settings,
         }
 
 

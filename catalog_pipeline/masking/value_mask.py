@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks import Masker, MaskRule
+from catalog_pipeline.masks.settings import mask_settings
 from catalog_pipeline.model.fields import PERSON, Field, Property
 from catalog_pipeline.people.known_values import Origin
 from catalog_pipeline.people.personal_values import DIGEST, MAILBOX
-from catalog_pipeline.stats.field_types import spelling_of
 
 
 class ValueMask(NamedTuple):
@@ -18,7 +18,7 @@ class ValueMask(NamedTuple):
 
     classification: str
     rule: MaskRule
-    spelling: tuple[tuple[str, object], ...] = ()
+    settings: tuple[tuple[str, object], ...] = ()
 
     @classmethod
     def of(cls, origin: Origin, node: Field | None, policy: Policy) -> "ValueMask":
@@ -30,13 +30,13 @@ class ValueMask(NamedTuple):
             rule = policy.rules.get(kind, MaskRule())
             return cls(kind, MaskRule() if rule.method in ("keep", "scrub") else rule)
         rule = MaskRule() if treatment.rule.method == "scrub" else treatment.rule
-        return cls(kind, rule, tuple(spelling_of(node).items()))
+        return cls(kind, rule, tuple(mask_settings(node).items()))
 
     @property
     def node(self) -> Field:
         """Return a personal text field that has this mask."""
         given = {"classification": self.classification, "pii": True, "mask": self.rule.to_json()}
-        properties = {name: Property(value, PERSON) for name, value in (given | dict(self.spelling)).items()}
+        properties = {name: Property(value, PERSON) for name, value in (given | dict(self.settings)).items()}
         return Field((), properties=properties)
 
     def apply(self, masker: Masker, texts: list[str]) -> list[str]:

@@ -1,12 +1,23 @@
 """The default mask of each classification."""
 
-from catalog_pipeline.masks import birth_dates, names, network, phones, places, quantities, tokens
+from catalog_pipeline.masks import (
+    birth_dates,
+    emails,
+    fillers,
+    names,
+    network,
+    phones,
+    places,
+    quantities,
+    secrets,
+)
 from catalog_pipeline.masks.context import Mask
 from catalog_pipeline.masks.identifiers import mask_identifier, mask_routing_number
+from catalog_pipeline.masks.postal_codes import mask_postal_code
 
 _IDENTIFIERS = (
     *("SSN", "NATIONAL_ID", "TAX_ID", "PASSPORT", "DRIVER_LICENSE", "CREDIT_CARD", "IBAN", "BANK_ACCOUNT"),
-    *("POSTAL_CODE", "MAC_ADDRESS", "DEVICE_ID", "VEHICLE_ID", "USERNAME", "SOCIAL_HANDLE"),
+    *("MAC_ADDRESS", "DEVICE_ID", "VEHICLE_ID", "USERNAME", "SOCIAL_HANDLE"),
     "PERSON_ID",
 )
 
@@ -17,21 +28,26 @@ MASKS: dict[str, Mask] = {
     "FIRST_NAME": names.mask_first_name,
     "MIDDLE_NAME": names.mask_first_name,
     "LAST_NAME": names.mask_last_name,
-    "EMAIL": tokens.mask_email,
+    "EMAIL": emails.mask_email,
     "PHONE": phones.mask_phone,
     "STREET_ADDRESS": places.mask_street,
     "CITY": places.mask_city,
+    "POSTAL_CODE": mask_postal_code,
     "LATITUDE": quantities.mask_coordinate,
     "LONGITUDE": quantities.mask_coordinate,
     "DATE_OF_BIRTH": birth_dates.mask_date,
     "AGE": quantities.mask_age,
     "SALARY": quantities.mask_amount,
     "IP_ADDRESS": network.mask_ip,
-    "PASSWORD": tokens.mask_secret,
-    "SECRET": tokens.mask_secret,
-    "PIN": tokens.mask_pin,
-    "CARD_SECURITY_CODE": tokens.mask_pin,
-    "FREE_TEXT": tokens.mask_text,
+    "PASSWORD": secrets.mask_secret,
+    "SECRET": secrets.mask_secret,
+    "PIN": secrets.mask_pin,
+    "CARD_SECURITY_CODE": secrets.mask_pin,
+    "FREE_TEXT": fillers.mask_text,
+}
+
+ONE_TO_ONE_MASKS = {
+    *(MASKS[name] for name in ("SSN", "ROUTING_NUMBER", "POSTAL_CODE", "PHONE", "IP_ADDRESS", "EMAIL"))
 }
 
 # Any mask that told these few values apart could be undone by counting them.

@@ -8,20 +8,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import birth_dates, coarse, tokens, typed
+from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens, typed
 from catalog_pipeline.masks.arrays import Transform, amend, among, only, per_distinct
 from catalog_pipeline.masks.blanks import has_content
+from catalog_pipeline.masks.constrained import constrained
 from catalog_pipeline.masks.context import Context, Mask
-from catalog_pipeline.masks.defaults import CONSTANTS, MASKS
+from catalog_pipeline.masks.defaults import CONSTANTS, MASKS, ONE_TO_ONE_MASKS
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
+from catalog_pipeline.masks.keys import as_key
+from catalog_pipeline.masks.placeholders import placeholders
 from catalog_pipeline.masks.pools import check_locale
 from catalog_pipeline.masks.rules import MaskRule, load_custom
+from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.masks.spans import labels_of, replace_spans
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
-from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property, placeholder
+from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property
 from catalog_pipeline.model.span_table import Span, SpanTable
 
 FindSpans = Callable[[Sequence[str]], SpanTable]
@@ -30,8 +34,8 @@ FindSpans = Callable[[Sequence[str]], SpanTable]
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
 # In a numeric field, these replace the masks that would give letters.
 _FOR_NUMBERS: dict[Mask, Mask] = {
-    tokens.mask_secret: tokens.mask_pin,
-    tokens.mask_text: mask_identifier,
+    secrets.mask_secret: secrets.mask_pin,
+    fillers.mask_text: mask_identifier,
     tokens.mask_by_hash: mask_identifier,
 }
 
@@ -49,6 +53,10 @@ class _Plan:
     may_keep: bool = True
     fallback: Transform | None = None  # for those values; the placeholder if there is none
     punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
+    is_constrained: bool = (
+        False  # whether it bends to a schema, which a mask that the user spells out does not
+    )
+    one_to_one: bool = False
 
 
 class Masker:
@@ -63,32 +71,28 @@ class Masker:
         """Mask a `pa.string()` array. Nulls, blanks and null words stay."""
         if rule.method == "keep":
             return Masked(values, 0, may_keep=True)
-        plan = self._plan(field, rule)
-        unfit = 0
+        context = Context(
+            self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
+        )
+        plan = self._plan(field, rule, context)
+        unfit: list[int] = []
 
         def replace(originals: pa.Array) -> pa.Array:
-            nonlocal unfit
-            results = plan.transform(originals)
-            missing = to_flags(results.is_null()) if results.null_count else np.zeros(len(results), bool)
-            if results.null_count and plan.fallback:
-                results = pc.coalesce(
-                    results, only(missing & has_content(originals), originals, plan.fallback)
-                )
-            if results.null_count:
-                results = results.fill_null(placeholder(field.type))
-            wrong = typed.misfits(results, originals, field)
-            unfit = int((missing | wrong).sum())
-            return pc.if_else(wrong, placeholder(field.type), results) if wrong.any() else results
+            results, count = _applied(plan, originals, field)
+            unfit.append(count)
+            return results
 
         if field.type == FieldType.BYTES and rule.method != "custom":
             # A mask for text would leave most of their bytes.
             binary = to_flags(pc.match_substring_regex(values, NOT_TEXT).fill_null(False))
             if binary.any():
                 rest = self.mask(pc.if_else(binary, None, values), field, rule)
-                results = pc.if_else(binary, placeholder(field.type), rest.values)
+                results = pc.coalesce(rest.values, only(binary, values, partial(placeholders, field=field)))
                 return Masked(results, rest.unfit + int(binary.sum()), plan.may_keep)
-        results = amend(_to_mask(values, field, rule, plan), values, replace)
-        return Masked(results, unfit, plan.may_keep)
+        mask = constrained(replace, field, context, plan.one_to_one) if plan.is_constrained else replace
+        results = amend(_to_mask(values, field, rule, plan), values, mask)
+        # Only the first call is on the originals.
+        return Masked(results, sum(unfit[:1]), plan.may_keep)
 
     def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
         """Replace spans with their classifications' default masks. Overlapping spans become one."""
@@ -100,13 +104,10 @@ class Masker:
         values = pa.array([text.encode(errors="replace") for text in texts], pa.string())
         return list(self.mask(values, field, MaskRule()).values.to_pylist())
 
-    def _plan(self, field: Field, rule: MaskRule) -> _Plan:
-        context = Context(
-            self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
-        )
+    def _plan(self, field: Field, rule: MaskRule, context: Context) -> _Plan:
         match rule.method:
             case "redact":
-                return _constant(placeholder(field.type))
+                return _redacted(field)
             case "constant":
                 return _constant(rule.options["value"])
             case "partial":
@@ -150,21 +151,45 @@ def _classification(field: Field, rule: MaskRule) -> str:
 def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
     name = _classification(field, rule)
     if field.type in _ALWAYS_REDACTED or (name in CONSTANTS and field.type in NUMERIC + typed.DATES):
-        return _constant(placeholder(field.type))
+        return _redacted(field)
     if name in CONSTANTS:
-        return _constant(CONSTANTS[name])
+        return _redacted(field) if name == "BINARY" else _constant(CONSTANTS[name])
     mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
     if field.type in typed.DATES:
         mask = birth_dates.mask_date
     elif field.type in NUMERIC:
         mask = _FOR_NUMBERS.get(mask, mask)
+    is_key = bool(field.get(ONE_TO_ONE))
 
     def applied(chosen: Mask) -> Transform:
         return partial(typed.without_endings, field=field, mask=lambda values: chosen(values, context))
 
     return _Plan(
-        applied(mask), False, applied(mask_identifier), punctuation_counts=mask is tokens.mask_secret
+        applied(as_key(mask) if is_key else mask),
+        may_keep=False,
+        fallback=applied(mask_identifier),
+        punctuation_counts=mask is secrets.mask_secret,
+        is_constrained=True,
+        one_to_one=is_key or mask in ONE_TO_ONE_MASKS,
     )
+
+
+def _applied(plan: _Plan, originals: pa.Array, field: Field) -> tuple[pa.Array, int]:
+    """Return the masks of the values, and the number of those that the plan's own mask could not take."""
+    results = plan.transform(originals)
+    missing = to_flags(results.is_null()) if results.null_count else np.zeros(len(results), bool)
+    if results.null_count and plan.fallback:
+        results = pc.coalesce(results, only(missing & has_content(originals), originals, plan.fallback))
+    if results.null_count:
+        results = pc.coalesce(results, placeholders(originals, field))
+    wrong = typed.misfits(results, originals, field)
+    if wrong.any():
+        results = pc.if_else(wrong, placeholders(originals, field), results)
+    return results, int((missing | wrong).sum())
+
+
+def _redacted(field: Field) -> _Plan:
+    return _Plan(partial(placeholders, field=field), punctuation_counts=True, is_constrained=True)
 
 
 def _constant(text: str) -> _Plan:

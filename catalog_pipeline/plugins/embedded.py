@@ -11,7 +11,7 @@ from catalog_pipeline.formats.embedded import CellLeaves
 from catalog_pipeline.formats.encodings.languages import ENOUGH, languages_of
 from catalog_pipeline.masks.defaults import MASKS
 from catalog_pipeline.masks.identifiers import mask_identifier
-from catalog_pipeline.masks.tokens import mask_secret
+from catalog_pipeline.masks.secrets import mask_secret
 from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
