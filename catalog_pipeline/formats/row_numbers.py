@@ -1,5 +1,6 @@
 """The numbers that tell which record, and which list item, each value of a leaf belongs to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,6 +48,47 @@ class RowNumbers:
     def take(self, positions: Numbers) -> "RowNumbers":
         """Return the numbers of the values at these positions."""
         return RowNumbers(self.records[positions], self.items[positions], self.parents)
+
+
+def neighbours(first: RowNumbers, second: RowNumbers) -> tuple[Numbers, Numbers]:
+    """Return the positions of two leaves' values that lie in the same record and list item."""
+    ours, theirs = _places(first), _places(second)
+    if np.array_equal(ours, theirs):
+        return np.arange(len(ours)), np.arange(len(ours))
+    _, own, others = np.intersect1d(ours, theirs, return_indices=True)
+    return own, others
+
+
+def nearest(own: RowNumbers, other: RowNumbers) -> Numbers:
+    """Return for each value the position of the other leaf's nearest value in its record, or -1.
+
+    That is the first one in the value's own item, or else in the innermost item around it that has any.
+    """
+    if np.array_equal(_places(own), _places(other)) and (np.diff(_places(own)) > 0).all():
+        return np.arange(len(own.records))
+    positions, places = map(np.concatenate, zip(*_outwards(other), strict=True))
+    places, firsts = np.unique(places, return_index=True)
+    found = np.full(len(own.records), -1)
+    for asking, wanted in _outwards(own) if len(places) else ():
+        at = np.minimum(places.searchsorted(wanted), len(places) - 1)
+        hit = (places[at] == wanted) & (found[asking] < 0)
+        found[asking[hit]] = positions[firsts[at[hit]]]
+    return found
+
+
+def _places(rows: RowNumbers) -> Numbers:
+    """Combine each value's record and item into one number."""
+    return np.maximum(rows.records, CONTINUED - 1) * (len(rows.parents) + 1) + rows.items
+
+
+def _outwards(rows: RowNumbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Yield the positions and places of the values, then those of the items around them, and so on."""
+    positions = np.arange(len(rows.records))
+    yield positions, _places(rows)
+    while (inside := rows.items != NO_ITEM).any():
+        rows = RowNumbers(rows.records[inside], rows.parents[rows.items[inside]], rows.parents)
+        positions = positions[inside]
+        yield positions, _places(rows)
 
 
 class ItemCounter:

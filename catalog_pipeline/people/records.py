@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.row_numbers import neighbours
 from catalog_pipeline.model.buffers import Ints, to_arrow
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
@@ -102,18 +103,6 @@ class PersonalFields:
             beside[path[:-1]][self.classifications[path]].append(path)
         for paths in beside.values():
             for first, last in zip(paths["FIRST_NAME"], paths["LAST_NAME"], strict=False):
-                own, others = _neighbours(chunk, first, last)
+                own, others = neighbours(chunk.rows(first), chunk.rows(last))
                 names = chunk.column(first).take(to_arrow(own)), chunk.column(last).take(to_arrow(others))
                 yield from ((last, chunk.rows(first).records[own], each) for each in full_names(*names))
-
-
-def _neighbours(chunk: Chunk, first: FieldPath, second: FieldPath) -> tuple[Ints, Ints]:
-    """Return the positions of the two fields' values that lie in the same record and list item."""
-    ours, theirs = (
-        rows.records * (len(rows.parents) + 1) + rows.items
-        for rows in (chunk.rows(first), chunk.rows(second))
-    )
-    if np.array_equal(ours, theirs):
-        return np.arange(len(ours)), np.arange(len(ours))
-    _, own, others = np.intersect1d(ours, theirs, return_indices=True)
-    return own, others
