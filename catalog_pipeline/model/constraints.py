@@ -1,0 +1,246 @@
+"""What a schema demands of each value of a field, whatever the schema's language."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from math import lcm
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.model.buffers import Flags, to_flags
+from catalog_pipeline.model.fields import Field
+
+CONSTRAINTS = "constraints"
+
+_MOST_DIGITS = 400  # more than any float has
+_EXACT_IN_FLOATS = r"^-?[0-9]{1,15}$"
+# The formats that a mask could break, as JSON Schema names them.
+_FORMATS = {
+    "date": r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$",
+    "date-time": r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt][0-9]{2}:[0-9]{2}:[0-9]{2}",
+    "email": r"^[^@\s]+@[^@\s]+$",
+    "ipv4": r"^(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])(?:\.|$)){4}$",
+    "ipv6": r"^[0-9A-Fa-f.]*:[0-9A-Fa-f.:]+$",
+    "uri": r"^[A-Za-z][A-Za-z0-9+.-]*:\S*$",
+    "uuid": r"^[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}$",
+}
+
+
+class Bound(NamedTuple):
+    """One end of a range: a decimal number, or an ISO date or timestamp."""
+
+    text: str
+    exclusive: bool = False
+
+    @property
+    def value(self) -> Decimal | datetime | None:
+        """Return the number, or the moment in UTC without a zone."""
+        number = _number(self.text)
+        return _moment(self.text) if number is None else number
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """The constraints on values that are spelled as text. An instance without any is false."""
+
+    min_length: int | None = None  # in characters
+    max_length: int | None = None
+    min_bytes: int | None = None  # of UTF-8
+    max_bytes: int | None = None
+    patterns: tuple[str, ...] = ()  # in Python's syntax; `re.search` must find each
+    minimum: Bound | None = None
+    maximum: Bound | None = None
+    multiple_of: str | None = None  # a decimal number; "1" for integers
+    total_digits: int | None = None
+    fraction_digits: int | None = None
+    enum: tuple[str, ...] | None = None
+    format: str | None = None  # as JSON Schema names it, such as "uuid"
+
+    @classmethod
+    def of(cls, node: Field) -> "Constraints":
+        return cls.from_json(node.get(CONSTRAINTS))
+
+    @classmethod
+    def from_json(cls, given: Any) -> "Constraints":
+        """Read what `to_json` wrote. A plugin's property of the same name may hold anything else."""
+        if not isinstance(given, Mapping):
+            return cls()
+        known = {each.name: given[each.name] for each in fields(cls) if given.get(each.name) is not None}
+        known |= {name: tuple(known[name]) for name in ("patterns", "enum") if name in known}
+        known |= {name: Bound(*known[name]) for name in ("minimum", "maximum") if name in known}
+        return cls(**known)
+
+    def to_json(self) -> dict[str, Any]:
+        stated = {
+            each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default
+        }
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in stated.items()}
+
+    def __bool__(self) -> bool:
+        return self != Constraints()
+
+    def __and__(self, other: "Constraints") -> "Constraints":
+        """Return the constraints of a value that must meet both."""
+        return Constraints(
+            _strictest(max, self.min_length, other.min_length),
+            _strictest(min, self.max_length, other.max_length),
+            _strictest(max, self.min_bytes, other.min_bytes),
+            _strictest(min, self.max_bytes, other.max_bytes),
+            tuple(sorted({*self.patterns, *other.patterns})),
+            _strictest(_highest, self.minimum, other.minimum),
+            _strictest(_lowest, self.maximum, other.maximum),
+            _strictest(_common_multiple, self.multiple_of, other.multiple_of),
+            _strictest(min, self.total_digits, other.total_digits),
+            _strictest(min, self.fraction_digits, other.fraction_digits),
+            _strictest(_common_symbols, self.enum, other.enum),
+            _strictest(min, self.format, other.format),
+        )
+
+    def holds(self, values: pa.Array) -> Flags:
+        """Flag the texts that meet every constraint. A null does."""
+        broken = np.zeros(len(values), np.bool_)
+        for _, flags in self.breaches(values):
+            broken |= flags
+        return ~broken
+
+    def breaches(self, values: pa.Array) -> Iterable[tuple[str, Flags]]:
+        """Yield the name of each constraint that is stated, with flags for the texts that break it."""
+        present = to_flags(values.is_valid())
+        values = values.fill_null("")
+        for name, met in (*self._text_checks(values), *self._number_checks(values)):
+            yield name, present & ~met
+
+    def _text_checks(self, values: pa.Array) -> Iterable[tuple[str, Flags]]:
+        for name, measure, compare in (
+            ("min_length", pc.utf8_length, pc.greater_equal),
+            ("max_length", pc.utf8_length, pc.less_equal),
+            ("min_bytes", pc.binary_length, pc.greater_equal),
+            ("max_bytes", pc.binary_length, pc.less_equal),
+        ):
+            if (limit := getattr(self, name)) is not None:
+                yield name, to_flags(compare(measure(values), limit))
+        for pattern in self.patterns:
+            yield "pattern", _found(values, pattern)
+        if self.format in _FORMATS:
+            yield "format", _found(values, _FORMATS[self.format])
+        if self.enum is not None:
+            yield "enum", to_flags(pc.is_in(values, pa.array(self.enum, values.type)))
+
+    def _number_checks(self, values: pa.Array) -> Iterable[tuple[str, Flags]]:
+        names = ("minimum", "maximum", "multiple_of", "total_digits", "fraction_digits")
+        if not (stated := [name for name in names if getattr(self, name) is not None]):
+            return
+        is_small = to_flags(pc.match_substring_regex(values, _EXACT_IN_FLOATS))
+        integers = values.filter(is_small).cast(pa.int64()).to_numpy()
+        others = values.filter(~is_small)
+        for name in stated:
+            met = np.empty(len(values), np.bool_)
+            met[is_small] = self._integers_meet(name, integers)
+            met[~is_small] = _each(others, self._test(name))
+            yield name, met
+
+    def _integers_meet(self, name: str, integers: Any) -> Any:
+        limit = getattr(self, name)
+        if name == "multiple_of":
+            step = Fraction(limit).numerator
+            return integers % step == 0 if step < 2**63 else integers == 0
+        if name == "total_digits":
+            return abs(integers) < 10 ** min(limit, 18)
+        if name == "fraction_digits":
+            return True
+        if not isinstance(end := limit.value, Decimal):
+            return False
+        inside = integers > float(end) if name == "minimum" else integers < float(end)
+        return inside if limit.exclusive else inside | (integers == float(end))
+
+    def _test(self, name: str) -> Callable[[str], bool]:
+        limit = getattr(self, name)
+        if isinstance(limit, Bound):
+            return lambda text: _within(text, limit, is_minimum=name == "minimum")
+        measure: Callable[[Decimal], bool] = {
+            "multiple_of": lambda number: not Fraction(number) % Fraction(limit),
+            "total_digits": lambda number: sum(_digits(number)) <= limit,
+            "fraction_digits": lambda number: _digits(number)[1] <= limit,
+        }[name]
+        return lambda text: (number := _number(text)) is not None and measure(number)
+
+
+def _found(values: pa.Array, pattern: str) -> Flags:
+    """Search with Arrow's engine, and with Python's where the two could disagree."""
+    search = re.compile(pattern).search
+    if "{," in pattern or "[:" in pattern:
+        return _each(values, search)
+    try:
+        found = to_flags(pc.match_substring_regex(values, pattern)).copy()
+    except pa.ArrowInvalid:
+        return _each(values, search)
+    if (unusual := ~to_flags(pc.ascii_is_printable(values))).any():
+        found[unusual] = _each(values.filter(unusual), search)
+    return found
+
+
+def _each(values: pa.Array, test: Callable[[str], Any]) -> Flags:
+    coded = values.dictionary_encode()
+    verdicts = np.array([bool(test(text)) for text in coded.dictionary.to_pylist()], np.bool_)
+    return np.asarray(verdicts[coded.indices.to_numpy()])
+
+
+def _within(text: str, bound: Bound, is_minimum: bool) -> bool:
+    end: Any = bound.value
+    value: Any = _number(text) if isinstance(end, Decimal) else _moment(text)
+    if value is None or end is None:
+        return end is None
+    return not bound.exclusive if value == end else bool(value > end) == is_minimum
+
+
+def _number(text: str) -> Decimal | None:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and abs(number.adjusted()) < _MOST_DIGITS else None
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        return None
+
+
+def _digits(number: Decimal) -> tuple[int, int]:
+    """Count the digits before and after the point, without leading and trailing zeros."""
+    whole, _, fraction = f"{number.copy_abs():f}".partition(".")
+    return len(whole.lstrip("0")), len(fraction.rstrip("0"))
+
+
+def _strictest(choose: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    return second if first is None else first if second is None else choose(first, second)
+
+
+def _highest(*bounds: Bound) -> Bound:
+    return max(bounds, key=lambda bound: (_order(bound), bound.exclusive, bound.text))
+
+
+def _lowest(*bounds: Bound) -> Bound:
+    return min(bounds, key=lambda bound: (_order(bound), not bound.exclusive, bound.text))
+
+
+def _order(bound: Bound) -> tuple[str, Any]:
+    return type(bound.value).__name__, bound.value or 0
+
+
+def _common_multiple(first: str, second: str) -> str:
+    scale = 10 ** max(_digits(Decimal(step))[1] for step in (first, second))
+    return f"{Decimal(lcm(*(int(Fraction(step) * scale) for step in (first, second)))) / scale:f}"
+
+
+def _common_symbols(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted({*first} & {*second}))
