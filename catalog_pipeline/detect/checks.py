@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from catalog_pipeline.detect import dictionaries, recognizers
 from catalog_pipeline.detect.folded_text import LETTERS, fold, words_of
+from catalog_pipeline.detect.genders import is_title
 from catalog_pipeline.detect.identifiers import has_iban_layout, is_card, is_iban, is_unit
 from catalog_pipeline.detect.person_names import LIKELY, SURE, is_no_name, name_points
 from catalog_pipeline.detect.rulebook import entries, listed, rules
@@ -202,6 +203,7 @@ _CHECKS: dict[str, Check] = {
     **WORD_CHECKS,
     "any": lambda _: True,
     "card": is_card,
+    "title": is_title,
     "iban": is_iban,
     "iban_layout": has_iban_layout,
     "international_phone": _international_phone,

@@ -1,7 +1,7 @@
 """One pass over a file's chunks: masks them, and counts what the checks need."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,8 @@ from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.formats.registry import has_comment_lines
+from catalog_pipeline.masking.category_draws import CategoryDraws
+from catalog_pipeline.masking.census import Category
 from catalog_pipeline.masking.derived import derive
 from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
@@ -39,8 +41,15 @@ class SurveyNeededError(Exception):
 
 
 class MaskingPass:
-    def __init__(self, kept: KeptValues, options: ReadOptions, progress: Progress) -> None:
+    def __init__(
+        self,
+        kept: KeptValues,
+        categories: Mapping[FieldPath, Category],
+        options: ReadOptions,
+        progress: Progress,
+    ) -> None:
         self.records = 0
+        self._categories = categories
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
         self._kept, self._dataset, self._masker = kept, kept.dataset, kept.masker
         self._options, self._progress = options, progress
@@ -48,6 +57,8 @@ class MaskingPass:
         self._treatment = cache(lambda path: kept.policy.treatment(kept.dataset.fields.get(path)))
 
     def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
+        # Only this process can number the records, by which a category is drawn where no person is named.
+        shared &= not any(category.has_unidentified for category in self._categories.values())
         masked = (
             map_shared(self._mask_chunk, chunks) if shared else ((c, self._mask_chunk(c)) for c in chunks)
         )
@@ -80,6 +91,9 @@ class MaskingPass:
                 columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])
                 tallies[path].strays = max(tallies[path].strays, redacted)
         masked = {path: values for path, values in columns.items() if values is not None}
+        draws = CategoryDraws(chunk, self.records, self._categories, self._masker, masked)
+        for path in (each for each in self._categories if each in originals):
+            draws.draw(self._dataset.fields[path], self._treatment(path).rule)
         for path, values in derive(chunk, self._dataset.fields, originals, masked).items():
             masked[path] = pc.coalesce(values, masked[path]) if path in masked else values
         chunk.replace(masked)
@@ -93,6 +107,8 @@ class MaskingPass:
     def _treat(self, chunk: Chunk, path: FieldPath, values: pa.Array, tally: Tally) -> pa.Array | None:
         treatment = self._treatment(path)
         tally.values = len(values) - values.null_count
+        if path in self._categories:
+            return None  # it is drawn once the names are masked
         if treatment.action == Action.CHECK:
             return self._kept.mask(chunk, path, values, tally)
         if treatment.action == Action.MASK and path == HEADER and treatment.rule.method == "default":

@@ -10,12 +10,14 @@ from typing import BinaryIO
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.formats.base import KEPT
+from catalog_pipeline.masking.census import Category, take_census
 from catalog_pipeline.masking.chunks import MaskingPass
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.known import Known, personal_fields
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masks import Masker
+from catalog_pipeline.masks.categories import is_category
 from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
@@ -62,7 +64,12 @@ class FileMasker:
         mask_cards: dict[FieldPath, bool] = {}
         for _ in range(_MOST_PASSES):
             kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
-            masking = MaskingPass(kept, self.writer.connector.read_options(dataset), self.progress)
+            masking = MaskingPass(
+                kept,
+                self._categories(copy.dataset, file),
+                self.writer.connector.read_options(dataset),
+                self.progress,
+            )
             with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
@@ -86,6 +93,18 @@ class FileMasker:
             return KeptValues(dataset, self.policy, self.masker, scope, None, {})
         search = known.found.weigh(self.writer, dataset, file, personal_fields(dataset, self.policy))
         return KeptValues(dataset, self.policy, self.masker, known.found.scope, search, known.masks)
+
+    def _categories(self, dataset: Dataset, file: str) -> dict[FieldPath, Category]:
+        """Read the file for the values that its categories are drawn from, if it has any."""
+        kinds = {
+            node.path: treatment.rule.classification_of(node) or ""
+            for node in dataset.leaves
+            if (treatment := self.policy.treatment(node)).action == Action.MASK
+            and is_category(node, treatment.rule)
+            and not node.get("partition")
+        }
+        read = partial(self.writer.map_chunks, dataset, file)
+        return take_census(dataset, kinds, self.masker, read) if kinds else {}
 
     def _with_treatments(self, dataset: Dataset) -> Dataset:
         """Mark the fields that stay in the clear, so that a writer hides the others' defaults and bounds."""

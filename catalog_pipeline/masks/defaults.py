@@ -50,9 +50,9 @@ ONE_TO_ONE_MASKS = {
     *(MASKS[name] for name in ("SSN", "ROUTING_NUMBER", "POSTAL_CODE", "PHONE", "IP_ADDRESS", "EMAIL"))
 }
 
-# Any mask that told these few values apart could be undone by counting them.
-CONSTANTS = {"GENDER": "X", **dict.fromkeys(("ETHNICITY", "RELIGION", "HEALTH"), "Not stated")}
+# Any mask that told these few values apart could be undone by counting them, so they are drawn.
+CATEGORIES = ("GENDER", "ETHNICITY", "RELIGION", "HEALTH")
 # No mask could leave a photo a photo.
-CONSTANTS["BINARY"] = "REDACTED"
+REDACTED = ("BINARY",)
 
-CLASSIFICATIONS = sorted([*MASKS, *CONSTANTS])
+CLASSIFICATIONS = sorted([*MASKS, *CATEGORIES, *REDACTED])

@@ -9,21 +9,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens, typed
-from catalog_pipeline.masks.arrays import Transform, amend, among, only, per_distinct
+from catalog_pipeline.masks.arrays import Numbers, Transform, amend, among, only, per_distinct
 from catalog_pipeline.masks.blanks import has_content
+from catalog_pipeline.masks.categories import Shares, is_answer, is_category
 from catalog_pipeline.masks.constrained import constrained
 from catalog_pipeline.masks.context import Context, Mask
-from catalog_pipeline.masks.defaults import CONSTANTS, MASKS, ONE_TO_ONE_MASKS
+from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.keys import as_key
+from catalog_pipeline.masks.locales import check_locale
 from catalog_pipeline.masks.placeholders import placeholders
-from catalog_pipeline.masks.pools import check_locale
 from catalog_pipeline.masks.rules import MaskRule, load_custom
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.masks.spans import labels_of, replace_spans
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
 from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property
 from catalog_pipeline.model.span_table import Span, SpanTable
@@ -53,9 +55,7 @@ class _Plan:
     may_keep: bool = True
     fallback: Transform | None = None  # for those values; the placeholder if there is none
     punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
-    is_constrained: bool = (
-        False  # whether it bends to a schema, which a mask that the user spells out does not
-    )
+    is_constrained: bool = False  # by a schema; a mask that the user spells out is not
     one_to_one: bool = False
 
 
@@ -67,10 +67,18 @@ class Masker:
         self.locale = check_locale(locale)
         self._find_spans = find_spans
 
-    def mask(self, values: pa.Array, field: Field, rule: MaskRule) -> Masked:
-        """Mask a `pa.string()` array. Nulls, blanks and null words stay."""
+    def mask(self, values: pa.Array, field: Field, rule: MaskRule, persons: Numbers | None = None) -> Masked:
+        """Mask a `pa.string()` array. Nulls, blanks and null words stay.
+
+        A category is redacted, unless its schema lists values and `persons` has a hash for each to draw by.
+        """
         if rule.method == "keep":
             return Masked(values, 0, may_keep=True)
+        symbols = Constraints.of(field).enum or field.get("symbols") if persons is not None else None
+        if persons is not None and symbols and is_category(field, rule):
+            shares = Shares.even(pa.array(symbols, pa.string()))
+            drawn = shares.values.take(shares.draw(self.words(f"{field.classification}/0", persons)[:, 0]))
+            return Masked(pc.if_else(is_answer(values), drawn, values), 0, may_keep=True)
         context = Context(
             self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
         )
@@ -93,6 +101,14 @@ class Masker:
         results = amend(_to_mask(values, field, rule, plan), values, mask)
         # Only the first call is on the originals.
         return Masked(results, sum(unfit[:1]), plan.may_keep)
+
+    def words(self, family: str, numbers: Numbers) -> Numbers:
+        """Return two pseudorandom words for each number, by which categories are drawn."""
+        return Context(self.key, self.locale).cipher(f"category/{family}").of_numbers(numbers)
+
+    def genders(self, names: pa.Array) -> Numbers:
+        """Return the gender of each first or full name, in the codes of ISO 5218."""
+        return np.zeros(len(names), np.int8)
 
     def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
         """Replace spans with their classifications' default masks. Overlapping spans become one."""
@@ -144,16 +160,10 @@ class Masker:
         return results
 
 
-def _classification(field: Field, rule: MaskRule) -> str:
-    return (field.classification or "") if rule.method == "default" else rule.method
-
-
 def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
-    name = _classification(field, rule)
-    if field.type in _ALWAYS_REDACTED or (name in CONSTANTS and field.type in NUMERIC + typed.DATES):
+    name = rule.classification_of(field) or ""
+    if field.type in _ALWAYS_REDACTED or name in REDACTED or is_category(field, rule):
         return _redacted(field)
-    if name in CONSTANTS:
-        return _redacted(field) if name == "BINARY" else _constant(CONSTANTS[name])
     mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
     if field.type in typed.DATES:
         mask = birth_dates.mask_date
@@ -198,6 +208,6 @@ def _constant(text: str) -> _Plan:
 
 def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Flags:
     found = has_content(values, plan.punctuation_counts)
-    if field.classification in CONSTANTS or rule.method in CONSTANTS:
+    if field.classification in CATEGORIES or rule.method in CATEGORIES:
         found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
     return found

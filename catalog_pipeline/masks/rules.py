@@ -8,6 +8,7 @@ from typing import Any, Self
 from catalog_pipeline.masks.defaults import CLASSIFICATIONS
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.extensions import load_object
+from catalog_pipeline.model.fields import Field
 
 # Each method's options.
 METHODS: dict[str, tuple[str, ...]] = {
@@ -51,6 +52,12 @@ class MaskRule:
         defaults = {"keep": 4} if method == "partial" else {}
         options = {name: _option(name, value) for name, value in given.items()}
         return cls(method, defaults | {name: value for name, value in options.items() if value is not False})
+
+    def classification_of(self, node: Field) -> str | None:
+        """Return the classification whose mask the rule gives a field, or None for any other method."""
+        if self.method == "default":
+            return node.classification or ""
+        return self.method if self.method in CLASSIFICATIONS else None
 
     def to_json(self) -> str | dict[str, Any]:
         """Return the rule in a normal form, so that rules that mean the same compare equal."""

@@ -1,0 +1,91 @@
+"""Masks a chunk's categories: each person draws from the field's own values, and genders follow names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN
+from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.masking.census import Category, genders_beside
+from catalog_pipeline.masking.persons import NOBODY, beside, persons_of
+from catalog_pipeline.masks import Masker, MaskRule
+from catalog_pipeline.masks.arrays import Numbers
+from catalog_pipeline.masks.categories import Shares, is_answer
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.stats.hashes import Hashes, hash_values
+
+_MOST_REDRAWS = 30
+
+
+@dataclass
+class CategoryDraws:
+    """The draws in one chunk. `masked` holds its other masked columns, and gains these."""
+
+    chunk: Chunk
+    first_record: int  # the chunk's place in its file
+    categories: Mapping[FieldPath, Category]
+    masker: Masker
+    masked: dict[FieldPath, pa.Array]
+
+    def draw(self, node: Field, rule: MaskRule) -> None:
+        path, values = node.path, self.chunk.column(node.path)
+        category, persons = self.categories[path], self._persons(path, values)
+        if not len(category.shares.values):
+            self.masked[path] = self.masker.mask(values, node, rule, persons).values
+            return
+        words = self.masker.words(category.family, persons)
+        drawn = category.shares.draw(words[:, 0])
+        if category.genders.any():
+            self._follow_genders(path, drawn, words[:, 1])
+        elif node.repeated:
+            self._keep_apart(path, values, drawn, words[:, 1])
+        self.masked[path] = pc.if_else(is_answer(values), category.shares.values.take(drawn), values)
+
+    def _persons(self, path: FieldPath, values: pa.Array) -> Hashes:
+        """Return what each value is drawn by: its person, or where none is identified, its record."""
+        owner = self.categories[path].owner
+        persons = persons_of(self.chunk, path, owner.identity)
+        records = (self.chunk.rows(path).records + self.first_record + 1).astype(np.uint64)
+        persons = np.where(persons == NOBODY, records, persons)
+        # Each person's values get draws of their own, which say nothing of the values or of other people's.
+        return persons + hash_values(values.fill_null("")) if owner.has_several else persons
+
+    def _follow_genders(self, path: FieldPath, drawn: Numbers, words: Numbers) -> None:
+        """Draw again where a value states another gender than the person's."""
+        category, wanted = self.categories[path], self._genders(path)
+        for gender in {MALE, FEMALE}.intersection(category.genders.tolist()):
+            wrong = (wanted == gender) & ~np.isin(category.genders[drawn], (gender, NOT_KNOWN))
+            drawn[wrong] = category.shares.draw(words[wrong], among=category.genders == gender)
+
+    def _genders(self, path: FieldPath) -> Numbers:
+        """Return each person's gender in the copy: that of their first name, or else one drawn before."""
+        category = self.categories[path]
+        genders = genders_beside(self.chunk, path, category.first_name, self._in_copy, self.masker)
+        for other in (each for each in self.categories if each in self.masked):
+            earlier = self.categories[other]
+            if earlier.genders.any() and (earlier.first_name, other[:-1]) == (category.first_name, path[:-1]):
+                places = pc.index_in(self.masked[other], earlier.shares.values).fill_null(-1).to_numpy()
+                stated = beside(self.chunk, path, other, np.append(earlier.genders, NOT_KNOWN)[places])
+                genders = np.where(genders == NOT_KNOWN, stated, genders)
+        return genders
+
+    def _in_copy(self, path: FieldPath) -> pa.Array:
+        return pc.coalesce(self.masked.get(path, self.chunk.column(path)), self.chunk.column(path))
+
+    def _keep_apart(self, path: FieldPath, values: pa.Array, drawn: Numbers, words: Numbers) -> None:
+        """Draw again where two different values of one record drew the same."""
+        category, records = self.categories[path], self.chunk.rows(path).records
+        hashes = hash_values(values.fill_null(""))
+        words = words + hashes
+        for _ in range(_MOST_REDRAWS):
+            order = np.lexsort((hashes, drawn, records))
+            is_same = (np.diff(records[order]) == 0) & (np.diff(drawn[order]) == 0)
+            clashes = order[1:][is_same & (np.diff(hashes[order]) != 0)]
+            if not len(clashes):
+                return
+            words[clashes] = self.masker.words(category.family, words[clashes])[:, 0]
+            drawn[clashes] = Shares.even(category.shares.values).draw(words[clashes])

@@ -1,0 +1,173 @@
+"""Reads a file before it is masked, to count the values of its categories and the people who have each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN, stated_genders
+from catalog_pipeline.detect.strays import find_strays
+from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.masking.persons import (
+    NOBODY,
+    Owner,
+    ReadChunks,
+    beside,
+    closest,
+    find_owners,
+    persons_of,
+)
+from catalog_pipeline.masks import Masker
+from catalog_pipeline.masks.arrays import Numbers, to_numbers
+from catalog_pipeline.masks.categories import Shares, is_answer
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.stats.hashes import Hashes
+
+# A value may be drawn if so many people have it, or in a small file, the smaller number and share.
+_ENOUGH_PEOPLE = 5
+_FEW_PEOPLE, _LARGE_SHARE = 3, 0.2
+_MOST_VALUES = 20_000  # of a field; one that first turns up after so many others is rare
+_CLEAR_MAJORITY = 0.8
+_ISO_5218 = {"1": MALE, "2": FEMALE}
+
+
+class Category(NamedTuple):
+    """What a field's masks are drawn from in one file."""
+
+    shares: Shares
+    genders: Numbers  # that each of those values stands for
+    family: str  # of its cipher; two fields of one kind draw apart
+    owner: Owner
+    first_name: FieldPath | None  # the field that a gender follows
+    has_unidentified: bool  # some of its records identify no one
+
+
+@dataclass
+class _Count:
+    """The occurrences of one value."""
+
+    rows: int = 0
+    unidentified: int = 0
+    men: int = 0  # by the first names beside it
+    women: int = 0
+    persons: set[int] = field(default_factory=set)  # enough of them to know that it is common
+
+    def add(self, other: "_Count") -> None:
+        self.rows += other.rows
+        self.unidentified += other.unidentified
+        self.men += other.men
+        self.women += other.women
+        if len(self.persons) < _ENOUGH_PEOPLE:
+            self.persons |= other.persons
+
+    @property
+    def people(self) -> int:
+        return len(self.persons) + self.unidentified
+
+    @property
+    def gender(self) -> int:
+        """Return the gender that a code such as `0` stands for, if the names beside it show that."""
+        most, gender = max((self.men, MALE), (self.women, FEMALE))
+        return gender if most >= max(_FEW_PEOPLE, _CLEAR_MAJORITY * (self.men + self.women)) else NOT_KNOWN
+
+
+def take_census(
+    dataset: Dataset, fields: Mapping[FieldPath, str], masker: Masker, read: ReadChunks
+) -> dict[FieldPath, Category]:
+    """Count the values of these fields, each of which is given with the classification of its mask."""
+    owners = find_owners(dataset, fields, read)
+    names = {
+        path: closest(dataset, dataset.fields[path], ("FIRST_NAME", "FULL_NAME"))
+        for path, kind in fields.items()
+        if kind == "GENDER"
+    }
+
+    def of_chunk(chunk: Chunk) -> dict[FieldPath, dict[str, _Count]]:
+        return {
+            path: _count(
+                chunk.column(path),
+                persons_of(chunk, path, owners[path].identity),
+                genders_beside(chunk, path, names.get(path), chunk.column, masker),
+            )
+            for path in fields.keys() & chunk.leaves().keys()
+        }
+
+    totals: dict[FieldPath, dict[str, _Count]] = {path: defaultdict(_Count) for path in fields}
+    unidentified = set()
+    for found in read(of_chunk):
+        for path, counts in found.items():
+            for value, count in counts.items():
+                if count.unidentified:
+                    unidentified.add(path)
+                if value in totals[path] or len(totals[path]) < _MOST_VALUES:
+                    totals[path][value].add(count)
+    return {
+        path: Category(
+            *_drawable(dataset.fields[path], counts, path in names),
+            f"{fields[path]}/{[each for each in fields if fields[each] == fields[path]].index(path)}",
+            owners[path],
+            names.get(path),
+            path in unidentified,
+        )
+        for path, counts in totals.items()
+    }
+
+
+def genders_beside(
+    chunk: Chunk,
+    path: FieldPath,
+    name: FieldPath | None,
+    column: Callable[[FieldPath], pa.Array],
+    masker: Masker,
+) -> Numbers:
+    """Return the gender of the first name beside each value of a leaf. `column` gives the names."""
+    if name is None or name not in chunk.leaves():
+        return np.full(len(chunk.rows(path).records), NOT_KNOWN)
+    return beside(chunk, path, name, masker.genders(column(name)))
+
+
+def _count(values: pa.Array, persons: Hashes, genders: Numbers) -> dict[str, _Count]:
+    """Count a chunk's values, in the order in which they first occur."""
+    present = is_answer(values)
+    encoded, persons, genders = values.filter(present).dictionary_encode(), persons[present], genders[present]
+    codes, texts = to_numbers(encoded.indices), encoded.dictionary.to_pylist()
+    rows, unidentified, men, women = (
+        np.bincount(codes[chosen], minlength=len(texts)).tolist()
+        for chosen in (slice(None), persons == NOBODY, genders == MALE, genders == FEMALE)
+    )
+    order = np.lexsort((persons, codes))
+    codes, persons = codes[order], persons[order]
+    is_new = (persons != NOBODY) & np.append(True, (np.diff(codes) != 0) | (np.diff(persons) != 0))[
+        : len(codes)
+    ]
+    starts, persons = codes[is_new].searchsorted(np.arange(len(texts) + 1)).tolist(), persons[is_new]
+    few = ({*persons[start:end][:_ENOUGH_PEOPLE].tolist()} for start, end in pairwise(starts))
+    return dict(zip(texts, map(_Count, rows, unidentified, men, women, few), strict=True))
+
+
+def _drawable(node: Field, counts: Mapping[str, _Count], is_gender: bool) -> tuple[Shares, Numbers]:
+    """Return the values that give nobody away, and the gender that each stands for."""
+    texts = sorted(counts, key=lambda text: (text.casefold(), text))
+    shares = Shares(pa.array(texts, pa.string()), np.array([counts[text].rows for text in texts], np.int64))
+    people = np.array([counts[text].people for text in texts], np.int64)
+    is_large = shares.counts >= _LARGE_SHARE * shares.counts.sum()
+    chosen = (people >= _ENOUGH_PEOPLE) | ((people >= _FEW_PEOPLE) & is_large)
+    genders = np.full(len(texts), NOT_KNOWN)
+    if is_gender:
+        stated = zip(texts, stated_genders(texts), strict=True)
+        genders[:] = [
+            gender or counts[text].gender or _ISO_5218.get(text, NOT_KNOWN) for text, gender in stated
+        ]
+        if {MALE, FEMALE} <= {*genders[is_large].tolist()}:  # that both occur tells nothing of anyone
+            chosen |= is_large & (genders != NOT_KNOWN)
+    shares, genders = shares.only(chosen), genders[chosen]
+    is_fit = Constraints.of(node).holds(shares.values)
+    is_fit[list(find_strays(shares.values).found)] = False
+    return shares.only(is_fit), genders[is_fit]

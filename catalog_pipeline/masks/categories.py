@@ -1,0 +1,51 @@
+"""Draws a category by the person and not by the value, so that counting undoes nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalog_pipeline.masks.arrays import Numbers, among
+from catalog_pipeline.masks.blanks import has_content
+from catalog_pipeline.masks.cipher import below
+from catalog_pipeline.masks.defaults import CATEGORIES
+from catalog_pipeline.masks.rules import MaskRule
+from catalog_pipeline.masks.settings import ONE_TO_ONE
+from catalog_pipeline.model.buffers import Flags
+from catalog_pipeline.model.fields import Field, FieldType
+
+# An enum of anything else, such as names, lists values that must not stay.
+_DRAWN_AS_ENUMS = ("", "AGE", "CITY", "SALARY")
+_STEPS = 1 << 32
+
+
+class Shares(NamedTuple):
+    """The values that may be drawn, and how often each occurs."""
+
+    values: pa.Array
+    counts: Numbers
+
+    @classmethod
+    def even(cls, values: pa.Array) -> "Shares":
+        return cls(values, np.ones(len(values), np.int64))
+
+    def only(self, chosen: Flags) -> "Shares":
+        return Shares(self.values.filter(chosen), self.counts[chosen])
+
+    def draw(self, words: Numbers, among: Flags | bool = True) -> Numbers:
+        """Return the place of a value for each pseudorandom word. Similar shares give mostly the same."""
+        ends = np.cumsum(self.counts * among)
+        return (ends / ends[-1]).searchsorted(below(words, _STEPS) / _STEPS, side="right")
+
+
+def is_answer(values: pa.Array) -> Flags:
+    """Flag the values to mask in a category, where `None` and `+` are answers like any other."""
+    return has_content(values, punctuation_counts=True) | among(values, ["None"])
+
+
+def is_category(field: Field, rule: MaskRule) -> bool:
+    """Return whether a field's mask is drawn from its own values. A key must keep them apart instead."""
+    name = rule.classification_of(field)
+    is_listed = field.type == FieldType.ENUM and name in _DRAWN_AS_ENUMS
+    is_flag = field.type == FieldType.BOOLEAN and name is not None
+    return (name in CATEGORIES or is_listed or is_flag) and not field.get(ONE_TO_ONE)
