@@ -174,10 +174,10 @@ def test_ip_addresses_parse_and_stay_private_or_public():
     assert ipaddress.ip_address(short) not in ipaddress.ip_network("2001:db8::/32")
 
 
-def test_categories_reveal_nothing():
-    assert set(mask(["F", "M", "female", "♂"], "GENDER")) == {"X"}
+def test_a_category_with_nothing_to_draw_from_is_redacted():
+    assert mask(["F", "M", "female", "♂"], "GENDER") == ["X", "X", "XXXXXX", "X"]
     assert set(mask(["1", "2"], "GENDER", "integer")) == {"0"}
-    assert set(mask(["None", "asthma", "+"], "HEALTH")) == {"Not stated"}
+    assert mask(["None", "bronchitis", "+"], "HEALTH") == ["XXXX", "REDACTED", "X"]
     assert run(["X"], "GENDER").may_keep
 
 

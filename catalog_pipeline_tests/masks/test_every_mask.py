@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.masks import Masker, MaskKey, MaskRule, unchanged
-from catalog_pipeline.masks.defaults import CONSTANTS, MASKS
+from catalog_pipeline.masks.defaults import CATEGORIES, MASKS
 from catalog_pipeline_tests.masks.masking import MASKER, field, mask, run
 
 ONE_OF_EACH = sorted({function: name for name, function in MASKS.items()}.values())
@@ -76,7 +76,7 @@ def test_other_methods_keep_blanks_and_ignore_neighbours(rule):
     assert mask([], rule=rule) == []
 
 
-@pytest.mark.parametrize("name", [*ONE_OF_EACH, *CONSTANTS])
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, *CATEGORIES, "BINARY"])
 def test_numbers_and_dates_fit_their_types(name):
     integers = [
         "0",

@@ -54,7 +54,7 @@ ANSWERS = [
     ("PIN", "0000", "6551"),
     ("FREE_TEXT", "Call Una.", "Sint dolor minim anim duis quis aute fugiat."),
     ("GENDER", "F", "X"),
-    ("RELIGION", "any", "Not stated"),
+    ("RELIGION", "any", "XXX"),
 ]
 
 
