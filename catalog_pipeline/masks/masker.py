@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens, typed
 from catalog_pipeline.masks.arrays import Numbers, Transform, amend, among, only, per_distinct
-from catalog_pipeline.masks.blanks import has_content
+from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.masks.categories import Shares, is_answer, is_category
 from catalog_pipeline.masks.constrained import constrained
 from catalog_pipeline.masks.context import Context, Mask
@@ -28,7 +28,7 @@ from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
 from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property
-from catalog_pipeline.model.span_table import Span, SpanTable
+from catalog_pipeline.model.span_table import SpanTable
 
 FindSpans = Callable[[Sequence[str]], SpanTable]
 
@@ -57,6 +57,7 @@ class _Plan:
     punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
     is_constrained: bool = False  # by a schema; a mask that the user spells out is not
     one_to_one: bool = False
+    sentinels: str | None = None  # the classification whose sentinels, such as a zero date, stay
 
 
 class Masker:
@@ -110,10 +111,6 @@ class Masker:
         """Return the gender of each first or full name, in the codes of ISO 5218."""
         return np.zeros(len(names), np.int8)
 
-    def mask_spans(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[str]:
-        """Replace spans with their classifications' default masks. Overlapping spans become one."""
-        return replace_spans(texts, SpanTable.of(enumerate(spans)), self._mask_as)
-
     def _mask_as(self, classification: str | None, texts: list[str]) -> list[str]:
         field = Field((), properties={"classification": Property(classification, PERSON)})
         # A file name may hold bytes that are no UTF-8.
@@ -129,23 +126,26 @@ class Masker:
             case "partial":
                 return _Plan(partial(coarse.keep_last, field=field, keep=rule.options.get("keep", 4)))
             case "generalise":
-                return _Plan(partial(coarse.generalise, context=context, field=field, options=rule.options))
+                generalise = partial(coarse.generalise, context=context, field=field, options=rule.options)
+                return _Plan(generalise, sentinels=_read_as(field, field.classification))
             case "scrub":
-                scrub = partial(self._scrub, labels=rule.options.get("labels", False))
+                scrub = partial(self._scrub, field=field, labels=rule.options.get("labels", False))
                 return _Plan(partial(per_distinct, transform=scrub))
             case "custom":
                 custom = partial(self._custom, rule.options["use"], field)
                 return _Plan(custom, may_keep=False, punctuation_counts=True)
         return _keyed(field, rule, context)
 
-    def _scrub(self, values: pa.Array, labels: bool) -> pa.Array:
+    def _scrub(self, values: pa.Array, field: Field, labels: bool) -> pa.Array:
         if self._find_spans is None:
             raise ConfigError(
                 "the mask 'scrub' needs a way to find personal data in text, and was given none"
             )
         texts = values.to_pylist()
         replace = labels_of if labels else self._mask_as
-        return pa.array(replace_spans(texts, self._find_spans(texts), replace), pa.string())
+        return pa.array(
+            replace_spans(texts, self._find_spans(texts), replace, None if labels else field), pa.string()
+        )
 
     def _custom(self, name: str, field: Field, values: pa.Array) -> pa.Array:
         function = load_custom(name)
@@ -162,6 +162,9 @@ class Masker:
 
 def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
     name = rule.classification_of(field) or ""
+    if is_category(field, rule) and field.type in (FieldType.STRING, FieldType.MIXED):
+        # Even the length of a placeholder could tell a few values apart.
+        return _constant("X", is_constrained=True)
     if field.type in _ALWAYS_REDACTED or name in REDACTED or is_category(field, rule):
         return _redacted(field)
     mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
@@ -181,7 +184,12 @@ def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
         punctuation_counts=mask is secrets.mask_secret,
         is_constrained=True,
         one_to_one=is_key or mask in ONE_TO_ONE_MASKS,
+        sentinels=_read_as(field, name),
     )
+
+
+def _read_as(field: Field, classification: str | None) -> str | None:
+    return "DATE_OF_BIRTH" if field.type in typed.DATES else classification
 
 
 def _applied(plan: _Plan, originals: pa.Array, field: Field) -> tuple[pa.Array, int]:
@@ -202,12 +210,16 @@ def _redacted(field: Field) -> _Plan:
     return _Plan(partial(placeholders, field=field), punctuation_counts=True, is_constrained=True)
 
 
-def _constant(text: str) -> _Plan:
-    return _Plan(lambda values: pa.repeat(text, len(values)), punctuation_counts=True)
+def _constant(text: str, is_constrained: bool = False) -> _Plan:
+    return _Plan(
+        lambda values: pa.repeat(text, len(values)), punctuation_counts=True, is_constrained=is_constrained
+    )
 
 
 def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Flags:
     found = has_content(values, plan.punctuation_counts)
+    if plan.sentinels:
+        found &= ~is_sentinel(values, plan.sentinels)
     if field.classification in CATEGORIES or rule.method in CATEGORIES:
         found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
     return found

@@ -68,7 +68,7 @@ def test_a_value_that_few_people_have_is_never_drawn_however_many_rows_they_fill
 
 def test_a_file_too_small_to_hide_in_is_redacted():
     drawn = masked(patients(3, diagnosis=["bronchitis", "hepatitis", "psoriasis"]), "diagnosis")
-    assert drawn == ["REDACTED"] * 3
+    assert drawn == ["X"] * 3
 
 
 def test_a_value_that_holds_a_stray_is_never_drawn():
