@@ -15,11 +15,13 @@ from catalog_pipeline.crawl.metadata import from_maps
 from catalog_pipeline.crawl.sampler import OUTGROWS_SAMPLE, SAMPLE_BYTES, Sampler, partition_columns, spread
 from catalog_pipeline.formats.base import Chunk, RecordCounter
 from catalog_pipeline.formats.embedded import expanded
+from catalog_pipeline.formats.itemised import itemised
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
+from catalog_pipeline.people.items import shape_finders
 
 SAMPLE_FILES = 100
 SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
@@ -82,11 +84,12 @@ class Crawler:
                     yield Batch(chunk.records, columns | partition_columns(file, chunk))
 
     def map_chunks(self, dataset: Dataset, file: str, work: Callable[[Chunk], Result]) -> Iterator[Result]:
-        """Read a whole file with its documents opened, and yield each chunk's result, in order."""
+        """Read a whole file with its documents and personal lists opened, and yield each chunk's result."""
         data, options = self.connector.read(dataset, file, None), self.connector.read_options(dataset)
+        finders = shape_finders(node for node in dataset.leaves if node.pii or node.get("mask"))
 
         def opened(chunk: Chunk) -> Result:
-            return work(expanded(chunk, dataset.embedded, options))
+            return work(itemised(expanded(chunk, dataset.embedded, options), finders))
 
         return map_data(data, opened, options, self._is_worth_sharing(file))
 

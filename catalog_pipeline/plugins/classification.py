@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 
 from catalog_pipeline.detect import Detector, Verdict
 from catalog_pipeline.detect.counters import is_counter
@@ -11,7 +12,9 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.people.items import COMMA_LIST
 from catalog_pipeline.plugins.labelled import labelled_verdicts, open_labelled
+from catalog_pipeline.plugins.lists import is_comma_list, item_verdicts, member_verdicts
 
 EXCLUSION = "exclusion"
 
@@ -33,7 +36,10 @@ class Classification:
             for node in dataset.leaves
             if not node.is_opened
         ]
-        verdicts = self.detector.classify(columns, dataset.name, has_rows=snapshot.sample.records > 0)
+        classify = partial(self.detector.classify, dataset=dataset.name, has_rows=snapshot.sample.records > 0)
+        verdicts = classify(columns)
+        verdicts |= item_verdicts(columns, verdicts, classify)
+        verdicts |= dict(member_verdicts(dataset, snapshot.sample.column, verdicts, classify))
         verdicts |= labelled_verdicts(dataset, columns, verdicts)
         verdicts |= {node.path: _EXCLUDED for node in dataset.leaves if self._is_excluded(node.path)}
         for node in dataset.leaves:
@@ -46,6 +52,8 @@ class Classification:
                 dataset.fields[column.path].set("contains", Property(kinds, "classification"))
             if verdicts[column.path].holds_names:
                 dataset.fields[column.path].set("holds_names", Property(True, "classification"))
+            if is_comma_list(column, verdicts[column.path]):
+                dataset.fields[column.path].set(COMMA_LIST, Property(True, "classification"))
             if verdicts[column.path].classification is None and _counts_rows(column, snapshot.sample):
                 dataset.fields[column.path].set("counter", Property(True, "classification"))
 

@@ -26,7 +26,15 @@ ENOUGH = 0.1  # of the filled cells must hold a document
 
 _ENOUGH_PLAIN = 0.6  # as a word may be base64 by chance
 _SHORTEST_SURE = 24  # characters of all the encoded values together, below which they prove nothing
-_OPENINGS = {"json": r"^\s*[\[{]", "xml": r"^\s*<", "php": r'^(?:a:\d+:\{|O:\d+:")'}
+_OPENINGS = {
+    "python": r"^\s*\[?\s*\{\s*u?'[^']*':",
+    "array": r'^\{+"(?:[{<]|\((?:[^"\\]|\\.)*\)"|\\"[^"]*"=>)',  # only one of documents
+    "json": r"^\s*[\[{]",
+    "xml": r"^\s*<",
+    "php": r'^(?:a:\d+:\{|O:\d+:")',
+    "hstore": r'^"(?:[^"\\]|\\.)*"\s*=>',
+    "composite": r'^\((?:"|[^\s(),]*,)[\s\S]*\)$',
+}
 _MOST_CELLS = 50
 
 
@@ -35,7 +43,7 @@ def languages_of(values: pa.Array) -> list[str]:
     filled = pc.greater(pc.binary_length(values), 0).true_count
     if not filled:
         return []
-    openings = _OPENINGS if any_of(bytes_of(values), "[{<").any() else {}
+    openings = _OPENINGS if any_of(bytes_of(values), "[{<>(").any() else {}
     found = [
         language
         for language, opening in openings.items()

@@ -1,0 +1,57 @@
+"""Shows personal fields item by item, so that each item is known and masked like a cell of its own."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import pyarrow as pa
+
+from catalog_pipeline.detect.lists import COMMAS, Notation, find_lists, notations_of
+from catalog_pipeline.formats.encodings.items import Item, Shape, matches_in
+from catalog_pipeline.formats.encodings.shapes import bracketed_rows, parse_shape
+from catalog_pipeline.formats.itemised import FindShapes
+from catalog_pipeline.model.buffers import to_arrow
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.paths import HEADER, FieldPath
+
+# The property of a field whose commas part items, though they might also lie within one.
+COMMA_LIST = "comma_list"
+
+_LONGEST_EMAIL = 40  # of a mask that is longer than its original
+
+
+def shape_finders(fields: Iterable[Field]) -> dict[FieldPath, FindShapes]:
+    """Return the way to find the items of each of these fields that may have some."""
+    texts = (node for node in fields if node.type in (FieldType.STRING, FieldType.MIXED))
+    return {node.path: partial(_shapes_of, node) for node in texts if node.path != HEADER}
+
+
+def find_shapes(values: pa.Array, notations: tuple[Notation, ...] = ()) -> dict[int, Shape]:
+    """Return the cells that hold items in brackets, or in a list of one of these notations."""
+    found = {
+        row: Shape(cell, [Item(*each.span(), each[0]) for each in matches_in(finder, cell)])
+        for row, cell, finder in find_lists(values, notations)
+    }
+    if len(rows := bracketed_rows(values)):
+        cells = zip(rows.tolist(), values.take(to_arrow(rows)).to_pylist(), strict=True)
+        found |= {row: shape for row, cell in cells if cell and (shape := parse_shape(cell))}
+    return found
+
+
+def _shapes_of(node: Field, values: pa.Array) -> dict[int, Shape]:
+    found = find_shapes(values, COMMAS if node.get(COMMA_LIST) else notations_of(node.classification))
+    if not found:
+        return found
+    # What a schema demands of a whole cell, only the mask of the whole cell can meet.
+    demands = Constraints.of(node)
+    if demands.patterns or demands.enum or demands.format or (demands.min_length or 0) > 1:
+        return {}
+    if node.classification == "EMAIL" and (room := demands.max_length or demands.max_bytes):
+        return {row: each for row, each in found.items() if _longest(each) <= room}
+    if node.classification in ("LATITUDE", "LONGITUDE"):  # its mask knows a pair as one place
+        return {row: each for row, each in found.items() if each.text[0] not in "([" or len(each.items) != 2}
+    return found
+
+
+def _longest(shape: Shape) -> int:
+    return len(shape.text.encode()) + sum(max(_LONGEST_EMAIL - len(item.text), 0) for item in shape.items)
