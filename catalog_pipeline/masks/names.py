@@ -1,26 +1,28 @@
-"""Masks people's names word by word, so that a full name agrees with its first and last name."""
+"""Masks people's names word by word, so that a full name and an email address agree with the parts."""
 
-import string
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import pools
-from catalog_pipeline.masks.arrays import Numbers, among, either, matches, only, per_distinct
+from catalog_pipeline.masks import name_pools, pools, scripts
+from catalog_pipeline.masks.arrays import Numbers, either, groups, join, null_unless, only, per_distinct
 from catalog_pipeline.masks.context import Context
-from catalog_pipeline.masks.layout import running_count
-from catalog_pipeline.model.buffers import Flags, to_flags
+from catalog_pipeline.masks.known_names import Use, uses_of
+from catalog_pipeline.masks.name_words import Part, Role, are_east_asian, words_of
+from catalog_pipeline.masks.pools import like_case as like_case
+from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_flags
 
-_TITLES = "mr mrs ms miss mx dr prof sir herr frau mme mlle sr sra jr ii iii iv md phd dds dvm esq"
-_PARTICLES = "van von der den de del della di da dos du la"
-_DROPPED = f"{_TITLES} {_PARTICLES}".split()
-_MAX_WORDS = 8
+_ROLE_ALONE = {"first": Role.GIVEN, "middle": Role.INNER, "last": Role.SURNAME, "full": Role.GIVEN}
 
 
 def mask_first_name(values: pa.Array, context: Context) -> pa.Array:
     return _mask(values, context, "first")
+
+
+def mask_middle_name(values: pa.Array, context: Context) -> pa.Array:
+    return _mask(values, context, "middle")
 
 
 def mask_last_name(values: pa.Array, context: Context) -> pa.Array:
@@ -31,12 +33,35 @@ def mask_full_name(values: pa.Array, context: Context) -> pa.Array:
     return _mask(values, context, "full")
 
 
-def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
-    """Put each new value in upper or lower case if the old one was all in that case."""
-    for is_case, to_case in ((pc.utf8_is_upper, pc.utf8_upper), (pc.utf8_is_lower, pc.utf8_lower)):
-        if (chosen := is_case(old)).true_count:
-            new = pc.if_else(chosen, to_case(new), new)
-    return new
+def mask_words(words: pa.Array, context: Context, role: Role) -> pa.Array:
+    """Mask single words of names. An inner word gets a name that suits any gender."""
+
+    def pick(family: str, entries: pools.Entries, some: pa.Array) -> pa.Array:
+        return pools.like_case(pools.pick(_simplified(some), context, family, entries), some)
+
+    surname = partial(pick, "last_name", name_pools.surnames)
+    if role == Role.INNER:
+        middle = partial(pick, "middle_name", name_pools.middle_names)
+        return either(uses_of(plain(words)) == Use.GIVEN, words, middle, surname)
+    return surname(words) if role == Role.SURNAME else pick("first_name", name_pools.given_names, words)
+
+
+def gender_of(names: pa.Array, context: Context) -> Numbers:
+    """Return 1 for a man, 2 for a woman and 0 for either, for each masked first name or full name."""
+    encoded = names.fill_null("").dictionary_encode()
+    genders = _genders_of_words(encoded.dictionary, context.locale)
+    if len(unknown := np.flatnonzero(genders == 0)):
+        words, roles, _, owners = words_of(encoded.dictionary.take(unknown), "full", context.locale)
+        given = words.filter(roles == Role.GIVEN)
+        found = _genders_of_words(given.dictionary, context.locale).take(np.asarray(given.indices))
+        genders[unknown[owners[roles == Role.GIVEN]]] = found
+    return np.asarray(genders.take(np.asarray(encoded.indices)))
+
+
+def plain(texts: pa.Array) -> pa.Array:
+    """Spell texts as a mailbox would: in lower case, without accents or apostrophes."""
+    texts = pools.unaccented(pools.canonical(texts))
+    return pc.replace_substring(texts, "'", "") if (bytes_of(texts) == ord("'")).any() else texts
 
 
 def has_letter(values: pa.Array) -> Flags:
@@ -45,67 +70,51 @@ def has_letter(values: pa.Array) -> Flags:
     return has_case | ~to_flags(pc.string_is_ascii(values))
 
 
-def _mask(values: pa.Array, context: Context, part: str) -> pa.Array:
-    def one_word(words: pa.Array) -> pa.Array:
-        return _replace(words, context, "last_name" if part == "last" else "first_name")
-
+def _mask(values: pa.Array, context: Context, part: Part) -> pa.Array:
     def any_name(names: pa.Array) -> pa.Array:
-        return either(
-            to_flags(pc.utf8_is_alpha(names)), names, one_word, lambda rest: _words(rest, context, part)
-        )
+        is_word = to_flags(pc.utf8_is_alpha(names))
+        if part == "full":
+            is_word &= ~are_east_asian(names)
+        one_word = partial(mask_words, context=context, role=_ROLE_ALONE[part])
+        return either(is_word, names, one_word, partial(_word_by_word, context=context, part=part))
 
     return per_distinct(values, lambda distinct: only(has_letter(distinct), distinct, any_name))
 
 
-def _words(names: pa.Array, context: Context, part: str) -> pa.Array:
-    spaced = pc.utf8_trim_whitespace(pc.replace_substring(names, ",", ", "))
-    lists = pc.utf8_split_whitespace(spaced, max_splits=_MAX_WORDS - 1)
-    words, owners = lists.flatten(), lists.value_parent_indices().to_numpy()
-    bare = pc.ascii_trim(words, ".,")
-    kept = ~among(pc.ascii_lower(bare), ["", *_DROPPED])
-    kept |= (np.bincount(owners, kept) == 0)[owners]  # a title alone may be somebody's name
-    words, bare, owners = words.filter(kept), bare.filter(kept), owners[kept]
-    offsets = np.searchsorted(owners, np.arange(len(names) + 1))
-    has_comma = to_flags(pc.ends_with(words, ","))
-    has_comma[offsets[1:] - 1] = False
-
-    is_last = (
-        _is_surname(has_comma, owners, offsets) if part == "full" else np.full(len(bare), part == "last")
-    )
-    new = either(
-        is_last,
-        bare,
-        lambda some: _replace(some, context, "last_name"),
-        lambda some: _replace(some, context, "first_name"),
-    )
-    is_initial = matches(words, r"^.\.,?$")
-    endings = pa.array(["", ".", ",", ".,"]).take(is_initial + 2 * has_comma)
-    new = pc.binary_join_element_wise(new, endings, "")
-    return pc.binary_join(pa.ListArray.from_arrays(offsets.astype(np.int32), new), " ")
+def _word_by_word(names: pa.Array, context: Context, part: Part) -> pa.Array:
+    words, roles, endings, owners = words_of(names, part, context.locale)
+    masks, places = [pa.array([], pa.string())], np.empty(len(words), np.intp)
+    for role, rows in groups(roles):
+        used = words.indices.take(rows).dictionary_encode()
+        places[rows] = sum(map(len, masks)) + np.asarray(used.indices)
+        masks.append(mask_words(words.dictionary.take(used.dictionary), context, Role(role)))
+    offsets = np.searchsorted(owners, np.arange(len(names) + 1)).astype(np.int32)
+    new = join(pa.concat_arrays(masks).take(places), endings)
+    return null_unless(np.diff(offsets) > 0, pc.binary_join(pa.ListArray.from_arrays(offsets, new), ""))
 
 
-def _is_surname(has_comma: Flags, owners: Numbers, offsets: Numbers) -> Flags:
-    """Flag the words of a surname: those before a comma, or else the last of several."""
-    commas, ends = running_count(has_comma), offsets[1:][owners]
-    inverted = commas[ends] > commas[offsets[owners]]
-    is_final = (np.arange(len(owners)) == ends - 1) & (np.diff(offsets)[owners] > 1)
-    return np.where(inverted, commas[ends] > commas[:-1], is_final)
+def _simplified(words: pa.Array) -> pa.Array:
+    """Give a word in Latin letters one spelling, which is no longer than any that it has.
+
+    So `Müller`, `Mueller` and `Muller` agree, as do `Weiß` and `Weiss`.
+    """
+    keys = pc.replace_substring_regex(plain(words), "(?:([aou])e([a-z])|(s)s)", r"\1\2\3")
+    fits = (lengths_of(keys) <= np.asarray(pc.utf8_length(words))) & to_flags(pc.string_is_ascii(keys))
+    return pc.if_else(fits, pc.ascii_capitalize(keys), words)
 
 
-def _replace(words: pa.Array, context: Context, kind: str) -> pa.Array:
-    def pick(pool: pools.Pool, keys: pa.Array) -> pa.Array:
-        return pool.pick(context.cipher(kind).of_texts(keys)[:, 0], keys)
-
-    keys = pools.canonical(words)
-    new = either(
-        np.asarray(pc.binary_length(keys)) == 1,
-        keys,
-        lambda some: pick(_initials(), some),
-        lambda some: pick(pools.names(context.locale, kind), some),
-    )
-    return like_case(new, words)
+def _genders_of_words(words: pa.Array, locale: str) -> Numbers:
+    keys, written_in = plain(words), {scripts.LATIN}
+    for word in keys.filter(~to_flags(pc.string_is_ascii(keys))).to_pylist():
+        written_in.add(scripts.script_of(word[0]))
+    genders = np.zeros(len(words), np.int8)
+    for script in written_in:
+        known, values = _genders(locale, script)
+        genders |= values.take(np.asarray(pc.index_in(keys, known).fill_null(len(known))))
+    return genders
 
 
 @cache
-def _initials() -> pools.Pool:
-    return pools.Pool(string.ascii_uppercase)
+def _genders(locale: str, script: str) -> tuple[pa.Array, Numbers]:
+    genders = name_pools.genders(locale, script)
+    return plain(pa.array(genders, pa.string())), np.array([*genders.values(), 0], np.int8)

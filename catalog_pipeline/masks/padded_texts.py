@@ -1,12 +1,11 @@
 """Short texts that are padded to one width, which makes them quick to pick and to join."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from catalog_pipeline.masks.arrays import Numbers, remainder
+from catalog_pipeline.masks.arrays import Numbers, buffers, remainder
 from catalog_pipeline.model.buffers import pieces, windows
 
 
@@ -15,14 +14,18 @@ class PaddedTexts(NamedTuple):
     lengths: Numbers  # in bytes, without the padding
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "PaddedTexts":
-        encoded = np.array([text.encode() for text in texts])
-        return cls(encoded.view(f"V{encoded.itemsize}"), np.array([len(text) for text in encoded]))
+    def of(cls, texts: pa.Array) -> "PaddedTexts":
+        data, offsets = buffers(texts)
+        lengths = np.diff(offsets).astype(np.intp)
+        width = int(lengths.max(initial=1))
+        return cls(windows(np.append(data, np.zeros(width, np.uint8)), width)[offsets[:-1]], lengths)
+
+    def take(self, places: Numbers) -> "PaddedTexts":
+        return PaddedTexts(self.items.take(places), self.lengths.take(places))
 
     def pick(self, words: Numbers) -> "PaddedTexts":
         """Pick a text for each pseudorandom word."""
-        places = remainder(words, len(self.items)).astype(np.intp)
-        return PaddedTexts(self.items.take(places), self.lengths.take(places))
+        return self.take(remainder(words, len(self.items)).astype(np.intp))
 
 
 def join_padded(*parts: PaddedTexts) -> pa.Array:
