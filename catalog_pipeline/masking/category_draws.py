@@ -41,7 +41,7 @@ class CategoryDraws:
         drawn = category.shares.draw(words[:, 0])
         if category.genders.any():
             self._follow_genders(path, drawn, words[:, 1])
-        elif node.repeated:
+        elif self.chunk.leaves()[path].repeated:
             self._keep_apart(path, values, drawn, words[:, 1])
         self.masked[path] = pc.if_else(is_answer(values), category.shares.values.take(drawn), values)
 

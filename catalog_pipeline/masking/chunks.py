@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.helper_processes import map_shared
+from catalog_pipeline.formats.itemised import itemised
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.masking.category_draws import CategoryDraws
 from catalog_pipeline.masking.census import Category
@@ -28,6 +29,7 @@ from catalog_pipeline.model.paths import HEADER, FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.people.fillers import without_fillers
+from catalog_pipeline.people.items import shape_finders
 from catalog_pipeline.stats.field_types import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
@@ -55,6 +57,7 @@ class MaskingPass:
         self._options, self._progress = options, progress
         self._embedded, self._remarks = kept.dataset.embedded, Remarks(kept.dataset)
         self._treatment = cache(lambda path: kept.policy.treatment(kept.dataset.fields.get(path)))
+        self._shapes = shape_finders(node for node in kept.dataset.leaves if self._is_by_item(node.path))
 
     def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
         # Only this process can number the records, by which a category is drawn where no person is named.
@@ -74,7 +77,8 @@ class MaskingPass:
             yield chunk
 
     def _mask_chunk(self, inner: Chunk) -> dict[FieldPath, Tally]:
-        chunk = expanded(inner, self._embedded, self._options)
+        cells = expanded(inner, self._embedded, self._options)
+        chunk = itemised(cells, self._shapes)
         tallies = {path: Tally() for path in chunk.leaves()}
         # All are taken out first, while the chunk is in the processor's cache.
         originals = {
@@ -83,9 +87,7 @@ class MaskingPass:
         columns = {
             path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
         }
-        comments = (
-            comment_rows(originals, originals.__getitem__) if has_comment_lines(self._dataset.format) else []
-        )
+        comments = comment_rows(originals, cells.column) if has_comment_lines(self._dataset.format) else []
         for path, values in originals.items():
             if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
                 columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])
@@ -98,6 +100,15 @@ class MaskingPass:
             masked[path] = pc.coalesce(values, masked[path]) if path in masked else values
         chunk.replace(masked)
         return tallies
+
+    def _is_by_item(self, path: FieldPath) -> bool:
+        """Return whether a list in one of the field's cells keeps its shape, and has each item masked."""
+        treatment = self._treatment(path)
+        return treatment.action == Action.MASK and treatment.rule.method not in (
+            "constant",
+            "custom",
+            "scrub",
+        )
 
     def _leaves_words(self, path: FieldPath) -> bool:
         """Return whether the field's treatment replaces only what a detector finds."""

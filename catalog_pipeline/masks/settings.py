@@ -7,7 +7,7 @@ from catalog_pipeline.model.fields import Field
 CONSTRAINTS = "constraints"
 ONE_TO_ONE = "one_to_one"
 
-_SETTINGS = ("day_first", "decimal_comma", CONSTRAINTS, ONE_TO_ONE)
+_SETTINGS = ("day_first", "decimal_comma", "comma_list", CONSTRAINTS, ONE_TO_ONE)
 
 
 def mask_settings(node: Field) -> dict[str, Any]:
