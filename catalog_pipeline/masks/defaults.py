@@ -26,7 +26,7 @@ MASKS: dict[str, Mask] = {
     "ROUTING_NUMBER": mask_routing_number,
     "FULL_NAME": names.mask_full_name,
     "FIRST_NAME": names.mask_first_name,
-    "MIDDLE_NAME": names.mask_first_name,
+    "MIDDLE_NAME": names.mask_middle_name,
     "LAST_NAME": names.mask_last_name,
     "EMAIL": emails.mask_email,
     "PHONE": phones.mask_phone,

@@ -19,6 +19,7 @@ from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.keys import as_key
 from catalog_pipeline.masks.locales import check_locale
+from catalog_pipeline.masks.names import gender_of
 from catalog_pipeline.masks.placeholders import placeholders
 from catalog_pipeline.masks.rules import MaskRule, load_custom
 from catalog_pipeline.masks.settings import ONE_TO_ONE
@@ -109,7 +110,7 @@ class Masker:
 
     def genders(self, names: pa.Array) -> Numbers:
         """Return the gender of each first or full name, in the codes of ISO 5218."""
-        return np.zeros(len(names), np.int8)
+        return gender_of(names, Context(self.key, self.locale))
 
     def _mask_as(self, classification: str | None, texts: list[str]) -> list[str]:
         field = Field((), properties={"classification": Property(classification, PERSON)})
