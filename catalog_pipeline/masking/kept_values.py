@@ -13,9 +13,12 @@ from catalog_pipeline.masking.policy import Policy
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.value_mask import ValueMask
 from catalog_pipeline.masks import Masker
+from catalog_pipeline.masks.spans import replace_spans
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.span_table import SpanTable
 from catalog_pipeline.people.findings import Finding, Mechanism, findings_in
 from catalog_pipeline.people.kept_column import KeptColumn
 from catalog_pipeline.people.known_search import KnownSearch
@@ -52,39 +55,38 @@ class KeptValues:
         found = findings_in(column, strays.found, people, self._is_masked)
         _count(found, column, tally)
         texts = column.texts.take(to_arrow(np.array(list(found), np.int64))).to_pylist()
-        return column.rebuilt(dict(zip(found, self._replaced(texts, list(found.values())), strict=True)))
+        new = self._replaced(texts, list(found.values()), self.dataset.fields.get(path))
+        return column.rebuilt(dict(zip(found, new, strict=True)))
 
     def _is_masked(self, origin: Origin) -> bool:
         return bool(origin.path) or self.policy.masks_strays(origin.kind)
 
-    def _replaced(self, texts: list[str], findings: list[list[Finding]]) -> list[str]:
-        originals: dict[Origin, dict[str, None]] = defaultdict(dict)
-        for text, own in zip(texts, findings, strict=True):
-            for start, end, origin, _ in own:
-                originals[origin][text[start:end]] = None
-        masks = {
-            origin: dict(zip(values, self._mask_of(origin).apply(self.masker, list(values)), strict=True))
-            for origin, values in originals.items()
-        }
-        results = []
-        for text, own in zip(texts, findings, strict=True):
-            pieces, done = [], 0
-            for start, end, origin, _ in own:
-                pieces += [text[done:start], _fitted(masks[origin][text[start:end]], text, start, end)]
-                done = end
-            results.append("".join(pieces) + text[done:])
-        return results
+    def _replaced(self, texts: list[str], findings: list[list[Finding]], node: Field | None) -> list[str]:
+        # The spans that have one origin, and one mark for a space, are masked together.
+        groups: dict[tuple[Origin, str], int] = {}
+        spans = [
+            (row, start, end, groups.setdefault((origin, _space_in(text, start, end)), len(groups)))
+            for row, (text, own) in enumerate(zip(texts, findings, strict=True))
+            for start, end, origin, _ in own
+        ]
+        by_number = list(groups)
+
+        def replace(group: int, values: list[str]) -> list[str]:
+            origin, space = by_number[group]
+            return [mask.replace(" ", space) for mask in self._mask_of(origin).apply(self.masker, values)]
+
+        return replace_spans(texts, SpanTable(*np.array(spans, np.int64).reshape(-1, 4).T), replace, node)
 
     def _mask_of(self, origin: Origin) -> ValueMask:
         own = self.dataset.fields.get(origin.path) if origin.dataset == self.dataset.key else None
         return self.masks.get(origin) or ValueMask.of(origin, own, self.policy)
 
 
-def _fitted(mask: str, text: str, start: int, end: int) -> str:
-    """Return a mask without spaces if it goes into a link or path that has none."""
-    if " " not in mask or " " in text or not ("/" in text[:start] or "=" in text[:start]):
-        return mask
-    return mask.replace(" ", next((mark for mark in "-_+" if mark in text[start:end]), "_"))
+def _space_in(text: str, start: int, end: int) -> str:
+    """Return what a mask has for a space at this place, which differs in a link or path that has none."""
+    if " " in text or not ("/" in text[:start] or "=" in text[:start]):
+        return " "
+    return next((mark for mark in "-_+" if mark in text[start:end]), "_")
 
 
 def _count(found: Mapping[int, list[Finding]], column: KeptColumn, tally: Tally) -> None:

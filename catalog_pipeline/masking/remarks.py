@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from catalog_pipeline.detect.lexicon import SCREEN, is_name
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import FieldType, placeholder
+from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
+from catalog_pipeline.model.redaction import redaction
 from catalog_pipeline.model.remarks import is_location, is_remark
 from catalog_pipeline.model.screen import Screen
 
@@ -62,7 +63,7 @@ class Remarks:
             return self._screen.redacted_location(text)
         # Any other text is data, such as an order's depot, and loses only the names that are known.
         names = set(filter(is_name, _WORD.findall(original)))
-        return _WORD.sub(lambda word: placeholder(FieldType.STRING) if word[0] in names else word[0], text)
+        return _WORD.sub(lambda word: redaction(word[0]) if word[0] in names else word[0], text)
 
     @cached_property
     def _screen(self) -> Screen:

@@ -8,13 +8,15 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.masks import arrays
 from catalog_pipeline.masks.arrays import Numbers, digit_count, join, to_digits, to_numbers
-from catalog_pipeline.masks.blanks import is_zero_amount
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.model.buffers import lengths_of
 
 _UNIT = r"(?:\p{Sc}|R\$|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|[kK]|years?|yrs?)?"
+# No age crosses one of these, on which rules and checks depend, nor changes its number of digits.
+_AGE_LIMITS = np.array([1, 10, 18, 21, 65, *(10**power for power in range(2, 19))])
+_MOST_YEARS = 4
 _DECIMALS = 15
 _DEGREE = 10**_DECIMALS
 _COORDINATE = (
@@ -30,16 +32,24 @@ _PAIR = (
 
 
 def mask_age(values: pa.Array, context: Context) -> pa.Array:
-    return _nudge(values, context, "age", lambda ages, words: 1 + below(words, 4))
+    def nearby(ages: Numbers, words: Numbers) -> Numbers:
+        band = np.searchsorted(_AGE_LIMITS, np.maximum(ages, 1), side="right")
+        low = np.maximum(ages - _MOST_YEARS, np.minimum(ages, _AGE_LIMITS[band - 1]))
+        high = np.minimum(ages + _MOST_YEARS, _AGE_LIMITS[band] - 1)
+        new = low + below(words[:, 0], high - low)
+        return np.asarray(new + (new >= ages))
+
+    return _renumber(values, context, "age", nearby)
 
 
 def mask_amount(values: pa.Array, context: Context) -> pa.Array:
-    def distance(amounts: Numbers, words: Numbers) -> Numbers:
-        return np.asarray(1 + amounts // 20 + below(words, 1 + amounts // 5))
+    def nearby(amounts: Numbers, words: Numbers) -> Numbers:
+        distance = 1 + amounts // 20 + below(words[:, 0], 1 + amounts // 5)
+        high = 10 ** digit_count(amounts)
+        low, high = high // 10, np.where(amounts < 2**31, np.minimum(high, 2**31), high)
+        return _either_way(amounts, distance, words[:, 1], low, high)
 
-    return arrays.amend(
-        ~is_zero_amount(values), values, lambda some: _nudge(some, context, "amount", distance)
-    )
+    return _renumber(values, context, "amount", nearby)
 
 
 def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:
@@ -105,17 +115,17 @@ def _amount_pattern(decimal_comma: bool) -> str:
     )
 
 
-def _nudge(
-    values: pa.Array, context: Context, family: str, distance: Callable[[Numbers, Numbers], Numbers]
+def _renumber(
+    values: pa.Array, context: Context, family: str, nearby: Callable[[Numbers, Numbers], Numbers]
 ) -> pa.Array:
+    """Replace each whole part by `nearby(number, keyed words)`, in the same layout."""
+
     def replace(parts: pa.Array) -> pa.Array:
         head, whole, point, fraction, tail = parts.flatten()
         layout = Layout(whole)
         old = to_numbers(layout.symbols)
         words = context.cipher(family).of_numbers(old)
-        high = 10 ** digit_count(old)
-        low, high = high // 10, np.where(old < 2**31, np.minimum(high, 2**31), high)
-        new = _either_way(old, distance(old, words[:, 0]), words[:, 1], low, high)
+        new = nearby(old, words)
         # A fraction could single a person out, so it is drawn anew, unless it is zero.
         decimals = lengths_of(fraction).astype(np.int64)
         cents = to_digits(below(words[:, 1] >> 1, 10**decimals), decimals)

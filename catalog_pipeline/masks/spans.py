@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from catalog_pipeline.masks.arrays import Numbers
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.redaction import redaction
 from catalog_pipeline.model.span_table import SpanTable
 
-Replace = Callable[[str | None, list[str]], list[str]]
+# From the classification of some spans, and their texts, to the new texts.
+Replace = Callable[[Any, list[str]], list[str]]
+
+# Long texts are often cut to fit a column of one of these widths, which a CSV file does not state.
+_USUAL_WIDTHS = (255, 500, 1000, 2000, 4000)
 
 _LABELS: dict[str | None, str] = {
     **dict.fromkeys(("FULL_NAME", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME"), "NAME"),
@@ -19,8 +28,14 @@ _LABELS: dict[str | None, str] = {
 }
 
 
-def replace_spans(texts: Sequence[str], spans: SpanTable, replace: Replace) -> list[str]:
-    """Replace the spans of the texts. Spans that overlap become one."""
+def replace_spans(
+    texts: Sequence[str], spans: SpanTable, replace: Replace, within: Field | None = None
+) -> list[str]:
+    """Replace the spans of the texts. Spans that overlap become one.
+
+    The mask of an email or an IP address may be longer than its span. Where a text would then outgrow the
+    field `within`, such spans are redacted instead.
+    """
     if not len(spans.rows):
         return list(texts)
     offsets = np.cumsum([0, *map(len, texts)])
@@ -30,14 +45,42 @@ def replace_spans(texts: Sequence[str], spans: SpanTable, replace: Replace) -> l
     # Each text is cut into one kept part, and then a replaced and a kept part for each of its spans.
     whole = "".join(texts)
     cuts = np.sort(np.concatenate((offsets, starts, ends)))
-    parts = np.array([whole[start:end] for start, end in pairwise(cuts.tolist())], object)
+    old = [whole[start:end] for start, end in pairwise(cuts.tolist())]
+    parts = np.array(old, object)
     places = rows + 2 * np.arange(len(rows)) + 1
     for name in dict.fromkeys(names):
         chosen = places[names == name]
         parts[chosen] = np.array(replace(name, parts[chosen].tolist()), object)
     every = np.arange(len(offsets))
-    bounds, new = every + 2 * np.searchsorted(rows, every), parts.tolist()
-    return ["".join(new[start:end]) for start, end in pairwise(bounds.tolist())]
+    bounds, new = (every + 2 * np.searchsorted(rows, every)).tolist(), parts.tolist()
+    results = ["".join(new[start:end]) for start, end in pairwise(bounds)]
+    for row in [] if within is None else _outgrown(texts, results, Constraints.of(within)):
+        own = slice(bounds[row], bounds[row + 1])
+        results[row] = "".join(map(_no_longer, old[own], new[own]))
+    return results
+
+
+def _outgrown(old: Sequence[str], new: Sequence[str], stated: Constraints) -> Numbers:
+    """Return the rows that have grown past the length that a schema states, or else past a usual width."""
+    if stated.max_length is None and stated.max_bytes is None:
+        limits: list[tuple[Callable[[str], int], Sequence[int]]] = [(len, _USUAL_WIDTHS)]
+    else:
+        given = ((len, stated.max_length), (size_of, stated.max_bytes))
+        limits = [(measure, [limit]) for measure, limit in given if limit is not None]
+    crossed = np.zeros(len(old), np.bool_)
+    for measure, widths in limits:
+        before, after = (np.searchsorted(widths, list(map(measure, texts))) for texts in (old, new))
+        crossed |= after > before
+    return np.flatnonzero(crossed)
+
+
+def _no_longer(old: str, new: str) -> str:
+    return new if len(new) <= len(old) and size_of(new) <= size_of(old) else redaction(old)
+
+
+def size_of(text: str) -> int:
+    """Return the length of a text in UTF-8."""
+    return len(text.encode(errors="replace"))
 
 
 def labels_of(classification: str | None, texts: list[str]) -> list[str]:

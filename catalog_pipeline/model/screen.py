@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
-from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.limits import MAX_DEPTH
+from catalog_pipeline.model.redaction import redaction
 
 _LONGEST_TEXT = 10_000
 _REACH = 24  # how much is read on each side of a word
@@ -129,7 +129,7 @@ class Screen:
         parts, end = [], 0
         for start, word in self._doubtful_words(text):
             if only is None or word in only:
-                parts += [text[end:start], placeholder(FieldType.STRING)]
+                parts += [text[end:start], redaction(word)]
                 end = start + len(word)
         return "".join(parts) + text[end:]
 

@@ -1,7 +1,9 @@
 import ipaddress
 import random
 import re
+import string
 from datetime import date, datetime, timedelta
+from itertools import product
 
 import phonenumbers
 import pytest
@@ -108,6 +110,18 @@ def test_a_birth_date_moves_alike_in_every_spelling(spelling):
     assert results == [day.strftime(spelling) for day in moved]
 
 
+def test_an_unpadded_birth_date_keeps_its_length_and_a_named_month_does_not_grow():
+    moved = [date.fromisoformat(new) for new in mask(map(str, DAYS), "DATE_OF_BIRTH")]
+    short = [f"{day.month}/{day.day}/{day.year}" for day in DAYS]
+    results = mask(short, "DATE_OF_BIRTH")
+    assert results == [f"{day.month}/{day.day}/{day.year}" for day in moved]
+    assert list(map(len, results)) == list(map(len, short))
+    results = mask((f"{day.day} {day:%B %Y}" for day in DAYS), "DATE_OF_BIRTH")
+    for old, new, text in zip(DAYS, moved, results, strict=True):
+        month = f"{new:%B}" if len(f"{new:%B}") <= len(f"{old:%B}") else f"{new:%b}"
+        assert text == f"{new.day} {month} {new.year}"
+
+
 def test_birth_dates_in_words_numbers_and_day_first():
     (iso,) = mask(["1988-07-04"], "DATE_OF_BIRTH")
     new = datetime.fromisoformat(iso)
@@ -116,7 +130,7 @@ def test_birth_dates_in_words_numbers_and_day_first():
     assert mask(values, "DATE_OF_BIRTH", day_first=True) == [
         f"{new:%d/%m/%Y}",
         f"{new.day}.{new.month}.{new:%y}",
-        f"{new:%a}, {new.day} {new:%B %Y}",
+        f"{new:%a}, {new.day} {new:%b %Y}",
         str(seconds),
         f"{seconds}000",
     ]
@@ -132,7 +146,7 @@ def test_a_date_held_as_an_integer_gains_no_leading_zero():
 @pytest.mark.parametrize(("name", "limit"), [("LATITUDE", 90), ("LONGITUDE", 180)])
 def test_coordinates_move_a_little_within_range(name, limit):
     chance = random.Random(1)
-    values = [f"{chance.uniform(-limit, limit):.5f}" for _ in range(2000)] + [f"{limit}.00000", "0.00000"]
+    values = [f"{chance.uniform(-limit, limit):.5f}" for _ in range(2000)] + [f"{limit}.00000", "0.00001"]
     for old, new in zip(values, mask(values, name), strict=True):
         assert 0.049 < abs(float(new) - float(old)) <= 0.5
         assert abs(float(new)) <= limit
@@ -151,11 +165,14 @@ def test_a_day_or_month_of_birth_stays_one():
     for old, new in enumerate(mask(map(str, range(1, 32)), "DATE_OF_BIRTH", "integer"), 1):
         assert new != str(old)
         assert 1 <= int(new) <= (12 if old <= 12 else 28)
+        assert len(new) == len(str(old))
 
 
 def test_ages_and_salaries_stay_near():
-    ages = mask(map(str, range(120)), "AGE", "integer")
-    assert all(1 <= abs(int(new) - old) <= 4 and len(new) == len(str(old)) for old, new in enumerate(ages))
+    ages = mask(map(str, range(1, 120)), "AGE", "integer")
+    for old, new in enumerate(map(int, ages), 1):
+        assert 1 <= abs(new - old) <= 4
+        assert all((old < limit) == (new < limit) for limit in (1, 10, 18, 21, 65, 100))
     plain, dollars = mask(["52000", "$52,000.00"], "SALARY")
     assert 0.05 <= abs(int(plain) / 52000 - 1) <= 0.26
     assert dollars == f"${int(plain):,}.00"
@@ -175,15 +192,44 @@ def test_ip_addresses_parse_and_stay_private_or_public():
 
 
 def test_a_category_with_nothing_to_draw_from_is_redacted():
-    assert mask(["F", "M", "female", "♂"], "GENDER") == ["X", "X", "XXXXXX", "X"]
+    assert set(mask(["F", "M", "female", "♂"], "GENDER")) == {"X"}
     assert set(mask(["1", "2"], "GENDER", "integer")) == {"0"}
-    assert mask(["None", "bronchitis", "+"], "HEALTH") == ["XXXX", "REDACTED", "X"]
+    assert set(mask(["None", "bronchitis", "+"], "HEALTH")) == {"X"}
     assert run(["X"], "GENDER").may_keep
+
+
+@pytest.mark.parametrize(
+    ("secret", "form"),
+    [
+        ("c0ffee00" * 8, "[0-9a-f]{64}"),
+        ("*" + "C0FFEE00" * 5, r"\*[0-9A-F]{40}"),
+        (r"\x" + "c0ffee00" * 5, r"\\x[0-9a-f]{40}"),
+        ("$2b$12$" + "Una./" * 10 + "Una", r"\$2b\$12\$[a-z2-7]{53}"),
+        ("550e8400-e29b-41d4-a716-446655440000", r"[0-9a-f-]{14}4[0-9a-f-]{4}8[0-9a-f-]{16}"),
+    ],
+)
+def test_a_hash_or_uuid_that_is_a_secret_keeps_its_form(secret, form):
+    (new,) = mask([secret], "PASSWORD")
+    assert re.fullmatch(form, new)
+    assert sum(map(str.__eq__, secret, new)) < len(secret) / 3
+
+
+@pytest.mark.parametrize("name", ["PASSWORD", "FREE_TEXT"])
+def test_a_short_token_is_neither_its_original_nor_a_null_word(name):
+    values = ["".join(word) for size in (1, 2, 3) for word in product(string.ascii_lowercase, repeat=size)]
+    values.remove("nan")
+    for old, new in zip(values, mask(values, name), strict=True):
+        assert new.lower() not in (old, "", "na", "nan", "nat")
+
+
+def test_distinct_notes_get_distinct_filler():
+    notes = [f"Call {number:05}" + " soon" * (number % 12) for number in range(30_000)]
+    assert len(set(mask(notes, "FREE_TEXT"))) == len(notes)
 
 
 def test_secrets_lose_their_layout():
     results = mask(["!?!", "a", "Tr0ub4dor&3-and-a-good-deal-more"], "PASSWORD")
-    assert all(re.fullmatch("[a-z2-7]{16}", new) for new in results)
+    assert re.fullmatch("[A-Za-z0-9]{3} [A-Za-z0-9] [a-z2-7]{16}", " ".join(results))
     pins = [f"{number:04}" for number in range(10_000)]
     assert all(
         re.fullmatch(r"[1-9]\d{3}", new) and new != old

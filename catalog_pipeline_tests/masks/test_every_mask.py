@@ -94,7 +94,7 @@ def test_numbers_and_dates_fit_their_types(name):
     result = run(integers, name, "integer")
     for old, new in zip(integers, result.values.to_pylist(), strict=True):
         assert str(int(new)) == new
-        is_unknown = old == "0" and name in ("SALARY", "DATE_OF_BIRTH")
+        is_unknown = old == "0" and name in ("SALARY", "DATE_OF_BIRTH", "AGE", "LATITUDE", "LONGITUDE")
         assert result.may_keep or (
             (new == old) == is_unknown and re.sub(r"\d", "0", new) == re.sub(r"\d", "0", old)
         )

@@ -3,9 +3,10 @@ from collections import namedtuple
 
 import pytest
 
-from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.masks import Masker, MaskRule
 from catalog_pipeline.model.errors import ConfigError, PluginError
-from catalog_pipeline_tests.masks.masking import MASKER, mask, run
+from catalog_pipeline.model.span_table import SpanTable
+from catalog_pipeline_tests.masks.masking import KEY, mask, run
 
 Span = namedtuple("Span", "start end classification")
 
@@ -95,7 +96,7 @@ def test_a_hash_ignores_separators_and_the_case_of_an_email():
 
 def test_bytes_that_are_no_text_are_redacted():
     result = run(["\uf7ff\x01(\uf7ff", "una@mail.test", None], "EMAIL", "bytes")
-    assert result.values.to_pylist() == ["REDACTED", *mask(["una@mail.test"], "EMAIL"), None]
+    assert result.values.to_pylist() == ["X", *mask(["una@mail.test"], "EMAIL"), None]
     assert result.unfit == 1
 
 
@@ -106,7 +107,8 @@ def test_scrub_is_refused_without_a_detector():
 
 def test_overlapping_spans_are_masked_to_their_end():
     spans = [Span(8, 19, "PHONE"), Span(3, 14, "SSN"), Span(4, 6, "AGE")]
-    assert MASKER.mask_spans(["id 123-45-6789-0123!", ""], [spans, []]) == [
+    masker = Masker(KEY, find_spans=lambda texts: SpanTable.of([(0, spans)]))
+    assert mask(["id 123-45-6789-0123!", ""], rule="scrub", masker=masker) == [
         f"id {mask(['123-45-6789-0123'])[0]}!",
         "",
     ]
@@ -119,7 +121,7 @@ def test_a_custom_mask_gets_values_and_a_key():
 
 
 def test_a_custom_mask_cannot_lose_or_leak_values():
-    assert mask(["abc"], rule=custom("lose_values")) == ["REDACTED"]
+    assert mask(["abc"], rule=custom("lose_values")) == ["X"]
     with pytest.raises(PluginError, match="gave 1 values for 2"):
         mask(["a", "b"], rule=custom("drop_rows"))
     with pytest.raises(PluginError, match="ValueError") as caught:

@@ -26,9 +26,9 @@ from catalog_pipeline.formats.xml.pieces import Element, local_name
 from catalog_pipeline.formats.xml.text import TOO_MANY_ATTRIBUTES
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.limits import MAX_FIELDS
 from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath
+from catalog_pipeline.model.redaction import redaction
 
 COMMENT = "#comment"
 _NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
@@ -220,7 +220,7 @@ class XmlLeaves(Chunk):
                     else:
                         self._put(elements[number], column.places.get(position), new)
                 except ValueError:  # a character that XML cannot hold
-                    self._put(elements[number], column.places.get(position), placeholder(FieldType.STRING))
+                    self._put(elements[number], column.places.get(position), redaction(new))
 
     def _put(self, element: Element, place: str | None, text: str) -> None:
         if place == _TAIL:

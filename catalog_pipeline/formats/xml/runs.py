@@ -21,8 +21,8 @@ from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Element, Piece, local_name
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.columns import Leaf
-from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.redaction import redactions
 
 Rows = NDArray[np.int64]
 
@@ -211,7 +211,8 @@ def _unescaped(texts: pa.Array) -> pa.Array:
 
 
 def _escaped(texts: pa.Array, escapes: dict[str, str]) -> pa.Array:
-    texts = pc.if_else(pc.match_substring_regex(texts, _NOT_XML), placeholder(FieldType.STRING), texts)
+    if (is_refused := pc.match_substring_regex(texts, _NOT_XML)).true_count:
+        texts = pc.if_else(is_refused, redactions(texts), texts)
     if _holds(texts, "".join(escapes)):
         for character, escape in escapes.items():
             texts = pc.replace_substring(texts, character, escape)
