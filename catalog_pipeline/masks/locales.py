@@ -4,6 +4,7 @@ import tomllib
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,9 @@ def listed(provider: str, locale: str, *attributes: str) -> list[str]:
     return [word for words in lists if isinstance(words, tuple | list | dict | set) for word in words]
 
 
-def drawn(locale: str, kind: str) -> list[str]:
-    """Return the values that one of Faker's methods gives from a fixed seed."""
+@cache
+def drawn(locale: str, *formats: str) -> list[str]:
+    """Return what Faker writes from a fixed seed for these formats, or for the methods of these names."""
     from faker import Factory
 
     # Philippine streets are named for plants and stones, which another provider holds.
@@ -89,4 +91,7 @@ def drawn(locale: str, kind: str) -> list[str]:
             if isinstance(words, tuple | list | set) and all(isinstance(entry, str) for entry in words):
                 setattr(provider, name, sorted(words))
     generator.seed_instance(0)
-    return [getattr(generator, kind)() for _ in range(_DRAWS)]
+    formats = tuple(
+        "{{" + each + "}}" if each.isascii() and each.isidentifier() else each for each in formats
+    )
+    return [generator.parse(each) for each in islice(cycle(formats), _DRAWS)]

@@ -1,50 +1,107 @@
-"""Masks that give streets and cities of the configured locale."""
+"""Masks cities and street addresses with others that fit in their place."""
 
-from functools import cache
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import pools
-from catalog_pipeline.masks.arrays import join, only, per_distinct, to_digits
+from catalog_pipeline.masks import place_lists, pools
+from catalog_pipeline.masks.arrays import (
+    Numbers,
+    amend,
+    among,
+    buffers,
+    by_pattern,
+    either,
+    join,
+    matches,
+    only,
+    per_distinct,
+)
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
-from catalog_pipeline.masks.layout import Layout
-from catalog_pipeline.masks.names import has_letter, like_case
-from catalog_pipeline.model.buffers import lengths_of, to_flags
+from catalog_pipeline.masks.identifiers import mask_identifier
+from catalog_pipeline.masks.layout import is_symbol, running_count
+from catalog_pipeline.model.buffers import pieces
+
+_UNIT_WORDS = (
+    r"apt|apartment|suite|ste|unit|flat|floor|fl|room|rm|bldg|building|lot|no|nr|p\.? ?o\.? ?box|box"
+    "|postfach|whg|wohnung|top|og|appt|bp|piso|apto|кв|квартира|д|дом|корп|оф|а/я"
+    "|丁目|番地|番|号室|号|號|階|室|楼|樓|동|호|층"
+)
+_AROUND_NUMBER = rf"(?:{_UNIT_WORDS}|[\pP\pZ\s])*"
+_NUMBER = r"[a-z]?\p{Nd}[\p{Nd}\pP −]*[a-z]?|\b[a-z]\b"
+# A house, flat or box number on its own, such as `12`, `2-8-1` or `Apt 4B`.
+_UNIT = rf"(?i)^(?P<before>{_AROUND_NUMBER})(?P<number>{_NUMBER})(?P<after>{_AROUND_NUMBER})$"
+_DIGITS_PER_WORD = 16
 
 
 def mask_city(values: pa.Array, context: Context) -> pa.Array:
     def replace(cities: pa.Array) -> pa.Array:
-        keys = pools.canonical(cities)
-        words = context.cipher("city").of_texts(keys)[:, 0]
-        return like_case(pools.drawn(context.locale, "city").pick(words, keys), cities)
+        return pools.pick(cities, context, "city", place_lists.cities, place_lists.villages)
 
-    return per_distinct(values, lambda distinct: only(has_letter(distinct), distinct, replace))
+    def any_city(cities: pa.Array) -> pa.Array:
+        return only(matches(cities, r"\pL"), cities, replace)
+
+    return per_distinct(values, any_city)
 
 
 def mask_street(values: pa.Array, context: Context) -> pa.Array:
-    def replace(addresses: pa.Array) -> pa.Array:
-        words = context.cipher("street").of_texts(Layout(pools.canonical(addresses)).symbols)
-        templates = _templates(context.locale)
-
-        def spell(step: int) -> pa.Array:
-            before, number, after = templates.take(below(words[:, 0] + step, len(templates))).flatten()
-            widths = np.minimum(lengths_of(number), 4)
-            low = 10 ** np.maximum(widths - 1, 0)
-            number = pc.if_else(widths > 0, to_digits(low + below(words[:, 1], 9 * low)), "")
-            return like_case(join(before, number, after), addresses)
-
-        new = spell(0)
-        same = to_flags(pc.equal(new, addresses))
-        return pc.if_else(same, spell(len(templates) // 2), new) if same.any() else new
-
-    return only(has_letter(values), values, replace)
+    return either(matches(values, _UNIT), values, partial(_units, context), partial(_streets, context))
 
 
-@cache
-def _templates(locale: str) -> pa.Array:
-    """Return the locale's addresses, split around their first number, which the mask replaces."""
-    addresses = pools.drawn(locale, "street_address").entries
-    return pc.extract_regex(addresses, r"^(?P<before>\D*)(?P<number>\d*)(?P<after>.*)$")
+def _units(context: Context, units: pa.Array) -> pa.Array:
+    """Mask the number, and keep the words that say what it counts."""
+
+    def renumber(parts: pa.Array) -> pa.Array:
+        before, number, after = parts.flatten()
+        new = mask_identifier(number, context)
+        return join(
+            before, amend(among(new, ["0"]), new, lambda zeros: mask_identifier(zeros, context)), after
+        )
+
+    return by_pattern(units, _UNIT, renumber)
+
+
+def _streets(context: Context, addresses: pa.Array) -> pa.Array:
+    words = _without_punctuation(addresses)
+    streets = pools.pick(words, context, "street", place_lists.streets, place_lists.short_streets)
+    keys = pools.canonical(words)
+    noise = context.cipher("house number").of_texts(keys)
+    data, offsets = buffers(streets)
+    places, rows = _digits(data, offsets)
+    ranks = np.arange(len(places)) - np.searchsorted(places, offsets)[rows]
+    digits = below(noise[rows, 0] // np.uint64(10) ** (ranks % _DIGITS_PER_WORD).astype(np.uint64), 10)
+    starts_number = np.diff(places, prepend=-2) > 1
+    digits[starts_number] = digits[starts_number] % 9 + 1
+    # The first digit is never the address's own, so neither is the address.
+    firsts = rows[ranks == 0]
+    digits[ranks == 0] = (_first_digits(keys)[firsts] + below(noise[firsts, 1], 8)) % 9 + 1
+    data = data.copy()
+    data[places] = digits + ord("0")
+    return pieces(data, offsets)
+
+
+def _without_punctuation(addresses: pa.Array) -> pa.Array:
+    """Return the words with one space between them, so that commas and line breaks make no difference."""
+    data, offsets = buffers(addresses)
+    symbols = is_symbol(data)
+    kept = symbols | np.roll(symbols, 1)
+    spaced = np.where(symbols, data, np.uint8(ord(" ")))
+    return pc.ascii_trim(pieces(spaced[kept], running_count(kept)[offsets]), " ")
+
+
+def _digits(data: Numbers, offsets: Numbers) -> tuple[Numbers, Numbers]:
+    """Return the place of each digit among the bytes of some texts, and the row of its text."""
+    places = np.flatnonzero(data - np.uint8(ord("0")) < 10)
+    return places, np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(places, offsets)))
+
+
+def _first_digits(texts: pa.Array) -> Numbers:
+    data, offsets = buffers(texts)
+    places, rows = _digits(data, offsets)
+    is_first = np.diff(rows, prepend=-1) > 0
+    firsts = np.zeros(len(texts), np.int64)
+    firsts[rows[is_first]] = data[places[is_first]] - ord("0")
+    return firsts

@@ -4,7 +4,6 @@ A replacement has no more characters than the value, and no more of them beyond 
 its own script. It is therefore no longer in the bytes of any encoding.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
@@ -17,44 +16,45 @@ from catalog_pipeline.masks.arrays import Numbers, amend, matches
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
-from catalog_pipeline.masks.locales import check_locale as check_locale
+from catalog_pipeline.masks.made_up_words import made_up_words
 from catalog_pipeline.masks.scripts import Writing
-from catalog_pipeline.model.buffers import bytes_of, to_flags
+from catalog_pipeline.model.buffers import Flags, bytes_of, to_flags
 
 # Gives the words of a locale in a script. Pools are cached by this function.
 Entries = Callable[[str, str], Iterable[str]]
 
 _ROOM = 64  # more characters than this make no difference
 _FEWEST = 6  # if fewer entries fit, made-up words join them
-_PLENTY = 100  # if this many fit, the short ones are left out
-_MADE_UP, _LONGEST_MADE_UP = 200, 7
-_SYLLABLES = {
-    scripts.LATIN: ("bcdfghjklmnprstvwz", "aeiou"),
-    "CYRILLIC": ("бвгджзклмнпрстфхчш", "аеиоу"),
-    "GREEK": ("βγδζθκλμνπρτφχ", "αεηιο"),
-}
+_FEW = 24  # if fewer fit, the next list joins them
+_PLENTY = 100  # if this many long ones fit, the short ones are left out
 _LIKE_NULL = {"", *map(str.lower, NULL_WORDS)}
 _OTHER_SCRIPT = r"[^\P{L}\p{Latin}]"
 _NARROW_KANA = "[\uff66-\uff9f]"
 
 
-def pick(values: pa.Array, context: Context, family: str, entries: Entries) -> pa.Array:
-    """Replace each value with another entry, in the same letter case. The family names the cipher."""
+def pick(values: pa.Array, context: Context, family: str, *lists: Entries) -> pa.Array:
+    """Replace each value with another entry, in the same letter case.
+
+    The family names the cipher. A later list serves only where few entries of the earlier ones fit.
+    """
     if not len(values):
         return values
     keys = canonical(values)
     writings, rooms = _measure(values, keys, context.locale)
+    pools = [_pool(lists, writing) for writing in writings]
+    firsts = np.cumsum([0, *(len(pool.words) for pool in pools)])
     distinct = pa.array(rooms).dictionary_encode()
     choices = [
-        _pool(entries, writings[room >> 16]).fitting(room >> 8 & 0xFF, room & 0xFF)
+        firsts[room >> 16] + pools[room >> 16].fitting(room >> 8 & 0xFF, room & 0xFF)
         for room in distinct.dictionary.to_pylist()
     ]
     sizes, rows = np.array([len(some) for some in choices]), distinct.indices.to_numpy()
-    starts, sizes = (np.cumsum(sizes) - sizes)[rows], sizes[rows]
-    words, their_keys = pa.concat_arrays(choices).flatten()
+    entries, starts, sizes = np.concatenate(choices), (np.cumsum(sizes) - sizes)[rows], sizes[rows]
     places = below(context.cipher(family).of_texts(keys)[:, 0], sizes)
-    places += to_flags(pc.equal(their_keys.take(starts + places), unaccented(keys)))
-    return like_case(words.take(starts + places % sizes), values)
+    picked = pa.concat_arrays([pool.keys for pool in pools]).take(entries[starts + places])
+    places += to_flags(pc.equal(picked, unaccented(keys)))
+    words = pa.concat_arrays([pool.words for pool in pools])
+    return like_case(words.take(entries[starts + places % sizes]), values)
 
 
 def _measure(values: pa.Array, keys: pa.Array, locale: str) -> tuple[list[Writing], Numbers]:
@@ -82,64 +82,45 @@ def _measure(values: pa.Array, keys: pa.Array, locale: str) -> tuple[list[Writin
 
 
 class _Pool:
-    def __init__(self, entries: Iterable[str], writing: Writing) -> None:
-        self._writing = writing
-        self._entries = _table(scripts.respell(" ".join(entry.split()), writing) for entry in set(entries))
-        words = self._entries.field("word")
-        self._lengths = pc.utf8_length(words).to_numpy()
-        self._beyond_ascii = self._lengths * 0
+    """The entries that a writing can hold, by rank. Made-up words have the last."""
+
+    def __init__(self, lists: tuple[Entries, ...], writing: Writing) -> None:
+        ranked = [_spelled(entries(writing.locale, writing.script), writing) for entries in lists]
+        ranked.append(_spelled(made_up_words(writing, ranked[0]), writing))
+        words = pa.array([word for some in ranked for word in some], pa.string())
+        keys = unaccented(canonical(words))
+        self.keys = keys.unique()
+        firsts = pc.index_in(self.keys, keys).to_numpy()
+        self.words = words.take(firsts)
+        self._ranks = np.repeat(range(len(ranked)), list(map(len, ranked)))[firsts]
+        self._last_rank = len(lists)
+        self._lengths = pc.utf8_length(self.words).to_numpy()
+        self._beyond_ascii = np.zeros_like(self._lengths)
         if writing.script != scripts.LATIN:
-            self._beyond_ascii = pc.count_substring_regex(words, "[^ -~]").to_numpy()
+            self._beyond_ascii = pc.count_substring_regex(self.words, "[^ -~]").to_numpy()
 
-    def fitting(self, length: int, beyond_ascii: int) -> pa.Array:
-        """Return two or more entries within these limits."""
+    def fitting(self, length: int, beyond_ascii: int) -> Numbers:
+        """Return the places of two or more entries within these limits."""
         fits = (self._lengths <= length) & (self._beyond_ascii <= beyond_ascii)
-        near = fits & (2 * self._lengths > self._lengths[fits].max(initial=0))
-        entries = self._entries.filter(near if near.sum() >= _PLENTY else fits)
-        if len(entries) >= _FEWEST:
-            return entries
-        if self._writing.script != scripts.LATIN:
-            length = min(length, beyond_ascii)
-        return _table([*entries.field("word").to_pylist(), *self._made_up(min(length, _LONGEST_MADE_UP))])
+        chosen = fits & (self._ranks == 0)
+        for rank in range(1, self._last_rank + 1):
+            if chosen.sum() < (_FEWEST if rank == self._last_rank else _FEW):
+                spare = fits & (self._ranks == rank)
+                chosen |= self._longer(spare, 2)
+        return np.flatnonzero(self._longer(chosen, _PLENTY))
 
-    def _made_up(self, length: int) -> list[str]:
-        if syllable := _SYLLABLES.get(self._writing.script):
-            alphabets = list(syllable) if length > 1 else ["".join(syllable)]
-        else:
-            # The first letters of words are in everyday use, and can stand alone.
-            firsts = {word[0].lower()[0] for word in self._entries.field("word").to_pylist()}
-            letters = sorted(filter(str.isalpha, firsts))
-            alphabets = ["".join(letters) if len(letters) >= _FEWEST else self._any_letters()]
-        return _words(tuple(alphabets), length)
-
-    def _any_letters(self) -> str:
-        letters = scripts.first_letters(self._writing.script)
-        held = "".join(each for each in letters if scripts.respell(each, self._writing) == each)
-        return held if len(held) > 1 else "xyz"
+    def _longer(self, chosen: Flags, enough: int) -> Flags:
+        """Narrow a choice to its entries above two thirds of the longest, if there are enough of them."""
+        longer = chosen & (3 * self._lengths > 2 * self._lengths[chosen].max(initial=0))
+        return longer if longer.sum() >= enough else chosen
 
 
-@lru_cache(maxsize=256)
-def _pool(entries: Entries, writing: Writing) -> _Pool:
-    return _Pool(entries(writing.locale, writing.script), writing)
+_pool = lru_cache(maxsize=256)(_Pool)
 
 
-@lru_cache(maxsize=256)
-def _words(alphabets: tuple[str, ...], length: int) -> list[str]:
-    """Make up words whose letters come from the alphabets in turn."""
-    noise = np.frombuffer(hashlib.shake_128(bytes(length)).digest(2 * length * _MADE_UP), "<u2")
-    turns = (alphabets * length)[:length]
-    return [
-        "".join(letters[number % len(letters)] for letters, number in zip(turns, row, strict=True)).title()
-        for row in noise.reshape(-1, length).tolist()
-    ]
-
-
-def _table(words: Iterable[str | None]) -> pa.Array:
-    """Return the words in order, each with its key, which no other has."""
-    ordered = pa.array(sorted(word for word in words if word and word.lower() not in _LIKE_NULL), pa.string())
-    keys = unaccented(canonical(ordered))
-    distinct = keys.unique()
-    return pa.StructArray.from_arrays([ordered.take(pc.index_in(distinct, keys)), distinct], ["word", "key"])
+def _spelled(entries: Iterable[str], writing: Writing) -> list[str]:
+    words = (scripts.respell(" ".join(entry.split()), writing) for entry in set(entries))
+    return sorted(word for word in words if word and word.lower() not in _LIKE_NULL)
 
 
 def canonical(texts: pa.Array) -> pa.Array:
@@ -192,8 +173,3 @@ class Pool:
 @cache
 def names(locale: str, kind: str) -> Pool:
     return Pool((locales.first_names if kind == "first_name" else locales.last_names)(locale, scripts.LATIN))
-
-
-@cache
-def drawn(locale: str, kind: str) -> Pool:
-    return Pool(locales.drawn(locale, kind))

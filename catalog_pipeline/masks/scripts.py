@@ -33,17 +33,18 @@ _LOCALES = {
     **dict.fromkeys(KANA, ("ja_JP",)),
 }
 _CHINESE = (
-    "王李刘陈杨黄赵吴周徐孙朱胡郭何罗郑梁谢宋唐韩冯曹彭曾肖董袁潘于蒋蔡余杜程魏丁任姚沈姜崔范汪廖侯孟邱江林高"
-    "張劉陳楊黃趙吳孫馬羅鄭謝韓馮許葉蘇呂盧蕭賴洪芳娜敏英霞玲燕萍梅桂磊勇杰建国國志文海明慧淑怡婷省州路街巷弄號臺鎮"
+    "[王李刘陈杨黄赵吴周徐孙朱胡郭何罗郑梁谢宋唐韩冯曹彭曾肖董袁潘于蒋蔡余杜程魏丁任姚沈姜崔范汪廖侯孟邱江林高"
+    "張劉陳楊黃趙吳孫馬羅鄭謝韓馮許葉蘇呂盧蕭賴洪芳娜敏英霞玲燕萍梅桂磊勇杰建国國志文海明慧淑怡婷省州路街巷弄號鎮]"
 )
-# Characters that speak for a locale in a name or an address.
+# Words and characters that speak for a locale in a name or an address.
 _TELLING = {
-    "fa_IR": "پچژگکی",
-    "uk_UA": "іїєґ",
-    "mk_MK": "јљњѓќѕџђћ",
-    "ja_JP": "藤田木村山井川野本松島崎原橋部谷沢岡浜森池子郎太也介助都府県郡町目番丁",
-    "zh_CN": _CHINESE,
-    "zh_TW": _CHINESE,
+    "fa_IR": "[پچژگکی]",
+    "uk_UA": "[іїєґ]",
+    "mk_MK": "[јљњѓќѕџђћ]",
+    "ja_JP": "北海道|九州|小林|文京|高[知槻]|丁目|"
+    "[藤田木村山井川野本松島崎原橋部谷沢岡浜森池子郎太也介助都府県郡町番]",
+    "zh_CN": f"[北南]京|天津|成都|西安|深圳|合肥|南昌|太原|[佛中唐]山|四川|山西|河[北南]|湖[北南]|{_CHINESE}",
+    "zh_TW": f"[台臺][北中南東灣]|新[北竹]|高雄|桃園|基隆|嘉義|彰化|香港|九龍|{_CHINESE}",
 }
 _NATIONAL_ENCODINGS = {"ja_JP": "cp932", "zh_CN": "gb2312", "zh_TW": "cp950"}
 _ENCODINGS = (
@@ -52,6 +53,7 @@ _ENCODINGS = (
     *("shift_jis", "cp932", "euc_jp", "gb2312", "gbk", "big5", "cp950", "euc_kr", "cp949"),
 )
 _ALL_ENCODINGS = (1 << len(_ENCODINGS)) - 1
+_BIG5 = 1 << _ENCODINGS.index("big5") | 1 << _ENCODINGS.index("cp950")
 # Letters that have a plainer form, though Unicode does not decompose them.
 PLAIN_FORMS = {
     "ß": "ss",
@@ -106,7 +108,7 @@ def _likeliest(locales: Iterable[str], text: str, encodings: int) -> str:
     def evidence(locale: str) -> tuple[bool, int]:
         national = _NATIONAL_ENCODINGS.get(locale)
         is_spelled = not national or bool(encodings >> _ENCODINGS.index(national) & 1)
-        return is_spelled, sum(map(_TELLING.get(locale, "").__contains__, text))
+        return is_spelled, sum(map(len, re.findall(_TELLING.get(locale, ""), text)))
 
     return max(locales, key=evidence, default="")
 
@@ -151,19 +153,6 @@ def _can_hold(writing: Writing, character: str) -> bool:
 
 
 @cache
-def first_letters(script: str) -> str:
-    """Return the script's first few dozen letters in Unicode that are no capitals, all of one size."""
-    letters = ""
-    for character in map(chr, range(0x20000)):
-        if len(letters) == 32 or (letters and len(character.encode()) > len(letters[0].encode())):
-            break
-        is_small = unicodedata.category(character) in ("Ll", "Lo")
-        if is_small and re.match(rf"{script}\b", unicodedata.name(character, "")):
-            letters += character
-    return letters
-
-
-@cache
 def _is_letter(character: str) -> bool:
     return unicodedata.category(character) in ("Lu", "Ll", "Lt", "Lo") and bool(script_of(character))
 
@@ -172,7 +161,9 @@ def _is_letter(character: str) -> bool:
 def _encodings_with(character: str) -> int:
     # Some codecs spell a character that their table lacks as a longer sequence.
     sizes = (len(character.encode(encoding, "ignore")) for encoding in _ENCODINGS)
-    return sum(1 << place for place, size in enumerate(sizes) if 1 <= size <= 2)
+    found = sum(1 << place for place, size in enumerate(sizes) if 1 <= size <= 2)
+    # Some versions of Big5 have a part of the Cyrillic alphabet, in which nothing can be written.
+    return found & ~_BIG5 if script_of(character) == "CYRILLIC" else found
 
 
 @cache
