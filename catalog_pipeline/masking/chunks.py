@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
@@ -15,13 +14,14 @@ from catalog_pipeline.formats.itemised import itemised
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.masking.category_draws import CategoryDraws
 from catalog_pipeline.masking.census import Category
-from catalog_pipeline.masking.derived import derive
+from catalog_pipeline.masking.derived import recomputed
 from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masks import MaskRule, unchanged
+from catalog_pipeline.model.derivations import derivations_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
@@ -57,6 +57,7 @@ class MaskingPass:
         self._options, self._progress = options, progress
         self._embedded, self._remarks = kept.dataset.embedded, Remarks(kept.dataset)
         self._treatment = cache(lambda path: kept.policy.treatment(kept.dataset.fields.get(path)))
+        self._derivations = derivations_of(kept.dataset.fields)
         self._shapes = shape_finders(node for node in kept.dataset.leaves if self._is_by_item(node.path))
 
     def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
@@ -96,9 +97,7 @@ class MaskingPass:
         draws = CategoryDraws(chunk, self.records, self._categories, self._masker, masked)
         for path in (each for each in self._categories if each in originals):
             draws.draw(self._dataset.fields[path], self._treatment(path).rule)
-        for path, values in derive(chunk, self._dataset.fields, originals, masked).items():
-            masked[path] = pc.coalesce(values, masked[path]) if path in masked else values
-        chunk.replace(masked)
+        chunk.replace(recomputed(chunk, self._dataset.fields, self._derivations, masked))
         return tallies
 
     def _is_by_item(self, path: FieldPath) -> bool:

@@ -7,9 +7,9 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
-from catalog_pipeline.masking.derived import DERIVED
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.masks.settings import CONSTRAINTS, mask_settings
+from catalog_pipeline.model.derivations import DERIVED, Derivation
 from catalog_pipeline.model.fields import PERSON, Field
 from catalog_pipeline.model.row_labels import ROW_LABELS
 from catalog_pipeline.workspace.config.masking import NewFields
@@ -31,6 +31,11 @@ class Treatment:
     action: Action
     reason: str
     rule: MaskRule = field(default_factory=MaskRule)
+
+    @property
+    def is_default(self) -> bool:
+        """Return whether nobody has chosen it, so that recomputing the field may take its place."""
+        return self.action == Action.CHECK or (self.reason, self.rule.method) == ("personal", "default")
 
     def signature(self, node: Field | None) -> dict[str, Any]:
         """Return all that a field's masked values depend on. A copy is stale when this changes."""
@@ -61,6 +66,15 @@ class Policy:
     scrubbing: str | None = None  # the settings by which `scrub` finds more than by itself
 
     def treatment(self, node: Field | None) -> Treatment:
+        own = self.own_treatment(node)
+        if node is None or not (derivation := Derivation.of(node)) or not own.is_default:
+            return own
+        return Treatment(
+            Action.MASK, str(derivation), own.rule if node.pii else MaskRule(derivation.fallback)
+        )
+
+    def own_treatment(self, node: Field | None) -> Treatment:
+        """Return a field's treatment by its own verdict, whatever it follows from."""
         if node is None or not node.is_leaf:
             return Treatment(Action.EXAMINE, "not in the catalog")
         if node.get("mask"):
