@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masking.census import Category, genders_beside
-from catalog_pipeline.masking.persons import NOBODY, beside, persons_of
 from catalog_pipeline.masks import Masker, MaskRule
 from catalog_pipeline.masks.arrays import Numbers
 from catalog_pipeline.masks.categories import Shares, is_answer
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.people.persons import NOBODY, beside, persons_of
 from catalog_pipeline.stats.hashes import Hashes, hash_values
 
 _MOST_REDRAWS = 30

@@ -12,7 +12,14 @@ import pyarrow as pa
 from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN, stated_genders
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
-from catalog_pipeline.masking.persons import (
+from catalog_pipeline.masks import Masker
+from catalog_pipeline.masks.arrays import Numbers, to_numbers
+from catalog_pipeline.masks.categories import Shares, is_answer
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.people.persons import (
     NOBODY,
     Owner,
     ReadChunks,
@@ -21,13 +28,6 @@ from catalog_pipeline.masking.persons import (
     find_owners,
     persons_of,
 )
-from catalog_pipeline.masks import Masker
-from catalog_pipeline.masks.arrays import Numbers, to_numbers
-from catalog_pipeline.masks.categories import Shares, is_answer
-from catalog_pipeline.model.constraints import Constraints
-from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.stats.hashes import Hashes
 
 # A value may be drawn if so many people have it, or in a small file, the smaller number and share.

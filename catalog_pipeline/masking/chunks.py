@@ -14,6 +14,7 @@ from catalog_pipeline.formats.itemised import itemised
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.masking.category_draws import CategoryDraws
 from catalog_pipeline.masking.census import Category
+from catalog_pipeline.masking.constrained_chunk import ConstrainedChunk
 from catalog_pipeline.masking.derived import recomputed
 from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
@@ -78,7 +79,8 @@ class MaskingPass:
             yield chunk
 
     def _mask_chunk(self, inner: Chunk) -> dict[FieldPath, Tally]:
-        cells = expanded(inner, self._embedded, self._options)
+        checked = ConstrainedChunk(inner, self._dataset.fields, self._kept.policy, self._masker)
+        cells = expanded(checked, self._embedded, self._options)
         chunk = itemised(cells, self._shapes)
         tallies = {path: Tally() for path in chunk.leaves()}
         # All are taken out first, while the chunk is in the processor's cache.

@@ -84,7 +84,7 @@ class FileMasker:
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
                 if self.writer.connector.users_code():
                     _refuse_unmasked(copy, staged, file)
-                return copy, partial(count, partial(_open_copy, staged, file))
+                return copy, partial(count, partial(open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 
     def _kept_values(self, dataset: Dataset, file: str, known: Known | None) -> KeptValues:
@@ -127,7 +127,7 @@ def verify(copy: WrittenCopy, written: int) -> None:
 
 def _refuse_unmasked(copy: WrittenCopy, staged: Path, name: str) -> None:
     """Catch a user's writer that drops what `mask` returns, and writes the originals as text."""
-    with _open_copy(staged, name) as stream:
+    with open_copy(staged, name) as stream:
         head = stream.read(_HEAD_BYTES)
     pairs = [pair for tally in copy.tallies.values() for pair in tally.first]
     if any(old.encode() in head for old, _ in pairs) and not any(new.encode() in head for _, new in pairs):
@@ -140,6 +140,6 @@ def _beyond_chance(tally: Tally) -> bool:
 
 
 @contextmanager
-def _open_copy(staged: Path, name: str) -> Iterator[BinaryIO]:
+def open_copy(staged: Path, name: str) -> Iterator[BinaryIO]:
     with staged.open("rb") as stream, decompressed(stream, name, trusted=True) as plain:
         yield plain

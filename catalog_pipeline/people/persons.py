@@ -41,13 +41,13 @@ class Owner(NamedTuple):
 
 def find_owners(dataset: Dataset, paths: Iterable[FieldPath], read: ReadChunks) -> dict[FieldPath, Owner]:
     """Choose for each field, by a file's first values, the identity that tells most people apart."""
-    choices = {path: _identities(dataset, dataset.fields[path]) or [()] for path in paths}
+    choices = {path: identities(dataset, dataset.fields[path]) or [()] for path in paths}
 
     def of_chunk(chunk: Chunk) -> dict[FieldPath, Hashes]:
         """Return for each field a row of hashes for each value: its own, and that of each identity."""
         found = {}
         for path in choices.keys() & chunk.leaves().keys():
-            own = _hashes(chunk.column(path))
+            own = person_hashes(chunk.column(path))
             columns = [own, *(persons_of(chunk, path, identity) for identity in choices[path])]
             found[path] = np.stack(columns, axis=1)[own != NOBODY][:_FIRST_VALUES]
         return found
@@ -68,7 +68,7 @@ def _owner(choices: list[Identity], rows: Hashes) -> Owner:
     return Owner(choices[best], has_several=len(pairs) * _NEARLY_ALL > counts[best])
 
 
-def _identities(dataset: Dataset, node: Field) -> list[Identity]:
+def identities(dataset: Dataset, node: Field) -> list[Identity]:
     """Return the ways to identify the person of a field, first those that other files likely share."""
     keys = [(each.path,) for each in dataset.leaves if each is not node and _is_key_of_people(dataset, each)]
     codes = [(path,) for kind in _IDENTIFIERS if (path := closest(dataset, node, [kind]))]
@@ -94,7 +94,7 @@ def persons_of(chunk: Chunk, path: FieldPath, identity: Identity) -> Hashes:
     """Return a hash of the person of each value of a leaf. It has no key, so it is never stored."""
     persons = np.full(len(chunk.rows(path).records), NOBODY, np.uint64)
     for part in (each for each in identity if each in chunk.leaves()):
-        persons += beside(chunk, path, part, _hashes(chunk.column(part)))
+        persons += beside(chunk, path, part, person_hashes(chunk.column(part)))
     return persons
 
 
@@ -103,7 +103,8 @@ def beside(chunk: Chunk, path: FieldPath, other: FieldPath, numbers: Numbers) ->
     return np.append(numbers, numbers.dtype.type(0))[nearest(chunk.rows(path), chunk.rows(other))]
 
 
-def _hashes(values: pa.Array) -> Hashes:
+def person_hashes(values: pa.Array) -> Hashes:
+    """Return a hash of each identifying value, whatever its letter case, or `NOBODY` for a blank."""
     hashes = hash_values(canonical(values.fill_null("")))
     return np.where(has_content(values), hashes, np.uint64(NOBODY))
 
