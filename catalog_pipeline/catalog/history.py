@@ -30,6 +30,8 @@ _STATES = {
     "day_first": ("now has dates with the day first", "no longer has dates with the day first"),
     "decimal_comma": ("now has numbers with a decimal comma", "no longer has numbers with a decimal comma"),
     "embedded": ("holds {document} documents", "no longer holds documents"),
+    "constraints": ("has new constraints from its schema", "no longer has constraints from its schema"),
+    "unique": ("must now have unique values", "no longer needs to have unique values"),
     "recursive": ("repeats a record that it lies in", "no longer repeats a record that it lies in"),
 }
 # Properties that are lists or maps, with the word for one of their items.

@@ -88,7 +88,10 @@ class Connector(ABC):
 
     def wants(self, path: str) -> bool:
         """Tell whether the source's `include` and `exclude` let a path in."""
-        return self._included.match(path) and not self._excluded.match(path)
+        return self._included.match(path) and not self.excludes(path)
+
+    def excludes(self, path: str) -> bool:
+        return self._excluded.match(path)
 
     def info(self, part: str) -> Part:
         """Return a part as it was listed. One that was not listed has no size, time or stamp."""

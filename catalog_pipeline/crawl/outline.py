@@ -17,6 +17,7 @@ from catalog_pipeline.crawl.schema_files import (
     load_file,
     recall_file,
 )
+from catalog_pipeline.crawl.sidecars import note_sidecar, unlisted_sidecars
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.crawl.unread_names import UNDECODED
 from catalog_pipeline.detect.lexicon import SCREEN
@@ -28,6 +29,7 @@ from catalog_pipeline.formats.registry import (
     suffix_of,
     with_failures,
 )
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError
 from catalog_pipeline.model.schema_text import screened
@@ -43,12 +45,16 @@ def outline(source: Source) -> list[Dataset]:
         by_name[dataset.name.casefold()].append(dataset)
         if needs_schema(dataset.format):
             used.add(_describe(source, dataset, schemas))
+        with reading_schema(source, dataset):
+            for path in unlisted_sidecars(source, dataset):
+                with source.reading(path):
+                    _declare(source, load_file(source, path), [dataset])
     for found in filter(None, schemas.values()):
         with source.reading(found.path):
             own = _named_as_schema(source, found.path, found.format)
             namesakes = by_name[own.name.casefold()]
             if (
-                not _declare(found, _described(own, namesakes))
+                not _declare(source, found, _described(own, namesakes))
                 and found.path not in used
                 and found.has_records
             ):
@@ -76,9 +82,11 @@ def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
 
 
 def apply(dataset: Dataset, declaration: Declaration) -> None:
-    dataset.fields.update(
-        {node.path: declare(screened(node, SCREEN)) for node in deepcopy(declaration.fields)}
-    )
+    for node in deepcopy(declaration.fields):
+        node = declare(screened(node, SCREEN))
+        if earlier := dataset.fields.get(node.path):
+            (Constraints.of(earlier) & Constraints.of(node)).put_on(node)
+        dataset.fields[node.path] = node
     if dataset.format == declaration.format:
         dataset.settings.update(declaration.settings)
 
@@ -148,11 +156,12 @@ def _described(schema: Dataset, namesakes: list[Dataset]) -> list[Dataset]:
     return neighbours or [each for each in namesakes if each.files]
 
 
-def _declare(found: SchemaFile, described: list[Dataset]) -> bool:
+def _declare(source: Source, found: SchemaFile, described: list[Dataset]) -> bool:
     """Apply a schema to the datasets that it describes, and return whether there are any."""
     for dataset in described:
         if not (dataset.files and needs_schema(dataset.format)):  # those have chosen their own schema
             apply(dataset, found.declaration)
+            note_sidecar(source, dataset, found)
     return bool(described)
 
 

@@ -3,8 +3,6 @@
 Its settings hold only the schema's shown path and digest, since they are stored and travel in receipts.
 """
 
-import hashlib
-import json
 import posixpath
 import re
 from collections.abc import Mapping
@@ -65,7 +63,7 @@ def choose(source: Source, dataset: Dataset, schemas: Mapping[str, SchemaFile | 
 
 
 def settings_for(source: Source, found: SchemaFile) -> dict[str, str]:
-    return {"schema_file": source.names.show(found.path), "schema_digest": _digest(found.schema)}
+    return {"schema_file": source.names.show(found.path), "schema_digest": found.digest}
 
 
 def declaration_for(source: Source, dataset: Dataset, schema: Schema) -> Declaration:
@@ -79,13 +77,19 @@ def schema_of(source: Source, dataset: Dataset, file: str) -> Schema | None:
     """Return the schema that the dataset was crawled with."""
     if "schema_digest" not in dataset.settings:
         return None
-    path = shown = dataset.settings["schema_file"]
+    found = as_crawled(source, dataset.settings["schema_file"], dataset.settings["schema_digest"], file)
+    return replace(found.schema, message=dataset.settings.get("message"))
+
+
+def as_crawled(source: Source, shown: str, digest: str, file: str) -> SchemaFile:
+    """Load the schema of a file by its shown path, or raise if it is no longer as a crawl found it."""
+    path = shown
     if "<" in shown:  # a label such as <EMAIL> hides a personal value
-        paths = source.files() + unlisted_beside(source, file, dataset.format)
+        paths = source.files() + unlisted_beside(source, file, described_format(shown) or "json")
         path = next((each for each in paths if source.names.show(each) == shown), shown)
     with suppress(InputError):
-        if _digest(schema := load_file(source, path).schema) == dataset.settings["schema_digest"]:
-            return replace(schema, message=dataset.settings.get("message"))
+        if (found := load_file(source, path)).digest == digest:
+            return found
     raise InputError(f"its schema {shown} has changed or gone since the crawl", transient=True)
 
 
@@ -148,11 +152,6 @@ def _distance(file: str, schema: str) -> tuple[int, int]:
     ours, theirs = file.split("/")[:-1], schema.split("/")[:-1]
     shared = len(posixpath.commonprefix([ours, theirs]))
     return len(theirs) - shared, len(ours) - shared
-
-
-def _digest(schema: Schema) -> str:
-    parts = [schema.text, {name: each.text for name, each in schema.references.items()}]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 def _exists(source: Source, file: str, format_name: str) -> bool:

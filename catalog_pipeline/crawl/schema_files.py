@@ -1,5 +1,7 @@
 """Recognises and loads the schema files that lie among a source's data."""
 
+import hashlib
+import json
 import posixpath
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,6 +42,11 @@ class SchemaFile:
     @property
     def imports(self) -> set[str]:
         return self.contents.keys() - {self.path}
+
+    @property
+    def digest(self) -> str:
+        parts = [self.schema.text, {name: each.text for name, each in self.schema.references.items()}]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     @cached_property
     def has_records(self) -> bool:
@@ -112,15 +119,15 @@ def recall_file(source: Source, file: str) -> SchemaFile:
 
 
 def load_file(source: Source, file: str) -> SchemaFile:
-    """Load a schema and its imports. One that data needs may be unlisted, but must lie inside the source."""
+    """Load a schema and its imports, all inside the source. Those of a listed sidecar must be listed too."""
     name, contents, marks = _unpacked(file), {}, {}
-    is_needed = needs_schema(described_format(file))
+    may_be_unlisted = needs_schema(described_format(file)) or file not in (source.crawl.listing or ())
 
     def read(path: str) -> bytes | None:
         path = file if path == name else path
         marks[path] = source.mark(path)
         is_inside = not posixpath.isabs(path) and ".." not in path.split("/")
-        if not (is_inside if is_needed else path in (source.crawl.listing or ())):
+        if not (is_inside if may_be_unlisted else path in (source.crawl.listing or ())):
             return None
         if (content := _content(source, path)) is not None:
             contents[path] = content

@@ -15,6 +15,7 @@ from catalog_pipeline.lineage.declarations import annotated, declarations_check,
 from catalog_pipeline.lineage.facets import LIFECYCLE, RESOURCES, dataset_event, facet, schema_facet
 from catalog_pipeline.lineage.jq.programs import program_input
 from catalog_pipeline.lineage.mapping import Mapping
+from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Check, Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
@@ -42,6 +43,9 @@ def read_schema(schema: Schema) -> tuple[dict[FieldPath, Field], StoredSchema]:
     """Return a schema's fields, and what a later evaluation needs of it. Raise `InputError` if bad."""
     parsed = parse(schema)
     fields = {node.path: node for node in parsed.fields}
+    for node in parsed.fields:  # only masks need these, and a subject has no copy
+        for name in (CONSTRAINTS, UNIQUE):
+            node.properties.pop(name, None)
     if list(fields) == [(VALUE,)]:  # a bare primitive is its one field's definition
         parsed.nodes.setdefault((VALUE,), parsed.document)
     text = program_input(parsed)

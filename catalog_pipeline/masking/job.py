@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -20,6 +20,7 @@ from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, f
 from catalog_pipeline.masking.replacements import mechanism_of
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.target import Target
+from catalog_pipeline.masking.validation import Sidecars
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
@@ -95,9 +96,10 @@ class MaskingJob:
 
     def mask(self, dataset: Dataset) -> DatasetResult:
         copies, standard = DatasetResult(), Standard(dataset, self._policy)
+        sidecars = Sidecars(self._inputs, dataset, self._policy)
         for file in dataset.files:
             try:
-                copies.add(self._bring_up_to_date(dataset, file, standard))
+                copies.add(self._bring_up_to_date(dataset, file, standard, sidecars))
             except SurveyNeededError:
                 raise
             except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
@@ -140,7 +142,9 @@ class MaskingJob:
         signature = self._known[file].signature if file in self._known else None
         return self._hashes.of(signature) if signature else None
 
-    def _bring_up_to_date(self, dataset: Dataset, file: str, standard: Standard) -> DatasetResult:
+    def _bring_up_to_date(
+        self, dataset: Dataset, file: str, standard: Standard, sidecars: Sidecars
+    ) -> DatasetResult:
         name, old = self._copy_name(dataset, file), self.receipt_of(file)
         if old and self._stands(old, file, name, standard) and self._is_of(file, old):
             return DatasetResult({file: old})
@@ -150,20 +154,30 @@ class MaskingJob:
             raise InputError("its copy would land in the source, which is never written to")
         self._target.refuse_to_overwrite(name)
         with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
-            copy, count = self._files.write(dataset, file, self._known.get(file), staged)
+            copy, count = self._files.write(sidecars.restored(file), file, self._known.get(file), staged)
+            # The receipt describes the fields as the catalog has them.
+            late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
+            copy.dataset = replace(dataset, fields=dataset.fields | late)
             # Threads start only now, as writing may fork.
             content, synced = (
                 aside.submit(self._hashes.content, file),
                 aside.submit(self._target.sync, staged),
             )
             verify(copy, count())
+            if self._has_new_values(copy):
+                sidecars.validate(file, staged)
             synced.result()
             receipt = self._receipt(copy, file, name, content.result())
             if self._inputs.has_changed(file):
                 raise ChangedError
             self._target.publish(staged, receipt)
-        return DatasetResult(
-            {file: receipt}, 1, late={path: copy.dataset.fields[path] for path in sorted(copy.late)}
+        return DatasetResult({file: receipt}, 1, late=late)
+
+    def _has_new_values(self, copy: WrittenCopy) -> bool:
+        return any(
+            self._policy.treatment(copy.dataset.fields.get(path)).action == Action.MASK
+            or any((tally.strays, tally.known, tally.strangers))
+            for path, tally in copy.tallies.items()
         )
 
     def _is_of(self, file: str, old: Receipt) -> bool:

@@ -1,6 +1,7 @@
 """What a schema demands of each value of a field, whatever the schema's language."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -14,9 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.model.buffers import Flags, to_flags
-from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.fields import SCHEMA, Field, Property
 
 CONSTRAINTS = "constraints"
+# A schema's other demands on a field: that its values differ, and the shown paths of the keys it refers to.
+UNIQUE = "unique"
+KEY_OF_SCHEMA = "key_of_schema"
 
 _MOST_DIGITS = 400  # more than any float has
 _EXACT_IN_FLOATS = r"^-?[0-9]{1,15}$"
@@ -67,6 +71,15 @@ class Constraints:
         return cls.from_json(node.get(CONSTRAINTS))
 
     @classmethod
+    def of_integers(cls, allowed: range) -> "Constraints":
+        return cls(minimum=Bound(str(allowed[0])), maximum=Bound(str(allowed[-1])))
+
+    @classmethod
+    def of_decimals(cls, precision: int, scale: int) -> "Constraints":
+        largest = f"{Decimal((0, (9,) * precision, -scale)):f}"
+        return cls(minimum=Bound("-" + largest), maximum=Bound(largest), fraction_digits=max(scale, 0))
+
+    @classmethod
     def from_json(cls, given: Any) -> "Constraints":
         """Read what `to_json` wrote. A plugin's property of the same name may hold anything else."""
         if not isinstance(given, Mapping):
@@ -82,11 +95,20 @@ class Constraints:
         }
         return {name: list(value) if isinstance(value, tuple) else value for name, value in stated.items()}
 
+    def put_on(self, node: Field) -> Field:
+        """Make these the constraints that a schema states for the field, and return the field."""
+        node.properties.pop(CONSTRAINTS, None)
+        if self:
+            node.set(CONSTRAINTS, Property(self.to_json(), SCHEMA))
+        return node
+
     def __bool__(self) -> bool:
-        return self != Constraints()
+        return self is not NONE and self != NONE
 
     def __and__(self, other: "Constraints") -> "Constraints":
         """Return the constraints of a value that must meet both."""
+        if self is NONE or other is NONE:
+            return other if self is NONE else self
         return Constraints(
             _strictest(max, self.min_length, other.min_length),
             _strictest(min, self.max_length, other.max_length),
@@ -100,6 +122,26 @@ class Constraints:
             _strictest(min, self.fraction_digits, other.fraction_digits),
             _strictest(_common_symbols, self.enum, other.enum),
             _strictest(min, self.format, other.format),
+        )
+
+    def __or__(self, other: "Constraints") -> "Constraints":
+        """Return the tightest constraints that a value meets if it meets either."""
+        shared = {*self.patterns} & {*other.patterns}
+        own = [[each for each in side.patterns if each not in shared] for side in (self, other)]
+        either = {f"(?:{own[0][0]})|(?:{own[1][0]})"} if all(own) else set()
+        return Constraints(
+            _loosest(min, self.min_length, other.min_length),
+            _loosest(max, self.max_length, other.max_length),
+            _loosest(min, self.min_bytes, other.min_bytes),
+            _loosest(max, self.max_bytes, other.max_bytes),
+            tuple(sorted(shared | set(filter(is_pattern, either)))),
+            _loosest(lambda a, b: b if _highest(a, b) == a else a, self.minimum, other.minimum),
+            _loosest(lambda a, b: b if _lowest(a, b) == a else a, self.maximum, other.maximum),
+            self.multiple_of if self.multiple_of == other.multiple_of else None,
+            _loosest(max, self.total_digits, other.total_digits),
+            _loosest(max, self.fraction_digits, other.fraction_digits),
+            _loosest(lambda a, b: tuple(dict.fromkeys(a + b)), self.enum, other.enum),
+            self.format if self.format == other.format else None,
         )
 
     def holds(self, values: pa.Array) -> Flags:
@@ -171,6 +213,18 @@ class Constraints:
         return lambda text: (number := _number(text)) is not None and measure(number)
 
 
+NONE = Constraints()
+
+
+def is_pattern(text: Any) -> bool:
+    """Return whether Python reads this as a regular expression."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            return isinstance(text, str) and bool(re.compile(text))
+    except (re.error, FutureWarning, OverflowError, RecursionError):
+        return False
+
+
 def _found(values: pa.Array, pattern: str) -> Flags:
     """Search with Arrow's engine, and with Python's where the two could disagree."""
     search = re.compile(pattern).search
@@ -223,6 +277,10 @@ def _digits(number: Decimal) -> tuple[int, int]:
 
 def _strictest(choose: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
     return second if first is None else first if second is None else choose(first, second)
+
+
+def _loosest(choose: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    return None if first is None or second is None else choose(first, second)
 
 
 def _highest(*bounds: Bound) -> Bound:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
+from operator import and_, or_
 from typing import Any
 
+from catalog_pipeline.model.constraints import NONE, UNIQUE, Constraints
 from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
@@ -17,6 +19,7 @@ TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
 TOO_WIDE = f"the schema has more than {MAX_FIELDS:,} fields"
 
 _SPECIAL_TEXT = {FieldType.ENUM, FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP}
+_CONTAINERS = (FieldType.RECORD, FieldType.MAP)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -38,6 +41,9 @@ class Shape:
     scalar: EventType | None = None  # where it has no members or items: its exact type, for typed events
     is_open: bool | None = None  # whether it may have members beside these, if it says
     defaults: dict[str, Any] = field(default_factory=dict)  # of members, as values of typed events
+    constraints: Constraints = NONE  # on a scalar
+    key_constraints: Constraints = NONE  # on the keys of a map
+    has_unique_items: bool = False
 
 
 @dataclass(slots=True)
@@ -69,7 +75,7 @@ def parsed(root: Shape, document: Any, root_list_is_records: bool = False) -> Pa
     uses = _expand([_Use(root, {})])
     repeated = not root_list_is_records and any(use.listed for use in uses)
     pending = _children((), uses, repeated)[::-1]
-    bare = _field((VALUE,), uses, repeated, required=True)
+    bare = _constraints(root).put_on(_field((VALUE,), uses, repeated, required=True))
     is_bare = bare.is_leaf and any(use.shape.types for use in uses)
     fields = [bare] if is_bare and all(path != bare.path for path, *_ in pending) else []
     nodes: dict[FieldPath, Any] = {}
@@ -84,9 +90,11 @@ def parsed(root: Shape, document: Any, root_list_is_records: bool = False) -> Pa
             fields.append(_plain_field(path, shape, repeated, required))
             node = shape.node
         else:
-            uses = _expand(uses)
+            given, uses = uses, _expand(uses)
             repeated = repeated or any(use.listed for use in uses)
-            fields.append(_field(path, uses, repeated, required))
+            fields.append(made := _field(path, uses, repeated, required))
+            if made.is_leaf:
+                _constraints_at(given).put_on(made)
             node = reduce(merged, [use.shape.node for use in uses])
             branches += [(path, each) for each in _outranked(uses, node) if path[-1] != VALUE]
             pending += reversed(_children(path, uses, repeated))
@@ -129,9 +137,35 @@ def _children(path: FieldPath, uses: list[_Use], repeated: bool) -> list[_Place]
         required |= set.intersection(*options)
     places = [((*path, name), found, repeated, name in required) for name, found in members.items()]
     if values:
-        places.append(((*path, KEY), [_Use(Shape([FieldType.STRING]), {})], True, True))
+        keys = reduce(or_, (use.shape.key_constraints for use in uses if use.shape.values))
+        places.append(((*path, KEY), [_Use(Shape([FieldType.STRING], constraints=keys), {})], True, True))
         places.append(((*path, VALUE), values, True, True))
     return places
+
+
+def _constraints_at(uses: list[_Use]) -> Constraints:
+    """Return the constraints of the shapes that always apply at a path, and of any one of the others."""
+    always = [use.shape for use in uses if not use.optional]
+    return _constraints(Shape(parts=always, options=[use.shape for use in uses if use.optional]))
+
+
+def _constraints(root: Shape) -> Constraints:
+    """Return what holds for each scalar of a shape. An option that is null or a record says nothing."""
+    known: dict[Shape, Constraints | None] = {}
+
+    def of(shape: Shape, depth: int) -> Constraints | None:
+        if shape not in known and depth < MAX_DEPTH:
+            known[shape] = None  # for a shape that holds itself
+            is_scalar = any(kind not in _CONTAINERS for kind in shape.types) or shape.constraints
+            found = [shape.constraints] if is_scalar else []
+            found += [own for part in shape.parts if (own := of(part, depth + 1)) is not None]
+            for choices in (shape.options, shape.items):
+                either = [own for each in choices if (own := of(each, depth + 1)) is not None]
+                found += [reduce(or_, either)] if either else []
+            known[shape] = reduce(and_, found) if found else None
+        return known.get(shape)
+
+    return of(root, 0) or NONE
 
 
 def _outranked(uses: list[_Use], node: Any) -> list[Any]:
@@ -150,7 +184,8 @@ def _plain_field(path: FieldPath, shape: Shape, repeated: bool, required: bool) 
     properties = {"description": Property(shape.description, SCHEMA)} if shape.description else {}
     if shape.annotations:
         properties["annotations"] = Property(shape.annotations, SCHEMA)
-    return Field(path, shape.types[0], repeated, shape.null or not required, properties=properties)
+    made = Field(path, shape.types[0], repeated, shape.null or not required, properties=properties)
+    return shape.constraints.put_on(made) if made.is_leaf else made
 
 
 def _field(path: FieldPath, uses: list[_Use], repeated: bool, required: bool) -> Field:
@@ -165,6 +200,7 @@ def _field(path: FieldPath, uses: list[_Use], repeated: bool, required: bool) ->
         # What is said where a type is used outranks what is said where it is defined.
         "annotations": reduce(merged, [shape.annotations for shape in shapes]) or None,
         "symbols": list(dict.fromkeys(symbols)) or None,
+        UNIQUE: (made.is_leaf and any(shape.has_unique_items for shape in shapes)) or None,
         "recursive": show_path(max(cuts, key=len)) if cuts else None,
     }
     for name, value in properties.items():

@@ -13,6 +13,7 @@ from catalog_pipeline.crawl.schema_choice import declaration_for, schema_of
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, RecordCounter
 from catalog_pipeline.formats.registry import needs_schema, reader_class, scanned_formats
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset, Problem
 
 # Get Metadata takes only a glance: the snapshot refines what it finds.
@@ -90,11 +91,15 @@ class FileConnector(Source):
 
     def _take_first_fields(self, dataset: Dataset) -> None:
         sampler = Sampler(dataset)
+        from_sidecars = set(dataset.fields)
         for file in spread(dataset.files, _GLANCED_FILES):
             try:
                 reader = self._reader(dataset, file, _GLANCED_RECORDS)
                 for node in reader.fields():
-                    dataset.fields.setdefault(node.path, declare(node))
+                    known = dataset.fields.setdefault(node.path, declare(node))
+                    if node.path in from_sidecars:
+                        from_sidecars.remove(node.path)
+                        (Constraints.of(known) & Constraints.of(node)).put_on(known)
                 sampler.add(file, reader.chunks(), _GLANCED_RECORDS)
             except Exception as error:  # noqa: BLE001 - the snapshot reports a broken file
                 if (problem := Problem.of(file, error)).transient:  # the snapshot may not meet this one again

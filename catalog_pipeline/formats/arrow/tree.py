@@ -8,6 +8,7 @@ from pyarrow import types
 
 from catalog_pipeline.formats.arrow.names import unique_names
 from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.constraints import NONE, Constraints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_DEEP
@@ -48,6 +49,7 @@ class Node:
     repeated: bool
     nullable: bool
     untyped: bool  # Arrow's null type
+    constraints: Constraints
 
 
 class Tree:
@@ -66,7 +68,10 @@ class Tree:
         self.leaves = {node.path: Leaf(None if node.untyped else node.type, node.repeated) for node in leaves}
 
     def fields(self) -> list[Field]:
-        return [Field(node.path, node.type, node.repeated, node.nullable) for node in self.nodes]
+        return [
+            node.constraints.put_on(Field(node.path, node.type, node.repeated, node.nullable))
+            for node in self.nodes
+        ]
 
     def _safe_fields(self, fields: Sequence[pa.Field], depth: int) -> list[pa.Field]:
         safe = [self._safe_field(field, depth) for field in fields]
@@ -115,6 +120,19 @@ def field_type(kind: pa.DataType) -> FieldType | None:
     return next((found for test, found in _TYPES if test(kind)), None)
 
 
+def type_constraints(kind: pa.DataType) -> Constraints:
+    """Return what a scalar type has room for."""
+    if types.is_integer(kind):
+        size = 1 << kind.bit_width
+        is_signed = types.is_signed_integer(kind)
+        return Constraints.of_integers(range(-size // 2, size // 2) if is_signed else range(size))
+    if types.is_decimal(kind):
+        return Constraints.of_decimals(kind.precision, kind.scale)
+    if types.is_fixed_size_binary(kind):
+        return Constraints(min_bytes=kind.byte_width, max_bytes=kind.byte_width)
+    return Constraints(format="uuid") if isinstance(kind, pa.UuidType) else NONE
+
+
 def _nodes(
     fields: Sequence[pa.Field], parent: FieldPath, route: Route, repeated: bool, nullable: bool
 ) -> Iterator[Node]:
@@ -129,7 +147,7 @@ def _nodes(
         if found is None:
             shown = str(kind).partition("<")[0]
             raise InputError(f"field {show_path(path)} has the Arrow type {shown}, which is not supported")
-        yield Node(path, (*route, at), found, many, optional, types.is_null(kind))
+        yield Node(path, (*route, at), found, many, optional, types.is_null(kind), type_constraints(kind))
         if found == FieldType.RECORD:
             yield from _nodes(list(kind), path, (*route, at), many, optional)
         elif found == FieldType.MAP:

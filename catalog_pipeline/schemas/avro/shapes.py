@@ -5,6 +5,7 @@ from typing import Any
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.avro.constraints import constraints_of, stated_constraints
 from catalog_pipeline.schemas.avro.look_alikes import BRANCH, look_alikes
 from catalog_pipeline.schemas.avro.types import PLAIN, AvroType
 from catalog_pipeline.schemas.shapes import TOO_DEEP, Shape
@@ -36,6 +37,7 @@ class _Shapes:
         self._made[avro] = shape = _described(avro.definition, TYPE_KEYS)
         shape.types = [own] if (own := avro.type) else []
         shape.null, shape.scalar = avro.kind == "null", _scalar(avro)
+        shape.constraints = constraints_of(avro)
         inner = [self.of(each) for each in avro.inner]
         match avro.kind:
             case "union":
@@ -69,6 +71,7 @@ class _Shapes:
             member.types, member.scalar = [logical], _scalar(avro)
         else:
             member.parts = [self.of(avro)]
+        member.constraints = constraints_of(avro) & stated_constraints(member.annotations, avro)
         return member
 
 

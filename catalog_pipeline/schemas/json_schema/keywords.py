@@ -7,6 +7,7 @@ from typing import Any
 
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.types import ANYTHING, EventType, Kind
+from catalog_pipeline.schemas.json_schema.constraints import constraints_of, key_constraints_of
 from catalog_pipeline.schemas.shapes import Shape
 
 _TYPES = {
@@ -59,6 +60,9 @@ def describe(shape: Shape, schema: dict[str, Any]) -> None:
     types += [FieldType.MAP] if shape.values else []
     shape.types = [kind for kind in types if kind]
     shape.scalar = _scalar(shape, schema)
+    shape.constraints = constraints_of(schema, names, constants)
+    shape.key_constraints = key_constraints_of(schema)
+    shape.has_unique_items = schema.get("uniqueItems") is True
     shape.is_open = schema.get("additionalProperties") is not False or "patternProperties" in schema
     description = schema.get("description") or schema.get("title")
     shape.description = description if isinstance(description, str) else None

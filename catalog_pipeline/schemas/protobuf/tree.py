@@ -4,14 +4,17 @@ from functools import reduce
 from operator import attrgetter
 from typing import Any
 
+from catalog_pipeline.model.constraints import NONE, Constraints
 from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.types import EventType, Kind
+from catalog_pipeline.schemas.protobuf.constraints import validation_rules
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
 from catalog_pipeline.schemas.protobuf.fields import (
     JSON_TYPES,
     SCALARS,
     TIMESTAMP,
+    integers,
     map_entry,
     members,
     type_name,
@@ -87,6 +90,7 @@ class Tree:
         }
         if not field.is_extension and not field.file.name.startswith("google/"):
             shape.node = self._annotate(shape, field.file.name, field.full_name, shape.node)
+            shape.constraints, shape.has_unique_items = validation_rules(shape.node.get("options", {}))
             if oneof and shape.node["oneof"]:  # its options speak for each of its fields
                 group = Shape()
                 shape.node = merged(shape.node, self._annotate(group, field.file.name, oneof.full_name, {}))
@@ -98,11 +102,16 @@ class Tree:
             return self._message(field.message_type)
         if not (enum := field.enum_type):
             scalar = SCALARS[type_name(field)]
-            return Shape([_FIELD_TYPES.get(scalar.kind, FieldType.INTEGER)], scalar=scalar)
+            limits = Constraints.of_integers(allowed) if (allowed := integers(field)) else NONE
+            return Shape(
+                [_FIELD_TYPES.get(scalar.kind, FieldType.INTEGER)], scalar=scalar, constraints=limits
+            )
         if enum.full_name not in self._shapes:
             symbols = [value.name for value in enum.values]
             scalar = EventType(Kind.ENUM, symbols=tuple(symbols))
-            self._shapes[enum.full_name] = Shape([FieldType.ENUM], symbols=symbols, scalar=scalar)
+            self._shapes[enum.full_name] = Shape(
+                [FieldType.ENUM], symbols=symbols, scalar=scalar, constraints=Constraints(enum=tuple(symbols))
+            )
             self._define(self._shapes[enum.full_name], enum, type="enum", symbols=symbols)
         return self._shapes[enum.full_name]
 

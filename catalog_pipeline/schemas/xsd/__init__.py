@@ -18,7 +18,7 @@ from catalog_pipeline.schemas.xsd.derivation import derive
 from catalog_pipeline.schemas.xsd.fields import XsdTree, declared_field, field_tree
 from catalog_pipeline.schemas.xsd.nodes import Document
 
-__all__ = ["derive", "document_of", "event_type", "is_derived", "load", "parse", "xsd_fields"]
+__all__ = ["derive", "document_of", "event_type", "is_derived", "load", "parse", "record_chain", "xsd_fields"]
 
 _DECLARATION = re.compile(r"\A\ufeff?\s*(?:<\?xml\s[^<>]*\?>)?")
 
@@ -60,6 +60,11 @@ def is_derived(schema: Schema, type: EventType) -> bool:
 def document_of(schema: Schema) -> Document:
     contents = _contents(schema)
     return declared(contents, contents.to_events(schema.message))
+
+
+def record_chain(schema: Schema) -> list[Any]:
+    """Return xmlschema's declarations from the root down to the record element of a crawl."""
+    return _contents(schema).to_records()
 
 
 def xsd_fields(text: bytes, resolve: Resolve | None = None) -> XsdTree:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from operator import or_
 from typing import Any
 
 from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property
 from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath, show_path
 from catalog_pipeline.schemas.xsd.contents import Contents, base_names, has_text, simple_type
+from catalog_pipeline.schemas.xsd.facets import constraints_of
+from catalog_pipeline.schemas.xsd.identities import mark_identities
 from catalog_pipeline.schemas.xsd.nodes import XSD
 
 _TYPES = {  # integer is derived from decimal, so it comes first
@@ -39,6 +42,7 @@ def field_tree(contents: Contents, chain: list[Any]) -> XsdTree:
     found = list(_content(contents, chain[-1], (), {}, repeated=False))
     outside = list(_content(contents, chain[0], (DOCUMENT,), {}, False, records[1:])) if records[1:] else []
     found += [(Field((DOCUMENT,), FieldType.RECORD), []), *outside] if outside else []
+    mark_identities(found, chain)
     branches = [(node.path, _annotations([each])) for node, same in found if len(same) > 1 for each in same]
     prefixed = {"prefixed": contents.prefixed} if contents.prefixed else {}
     return XsdTree([node for node, _ in found], {"records": show_path(records), **prefixed}, branches)
@@ -92,6 +96,7 @@ def declared_field(
         if found.type is FieldType.STRING and (symbols := getattr(simple, "enumeration", None)):
             found.type = FieldType.ENUM
             found.set("symbols", Property([str(symbol) for symbol in symbols], SCHEMA))
+        reduce(or_, map(constraints_of, others or [declaration])).put_on(found)
     if description := _documentation(declaration) or _documentation(declaration.ref) or _documentation(kind):
         found.set("description", Property(description, SCHEMA))
     if foreign := _annotations([declaration, *others]):

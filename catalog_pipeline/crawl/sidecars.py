@@ -1,0 +1,68 @@
+"""The JSON Schemas and XSDs beside data files, which the copies of those files must meet.
+
+A dataset's settings hold the shown path and the digest of each, so a changed schema makes its copies stale.
+"""
+
+import posixpath
+
+from catalog_pipeline.crawl.schema_choice import as_crawled
+from catalog_pipeline.crawl.schema_files import SchemaFile
+from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.formats.registry import needs_schema, split_name
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.errors import DeniedError, StorageError
+from catalog_pipeline.model.schemas import Language
+from catalog_pipeline.sources.files.layout import name_stem
+from catalog_pipeline.sources.files.location import Location
+
+SIDECARS = "sidecars"
+
+_SUFFIXES = {Language.JSON: ".schema.json", Language.XSD: ".xsd"}
+
+
+def unlisted_sidecars(source: Source, dataset: Dataset) -> list[str]:
+    """Return the sidecars that the listing lacks because the source is one file, or has an `include`."""
+    is_partial = source.location.is_file or source.config.include
+    if not is_partial or needs_schema(dataset.format) or source.location.root.startswith("http"):
+        return []
+    folder, stem = posixpath.dirname(file := dataset.files[0]), _stem(file)
+    suffix = _SUFFIXES[Language.XSD if dataset.format == "xml" else Language.JSON]
+    for name in filter(None, dict.fromkeys([stem, name_stem(stem)])):
+        path = posixpath.join(folder, name + suffix)
+        if path in (source.crawl.listing or ()) or source.excludes(path):
+            break
+        if _exists(source.location, path):
+            return [path]
+    return []
+
+
+def note_sidecar(source: Source, dataset: Dataset, found: SchemaFile) -> None:
+    if dataset.files and found.schema.language in _SUFFIXES:
+        dataset.settings.setdefault(SIDECARS, {})[source.names.show(found.path)] = found.digest
+
+
+def sidecars_of(source: Source, dataset: Dataset, file: str) -> list[str]:
+    """Return the shown paths of a file's sidecars: those with its own name, or else all of its dataset's."""
+    shown, stem = list(dataset.settings.get(SIDECARS, ())), _stem(source.names.show(file))
+    named = ([each for each in shown if _stem(each) == name] for name in (stem, name_stem(stem)))
+    return next(filter(None, named), shown)
+
+
+def load_sidecar(source: Source, dataset: Dataset, shown: str, file: str) -> SchemaFile:
+    return as_crawled(source, shown, dataset.settings[SIDECARS][shown], file)
+
+
+def _exists(location: Location, path: str) -> bool:
+    """Ask for a file. A store that grants only the data files denies it, and that is no outage."""
+    failure = location.failure
+    try:
+        return bool(location.info(path))
+    except OSError as error:
+        if isinstance(error, StorageError) and not isinstance(error, DeniedError):
+            raise
+        location.failure = failure
+        return False
+
+
+def _stem(path: str) -> str:
+    return split_name(posixpath.basename(path))[0]

@@ -1,0 +1,20 @@
+"""Decides whether masks may use the values that a schema lists, which may be people."""
+
+from dataclasses import replace
+
+from catalog_pipeline.masks.defaults import CATEGORIES
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.fields import Field
+
+# A list of these names no one.
+_SHARED = (*CATEGORIES, "AGE", "CITY", "POSTAL_CODE", "SALARY")
+
+
+def with_schema(screened: Field, stated: Field) -> Field:
+    """Return a field with those constraints of its schema that the screen withheld, but that are safe."""
+    shown, whole = Constraints.of(screened), Constraints.of(stated)
+    if screened.classification not in _SHARED:
+        whole = replace(whole, enum=None, patterns=())
+    if shown == whole:
+        return screened
+    return (shown & whole).put_on(replace(screened, properties=dict(screened.properties)))
