@@ -1,19 +1,17 @@
 """Finds the given name and the surname in the mailbox of an email address."""
 
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from catalog_pipeline.masks.arrays import Numbers, buffers, matches
-from catalog_pipeline.masks.known_names import Use, uses_of
-from catalog_pipeline.model.buffers import Flags, any_of, lengths_of, spans, windows
+from catalog_pipeline.masks.known_names import LONGEST, Use, uses_at, uses_of
+from catalog_pipeline.model.buffers import Bytes, Flags, any_of, lengths_of, spans, windows
 
 _READ = 52  # bytes of an address, which makes their flags fit a float
-_LONGEST = 12  # letters of a known name
 _INITIAL = len(Use)  # the use of one letter, or of none
 _KNOWN = (Use.GIVEN, Use.SURNAME, Use.EITHER)
 _FIRST, _LAST, _NEITHER = range(3)
@@ -28,87 +26,80 @@ class MailboxNames(NamedTuple):
 
 def names_in(addresses: pa.Array) -> MailboxNames:
     """Find the names in addresses that are in lower case and have no accents."""
-    words, outer = _encoded(*_outer_words(addresses))
-    if (is_lone := (lengths_of(words) == 0).take(outer[1])).any():
-        lone, places = np.unique(outer[0, is_lone], return_inverse=True)
-        words, numbers = _encoded(pa.concat_arrays([words, *_split(words.take(lone))]))
-        outer[:, is_lone] = numbers[0, -2 * len(lone) :].reshape(2, -1).take(places, axis=1)
-    uses = _uses(words).take(outer)
-    given, surname = _choices().take(uses[0] * np.intp(_INITIAL + 1) + uses[1], axis=1)
-
-    def chosen(choice: Numbers) -> Numbers:
-        return np.where(choice == _FIRST, outer[0], np.where(choice == _LAST, outer[1], -1))
-
-    return MailboxNames(words, chosen(given), chosen(surname))
-
-
-def _encoded(*columns: pa.Array) -> tuple[pa.Array, Numbers]:
-    """Return the distinct words of some columns, and a row of indexes for each column."""
-    encoded = pa.chunked_array(columns).dictionary_encode().chunks
-    return encoded[-1].dictionary, np.array([np.asarray(each.indices) for each in encoded], np.intp)
-
-
-def _outer_words(addresses: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Return the first and the last run of letters before `@` or `+`. The last is empty if there is one."""
     data, offsets = buffers(addresses)
-    starts = offsets[:-1].astype(np.intp)
+    bounds = _outer_words(data, offsets[:-1].astype(np.intp))
+    if len(lone := np.flatnonzero(bounds[2] == bounds[3])):
+        bounds[:, lone] = _split(data, bounds[0, lone], bounds[1, lone])
+    both = pa.chunked_array([spans(data.data, *bounds[:2]), spans(data.data, *bounds[2:])])
+    first, last = both.dictionary_encode().chunks
+    words, first, last = last.dictionary, np.asarray(first.indices), np.asarray(last.indices)
+    uses = _uses(words)
+    choices = _choices().take(uses.take(first) * np.uint8(_INITIAL + 1) + uses.take(last), axis=1)
+    return MailboxNames(words, *((choices == _FIRST) * (first + 1) + (choices == _LAST) * (last + 1) - 1))
+
+
+def _outer_words(data: Bytes, starts: Numbers) -> Numbers:
+    """Return the starts and ends of the first and last runs of letters before `@` or `+`, as four rows.
+
+    The last run is empty if there is only one.
+    """
+    at_byte, at_bit = starts >> 3, (starts & 7).view(np.uint64)
 
     def bits(flags: Flags) -> Numbers:
         """Return an integer for each address, whose lowest bit is the flag of its first byte."""
         packed = np.append(np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8))
-        return np.asarray(windows(packed, 8)[starts >> 3].view("<u8") >> (starts & 7).astype(np.uint64))
+        return np.asarray(windows(packed, 8)[at_byte].view("<u8") >> at_bit)
 
-    letters = bits(data >= ord("a")) & bits(data <= ord("z"))
+    letters = bits(data.view(np.int8) >= ord("a"))
     letters &= _before_lowest(bits(any_of(data, "@+")) | _ONE << np.uint64(_READ))
     heads, tails = letters & ~(letters << _ONE), letters << _ONE & ~letters
-    first_end = np.bitwise_count(_before_lowest(tails) * (letters > 0))
-    first_start = np.minimum(np.bitwise_count(_before_lowest(heads)), first_end)
-    last_end = np.maximum(np.frexp(tails)[1] - 1, 0)
-    last_start = np.where(last_end == first_end, last_end, np.frexp(heads)[1] - 1)
-    return (
-        spans(data.data, starts + first_start, starts + first_end),
-        spans(data.data, starts + last_start, starts + last_end),
-    )
+    first_end = np.bitwise_count(_before_lowest(tails)) % 64
+    first_start = np.bitwise_count(_before_lowest(heads)) % 64
+    last_start = np.maximum(_highest(heads), first_end)
+    return np.asarray(np.array([first_start, first_end, last_start, _highest(tails)]) + starts)
 
 
 def _before_lowest(bits: Numbers) -> Numbers:
     return np.asarray((bits - _ONE) & ~bits)
 
 
+def _highest(bits: Numbers) -> Numbers:
+    """Return the place of each number's highest bit, which is its exponent as a float."""
+    floats = (bits | _ONE).view(np.int64).astype(np.float64)
+    return np.asarray((floats.view(np.int64) >> 52) - 1023).astype(np.uint8)
+
+
 def _uses(words: pa.Array) -> Numbers:
     uses = uses_of(words)
     if (unknown := uses == Use.UNKNOWN).any():
-        uses[unknown] = np.where(matches(words.filter(unknown), "[aeiouy]"), Use.UNKNOWN, Use.NO_NAME)
+        has_vowel = matches(words.filter(unknown), "^[a-z]*[aeiouy][a-z]*$")
+        uses[unknown] = np.where(has_vowel, Use.UNKNOWN, Use.NO_NAME)
     return np.where(lengths_of(words) < 2, np.uint8(_INITIAL), uses)
 
 
-def _split(words: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _split(data: Bytes, starts: Numbers, ends: Numbers) -> Numbers:
     """Cut each word where it best reads as one or two names. Both parts are empty if it reads as none."""
-    cuts = range(1, _LONGEST + 1)
-    raw = words.view(pa.binary())
-    slices = [pc.binary_slice(raw, 0, cut) for cut in cuts] + [
-        pc.binary_slice(raw, cut, _READ) for cut in cuts
-    ]
-    parts = pa.concat_arrays(slices).view(pa.string())
-    uses, sizes = (each.reshape(2, _LONGEST, -1) for each in (uses_of(parts), lengths_of(parts)))
-    is_given, is_surname = (((uses == use) | (uses == Use.EITHER)) for use in (Use.GIVEN, Use.SURNAME))
-    left, right = sizes
-    readings = [  # the likeliest first
-        (uses[0] != Use.UNKNOWN) & (right == 0),  # smith, info
-        (left == 1) & is_surname[1] & (right > 2),  # jsmith
-        is_given[0] & is_surname[1] & (left + right > 4),  # johnsmith
-        is_given[0] & (left > 2) & (right == 1),  # johns
-        is_surname[0] & (left > 2) & (is_given[1] & (right > 2) | (right == 1)),  # smithjohn, smithj
-        is_given[0] & (left > 3) & (right > 3),  # a given name, and a surname that is not known
+    sizes = (ends - starts).astype(np.uint8)
+    left = np.minimum(np.arange(1, LONGEST + 1, dtype=np.uint8)[:, None], sizes)  # a row for each cut
+    right = sizes - left
+    parts = np.concatenate([np.broadcast_to(starts, left.shape), starts + left], axis=None)
+    uses = uses_at(data, parts, np.append(left, right)).reshape(2, *left.shape)
+    is_given, is_surname = (uses & np.uint8(use) > 0 for use in (Use.GIVEN, Use.SURNAME))
+    readings = [  # from the least likely to the likeliest
+        is_given[0] & (left > 2) & (right > 3),  # a given name, and a surname that is not known
         is_surname[1] & (right > 4),
-        is_given[0] & (left > 2) & (right > 3),
+        is_given[0] & (left > 3) & (right > 3),
+        is_surname[0] & (left > 2) & (is_given[1] & (right > 2) | (right == 1)),  # smithjohn, smithj
+        is_given[0] & (left > 2) & (right == 1),  # johnd
+        is_given[0] & is_surname[1] & (sizes > 4),  # johnsmith
+        (left == 1) & is_surname[1] & (right > 2),  # jsmith
+        (uses[0] > 0) & (right == 0),  # smith, info
     ]
+    ranks = reduce(np.maximum, (holds * np.uint8(rank) for rank, holds in enumerate(readings, 1)))
     # Among equals, the cut that leaves the longer known name wins.
-    known = np.maximum(left * is_given[0], right * is_surname[1])
-    scores = np.select(readings, [_READ * rank + known for rank in range(len(readings), 0, -1)])
-    best, found = scores.argmax(axis=0) * len(words) + np.arange(len(words)), scores.any(axis=0)
-    first, last = (pc.if_else(found, parts.take(best + start), "") for start in (0, len(parts) // 2))
-    return first, last
+    scores = ranks << 4 | np.maximum(left * is_given[0], right * is_surname[1])
+    cuts = np.minimum(starts + scores.argmax(axis=0) + 1, ends)
+    return np.where(ranks.any(axis=0), [starts, cuts, cuts, ends], starts)
 
 
 @cache

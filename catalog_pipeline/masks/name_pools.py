@@ -12,47 +12,53 @@ from catalog_pipeline.masks.scripts import KANA, LATIN
 MALE, FEMALE = 1, 2
 _AMERICAN = "en_US"
 _LONGEST_AMERICAN = 8  # so that two of them and a code fit in an email address
-_SHORT = (2, 3, 4)
-_FEWEST_SHORT = 5  # of one length, below which American names fill in
 _PLENTY = 50
 
 
 def given_names(locale: str, script: str) -> list[str]:
-    """Return names that are clearly a man's or a woman's, about as many of each within any length."""
+    """Return names that are clearly a man's or a woman's, about as many of each at every length."""
     men, women = _men_and_women(locale, script)
     names: list[str] = []
     for length in {len(name) for name in men | women}:
         some, others = (_of_length(each, length) for each in (men, women))
-        most = min(len(some), len(others)) * 9 // 8 + 1
+        most = min(len(some), len(others)) * 9 // 8 + bool(men and women)
         names += some[:most] + others[:most]
     return names
 
 
-def middle_names(locale: str, script: str) -> list[str]:
+def middle_names(_locale: str, script: str) -> list[str]:
     """Return names that go with a first name of any gender."""
     return _more(_AMERICAN, script, "either")
 
 
-@cache
 def surnames(locale: str, script: str) -> set[str]:
     """Return the surnames. If the language bends them by gender, prefer those that it does not bend."""
-    names = {*locales.last_names(locale, script), *_more(locale, script, "surnames")}
-    if locale != _AMERICAN:
-        men, women, either = (
-            set(locales.listed("person", locale, kind))
-            for kind in ("last_names_male", "last_names_female", "unisex_last_names")
-        )
-        unbent = either or names - (men ^ women)
-        names = unbent if len(unbent) >= _PLENTY else names
-    return _completed(names, locale, script, surnames(_AMERICAN, LATIN) if locale != _AMERICAN else ())
+    names = _usable(locales.last_names(locale, script), locale, script, "surnames")
+    if locale == _AMERICAN:
+        return names
+    men, women, either = (
+        set(locales.listed("person", locale, kind))
+        for kind in ("last_names_male", "last_names_female", "unisex_last_names")
+    )
+    unbent = either or names - (men ^ women)
+    return unbent if len(unbent) >= _PLENTY else names
+
+
+def spare_given_names(_locale: str, script: str) -> list[str]:
+    """Return the names that serve where a locale has few that are short enough."""
+    return given_names(_AMERICAN, LATIN) if script == LATIN else []
+
+
+def spare_surnames(_locale: str, script: str) -> set[str]:
+    return surnames(_AMERICAN, LATIN) if script == LATIN else set()
 
 
 def genders(locale: str, script: str) -> dict[str, int]:
     """Return the gender of each name that a mask may give in a script, spelled as the mask spells it."""
     found: dict[str, int] = {}
-    for each in scripts.locales_of(script, locale):
+    for each in (*scripts.locales_of(script, locale), *[_AMERICAN] * (script == LATIN)):
         for gender, names in zip((MALE, FEMALE), _men_and_women(each, script), strict=True):
-            for name in names:
+            for name in sorted(names):
                 if spelled := scripts.respell(name, scripts.Writing(script, each)):
                     found.setdefault(spelled, gender)
     return found
@@ -60,29 +66,17 @@ def genders(locale: str, script: str) -> dict[str, int]:
 
 @cache
 def _men_and_women(locale: str, script: str) -> tuple[set[str], set[str]]:
-    men = {*locales.male_names(locale, script), *_more(locale, script, "male")}
-    women = {*locales.female_names(locale, script), *_more(locale, script, "female")}
-    american: tuple[Iterable[str], Iterable[str]] = (), ()
-    if script == LATIN and locale != _AMERICAN:
-        american = _men_and_women(_AMERICAN, LATIN)
-        if not men or not women:  # the locale's list does not tell them apart
-            return _men_and_women(_AMERICAN, LATIN)
-    return (
-        _completed(men - women, locale, script, set(american[0]) - women),
-        _completed(women - men, locale, script, set(american[1]) - men),
-    )
+    men = _usable(locales.male_names(locale, script), locale, script, "male")
+    women = _usable(locales.female_names(locale, script), locale, script, "female")
+    return men - women, women - men
 
 
-def _completed(names: set[str], locale: str, script: str, spare: Iterable[str]) -> set[str]:
-    """Keep the names of one word, and fill up the short ones in Latin letters."""
-    names = {name for name in names if name.isalpha() or not set(name) & set(" -.'’")}
-    if script != LATIN:
-        return names
+def _usable(listed: list[str], locale: str, script: str, kind: str) -> set[str]:
+    """Return Faker's names of one word, together with ours of this kind."""
+    names = {name for name in listed if name.isalpha() or set(name).isdisjoint(" -.'’")}
     if locale == _AMERICAN:
-        return {name for name in names if len(name) <= _LONGEST_AMERICAN}
-    for length in _SHORT:
-        names.update(_of_length(spare, length)[: max(_FEWEST_SHORT - len(_of_length(names, length)), 0)])
-    return names
+        names = {name for name in names if len(name) <= _LONGEST_AMERICAN}
+    return names.union(_more(locale, script, kind))
 
 
 def _of_length(names: Iterable[str], length: int) -> list[str]:

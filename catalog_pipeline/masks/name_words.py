@@ -1,6 +1,7 @@
 """Cuts names into words, and gives each word the same role in a full name as in the name's parts."""
 
 from enum import IntEnum
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import east_asian_names
-from catalog_pipeline.masks.arrays import Numbers, amend, among, join, matches
+from catalog_pipeline.masks.arrays import Numbers, amend, among, either, join, matches
 from catalog_pipeline.masks.layout import running_count
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_flags
 
@@ -42,7 +43,7 @@ def words_of(names: pa.Array, part: Part, locale: str) -> NameWords:
     names = amend(to_flags(pc.match_substring(names, ".D")), names, _without_degree)
     if part == "full":
         names = amend(are_east_asian(names), names, lambda some: _with_surname_marked(some, locale))
-    lists = pc.split_pattern(pc.replace_substring_regex(names, f"[^{_LETTER}]+", rf"\0{_CUT}"), _CUT)
+    lists = _tokens(names)
     tokens, owners = lists.flatten().dictionary_encode(), np.asarray(lists.value_parent_indices())
     words, dots, gaps, commas = _read(tokens.dictionary)
     places, lower = np.asarray(tokens.indices), pc.ascii_lower(words)
@@ -79,6 +80,14 @@ def _with_surname_marked(names: pa.Array, locale: str) -> pa.Array:
         return _SURNAME_ENDS.join(east_asian_names.surname_and_rest(name, locale) or [name])
 
     return pa.array(map(marked, names.to_pylist()), pa.string())
+
+
+def _tokens(names: pa.Array) -> pa.Array:
+    """Return a list of tokens for each name: a word with the gap that follows it."""
+    is_simple = to_flags(pc.utf8_is_alpha(pc.replace_substring(names, " ", "")))
+    at_spaces = partial(pc.replace_substring, pattern=" ", replacement=f" {_CUT}")
+    at_gaps = partial(pc.replace_substring_regex, pattern=f"[^{_LETTER}]+", replacement=rf"\0{_CUT}")
+    return pc.split_pattern(either(is_simple, names, at_spaces, at_gaps), _CUT)
 
 
 def _read(tokens: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array, Flags]:

@@ -1,20 +1,36 @@
 """Masks people's names word by word, so that a full name and an email address agree with the parts."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks import name_pools, pools, scripts
-from catalog_pipeline.masks.arrays import Numbers, either, groups, join, null_unless, only, per_distinct
+from catalog_pipeline.masks.arrays import (
+    Numbers,
+    Transform,
+    either,
+    groups,
+    join,
+    null_unless,
+    only,
+    per_distinct,
+)
 from catalog_pipeline.masks.context import Context
+from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.known_names import Use, uses_of
 from catalog_pipeline.masks.name_words import Part, Role, are_east_asian, words_of
 from catalog_pipeline.masks.pools import like_case as like_case
+from catalog_pipeline.masks.value_cache import ValueCache
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_flags
 
 _ROLE_ALONE = {"first": Role.GIVEN, "middle": Role.INNER, "last": Role.SURNAME, "full": Role.GIVEN}
+_LISTS: dict[str, tuple[pools.Entries, ...]] = {
+    "first_name": (name_pools.given_names, name_pools.spare_given_names),
+    "middle_name": (name_pools.middle_names,),
+    "last_name": (name_pools.surnames, name_pools.spare_surnames),
+}
 
 
 def mask_first_name(values: pa.Array, context: Context) -> pa.Array:
@@ -34,16 +50,8 @@ def mask_full_name(values: pa.Array, context: Context) -> pa.Array:
 
 
 def mask_words(words: pa.Array, context: Context, role: Role) -> pa.Array:
-    """Mask single words of names. An inner word gets a name that suits any gender."""
-
-    def pick(family: str, entries: pools.Entries, some: pa.Array) -> pa.Array:
-        return pools.like_case(pools.pick(_simplified(some), context, family, entries), some)
-
-    surname = partial(pick, "last_name", name_pools.surnames)
-    if role == Role.INNER:
-        middle = partial(pick, "middle_name", name_pools.middle_names)
-        return either(uses_of(plain(words)) == Use.GIVEN, words, middle, surname)
-    return surname(words) if role == Role.SURNAME else pick("first_name", name_pools.given_names, words)
+    """Mask single words of names."""
+    return _word_mask(context.key, context.locale, role)(words)
 
 
 def gender_of(names: pa.Array, context: Context) -> Numbers:
@@ -91,6 +99,20 @@ def _word_by_word(names: pa.Array, context: Context, part: Part) -> pa.Array:
     offsets = np.searchsorted(owners, np.arange(len(names) + 1)).astype(np.int32)
     new = join(pa.concat_arrays(masks).take(places), endings)
     return null_unless(np.diff(offsets) > 0, pc.binary_join(pa.ListArray.from_arrays(offsets, new), ""))
+
+
+@lru_cache(maxsize=32)
+def _word_mask(key: MaskKey, locale: str, role: Role) -> Transform:
+    def pick(family: str, words: pa.Array) -> pa.Array:
+        new = pools.pick(_simplified(words), Context(key, locale), family, *_LISTS[family])
+        return pools.like_case(new, words)
+
+    def inner(words: pa.Array) -> pa.Array:
+        """The first name's gender is not known here, so the mask must suit any."""
+        return either(uses_of(plain(words)) == Use.GIVEN, words, partial(pick, "middle_name"), surname)
+
+    given, surname = partial(pick, "first_name"), partial(pick, "last_name")
+    return ValueCache({Role.GIVEN: given, Role.INNER: inner, Role.SURNAME: surname}[role])
 
 
 def _simplified(words: pa.Array) -> pa.Array:
