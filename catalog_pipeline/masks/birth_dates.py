@@ -39,7 +39,7 @@ def mask_date(values: pa.Array, context: Context) -> pa.Array:
         step = 1 + below(context.cipher("date part").of_numbers(parts)[:, 0], count - 1)
         return np.asarray(low + (parts - low + step) % count)
 
-    return _move(values, context.day_first, partial(_earlier, context=context), earlier_year, other_part)
+    return move_dates(values, context.day_first, partial(_earlier, context=context), earlier_year, other_part)
 
 
 def _earlier(days: Numbers, context: Context) -> Numbers:
@@ -49,8 +49,8 @@ def _earlier(days: Numbers, context: Context) -> Numbers:
     # Keyed without the century, which a two-digit year does not give.
     words = context.cipher("date").of_numbers(year % 100 * 10_000 + birthday)[:, 0]
     new = np.empty_like(birthday)
-    for widths, rows in arrays.groups(_widths(month, day)):
-        alike = _birthdays(widths)
+    for widths, rows in arrays.groups(widths_of(month, day)):
+        alike = birthdays(widths)
         back = 1 + below(words[rows], len(alike) - 1)
         new[rows] = alike[(np.searchsorted(alike, birthday[rows]) - back) % len(alike)]
     # The calendar has no year before the first.
@@ -58,15 +58,16 @@ def _earlier(days: Numbers, context: Context) -> Numbers:
     return dates.to_days(year, new // 100, new % 100)[0]
 
 
-def _widths(month: Numbers, day: Numbers) -> Numbers:
+def widths_of(month: Numbers, day: Numbers) -> Numbers:
+    """Return a code for whether the month and the day have two digits each."""
     return np.asarray(2 * (month >= 10) + (day >= 10))
 
 
 @cache
-def _birthdays(widths: int) -> Numbers:
+def birthdays(widths: int) -> Numbers:
     """List the days that every year has and that have these widths, as numbers such as 1225."""
     _, month, day = dates.from_days(np.arange(365))
-    return np.asarray((month * 100 + day)[_widths(month, day) == widths])
+    return np.asarray((month * 100 + day)[widths_of(month, day) == widths])
 
 
 def generalise_date(values: pa.Array, context: Context) -> pa.Array:
@@ -75,15 +76,17 @@ def generalise_date(values: pa.Array, context: Context) -> pa.Array:
     def new_year(days: Numbers) -> Numbers:
         return days.astype("datetime64[D]").astype("datetime64[Y]").astype("datetime64[D]").astype(np.int64)
 
-    moved = _move(values, context.day_first, new_year, lambda years: years, np.ones_like, may_grow=True)
+    moved = move_dates(values, context.day_first, new_year, lambda years: years, np.ones_like, may_grow=True)
     for time, midnight in _MIDNIGHTS:
         moved = pc.replace_substring_regex(moved, time, midnight)
     return moved
 
 
-def _move(
+def move_dates(
     values: pa.Array, day_first: bool, move: Move, move_year: Move, move_part: Move, may_grow: bool = False
 ) -> pa.Array:
+    """Move whole dates, lone years, and lone days or months, each by its own function."""
+
     def day_or_month(parts: pa.Array) -> pa.Array:
         return to_digits(move_part(arrays.to_numbers(parts)), np.where(matches(parts, "^0"), 2, 1))
 
