@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.detect.lexicon import SCREEN
-from catalog_pipeline.formats.base import KEPT
+from catalog_pipeline.formats.base import CONSTANT, KEPT
 from catalog_pipeline.masking.census import Category, take_census
 from catalog_pipeline.masking.chunks import MaskingPass
 from catalog_pipeline.masking.kept_values import KeptValues
@@ -107,13 +107,18 @@ class FileMasker:
         return take_census(dataset, kinds, self.masker, read) if kinds else {}
 
     def _with_treatments(self, dataset: Dataset) -> Dataset:
-        """Mark the fields that stay in the clear, so that a writer hides the others' defaults and bounds."""
-        kept = {
-            path: replace(node, properties=node.properties | {KEPT: Property(True, "masking")})
-            for path, node in dataset.fields.items()
-            if self.policy.treatment(node).action in (Action.KEEP, Action.CHECK)
-        }
-        return replace(dataset, fields=dataset.fields | kept)
+        """Tell the writer which fields stay in the clear, and which get a constant that it must encode."""
+
+        def marked(node: Field) -> Field:
+            treatment = self.policy.treatment(node)
+            if treatment.action in (Action.KEEP, Action.CHECK):
+                return replace(node, properties=node.properties | {KEPT: Property(True, "masking")})
+            if treatment.action == Action.MASK and treatment.rule.method == "constant":
+                constant = Property(treatment.rule.options["value"], "masking")
+                return replace(node, properties=node.properties | {CONSTANT: constant})
+            return node
+
+        return replace(dataset, fields={path: marked(node) for path, node in dataset.fields.items()})
 
 
 def verify(copy: WrittenCopy, written: int) -> None:
