@@ -23,6 +23,8 @@ RecordCounter = Callable[[Opener], int]
 
 # The property that tells a reader whether its copy holds a field's values in the clear.
 KEPT = "kept"
+# The property that holds the constant with which the user masks a field.
+CONSTANT = "constant"
 
 _FILES_PROBED = 8
 
@@ -61,7 +63,7 @@ class ReadOptions:
     declared: Sequence[Field] = ()
     # The most records in a chunk. None leaves it to the format. Chunks are bounded in bytes either way.
     chunk_records: int | None = None
-    # The dataset's fields in the catalog. While a copy is written, some have the property `KEPT`.
+    # The dataset's fields in the catalog. While a copy is written, some have `KEPT` or `CONSTANT`.
     cataloged: Mapping[FieldPath, Field] = field(default_factory=dict)
     # Decides what may be published of the text beside the records.
     screen: Screen = field(default_factory=Screen)

@@ -5,13 +5,13 @@ its own script. It is therefore no longer in the bytes of any encoding.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import locales, scripts
+from catalog_pipeline.masks import scripts
 from catalog_pipeline.masks.arrays import Numbers, amend, matches
 from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.masks.cipher import below
@@ -98,8 +98,9 @@ class _Pool:
         self._beyond_ascii = np.zeros_like(self._lengths)
         if writing.script != scripts.LATIN:
             self._beyond_ascii = pc.count_substring_regex(self.words, "[^ -~]").to_numpy()
+        self.fitting = lru_cache(maxsize=_ROOM)(self._fitting)
 
-    def fitting(self, length: int, beyond_ascii: int) -> Numbers:
+    def _fitting(self, length: int, beyond_ascii: int) -> Numbers:
         """Return the places of two or more entries within these limits."""
         fits = (self._lengths <= length) & (self._beyond_ascii <= beyond_ascii)
         chosen = fits & (self._ranks == 0)
@@ -153,23 +154,3 @@ def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
         if (chosen := is_case(old)).true_count:
             new = pc.if_else(chosen, to_case(new), new)
     return new
-
-
-class Pool:
-    def __init__(self, entries: Iterable[str]) -> None:
-        tidy = {" ".join(entry.split()) for entry in entries}
-        ordered = pa.array(sorted(entry for entry in tidy if entry.lower() not in _LIKE_NULL), pa.string())
-        keys = canonical(ordered)
-        self._keys = keys.unique()
-        self.entries = ordered.take(pc.index_in(self._keys, keys))
-
-    def pick(self, words: Numbers, other_than: pa.Array) -> pa.Array:
-        """Pick an entry for each pseudorandom word, but never the value that it is to replace."""
-        places = below(words, len(self.entries))
-        places += to_flags(pc.equal(self._keys.take(places), other_than))
-        return self.entries.take(places % len(self.entries))
-
-
-@cache
-def names(locale: str, kind: str) -> Pool:
-    return Pool((locales.first_names if kind == "first_name" else locales.last_names)(locale, scripts.LATIN))

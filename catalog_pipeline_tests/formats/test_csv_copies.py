@@ -44,8 +44,10 @@ def test_without_quotes_new_text_cannot_add_cells():
     assert copy_of("id,name\n1,Ivo\n", {"name": "a,b\n"}, quote="none") == "id,name\n1,a_b_\n"
 
 
-def test_text_that_the_encoding_lacks():
-    assert copy_of("name,city\nIvo,Besançon\n", {"name": "Zoë山"}, "cp1252") == "name,city\nZoë?,Besançon\n"
+def test_a_letter_that_the_encoding_lacks_becomes_another_of_its_kind():
+    assert copy_of("name,city\nIvo,Besançon\n", {"name": "Zoëł"}, "cp1252") == "name,city\nZoëœ,Besançon\n"
+    with pytest.raises(InputError, match="a character that the file's encoding, cp1252, lacks"):
+        copy_of("name,city\nIvo,Besançon\n", {"name": "Zoë山"}, "cp1252")
 
 
 def test_text_for_a_cell_that_a_short_row_lacks_is_dropped():

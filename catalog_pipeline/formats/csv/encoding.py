@@ -11,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.csv.stand_ins import lacking, with_stand_ins
 from catalog_pipeline.model.buffers import Bytes
 from catalog_pipeline.model.encodings import BOM, exact_codec
 
@@ -38,9 +39,18 @@ class Encoding:
         return self.known
 
     def encode(self, text: Bytes) -> bytes | memoryview:
-        """Encode UTF-8 text for the file. A replacement's character that the encoding lacks becomes `?`."""
+        """Encode UTF-8 text for the file. A mask's letter that the encoding lacks gets a stand-in."""
         name = self.of(text.data)
-        return text.data if name == "utf-8" else str(text.data, "utf-8").encode(name, "replace")
+        if name == "utf-8":
+            return text.data
+        decoded = str(text.data, "utf-8")
+        try:
+            return decoded.encode(name)
+        except UnicodeEncodeError:
+            return with_stand_ins(decoded, name).encode(name)
+
+    def can_hold(self, text: str) -> bool:
+        return not lacking(text, self.of(text.encode()))
 
     def _detect(self) -> str:
         with self._opener() as source:

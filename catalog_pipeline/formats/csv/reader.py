@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, ClassVar, cast
 import numpy as np
 import pyarrow as pa
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, SharedChunk
+from catalog_pipeline.formats.base import CONSTANT, Chunk, Opener, Reader, ReadOptions, SharedChunk
 from catalog_pipeline.formats.csv import intruders
 from catalog_pipeline.formats.csv.blocks import FOOTER_BYTES, Block, Extent, Extents, UnscannedChunk
 from catalog_pipeline.formats.csv.cells import CsvChunk, Span
@@ -22,7 +22,7 @@ from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.buffers import Bytes, Ints, pieces
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_BYTES
-from catalog_pipeline.model.paths import DOCUMENT, HEADER, FieldPath
+from catalog_pipeline.model.paths import DOCUMENT, HEADER, FieldPath, show_path
 
 TITLE = (DOCUMENT, "title")
 SUBHEADER = (DOCUMENT, "subheader")
@@ -52,6 +52,12 @@ class CsvReader(Reader):
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         encoding, layout = self._head
+        for path, node in self.options.cataloged.items():
+            if not encoding.can_hold(node.get(CONSTANT) or ""):
+                raise InputError(
+                    f"the constant for {show_path(path)} has a character that the file's encoding, "
+                    f"{encoding.known}, lacks; choose another"
+                )
 
         def written() -> Iterator[Bytes]:
             for chunk in chunks:
