@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from catalog_pipeline.cli.output import print_table
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.derivations import DERIVED
 from catalog_pipeline.model.mechanisms import Counts, phrases, total
 from catalog_pipeline.model.serial import Json
 
@@ -144,6 +145,8 @@ def print_hits(hits: list[Json]) -> None:
 
 def _found_inside(properties: Json) -> Iterator[str]:
     """Yield what masking replaces, or would replace, inside a kept field's values."""
+    if isinstance(rule := properties.get(DERIVED), dict) and "from" in rule:
+        yield f"follows from {', '.join(rule['from'])}"
     if kinds := properties.get("known_values"):
         yield f"holds known values of {', '.join(kinds)}"
     if properties.get("strays"):

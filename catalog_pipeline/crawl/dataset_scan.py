@@ -21,6 +21,7 @@ from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.model.snapshots import Batch, Snapshot
+from catalog_pipeline.plugins.derived import mark_derived
 from catalog_pipeline.plugins.pipeline import Step
 
 
@@ -85,6 +86,8 @@ class Scanner:
         with self._working_on(scan):
             scan.memories[self._platform.steps.index(step)] = step.run(scan.dataset, snapshot, show)
         if step is self.steps_of(scan)[-1]:
+            options = self._crawler.connector.read_options(scan.dataset)
+            mark_derived(scan.dataset, sample, options, self._platform.masked_by_targets(scan.dataset))
             self._hash(scan, sample)
 
     def _hash(self, scan: DatasetScan, sample: Batch) -> None:

@@ -56,6 +56,7 @@ class Fingerprints:
             format_code(dataset.format),
             sorted(scan.crawl.problems.values()),
             [each for each in settings if each],
+            platform.masked_by_targets(dataset),
             list(map(platform.steps.index, platform.steps_of(dataset))),
             [(each.path, each.name, each.value) for each in decisions if each.name != "description"],
         )

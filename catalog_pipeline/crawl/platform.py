@@ -8,10 +8,10 @@ from catalog_pipeline.crawl.connectors.choice import connector_class
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.masks import Masker, MaskKey
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.decisions import Decision, apply_decisions
+from catalog_pipeline.model.decisions import Decision, apply_decisions, protects
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.fields import Property
-from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.paths import FieldPath, parse_path
 from catalog_pipeline.plugins.loader import build_step
 from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
@@ -52,6 +52,12 @@ class Platform(ConfiguredSource):
         order = _as_keys(own[-1] if own else self._plugins)
         chosen = [self.steps[position] for position in positions(order, self._step_specs)]
         return chosen + self.steps[len(self._step_specs) :]
+
+    def masked_by_targets(self, dataset: Dataset) -> list[FieldPath]:
+        """Return the paths for which any target sets a mask of its own."""
+        targets = self.workspace.config.masking.targets.values()
+        own = (masks for target in targets for masks in self.matching(target.fields, dataset))
+        return sorted({parse_path(path) for masks in own for path in masks if protects("mask", masks[path])})
 
     def apply_decisions(
         self, dataset: Dataset, decisions: Iterable[Decision], earlier: Dataset | None = None

@@ -1,9 +1,10 @@
 """Gathers a bounded sample of a dataset, and describes its fields from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.detect import looks_personal
@@ -15,8 +16,8 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
-from catalog_pipeline.model.paths import FieldPath
-from catalog_pipeline.model.snapshots import Batch
+from catalog_pipeline.model.paths import DOCUMENT, FieldPath
+from catalog_pipeline.model.snapshots import Batch, Part
 from catalog_pipeline.sources.files.layout import partitions
 from catalog_pipeline.stats.field_types import describe_fields
 
@@ -25,6 +26,8 @@ SAMPLE_BYTES = 32 << 20
 OUTGROWS_SAMPLE = "outgrows_sample"
 # Past the sample, a full read still gathers this many values of a rare field.
 _RARE_VALUES = 1000
+# So many records of each file are enough to tell how the fields of a record bear on each other.
+_NUMBERED_RECORDS = 1000
 
 Piece = tuple[FieldPath, Leaf, pa.Array]
 
@@ -65,6 +68,8 @@ class Head:
     chunks: int = 0
     size: int = 0
     pieces: list[Piece] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    lengths: Counter[FieldPath] = field(default_factory=Counter)  # of its columns
     _values: Counter[FieldPath] = field(default_factory=Counter)
     _leaves: set[tuple[FieldPath, Leaf]] = field(default_factory=set)
 
@@ -72,10 +77,26 @@ class Head:
         for path, leaf, column in pieces:
             self.pieces.append((path, leaf, column))
             self.size += column.nbytes
+            self.lengths[path] += len(column)
             self._values[path] += len(column) - column.null_count
             self._leaves.add((path, leaf))
         if len(self._values) > MAX_FIELDS:
             raise InputError(TOO_MANY_FIELDS)
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        """Take all values of a chunk, and in the first chunks, the numbers of their rows."""
+        pieces = [(path, leaf, chunk.column(path)) for path, leaf in chunk.leaves().items()]
+        if chunk.records and sum(part.records for part in self.parts) < _NUMBERED_RECORDS:
+            own = [piece for piece in pieces if piece[0][0] != DOCUMENT]
+            uneven = [path for path, leaf, column in own if leaf.repeated or len(column) != chunk.records]
+            rows = {path: chunk.rows(path) for path in uneven}
+            numbers = {path: (each.records, each.items) for path, each in rows.items()}
+            parents = rows[uneven[0]].parents if uneven else np.zeros(0, np.int64)
+            part = Part(
+                chunk.records, {path: slice(0, len(column)) for path, _, column in own}, numbers, parents
+            )
+            self.parts.append(_after(self.lengths, part))
+        self.add(pieces)
 
     def rare(self, chunk: Chunk, batch: Batch) -> list[Piece]:
         """Copy from a later chunk the values of the fields that have few so far, so the rest is freed."""
@@ -91,6 +112,14 @@ class Head:
             for path, leaf, column in pieces
             if self._values[path] < _RARE_VALUES and (len(column) or (path, leaf) not in self._leaves)
         )
+
+
+def _after(lengths: Mapping[FieldPath, int], part: Part) -> Part:
+    """Return the part as it lies in columns that begin with so many other values."""
+    spans = {
+        path: slice(lengths[path] + at.start, lengths[path] + at.stop) for path, at in part.spans.items()
+    }
+    return part._replace(spans=spans)
 
 
 class Sampler:
@@ -124,7 +153,7 @@ class Sampler:
                     head.rare(chunk, Batch(0, {path: chunk.column(path) for path in chunk.leaves()}))
                 )
                 continue
-            head.add((path, leaf, chunk.column(path)) for path, leaf in chunk.leaves().items())
+            head.add_chunk(chunk)
             head.add((path, Leaf(None), column) for path, column in partition_columns(file, chunk).items())
         self.restore(file, head, head.records)
 
@@ -147,7 +176,10 @@ class Sampler:
     def describe(self) -> Batch:
         """Update the dataset's fields from the sample, and return the sample."""
         gathered: Gathered = {}
+        parts, lengths = list[Part](), Counter[FieldPath]()
         for file in sorted(self._parts):
+            parts += [_after(lengths, part) for part in self._parts[file].parts]
+            lengths.update(self._parts[file].lengths)
             for path, leaf, column in self._parts[file].pieces:
                 gathered.setdefault(path, []).append((leaf, column))
         dataset = self.dataset
@@ -155,4 +187,4 @@ class Sampler:
         columns, self.warnings = describe_fields(dataset, gathered)
         for key in {key for file in self._parts for key in partitions(file)}:
             dataset.field_at((key,)).set("partition", Property(True, "crawl"))
-        return Batch(self.records, columns)
+        return Batch(self.records, columns, parts=parts)

@@ -29,6 +29,8 @@ _LONG_NUMBER = 7  # digits, which few amounts have in every row
 _SHORT_NUMBER = 4
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_])")
 
+OWN_CODES = "the values are codes, and each person has their own"
+
 
 def weigh_codes(subjects: Sequence[Subject], dataset: str) -> None:
     """Suggest PERSON_ID for each column of codes that match the table's people one to one."""
@@ -41,8 +43,7 @@ def weigh_codes(subjects: Sequence[Subject], dataset: str) -> None:
         if field.found or not _holds_codes(field) or _is_surrogate_key(field, is_first=field is fields[0]):
             continue
         if not _refers_to_people(field, subject) and _is_unique_to_people(field, people, subject):
-            why = "the values are codes, and each person has their own"
-            field.candidates.append(Candidate(BUILT_IN["PERSON_ID"], score=_SCORE, evidence=[why]))
+            field.candidates.append(Candidate(BUILT_IN["PERSON_ID"], score=_SCORE, evidence=[OWN_CODES]))
 
 
 def _kind(field: Subject) -> str | None:

@@ -1,17 +1,157 @@
-"""Recomputes the fields that follow from other fields of their record."""
+"""Recomputes the fields that follow from other fields of their record.
 
-from collections.abc import Mapping
+Such a field is first masked like any other, and that mask stays in the rows where its rule gives nothing.
+"""
 
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk
+from catalog_pipeline.formats.row_numbers import nearest
+from catalog_pipeline.masks.settings import ONE_TO_ONE
+from catalog_pipeline.model.amounts import Amounts, Floats, are_close, rounded
+from catalog_pipeline.model.birthdays import ages_on, part_of, read_dates
+from catalog_pipeline.model.buffers import Flags, lengths_of, to_arrow, to_flags
+from catalog_pipeline.model.constraints import Constraints
+from catalog_pipeline.model.derivations import Derivation, Derivations, Kind
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.name_layouts import laid_out, sources_in, without_titles
 from catalog_pipeline.model.paths import FieldPath
-
-DERIVED = "derived"
 
 Columns = Mapping[FieldPath, pa.Array]
 
 
-def derive(chunk: Chunk, fields: Mapping[FieldPath, Field], originals: Columns, masked: Columns) -> Columns:
-    return {}
+class _Cells(NamedTuple):
+    """A field's values before and after masking, one for each value of the field that is recomputed."""
+
+    node: Field
+    old: pa.Array
+    new: pa.Array
+
+    @property
+    def changed(self) -> Flags:
+        return to_flags(pc.not_equal(self.old, self.new))
+
+    def amounts(self, texts: pa.Array) -> Amounts:
+        return Amounts.read(texts, bool(self.node.get("decimal_comma")))
+
+    def numbers(self) -> tuple[Floats, Floats]:
+        return self.amounts(self.old).numbers, self.amounts(self.new).numbers
+
+    def dates(self) -> tuple[Floats, Floats]:
+        day_first = bool(self.node.get("day_first"))
+        return read_dates(self.old, day_first), read_dates(self.new, day_first)
+
+
+def recomputed(
+    chunk: Chunk, fields: Mapping[FieldPath, Field], derivations: Derivations, masked: Columns
+) -> Columns:
+    """Return the masked columns, with the derived ones recomputed. A null leaves a value as it was."""
+    results = dict(masked)
+
+    def beside(own: FieldPath, path: FieldPath) -> _Cells:
+        if path not in chunk.leaves():
+            return _Cells(Field(path), *[pa.nulls(len(results[own]), pa.string())] * 2)
+        old = chunk.column(path)
+        new = pc.coalesce(results[path], old) if path in results else old
+        if path == own:
+            return _Cells(fields[path], old, new)
+        positions = nearest(chunk.rows(own), chunk.rows(path))
+        picks = to_arrow(positions, positions >= 0)
+        return _Cells(fields[path], old.take(picks), new.take(picks))
+
+    for path, rule in derivations.items():
+        if rule.inputs and len(results.get(path, ())) and not fields[path].get(ONE_TO_ONE):
+            with np.errstate(all="ignore"):
+                own, *sources = (beside(path, each) for each in (path, *rule.inputs))
+                texts = _RULES[rule.kind](rule, own, sources)
+            if constraints := Constraints.of(own.node):
+                texts = _only(constraints.holds(texts), texts)
+            results[path] = pc.coalesce(texts, results[path])
+    return results
+
+
+def _sum(rule: Derivation, own: _Cells, terms: list[_Cells]) -> pa.Array:
+    """Add up the masked terms. A row that is a little off stays off by as much. An empty term counts as 0."""
+    total = own.amounts(own.old)
+    old, new = np.zeros((2, len(own.old)))
+    decimals = total.decimals
+    for term, sign in zip(terms, rule.options["signs"], strict=True):
+        before, after = term.amounts(term.old).numbers, term.amounts(term.new)
+        old += sign * np.nan_to_num(before)
+        new += sign * np.where(np.isnan(before), 0, after.numbers)
+        decimals = np.maximum(decimals, after.decimals)
+    is_near = (np.abs(total.numbers - old) < np.abs(total.numbers) / 2) & ~are_close(old, new)
+    shifted = np.where(is_near & own.changed, total.numbers + (new - old), np.nan)
+    numbers = np.where(are_close(total.numbers, old), new, shifted)
+    return total.spell(numbers, np.minimum(decimals, rule.options["scale"]))
+
+
+def _product(rule: Derivation, own: _Cells, factors: list[_Cells]) -> pa.Array:
+    """Multiply the masked factors. A row that has another fixed factor, such as a tax band, keeps it."""
+    result, scale, rounding = own.amounts(own.old), rule.options["scale"], rule.options["rounding"]
+    old, new = np.full((2, len(own.old)), float(Fraction(rule.options["factor"])))
+    for factor, power in zip(factors, rule.options["powers"], strict=True):
+        before, after = factor.numbers()
+        old, new = old * before**power, new * after**power
+    holds = are_close(result.numbers, rounded(old, scale, rounding))
+    scaled = np.where((old != new) & own.changed, result.numbers * new / old, np.nan)
+    return result.spell(rounded(np.where(holds, new, scaled), scale, rounding), scale)
+
+
+def _age(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
+    """Add the years that the birth date has moved. An age that would grow longer stays."""
+    ages, by_year = own.amounts(own.old), rule.options.get("by_year", False)
+    days = dates[1].dates() if dates[1:] else [float(rule.options["as_of"].replace("-", ""))] * 2
+    old, new = (ages_on(day, births, by_year) for day, births in zip(days, dates[0].dates(), strict=True))
+    numbers = ages.numbers + (new - old)
+    is_age = (ages.numbers == old) | own.changed  # its own mask leaves a sentinel, such as 0
+    texts = ages.spell(np.where(is_age & dates[0].changed & (numbers >= 0), numbers, np.nan), 0)
+    return pc.if_else(to_arrow(_is_longer(texts, own.old)), own.old, texts)
+
+
+def _date_part(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
+    parts = own.amounts(own.old)
+    old, new = (part_of(each, rule.options["part"]) for each in dates[0].dates())
+    texts = parts.spell(np.where(parts.numbers == old, new, np.nan), 0)
+    return pc.utf8_lpad(texts, 2, "0") if rule.options.get("padded") else texts
+
+
+def _name(rule: Derivation, own: _Cells, names: list[_Cells]) -> pa.Array:
+    """Rebuild each cell from the masked names, by the first layout that gives it from the original ones."""
+    cells = without_titles(own.old)
+    old, new = [without_titles(each.old) for each in names], [without_titles(each.new) for each in names]
+    texts = pa.nulls(len(cells), pa.string())
+    for layout in rule.options["layouts"]:
+        fits = to_flags(pc.equal(laid_out(layout, old), cells)) & to_flags(texts.is_null())
+        for source in sources_in(layout):
+            fits &= names[source].changed
+        if fits.any():
+            texts = pc.if_else(to_arrow(fits), laid_out(layout, new), texts)
+    # Where the cell's own mask agrees already, it may have a fitting title as well.
+    agrees = to_flags(pc.equal(texts, without_titles(own.new)))
+    return _only(~agrees & ~_is_longer(texts, own.old), texts)
+
+
+def _is_longer(new: pa.Array, old: pa.Array) -> Flags:
+    has_more_bytes = to_flags(new.is_valid()) & (lengths_of(new) > lengths_of(old))
+    return has_more_bytes | to_flags(pc.greater(pc.utf8_length(new), pc.utf8_length(old)))
+
+
+def _only(chosen: Flags, texts: pa.Array) -> pa.Array:
+    return pc.if_else(to_arrow(chosen), texts, None)
+
+
+_RULES: dict[Kind, Callable[[Derivation, _Cells, list[_Cells]], pa.Array]] = {
+    Kind.SUM: _sum,
+    Kind.PRODUCT: _product,
+    Kind.AGE: _age,
+    Kind.DATE_PART: _date_part,
+    Kind.NAME: _name,
+    Kind.INITIALS: _name,
+}

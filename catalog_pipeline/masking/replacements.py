@@ -9,6 +9,7 @@ from catalog_pipeline.masking.receipts import FieldReceipt, Receipt
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.derivations import Derivation
 from catalog_pipeline.model.fields import Field, Property
 from catalog_pipeline.model.mechanisms import IN_KEPT_FIELDS, Counts, total
 from catalog_pipeline.model.paths import FieldPath, parse_path
@@ -24,6 +25,8 @@ def mechanism_of(dataset: Dataset, path: FieldPath, treatment: Treatment) -> str
     if treatment.action != Action.MASK:
         return None
     node = dataset.fields[path]
+    if Derivation.of(node):
+        return "derived"
     if not (node.pii or node.get("mask")):
         return "unapproved"
     if node.get("late"):

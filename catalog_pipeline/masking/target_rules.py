@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from catalog_pipeline.crawl.platform import Platform
-from catalog_pipeline.masking.policy import Policy
+from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.receipts import Receipt, Standard
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, fields_under
+from catalog_pipeline.model.derivations import DERIVED, derivations_of
 from catalog_pipeline.model.errors import check_choice
 from catalog_pipeline.model.fields import PERSON, Property
 from catalog_pipeline.model.paths import parse_path, show_path
@@ -39,15 +40,23 @@ class TargetRules:
         return Policy(self.platform.personal, rules, new_fields, self.platform.config.locale, scrubbing)
 
     def view(self, dataset: Dataset) -> Dataset:
-        """Return the dataset with the masks that this target sets for single fields."""
-        own = self.platform.matching(self.config.fields, dataset)
-        view = dataset.editable() if own else dataset
+        """Return the dataset with the masks that this target sets for single fields.
+
+        A field is derived in it only if this target recomputes it.
+        """
+        own, derivations = self.platform.matching(self.config.fields, dataset), derivations_of(dataset.fields)
+        view = dataset.editable() if own or derivations else dataset
         for masks in own:
             for path, spec in masks.items():
                 for node in fields_under(view, parse_path(path), "mask", spec):
                     node.set(
                         "mask", Property(spec, PERSON, evidence=("set by the target", "in catalog.yaml"))
                     )
+        for derived, rule in derivations.items():
+            sources = (self.policy.treatment(view.fields.get(source)) for source in rule.sources)
+            is_due = any(treatment.action == Action.MASK for treatment in sources)
+            if not (is_due and self.policy.own_treatment(view.fields[derived]).is_default):
+                del view.fields[derived].properties[DERIVED]
         return view
 
     def standard(self, dataset: Dataset, receipts: Iterable[Receipt], decisions_of: DecisionsOf) -> Standard:

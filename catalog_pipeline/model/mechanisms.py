@@ -9,6 +9,7 @@ Counts = dict[str, int]  # of values, by mechanism
 IN_MASKED_FIELDS = {
     "field": "in personal fields",
     "person_id": "in codes of people",
+    "derived": "in recomputed fields",
     "prose": "in prose",
     "label": "by the row's label",
     "opened": "in opened cells",

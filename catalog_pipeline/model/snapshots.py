@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
@@ -20,6 +21,15 @@ class Measured(NamedTuple):
     metrics: dict[str, Any]
 
 
+class Part(NamedTuple):
+    """One chunk of a sample, with what tells the values of one record or list item."""
+
+    records: int
+    spans: dict[FieldPath, slice]  # its stretch of each column
+    rows: dict[FieldPath, tuple[Ints, Ints]]  # as `Chunk.rows`, unless a leaf has one value for each record
+    parents: Ints
+
+
 @dataclass
 class Batch:
     """Some records as leaf columns of text. A nested column is not aligned with the others."""
@@ -29,6 +39,8 @@ class Batch:
 
     # In the sample of a full crawl, the metrics that were taken over all records.
     measured: dict[FieldPath, Measured] = field(default_factory=dict)
+    # In a sample, the first chunks of each file.
+    parts: list[Part] = field(default_factory=list, repr=False, compare=False)
 
     def column(self, path: FieldPath) -> pa.Array:
         return self.columns.get(path, NO_VALUES)

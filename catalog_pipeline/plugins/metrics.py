@@ -11,6 +11,7 @@ from catalog_pipeline.detect import Detector
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.encodings import unpack
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.derivations import DERIVED
 from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 from catalog_pipeline.model.remarks import is_remark
@@ -87,6 +88,8 @@ def may_reveal(node: Field) -> bool:
     if node.get(KNOWN_VALUES):
         return False
     if node.get("mask") not in (None, "keep") or node.needs_approval:
+        return False
+    if node.origin(DERIVED) == DERIVED and node.origin("pii") != PERSON:
         return False
     if PERSON in (node.origin("pii"), node.origin("classification")):
         return True

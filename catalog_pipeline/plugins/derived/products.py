@@ -1,0 +1,107 @@
+"""Finds the fixed multiples, products and quotients in which a masked column takes part."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from catalog_pipeline.model.amounts import DIGITS, ROUNDINGS, are_close, rounded
+from catalog_pipeline.plugins.derived.table import LEAST_SHARE, Table, is_beyond_chance
+
+_ROWS = 96
+_MOST_GUESSES = 12
+_LEAST_UNITS = 20  # a smaller result, such as a grade, is mostly rounding
+_LEAST_VALUES = 4
+
+
+class Product(NamedTuple):
+    table: Table
+    result: int
+    powers: dict[int, int]  # 1 or -1, by column
+    share: float
+    options: dict[str, Any]
+    is_exact: bool  # no row was rounded
+
+
+def find_products(table: Table) -> Iterator[Product]:
+    for powers in _guesses(table):
+        for result, own in powers.items():
+            others = {column: -power * own for column, power in powers.items() if column != result}
+            if max(others.values()) > 0 and (found := _fitted(table, result, others)):
+                yield found
+
+
+def _guesses(table: Table) -> list[dict[int, int]]:
+    """Return the powers of two or three columns whose product hardly changes from one row to the next."""
+    sizes = np.abs(table.numbers[:, :: table.numbers.shape[1] // _ROWS + 1])
+    sizes[sizes == 0] = np.nan
+    steps = np.diff(np.log(sizes))
+    errors = np.minimum(10.0 ** -np.array(table.scales)[:, None] / sizes, 1 / _LEAST_UNITS) + 1e-6
+    errors = errors[:, 1:] + errors[:, :-1]
+    varying = np.array([column for column in range(1, len(sizes)) if table.varies(column)], np.int64)
+    # The first column alone is the second half of a product of two.
+    scored: list[tuple[float, dict[int, int]]] = []
+    for second, power in [(0, 0), *product(varying.tolist(), (1, -1))]:
+        thirds = varying[varying > second]
+        for last in (1, -1):
+            misses = np.abs(steps[0] + power * steps[second] + last * steps[thirds])
+            allowed = np.maximum(np.maximum(errors[0], errors[second]), errors[thirds])
+            counted = ~np.isnan(misses) & (steps[0] != 0)
+            shares = ((misses <= allowed) & counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+            for at in np.flatnonzero(shares >= 0.3).tolist():
+                miss = float(np.quantile(misses[at][counted[at]], 0.3))
+                scored.append((miss if second else -1, {second: power, 0: 1, int(thirds[at]): last}))
+    scored.sort(key=lambda each: each[0])
+    pairs = sum(miss < 0 for miss, _ in scored)
+    return [powers for _, powers in scored[: pairs + _MOST_GUESSES]]
+
+
+def _fitted(table: Table, result: int, powers: dict[int, int]) -> Product | None:
+    """Find the plainest factor and rounding by which the other columns give the result."""
+    products = np.prod([table.numbers[column] ** power for column, power in powers.items()], axis=0)
+    rows = np.isfinite(products) & (products != 0) & (np.nan_to_num(table.numbers[result]) != 0)
+    values, products, scale = table.numbers[result][rows], products[rows], min(table.scales[result], DIGITS)
+    if len(np.unique(values)) < _LEAST_VALUES or np.median(np.abs(values)) * 10**scale < _LEAST_UNITS:
+        return None
+    ratio = float(np.median(values / products))
+    is_near = np.abs(values - ratio * products) <= 2 * 10.0**-scale + 1e-6 * np.abs(values)
+    if is_near.mean() < LEAST_SHARE:
+        return None
+    fits = {
+        (factor, rounding): are_close(values, rounded(float(Fraction(factor)) * products, scale, rounding))
+        for factor in _factors(ratio)
+        for rounding in ROUNDINGS
+    }
+    factor, rounding = max(fits, key=lambda each: np.count_nonzero(fits[each]))
+    holds, exact = fits[factor, rounding], float(Fraction(factor)) * products
+    tried = len(table.fields) ** len(powers) * 10 ** _digits(factor)
+    if not all(is_beyond_chance(each, holds, tried) for each in (values, table.numbers[0][rows])):
+        return None
+    is_exact = bool(are_close(values, exact)[holds].all())
+    if is_exact and len(powers) == 1 and factor in ("1", "-1"):
+        return None  # it is a sum, which may have further terms in a few rows
+    options = {"factor": factor, "scale": scale, "rounding": rounding}
+    return Product(table, result, powers, float(holds.mean()), options, is_exact)
+
+
+def _factors(ratio: float) -> list[str]:
+    """Return the numbers near a ratio, such as 12, 0.2 or 1/52, the shortest first."""
+
+    def short(number: float, digits: int) -> str:
+        return np.format_float_positional(number, digits, fractional=False, trim="-")
+
+    sign = "-" * (ratio < 0)
+    found = [
+        each
+        for digits in range(1, 8)
+        for each in (short(ratio, digits), f"{sign}1/{short(1 / abs(ratio), digits)}")
+        if "/" not in each or "." not in each
+    ]
+    found.append(str(Fraction(ratio).limit_denominator(400)))
+    return [each for each in dict.fromkeys(found) if Fraction(each)]
+
+
+def _digits(factor: str) -> int:
+    return len("".join(filter(str.isdigit, factor.removeprefix("1/"))).strip("0"))

@@ -1,0 +1,95 @@
+"""Finds the columns that add up to zero with a masked one, if each is given the right sign."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations, product
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catalog_pipeline.model.amounts import Floats, are_close
+from catalog_pipeline.model.buffers import Flags
+from catalog_pipeline.plugins.derived.table import Table, is_beyond_chance
+
+Signs = NDArray[np.int8]  # 1, -1 or 0 for each column
+
+_MOST_HALVES = 10_000
+_PROBES = (8, 6, 4, 4, 3, 3, 3, 3, 2, 2, 2, 2)  # rows in each; a probe fails if one of them breaks the rule
+_MOST_PER_PROBE = 12
+
+
+class Sum(NamedTuple):
+    table: Table
+    signs: dict[int, int]  # by column
+    share: float
+
+
+def find_sums(table: Table) -> Iterator[Sum]:
+    numbers = np.nan_to_num(table.numbers)
+    count, found = len(numbers), set()
+    for guess in dict.fromkeys(map(bytes, _guesses(numbers))):
+        signs = np.frombuffer(guess, np.int8)
+        holds = _holds(signs, numbers)
+        if holds.mean() > 0.3:
+            signs = _refined(signs, numbers)
+            holds, columns = _holds(signs, numbers), np.flatnonzero(signs)
+            tried = comb(count - 1, len(columns) - 1) * 2 ** (len(columns) - 1)
+            if bytes(signs) not in found and is_beyond_chance(numbers[0], holds, tried):
+                found.add(bytes(signs))
+                yield Sum(table, {int(each): int(signs[each]) for each in columns}, float(holds.mean()))
+
+
+def _guesses(numbers: Floats) -> Iterator[Signs]:
+    """Yield signs that fit a few rows. The two halves of a sum are matched by sorting, which is cheap."""
+    halves, random = _halves(len(numbers)), np.random.default_rng(0)
+    for size in _PROBES:
+        probe = numbers[:, random.integers(numbers.shape[1], size=size)] @ random.uniform(1, 2, size)
+        sums = (halves * probe).sum(axis=1)
+        order = np.argsort(sums, kind="stable")
+        wanted = -probe[0] - sums
+        others = order[np.minimum(sums[order].searchsorted(wanted - 2e-7 * abs(probe[0])), len(sums) - 1)]
+        met = np.flatnonzero(np.abs(sums[others] - wanted) <= 2e-7 * abs(probe[0]))
+        signs = halves[met] + halves[others[met]]
+        signs = signs[np.abs(signs).max(axis=1, initial=0) == 1]
+        signs[:, 0] = 1
+        shortest = signs[np.argsort(np.abs(signs).sum(axis=1), kind="stable")]
+        for guess in list(dict.fromkeys(map(bytes, shortest[:200])))[:_MOST_PER_PROBE]:
+            yield np.frombuffer(guess, np.int8)
+
+
+@cache
+def _halves(count: int) -> Signs:
+    """List the signed choices of up to two columns after the first, or of three where there are few."""
+    longest = 3 if comb(count - 1, 3) * 8 < _MOST_HALVES else 2
+    choices = [
+        (columns, signs)
+        for length in range(longest + 1)
+        for columns in combinations(range(1, count), length)
+        for signs in product((1, -1), repeat=length)
+    ]
+    halves = np.zeros((len(choices), count), np.int8)
+    for half, (columns, signs) in zip(halves, choices, strict=True):
+        half[list(columns)] = signs
+    return halves
+
+
+def _holds(signs: Signs, numbers: Floats) -> Flags:
+    return are_close(numbers[signs > 0].sum(axis=0), numbers[signs < 0].sum(axis=0))
+
+
+def _refined(signs: Signs, numbers: Floats) -> Signs:
+    """Add or drop one term at a time while that fits more rows, since a probe may miss a rare term."""
+    while True:
+        plus, minus = numbers[signs > 0].sum(axis=0), numbers[signs < 0].sum(axis=0)
+        best, most = None, np.count_nonzero(are_close(plus, minus))
+        for step in (1, -1) if most < len(plus) else ():
+            counts = are_close(plus, minus - step * numbers).sum(axis=1) * (np.abs(signs + step) <= 1)
+            # One row that a term mends by chance proves nothing.
+            if counts[1:].max() > most + 1:
+                best, most = (int(counts[1:].argmax()) + 1, step), counts[1:].max()
+        if best is None:
+            return signs
+        signs = signs.copy()
+        signs[best[0]] += best[1]

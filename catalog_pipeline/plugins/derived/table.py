@@ -1,0 +1,57 @@
+"""The amounts that stand around a masked one, as a matrix, and how much their agreement proves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from catalog_pipeline.model.amounts import Amounts, Floats
+from catalog_pipeline.model.buffers import Flags
+from catalog_pipeline.model.fields import Field
+from catalog_pipeline.plugins.derived.sample import Sample
+
+LEAST_SHARE = 0.6  # of the rows, in which a rule must hold
+
+_ROWS = 1000
+_LEAST_VALUES = 3
+_MARGIN = 2.5  # chance gives such a rule in one of 10 ** _MARGIN tables at most
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row of the matrix for each field. The first is the masked one, and it is never empty or zero."""
+
+    fields: Sequence[Field]
+    numbers: Floats
+    scales: Sequence[int]  # the most decimals that each field has
+
+    @classmethod
+    def around(cls, sample: Sample, first: Field, others: Sequence[Field]) -> "Table":
+        fields = [first, *others]
+        amounts = [
+            Amounts.read(texts, bool(node.get("decimal_comma")))
+            for node, texts in zip(fields, sample.beside(first, others), strict=True)
+        ]
+        rows = np.flatnonzero(np.nan_to_num(amounts[0].numbers))
+        rows = rows[:: len(rows) // _ROWS + 1]
+        numbers = np.array([each.numbers[rows] for each in amounts])
+        used = [0, *(np.flatnonzero(np.nan_to_num(numbers[1:]).any(axis=1)) + 1).tolist()]
+        scales = [int(amounts[each].decimals.max(initial=0)) for each in used]
+        return cls([fields[each] for each in used], numbers[used], scales)
+
+    def size(self, column: int) -> float:
+        return float(np.abs(np.nan_to_num(self.numbers[column])).mean())
+
+    def varies(self, column: int) -> bool:
+        return bool(np.nanmin(self.numbers[column]) < np.nanmax(self.numbers[column]))
+
+
+def is_beyond_chance(values: Floats, holds: Flags, tried: float) -> bool:
+    """Tell whether a rule, one of so many that were tried, has foretold enough digits of these values."""
+    if np.count_nonzero(holds) < LEAST_SHARE * len(holds):
+        return False
+    distinct = np.unique(np.abs(values[holds]))
+    foretold = sum(len(f"{value:.6f}".replace(".", "").strip("0")) - 0.5 for value in distinct[-50:].tolist())
+    excused = min(np.count_nonzero(~holds), 3)
+    return bool(len(distinct) >= _LEAST_VALUES and foretold >= math.log10(tried) + excused + _MARGIN)
