@@ -45,4 +45,4 @@ def test_a_person_can_mask_the_cell_whole(project):
     project.run({"events.csv": table(['{"a": 1}'] * 3)})
     project.command("review", "set", "events", "payload", "--mask", "redact")
     project.mask()
-    assert {row["payload"] for row in rows(project.masked / "events.csv")} == {"REDACTED"}
+    assert {row["payload"] for row in rows(project.masked / "events.csv")} == {'{"X": "X"}'}

@@ -15,6 +15,7 @@ _BARE = re.compile(rf"{_NUMBER}|[Tt]rue|[Ff]alse", re.A)
 _TOKEN = re.compile(
     rf"""(?P<null>null|None|nan|NaN)|"(?:[^"\\]|\\.)*+"|u?'(?:[^'\\]|\\.)*+'|{_BARE.pattern}""", re.A
 )
+_OPENING = re.compile(r"\s*(?:\[|\{[^:]*:|\{\s*\}|\(')")
 _TUPLES = str.maketrans("()", "[]")
 _UNQUOTED_LIST = re.compile(r"""\[(?!["'])[^\[\]{}"]*\]""")
 _UNQUOTED_ITEM = re.compile(r"[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?")
@@ -22,7 +23,7 @@ _UNQUOTED_ITEM = re.compile(r"[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?")
 
 def parse_literal(text: str) -> Shape | None:
     """Parse `['a', 2]` or `{"a": [true]}`. Keys are items too; if new ones collide, the cell is emptied."""
-    if not (text.lstrip().startswith(("[", "{")) or text.startswith("('")):
+    if not _OPENING.match(text):
         return None
     items: list[Item] = []
     outline, done = [], 0  # JSON with each item's number in its place

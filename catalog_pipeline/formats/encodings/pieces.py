@@ -19,10 +19,8 @@ from catalog_pipeline.formats.encodings.php import find_php_values
 from catalog_pipeline.formats.encodings.radix import find_base64, find_hex, find_tokens
 from catalog_pipeline.formats.encodings.runs import Finder, Run
 from catalog_pipeline.model.byte_text import has_escapes, parse_bytes, show_bytes
-from catalog_pipeline.model.fields import FieldType, placeholder
 from catalog_pipeline.model.limits import MAX_ENCODINGS
-
-PLACEHOLDER = placeholder(FieldType.BYTES)
+from catalog_pipeline.model.redaction import redaction
 
 # Each looks only at what those before it left, so the encodings that may hold the others come first.
 _FINDERS = (
@@ -61,7 +59,7 @@ class Piece(NamedTuple):
         """Return the text with the next of `news` in place of each leaf. None leaves one as it is."""
         if not self.join:
             new = next(news)
-            return PLACEHOLDER if self.is_unreadable else self.text if new is None else new
+            return redaction(self.text) if self.is_unreadable else self.text if new is None else new
         texts = [part.packed(news) for part in self.parts]
         return self.text if texts == [part.text for part in self.parts] else self.join(texts)
 
@@ -124,7 +122,7 @@ class CellOpener:
             return None
         # Where the structure is unknown, a replacement would break it, so the whole value gives way.
         parts = [self._split(words, None, depth, _FINDERS) for words in readable_words(text) or [""]]
-        return Piece(text, label, parts, lambda _: PLACEHOLDER, is_opaque=True)
+        return Piece(text, label, parts, lambda _: redaction(text), is_opaque=True)
 
 
 def _may_be_part_of_address(text: str, run: Run) -> bool:
@@ -177,4 +175,4 @@ def _repack(text: str, texts: list[str]) -> str:
             return syntax.scalar(type(value)).fit(new, value)
         return value
 
-    return show_bytes(syntax.dumps(opening.closed(renew(opening.value)))) if opening else PLACEHOLDER
+    return show_bytes(syntax.dumps(opening.closed(renew(opening.value)))) if opening else redaction(text)

@@ -21,7 +21,7 @@ _HSTORE = re.compile(rf"{_PAIR}(?:\s*,\s*{_PAIR})*+", re.S)
 _PAIRS = re.compile(_PAIR, re.S)
 
 _MEMBER = r'"(?:[^"\\]|\\.|"")*+"|[^\s"\\(),]*+'
-_COMPOSITE = re.compile(rf"\((?!')(?:{_MEMBER})(?:,(?:{_MEMBER}))++\)", re.S | re.A)
+_COMPOSITE = re.compile(rf"\((?!(?:'[^']*'[,)])+$)(?:{_MEMBER})(?:,(?:{_MEMBER}))++\)", re.S | re.A)
 _MEMBERS = re.compile(rf"[(,]({_MEMBER})", re.S | re.A)
 
 _BOUND = rf'({_NUMBER}|{_DATE}|"{_DATE}")?(?:-?infinity)?'

@@ -27,8 +27,8 @@ def parse_shape(text: str) -> Shape | None:
     is_literal_too = text.startswith("[") and text.endswith("]")
     parsers: list[Parser] = [] if is_literal_too else [postgresql.parse_range]
     parsers += [
-        postgresql.parse_array,
         literals.parse_literal,
+        postgresql.parse_array,
         literals.parse_unquoted_list,
         postgresql.parse_hstore,
         postgresql.parse_composite,
