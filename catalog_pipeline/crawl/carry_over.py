@@ -10,9 +10,9 @@ from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Proper
 from catalog_pipeline.model.paths import DOCUMENT
 from catalog_pipeline.model.row_labels import ROW_LABELS
 from catalog_pipeline.plugins.classification import EXCLUSION
+from catalog_pipeline.plugins.key_columns import REFERENCES
 from catalog_pipeline.plugins.links import keep_following
 from catalog_pipeline.plugins.metrics import KNOWN_VALUES
-from catalog_pipeline.plugins.references import REFERENCES
 
 _ORIGIN = "crawl"
 _CARRIED = ("new", "strays", "stray_kinds")

@@ -14,7 +14,7 @@ from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.fields import FieldType, Property
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.plugins.links import follow_references
+from catalog_pipeline.plugins.key_groups import link_fields
 from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.workspace.source import HIDDEN_WORDS
 
@@ -86,7 +86,7 @@ def reapply_decisions(platform: Platform, catalog: "Changes") -> list[Dataset]:
     datasets = [each.editable() for each in stored.values()]
     for dataset in datasets:
         platform.apply_decisions(dataset, decisions.get(dataset.key, ()))
-    follow_references(datasets, platform.personal)
+    link_fields(platform, datasets)
     for dataset in datasets:
         dataset.files = platform.shown(dataset).files
         update_drift_check(stored[dataset.key], dataset)
@@ -107,7 +107,8 @@ def _compare(
             discovery.carry_over(old, dataset)
             dataset.version = old.version
         platform.apply_decisions(dataset, decisions.get(dataset.key, ()), old)
-    follow_references(found, platform.personal)
+    if found:
+        discovery.link_with(stored.values())
     for dataset in found:
         dataset.checks.append(drift_check(stored.get(dataset.key), dataset))
     current = [platform.shown(dataset) for dataset in found] + _removed(crawl, stored)

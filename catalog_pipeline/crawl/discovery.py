@@ -20,7 +20,8 @@ from catalog_pipeline.formats.registry import needs_schema
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf, by_dataset
 from catalog_pipeline.model.schema_text import screened
-from catalog_pipeline.plugins.links import follow_references
+from catalog_pipeline.plugins.declared_references import check_references
+from catalog_pipeline.plugins.key_groups import link_fields
 from catalog_pipeline.plugins.pipeline import Step
 from catalog_pipeline.workspace.config.sources import unmatched
 
@@ -70,7 +71,14 @@ class Discovery:
             for file in dataset.files if self.connector.gives_copies else ():
                 if self.platform.names.show(file, dataset) != file:
                     self.connector.warn(file, "its path holds a personal value, which copies do not get")
-        follow_references(self.datasets, self.platform.personal)
+        link_fields(self.platform, self.datasets)
+
+    def link_with(self, stored: Iterable[Dataset]) -> None:
+        """Link the fields with those of the stored datasets that are away, and check what is declared."""
+        away = [dataset.editable() for dataset in stored if dataset.key not in self.crawl.datasets]
+        datasets = [*self.datasets, *away]
+        link_fields(self.platform, datasets)
+        check_references(self.platform, datasets)
 
     def carry_over(self, stored: Dataset, dataset: Dataset) -> None:
         files = self.platform.shown(dataset).files

@@ -15,6 +15,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, DecisionsOf, protects
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.plugins.declared_references import check_references
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath, absent, is_within, path_of
 from catalog_pipeline.workspace.config.sources import DatasetConfig, SourceConfig
@@ -46,13 +47,15 @@ def discover(discovery: Discovery, progress: Progress) -> list[DatasetScan]:
     scans = _scans(discovery, progress)
     discovery.merge(scans)
     if platform.name not in platform.workspace.config.sources or not platform.workspace.has_store:
+        check_references(platform, discovery.datasets)
         return scans
     with platform.workspace.store.reading() as catalog:
-        stored = catalog.datasets(platform.name)
-    for old in map(platform.renamed, stored.values()):
-        if old.key in discovery.crawl.datasets:
+        stored = list(map(platform.renamed, catalog.datasets(platform.name, with_removed=True).values()))
+    for old in stored:
+        if old.key in discovery.crawl.datasets and not old.get("removed"):
             discovery.carry_over(old, discovery.crawl.datasets[old.key])
     discovery.conclude()
+    discovery.link_with(stored)
     return scans
 
 
@@ -76,7 +79,7 @@ def _scans(discovery: Discovery, progress: Progress) -> list[DatasetScan]:
 
 
 def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceConfig]:
-    """Return the workspace's source that holds the path. Elsewhere, only decisions about fields apply."""
+    """Return the workspace's source that holds the path. Elsewhere, only what is said of fields applies."""
     for name, source in workspace.config.sources.items():
         own = workspace.source_location(source)
         root = own.folder if own.is_local else own.path  # no store is asked about another source
@@ -88,7 +91,7 @@ def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceCo
         if connector.formats:
             return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
     decided = {
-        pattern: DatasetConfig(fields=dataset.fields)
+        pattern: DatasetConfig(fields=dataset.fields, references=dataset.references)
         for source in workspace.config.sources.values()
         for pattern, dataset in source.datasets.items()
     }

@@ -17,6 +17,10 @@ from catalog_pipeline.model.serial import Json
 
 _NO_FLOW = "the source has no write_masked_copy flow"
 _KEPT = "its original is gone; the copy stays until it is pruned (`--prune`, or `prune: true` on its target)"
+_OLD_MASKS = (
+    "its original is gone and it has the masks of an earlier release, so it no longer joins with newer "
+    "copies; it stays until it is pruned (`--prune`, or `prune: true` on its target)"
+)
 _PRUNED = "its original is gone, so the copy was pruned"
 _ORPHANS_NAMED = 20  # in warnings; the JSON has them all
 
@@ -34,11 +38,15 @@ def masking_outcome(
         for name, dataset in sorted(crawl.datasets.items())
     ]
     crawl.warnings |= {Problem(each["dataset"], message) for each in summaries for message in _warnings(each)}
-    crawl.warnings |= {*_orphan_notes(orphans.kept, _KEPT), *_orphan_notes(orphans.pruned, _PRUNED)}
+    outdated = [receipt for receipt in orphans.kept if receipt.has_old_masks]
+    joining = [receipt for receipt in orphans.kept if not receipt.has_old_masks]
+    for receipts, message in ((outdated, _OLD_MASKS), (joining, _KEPT), (orphans.pruned, _PRUNED)):
+        crawl.warnings |= {*_orphan_notes(receipts, message)}
     return {
         "key_id": key.id,
         "copies": summaries,
         "orphans": [{"dataset": each.dataset, "file": each.file} for each in orphans.kept],
+        "no_longer_joining": [{"dataset": each.dataset, "file": each.file} for each in outdated],
         "pruned": [{"dataset": each.dataset, "file": each.file} for each in orphans.pruned],
         **notes_json(platform, crawl),
     }

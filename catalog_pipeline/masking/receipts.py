@@ -8,11 +8,26 @@ from typing import Any
 from pydantic import BaseModel
 
 from catalog_pipeline.masking.policy import Action, Policy
+from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.derivations import Derivation
 from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.people.personal_values import NAMES
 
 # It rises with each release that copies the same file differently, so that the next run remakes the copies.
-_REVISION = 2
+_REVISION = 3
+_NEW_MASKS = 3  # the revision from which the masks of these kinds are what they are today
+_REMASKED = {
+    *NAMES,
+    "EMAIL",
+    "STREET_ADDRESS",
+    "CITY",
+    "POSTAL_CODE",
+    "DATE_OF_BIRTH",
+    "PASSWORD",
+    "SECRET",
+    *CATEGORIES,
+}
 
 IN_THE_CLEAR = (Action.KEEP, Action.CHECK, Action.OPEN)
 _STRAY_KINDS = ("CREDIT_CARD", "EMAIL", "FULL_NAME", "IBAN", "PHONE", "SSN")
@@ -31,6 +46,13 @@ class FieldReceipt(BaseModel, defer_build=True):
     strangers: int = 0
     known_kinds: list[str] = []  # of the known values and the strangers
     encoded: int = 0  # the values in which any of the three stood encoded
+
+    @property
+    def default_masks(self) -> set[str]:
+        """Return the classifications whose masks stand in the field, as its own or in place of echoes."""
+        mask = self.treatment.get("mask")
+        own = self.treatment.get("classification") if mask == "default" else mask
+        return {*self.stray_kinds, *self.known_kinds, *[own] * isinstance(own, str)}
 
 
 class Receipt(BaseModel, defer_build=True):
@@ -58,6 +80,19 @@ class Receipt(BaseModel, defer_build=True):
         masks = (found.treatment.get("mask") for found in self.fields.values())
         return any((mask["method"] if isinstance(mask, dict) else mask) == "scrub" for mask in masks)
 
+    @property
+    def has_old_masks(self) -> bool:
+        """Return whether it holds masks that an upgrade has changed, and so joins with no newer copy."""
+        if self.policy.get("revision", 0) >= _NEW_MASKS:
+            return False
+        # The first receipts did not say of which kinds their strays were.
+        has_unknown = any(found.strays and not found.stray_kinds for found in self.fields.values())
+        return (
+            has_unknown
+            or self.is_scrubbed
+            or any(each.default_masks & _REMASKED for each in self.fields.values())
+        )
+
 
 class Standard:
     """The treatment that the current catalog and policy give a dataset, by which receipts are judged."""
@@ -83,9 +118,11 @@ class Standard:
 
     def _is_exposed(self, path: str, recorded: FieldReceipt) -> bool:
         was, now = recorded.treatment["action"], self._signature(path)["action"]
+        node = self._dataset.fields.get(parse_path(path))
         if (was, now) == (Action.KEEP, Action.CHECK):  # nobody looked for strays in that copy
-            node = self._dataset.fields[parse_path(path)]
-            return bool(node.get("strays"))
+            return bool(node and node.get("strays"))
+        if node and not node.pii and Derivation.of(node):  # it is remade, and an orphan's copy is not lost
+            return False
         return was in IN_THE_CLEAR and now in (Action.MASK, Action.HOLD)
 
     def _is_same(self, path: str, recorded: FieldReceipt) -> bool:

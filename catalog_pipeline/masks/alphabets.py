@@ -14,6 +14,9 @@ _PLANES_IN_USE = 0x40000
 _BLOCK = 128
 # Everyday letters that a block would split or mix with archaic ones, and letters that Unicode calls symbols.
 _RANGES = ("09", "AZ", "az", "АЯ", "ая", "αω", "\u4e00\u9fa5", "\uac00\ud7a3", "ℰℳ", "Ⓐⓩ", "⠁⣿")
+_WESTERN = (*(f"cp{page}" for page in range(1250, 1258)), "cp874", "latin_1")
+_EASTERN = ("shift_jis", "cp932", "gb2312", "big5", "iso2022_kr")
+_FIRST_EASTERN, _LAST_EASTERN = 0x2E80, 0xD7FF
 
 
 class Alphabets:
@@ -46,6 +49,25 @@ ASCII = digits_and(string.ascii_uppercase)
 @cache
 def every_script() -> Alphabets:
     """Return the alphabets of all Unicode, by block and category. A character keeps its length in UTF-8."""
+    return Alphabets(_scripts(), 0x110000)
+
+
+@cache
+def encodable_scripts() -> Alphabets:
+    """Return the same alphabets, cut so that a common encoding has either all letters of one, or none."""
+    encodings = np.zeros(0x110000, np.uint16)  # a bit for each that has the character
+    western, eastern = range(_FIRST_EASTERN), range(_FIRST_EASTERN, _LAST_EASTERN)
+    for place, name in enumerate((*_WESTERN, *_EASTERN)):
+        characters = "".join(map(chr, western if name in _WESTERN else eastern))
+        encodings[list(map(ord, characters.encode(name, "ignore").decode(name)))] |= 1 << place
+    parts = defaultdict(list)
+    for number, alphabet in enumerate(_scripts()):
+        for code, bits in zip(alphabet, encodings[list(alphabet)].tolist(), strict=True):
+            parts[number, bits].append(code)
+    return Alphabets(parts.values(), 0x110000)
+
+
+def _scripts() -> list[Sequence[int]]:
     ranges = [range(ord(ends[0]), ord(ends[1]) + 1) for ends in _RANGES]
     taken = set[int]().union(*ranges, range(0xFDD0, 0xFDF0))  # the last are no characters
     blocks = defaultdict(list)
@@ -62,4 +84,4 @@ def every_script() -> Alphabets:
             alphabets.append(codes)
         else:
             lonely[len(chr(codes[0]).encode())] += codes
-    return Alphabets([*alphabets, *lonely.values()], 0x110000)
+    return [*alphabets, *lonely.values()]

@@ -35,7 +35,8 @@ class _Kind:
     step: Callable[[Cipher, Numbers], Numbers]
 
 
-def permute_codes(cipher: Cipher, symbols: pa.Array) -> pa.Array:
+def permute_codes(cipher: Cipher, symbols: pa.Array, alphabets: Alphabets | None = None) -> pa.Array:
+    """Permute codes. Those of no known kind keep to `alphabets`, or else to their scripts."""
     data, offsets = buffers(symbols)
     is_ascii = data.max(initial=0) < 0x80
     characters = data.astype("<u4") if is_ascii else code_points(data).copy()
@@ -46,15 +47,15 @@ def permute_codes(cipher: Cipher, symbols: pa.Array) -> pa.Array:
         places = (starts[rows, None] + np.arange(width))[used]
         codes = np.zeros(used.shape, np.uint32)
         codes[used] = characters[places]
-        characters[places] = _by_kind(cipher, codes, sizes[rows])[used]
+        characters[places] = _by_kind(cipher, codes, sizes[rows], alphabets)[used]
     return pieces(np.frombuffer(characters.tobytes().decode("utf-32-le").encode(), np.uint8), offsets)
 
 
-def _by_kind(cipher: Cipher, codes: Numbers, sizes: Numbers) -> Numbers:
+def _by_kind(cipher: Cipher, codes: Numbers, sizes: Numbers, alphabets: Alphabets | None) -> Numbers:
     """Permute each code among those of its kind, since two could otherwise get the same mask."""
     results = np.empty_like(codes)
     for kind, rows in groups(_kinds(codes, sizes)):
-        step = _KINDS[kind].step if kind < len(_KINDS) else _scramble
+        step = _KINDS[kind].step if kind < len(_KINDS) else partial(_scramble, alphabets=alphabets)
         results[rows] = walk(codes[rows], partial(step, cipher), partial(_is_kind, kind, sizes[rows]))
     return results
 

@@ -1,23 +1,28 @@
 """A key and the fields that refer to it hold the same values, so they are masked alike and still join."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from catalog_pipeline.masks import MaskRule
+from catalog_pipeline.masks.defaults import CATEGORIES, MASKS
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
-from catalog_pipeline.model.paths import parse_path, show_path
+from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
+from catalog_pipeline.plugins.declared_references import CONFIGURED
+from catalog_pipeline.plugins.key_columns import REFERENCES, is_named_for
 from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
-from catalog_pipeline.plugins.references import REFERENCES
+from catalog_pipeline.plugins.references import REDUNDANT
 
 FOLLOWS = "follows"  # the property that names the field whose verdict this one has taken
 
 VERDICT = ("classification", "pii", "mask")
 # A key that followed one of these masks would no longer tell its records apart, or would be in the clear.
 _NOT_FOLLOWED = ("keep", "redact", "constant", "partial", "generalise", "scrub")
+_LINK = (REFERENCES, REDUNDANT)
+
+_Place = tuple[str, FieldPath]  # of a field, with the key of its dataset
 
 
 class Member(NamedTuple):
@@ -30,17 +35,47 @@ class Member(NamedTuple):
 
 
 def linked_groups(datasets: Iterable[Dataset]) -> list[list[Member]]:
-    """Return each key that is referred to, followed by the fields that refer to it."""
+    """Return the fields that references connect, directly or through others. A group's keys come first."""
     by_key = {dataset.key: dataset for dataset in datasets}
-    referring = defaultdict(list)
+    groups: dict[_Place, list[_Place]] = {}
     for dataset in by_key.values():
         for node in dataset.leaves:
-            if to := node.get("references"):
-                referring[to["dataset"].casefold(), parse_path(to["field"])].append(Member(dataset, node))
-    return [
-        [*([Member(by_key[key], by_key[key].fields[path])] if _has(by_key.get(key), path) else []), *members]
-        for (key, path), members in referring.items()
-    ]
+            for key in _keys_of(dataset, node):
+                first, second = (
+                    groups.setdefault(place, [place]) for place in (key, (dataset.key, node.path))
+                )
+                if first is not second:
+                    first += second
+                    groups |= dict.fromkeys(second, first)
+    found = (
+        [Member(by_key[key], by_key[key].fields[path]) for key, path in group if _has(by_key.get(key), path)]
+        for place, group in groups.items()
+        if place == group[0]
+    )
+    return [sorted(group, key=lambda member: bool(_keys_of(*member))) for group in found]
+
+
+def is_joined(group: Sequence[Member]) -> bool:
+    """Return whether records are found by these fields, which are otherwise mere copies of one another."""
+    return any(_keys_of(*member) and not _is_redundant(member.node) for member in group)
+
+
+def lookup_key(group: Sequence[Member]) -> Member | None:
+    """Return the key of a table that lists the values of a category, such as diagnoses, and no people.
+
+    It stays as it is, since the categories that refer to it are drawn from their own values.
+    """
+    key = group[0]
+    personal = [member.node for member in group if member.node.pii]
+    if _keys_of(*key) or not (personal and all(node.classification in CATEGORIES for node in personal)):
+        return None
+    if not (key.node.pii or _decided_at(key.node)):
+        return key
+    others = (node for node in key.dataset.leaves if node.pii and not is_named_for(key.dataset, node))
+    is_listing = key.node is key.dataset.leaves[0] or is_named_for(key.dataset, key.node)
+    has_people = any(node.classification not in (*CATEGORIES, "FREE_TEXT") for node in others)
+    is_vouched = _decided_at(key.node) or key.node.origin("pii") == SCHEMA
+    return key if is_listing and not (has_people or is_vouched) else None
 
 
 def follow_references(datasets: Sequence[Dataset], personal: Collection[str]) -> None:
@@ -56,12 +91,16 @@ def follow_references(datasets: Sequence[Dataset], personal: Collection[str]) ->
         if led:
             PiiMarker(personal).revise(dataset)
     for group in linked_groups(datasets):
-        leaders = [member for member in group if _may_lead(member.node)]
-        if leaders:
+        lookup, is_key = lookup_key(group), is_joined(group)
+        is_released = any(_is_cleared(member.node) for member in group[:1])
+        if leaders := [member for member in group if _may_lead(member.node, is_key and not is_released)]:
             chosen = max(leaders, key=lambda member: _decided_at(member.node))  # of equals, the key
+            is_declared = any(_is_declared(member.node) for member in group)
             for member in group:
-                if member is not chosen:
-                    _follow(member.node, chosen)
+                if member is not chosen and member is not lookup:
+                    _follow(member.node, chosen, is_declared or (is_key and _differ(member, chosen)))
+        if lookup:
+            _keep_listing(lookup.dataset, group[-1])
 
 
 def leader_of(node: Field) -> dict[str, str] | None:
@@ -74,7 +113,7 @@ def keep_following(before: Field, node: Field, crawled: Collection[str]) -> None
     """Keep a personal field's link and what it took from its leader, where a crawl cannot see them."""
     has_lost_link = before.pii and before.get("references") and not node.get("references")
     if has_lost_link:
-        node.properties["references"] = before.properties["references"]
+        node.properties |= {name: before.properties[name] for name in _LINK if name in before.properties}
     leader = leader_of(before)
     if leader and not leader_of(node) and (has_lost_link or leader["dataset"].casefold() not in crawled):
         for name in (*VERDICT, FOLLOWS):
@@ -88,10 +127,35 @@ def _has(dataset: Dataset | None, path: tuple[str, ...]) -> bool:
     return dataset is not None and path in dataset.fields
 
 
-def _may_lead(node: Field) -> bool:
-    """Return whether others follow it: a personal key, or a reference that a person or schema marked."""
+def _keys_of(dataset: Dataset, node: Field) -> list[_Place]:
+    """Return the keys that a field refers to, by the plugin, `catalog.yaml` or a schema."""
+    keys = [(dataset.key, parse_path(path)) for path in node.get("key_of_schema", ())]
+    if to := node.get(REFERENCES):
+        keys.append((to["dataset"].casefold(), parse_path(to["field"])))
+    return keys
+
+
+def _is_declared(node: Field) -> bool:
+    return node.origin(REFERENCES) == CONFIGURED or bool(node.get("key_of_schema"))
+
+
+def _is_redundant(node: Field) -> bool:
+    return bool(node.get(REDUNDANT)) and not _is_declared(node)
+
+
+def _differ(first: Member, second: Member) -> bool:
+    """Return whether two fields are of kinds that have different masks."""
+    return len({MASKS.get(each.node.classification or "", MASKS["SSN"]) for each in (first, second)}) > 1
+
+
+def _may_lead(node: Field, is_joined: bool) -> bool:
+    """Return whether others follow it: a personal end of a join, or what a person or schema marked."""
     is_vouched = _decided_at(node) or node.origin("pii") == SCHEMA or leader_of(node)
-    return bool((node.pii or _followed_mask(node)) and (is_vouched or not node.get("references")))
+    return bool((node.pii or _followed_mask(node)) and (is_joined or is_vouched or not node.get(REFERENCES)))
+
+
+def _is_cleared(node: Field) -> bool:
+    return node.origin("pii") == PERSON and not node.pii
 
 
 def _decided_at(node: Field) -> str:
@@ -105,15 +169,15 @@ def _followed_mask(node: Field) -> object:
     return None if not mask or MaskRule.parse(mask).method in _NOT_FOLLOWED else mask
 
 
-def _follow(node: Field, leader: Member) -> None:
-    if node.origin("pii") == PERSON and not node.pii:
+def _follow(node: Field, leader: Member, takes_kind: bool) -> None:
+    if _is_cleared(node):
         return
     first = leader.node
     wanted = {"mask": _followed_mask(first)}
     if first.pii:
         wanted["pii"] = True
-        # A field that is personal in its own right keeps its kind, and so its mask, unless a person chose.
-        if not node.pii or _decided_at(first):
+        # A field that is personal in its own right keeps its kind, unless a person chose or a join needs it.
+        if not node.pii or _decided_at(first) or takes_kind:
             wanted["classification"] = first.classification
     differing = {name: value for name, value in wanted.items() if value != node.get(name)}
     if taken := {name: value for name, value in differing.items() if node.origin(name) != PERSON}:
@@ -121,6 +185,20 @@ def _follow(node: Field, leader: Member) -> None:
         for name, value in {**taken, FOLLOWS: leader.place}.items():
             _lay(node, name, Property(value, REFERENCES, evidence=(why,)))
         withhold_values(node)
+
+
+def _keep_listing(lookup: Dataset, child: Member) -> None:
+    """Keep the categories of a lookup table that holds nothing else about people."""
+    personal = [node for node in lookup.leaves if node.pii]
+    if all(
+        node.classification in (*CATEGORIES, "FREE_TEXT") or is_named_for(lookup, node) for node in personal
+    ):
+        why = f"it lists the values of {child.place['field']} of {child.dataset.id}"
+        for node in personal:
+            is_vouched = _decided_at(node) or node.origin("pii") == SCHEMA
+            if node.classification in CATEGORIES and not (is_vouched or _keys_of(lookup, node)):
+                for name, value in (("mask", "keep"), (FOLLOWS, child.place)):
+                    _lay(node, name, Property(value, REFERENCES, evidence=(why,)))
 
 
 def _lay(node: Field, name: str, taken: Property) -> None:

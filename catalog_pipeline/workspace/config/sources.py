@@ -52,6 +52,12 @@ def _format(name: str) -> str:
     return choose("format", name, ((each.name, each.name) for each in all_formats() if each.is_scanned))
 
 
+def _key_name(name: str) -> str:
+    if "." not in name.strip("."):
+        raise ValueError("give a dataset and its field, such as holders.passport")
+    return name
+
+
 class PluginConfig(Section):
     use: str
     options: dict[str, Any] = {}
@@ -78,6 +84,7 @@ class DatasetConfig(Section):
     plugins: Plugins | None = None
     rules: DatasetRules | None = None
     fields: dict[str, FieldConfig] = {}
+    references: dict[str, Annotated[str, AfterValidator(_key_name)]] = {}
 
 
 class SourceConfig(Section):

@@ -1,0 +1,72 @@
+"""Gives the fields that are joined one mask, which keeps their values apart and fits every one of them."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
+
+from catalog_pipeline.masks.settings import ONE_TO_ONE
+from catalog_pipeline.model.constraints import CONSTRAINTS, Constraints
+from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.plugins.declared_references import declare_references
+from catalog_pipeline.plugins.key_columns import CASE_SENSITIVE, REFERENCES
+from catalog_pipeline.plugins.links import follow_references, is_joined, linked_groups, lookup_key
+from catalog_pipeline.workspace.source import ConfiguredSource
+
+_SPELLINGS = ("day_first", "decimal_comma")
+_SHARED = (ONE_TO_ONE, CONSTRAINTS, *_SPELLINGS)
+_JOINED = "it is a key, or refers to one"
+
+
+def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
+    """Work out anew all that the fields of a source owe to their keys and references."""
+    datasets = sorted(datasets, key=lambda dataset: dataset.key)
+    for node in (each for dataset in datasets for each in dataset.leaves):
+        for name in (each for each in _SHARED if node.origin(each) == REFERENCES):
+            if own := node.properties.pop(name).overruled:
+                node.properties[name] = own
+    declare_references(source, datasets)
+    follow_references(datasets, source.personal)
+    declared = {id(node): node for dataset in datasets for node in _declared_unique(source, dataset)}
+    for group in linked_groups(datasets):
+        nodes = [member.node for member in group]
+        unique = [declared.pop(id(node)) for node in nodes if id(node) in declared]
+        if not lookup_key(group):
+            _share_settings(nodes)
+            if unique or is_joined(group):
+                _keep_apart([node for node in nodes if _is_masked(node) or node.type == FieldType.STRING])
+    for node in filter(_is_masked, declared.values()):
+        _keep_apart([node])
+
+
+def _declared_unique(source: ConfiguredSource, dataset: Dataset) -> list[Field]:
+    has_rules = any(settings.rules for settings in source.settings_of(dataset))
+    paths = set(map(parse_path, source.rules(dataset).unique)) if has_rules else set()
+    return [node for node in dataset.leaves if node.path in paths or node.get("unique") is True]
+
+
+def _is_masked(node: Field) -> bool:
+    return node.pii or bool(node.get("mask"))
+
+
+def _keep_apart(nodes: Sequence[Field]) -> None:
+    # The mask of an email address is one-to-one but for letter case, which most databases ignore in a join.
+    if any(node.classification != "EMAIL" or node.get(CASE_SENSITIVE) for node in nodes):
+        for node in nodes:
+            _share(node, ONE_TO_ONE, True)
+
+
+def _share_settings(nodes: Sequence[Field]) -> None:
+    """Give each masked field the constraints of all, and a spelling where its own values leave that open."""
+    constraints = reduce(and_, map(Constraints.of, nodes))
+    for node in filter(_is_masked, nodes):
+        if constraints != Constraints.of(node):
+            _share(node, CONSTRAINTS, constraints.to_json())
+        for name in (each for each in _SPELLINGS if each not in node.properties):
+            if any(other.get(name) for other in nodes):
+                _share(node, name, True)
+
+
+def _share(node: Field, name: str, value: object) -> None:
+    node.properties[name] = Property(value, REFERENCES, 1.0, (_JOINED,), node.properties.get(name))
