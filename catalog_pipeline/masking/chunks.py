@@ -21,6 +21,7 @@ from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.uniqueness import Uniqueness
 from catalog_pipeline.masks import MaskRule, unchanged
 from catalog_pipeline.model.derivations import derivations_of
 from catalog_pipeline.model.errors import InputError
@@ -48,10 +49,12 @@ class MaskingPass:
         self,
         kept: KeptValues,
         categories: Mapping[FieldPath, Category],
+        unique: Uniqueness,
         options: ReadOptions,
         progress: Progress,
     ) -> None:
         self.records = 0
+        self._unique = unique
         self._categories = categories
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
         self._kept, self._dataset, self._masker = kept, kept.dataset, kept.masker
@@ -71,6 +74,7 @@ class MaskingPass:
             if any(tally.needs_survey for tally in tallies.values()):
                 raise SurveyNeededError
             self.records += chunk.records
+            self._unique.add(tallies)
             for path, tally in tallies.items():
                 self.tallies[path].add(tally)
             if len(self.tallies) > MAX_FIELDS:
@@ -90,6 +94,8 @@ class MaskingPass:
         columns = {
             path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
         }
+        for path, values in originals.items():
+            columns[path] = self._unique.watch(self._kept, chunk, path, values, columns[path], tallies[path])
         comments = comment_rows(originals, cells.column) if has_comment_lines(self._dataset.format) else []
         for path, values in originals.items():
             if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):

@@ -16,6 +16,7 @@ from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.known import Known, personal_fields
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.uniqueness import Uniqueness
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.categories import is_category
 from catalog_pipeline.model.columns import Gathered
@@ -29,8 +30,8 @@ from catalog_pipeline.people.scope import Scope
 from catalog_pipeline.sources.files.atomic_files import open_staged
 from catalog_pipeline.sources.files.compression import compressed, decompressed
 
-# Each pass can open one more level of embedded documents, or decide about card numbers; few need a second.
-_MOST_PASSES = 5
+# Each pass can open one more level of embedded documents, decide about card numbers or part equal masks.
+_MOST_PASSES = 10
 _HEAD_BYTES = 1 << 20
 
 # Classifies fields whose values the catalog has not seen, and returns them.
@@ -62,11 +63,14 @@ class FileMasker:
         """
         copy, kept = WrittenCopy(dataset), self._kept_values(dataset, file, known)
         mask_cards: dict[FieldPath, bool] = {}
+        unique = Uniqueness()
         for _ in range(_MOST_PASSES):
+            unique.start_pass()
             kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
             masking = MaskingPass(
                 kept,
                 self._categories(copy.dataset, file),
+                unique,
                 self.writer.connector.read_options(dataset),
                 self.progress,
             )
@@ -82,6 +86,8 @@ class FileMasker:
                 copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
                 copy.late |= examined.keys()
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
+                if not unique.holds():
+                    continue
                 if self.writer.connector.users_code():
                     _refuse_unmasked(copy, staged, file)
                 return copy, partial(count, partial(open_copy, staged, file))

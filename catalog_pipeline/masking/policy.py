@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from catalog_pipeline.masks import MaskRule
-from catalog_pipeline.masks.settings import CONSTRAINTS, mask_settings
+from catalog_pipeline.masks.settings import CONSTRAINTS, ONE_TO_ONE, mask_settings
 from catalog_pipeline.model.derivations import DERIVED, Derivation
 from catalog_pipeline.model.fields import PERSON, Field
 from catalog_pipeline.model.row_labels import ROW_LABELS
@@ -44,6 +44,8 @@ class Treatment:
         common = {"action": self.action.value}
         if node and node.get(DERIVED):
             common[DERIVED] = node.get(DERIVED)
+        if node and self.action == Action.CHECK and node.get(ONE_TO_ONE):
+            common[ONE_TO_ONE] = True
         if node is None or self.action != Action.MASK:
             return common
         settings = mask_settings(node)

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from catalog_pipeline.detect.strays import cards_by_chance
 from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.stats.hashes import Hashes
 
 _LATE_VALUES = 2000  # gathered of a field that the catalog has not examined
 _SUMMED = (
@@ -39,6 +40,10 @@ class Tally:
     cards_masked: set[bool] = field(default_factory=set)  # what its chunks did with card numbers
     late: list[tuple[Leaf, pa.Array]] = field(default_factory=list)
     first: list[tuple[str, str]] = field(default_factory=list)  # its first values, with their masks
+    # What one chunk tells the check of uniqueness.
+    pairs: Hashes | None = None
+    may_repeat: bool = False
+    is_unhashed: bool = False
 
     def add(self, other: "Tally") -> None:
         for name in _SUMMED:

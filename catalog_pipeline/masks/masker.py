@@ -17,7 +17,7 @@ from catalog_pipeline.masks.context import Context, Mask
 from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
-from catalog_pipeline.masks.keys import as_key
+from catalog_pipeline.masks.keys import as_key, mask_bytes
 from catalog_pipeline.masks.locales import check_locale
 from catalog_pipeline.masks.names import gender_of
 from catalog_pipeline.masks.placeholders import placeholders
@@ -97,7 +97,10 @@ class Masker:
             binary = to_flags(pc.match_substring_regex(values, NOT_TEXT).fill_null(False))
             if binary.any():
                 rest = self.mask(pc.if_else(binary, None, values), field, rule)
-                results = pc.coalesce(rest.values, only(binary, values, partial(placeholders, field=field)))
+                is_key = field.get(ONE_TO_ONE) or field.classification
+                as_bytes = partial(mask_bytes, context=context)
+                other = as_bytes if is_key and plan.one_to_one else partial(placeholders, field=field)
+                results = pc.coalesce(rest.values, only(binary, values, other))
                 return Masked(results, rest.unfit + int(binary.sum()), plan.may_keep)
         mask = constrained(replace, field, context, plan.one_to_one) if plan.is_constrained else replace
         results = amend(_to_mask(values, field, rule, plan), values, mask)
