@@ -153,7 +153,7 @@ def test_text_that_xml_or_the_encoding_cannot_hold():
     data = b'<?xml version="1.0" encoding="ascii"?><r><a><![CDATA[x]]></a><b>x</b><c>x</c></r>'
     new = {"a": "Łukasz ]]>", "b": "\0", "c": "<&>"}
     root = ElementTree.fromstring(copy(reader(data), lambda path, value: new[path]))
-    assert [child.text for child in root] == ["Łukasz ]]>", "REDACTED", "<&>"]
+    assert [child.text for child in root] == ["Łukasz ]]>", "X", "<&>"]
 
 
 @pytest.mark.parametrize("size", [1, None])

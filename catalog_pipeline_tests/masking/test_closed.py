@@ -66,7 +66,7 @@ def test_a_personal_key_past_the_sample_reaches_no_path(small_sample):
 
 
 @pytest.mark.parametrize(
-    ("policy", "copied"), [("redact", ("0", "REDACTED")), ("trust", ("5", "matt")), ("hold", None)]
+    ("policy", "copied"), [("redact", ("0", "X")), ("trust", ("5", "matt")), ("hold", None)]
 )
 def test_new_fields_of_a_known_dataset(project, policy, copied):
     project.configure(masking={"new_fields": policy})

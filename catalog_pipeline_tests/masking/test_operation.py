@@ -97,7 +97,7 @@ def test_each_target_has_its_own_key_and_policy(project, monkeypatch):
         rows(project.root / f"{name}/partners/people.csv")[0] for name in ("masked", "vendor", "audit")
     )
     assert ours["email"] != theirs["email"]
-    assert (ours["plan"], theirs["plan"], auditors["email"]) == ("free", "REDACTED", "REDACTED")
+    assert (ours["plan"], theirs["plan"], auditors["email"]) == ("free", "X", "REDACTED")
 
 
 def test_the_receipt(project):

@@ -157,7 +157,9 @@ def test_opaque_bytes_are_replaced_for_people_and_stay_for_things():
         }
     )
     for name, texts in spelled.items():
-        assert set(column("out/people.csv", name)) == {"REDACTED"}
+        assert set(column("out/people.csv", name)) == {
+            "0x" + b"REDACTED".hex() if name == "b" else "REDACTED"
+        }
         assert column("out/products.csv", name) == texts
     staff, parts = (cbor2.loads(Path(f"out/{name}.cbor").read_bytes()) for name in ("staff", "parts"))
     assert [(row["d"], row["row"]) for row in staff] == [(b"REDACTED", key) for key in keys]

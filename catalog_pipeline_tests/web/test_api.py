@@ -168,7 +168,7 @@ def test_a_review_makes_a_version_and_changes_the_copy(project, client):
     assert [(each["version"], each["withdrawn"]) for each in done["datasets"]] == [(2, 1), (2, 0)]
     assert copies(project.masked) == []
     project.mask()
-    assert rows(project.masked / "people.csv")[0]["plan"] == "REDACTED"
+    assert rows(project.masked / "people.csv")[0]["plan"] == "X"
 
     latest = ok(client.get("/api/v1/dataset/history", params={"id": PEOPLE_ID}))["items"][0]
     assert (latest["version"], latest["author"]) == (2, "maria")

@@ -21,7 +21,7 @@ def press(page, *keys):  # noqa: F811
 def test_a_review_changes_the_masked_copies(project, key, page):  # noqa: F811
     project.crawl({"people.csv": PEOPLE, "stock.csv": "item\nbolt\n"})
     project.run(GROWN)
-    assert rows(project.masked / "people.csv")[0]["tier"] == "REDACTED"
+    assert rows(project.masked / "people.csv")[0]["tier"] == "X"
     requested, faults = [], []
     page.on("request", lambda request: requested.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
