@@ -39,7 +39,8 @@ from catalog_pipeline.sources.files.layout import place
 def outline(source: Source) -> list[Dataset]:
     datasets, schema_files = sort_files(source)
     schemas = _load(source, schema_files)
-    used = {path for each in schemas.values() if each for path in each.imports if path.endswith(".proto")}
+    imported = {path for each in schemas.values() if each for path in each.imports}
+    used = {path for path in imported if path.endswith(".proto") or _has_only_types(schemas.get(path))}
     by_name = defaultdict(list)
     for dataset in datasets:
         by_name[dataset.name.casefold()].append(dataset)
@@ -133,6 +134,14 @@ def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
         with source.reading(file):
             schemas[file] = recall_file(source, file)
     return schemas
+
+
+def _has_only_types(found: SchemaFile | None) -> bool:
+    """Tell whether a schema is an XSD that describes no document by itself."""
+    try:
+        return bool(found and found.format == "xml" and not found.declaration)
+    except InputError:
+        return True
 
 
 def _describe(source: Source, dataset: Dataset, listed: dict[str, SchemaFile | None]) -> str:

@@ -61,6 +61,7 @@ def convert(
     if wanted and message and not to_message:
         is_inputs = bool(described.schema and described.schema.language in _HAVE_MESSAGES)
         wanted = _with_message(wanted, message, is_inputs)
+    surroundings.aim_at(wanted)
     if wanted and not transform:
         described = replace(described, goal=type_of(wanted))
 

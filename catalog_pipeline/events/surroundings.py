@@ -36,6 +36,7 @@ class Surroundings:
         self.folder = Path()  # what the names of files are relative to
         self.dataset = ""  # the name under which the events are classified
         self.declared: Schema | None = None  # the input's schema, which may call fields personal
+        self.goals: list[Schema] = []  # masks meet their constraints too
         self.files: set[AnyPath] = set()  # that were read, and so must not be written
 
     @cached_property
@@ -65,6 +66,11 @@ class Surroundings:
         if found is None:
             raise ConfigError(f"{name} is raw, so it has no schema")
         return _usable(replace(found, message=message or found.message), f"the schema {name}")
+
+    def aim_at(self, schema: Schema | None) -> None:
+        """Note a schema that the events are written in or translated to."""
+        if schema and schema not in self.goals:
+            self.goals.append(schema)
 
     def bound_to(self, topic: str) -> tuple[str, Schema] | None:
         """Return the format and schema of a topic's payloads, or None if they are RAW."""

@@ -10,6 +10,7 @@ from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.row_numbers import RowNumbers
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks import Masker, MaskRule
+from catalog_pipeline.masks.listed_values import SPELLED_OUT
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.columns import Leaf
@@ -18,18 +19,16 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.paths import FieldPath, show_path
 
-_SPELLED_OUT = ("constant", "partial", "generalise", "custom")
-
 
 class SchemaBreachError(InputError):
     """A copy would not be valid by the schema that its original meets."""
 
     def __init__(self, place: str, keyword: str, rule: MaskRule | None = None) -> None:
-        if rule and rule.method in _SPELLED_OUT:
+        if rule and rule.method in SPELLED_OUT:
             cause, way_out = f"the mask '{rule.method}' of {place}", "choose another, such as 'default'"
         else:
             cause, way_out = f"the masked values of {place}", "give the field a mask that meets it"
-        super().__init__(f"{cause} would break the schema's {keyword}: {way_out}, or change the schema")
+        super().__init__(f"{cause} would break the schema's '{keyword}': {way_out}, or change the schema")
 
 
 class ConstrainedChunk(Chunk):
@@ -74,13 +73,13 @@ class ConstrainedChunk(Chunk):
         rule = treatment.rule if treatment.action == Action.MASK else MaskRule("scrub")
         if rule.method == "scrub" and treatment.action != Action.OPEN and constraints.max_length is not None:
             values = pc.utf8_slice_codeunits(values, 0, constraints.max_length)
-        if rule.method not in _SPELLED_OUT:
+        if rule.method not in SPELLED_OUT:
             whole = self._masker.mask(originals, node, MaskRule("redact") if rule.method == "scrub" else rule)
             is_new = to_flags(pc.not_equal(whole.values, originals)) | (node.type == FieldType.ENUM)
             values = pc.if_else(~constraints.holds(values) & is_new, whole.values, values)
         for keyword, flags in constraints.breaches(values):
             if flags.any():
-                raise SchemaBreachError(show_path(node.path), keyword.replace("_", " "), rule)
+                raise SchemaBreachError(show_path(node.path), keyword, rule)
         return values
 
 

@@ -1,10 +1,13 @@
-"""Decides whether masks may use the values that a schema lists, which may be people."""
+"""Decides which masks follow a schema, and whether they may use the values that it lists."""
 
 from dataclasses import replace
 
 from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.fields import Field
+
+# The masks whose results the user decides, and that no schema bends.
+SPELLED_OUT = ("constant", "partial", "generalise", "custom")
 
 # A list of these names no one.
 _SHARED = (*CATEGORIES, "AGE", "CITY", "POSTAL_CODE", "SALARY")

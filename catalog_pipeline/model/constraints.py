@@ -7,7 +7,9 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import reduce
 from math import lcm
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -214,6 +216,15 @@ class Constraints:
 
 
 NONE = Constraints()
+
+
+def any_of(options: Iterable[Constraints]) -> Constraints:
+    """Return constraints for a value of any option. Where these have nothing in common, the first counts.
+
+    That is safe, since a mask is held only to the constraints that its original meets.
+    """
+    stated = [each for each in options if each and each.enum != ("",) and each.max_length != 0]
+    return (reduce(or_, stated) or stated[0]) if stated else NONE
 
 
 def is_pattern(text: Any) -> bool:

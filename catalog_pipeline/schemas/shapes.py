@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import Any
 
-from catalog_pipeline.model.constraints import NONE, UNIQUE, Constraints
+from catalog_pipeline.model.constraints import NONE, UNIQUE, Constraints, any_of
 from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property, common_type
@@ -19,7 +19,6 @@ TOO_DEEP = f"the schema is nested more than {MAX_DEPTH} levels deep"
 TOO_WIDE = f"the schema has more than {MAX_FIELDS:,} fields"
 
 _SPECIAL_TEXT = {FieldType.ENUM, FieldType.DATE, FieldType.TIME, FieldType.TIMESTAMP}
-_CONTAINERS = (FieldType.RECORD, FieldType.MAP)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -137,7 +136,7 @@ def _children(path: FieldPath, uses: list[_Use], repeated: bool) -> list[_Place]
         required |= set.intersection(*options)
     places = [((*path, name), found, repeated, name in required) for name, found in members.items()]
     if values:
-        keys = reduce(or_, (use.shape.key_constraints for use in uses if use.shape.values))
+        keys = any_of(use.shape.key_constraints for use in uses)
         places.append(((*path, KEY), [_Use(Shape([FieldType.STRING], constraints=keys), {})], True, True))
         places.append(((*path, VALUE), values, True, True))
     return places
@@ -150,22 +149,18 @@ def _constraints_at(uses: list[_Use]) -> Constraints:
 
 
 def _constraints(root: Shape) -> Constraints:
-    """Return what holds for each scalar of a shape. An option that is null or a record says nothing."""
-    known: dict[Shape, Constraints | None] = {}
+    """Return the constraints on each scalar of a shape, also in its lists."""
+    known: dict[Shape, Constraints] = {}
 
-    def of(shape: Shape, depth: int) -> Constraints | None:
+    def of(shape: Shape, depth: int) -> Constraints:
         if shape not in known and depth < MAX_DEPTH:
-            known[shape] = None  # for a shape that holds itself
-            is_scalar = any(kind not in _CONTAINERS for kind in shape.types) or shape.constraints
-            found = [shape.constraints] if is_scalar else []
-            found += [own for part in shape.parts if (own := of(part, depth + 1)) is not None]
-            for choices in (shape.options, shape.items):
-                either = [own for each in choices if (own := of(each, depth + 1)) is not None]
-                found += [reduce(or_, either)] if either else []
-            known[shape] = reduce(and_, found) if found else None
-        return known.get(shape)
+            known[shape] = NONE  # for a shape that holds itself
+            found = [of(part, depth + 1) for part in shape.parts]
+            found += [any_of(of(each, depth + 1) for each in some) for some in (shape.options, shape.items)]
+            known[shape] = reduce(and_, found, shape.constraints)
+        return known.get(shape, NONE)
 
-    return of(root, 0) or NONE
+    return of(root, 0)
 
 
 def _outranked(uses: list[_Use], node: Any) -> list[Any]:

@@ -49,6 +49,7 @@ def test_descriptions_annotations_and_symbols():
         "description": "Chosen plan",
         "annotations": {"tier": 1, "data_catalog": {"pii": True}},
         "symbols": ["A", "B"],
+        "constraints": {"enum": ["A", "B"]},
     }
 
 

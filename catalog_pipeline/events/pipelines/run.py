@@ -53,6 +53,7 @@ class Run:
         self.wanted = (
             surroundings.schema(output.schema_, output.message) if output and output.schema_ else None
         )
+        surroundings.aim_at(self.wanted)
         self.outcome: Json = {"pipeline": name, "inputs": [], **dict.fromkeys(COUNTS, 0)}
         self.outcome |= {
             "output": None,

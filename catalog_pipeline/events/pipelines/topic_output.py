@@ -46,6 +46,7 @@ class TopicTarget:
         self._registry = None if pipeline.raw else registry_of(surroundings.workspace, self._cluster.name)
         self._id: int | None = None
         given, wanted = (config.format or RAW, None) if pipeline.raw else self._choose(feed.described.schema)
+        surroundings.aim_at(wanted)
         self._format, suffix = choose_format(Path(), given, "output.format")
         feed.described.refuse_structure(self._format, needs_structure=False)
         readers = feed.readers if get_format(self._format).has_unions else ()

@@ -35,6 +35,7 @@ def translate(options: Any, type: EventType, surroundings: Surroundings) -> Step
     if "schema" not in given:
         raise ConfigError("give a `schema`")
     schema = surroundings.schema(str(given["schema"]), given.get("message"))
+    surroundings.aim_at(schema)
     try:
         return replace(translation(type, replacement(type, type_of(schema))), schema=schema)
     except InputError as error:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import Any
 
-from catalog_pipeline.model.constraints import NONE, Bound, Constraints, is_pattern
+from catalog_pipeline.model.constraints import NONE, Bound, Constraints, any_of, is_pattern
 from catalog_pipeline.schemas.xsd.contents import base_names, simple_type
 from catalog_pipeline.schemas.xsd.nodes import XSD
 
@@ -64,7 +64,7 @@ def _of_type(simple: Any) -> Constraints:
     types = list(_derivation(simple))
     found = reduce(and_, map(_own, types))
     if members := next((each.member_types for each in types if getattr(each, "member_types", None)), None):
-        return found & reduce(or_, map(_of_type, members))
+        return found & any_of(map(_of_type, members))
     if item := next((each.item_type for each in types if getattr(each, "item_type", None)), None):
         return replace(found, min_length=None, max_length=None) & _of_list(item, found)
     names = base_names(simple)

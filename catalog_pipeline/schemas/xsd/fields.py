@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import or_
 from typing import Any
 
+from catalog_pipeline.model.constraints import any_of
 from catalog_pipeline.model.declarations import merged
 from catalog_pipeline.model.fields import SCHEMA, Field, FieldType, Property
 from catalog_pipeline.model.paths import DOCUMENT, TEXT, FieldPath, show_path
@@ -96,7 +96,7 @@ def declared_field(
         if found.type is FieldType.STRING and (symbols := getattr(simple, "enumeration", None)):
             found.type = FieldType.ENUM
             found.set("symbols", Property([str(symbol) for symbol in symbols], SCHEMA))
-        reduce(or_, map(constraints_of, others or [declaration])).put_on(found)
+        any_of(map(constraints_of, others or [declaration])).put_on(found)
     if description := _documentation(declaration) or _documentation(declaration.ref) or _documentation(kind):
         found.set("description", Property(description, SCHEMA))
     if foreign := _annotations([declaration, *others]):
