@@ -49,6 +49,11 @@ class DatasetCopies:
         return [receipt.file for receipt in self.receipts if receipt.is_orphan]
 
     @property
+    def with_old_masks(self) -> list[str]:
+        """Return the copies that an earlier release made, and that do not join with newer ones."""
+        return [receipt.file for receipt in self.receipts if receipt.has_old_masks]
+
+    @property
     def records(self) -> int:
         return sum(receipt.records for receipt in self.receipts)
 

@@ -42,7 +42,7 @@ _NUMBER = (
     r"(?P<tail>{point}?0*(?:[eE][-+]?\d+)?\D*)$"
 )
 # A whole part stays between the same two of these.
-_AMOUNTS, _AGES, _DEGREES = (1,), (1, 18, 66, 100, 120), (90, 180)
+_AMOUNTS, _AGES, _DEGREES = (1,), (1, 18, 21, 65, 100, 120), (90, 180)
 _DATE_PARTS = (1, 10, 13, 29, 32)  # the days and months that have as many digits, and are valid alike
 _LEAP_DAY = 229
 _LONG_SECRET = 16

@@ -166,6 +166,8 @@ class CopyNode:
             yield f"No rows lie in the target `{self.target}`."
         if copies.orphans:
             yield _plain(f"Kept until pruned, though the original is gone: {_names(copies.orphans)}.")
+        if apart := sorted({*copies.orphans} & {*copies.with_old_masks}):
+            yield _plain(f"No longer joining, as they have the masks of an earlier release: {_names(apart)}.")
 
     def _columns(self) -> dict[str, Any]:
         if not self._treatments:

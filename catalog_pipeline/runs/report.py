@@ -21,7 +21,7 @@ from catalog_pipeline.runs.execution import check_execution
 from catalog_pipeline.workspace.keys import generate_key, target_key
 from catalog_pipeline.workspace.workspace import Workspace
 
-_TARGET_PARTS = ("copies", "orphans", "pruned")
+_TARGET_PARTS = ("copies", "orphans", "no_longer_joining", "pruned")
 
 
 def check_workspace(workspace: Workspace) -> list[Platform]:

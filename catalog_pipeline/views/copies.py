@@ -45,6 +45,7 @@ def dataset_copy(platform: Platform, dataset: Dataset, target: str, plan: Mappin
         "exposed": len(copies.exposed),
         "orphans": list(map(file_namer(platform, [dataset]), orphans[:_FILES_SHOWN])),
         "orphan_count": len(orphans),
+        "no_longer_joining": list(map(file_namer(platform, [dataset]), _no_longer_joining(orphans, copies))),
         "replaced": copies.replaced,
         "columns": [
             {"source": path, "copy": path, "action": how["action"], "mask": how["mask"]}
@@ -94,7 +95,12 @@ def _all_orphans(platform: Platform, catalog: Catalog, found: Mapping[str, Datas
     files = {key: names for key, each in outlines.items() if (names := _orphans(each, found[key]))}
     show = file_namer(platform, catalog.datasets_at(list(files)).values())
     return [
-        {"dataset": outlines[key].id, "files": list(map(show, names[:_FILES_SHOWN])), "count": len(names)}
+        {
+            "dataset": outlines[key].id,
+            "files": list(map(show, names[:_FILES_SHOWN])),
+            "count": len(names),
+            "no_longer_joining": list(map(show, _no_longer_joining(names, found[key]))),
+        }
         for key, names in files.items()
     ]
 
@@ -102,6 +108,10 @@ def _all_orphans(platform: Platform, catalog: Catalog, found: Mapping[str, Datas
 def _orphans(dataset: Dataset, copies: DatasetCopies) -> list[str]:
     """Return the copies whose originals are gone. All of a removed dataset's are, even if not yet marked."""
     return copies.files if dataset.get("removed") else copies.orphans
+
+
+def _no_longer_joining(orphans: list[str], copies: DatasetCopies) -> list[str]:
+    return sorted({*orphans} & {*copies.with_old_masks})[:_FILES_SHOWN]
 
 
 def _state(dataset: Dataset, copies: DatasetCopies) -> Literal["current", "outdated", "missing"]:

@@ -40,6 +40,7 @@ class Copy(TypedDict):
     exposed: int  # those of them that hold in the clear what must now be masked
     orphans: list[str]  # the first of the copies whose originals are gone
     orphan_count: int
+    no_longer_joining: list[str]  # the first of those that have the masks of an earlier release
     replaced: dict[str, dict[str, int]]  # how many values each mechanism replaced, by field
     columns: list[ColumnEdge]  # as the copies hold them; with no copy, as they would be made today
 
@@ -57,6 +58,7 @@ class Orphans(TypedDict):
     dataset: str
     files: list[str]  # the first of them
     count: int
+    no_longer_joining: list[str]  # the first of those that have the masks of an earlier release
 
 
 class CheckResult(TypedDict):

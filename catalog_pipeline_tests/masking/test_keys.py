@@ -51,7 +51,7 @@ def assert_apart(before, after):
     assert all(old != new and len(new) <= len(old) for old, new in zip(before, after, strict=True))
 
 
-@pytest.mark.parametrize("parent, child", [("passport", "x"), ("x", "passport"), ("phone", "ssn")])
+@pytest.mark.parametrize(("parent", "child"), [("passport", "x"), ("x", "passport"), ("phone", "ssn")])
 def test_declared_ends_get_one_mask_whichever_is_personal(parent, child):
     keys = [str(212_555_010 + n * 37) for n in range(6)]
     configure(prizes={"references": {child: f"holders.{parent}"}})
@@ -95,7 +95,7 @@ def test_a_declared_key_holds_while_its_file_is_away_and_ends_with_its_declarati
 
 
 @pytest.mark.parametrize(
-    "references, message",
+    ("references", "message"),
     [
         (
             {"x": "holder.passport"},
@@ -135,7 +135,7 @@ KEYS = {
 }
 
 
-@pytest.mark.parametrize("kind, keys", KEYS.items(), ids=KEYS)
+@pytest.mark.parametrize(("kind", "keys"), KEYS.items(), ids=KEYS)
 def test_a_unique_rule_keeps_any_kind_apart_and_valid(kind, keys):
     configure(a={"rules": {"unique": ["x"]}, "fields": {"x": {"classification": kind}}})
     report = mask({"a.csv": table(x=keys)})

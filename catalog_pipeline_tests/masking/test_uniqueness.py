@@ -21,8 +21,9 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("name, values", COLUMNS.items(), ids=COLUMNS)
+@pytest.mark.parametrize(("name", "values"), COLUMNS.items(), ids=COLUMNS)
 def test_values_that_would_share_a_mask_get_their_own(name, values):
+    configure(a={"fields": {"pin": {"classification": "PIN"}}})
     report = mask({"a.csv": table(**{name: values})})
     masked = column("a.csv", name)
     assert (report["problems"], len(set(masked))) == ([], len(values))
@@ -33,7 +34,8 @@ def test_one_value_keeps_a_shared_mask_and_a_column_with_repeats_is_left_alone()
     emails = COLUMNS["email"]
     report = mask({"a.csv": table(email=[*emails, "", ""]), "b.csv": table(email=[*emails, emails[0]])})
     unique, repeated = column("a.csv", "email"), column("b.csv", "email")
-    assert len(set(repeated)) == 2 and set(repeated) < set(unique)
+    assert len(set(repeated)) == 2
+    assert set(repeated) < set(unique)
     assert [copy["unfit"] for copy in report["copies"]] == [{"email": 2}, {}]
 
 
@@ -60,7 +62,8 @@ def test_a_lossy_mask_that_was_chosen_may_repeat():
 def test_a_copy_that_cannot_stay_unique_is_not_published():
     configure(a={"rules": {"unique": ["x"]}, "fields": {"x": {"classification": "BINARY"}}})
     [problem] = mask({"a.csv": table(x=["abc", "def", "ghi"])})["problems"]
-    assert problem["message"].startswith("x is unique, but") and "`redact`" in problem["message"]
+    assert problem["message"].startswith("x is unique, but")
+    assert "`redact`" in problem["message"]
     assert not Path("out/a.csv").exists()
 
 
@@ -81,5 +84,6 @@ def test_no_hash_reaches_the_disk_in_the_clear(monkeypatch):
     )
     store.add(("x",), pairs)
     written = np.frombuffer(Path("spilled").read_bytes(), np.uint64)
-    assert len(written) == pairs.size and not np.isin(written, pairs).any()
+    assert len(written) == pairs.size
+    assert not np.isin(written, pairs).any()
     assert sorted(np.hstack(list(store.blocks(("x",)))).T.tolist()) == sorted(pairs.T.tolist())

@@ -1,6 +1,7 @@
 """Every workspace that a release has stored here must open, unchanged. `make.py` tells how to add one."""
 
 import json
+import re
 import shlex
 import shutil
 import sqlite3
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from catalog_pipeline.lineage.sync import evaluate
+from catalog_pipeline.views.copies import source_copies
 from catalog_pipeline_tests.support import copies
 from catalog_pipeline_tests.web.serving import serving
 
@@ -22,6 +24,8 @@ REWORDED = {
         "The mask of locker was set to hash.",
     ]
 }
+# The name and the birth date around an email address in a table, and an address by itself.
+REMASKED = re.compile(rb'(?m)(?<=^\d,)(?:"[^"]+"|[^,]+),[^,]+@example\.\w+,[\d-]*|[\w.]+@example\.\w+')
 
 
 @pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
@@ -46,12 +50,17 @@ def contents(folder):
     return {name: (folder / name).read_bytes() for name in copies(folder)}
 
 
+def lasting(folder):
+    """The bytes of the copies, without the masks that have changed since the first release."""
+    return {name: REMASKED.sub(b"", data) for name, data in contents(folder).items()}
+
+
 def use(project, url):
     project.file.write_text(f"{project.file.read_text()}store: {url}\n")
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_all_is_there_and_a_run_changes_nothing(project, folder, database, request):
+def test_all_is_there_and_a_run_changes_no_identifier(project, folder, database, request):
     if database == "postgresql":
         url, rows = request.getfixturevalue("postgres").new_database(migrated=False), project.stored()
         assert project.command("store", "copy", url).code == 0
@@ -80,7 +89,7 @@ def test_all_is_there_and_a_run_changes_nothing(project, folder, database, reque
     (project.masked / "people.csv").write_text("damaged")
     assert project.crawl()["new_versions"] == evaluate(project.workspace, "shop", 0)[0]["new_versions"] == 0
     assert project.mask()["problems"] == []
-    assert contents(project.root / "masked") == contents(folder / "masked")
+    assert lasting(project.root / "masked") == lasting(folder / "masked")
 
     # Each counter goes on from where it stood.
     [waiting] = expected["answers"]["outbox show --json"]["events"]
@@ -93,6 +102,28 @@ def test_all_is_there_and_a_run_changes_nothing(project, folder, database, reque
     )
     assert project.command("schemas", "register", "images", "--format", "raw", "--json").json["id"] == 2
     assert project.command("tokens", "create", "later", "--role", "viewer").code == 0
+
+
+@pytest.mark.parametrize("folder", FOLDERS[:1], ids=["0.1"], indirect=True)
+def test_an_upgrade_remakes_the_copies_and_names_those_that_no_longer_join(project, folder):
+    old, orphan = contents(folder / "masked"), "partners/visits.jsonl"
+    (project.input / "visits.jsonl").unlink()
+    for written in (1, 0):
+        outcome = project.run()
+        assert [copy["written"] for copy in outcome["copies"]] == [written]
+        assert [each["file"] for each in outcome["no_longer_joining"]] == [orphan]
+        assert [each["file"] for each in outcome["warnings"] if "no longer joins" in each["message"]] == [
+            orphan
+        ]
+    new = contents(project.root / "masked")
+    assert new[orphan] == old[orphan]
+    assert new["partners/people.csv"] != old["partners/people.csv"]
+    [shown] = source_copies(project.platform, "test")["orphans"]
+    assert shown["no_longer_joining"] == [orphan]
+
+    (project.input / "people.csv").rename(project.root / "people.csv")
+    outcome = project.run({"inks.csv": "id\n1\n"})
+    assert (len(outcome["orphans"]), len(outcome["no_longer_joining"])) == (2, 1)
 
 
 def test_a_catalog_is_copied_back_and_never_over_another(project, folder, postgres, tmp_path):
