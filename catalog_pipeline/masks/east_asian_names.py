@@ -10,6 +10,7 @@ from catalog_pipeline.masks.scripts import Writing
 PATTERN = r"^[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\pMーｰﾞﾟ\pZ]+$"
 _LONGEST = 5  # characters of a surname, in kana
 _COMPOUND = "欧阳 歐陽 司马 司馬 上官 诸葛 諸葛 东方 東方 皇甫 司徒 令狐 남궁 황보 제갈 사공 선우 서문 독고"
+_SURNAME_ENDINGS = "田木村山井川野本島崎原橋部谷沢岡口藤下上中内尾辺"
 
 
 def surname_and_rest(name: str, locale: str) -> tuple[str, str] | None:
@@ -18,24 +19,26 @@ def surname_and_rest(name: str, locale: str) -> tuple[str, str] | None:
     if not name:
         return None
     writing = scripts.writing_of(name, locale)
-    surnames, given_names = _lists(Writing(writing.script, writing.locale))
+    surnames, given_names = _lists(writing.script, locale)
     first, *others = name.split()
     if others:
         is_western = others[-1] in surnames and first not in surnames and others[-1] not in given_names
         return None if is_western else (first, name[len(first) :])
     usual = _usual_cut(name, writing)
+    # Many a Japanese surname begins with a character that is a surname too.
+    may_be_longer = len(name) > 3 or (writing.locale == "ja_JP" and name[1:2] in _SURNAME_ENDINGS)
 
     def likelihood(cut: int) -> tuple[int, bool]:
-        # Many a surname begins with a character that is a surname too.
-        is_surname = name[:cut] in surnames and (cut > 1 or len(name) < 4 or name[cut:] in given_names)
-        return 2 * is_surname * cut + (name[cut:] in given_names), cut == usual
+        is_given = name[cut:] in given_names
+        is_surname = name[:cut] in surnames and (cut > 1 or is_given or not may_be_longer)
+        return 2 * is_surname * cut + is_given, cut == usual
 
     cut = max(range(1, min(len(name), _LONGEST + 1)), key=likelihood, default=0)
     return (name[:cut], name[cut:]) if cut else None
 
 
 def _usual_cut(name: str, writing: Writing) -> int:
-    if writing.locale != "ja_JP":
+    if writing.script == "HANGUL" or (writing.locale != "ja_JP" and len(name) < 4):
         return 1
     if writing.script != scripts.HAN:
         return len(name) // 2
@@ -44,8 +47,11 @@ def _usual_cut(name: str, writing: Writing) -> int:
 
 
 @cache
-def _lists(writing: Writing) -> tuple[set[str | None], set[str]]:
+def _lists(script: str, locale: str) -> tuple[set[str], set[str]]:
+    """Return the known surnames and given names of every locale that a name in this script may be of."""
     surnames = {
-        scripts.respell(name, writing) for name in name_pools.surnames(writing.locale, writing.script)
+        scripts.respell(name, Writing(script, each)) or name
+        for each in scripts.locales_of(script, locale)
+        for name in name_pools.surnames(each, script)
     }
-    return surnames | set(_COMPOUND.split()), set(name_pools.genders(writing.locale, writing.script))
+    return surnames.union(_COMPOUND.split()), set(name_pools.genders(locale, script))

@@ -15,6 +15,8 @@ _READ = 52  # bytes of an address, which makes their flags fit a float
 _INITIAL = len(Use)  # the use of one letter, or of none
 _KNOWN = (Use.GIVEN, Use.SURNAME, Use.EITHER)
 _FIRST, _LAST, _NEITHER = range(3)
+_CONSONANTS = "bcdfgjkmnpqstvwxz"
+_ONSETS = "cz dj dz kn kw mb mc ng nj pf sc sk sm sn sp st sv sw sz ts zw"
 _ONE = np.uint64(1)
 
 
@@ -30,7 +32,7 @@ def names_in(addresses: pa.Array) -> MailboxNames:
     bounds = _outer_words(data, offsets[:-1].astype(np.intp))
     if len(lone := np.flatnonzero(bounds[2] == bounds[3])):
         bounds[:, lone] = _split(data, bounds[0, lone], bounds[1, lone])
-    both = pa.chunked_array([spans(data.data, *bounds[:2]), spans(data.data, *bounds[2:])])
+    both = pa.chunked_array([spans(data, *bounds[:2]), spans(data, *bounds[2:])])
     first, last = both.dictionary_encode().chunks
     words, first, last = last.dictionary, np.asarray(first.indices), np.asarray(last.indices)
     uses = _uses(words)
@@ -82,12 +84,14 @@ def _split(data: Bytes, starts: Numbers, ends: Numbers) -> Numbers:
     sizes = (ends - starts).astype(np.uint8)
     left = np.minimum(np.arange(1, LONGEST + 1, dtype=np.uint8)[:, None], sizes)  # a row for each cut
     right = sizes - left
+    first_two = data.take(starts + 1, mode="clip").astype(np.intp) << 8 | data.take(starts)
     parts = np.concatenate([np.broadcast_to(starts, left.shape), starts + left], axis=None)
     uses = uses_at(data, parts, np.append(left, right)).reshape(2, *left.shape)
     is_given, is_surname = (uses & np.uint8(use) > 0 for use in (Use.GIVEN, Use.SURNAME))
     readings = [  # from the least likely to the likeliest
         is_given[0] & (left > 2) & (right > 3),  # a given name, and a surname that is not known
         is_surname[1] & (right > 4),
+        (left == 1) & (right > 3) & _begins_no_name().take(first_two),  # jzwetschke
         is_given[0] & (left > 3) & (right > 3),
         is_surname[0] & (left > 2) & (is_given[1] & (right > 2) | (right == 1)),  # smithjohn, smithj
         is_given[0] & (left > 2) & (right == 1),  # johnd
@@ -100,6 +104,13 @@ def _split(data: Bytes, starts: Numbers, ends: Numbers) -> Numbers:
     scores = ranks << 4 | np.maximum(left * is_given[0], right * is_surname[1])
     cuts = np.minimum(starts + scores.argmax(axis=0) + 1, ends)
     return np.where(ranks.any(axis=0), [starts, cuts, cuts, ends], starts)
+
+
+@cache
+def _begins_no_name() -> Flags:
+    """Flag the pairs of letters, as 16-bit numbers, that must be an initial and the start of a name."""
+    pairs = {first + second for first in _CONSONANTS + "hlr" for second in _CONSONANTS} - set(_ONSETS.split())
+    return np.isin(np.arange(1 << 16), np.frombuffer("".join(pairs).encode(), "<u2"))
 
 
 @cache

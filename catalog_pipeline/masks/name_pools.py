@@ -21,7 +21,7 @@ def given_names(locale: str, script: str) -> list[str]:
     names: list[str] = []
     for length in {len(name) for name in men | women}:
         some, others = (_of_length(each, length) for each in (men, women))
-        most = min(len(some), len(others)) * 9 // 8 + bool(men and women)
+        most = min(len(some), len(others)) * 9 // 8 + 2 * bool(men and women)
         names += some[:most] + others[:most]
     return names
 

@@ -21,7 +21,6 @@ from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.known_names import Use, uses_of
 from catalog_pipeline.masks.name_words import Part, Role, are_east_asian, words_of
-from catalog_pipeline.masks.pools import like_case as like_case
 from catalog_pipeline.masks.value_cache import ValueCache
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_flags
 
@@ -72,7 +71,7 @@ def plain(texts: pa.Array) -> pa.Array:
     return pc.replace_substring(texts, "'", "") if (bytes_of(texts) == ord("'")).any() else texts
 
 
-def has_letter(values: pa.Array) -> Flags:
+def _has_letter(values: pa.Array) -> Flags:
     """Flag the values that hold a letter. Any character beyond ASCII counts as one."""
     has_case = to_flags(pc.not_equal(pc.ascii_upper(values), pc.ascii_lower(values)))
     return has_case | ~to_flags(pc.string_is_ascii(values))
@@ -86,7 +85,7 @@ def _mask(values: pa.Array, context: Context, part: Part) -> pa.Array:
         one_word = partial(mask_words, context=context, role=_ROLE_ALONE[part])
         return either(is_word, names, one_word, partial(_word_by_word, context=context, part=part))
 
-    return per_distinct(values, lambda distinct: only(has_letter(distinct), distinct, any_name))
+    return per_distinct(values, lambda distinct: only(_has_letter(distinct), distinct, any_name))
 
 
 def _word_by_word(names: pa.Array, context: Context, part: Part) -> pa.Array:
@@ -112,7 +111,8 @@ def _word_mask(key: MaskKey, locale: str, role: Role) -> Transform:
         return either(uses_of(plain(words)) == Use.GIVEN, words, partial(pick, "middle_name"), surname)
 
     given, surname = partial(pick, "first_name"), partial(pick, "last_name")
-    return ValueCache({Role.GIVEN: given, Role.INNER: inner, Role.SURNAME: surname}[role])
+    masks: dict[Role, Transform] = {Role.GIVEN: given, Role.INNER: inner, Role.SURNAME: surname}
+    return ValueCache(masks[role])
 
 
 def _simplified(words: pa.Array) -> pa.Array:

@@ -37,7 +37,7 @@ def pieces(data: bytes | Bytes, offsets: Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
-def spans(data: bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> pa.Array:
+def spans(data: bytes | Bytes, starts: Ints, ends: Ints, valid: Flags | None = None) -> pa.Array:
     """Copy the text from each start to its end into an array. The spans must be in order and not overlap."""
     if (width := common_width(ends - starts)) and (valid is None or valid.all()):
         offsets = np.arange(len(starts) + 1, dtype=np.int32) * width
