@@ -27,9 +27,9 @@ class Notation(NamedTuple):
     confirm: Callable[[str, list[str]], bool] | None = None  # is given the cell and its items
 
 
-def _are_whole_names(_: str, items: list[str]) -> bool:
+def _are_whole_names(cell: str, items: list[str]) -> bool:
     """Tell `Una Brandl, Ivo Koch` from `García López, María José`."""
-    return len(items) > 2 or fold(items[0].split()[0]) in dictionaries.first_names()
+    return len(items) > 2 or "," not in cell or fold(items[0].split()[0]) in dictionaries.first_names()
 
 
 def _are_like_codes(cell: str, items: list[str]) -> bool:
@@ -51,7 +51,7 @@ _NOTATIONS: dict[str | None, tuple[Notation, ...]] = {
     **dict.fromkeys(("FIRST_NAME", "MIDDLE_NAME"), _GIVEN_NAMES),
     **dict.fromkeys(("LAST_NAME", "CITY", "AGE", "SALARY"), (_WORDS,)),
     **dict.fromkeys(("FREE_TEXT", "BINARY", "PASSWORD", "SECRET", "PIN", "LATITUDE", "LONGITUDE"), ()),
-    "FULL_NAME": (Notation(";|\r\n"), Notation(",", r"\pL{2}\.? +\pL", confirm=_are_whole_names)),
+    "FULL_NAME": (Notation(";|\r\n"), Notation(",/&", r"\pL{2}\.? +\pL", confirm=_are_whole_names)),
     "EMAIL": (Notation(",;|/\r\n ", "@"), Notation(",;|\r\n", "@"), Notation(";")),
     "PHONE": (Notation(",;|/\r\n", r"(?:\d[ ().-]*){7}"),),
     "IP_ADDRESS": (Notation(",;|\r\n ", r"\d\.\d+\.\d+\.\d|:[0-9a-fA-F]*:"),),

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.detect.lists import COMMAS, Notation, find_lists, notations_of
-from catalog_pipeline.formats.encodings.items import Item, Shape, matches_in
+from catalog_pipeline.formats.encodings.items import Item, Shape
 from catalog_pipeline.formats.encodings.shapes import bracketed_rows, parse_shape
 from catalog_pipeline.formats.itemised import FindShapes
-from catalog_pipeline.model.buffers import to_arrow
+from catalog_pipeline.model.buffers import lengths_of, to_arrow
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import HEADER, FieldPath
 
 # The property of a field whose commas part items, though they might also lie within one.
@@ -28,8 +30,10 @@ def shape_finders(fields: Iterable[Field]) -> dict[FieldPath, FindShapes]:
 
 def find_shapes(values: pa.Array, notations: tuple[Notation, ...] = ()) -> dict[int, Shape]:
     """Return the cells that hold items in brackets, or in a list of one of these notations."""
+    if (is_long := lengths_of(values) > MAX_RECORD_VALUES).any():  # they may hold too many to take apart
+        values = pc.if_else(to_arrow(is_long), "", values)
     found = {
-        row: Shape(cell, [Item(*each.span(), each[0]) for each in matches_in(finder, cell)])
+        row: Shape(cell, [Item(*each.span(), each[0]) for each in finder.finditer(cell)])
         for row, cell, finder in find_lists(values, notations)
     }
     if len(rows := bracketed_rows(values)):

@@ -6,9 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Detector, looks_personal
+from catalog_pipeline.detect.lists import CATEGORIES
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.embedded import CellLeaves
-from catalog_pipeline.formats.encodings.languages import ENOUGH, languages_of
+from catalog_pipeline.formats.encodings.languages import ENOUGH, LITERALS, languages_of
 from catalog_pipeline.masks.defaults import MASKS
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.secrets import mask_secret
@@ -45,6 +46,8 @@ class Embedded:
         for language in languages:
             if "+" in language and self._is_masked_whole(node, values):
                 break
+            if language in LITERALS and self._is_named_as_sensitive(node):
+                break
             if (leaves := self._open_as(language, dataset, node, snapshot)) is not None:
                 return leaves
         return []
@@ -54,6 +57,12 @@ class Embedded:
         column = Column(node.path, node.type, values, node.get("label") or "")
         name = self.detector.classify([column])[node.path].classification
         return name is not None and MASKS.get(name, mask_identifier) in (mask_identifier, mask_secret)
+
+    def _is_named_as_sensitive(self, node: Field) -> bool:
+        """Return whether even the keys and codes in a column may be personal, as in `diagnoses`."""
+        column = Column(node.path, node.type, pa.array([], pa.string()), node.get("label") or "")
+        name = self.detector.classify([column])[node.path].classification
+        return name in CATEGORIES or MASKS.get(name or "") is mask_secret
 
     def _open_as(
         self, language: str, dataset: Dataset, node: Field, snapshot: Snapshot

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Verdict
 from catalog_pipeline.detect.lists import ANY, CATEGORIES, COMMAS, notations_of
-from catalog_pipeline.detect.samples import Sample, spread
+from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.formats.encodings.items import Shape
-from catalog_pipeline.formats.encodings.languages import ENOUGH
+from catalog_pipeline.formats.encodings.languages import ENOUGH, LITERALS
 from catalog_pipeline.formats.itemised import Items
+from catalog_pipeline.model.buffers import bytes_of, lengths_of, to_arrow
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import UNCERTAIN, FieldType
@@ -22,7 +24,8 @@ from catalog_pipeline.schemas.inference.estimates import estimate_type
 Verdicts = Mapping[FieldPath, Verdict]
 Classify = Callable[[Sequence[Column]], Verdicts]
 
-_MOST_CELLS = 1000
+_MOST_CELLS, _MOST_BYTES = 1000, 50_000
+_LONGEST_CODE = 3
 _NEVER_CODES = ("STREET_ADDRESS", "PHONE", "EMAIL")
 _PART = Verdict("FREE_TEXT", 0.7, ("it is a part of a personal value",))
 _SEARCH_INDEX = Verdict("FREE_TEXT", 0.7, ("it is a search index of records with personal fields",))
@@ -54,21 +57,24 @@ def item_verdicts(columns: Sequence[Column], verdicts: Verdicts, classify: Class
 def member_verdicts(
     dataset: Dataset, column_of: Callable[[FieldPath], pa.Array], verdicts: Verdicts, classify: Classify
 ) -> Iterator[tuple[FieldPath, Verdict]]:
-    """Yield verdicts for the members of composites, which have no names of their own.
+    """Yield verdicts for the members of literals. In one that is personal whole, only codes are harmless.
 
-    Their values say more than their column's name. In a personal composite, only codes count as harmless.
+    The members of a composite have no names, so their values say more than the name of their column.
     """
-    for path in (path for path, language in dataset.embedded.items() if language == "composite"):
-        whole = classify([Column(path, FieldType.STRING, column_of(path))])[path].classification
+    for path, language in dataset.embedded.items():
+        if language not in LITERALS:
+            continue
         members = [node for node in dataset.leaves_in(path) if node.path in verdicts]
-        by_values = classify([Column(node.path[-1:], node.type, column_of(node.path)) for node in members])
-        for node in members:
-            own, named = by_values[node.path[-1:]], verdicts[node.path].classification
-            if own.classification:
+        columns = [Column(node.path[len(path) :], node.type, column_of(node.path)) for node in members]
+        by_values = classify(columns) if language == "composite" else {}
+        # Members with keys account for what the cells hold, so only the column's name can say more.
+        whole = Column(path, FieldType.STRING, column_of(path) if by_values else pa.array([], pa.string()))
+        is_personal = classify([whole])[path].classification
+        for node, column in zip(members, columns, strict=True):
+            own, named = by_values.get(column.path), verdicts[node.path].classification
+            if own and (own.classification or (named in _NEVER_CODES and _are_codes(column))):
                 yield node.path, own
-            elif _are_codes(column_of(node.path)):
-                yield node.path, own if named in _NEVER_CODES else verdicts[node.path]
-            elif whole and not named and node.type == FieldType.STRING:
+            elif is_personal and not named and not _are_codes(column):
                 yield node.path, _PART
 
 
@@ -82,8 +88,11 @@ def is_comma_list(column: Column, verdict: Verdict) -> bool:
 
 
 def _some(values: pa.Array) -> pa.Array:
-    filled = values.filter(pc.greater(pc.binary_length(values), 0))
-    return filled if len(filled) <= _MOST_CELLS else pa.array(spread(filled, _MOST_CELLS), pa.string())
+    """Return filled cells from all over a column, fewer of them if they are long."""
+    lengths = lengths_of(values)
+    filled = values.filter(to_arrow((lengths > 0) & (lengths <= _MOST_BYTES)))
+    count = min(_MOST_CELLS, _MOST_BYTES * len(filled) // max(len(bytes_of(filled)), 1))
+    return filled if len(filled) <= count else filled.take(to_arrow(np.arange(count) * len(filled) // count))
 
 
 def _are_lists(shapes: Mapping[int, Shape], cells: int) -> bool:
@@ -103,6 +112,7 @@ def _holds(verdict: Verdict, cells: pa.Array) -> bool:
     return verdict.score >= UNCERTAIN[1] and bool(find_shapes(cells, notations_of(verdict.classification)))
 
 
-def _are_codes(values: pa.Array) -> bool:
-    sample = Sample(Column((), FieldType.STRING, values))
-    return sample.is_handful and all(text.islower() or len(text) <= 3 for text in sample.counts)
+def _are_codes(column: Column) -> bool:
+    sample = Sample(column)
+    is_short = all(text.islower() or len(text) <= _LONGEST_CODE for text in sample.counts)
+    return column.type == FieldType.BOOLEAN or (sample.is_handful and is_short)

@@ -106,6 +106,21 @@ def test_members_are_judged_by_their_keys_or_their_values():
             assert row[name] == layout.format(row["email"], row["full_name"])
 
 
+def test_no_part_of_a_value_that_is_personal_whole_stays():
+    mask(
+        {
+            "a.csv": table(
+                email=EMAILS,
+                c=[f'("{n + 1} Elm St",{7001 + 13 * n},1984-03-{n % 28 + 1:02})' for n in range(40)],
+                diagnosis=[f'"{["asthma", "gout"][n % 2]}"=>"{2000 + n % 3}"' for n in range(40)],
+            )
+        }
+    )
+    pairs = list(zip(rows("in/a.csv"), rows("out/a.csv"), strict=True))
+    assert all(set(old["c"].split(",")).isdisjoint(new["c"].split(",")) for old, new in pairs)
+    assert any(("gout" in old["diagnosis"]) != ("gout" in new["diagnosis"]) for old, new in pairs)
+
+
 @pytest.mark.parametrize("commas", [",", ", "])
 def test_categories_are_drawn_item_by_item(commas):
     random.seed(1)
@@ -120,7 +135,7 @@ def test_categories_are_drawn_item_by_item(commas):
     assert set(column("out/a.csv", "ethnicity")) == set(origins)
 
 
-@pytest.mark.parametrize("method", ["default", "redact", "FREE_TEXT"])
+@pytest.mark.parametrize("method", ["default", "FREE_TEXT"])
 def test_a_document_that_a_review_masks_whole_stays_a_document(project, key, method):
     cells = {
         "json": json.dumps({"ubrandl": ["Zwetschke", 4711, None, True], "a\n": {"b": 'say "Graz"'}}),

@@ -131,7 +131,7 @@ def test_a_masked_export_loads_with_every_constraint_on(postgres):
 
         for harmless in (
             "SELECT cardinality(phones), cardinality(other_emails), cardinality(diagnoses) FROM patients",
-            "SELECT country, attrs -> 'tier', profile -> 'visits', (billing_address).is_verified FROM patients",
+            "SELECT country, attrs->'tier', profile->'visits', (billing_address).is_verified FROM patients",
             "SELECT bonus = 0, left_on = '9999-12-31' FROM staff",
             "SELECT status, readings, xpath('//@urgent', referral)::text FROM visits",
             "SELECT count(*) FROM visits GROUP BY doctor ORDER BY 1",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from catalog_pipeline.formats.encodings.compression import Inflater, UnreadableError, is_compressed
 from catalog_pipeline.formats.encodings.runs import Run
 from catalog_pipeline.model.byte_text import NOT_TEXT, parse_bytes, show_bytes
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import TOO_DEEP, TOO_MANY_VALUES
 
@@ -68,7 +69,10 @@ def binary_layer(text: str, inflater: Inflater) -> Run | None:
         padding = content_text[len(content_text.rstrip("\0")) :]
 
         def encode(new: str) -> str:
-            return show_bytes(mark + (new + padding).encode(charset, "replace"))
+            try:
+                return show_bytes(mark + (new + padding).encode(charset))
+            except UnicodeEncodeError:
+                raise InputError(f"a mask has a character that a value in {charset} cannot hold") from None
 
         name = charset.removesuffix("-le").removesuffix("-be")
         return Run(0, len(text), name, content_text.rstrip("\0"), encode)

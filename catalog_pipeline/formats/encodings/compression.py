@@ -33,7 +33,7 @@ class Compression(NamedTuple):
     compress: Callable[[bytes], bytes]
 
 
-_ZLIB = Compression("zlib", rb"\x78[\x01\x5e\x9c\xda]", zlib.decompressobj, zlib.compress)
+_ZLIB = Compression("zlib", rb"\x78[\x01\x5e\x9c\xda]", zlib.decompressobj, partial(zlib.compress, level=9))
 _COMPRESSIONS = (
     Compression("gzip", rb"\x1f\x8b\x08", partial(zlib.decompressobj, 31), partial(gzip.compress, mtime=0)),
     _ZLIB,

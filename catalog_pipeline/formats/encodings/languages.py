@@ -22,6 +22,7 @@ from catalog_pipeline.model.byte_text import parse_bytes
 from catalog_pipeline.model.limits import MAX_ENCODINGS
 
 PLAIN = "text"
+LITERALS = ("array", "composite", "hstore", "python")
 ENOUGH = 0.1  # of the filled cells must hold a document
 
 _ENOUGH_PLAIN = 0.6  # as a word may be base64 by chance

@@ -9,11 +9,13 @@ from functools import partial
 from typing import Any
 
 from catalog_pipeline.formats.encodings.items import Item, Shape, matches_in, texts_in
+from catalog_pipeline.model.limits import MAX_DEPTH
 
 _NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _BARE = re.compile(rf"{_NUMBER}|[Tt]rue|[Ff]alse", re.A)
+# A quote that is left open takes the rest of the cell, so that no text is read twice.
 _TOKEN = re.compile(
-    rf"""(?P<null>null|None|nan|NaN)|"(?:[^"\\]|\\.)*+"|u?'(?:[^'\\]|\\.)*+'|{_BARE.pattern}""", re.A
+    rf"""(?P<null>null|None|nan|NaN)|"(?:[^"\\]|\\.)*+"?|u?'(?:[^'\\]|\\.)*+'?|{_BARE.pattern}""", re.A | re.S
 )
 _OPENING = re.compile(r"\s*(?:\[|\{[^:]*:|\{\s*\}|\(')")
 _TUPLES = str.maketrans("()", "[]")
@@ -72,11 +74,15 @@ def _spell(old: str, new: str) -> str:
     return new if is_bare else json.dumps(new, ensure_ascii=old.isascii() and "\\u" in old)
 
 
-def _with_texts(numbered: Any, items: Sequence[Item]) -> Any:
+def _with_texts(numbered: Any, items: Sequence[Item], depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise RecursionError
     if type(numbered) is dict:
-        return {items[int(key)].text: _with_texts(member, items) for key, member in numbered.items()}
+        return {
+            items[int(key)].text: _with_texts(member, items, depth + 1) for key, member in numbered.items()
+        }
     if type(numbered) is list:
-        return [_with_texts(member, items) for member in numbered]
+        return [_with_texts(member, items, depth + 1) for member in numbered]
     if numbered is not None and type(numbered) is not str:
         raise ValueError("a value is no item")
     return numbered and items[int(numbered)].text

@@ -7,7 +7,9 @@ from xml.parsers import expat
 
 from catalog_pipeline.formats.encodings.items import Item, Shape, matches_in
 
-_DECLARATION = re.compile(r"\s*(?:<\?xml [^>]*\?>\s*)?(?=<)")
+_DECLARATION = re.compile(
+    r"""\s*(?:<\?xml(?:\s+(?:version|encoding|standalone)=["'][\w.-]+["'])+\s*\?>\s*)?(?=<)"""
+)
 _PART = re.compile(
     r"""<!--(?P<comment>.*?)-->|<!\[CDATA\[(?P<data>.*?)\]\]>|<\?[^\s?]+\s*(?P<instruction>.*?)\?>"""
     r"""|(?P<tag><(?:[^>"']|"[^"]*"|'[^']*')*+>)|(?P<text>[^<\s](?:[^<]*[^<\s])?)""",

@@ -12,7 +12,8 @@ _DATE = r"\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]+)?"
 
 _DIMENSIONS = re.compile(r"(?:(?:\[-?\d+:-?\d+\])+=)?(?=\{)")
 _BARE_ELEMENT = r'(?:[^\s"\\{},]|\\.)++'
-_ELEMENT = re.compile(rf"{_QUOTED}|{_BARE_ELEMENT}(?:\s++{_BARE_ELEMENT})*+", re.S | re.A)
+# A quote that is left open takes the rest of the cell, so that no text is read twice.
+_ELEMENT = re.compile(rf"{_QUOTED}?|{_BARE_ELEMENT}(?:\s++{_BARE_ELEMENT})*+", re.S | re.A)
 # An array with an `e` for each element, and no spaces.
 _OUTLINE = re.compile(r"\{++(?:e(?:,e|\}++,\{++e)*+)?\}++")
 
@@ -83,16 +84,17 @@ def parse_composite(text: str) -> Shape | None:
 
 
 def parse_range(text: str) -> Shape | None:
-    """Parse `[1,5)` or a range of dates. New bounds are put in ascending order."""
+    """Parse `[1,5)` or a range of dates. Bounds that were in ascending order stay so."""
     if not (found := _RANGE.fullmatch(text)):
         return None
     bounds = Shape(text, [_item(found, at, _spell_member) for at in (1, 2) if found[at]])
 
     def in_order(texts: Sequence[str]) -> str:
         typed = [_of_same_type(item.text, new) for item, new in zip(bounds.items, texts, strict=True)]
-        return bounds.filled(sorted(typed, key=Decimal if all(map(_IS_NUMBER, typed)) else str))
+        return bounds.filled(_ascending(typed))
 
-    return bounds._replace(mend=in_order)
+    olds = [item.text for item in bounds.items]
+    return bounds._replace(mend=in_order) if olds == _ascending(olds) else bounds
 
 
 def parse_tsvector(text: str) -> Shape | None:
@@ -101,6 +103,10 @@ def parse_tsvector(text: str) -> Shape | None:
         return None
     found = matches_in(_LEXEMES, text)
     return Shape(text, [Item(*each.span(), _unquoted(each[0], "'"), _spell_lexeme) for each in found])
+
+
+def _ascending(texts: list[str]) -> list[str]:
+    return sorted(texts, key=Decimal) if all(map(_IS_NUMBER, texts)) else sorted(texts)
 
 
 def _item(match: re.Match[str], group: int, spell: Callable[[str], str]) -> Item:
