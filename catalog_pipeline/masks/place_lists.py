@@ -33,7 +33,11 @@ def streets(locale: str, script: str) -> list[str]:
 def short_streets(locale: str, script: str) -> list[str]:
     if _is_american(locale, script):
         return [f"0 {word}" for word in (*_american("roots"), *_american("towns"))]
-    return [f"{word} 0" for name in last_names(locale, script) for word in (name, name[:3])]
+    return [f"{name} 0" for name in last_names(locale, script)]
+
+
+def shortest_streets(locale: str, script: str) -> list[str]:
+    return [] if _is_american(locale, script) else [f"{name[:3]} 0" for name in last_names(locale, script)]
 
 
 def _is_american(locale: str, script: str) -> bool:

@@ -19,7 +19,7 @@ from catalog_pipeline.masks.arrays import (
     only,
     per_distinct,
 )
-from catalog_pipeline.masks.cipher import below
+from catalog_pipeline.masks.cipher import BLOCK
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.layout import is_symbol, running_count
@@ -34,7 +34,6 @@ _AROUND_NUMBER = rf"(?:{_UNIT_WORDS}|[\pP\pZ\s])*"
 _NUMBER = r"[a-z]?\p{Nd}[\p{Nd}\pP −]*[a-z]?|\b[a-z]\b"
 # A house, flat or box number on its own, such as `12`, `2-8-1` or `Apt 4B`.
 _UNIT = rf"(?i)^(?P<before>{_AROUND_NUMBER})(?P<number>{_NUMBER})(?P<after>{_AROUND_NUMBER})$"
-_DIGITS_PER_WORD = 16
 
 
 def mask_city(values: pa.Array, context: Context) -> pa.Array:
@@ -66,18 +65,20 @@ def _units(context: Context, units: pa.Array) -> pa.Array:
 
 def _streets(context: Context, addresses: pa.Array) -> pa.Array:
     words = _without_punctuation(addresses)
-    streets = pools.pick(words, context, "street", place_lists.streets, place_lists.short_streets)
+    lists = place_lists.streets, place_lists.short_streets, place_lists.shortest_streets
+    streets = pools.pick(words, context, "street", *lists)
     keys = pools.canonical(words)
     noise = context.cipher("house number").of_texts(keys)
     data, offsets = buffers(streets)
-    places, rows = _digits(data, offsets)
-    ranks = np.arange(len(places)) - np.searchsorted(places, offsets)[rows]
-    digits = below(noise[rows, 0] // np.uint64(10) ** (ranks % _DIGITS_PER_WORD).astype(np.uint64), 10)
-    starts_number = np.diff(places, prepend=-2) > 1
-    digits[starts_number] = digits[starts_number] % 9 + 1
+    places, starts = _digit_places(data, offsets)
+    counts = np.diff(starts)
+    # The nth digit of a row comes from the nth byte of its noise.
+    nth = np.arange(len(places)) - np.repeat(starts[:-1], counts)
+    drawn = noise.view(np.uint8)[np.repeat(np.arange(len(counts)), counts), nth % BLOCK]
+    digits = np.where(np.diff(places, prepend=-2) > 1, drawn % 9 + 1, drawn % 10)
     # The first digit is never the address's own, so neither is the address.
-    firsts = rows[ranks == 0]
-    digits[ranks == 0] = (_first_digits(keys)[firsts] + below(noise[firsts, 1], 8)) % 9 + 1
+    firsts = starts[:-1][counts > 0]
+    digits[firsts] = (_first_digits(keys)[counts > 0] + drawn[firsts] % 8) % 9 + 1
     data = data.copy()
     data[places] = digits + ord("0")
     return pieces(data, offsets)
@@ -92,16 +93,16 @@ def _without_punctuation(addresses: pa.Array) -> pa.Array:
     return pc.ascii_trim(pieces(spaced[kept], running_count(kept)[offsets]), " ")
 
 
-def _digits(data: Numbers, offsets: Numbers) -> tuple[Numbers, Numbers]:
-    """Return the place of each digit among the bytes of some texts, and the row of its text."""
+def _digit_places(data: Numbers, offsets: Numbers) -> tuple[Numbers, Numbers]:
+    """Return the places of the digits among the bytes of some texts, and where each text's places start."""
     places = np.flatnonzero(data - np.uint8(ord("0")) < 10)
-    return places, np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(places, offsets)))
+    return places, np.searchsorted(places, offsets)
 
 
 def _first_digits(texts: pa.Array) -> Numbers:
     data, offsets = buffers(texts)
-    places, rows = _digits(data, offsets)
-    is_first = np.diff(rows, prepend=-1) > 0
-    firsts = np.zeros(len(texts), np.int64)
-    firsts[rows[is_first]] = data[places[is_first]] - ord("0")
-    return firsts
+    places, starts = _digit_places(data, offsets)
+    has_digit = np.diff(starts) > 0
+    digits = np.zeros(len(texts), np.uint8)
+    digits[has_digit] = data[places[starts[:-1][has_digit]]] - ord("0")
+    return digits

@@ -62,23 +62,33 @@ def _measure(values: pa.Array, keys: pa.Array, locale: str) -> tuple[list[Writin
 
     They follow from the canonical form, so that every spelling of a value has the same choice.
     """
-    is_ascii = bytes_of(values).max(initial=0) < 0x80
-    texts = keys
-    if not is_ascii:
-        texts = pc.utf8_normalize(pc.if_else(matches(values, _NARROW_KANA), values, keys), "NFC")
+    is_ascii = _is_ascii(values)
+    texts = keys if is_ascii else _composed(values)
     lengths = np.minimum(pc.utf8_length(texts).to_numpy(), pc.utf8_length(values).to_numpy())
     rooms = np.clip(lengths, 1, _ROOM).astype(np.int64) << 8
     writings = {scripts.latin(locale): 0}
+
+    def writing_and_size(text: str, value: str) -> int:
+        writing = scripts.writing_of(text, locale)
+        # There are none of the script's own in a sign that only stands for letters, such as ㍿.
+        own = min(len(scripts.own_characters(each, writing.script)) for each in {text, value})
+        return own and writings.setdefault(writing, len(writings)) << 16 | min(own, _ROOM)
+
     if not is_ascii and len(rows := np.flatnonzero(matches(texts, _OTHER_SCRIPT))):
-        others = []
-        for text, value in zip(texts.take(rows).to_pylist(), values.take(rows).to_pylist(), strict=True):
-            writing = scripts.writing_of(text, locale)
-            own = min(len(scripts.own_characters(each, writing.script)) for each in {text, value})
-            if not own:  # a sign that only stands for letters
-                writing = scripts.latin(locale)
-            others.append(writings.setdefault(writing, len(writings)) << 16 | min(own, _ROOM))
-        rooms[rows] |= others
+        # Addresses have far fewer distinct values without their numbers.
+        words = pc.replace_substring_regex(values.take(rows), r"\p{Nd}[\p{Nd} ]*", " ").dictionary_encode()
+        found = map(writing_and_size, _composed(words.dictionary).to_pylist(), words.dictionary.to_pylist())
+        rooms[rows] |= np.fromiter(found, np.int64)[words.indices.to_numpy()]
     return list(writings), rooms
+
+
+def _composed(values: pa.Array) -> pa.Array:
+    """Return the canonical forms with their accents joined on. Half-width kana stay half-width."""
+    return pc.utf8_normalize(pc.if_else(matches(values, _NARROW_KANA), values, canonical(values)), "NFC")
+
+
+def _is_ascii(texts: pa.Array) -> bool:
+    return bool(bytes_of(texts).max(initial=0) < 0x80)
 
 
 class _Pool:
@@ -86,7 +96,7 @@ class _Pool:
 
     def __init__(self, lists: tuple[Entries, ...], writing: Writing) -> None:
         ranked = [_spelled(entries(writing.locale, writing.script), writing) for entries in lists]
-        ranked.append(_spelled(made_up_words(writing, ranked[0]), writing))
+        ranked.append(_in_order(made_up_words(writing, [word for some in ranked for word in some])))
         words = pa.array([word for some in ranked for word in some], pa.string())
         keys = unaccented(canonical(words))
         self.keys = keys.unique()
@@ -120,7 +130,10 @@ _pool = lru_cache(maxsize=256)(_Pool)
 
 
 def _spelled(entries: Iterable[str], writing: Writing) -> list[str]:
-    words = (scripts.respell(" ".join(entry.split()), writing) for entry in set(entries))
+    return _in_order(scripts.respell(" ".join(entry.split()), writing) for entry in set(entries))
+
+
+def _in_order(words: Iterable[str | None]) -> list[str]:
     return sorted(word for word in words if word and word.lower() not in _LIKE_NULL)
 
 
@@ -130,7 +143,7 @@ def canonical(texts: pa.Array) -> pa.Array:
     if len(data) and data.min() > ord(" ") and data.max() < 0x80:
         return pc.ascii_lower(texts)
     trimmed = pc.utf8_trim_whitespace(texts)
-    if bytes_of(trimmed).max(initial=0) < 0x80:
+    if _is_ascii(trimmed):
         return pc.ascii_lower(trimmed)
     return pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(trimmed, "NFKD")))
 
@@ -143,14 +156,15 @@ def unaccented(keys: pa.Array) -> pa.Array:
             texts = pc.replace_substring(texts, old, new)
         return pc.replace_substring_regex(texts, "[\u0300-\u036f]", "")
 
-    if bytes_of(keys).max(initial=0) < 0x80:
+    if _is_ascii(keys):
         return keys
     return amend(~to_flags(pc.string_is_ascii(keys)), keys, plain)
 
 
 def like_case(new: pa.Array, old: pa.Array) -> pa.Array:
     """Put each new value in upper or lower case if the old one was all in that case."""
-    for is_case, to_case in ((pc.utf8_is_upper, pc.utf8_upper), (pc.utf8_is_lower, pc.utf8_lower)):
+    tests = (pc.ascii_is_upper, pc.ascii_is_lower) if _is_ascii(old) else (pc.utf8_is_upper, pc.utf8_is_lower)
+    for is_case, to_case in zip(tests, (pc.utf8_upper, pc.utf8_lower), strict=True):
         if (chosen := is_case(old)).true_count:
             new = pc.if_else(chosen, to_case(new), new)
     return new

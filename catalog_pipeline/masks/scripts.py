@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
 from functools import cache, lru_cache, reduce
 from operator import and_
 from typing import NamedTuple
@@ -104,13 +103,13 @@ def locales_of(script: str, locale: str) -> tuple[str, ...]:
     return (locale,) if locale in locales else locales
 
 
-def _likeliest(locales: Iterable[str], text: str, encodings: int) -> str:
+def _likeliest(locales: tuple[str, ...], text: str, encodings: int) -> str:
     def evidence(locale: str) -> tuple[bool, int]:
         national = _NATIONAL_ENCODINGS.get(locale)
         is_spelled = not national or bool(encodings >> _ENCODINGS.index(national) & 1)
-        return is_spelled, sum(map(len, re.findall(_TELLING.get(locale, ""), text)))
+        return is_spelled, len("".join(re.findall(_TELLING[locale], text))) if locale in _TELLING else 0
 
-    return max(locales, key=evidence, default="")
+    return max(locales, key=evidence) if len(locales) > 1 else "".join(locales)
 
 
 @cache
@@ -138,18 +137,18 @@ def respell(word: str, writing: Writing) -> str | None:
 
 @lru_cache(maxsize=1 << 16)
 def _respell_character(character: str, writing: Writing) -> str:
-    if _can_hold(writing, character):
+    if can_hold(writing, character):
         return character
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", character)).translate(_PLAIN)
-    return plain if all(_can_hold(writing, each) for each in plain) else ""
+    return plain if all(can_hold(writing, each) for each in plain) else ""
 
 
-def _can_hold(writing: Writing, character: str) -> bool:
+def can_hold(writing: Writing, character: str) -> bool:
     if character.isascii() or writing.script == LATIN:
         return character.isascii() and (writing.script == LATIN or not character.isalpha())
     forms = character + character.upper() + character.lower()
     is_encodable = all(_encodings_with(form) & writing.encodings == writing.encodings for form in forms)
-    return is_encodable and bool(own_characters(character, writing.script))
+    return is_encodable and script_of(character) == writing.script
 
 
 @cache

@@ -45,7 +45,7 @@ def test_without_quotes_new_text_cannot_add_cells():
 
 
 def test_a_letter_that_the_encoding_lacks_becomes_another_of_its_kind():
-    assert copy_of("name,city\nIvo,Besançon\n", {"name": "Zoëł"}, "cp1252") == "name,city\nZoëœ,Besançon\n"
+    assert copy_of("name,city\nIvo,Besançon\n", {"name": "Zoëł"}, "cp1252") == "name,city\nZoëš,Besançon\n"
     with pytest.raises(InputError, match="a character that the file's encoding, cp1252, lacks"):
         copy_of("name,city\nIvo,Besançon\n", {"name": "Zoë山"}, "cp1252")
 

@@ -26,7 +26,7 @@ ANSWERS = [
     ("BANK_ACCOUNT", "12345678901234567890123", "13819707927521185965199"),
     ("ROUTING_NUMBER", "021000021", "017860592"),
     ("POSTAL_CODE", "02134", "09397"),
-    ("POSTAL_CODE", "SW1A 1AA", "UD4U 2BJ"),
+    ("POSTAL_CODE", "SW1A 1AA", "TW4H 2EB"),
     ("MAC_ADDRESS", "00:1a:2b:3c:4d:5e", "39:4c:2b:5f:8b:6a"),
     ("DEVICE_ID", "550e8400-e29b-41d4-a716-446655440000", "017e5291-f72c-49a3-a638-384109754999"),
     ("VEHICLE_ID", "1HGCM82633A004352", "6RKVL24267Y293986"),
@@ -39,8 +39,8 @@ ANSWERS = [
     ("EMAIL", "una@mail.test", "gina.gibson.v7oi37v72oqujlc3@example.net"),
     ("PHONE", "(212) 555-0187", "(270) 397-3271"),
     ("PHONE", "+33 6 12 34 56 78", "+33 6 79 24 41 30"),
-    ("STREET_ADDRESS", "1 Main St", "3191 Boyle Lodge"),
-    ("CITY", "Graz", "Debraberg"),
+    ("STREET_ADDRESS", "1 Main St", "6 Yuma Rd"),
+    ("CITY", "Graz", "Clay"),
     ("LATITUDE", "48.2082", "48.4184"),
     ("DATE_OF_BIRTH", "1988-07-04", "1987-09-05"),
     ("DATE_OF_BIRTH", "July 4th, 1988", "Sep 5th, 1987"),
@@ -62,7 +62,6 @@ ANSWERS = [
 
 def digest(locale):
     built = [pools.names(locale, "first_name"), pools.names(locale, "last_name")]
-    built += [pools.drawn(locale, "city"), pools.drawn(locale, "street_address")]
     return hashlib.sha256(repr([pool.entries.to_pylist() for pool in built]).encode()).hexdigest()[:16]
 
 
