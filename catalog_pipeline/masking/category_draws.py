@@ -33,11 +33,11 @@ class CategoryDraws:
 
     def draw(self, node: Field, rule: MaskRule) -> None:
         path, values = node.path, self.chunk.column(node.path)
-        category, persons = self.categories[path], self._persons(path, values)
+        category = self.categories[path]
         if not len(category.shares.values):
-            self.masked[path] = self.masker.mask(values, node, rule, persons).values
+            self.masked[path] = self.masker.mask(values, node, rule).values
             return
-        words = self.masker.words(category.family, persons)
+        words = self.masker.words(category.family, self._persons(path, values))
         drawn = category.shares.draw(words[:, 0])
         if category.genders.any():
             self._follow_genders(path, drawn, words[:, 1])

@@ -14,7 +14,7 @@ from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.arrays import Numbers, to_numbers
-from catalog_pipeline.masks.categories import Shares, is_answer
+from catalog_pipeline.masks.categories import Shares, is_answer, listed_values
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
@@ -159,15 +159,23 @@ def _drawable(node: Field, counts: Mapping[str, _Count], is_gender: bool) -> tup
     people = np.array([counts[text].people for text in texts], np.int64)
     is_large = shares.counts >= _LARGE_SHARE * shares.counts.sum()
     chosen = (people >= _ENOUGH_PEOPLE) | ((people >= _FEW_PEOPLE) & is_large)
-    genders = np.full(len(texts), NOT_KNOWN)
-    if is_gender:
-        stated = zip(texts, stated_genders(texts), strict=True)
-        genders[:] = [
-            gender or counts[text].gender or _ISO_5218.get(text, NOT_KNOWN) for text, gender in stated
-        ]
-        if {MALE, FEMALE} <= {*genders[is_large].tolist()}:  # that both occur tells nothing of anyone
-            chosen |= is_large & (genders != NOT_KNOWN)
-    shares, genders = shares.only(chosen), genders[chosen]
+    if is_gender and {MALE, FEMALE} <= {*(genders := _genders(texts, counts))[is_large].tolist()}:
+        chosen |= is_large & (genders != NOT_KNOWN)  # that both occur tells nothing of anyone
+    shares = shares.only(chosen)
     is_fit = Constraints.of(node).holds(shares.values)
     is_fit[list(find_strays(shares.values).found)] = False
-    return shares.only(is_fit), genders[is_fit]
+    shares, listed = shares.only(is_fit), listed_values(node)
+    # A list whose items must differ may need every value that its schema allows.
+    if len(listed.values) and (node.get("unique") or not len(shares.values)):
+        shares = listed
+    texts = shares.values.to_pylist()
+    return shares, _genders(texts, counts) if is_gender else np.full(len(texts), NOT_KNOWN)
+
+
+def _genders(texts: list[str], counts: Mapping[str, _Count]) -> Numbers:
+    """Return the gender that each value states, or else has by the names beside it, or else by its code."""
+    stated = zip(texts, stated_genders(texts), strict=True)
+    found = [
+        each or counts.get(text, _Count()).gender or _ISO_5218.get(text, NOT_KNOWN) for text, each in stated
+    ]
+    return np.array(found, np.int8)

@@ -12,6 +12,7 @@ from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.masks.rules import MaskRule
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.buffers import Flags
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.fields import Field, FieldType
 
 # An enum of anything else, such as names, lists values that must not stay.
@@ -41,6 +42,11 @@ class Shares(NamedTuple):
 def is_answer(values: pa.Array) -> Flags:
     """Flag the values to mask in a category, where `None` and `+` are answers like any other."""
     return has_content(values, punctuation_counts=True) | among(values, ["None"])
+
+
+def listed_values(field: Field) -> Shares:
+    """Return the values that a schema lists for a field. They say nothing of who has them."""
+    return Shares.even(pa.array(Constraints.of(field).enum or field.get("symbols") or (), pa.string()))
 
 
 def is_category(field: Field, rule: MaskRule) -> bool:

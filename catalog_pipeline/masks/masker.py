@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens, typed
 from catalog_pipeline.masks.arrays import Numbers, Transform, amend, among, only, per_distinct
 from catalog_pipeline.masks.blanks import has_content, is_sentinel
-from catalog_pipeline.masks.categories import Shares, is_answer, is_category
+from catalog_pipeline.masks.categories import is_answer, is_category, listed_values
 from catalog_pipeline.masks.constrained import constrained
 from catalog_pipeline.masks.context import Context, Mask
 from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
@@ -26,7 +26,6 @@ from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.masks.spans import labels_of, replace_spans
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
-from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
 from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property
 from catalog_pipeline.model.span_table import SpanTable
@@ -76,9 +75,7 @@ class Masker:
         """
         if rule.method == "keep":
             return Masked(values, 0, may_keep=True)
-        symbols = Constraints.of(field).enum or field.get("symbols") if persons is not None else None
-        if persons is not None and symbols and is_category(field, rule):
-            shares = Shares.even(pa.array(symbols, pa.string()))
+        if persons is not None and is_category(field, rule) and (shares := listed_values(field)).counts.any():
             drawn = shares.values.take(shares.draw(self.words(f"{field.classification}/0", persons)[:, 0]))
             return Masked(pc.if_else(is_answer(values), drawn, values), 0, may_keep=True)
         context = Context(
