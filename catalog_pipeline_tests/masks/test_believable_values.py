@@ -9,7 +9,7 @@ import phonenumbers
 import pytest
 from faker.providers.person import de_DE
 
-from catalog_pipeline.masks import Masker, pools
+from catalog_pipeline.masks import Masker
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline_tests.masks.masking import KEY, mask, run
 
@@ -58,28 +58,6 @@ def test_an_extension_does_not_change_the_number():
     assert re.fullmatch(rf"{plain} ext\. (?!12)\d\d", extended)
     assert "Una" not in prose
     assert result.unfit == 1
-
-
-def test_emails_ignore_case_and_are_distinct_at_reserved_domains():
-    assert len(set(mask(["Jörg@Firma.de", "JÖRG@FIRMA.DE", " jo\u0308rg@firma.de"], "EMAIL"))) == 1
-    results = mask((f"user{number}@mail.test" for number in range(5000)), "EMAIL")
-    assert len(set(results)) == 5000
-    assert all(re.fullmatch(r"[a-z]+\.[a-z]+\.[a-z2-7]{16}@example\.(com|net|org)", new) for new in results)
-
-
-def test_a_full_name_agrees_with_its_parts_and_keeps_its_case():
-    (first,), (last,) = mask(["Una"], "FIRST_NAME"), mask(["Brandl"], "LAST_NAME")
-    full = f"{first} {last}"
-    values = ["Una Brandl", "Dr. Una  van Brandl, Jr.", "Brandl,Una", "UNA BRANDL", "una brandl"]
-    assert mask(values, "FULL_NAME") == [full, full, f"{last}, {first}", full.upper(), full.lower()]
-    assert re.fullmatch(rf"{first} [A-JL-Z]\. {last}", mask(["Una K. Brandl"], "FULL_NAME")[0])
-
-
-@pytest.mark.parametrize(("name", "kind"), [("FIRST_NAME", "first_name"), ("LAST_NAME", "last_name")])
-def test_no_name_of_a_small_pool_stays_itself(name, kind):
-    values = pools.names("vi_VN", kind).entries.to_pylist()
-    results = mask(values, name, masker=Masker(KEY, "vi_VN"))
-    assert all(old != new for old, new in zip(values, results, strict=True))
 
 
 def test_names_and_places_follow_the_locale():

@@ -1,10 +1,11 @@
 """Copies made years apart must join, so a failure here is a breaking change and not a stale test."""
 
 import hashlib
+from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.masks import pools
+from catalog_pipeline.masks import known_names, name_pools
 from catalog_pipeline.masks.defaults import MASKS
 from catalog_pipeline_tests.masks.masking import KEY, mask
 
@@ -33,10 +34,14 @@ ANSWERS = [
     ("USERNAME", "una_brandl7", "mnh_hqqhab0"),
     ("USERNAME", "b7", "z5"),
     ("USERNAME", "Zoë Иван 山田", "Jcº Йхфц 覜貎"),
-    ("FULL_NAME", "Una K. Brandl", "Kerry H. Short"),
-    ("FIRST_NAME", "Una", "Kerry"),
-    ("LAST_NAME", "Brandl", "Short"),
-    ("EMAIL", "una@mail.test", "gina.gibson.v7oi37v72oqujlc3@example.net"),
+    ("FULL_NAME", "Una K. Brandl", "Gus P. Ortega"),
+    ("FULL_NAME", "山田太郎", "林麻衣"),
+    ("FIRST_NAME", "Una", "Gus"),
+    ("MIDDLE_NAME", "Marie", "Corey"),
+    ("LAST_NAME", "Brandl", "Ortega"),
+    ("LAST_NAME", "Иванова", "Казак"),
+    ("EMAIL", "una.brandl7@mail.test", "gus.ortega.ketnfdu4njnmqimr@example.com"),
+    ("EMAIL", "info@mail.test", "user.c4tnvlt74btt7kjb@example.net"),
     ("PHONE", "(212) 555-0187", "(270) 397-3271"),
     ("PHONE", "+33 6 12 34 56 78", "+33 6 79 24 41 30"),
     ("STREET_ADDRESS", "1 Main St", "6 Yuma Rd"),
@@ -60,9 +65,9 @@ ANSWERS = [
 ]
 
 
-def digest(locale):
-    built = [pools.names(locale, "first_name"), pools.names(locale, "last_name")]
-    return hashlib.sha256(repr([pool.entries.to_pylist() for pool in built]).encode()).hexdigest()[:16]
+def digest(locale, script):
+    lists = (name_pools.given_names, name_pools.middle_names, name_pools.surnames)
+    return hashlib.sha256(repr([sorted(names(locale, script)) for names in lists]).encode()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize(("name", "value", "expected"), ANSWERS)
@@ -80,8 +85,17 @@ def test_key_id_and_hash():
 
 
 @pytest.mark.parametrize(
-    ("locale", "expected"),
-    [("en_US", "7b676a4718bea2ba"), ("de_DE", "4b78d82448592839"), ("ja_JP", "e08df0b3e73935c1")],
+    ("locale", "script", "expected"),
+    [
+        ("en_US", "LATIN", "20345c895c7f2271"),
+        ("de_DE", "LATIN", "ab9eeb2e4754102c"),
+        ("ja_JP", "CJK", "8f1f50eef24ba777"),
+    ],
 )
-def test_pools(locale, expected):
-    assert digest(locale) == expected
+def test_name_pools(locale, script, expected):
+    assert digest(locale, script) == expected
+
+
+def test_known_names():
+    text = Path(known_names.__file__).with_suffix(".toml").read_text("utf-8")
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "0d05be6afa803e8a"

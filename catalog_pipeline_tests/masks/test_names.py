@@ -1,11 +1,12 @@
 import random
 import unicodedata
 from collections import Counter
+from importlib import import_module
 
 import pyarrow as pa
 import pytest
 from faker import Faker
-from faker.providers.person import de_DE, en_US, ru_RU
+from faker.providers.person import en_US, ru_RU
 
 from catalog_pipeline.masks import Masker, MaskKey
 from catalog_pipeline.masks.context import Context
@@ -66,7 +67,8 @@ def test_a_name_is_never_longer_and_never_itself(kind):
 def test_a_full_name_agrees_with_its_parts(first, middle, last):
     def spellings(first, middle, last):
         given = f"{first} {middle}".strip()
-        return [f"{given} {last}", f"{last}, {given}", f"{last},{given}", f"{given} {last}".upper()]
+        full = f"{given} {last}"
+        return [full, full.upper(), full.lower(), f"{last}, {given}", f"{last},{given}"]
 
     parts = map(one, (first, middle, last), KINDS)
     assert mask(spellings(first, middle, last), "FULL_NAME") == spellings(*parts)
@@ -171,8 +173,12 @@ def test_short_names_have_many_masks(length, fewest):
         assert min(map(len, counts)) >= 2
 
 
-def test_names_follow_the_locale():
-    assert mask(["Brandl"], "LAST_NAME", masker=Masker(KEY, "de-DE"))[0] in de_DE.Provider.last_names
+@pytest.mark.parametrize("locale", ["vi_VN", "ko_KR"])
+def test_no_name_of_a_small_pool_stays_itself(locale):
+    lists = import_module(f"faker.providers.person.{locale}").Provider
+    for kind, values in (("FIRST_NAME", lists.first_names_male), ("LAST_NAME", lists.last_names)):
+        results = mask(values, kind, masker=Masker(KEY, locale))
+        assert all(old != new for old, new in zip(values, results, strict=True))
 
 
 def test_a_russian_surname_suits_any_first_name():
