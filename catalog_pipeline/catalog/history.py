@@ -29,6 +29,7 @@ _STATES = {
     "untyped": ("now takes its type from its values", "no longer takes its type from its values"),
     "day_first": ("now has dates with the day first", "no longer has dates with the day first"),
     "decimal_comma": ("now has numbers with a decimal comma", "no longer has numbers with a decimal comma"),
+    "comma_list": ("now holds lists with commas", "no longer holds lists with commas"),
     "embedded": ("holds {document} documents", "no longer holds documents"),
     "constraints": ("has new constraints from its schema", "no longer has constraints from its schema"),
     "unique": ("must now have unique values", "no longer needs to have unique values"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.sampler import is_judged_by_sample
+from catalog_pipeline.formats.encodings.languages import LITERALS
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import EARLIER, PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT
@@ -36,7 +37,7 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
             if old_files_remain:
                 _keep_kinds(before, node, "contains")
                 _outlast_dilution(before, node, has_other_files=old.files != shown_files)
-        elif had_fields:
+        elif had_fields and not _was_kept_in_literal(old, dataset, node):
             node.set("new", Property(True, _ORIGIN))
     embedded = [path for path in dataset.embedded if dataset.fields[path].origin("embedded") == EARLIER]
     for before in old.leaves:
@@ -45,6 +46,15 @@ def carry_over(old: Dataset, dataset: Dataset, shown_files: list[str], crawl: Cr
         is_out_of_reach = not is_whole or is_inside or (before.get("late") and is_judged_by_sample(dataset))
         if is_out_of_reach and (now is None or (now.is_leaf and before.seen and not now.seen)):
             dataset.put(deepcopy(before))
+
+
+def _was_kept_in_literal(old: Dataset, dataset: Dataset, node: Field) -> bool:
+    """Return whether a field lies in a column that was copied as plain text until it was opened."""
+    for path in (node.path[:depth] for depth in range(1, len(node.path))):
+        before = old.fields.get(path)
+        if before and before.seen and dataset.fields[path].get("embedded") in LITERALS:
+            return not (before.get("embedded") or before.pii or before.get("mask") or before.needs_approval)
+    return False
 
 
 def _outlast_faults(before: Field, node: Field, crawl: Crawl) -> None:

@@ -106,6 +106,13 @@ def test_members_are_judged_by_their_keys_or_their_values():
             assert row[name] == layout.format(row["email"], row["full_name"])
 
 
+def test_only_a_key_that_a_kept_column_did_not_have_awaits_approval(project, key):
+    project.run({"a.csv": table(prefs=["plain"] * 20)})
+    project.run({"a.csv": table(prefs=['"tier"=>"gold"'] * 20)})
+    project.run({"a.csv": table(prefs=['"tier"=>"gold", "size"=>"wide"'] * 20)})
+    assert set(column(project.masked / "a.csv", "prefs")) == {'"tier"=>"gold", "size"=>"X"'}
+
+
 def test_no_part_of_a_value_that_is_personal_whole_stays():
     mask(
         {

@@ -17,7 +17,7 @@ def bracketed_rows(values: pa.Array) -> Ints:
     rows = np.flatnonzero(any_of(firsts, "{[(<\"' \n"))
     lasts = data.take(offsets[rows + 1] - 1)
     is_closed = any_of(lasts, "}])> \n") | any_of(firsts[rows], "\"'")
-    return rows[is_closed & (offsets[rows + 1] > offsets[rows])]
+    return rows.compress(is_closed & (offsets[rows + 1] > offsets[rows]))
 
 
 def parse_shape(text: str) -> Shape | None:
