@@ -12,7 +12,7 @@ from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens
 from catalog_pipeline.masks.arrays import Numbers, Transform, amend, among, only, per_distinct
 from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.masks.categories import is_answer, is_category, listed_values
-from catalog_pipeline.masks.constrained import constrained
+from catalog_pipeline.masks.constrained import constrained_masks, constrained_placeholders, has_few_values
 from catalog_pipeline.masks.context import Context, Mask
 from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
 from catalog_pipeline.masks.identifiers import mask_identifier
@@ -55,7 +55,7 @@ class _Plan:
     may_keep: bool = True
     fallback: Transform | None = None  # for those values; the placeholder if there is none
     punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
-    is_constrained: bool = False  # by a schema; a mask that the user spells out is not
+    is_keyed: bool = False  # such a mask bends to a schema; one that the user spells out does not
     one_to_one: bool = False
     sentinels: str | None = None  # the classification whose sentinels, such as a zero date, stay
 
@@ -87,7 +87,13 @@ class Masker:
         def replace(originals: pa.Array) -> pa.Array:
             results, count = _applied(plan, originals, field)
             unfit.append(count)
-            return results
+            if not plan.is_keyed:
+                return results
+            name = rule.classification_of(field) or rule.method
+            return constrained_masks(originals, results, plain, field, context, name, plan.one_to_one)
+
+        def plain(originals: pa.Array, under: Context) -> pa.Array:
+            return _applied(self._plan(field, rule, under), originals, field)[0]
 
         if field.type == FieldType.BYTES and rule.method != "custom":
             # A mask for text would leave most of their bytes.
@@ -96,13 +102,11 @@ class Masker:
                 rest = self.mask(pc.if_else(binary, None, values), field, rule)
                 is_key = field.get(ONE_TO_ONE) or field.classification
                 as_bytes = partial(mask_bytes, context=context)
-                other = as_bytes if is_key and plan.one_to_one else partial(placeholders, field=field)
+                other = as_bytes if is_key and plan.one_to_one else _redacted(field).transform
                 results = pc.coalesce(rest.values, only(binary, values, other))
                 return Masked(results, rest.unfit + int(binary.sum()), plan.may_keep)
-        mask = constrained(replace, field, context, plan.one_to_one) if plan.is_constrained else replace
-        results = amend(_to_mask(values, field, rule, plan), values, mask)
-        # Only the first call is on the originals.
-        return Masked(results, sum(unfit[:1]), plan.may_keep)
+        results = amend(_to_mask(values, field, rule, plan), values, replace)
+        return Masked(results, sum(unfit), plan.may_keep)
 
     def words(self, family: str, numbers: Numbers) -> Numbers:
         """Return two pseudorandom words for each number, by which categories are drawn."""
@@ -165,7 +169,7 @@ def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
     name = rule.classification_of(field) or ""
     if is_category(field, rule) and field.type in (FieldType.STRING, FieldType.MIXED):
         # Even the length of a placeholder could tell a few values apart.
-        return _constant("X", is_constrained=True)
+        return _redacted(field, _constant("X").transform)
     if field.type in _ALWAYS_REDACTED or name in REDACTED or is_category(field, rule):
         return _redacted(field)
     mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
@@ -180,10 +184,10 @@ def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
 
     return _Plan(
         applied(as_key(mask) if is_key else mask),
-        may_keep=False,
+        may_keep=has_few_values(field),
         fallback=applied(mask_identifier),
         punctuation_counts=mask is secrets.mask_secret,
-        is_constrained=True,
+        is_keyed=True,
         one_to_one=is_key or mask in ONE_TO_ONE_MASKS,
         sentinels=_read_as(field, name),
     )
@@ -207,14 +211,13 @@ def _applied(plan: _Plan, originals: pa.Array, field: Field) -> tuple[pa.Array, 
     return results, int((missing | wrong).sum())
 
 
-def _redacted(field: Field) -> _Plan:
-    return _Plan(partial(placeholders, field=field), punctuation_counts=True, is_constrained=True)
+def _redacted(field: Field, plain: Transform | None = None) -> _Plan:
+    write = plain or partial(placeholders, field=field)
+    return _Plan(lambda values: constrained_placeholders(write(values), field), punctuation_counts=True)
 
 
-def _constant(text: str, is_constrained: bool = False) -> _Plan:
-    return _Plan(
-        lambda values: pa.repeat(text, len(values)), punctuation_counts=True, is_constrained=is_constrained
-    )
+def _constant(text: str) -> _Plan:
+    return _Plan(lambda values: pa.repeat(text, len(values)), punctuation_counts=True)
 
 
 def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Flags:
