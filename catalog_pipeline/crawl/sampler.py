@@ -11,6 +11,7 @@ from catalog_pipeline.detect import looks_personal
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.detect.plain_values import is_plain_value
 from catalog_pipeline.formats.base import Chunk, ReadOptions
+from catalog_pipeline.formats.row_numbers import NO_ITEM
 from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
@@ -88,14 +89,7 @@ class Head:
         pieces = [(path, leaf, chunk.column(path)) for path, leaf in chunk.leaves().items()]
         if chunk.records and sum(part.records for part in self.parts) < _NUMBERED_RECORDS:
             own = [piece for piece in pieces if piece[0][0] != DOCUMENT]
-            uneven = [path for path, leaf, column in own if leaf.repeated or len(column) != chunk.records]
-            rows = {path: chunk.rows(path) for path in uneven}
-            numbers = {path: (each.records, each.items) for path, each in rows.items()}
-            parents = rows[uneven[0]].parents if uneven else np.zeros(0, np.int64)
-            part = Part(
-                chunk.records, {path: slice(0, len(column)) for path, _, column in own}, numbers, parents
-            )
-            self.parts.append(_after(self.lengths, part))
+            self.parts.append(_after(self.lengths, _part_of(chunk, own)))
         self.add(pieces)
 
     def rare(self, chunk: Chunk, batch: Batch) -> list[Piece]:
@@ -112,6 +106,16 @@ class Head:
             for path, leaf, column in pieces
             if self._values[path] < _RARE_VALUES and (len(column) or (path, leaf) not in self._leaves)
         )
+
+
+def _part_of(chunk: Chunk, pieces: list[Piece]) -> Part:
+    rows, parents, flat = {}, np.zeros(0, np.int64), np.arange(chunk.records)
+    for path, _, _ in pieces:
+        found = chunk.rows(path)
+        parents = found.parents
+        if not np.array_equal(found.records, flat) or found.items.max() != NO_ITEM:
+            rows[path] = found.records, found.items
+    return Part(chunk.records, {path: slice(0, len(column)) for path, _, column in pieces}, rows, parents)
 
 
 def _after(lengths: Mapping[FieldPath, int], part: Part) -> Part:

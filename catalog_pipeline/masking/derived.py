@@ -25,6 +25,8 @@ from catalog_pipeline.model.paths import FieldPath
 
 Columns = Mapping[FieldPath, pa.Array]
 
+_YEARS_OFF = 10
+
 
 class _Cells(NamedTuple):
     """A field's values before and after masking, one for each value of the field that is recomputed."""
@@ -107,10 +109,13 @@ def _product(rule: Derivation, own: _Cells, factors: list[_Cells]) -> pa.Array:
 def _age(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
     """Add the years that the birth date has moved. An age that would grow longer stays."""
     ages, by_year = own.amounts(own.old), rule.options.get("by_year", False)
-    days = dates[1].dates() if dates[1:] else [float(rule.options["as_of"].replace("-", ""))] * 2
+    as_of = np.full(len(own.old), float(rule.options.get("as_of", "nan").replace("-", "")))
+    days = dates[1].dates() if dates[1:] else (as_of, as_of)
     old, new = (ages_on(day, births, by_year) for day, births in zip(days, dates[0].dates(), strict=True))
     numbers = ages.numbers + (new - old)
-    is_age = (ages.numbers == old) | own.changed  # its own mask leaves a sentinel, such as 0
+    # A file of another year is a little off, and a year of two digits may be off by a century.
+    is_near = np.abs((ages.numbers - old + 50) % 100 - 50) <= _YEARS_OFF
+    is_age = (ages.numbers == old) | (is_near & own.changed)  # its own mask leaves a sentinel, such as 0
     texts = ages.spell(np.where(is_age & dates[0].changed & (numbers >= 0), numbers, np.nan), 0)
     return pc.if_else(to_arrow(_is_longer(texts, own.old)), own.old, texts)
 

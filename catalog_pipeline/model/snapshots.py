@@ -1,6 +1,6 @@
 """A dataset's data, as plugins see it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Part(NamedTuple):
 
     records: int
     spans: dict[FieldPath, slice]  # its stretch of each column
-    rows: dict[FieldPath, tuple[Ints, Ints]]  # as `Chunk.rows`, unless a leaf has one value for each record
+    rows: Mapping[FieldPath, tuple[Ints, Ints]]  # as `Chunk.rows`, unless a leaf has a value for each record
     parents: Ints
 
 

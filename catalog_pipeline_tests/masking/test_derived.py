@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
+import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -170,12 +171,26 @@ def test_a_row_that_breaks_the_rule_gives_nothing_away():
     assert column(copy[3:5], "total") == ["", "0"]
 
 
+def test_a_total_that_is_mostly_empty_is_recomputed():
+    records = staff(lambda *given: with_total(*given) if given[0] % 9 == 0 else {"extra": "", "total": ""})
+    filled = [row for row in numbers(copy_of(records)) if row["total"]]
+    assert {row["total"] - row["salary"] - row["extra"] for row in filled} == {0}
+
+
+def test_a_difference_is_recomputed_rather_than_what_it_is_taken_from():
+    def gaps(salary, chance):
+        cap, usual = chance.choice([90_000, 95_000]), chance.randrange(30_000, 80_000)
+        return {"limit": cap, "room": cap - salary, "usual": usual, "gap": salary - usual}
+
+    assert derived_in(staff(gaps)).keys() == {"room", "gap"}
+
+
 @pytest.mark.parametrize("count", [2, 5, 300])
 def test_unrelated_columns_have_no_rule(count):
     def unrelated(salary, chance):
         small = {f"n{n}": chance.randrange(10) for n in range(30)}
         round_ones = {f"m{n}": chance.randrange(90) * 1000 for n in range(30)}
-        grades = {"grade": round(salary, -4) // 10_000, "mark": chance.choice("ABCM"), "cap": 500}
+        grades = {"grade": round(salary, -4) // 10_000, "mark": chance.choice("ABCM"), "limit": 500}
         return {"salary": round(salary, -3), "first_name": chance.choice(FIRST)} | grades | small | round_ones
 
     assert derived_in(staff(unrelated, count)) == {}
@@ -236,6 +251,17 @@ def test_list_items_and_documents_in_cells_are_recomputed():
         assert {s["total"] - s["extra"] - row["salary"] for row in copy for s in row.get("slips") or ()} == {
             0
         }
+
+
+def test_terms_are_paired_across_the_branches_of_a_union():
+    records = staff(lambda *given: with_total(*given) if given[0] % 3 else {"extra": None, "total": given[0]})
+    amounts = [{"name": name, "type": ["null", "long"]} for name in ("salary", "extra", "total")]
+    schema = {"type": "record", "name": "Staff", "fields": [{"name": "email", "type": "string"}, *amounts]}
+    fastavro.writer(avro := io.BytesIO(), schema, records)
+    mask({"staff.avro": avro.getvalue()})
+    copy = numbers(fastavro.reader(io.BytesIO(Path("out/staff.avro").read_bytes())))
+    assert all(row["total"] == row["salary"] + row["extra"] for row in copy)
+    assert column(copy, "salary") != column(records, "salary")
 
 
 def test_ages_and_parts_of_dates_follow_the_masked_birth_date():

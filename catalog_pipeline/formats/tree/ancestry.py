@@ -31,13 +31,13 @@ class Ancestry:
                     item = self._items[address] = len(parents) - 1
                 if isinstance(value, dict | list):
                     self._containers[id(value)] = record, item
-        self._parents = np.array(parents, np.int64)
+        self.parents = np.array(parents, np.int64)
 
     def rows(self, column: Iterable[Slots]) -> RowNumbers:
         """Return the numbers of the slots that make up a column."""
         pairs = [pair for slots in column for pair in self._locate(slots)]
         records, items = np.array(pairs, np.int64).reshape(-1, 2).T
-        return RowNumbers(records, items, self._parents)
+        return RowNumbers(records, items, self.parents)
 
     def _locate(self, slots: Slots) -> Iterator[tuple[int, int]]:
         """Yield each slot's record and item, which are those of its owner unless it begins one itself."""

@@ -85,7 +85,13 @@ class TreeChunk(Chunk):
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
 
     def rows(self, path: FieldPath) -> RowNumbers:
-        return self._ancestry.rows(part.slots for part in self._parts[path])
+        first, *others = slots = [part.slots for part in self._parts[path]]
+        is_in_records = not (self._is_outside or self._is_part or path in self._repeated)
+        if others or not is_in_records or len(first.values) != self.records:
+            return self._ancestry.rows(slots)
+        flat = RowNumbers.flat(np.arange(self.records))
+        has_items = any(are_items for _, are_items in self._steps)
+        return RowNumbers(flat.records, flat.items, self._ancestry.parents) if has_items else flat
 
     @cached_property
     def _ancestry(self) -> Ancestry:

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from catalog_pipeline.masks.defaults import CLASSIFICATIONS
 from catalog_pipeline.model.derivations import Derivation, Derivations, Kind, rests_on
 from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.plugins.derived.products import Product, find_products
-from catalog_pipeline.plugins.derived.sample import Sample, may_be_total
+from catalog_pipeline.plugins.derived.sample import Sample
 from catalog_pipeline.plugins.derived.sums import Sum, find_sums
 from catalog_pipeline.plugins.derived.table import Table
 
@@ -18,9 +17,7 @@ _MOST_SEARCHES, _MOST_COLUMNS = 48, 48
 
 def find_amounts(sample: Sample) -> Derivations:
     """Search around each masked amount, and then around each that a rule changes."""
-    if not any(sample.is_masked(node) and _is_amount(sample, node) for node in sample.fields):
-        return {}
-    amounts = [node for node in sample.fields if _is_amount(sample, node)]
+    amounts = list(filter(sample.is_amount, sample.fields))
     rules, products, sums = _Rules(sample), list[Product](), list[Sum]()
     searched: set[FieldPath] = set()
     while due := [node for node in amounts if rules.changes(node) and node.path not in searched]:
@@ -33,13 +30,6 @@ def find_amounts(sample: Sample) -> Derivations:
         rules = _Rules(sample)
         rules.choose(products, sums)
     return rules.found
-
-
-def _is_amount(sample: Sample, node: Field) -> bool:
-    """Tell whether a field holds numbers that count or measure. A key or a postal code does not."""
-    if node.classification in CLASSIFICATIONS and node.classification != "SALARY" and not may_be_total(node):
-        return False
-    return sample.has_numbers(node) and (node.pii or not sample.is_key(node))
 
 
 class _Rules:
@@ -106,10 +96,7 @@ class _Rules:
                 return
 
     def _results(self, table: Table, members: dict[int, Field]) -> list[int]:
-        """List the columns that a sum may recompute: its total first, then its terms from the largest.
-
-        Those that a product still needs come later, and last those that are multiples already.
-        """
+        """List the columns that a sum may recompute, the likeliest result first."""
         waiting = (node.path for node in members.values() if not self.changes(node))
         products = [self._products[path] for path in waiting if path in self._products]
         needed = {each.table.fields[column].path for each in products for column in each.powers}
@@ -118,9 +105,11 @@ class _Rules:
             rule = self.found.get(node.path)
             if table.varies(column) and (not rule or (rule.kind == Kind.PRODUCT and len(rule.sources) == 1)):
                 ranks[column] = (
-                    bool(rule),
+                    bool(rule),  # a multiple gives way only as a last resort
                     node.path in needed,
-                    -table.size(column),
+                    2 * table.distinct(column) < table.distinct(0),  # such as a budget that many share
+                    not table.has_both_signs(column),  # as a difference has
+                    -table.size(column),  # the total, and else the largest term
                     -self._sample.place(node),
                 )
         return sorted(ranks, key=ranks.__getitem__)

@@ -36,7 +36,7 @@ def find_births(sample: Sample) -> Derivations:
                 least_share, least_values = _FOR_OTHERS[0], 1
             for rule, values, expected in _rules(sample, node, birth, dates):
                 holding = values[values == expected]
-                share = len(holding) / max(np.count_nonzero(~np.isnan(values + expected)), 1)
+                share = len(holding) / max(int(np.isfinite(values + expected).sum()), 1)
                 is_enough = share >= least_share and len(np.unique(holding)) >= least_values
                 if is_enough and len(holding) > best.get(node.path, (0,))[0]:
                     best[node.path] = len(holding), rule

@@ -1,5 +1,6 @@
 """Finds the fields whose cells are made of their record's names, initials and separators."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
@@ -7,6 +8,7 @@ from itertools import islice, product
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.masks.blanks import NULL_WORDS
 from catalog_pipeline.model.derivations import Derivation, Derivations, Kind, rests_on
 from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.name_layouts import in_forms, piece, renumbered, sources_in, without_titles
@@ -15,11 +17,11 @@ from catalog_pipeline.plugins.derived.sample import Sample
 _PARTS = ("FIRST_NAME", "MIDDLE_NAME", "LAST_NAME")
 _FULL = "FULL_NAME"
 _SEPARATORS = " .,-_/()'\"·・\u00a0\u3000，、"
-_INITIALS = r"^(?:\p{L}[. -]*){1,2}$|^(?:\p{Lu}[. -]*){3,4}$"
+_BETWEEN_INITIALS = re.compile("[. -]")
 _ROWS, _GLANCED = 400, 24
 _MOST_FIELDS, _MOST_SOURCES, _MOST_LAYOUTS = 500, 8, 8
 _MOST_PIECES, _MOST_READINGS, _LONGEST = 4, 16, 100  # of one cell
-_LEAST_LETTERS = 5  # in the distinct cells; fewer may agree by chance
+_LEAST_LETTERS = 4  # in the distinct cells; fewer may agree by chance
 
 # The forms in which a source may stand in a cell, the plainest first.
 _OF_PART = [(), ("initial",), ("initials",), ("dotted",)]
@@ -41,9 +43,10 @@ def find_names(sample: Sample) -> Derivations:
     candidates = [node for node in texts[:_MOST_FIELDS] if _may_follow(sample, node)]
     found: Derivations = {}
     parts = [node for node in names if node.classification != _FULL]
+    # Initials go first, since a full name may hold them. Of two full names, the later follows.
+    candidates.sort(key=lambda node: (node.classification not in _PARTS, -sample.place(node)))
     for sources in [parts, names] if parts != names else [parts]:
-        # Initials go first, since a full name may hold them. Of two full names, the later follows.
-        for node in sorted(candidates[::-1], key=lambda each: each.classification not in _PARTS):
+        for node in candidates:
             free = [each for each in sources if not rests_on(found, each.path, node.path)]
             free = sample.closest(node, free, _MOST_SOURCES)
             if free and node.path not in found and (rule := _rule(sample, node, free)):
@@ -54,30 +57,31 @@ def find_names(sample: Sample) -> Derivations:
 def _may_follow(sample: Sample, node: Field) -> bool:
     if node.classification not in (None, _FULL, *_PARTS):
         return False
-    first = _filled(sample.batch.column(node.path)[: 10 * _ROWS])[:_GLANCED]
+    first = sample.batch.column(node.path)[: 10 * _ROWS].drop_null().unique()[:_GLANCED].to_pylist()
+    first = [cell for cell in first if any(map(str.isalnum, cell))]
     if _are_initials(first):
         return True
-    has_names = pc.match_substring_regex(first, r"^\D+$").true_count > len(first) / 2
+    has_names = sum(not any(map(str.isdigit, cell)) for cell in first) > len(first) / 2
     return has_names and node.classification not in _PARTS and not node.get("key")
 
 
-def _filled(texts: pa.Array) -> pa.Array:
-    return texts.filter(pc.match_substring_regex(texts, r"\p{L}|\d"))
-
-
-def _are_initials(cells: pa.Array) -> bool:
-    return bool(pc.match_substring_regex(cells, _INITIALS).true_count > 0.6 * len(cells))
+def _are_initials(cells: list[str]) -> bool:
+    letters = (_BETWEEN_INITIALS.sub("", cell) for cell in cells)
+    found = sum(
+        each.isalpha() and len(each) <= (4 if each.isupper() or each.islower() else 2) for each in letters
+    )
+    return found > 0.6 * len(cells)
 
 
 def _rule(sample: Sample, node: Field, sources: Sequence[Field]) -> Derivation | None:
     cells, *columns = sample.beside(node, sources)
-    is_filled = pc.match_substring_regex(cells, r"\p{L}")
-    cells, *columns = (without_titles(each.filter(is_filled)[:_ROWS]) for each in (cells, *columns))
+    is_filled = pc.and_not(pc.not_equal(cells, ""), pc.is_in(cells, pa.array(NULL_WORDS)))
+    cells, *columns = (each.filter(is_filled)[:_ROWS] for each in (cells, *columns))
     if not any(_readings(cells[:_GLANCED], sources, [each[:_GLANCED] for each in columns])):
         return None
     covered = _commonest(_readings(cells, sources, columns))
     layouts, rows = list(covered), sorted(row for rows in covered.values() for row in rows)
-    are_initials = _are_initials(cells)
+    are_initials = _are_initials(cells.to_pylist())
     # A field that is masked anyway loses nothing by a rule that holds in few rows.
     least = 0.6 if are_initials else 0.1 if node.pii else 0.9
     letters = sum(char.isalpha() for cell in pc.unique(cells.take(rows)).to_pylist() for char in cell)
@@ -93,6 +97,7 @@ def _rule(sample: Sample, node: Field, sources: Sequence[Field]) -> Derivation |
 
 def _readings(cells: pa.Array, sources: Sequence[Field], columns: Sequence[pa.Array]) -> list[list[str]]:
     """Return for each cell the layouts that give it."""
+    cells, columns = without_titles(cells), list(map(without_titles, columns))
     forms = [
         (number, (*form, *case), (number, form[0] if node.classification == _FULL else ""))
         for case in _CASES

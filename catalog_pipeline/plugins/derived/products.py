@@ -14,6 +14,7 @@ _ROWS = 96
 _MOST_GUESSES = 12
 _LEAST_UNITS = 20  # a smaller result, such as a grade, is mostly rounding
 _LEAST_VALUES = 4
+_MOST_DECIMALS = 6  # with more, a result is a float that was cut off
 
 
 class Product(NamedTuple):
@@ -79,7 +80,7 @@ def _fitted(table: Table, result: int, powers: dict[int, int]) -> Product | None
     tried = len(table.fields) ** len(powers) * 10 ** _digits(factor)
     if not all(is_beyond_chance(each, holds, tried) for each in (values, table.numbers[0][rows])):
         return None
-    is_exact = bool(are_close(values, exact)[holds].all())
+    is_exact = bool(are_close(values, exact)[holds].all()) and (scale <= _MOST_DECIMALS or factor == "1")
     if is_exact and len(powers) == 1 and factor in ("1", "-1"):
         return None  # it is a sum, which may have further terms in a few rows
     options = {"factor": factor, "scale": scale, "rounding": rounding}

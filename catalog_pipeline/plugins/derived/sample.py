@@ -10,6 +10,7 @@ from catalog_pipeline.detect.person_codes import OWN_CODES
 from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, Numbers, RowNumbers, nearest
+from catalog_pipeline.masks.defaults import CLASSIFICATIONS
 from catalog_pipeline.model.amounts import Amounts
 from catalog_pipeline.model.buffers import Ints, to_arrow
 from catalog_pipeline.model.columns import Leaf
@@ -23,7 +24,7 @@ _MOST_ROWS = 4000
 _GLANCED = 20  # values
 
 
-def may_be_total(node: Field) -> bool:
+def _may_be_total(node: Field) -> bool:
     """Tell whether a field passes for a code of people only because its numbers differ, as totals do too."""
     return node.verdict.evidence == (OWN_CODES,)
 
@@ -45,7 +46,9 @@ class Sample:
 
     def is_masked(self, node: Field) -> bool:
         is_in_target = any(node.path[: len(path)] == path for path in self._masked)
-        return (node.pii and not may_be_total(node)) or node.get("mask") not in (None, "keep") or is_in_target
+        return (
+            (node.pii and not _may_be_total(node)) or node.get("mask") not in (None, "keep") or is_in_target
+        )
 
     def has_numbers(self, node: Field) -> bool:
         """Tell whether a field holds numbers, perhaps as text with a unit or with leading zeros."""
@@ -55,7 +58,14 @@ class Sample:
         numbers = Amounts.read(texts, bool(node.get("decimal_comma"))).numbers
         return bool(2 * np.isfinite(numbers).sum() >= len(numbers))
 
-    def is_key(self, node: Field) -> bool:
+    def is_amount(self, node: Field) -> bool:
+        """Tell whether a field holds numbers that count or measure. A key or a postal code does not."""
+        is_other = node.classification in CLASSIFICATIONS and node.classification != "SALARY"
+        if is_other and not _may_be_total(node):
+            return False
+        return self.has_numbers(node) and (node.pii or not self._is_key(node))
+
+    def _is_key(self, node: Field) -> bool:
         """Tell whether a field names or numbers its records. Small amounts may pass for counters too."""
         if node.get("key") or not node.get("counter"):
             return bool(node.get("key"))

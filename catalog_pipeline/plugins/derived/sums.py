@@ -27,25 +27,31 @@ class Sum(NamedTuple):
 
 
 def find_sums(table: Table) -> Iterator[Sum]:
-    numbers = np.nan_to_num(table.numbers)
-    count, found = len(numbers), set()
-    for guess in dict.fromkeys(map(bytes, _guesses(numbers))):
+    """Yield the sums that hold. An empty term may count as zero, or it may leave the total empty."""
+    numbers, is_filled = np.nan_to_num(table.numbers), ~np.isnan(table.numbers)
+    found = set()
+    for guess in dict.fromkeys(map(bytes, _guesses(numbers, is_filled))):
         signs = np.frombuffer(guess, np.int8)
         holds = _holds(signs, numbers)
-        if holds.mean() > 0.3:
-            signs = _refined(signs, numbers)
-            holds, columns = _holds(signs, numbers), np.flatnonzero(signs)
-            tried = comb(count - 1, len(columns) - 1) * 2 ** (len(columns) - 1)
-            if bytes(signs) not in found and is_beyond_chance(numbers[0], holds, tried):
+        if max(holds.mean(), holds.sum() / max(is_filled[signs != 0].all(axis=0).sum(), 1)) < 0.3:
+            continue
+        signs = _refined(signs, numbers)
+        holds, columns = _holds(signs, numbers), np.flatnonzero(signs).tolist()
+        tried = comb(len(numbers) - 1, len(columns) - 1) * 2 ** (len(columns) - 1)
+        for rows in (is_filled[columns].all(axis=0), is_filled[0]):
+            if bytes(signs) not in found and is_beyond_chance(numbers[0][rows], holds[rows], tried):
                 found.add(bytes(signs))
-                yield Sum(table, {int(each): int(signs[each]) for each in columns}, float(holds.mean()))
+                yield Sum(table, {each: int(signs[each]) for each in columns}, float(holds[rows].mean()))
 
 
-def _guesses(numbers: Floats) -> Iterator[Signs]:
+def _guesses(numbers: Floats, is_filled: Flags) -> Iterator[Signs]:
     """Yield signs that fit a few rows. The two halves of a sum are matched by sorting, which is cheap."""
     halves, random = _halves(len(numbers)), np.random.default_rng(0)
-    for size in _PROBES:
-        probe = numbers[:, random.integers(numbers.shape[1], size=size)] @ random.uniform(1, 2, size)
+    sparse = [np.flatnonzero(rows) for rows in is_filled if rows.mean() < 0.8]
+    probes = [random.integers(numbers.shape[1], size=size) for size in _PROBES]
+    probes += [random.choice(rows, size) for rows in sparse for size in (3, 2)]
+    for rows in probes:
+        probe = numbers[:, rows] @ random.uniform(1, 2, len(rows))
         sums = (halves * probe).sum(axis=1)
         order = np.argsort(sums, kind="stable")
         wanted = -probe[0] - sums

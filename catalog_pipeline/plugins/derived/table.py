@@ -43,6 +43,12 @@ class Table:
     def size(self, column: int) -> float:
         return float(np.abs(np.nan_to_num(self.numbers[column])).mean())
 
+    def distinct(self, column: int) -> int:
+        return len(np.unique(self.numbers[column]))
+
+    def has_both_signs(self, column: int) -> bool:
+        return bool(min((self.numbers[column] < 0).mean(), (self.numbers[column] > 0).mean()) > 0.1)
+
     def varies(self, column: int) -> bool:
         return bool(np.nanmin(self.numbers[column]) < np.nanmax(self.numbers[column]))
 
@@ -53,5 +59,5 @@ def is_beyond_chance(values: Floats, holds: Flags, tried: float) -> bool:
         return False
     distinct = np.unique(np.abs(values[holds]))
     foretold = sum(len(f"{value:.6f}".replace(".", "").strip("0")) - 0.5 for value in distinct[-50:].tolist())
-    excused = min(np.count_nonzero(~holds), 3)
+    excused = min(int((~holds).sum()), 3)
     return bool(len(distinct) >= _LEAST_VALUES and foretold >= math.log10(tried) + excused + _MARGIN)
