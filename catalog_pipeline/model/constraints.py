@@ -1,30 +1,37 @@
 """What a schema demands of each value of a field, whatever the schema's language."""
 
-import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
-from math import lcm
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.model.bounds import (
+    Bound,
+    common_multiple,
+    count_digits,
+    highest,
+    is_within,
+    lowest,
+    parse_number,
+)
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.patterns import is_pattern, per_distinct, search
+
+__all__ = ["CONSTRAINTS", "KEY_OF_SCHEMA", "NONE", "UNIQUE", "Bound", "Constraints", "any_of"]
 
 CONSTRAINTS = "constraints"
 # A schema's other demands on a field: that its values differ, and the shown paths of the keys it refers to.
 UNIQUE = "unique"
 KEY_OF_SCHEMA = "key_of_schema"
 
-_MOST_DIGITS = 400  # more than any float has
 _EXACT_IN_FLOATS = r"^-?[0-9]{1,15}$"
 # The formats that a mask could break, as JSON Schema names them.
 _FORMATS = {
@@ -36,19 +43,6 @@ _FORMATS = {
     "uri": r"^[A-Za-z][A-Za-z0-9+.-]*:\S*$",
     "uuid": r"^[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}$",
 }
-
-
-class Bound(NamedTuple):
-    """One end of a range: a decimal number, or an ISO date or timestamp."""
-
-    text: str
-    exclusive: bool = False
-
-    @property
-    def value(self) -> Decimal | datetime | None:
-        """Return the number, or the moment in UTC without a zone."""
-        number = _number(self.text)
-        return _moment(self.text) if number is None else number
 
 
 @dataclass(frozen=True)
@@ -117,9 +111,9 @@ class Constraints:
             _strictest(max, self.min_bytes, other.min_bytes),
             _strictest(min, self.max_bytes, other.max_bytes),
             tuple(sorted({*self.patterns, *other.patterns})),
-            _strictest(_highest, self.minimum, other.minimum),
-            _strictest(_lowest, self.maximum, other.maximum),
-            _strictest(_common_multiple, self.multiple_of, other.multiple_of),
+            _strictest(highest, self.minimum, other.minimum),
+            _strictest(lowest, self.maximum, other.maximum),
+            _strictest(common_multiple, self.multiple_of, other.multiple_of),
             _strictest(min, self.total_digits, other.total_digits),
             _strictest(min, self.fraction_digits, other.fraction_digits),
             _strictest(_common_symbols, self.enum, other.enum),
@@ -137,8 +131,8 @@ class Constraints:
             _loosest(min, self.min_bytes, other.min_bytes),
             _loosest(max, self.max_bytes, other.max_bytes),
             tuple(sorted(shared | set(filter(is_pattern, either)))),
-            _loosest(lambda a, b: b if _highest(a, b) == a else a, self.minimum, other.minimum),
-            _loosest(lambda a, b: b if _lowest(a, b) == a else a, self.maximum, other.maximum),
+            _loosest(lambda a, b: b if highest(a, b) == a else a, self.minimum, other.minimum),
+            _loosest(lambda a, b: b if lowest(a, b) == a else a, self.maximum, other.maximum),
             self.multiple_of if self.multiple_of == other.multiple_of else None,
             _loosest(max, self.total_digits, other.total_digits),
             _loosest(max, self.fraction_digits, other.fraction_digits),
@@ -170,9 +164,9 @@ class Constraints:
             if (limit := getattr(self, name)) is not None:
                 yield name, to_flags(compare(measure(values), limit))
         for pattern in self.patterns:
-            yield "pattern", _found(values, pattern)
+            yield "pattern", search(values, pattern)
         if self.format in _FORMATS:
-            yield "format", _found(values, _FORMATS[self.format])
+            yield "format", search(values, _FORMATS[self.format])
         if self.enum is not None:
             yield "enum", to_flags(pc.is_in(values, pa.array(self.enum, values.type)))
 
@@ -186,7 +180,7 @@ class Constraints:
         for name in stated:
             met = np.empty(len(values), np.bool_)
             met[is_small] = self._integers_meet(name, integers)
-            met[~is_small] = _each(others, self._test(name))
+            met[~is_small] = per_distinct(others, self._test(name))
             yield name, met
 
     def _integers_meet(self, name: str, integers: Any) -> Any:
@@ -206,13 +200,13 @@ class Constraints:
     def _test(self, name: str) -> Callable[[str], bool]:
         limit = getattr(self, name)
         if isinstance(limit, Bound):
-            return lambda text: _within(text, limit, is_minimum=name == "minimum")
+            return lambda text: is_within(text, limit, is_minimum=name == "minimum")
         measure: Callable[[Decimal], bool] = {
             "multiple_of": lambda number: not Fraction(number) % Fraction(limit),
-            "total_digits": lambda number: sum(_digits(number)) <= limit,
-            "fraction_digits": lambda number: _digits(number)[1] <= limit,
+            "total_digits": lambda number: sum(count_digits(number)) <= limit,
+            "fraction_digits": lambda number: count_digits(number)[1] <= limit,
         }[name]
-        return lambda text: (number := _number(text)) is not None and measure(number)
+        return lambda text: (number := parse_number(text)) is not None and measure(number)
 
 
 NONE = Constraints()
@@ -227,88 +221,12 @@ def any_of(options: Iterable[Constraints]) -> Constraints:
     return (reduce(or_, stated) or stated[0]) if stated else NONE
 
 
-def is_pattern(text: Any) -> bool:
-    """Return whether Python reads this as a regular expression."""
-    try:
-        with warnings.catch_warnings(action="error"):
-            return isinstance(text, str) and bool(re.compile(text))
-    except (re.error, FutureWarning, OverflowError, RecursionError):
-        return False
-
-
-def _found(values: pa.Array, pattern: str) -> Flags:
-    """Search with Arrow's engine, and with Python's where the two could disagree."""
-    search = re.compile(pattern).search
-    if "{," in pattern or "[:" in pattern:
-        return _each(values, search)
-    try:
-        found = to_flags(pc.match_substring_regex(values, pattern)).copy()
-    except pa.ArrowInvalid:
-        return _each(values, search)
-    if (unusual := ~to_flags(pc.ascii_is_printable(values))).any():
-        found[unusual] = _each(values.filter(unusual), search)
-    return found
-
-
-def _each(values: pa.Array, test: Callable[[str], Any]) -> Flags:
-    coded = values.dictionary_encode()
-    verdicts = np.array([bool(test(text)) for text in coded.dictionary.to_pylist()], np.bool_)
-    return np.asarray(verdicts[coded.indices.to_numpy()])
-
-
-def _within(text: str, bound: Bound, is_minimum: bool) -> bool:
-    end: Any = bound.value
-    value: Any = _number(text) if isinstance(end, Decimal) else _moment(text)
-    if value is None or end is None:
-        return end is None
-    return not bound.exclusive if value == end else bool(value > end) == is_minimum
-
-
-def _number(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() and abs(number.adjusted()) < _MOST_DIGITS else None
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
-        return None
-
-
-def _digits(number: Decimal) -> tuple[int, int]:
-    """Count the digits before and after the point, without leading and trailing zeros."""
-    whole, _, fraction = f"{number.copy_abs():f}".partition(".")
-    return len(whole.lstrip("0")), len(fraction.rstrip("0"))
-
-
 def _strictest(choose: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
     return second if first is None else first if second is None else choose(first, second)
 
 
 def _loosest(choose: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
     return None if first is None or second is None else choose(first, second)
-
-
-def _highest(*bounds: Bound) -> Bound:
-    return max(bounds, key=lambda bound: (_order(bound), bound.exclusive, bound.text))
-
-
-def _lowest(*bounds: Bound) -> Bound:
-    return min(bounds, key=lambda bound: (_order(bound), not bound.exclusive, bound.text))
-
-
-def _order(bound: Bound) -> tuple[str, Any]:
-    return type(bound.value).__name__, bound.value or 0
-
-
-def _common_multiple(first: str, second: str) -> str:
-    scale = 10 ** max(_digits(Decimal(step))[1] for step in (first, second))
-    return f"{Decimal(lcm(*(int(Fraction(step) * scale) for step in (first, second)))) / scale:f}"
 
 
 def _common_symbols(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -4,7 +4,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from catalog_pipeline.model.constraints import NONE, Bound, Constraints, is_pattern
+from catalog_pipeline.model.constraints import NONE, Bound, Constraints
+from catalog_pipeline.model.patterns import is_pattern
 from catalog_pipeline.schemas.patterns import from_ecma
 
 _FORMATS = ("date", "date-time", "email", "ipv4", "ipv6", "uri", "uuid")

@@ -7,7 +7,8 @@ from functools import reduce
 from operator import and_
 from typing import Any
 
-from catalog_pipeline.model.constraints import NONE, Bound, Constraints, any_of, is_pattern
+from catalog_pipeline.model.constraints import NONE, Bound, Constraints, any_of
+from catalog_pipeline.model.patterns import is_pattern
 from catalog_pipeline.schemas.xsd.contents import base_names, simple_type
 from catalog_pipeline.schemas.xsd.nodes import XSD
 
