@@ -43,7 +43,3 @@ def has_few_values(field: Field) -> bool:
     from catalog_pipeline.masks.domains import members
 
     return any(domain.few for domain in members.domains_of(field))
-
-
-def constrained(mask: object, field: Field, context: Context, one_to_one: bool) -> object:
-    return mask

@@ -9,30 +9,24 @@ its length, the constraints and the key, and never on other data.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks.arrays import Numbers, Transform, groups, matches, only, per_distinct
-from catalog_pipeline.masks.checksums import LUHN
+from catalog_pipeline.masks.arrays import Numbers, Transform, either, groups, matches, only, per_distinct
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.domains import scales
 from catalog_pipeline.masks.domains.domain import TINY, Domain
-from catalog_pipeline.masks.domains.ranks import permute_ranks
+from catalog_pipeline.masks.domains.permutations import permuted, walk_texts
 from catalog_pipeline.masks.domains.rolls import roll, seeds_of
-from catalog_pipeline.masks.domains.shapes import permute_texts
 from catalog_pipeline.masks.domains.substitutes import made_up
-from catalog_pipeline.masks.layout import Layout
 from catalog_pipeline.model.buffers import Flags, to_flags
 
 _FAIR_SHARE = 1 / 32
-_MOST_STEPS = 1000
 _SMALL_SAMPLE, _SAMPLE, _SAMPLE_CHARACTERS = 16, 400, 16_000
 _LONGEST_PARTNER = 128
-_CARD = r"^(?:[0-9][ -]?){13,19}$"
 # The mask of so long a value can come back to it by chance, which tells nothing.
 _LONG = r"[^0\W](?:\W*\w){6}"
 
@@ -67,7 +61,7 @@ class Bijection:
             found[found] = self._walks(values.filter(found), mask)
             return found
 
-        results = _walk(masks, self._walks(originals, mask), mask, accept)
+        results = walk_texts(masks, self._walks(originals, mask), mask, accept)
         if (is_back := to_flags(pc.equal(results, originals).fill_null(False))).any():
             is_back &= to_flags(pc.not_equal(masks, originals)) & ~matches(originals, _LONG)
             results = pc.if_else(is_back, None, results)
@@ -103,10 +97,12 @@ class Bijection:
                 return True
         return not len(sample)
 
+    def _seeds(self, length: int, count: int) -> list[bytes]:
+        numbers = range(min(count, _SAMPLE_CHARACTERS // length + 1))
+        return seeds_of(self._cipher, pa.array([f"{length}/{number}" for number in numbers]))
+
     def _sample(self, length: int, count: int) -> list[str]:
-        count = min(count, _SAMPLE_CHARACTERS // length + 1)
-        seeds = seeds_of(self._cipher, pa.array([f"{length}/{number}" for number in range(count)]))
-        texts = []
+        seeds, texts = self._seeds(length, count), []
         if self._domain.has_scale:
             for numbers in scales.integers(self._domain.constraints, length):
                 texts += [str(numbers[roll(seed, scales.size(numbers))]) for seed in seeds]
@@ -116,33 +112,20 @@ class Bijection:
         return self._domain.among([*dict.fromkeys(texts)])
 
     def _permuted(self, originals: pa.Array) -> pa.Array:
-        cards = _are_cards(originals)
+        permute = partial(permuted, self._domain, self._cipher, self._admits)
+        lengths = pc.utf8_length(originals)
+        on_scale = [length for length in lengths.unique().to_pylist() if self._is_on_scale(length)]
+        chosen = np.isin(lengths.to_numpy(), on_scale)
+        return either(chosen, originals, partial(permute, on_scale=True), partial(permute, on_scale=False))
 
-        def accept(values: pa.Array, rows: Numbers) -> Flags:
-            return self._admits(values) & (_are_cards(values) == cards[rows])
-
-        def step(values: pa.Array) -> pa.Array:
-            if self._domain.has_scale:
-                return pa.array(self._on_scale(values.to_pylist()), pa.string())
-            return pa.array(
-                permute_texts(self._domain.automaton, self._cipher, values.to_pylist()), pa.string()
-            )
-
-        return _walk(step(originals), np.ones(len(originals), np.bool_), step, accept)
-
-    def _on_scale(self, texts: list[str]) -> list[str | None]:
-        points = [scales.point_of(text, self._domain.constraints) for text in texts]
-        alike = defaultdict(list)
-        for row, point in enumerate(points):
-            if point and point.alike[0] <= point.place <= point.alike[1] != point.alike[0]:
-                alike[point.alike].append((row, point))
-        results: list[str | None] = [None] * len(texts)
-        for (low, high), members in alike.items():
-            ranks = np.array([point.place - low for _, point in members], object)
-            new = permute_ranks(self._cipher, ranks, high - low + 1)
-            for (row, point), rank in zip(members, new, strict=True):
-                results[row] = point.spell(low + rank)
-        return results
+    def _is_on_scale(self, length: int) -> bool:
+        """Return whether the range is a better guide to the members of a length than the patterns."""
+        domain = self._domain
+        if not domain.has_scale or not domain.patterns or domain.is_dated:
+            return domain.has_scale
+        seeds = self._seeds(length, _SAMPLE) if domain.language.size(length) else []
+        found = domain.among([domain.language.write("", length, seed) for seed in seeds])
+        return len(found) <= _FAIR_SHARE * len(seeds)
 
     def _make_table(self, mask: Transform) -> tuple[pa.Array, pa.Array]:
         domain, table = self._domain, {}
@@ -193,32 +176,3 @@ class Bijection:
             if len(members) > TINY:
                 return members
         return domain.listed
-
-
-def _walk(
-    firsts: pa.Array, chosen: Flags, step: Transform, accept: Callable[[pa.Array, Numbers], Flags]
-) -> pa.Array:
-    """Step on from each chosen result until it is accepted. The others, and any that is lost, are null."""
-    rows = np.flatnonzero(chosen)
-    values = firsts if chosen.all() else firsts.take(rows)
-    found, places, count = [firsts[:0]], np.full(len(firsts), -1), 0
-    for _ in range(_MOST_STEPS):
-        if values.null_count:
-            rows, values = rows[to_flags(values.is_valid())], values.drop_null()
-        if not len(rows):
-            break
-        is_done = accept(values, rows)
-        found.append(values.filter(is_done))
-        places[rows[is_done]] = count + np.arange(len(found[-1]))
-        count += len(found[-1])
-        if is_done.all():
-            break
-        rows, values = rows[~is_done], step(values.filter(~is_done))
-    return pa.concat_arrays(found).take(pa.array(places, mask=places < 0))
-
-
-def _are_cards(values: pa.Array) -> Flags:
-    found = matches(values, _CARD).copy()
-    if found.any():
-        found[found] = LUHN.passes(Layout(values.filter(found)).symbols.cast(pa.uint64()).to_numpy())
-    return found

@@ -111,10 +111,11 @@ class Domain:
         """Return at least the number of members of a length, or else some number above `MOST_LISTED`."""
         if not self.has_scale:
             return self.language.size(length)
-        return 0 if self.is_dated else sum(map(scales.size, scales.integers(self.constraints, length)))
+        numbers = 0 if self.is_dated else sum(map(scales.size, scales.integers(self.constraints, length)))
+        return min(numbers, self.language.size(length)) if self.patterns else numbers
 
     def _texts(self, length: int) -> list[str]:
-        if not self.has_scale:
+        if not self.has_scale or (self.patterns and self.language.size(length) <= MOST_LISTED):
             return self.language.texts(length)
         return [str(number) for numbers in scales.integers(self.constraints, length) for number in numbers]
 
