@@ -12,6 +12,7 @@ import pytest
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.defaults import CLASSIFICATIONS, MASKS
 from catalog_pipeline.masks.locales import listed, locales_with
+from catalog_pipeline.model.byte_text import parse_bytes
 from catalog_pipeline_tests.masks.masking import KEY, mask
 
 ALPHABETS = [
@@ -72,10 +73,11 @@ def made(layouts, count, alphabets=ALPHABETS):
 
 def grown(values, name, kind="string", **options):
     most = 40 if name == "EMAIL" else 0
+    forms = [parse_bytes] if kind == "bytes" else [str, str.encode]
     return [
         (name, old, new)
         for old, new in zip(values, mask(values, name, kind, **options), strict=True)
-        if len(new) > max(len(old), most) or len(new.encode()) > max(len(old.encode()), most) or not new
+        if not all(0 < len(form(new)) <= max(len(form(old)), most) for form in forms)
     ]
 
 
