@@ -52,7 +52,7 @@ class FieldReceipt(BaseModel, defer_build=True):
         """Return the classifications whose masks stand in the field, as its own or in place of echoes."""
         mask = self.treatment.get("mask")
         own = self.treatment.get("classification") if mask == "default" else mask
-        return {*self.stray_kinds, *self.known_kinds, *[own] * isinstance(own, str)}
+        return {*self.stray_kinds, *self.known_kinds} | ({own} if isinstance(own, str) else set())
 
 
 class Receipt(BaseModel, defer_build=True):

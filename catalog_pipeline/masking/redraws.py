@@ -1,7 +1,7 @@
 """Other masks for the values of a unique column that would share one."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +30,8 @@ class Redraws:
 
     rounds: int = 0
     is_total: bool = False  # every value is masked as a key
-    hashes: Hashes = field(default_factory=partial(np.zeros, 0, np.uint64))  # in order
-    ways: Numbers = field(default_factory=partial(np.zeros, 0, np.intp))
+    hashes: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # in order
+    ways: Numbers = field(default_factory=lambda: np.zeros(0, np.intp))
 
     def ways_of(self, originals: Hashes) -> Numbers:
         if self.is_total or not len(self.hashes):

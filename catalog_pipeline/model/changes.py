@@ -15,6 +15,7 @@ _MEASURED = (
     "redundant",
     "case_sensitive",
     "one_to_one",
+    "derived",
     "contains",
     "holds_names",
     "row_labels",

@@ -43,10 +43,12 @@ class Column:
     is_distinctive: bool  # its values would not turn up elsewhere by chance
     is_personal: bool
     is_id: bool  # it is named as an id, or holds personal identifiers
+    is_counter: bool  # it is unique, not personal, and holds short numbers, if only as text
     is_name_part: bool = False  # it is a first, middle or last name beside another
     is_key: bool = False  # any field may refer to it, where to other unique texts only a personal one may
     is_natural: bool = False  # it comes first in a table that has no id
     key_names: frozenset[str] = frozenset()  # what it may be called elsewhere, if it can be referred to
+    id_names: frozenset[str] = frozenset()  # those of them that leave no doubt
 
 
 def columns_of(dataset: Dataset, sample: Batch) -> list[Column]:
@@ -95,6 +97,7 @@ def _column(dataset: Dataset, node: Field, sample: Batch) -> Column | None:
         is_distinctive=is_distinctive,
         is_personal=node.pii,
         is_id=is_named_id or (node.pii and not is_lossy(node.classification)),
+        is_counter=is_unique and not node.pii and _are_short_numbers(values),
     )
 
 
@@ -106,7 +109,7 @@ def _find_key(dataset: Dataset, column: Column) -> None:
     ids = {own + word for word in _ID_WORDS}
     if len(node.path) == 1 and name in _ID_WORDS | ids:
         node.set(KEY, Property(True, REFERENCES, evidence=("named as an id, and unique in the sample",)))
-        column.is_key = True
+        column.is_key, column.id_names = True, frozenset(ids)
         column.key_names = frozenset(ids | {own} if column.is_distinctive else ids)
     elif column.is_distinctive and (node.pii or column.is_natural or is_named_for(dataset, node)):
         column.is_key = node.pii  # such as a national id, under whatever name it recurs
@@ -117,6 +120,11 @@ def _find_key(dataset: Dataset, column: Column) -> None:
         is_meant = not column.is_whole or name == own
         if node.pii and column.is_natural and not column.is_id and is_meant:
             node.set(KEY, Property(True, REFERENCES, evidence=("unique, and first in a table with no id",)))
+
+
+def _are_short_numbers(values: pa.Array) -> bool:
+    is_short = pc.min(pc.binary_length(values)).as_py() < _LONG_INTEGER
+    return is_short and not pc.ascii_is_decimal(values).false_count
 
 
 def _differ_only_in_case(values: pa.Array) -> bool:

@@ -5,7 +5,7 @@ from functools import reduce
 from operator import and_
 
 from catalog_pipeline.masks.settings import ONE_TO_ONE
-from catalog_pipeline.model.constraints import CONSTRAINTS, Constraints
+from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import parse_path
@@ -43,7 +43,7 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
 def _declared_unique(source: ConfiguredSource, dataset: Dataset) -> list[Field]:
     has_rules = any(settings.rules for settings in source.settings_of(dataset))
     paths = set(map(parse_path, source.rules(dataset).unique)) if has_rules else set()
-    return [node for node in dataset.leaves if node.path in paths or node.get("unique") is True]
+    return [node for node in dataset.leaves if node.path in paths or node.get(UNIQUE) is True]
 
 
 def _is_masked(node: Field) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.masks.defaults import CATEGORIES, MASKS
+from catalog_pipeline.model.constraints import KEY_OF_SCHEMA
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
@@ -129,14 +130,14 @@ def _has(dataset: Dataset | None, path: tuple[str, ...]) -> bool:
 
 def _keys_of(dataset: Dataset, node: Field) -> list[_Place]:
     """Return the keys that a field refers to, by the plugin, `catalog.yaml` or a schema."""
-    keys = [(dataset.key, parse_path(path)) for path in node.get("key_of_schema", ())]
+    keys = [(dataset.key, parse_path(path)) for path in node.get(KEY_OF_SCHEMA, ())]
     if to := node.get(REFERENCES):
         keys.append((to["dataset"].casefold(), parse_path(to["field"])))
     return keys
 
 
 def _is_declared(node: Field) -> bool:
-    return node.origin(REFERENCES) == CONFIGURED or bool(node.get("key_of_schema"))
+    return node.origin(REFERENCES) == CONFIGURED or bool(node.get(KEY_OF_SCHEMA))
 
 
 def _is_redundant(node: Field) -> bool:

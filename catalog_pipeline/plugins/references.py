@@ -86,6 +86,8 @@ def _may_refer(column: Column, key: Column, datasets: Mapping[str, Dataset]) -> 
 
 def _link(column: Column, key: Column) -> _Link | None:
     names_match = bool(column.names & key.key_names)
+    if column.is_personal and key.is_counter and not names_match:
+        return None  # ages lie among row numbers by chance, and must not make them personal
     # A full sketch says nothing of hashes above its last.
     comparable = (
         column.sketch[column.sketch <= key.sketch[-1]] if len(key.sketch) == SKETCH_SIZE else column.sketch
@@ -98,9 +100,9 @@ def _link(column: Column, key: Column) -> _Link | None:
         is_sure = overlap >= _OVERLAP and (names_match or len(comparable) >= telling)
         return _Link(column, key, overlap, how) if is_sure else None
     # A sample of the keys need not hold those referred to.
-    if names_match and (key.is_id or (key.is_key and column.is_personal)):
+    if column.names & key.id_names:
         return _Link(column, key, _LIKELY, "names match")
-    is_likely = not key.is_id and shared >= telling and overlap >= _OVERLAP_WITH_A_SAMPLE
+    is_likely = not key.is_id and shared >= telling and (names_match or overlap >= _OVERLAP_WITH_A_SAMPLE)
     return _Link(column, key, _LIKELY, how) if is_likely else None
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 from faker.providers.person.en_US import Provider as Names
+from lxml import etree
 
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline_tests.support import fields, mask, rows, scan
@@ -191,6 +192,31 @@ def test_a_name_beside_a_real_key_or_in_another_export_stays_a_name(child):
     assert not {key for key in keys_in(report) if "name" in key}
     masked = column("customers.csv", "full_name")
     assert column("orders.csv", "customer_name") == [masked[n] for n in picks]
+
+
+def test_a_personal_field_makes_its_key_personal_but_no_counter_that_it_meets_by_chance():
+    codes = [f"{1000 + n * 37:05}" for n in range(20)]
+    homes = "".join(json.dumps({"zip": code, "age": str(20 + n)}) + "\n" for n, code in enumerate(codes))
+    tickets = "".join(json.dumps({"id": str(n)}) + "\n" for n in range(99))
+    mask({"zips.csv": table(code=codes), "homes.jsonl": homes * 2, "tickets.jsonl": tickets})
+    masked = [json.loads(line)["zip"] for line in Path("out/homes.jsonl").read_text().splitlines()]
+    assert column("zips.csv", "code") * 2 == masked != codes * 2
+    assert Path("out/tickets.jsonl").read_text() == tickets
+
+
+def test_an_xsd_declares_keys_and_references():
+    xsd = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="people"><xs:complexType>
+      <xs:sequence><xs:element name="person" maxOccurs="unbounded"><xs:complexType>
+        <xs:attribute name="first_name" type="xs:string"/><xs:attribute name="x" type="xs:string"/>
+      </xs:complexType></xs:element></xs:sequence></xs:complexType>
+      <xs:key name="k"><xs:selector xpath="person"/><xs:field xpath="@first_name"/></xs:key>
+      <xs:keyref name="r" refer="k"><xs:selector xpath="person"/><xs:field xpath="@x"/></xs:keyref>
+    </xs:element></xs:schema>"""
+    body = "".join(f'<person first_name="{name}" x="{FIRST[0]}"/>' for name in FIRST[:200])
+    assert mask({"people.xml": f"<people>{body}</people>", "people.xsd": xsd})["problems"] == []
+    copy = etree.parse("out/people.xml")
+    etree.XMLSchema(etree.XML(xsd)).assertValid(copy)
+    assert_apart(FIRST[:200], copy.xpath("//@first_name"))
 
 
 def test_a_lookup_table_of_a_category_stays_and_its_children_are_drawn():

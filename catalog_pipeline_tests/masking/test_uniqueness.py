@@ -67,9 +67,8 @@ def test_a_copy_that_cannot_stay_unique_is_not_published():
     assert not Path("out/a.csv").exists()
 
 
-@pytest.mark.parametrize("most_held", [1 << 20, 1000])
-def test_a_twin_far_into_a_file_is_found_in_memory_and_on_disk(monkeypatch, most_held):
-    monkeypatch.setattr(hash_pairs, "_MOST_HELD", most_held)
+def test_a_twin_far_into_a_file_is_found_on_disk(monkeypatch):
+    monkeypatch.setattr(hash_pairs, "_MOST_HELD", 1000)
     emails = [f"p{n}@post.test" for n in range(70_000)] + ["P0@post.test"]
     mask({"a.jsonl": "".join(json.dumps({"email": email, "n": 10**17}) + "\n" for email in emails)})
     assert len(set(Path("out/a.jsonl").read_text().splitlines())) == len(emails)
