@@ -33,10 +33,6 @@ def locales_with(provider: str) -> set[str]:
     return {path.name for path in (Path(spec.origin).parent / "providers" / provider).glob("[a-z]*_[A-Z]*")}
 
 
-def first_names(locale: str, script: str) -> list[str]:
-    return _names(locale, script, "first", ("", "_female", "_male"))
-
-
 def male_names(locale: str, script: str) -> list[str]:
     return _names(locale, script, "first", ("_male",))
 

@@ -35,7 +35,10 @@ def _shapes() -> Iterator[_Places]:
 
     inward = (_DIGIT, *["ABDEFGHJLNPQRSTUWXYZ"] * 2)  # the United Kingdom
     first, second = "ABCDEFGHIJKLMNOPRSTUWYZ", "ABCDEFGHKLMNOPQRSTUVWXY"
-    areas = [(["BEGLMNSW"], [_BRITISH_AREAS.split()], _NON_ZERO), ([first], [first, second], _DIGIT)]
+    areas: list[tuple[_Places, _Places, str]] = [
+        (["BEGLMNSW"], [_BRITISH_AREAS.split()], _NON_ZERO),  # those in use
+        ([first], [first, second], _DIGIT),
+    ]
     for short, long, digit in areas:
         outwards = [(*area, digit, *more) for area in (short, long) for more in ((), [_DIGIT])]
         for outward in (*outwards, (*short, digit, "ABCDEFGHJKPSTUW"), (*long, digit, "ABEHMNPRVWXY")):
