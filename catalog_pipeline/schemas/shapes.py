@@ -190,12 +190,13 @@ def _field(path: FieldPath, uses: list[_Use], repeated: bool, required: bool) ->
         use.repeats for use in uses if use.repeats is not None and (use.shape.members or use.shape.values)
     ]
     symbols = [symbol for shape in shapes for symbol in shape.symbols] if made.type == FieldType.ENUM else []
+    is_key = made.is_leaf and made.type != FieldType.ENUM  # symbols are drawn, and kept apart in each list
     properties = {
         "description": next((shape.description for shape in shapes if shape.description), None),
         # What is said where a type is used outranks what is said where it is defined.
         "annotations": reduce(merged, [shape.annotations for shape in shapes]) or None,
         "symbols": list(dict.fromkeys(symbols)) or None,
-        UNIQUE: (made.is_leaf and any(shape.has_unique_items for shape in shapes)) or None,
+        UNIQUE: (is_key and any(shape.has_unique_items for shape in shapes)) or None,
         "recursive": show_path(max(cuts, key=len)) if cuts else None,
     }
     for name, value in properties.items():
