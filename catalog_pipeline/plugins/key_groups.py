@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import and_
 
+from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.datasets import Dataset
@@ -43,7 +44,9 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
 def _declared_unique(source: ConfiguredSource, dataset: Dataset) -> list[Field]:
     has_rules = any(settings.rules for settings in source.settings_of(dataset))
     paths = set(map(parse_path, source.rules(dataset).unique)) if has_rules else set()
-    return [node for node in dataset.leaves if node.path in paths or node.get(UNIQUE) is True]
+    unique = (node for node in dataset.leaves if node.path in paths or node.get(UNIQUE) is True)
+    # The items of a list of categories stay apart as they are drawn, and counting would undo a key's mask.
+    return [node for node in unique if not (node.repeated and node.classification in CATEGORIES)]
 
 
 def _is_masked(node: Field) -> bool:
