@@ -66,7 +66,9 @@ def test_a_name_without_spaces_is_found_inside_a_text():
     ]
     mask({"people.csv": table(people), "a.csv": "n,x\n1,請求書_山田太郎様.pdf\n2,請求書_見本.pdf\n"})
     first, second = column(rows("out/a.csv"), "x")
-    assert re.fullmatch("請求書_[A-Za-z]+様.pdf", first)
+    person = rows("out/people.csv")[0]
+    assert first == f"請求書_{person['last_name']}{person['first_name']}様.pdf"
+    assert "山田" not in first
     assert second == "請求書_見本.pdf"
 
 
