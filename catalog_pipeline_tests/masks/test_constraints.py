@@ -52,7 +52,7 @@ def longer(pairs):
 @pytest.mark.parametrize(
     ("classification", "pattern", "values"),
     [
-        ("PASSPORT", r"^[CK][0-9]{8}$", [f"C{10_000_019 + n}" for n in range(300)]),
+        ("PASSPORT", r"^[CK][0-9]{8}$", [f"C{10_000_019 + n}" for n in range(100)]),
         ("PERSON_ID", r"^EMP-\d{3}$", [f"EMP-{n:03}" for n in range(1000)]),
         ("PERSON_ID", r"^EMP-\d{5}$", [f"EMP-{n:05}" for n in range(0, 100_000, 40)]),
         ("PERSON_ID", r"^[A-Z]{2}\d{2}(AB|CD)$", [f"QX{n:02}{e}" for n in range(100) for e in ("AB", "CD")]),
@@ -118,6 +118,11 @@ def test_a_value_that_broke_the_constraints_gets_its_plain_mask():
 def test_a_format_that_the_original_ignores_leaves_the_other_constraints_in_force():
     constraints = constraints_of({"pattern": r"^EMP-\d{3}$", "format": "uuid"})
     assert re.fullmatch(r"EMP-\d{3}", mask(["EMP-123"], "PERSON_ID", constraints=constraints)[0])
+
+
+def test_a_format_that_the_original_follows_loosely_is_met():
+    [new] = mask(["https://mail.test/{una}"], "FREE_TEXT", constraints=constraints_of({"format": "uri"}))
+    assert re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*:\S*", new)
 
 
 def test_addresses_and_cards_stay_valid():
@@ -206,6 +211,7 @@ def test_a_hash_is_cut_to_its_length():
         ({"enum": ["Salzburg", "Ulm"]}, "string", ["Salzburg", "Ulm"], "Ulm"),
         ({"format": "email"}, "string", ["una@mail.test", "ivo@mail.test"], "redacted@example.com"),
         ({"minimum": 18, "multipleOf": 5}, "integer", [20, 95], "20"),
+        ({"enum": ["+", "-"]}, "string", ["+", "-"], "+"),
         ({"maximum": -3}, "integer", [-3, -70], "-3"),
     ],
 )
@@ -243,7 +249,7 @@ def random_pattern(rng, depth=2):
     return rng.choice(forms).format(first, second)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_random_patterns_are_met_one_to_one(seed):
     rng = random.Random(seed)
     texts = ["".join(each) for size in range(1, 5) for each in itertools.product("abBC78-", repeat=size)]

@@ -91,7 +91,8 @@ class _Subsets:
 
     def _enter(self, first: int, at_start: bool) -> _State:
         """Return the state that a node leads to without a character."""
-        found, waiting, seen = [], [first], {first}
+        found: list[_State] = []
+        waiting, seen = [first], {first}
         while waiting:
             self._spend(1)
             kind, following, _ = self._graph.nodes[number := waiting.pop()]

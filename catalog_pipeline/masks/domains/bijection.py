@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks.arrays import Numbers, Transform, either, groups, matches, only, per_distinct
+from catalog_pipeline.masks.blanks import is_null_word
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.domains import scales
 from catalog_pipeline.masks.domains.domain import TINY, Domain
@@ -76,7 +77,7 @@ class Bijection:
         return results
 
     def _admits(self, values: pa.Array) -> Flags:
-        found = self._domain.admits(values)
+        found = self._domain.admits(values) & ~is_null_word(values)
         return found & ~to_flags(pc.is_in(values, self._listed)) if len(self._listed) else found
 
     def _walks(self, values: pa.Array, mask: Transform) -> Flags:

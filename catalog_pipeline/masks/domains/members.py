@@ -12,7 +12,7 @@ from catalog_pipeline.masks.context import Context, Mask
 from catalog_pipeline.masks.domains.addresses import addresses
 from catalog_pipeline.masks.domains.bijection import Bijection
 from catalog_pipeline.masks.domains.domain import Domain, domain_of
-from catalog_pipeline.masks.domains.substitutes import fitted_placeholder, substitutes, suits
+from catalog_pipeline.masks.domains.substitutes import fitted_placeholder, made_up, substitutes, suits
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.constraints import Constraints
@@ -47,7 +47,7 @@ def fit_masks(
     one_to_one: bool,
 ) -> pa.Array:
     results, left = masks, np.ones(len(originals), np.bool_)
-    for domain in domains_of(field, name):
+    for domain in (domains := domains_of(field, name)):
         if not one_to_one and not domain.few and left.any():
             left[left] = ~suits(domain, _some(masks, left))
         if not left.any():
@@ -66,7 +66,18 @@ def fit_masks(
         else:
             new = substitutes(domain, old, new, mask, context)
         results = new if chosen.all() else pc.replace_with_mask(results, pa.array(chosen), new)
-    return results
+    return _in_format(domains[0], originals, results, context) if Constraints.of(field).format else results
+
+
+def _in_format(domain: Domain, originals: pa.Array, masks: pa.Array, context: Context) -> pa.Array:
+    """Replace the masks that lose a format which their originals follow, if only loosely."""
+    follows = Constraints(format=domain.constraints.format).holds
+    if (lost := ~follows(masks)).any():
+        lost[lost] = follows(originals.filter(lost))
+    if not lost.any():
+        return masks
+    new = made_up(domain, originals.filter(lost), masks.filter(lost), context)
+    return pc.replace_with_mask(masks, pa.array(lost), new)
 
 
 def _as_addresses(

@@ -74,17 +74,18 @@ class PatternGraph:
             case "BRANCH":
                 return self._add(Node("any", tuple(self._sequence(t, flags, then) for t in argument[1])))
             case "MAX_REPEAT" | "MIN_REPEAT":
-                return self._repeat(*argument, flags, then)
+                return self._repeat(argument, flags, then)
             case "AT":
                 return self._anchor(argument.name, flags, then)
             case "ASSERT" | "ASSERT_NOT":
-                return self._look(*argument, kind == "ASSERT_NOT", flags, then)
+                return self._look(argument, kind == "ASSERT_NOT", flags, then)
         self.guesses += 1
         if kind == "POSSESSIVE_REPEAT":
-            return self._repeat(*argument, flags, then)
+            return self._repeat(argument, flags, then)
         return self._sequence(argument, flags, then) if kind == "ATOMIC_GROUP" else self._skip(then)
 
-    def _repeat(self, least: int, most: int, tree: Sequence[Any], flags: int, then: int) -> int:
+    def _repeat(self, argument: Any, flags: int, then: int) -> int:
+        least, most, tree = argument
         if self._loose and (least if most == _parser.MAXREPEAT else most) > _MOST_LOOSE_REPEATS:
             self.guesses += 1
             least, most = min(least, 1), _parser.MAXREPEAT
@@ -110,8 +111,8 @@ class PatternGraph:
         more = self._add(Node("character", (MATCHED,)))
         return self._add(Node("all", (self._add(Node("none", (more,))), then)))
 
-    def _look(self, direction: int, tree: Sequence[Any], negated: bool, flags: int, then: int) -> int:
-        guesses = self.guesses
+    def _look(self, argument: Any, negated: bool, flags: int, then: int) -> int:
+        (direction, tree), guesses = argument, self.guesses
         ahead = self._sequence(tree, flags, MATCHED)
         # The negation of too much would be too little.
         if direction < 0 or (negated and self.guesses > guesses):

@@ -52,7 +52,7 @@ def fitted_placeholder(domain: Domain, plain: str) -> str | None:
     """Return the member that comes nearest to a placeholder, and is no longer if any is."""
     constraints = domain.constraints
     if constraints.enum is not None:
-        choices = [plain, *domain.listed[:1]]
+        choices = [plain, *domain.listed[:1], *sorted(constraints.enum, key=len)]
     else:
         blanks = FORMATS[constraints.format].blanks if constraints.format in FORMATS else ()
         ends = [end.text for end in (constraints.minimum, constraints.maximum) if end]
@@ -77,7 +77,8 @@ def _first(
     masks = masks.take(np.unique(places, return_index=True)[1])
     results, spares = np.full(len(distinct), None), np.full(len(distinct), None)
     rows, is_enum = np.arange(len(distinct)), domain.constraints.enum is not None
-    for attempt in (*attempts, *(partial(_drawn, domain, context, n) for n in range(_TURNS * _TRIES))):
+    draws: list[Attempt] = [partial(_drawn, domain, context, number) for number in range(_TURNS * _TRIES)]
+    for attempt in attempts + draws:
         old, plain = distinct.take(rows), masks.take(rows)
         new = pc.coalesce(attempt(old, plain), old)
         good = to_flags(pc.not_equal(new, old)) & suits(domain, new) & has_content(new)
