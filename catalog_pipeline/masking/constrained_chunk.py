@@ -20,15 +20,13 @@ from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.paths import FieldPath, show_path
 
 
-class SchemaBreachError(InputError):
-    """A copy would not be valid by the schema that its original meets."""
-
-    def __init__(self, place: str, keyword: str, rule: MaskRule | None = None) -> None:
-        if rule and rule.method in SPELLED_OUT:
-            cause, way_out = f"the mask '{rule.method}' of {place}", "choose another, such as 'default'"
-        else:
-            cause, way_out = f"the masked values of {place}", "give the field a mask that meets it"
-        super().__init__(f"{cause} would break the schema's '{keyword}': {way_out}, or change the schema")
+def breach_error(place: str, keyword: str, rule: MaskRule) -> InputError:
+    """Return the error for a copy that would not be valid where its original is."""
+    if rule.method in SPELLED_OUT:
+        cause, way_out = f"the mask '{rule.method}' of {place}", "choose another, such as 'default'"
+    else:
+        cause, way_out = f"the masked values of {place}", "give the field a mask that meets it"
+    return InputError(f"{cause} would break the schema's '{keyword}': {way_out}, or change the schema")
 
 
 class ConstrainedChunk(Chunk):
@@ -79,7 +77,7 @@ class ConstrainedChunk(Chunk):
             values = pc.if_else(~constraints.holds(values) & is_new, whole.values, values)
         for keyword, flags in constraints.breaches(values):
             if flags.any():
-                raise SchemaBreachError(show_path(node.path), keyword, rule)
+                raise breach_error(show_path(node.path), keyword, rule)
         return values
 
 

@@ -13,7 +13,7 @@ from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.breaches import Breach
 from catalog_pipeline.formats.registry import reader_class
-from catalog_pipeline.masking.constrained_chunk import SchemaBreachError
+from catalog_pipeline.masking.constrained_chunk import breach_error
 from catalog_pipeline.masking.file_masker import open_copy
 from catalog_pipeline.masking.policy import Policy
 from catalog_pipeline.masks.listed_values import with_schema
@@ -61,7 +61,7 @@ class Sidecars:
                 continue
             if breach:
                 rule = self._policy.treatment(self._dataset.fields.get(breach.path)).rule
-                raise SchemaBreachError(show_path(breach.path) or "a record", breach.keyword, rule)
+                raise breach_error(show_path(breach.path) or "a record", breach.keyword, rule)
 
     def _of(self, file: str) -> Iterator[tuple[str, SchemaFile]]:
         for shown in (
