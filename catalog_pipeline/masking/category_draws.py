@@ -18,7 +18,7 @@ from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.persons import NOBODY, beside, persons_of
 from catalog_pipeline.stats.hashes import Hashes, hash_values
 
-_MOST_REDRAWS = 30
+_REDRAWS = 100
 
 
 @dataclass
@@ -81,11 +81,13 @@ class CategoryDraws:
         category, records = self.categories[path], self.chunk.rows(path).records
         hashes = hash_values(values.fill_null(""))
         words = words + hashes
-        for _ in range(_MOST_REDRAWS):
+        evenly = Shares.even(category.shares.values)
+        # The spare values come in only when the common ones run out.
+        for among in [category.shares.counts > 0] * _REDRAWS + [np.ones(len(evenly.values), bool)] * _REDRAWS:
             order = np.lexsort((hashes, drawn, records))
             is_same = (np.diff(records[order]) == 0) & (np.diff(drawn[order]) == 0)
             clashes = order[1:][is_same & (np.diff(hashes[order]) != 0)]
             if not len(clashes):
                 return
             words[clashes] = self.masker.words(category.family, words[clashes])[:, 0]
-            drawn[clashes] = Shares.even(category.shares.values).draw(words[clashes])
+            drawn[clashes] = evenly.draw(words[clashes], among)

@@ -165,9 +165,10 @@ def _drawable(node: Field, counts: Mapping[str, _Count], is_gender: bool) -> tup
     is_fit = Constraints.of(node).holds(shares.values)
     is_fit[list(find_strays(shares.values).found)] = False
     shares, listed = shares.only(is_fit), listed_values(node)
-    # A list whose items must differ may need every value that its schema allows.
-    if len(listed.values) and (node.get("unique") or not len(shares.values)):
+    if len(listed.values) and not len(shares.values):
         shares = listed
+    elif not is_gender:
+        shares = shares.with_spares(listed.values)
     texts = shares.values.to_pylist()
     return shares, _genders(texts, counts) if is_gender else np.full(len(texts), NOT_KNOWN)
 

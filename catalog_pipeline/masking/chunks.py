@@ -35,6 +35,7 @@ from catalog_pipeline.people.items import shape_finders
 from catalog_pipeline.stats.field_types import has_values
 
 _UNREAD = (Action.KEEP, Action.OPEN)
+_OF_WHOLE_CELLS = ("constant", "custom", "scrub")
 _FILLER = 0.3, 20  # ordinary words that fill this share of a column of names, and so many rows, are no name
 _FIRST_VALUES = 3
 _TELLING_LENGTH = 6  # a shorter value may stand in a copy by chance
@@ -54,9 +55,8 @@ class MaskingPass:
         progress: Progress,
     ) -> None:
         self.records = 0
-        self._unique = unique
-        self._categories = categories
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
+        self._categories, self._unique = categories, unique
         self._kept, self._dataset, self._masker = kept, kept.dataset, kept.masker
         self._options, self._progress = options, progress
         self._embedded, self._remarks = kept.dataset.embedded, Remarks(kept.dataset)
@@ -91,31 +91,39 @@ class MaskingPass:
         originals = {
             path: chunk.column(path) for path in tallies if self._treatment(path).action not in _UNREAD
         }
-        columns = {
-            path: self._treat(chunk, path, values, tallies[path]) for path, values in originals.items()
-        }
-        for path, values in originals.items():
-            columns[path] = self._unique.watch(self._kept, chunk, path, values, columns[path], tallies[path])
-        comments = comment_rows(originals, cells.column) if has_comment_lines(self._dataset.format) else []
-        for path, values in originals.items():
-            if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
-                columns[path], redacted = self._remarks.redact(path, rows, values, columns[path])
-                tallies[path].strays = max(tallies[path].strays, redacted)
-        masked = {path: values for path, values in columns.items() if values is not None}
+        masked = self._mask_values(chunk, cells, originals, tallies)
         draws = CategoryDraws(chunk, self.records, self._categories, self._masker, masked)
         for path in (each for each in self._categories if each in originals):
             draws.draw(self._dataset.fields[path], self._treatment(path).rule)
         chunk.replace(recomputed(chunk, self._dataset.fields, self._derivations, masked))
         return tallies
 
+    def _mask_values(
+        self,
+        chunk: Chunk,
+        cells: Chunk,
+        originals: Mapping[FieldPath, pa.Array],
+        tallies: Mapping[FieldPath, Tally],
+    ) -> dict[FieldPath, pa.Array]:
+        """Return the masks that depend on their values alone. `cells` is the chunk with its lists whole."""
+        comments = comment_rows(originals, cells.column) if has_comment_lines(self._dataset.format) else []
+        masked = {}
+        for path, values in originals.items():
+            tally = tallies[path]
+            new = self._unique.watch(
+                self._kept, chunk, path, values, self._treat(chunk, path, values, tally), tally
+            )
+            if self._leaves_words(path) and (rows := self._remarks.rows_of(path, len(values), comments)):
+                new, redacted = self._remarks.redact(path, rows, values, new)
+                tally.strays = max(tally.strays, redacted)
+            if new is not None:
+                masked[path] = new
+        return masked
+
     def _is_by_item(self, path: FieldPath) -> bool:
         """Return whether a list in one of the field's cells keeps its shape, and has each item masked."""
         treatment = self._treatment(path)
-        return treatment.action == Action.MASK and treatment.rule.method not in (
-            "constant",
-            "custom",
-            "scrub",
-        )
+        return treatment.action == Action.MASK and treatment.rule.method not in _OF_WHOLE_CELLS
 
     def _leaves_words(self, path: FieldPath) -> bool:
         """Return whether the field's treatment replaces only what a detector finds."""

@@ -63,17 +63,12 @@ class FileMasker:
         """
         copy, kept = WrittenCopy(dataset), self._kept_values(dataset, file, known)
         mask_cards: dict[FieldPath, bool] = {}
-        unique = Uniqueness()
+        categories, unique = self._categories(dataset, file), Uniqueness()
+        options = self.writer.connector.read_options(dataset)
         for _ in range(_MOST_PASSES):
             unique.start_pass()
             kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
-            masking = MaskingPass(
-                kept,
-                self._categories(copy.dataset, file),
-                unique,
-                self.writer.connector.read_options(dataset),
-                self.progress,
-            )
+            masking = MaskingPass(kept, categories, unique, options, self.progress)
             with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
@@ -85,6 +80,7 @@ class FileMasker:
                 }
                 copy.dataset = replace(copy.dataset, fields=copy.dataset.fields | examined)
                 copy.late |= examined.keys()
+                categories = self._categories(copy.dataset, file)
             elif all(copy.tallies[path].cards_masked == {choice} for path, choice in mask_cards.items()):
                 if not unique.holds():
                     continue

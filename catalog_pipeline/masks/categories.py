@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.masks.arrays import Numbers, among
 from catalog_pipeline.masks.blanks import has_content
@@ -32,6 +33,11 @@ class Shares(NamedTuple):
 
     def only(self, chosen: Flags) -> "Shares":
         return Shares(self.values.filter(chosen), self.counts[chosen])
+
+    def with_spares(self, values: pa.Array) -> "Shares":
+        """Add the values that are missing, with no share. They serve a list that needs more."""
+        spares = values.filter(pc.invert(pc.is_in(values, self.values)))
+        return Shares(pa.concat_arrays([self.values, spares]), np.pad(self.counts, (0, len(spares))))
 
     def draw(self, words: Numbers, among: Flags | bool = True) -> Numbers:
         """Return the place of a value for each pseudorandom word. Similar shares give mostly the same."""

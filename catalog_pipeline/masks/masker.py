@@ -4,42 +4,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import birth_dates, coarse, fillers, secrets, tokens, typed
-from catalog_pipeline.masks.arrays import Numbers, Transform, amend, among, only, per_distinct
-from catalog_pipeline.masks.blanks import has_content, is_sentinel
+from catalog_pipeline.masks import coarse
+from catalog_pipeline.masks.arrays import Numbers, Transform, amend, only, per_distinct
 from catalog_pipeline.masks.categories import is_answer, is_category, listed_values
-from catalog_pipeline.masks.constrained import constrained_masks, constrained_placeholders, has_few_values
-from catalog_pipeline.masks.context import Context, Mask
-from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
+from catalog_pipeline.masks.constrained import constrained_masks
+from catalog_pipeline.masks.context import Context
+from catalog_pipeline.masks.defaults import MASKS
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.key import MaskKey
-from catalog_pipeline.masks.keys import as_key, mask_bytes
+from catalog_pipeline.masks.keys import mask_bytes
 from catalog_pipeline.masks.locales import check_locale
 from catalog_pipeline.masks.names import gender_of
-from catalog_pipeline.masks.placeholders import placeholders
+from catalog_pipeline.masks.plans import Plan, constant, keyed, redacted, sentinels_of
 from catalog_pipeline.masks.rules import MaskRule, load_custom
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.masks.spans import labels_of, replace_spans
-from catalog_pipeline.model.buffers import Flags, to_flags
+from catalog_pipeline.model.buffers import to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
-from catalog_pipeline.model.fields import NUMERIC, PERSON, Field, FieldType, Property
+from catalog_pipeline.model.fields import PERSON, Field, FieldType, Property
 from catalog_pipeline.model.span_table import SpanTable
 
 FindSpans = Callable[[Sequence[str]], SpanTable]
-
-# Types with too few values, or too strict a form, for a keyed mask.
-_ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)
-# In a numeric field, these replace the masks that would give letters.
-_FOR_NUMBERS: dict[Mask, Mask] = {
-    secrets.mask_secret: secrets.mask_pin,
-    fillers.mask_text: mask_identifier,
-    tokens.mask_by_hash: mask_identifier,
-}
 
 
 @dataclass(frozen=True)
@@ -47,17 +36,6 @@ class Masked:
     values: pa.Array
     unfit: int  # values that the chosen mask could not take, and that got another or the placeholder
     may_keep: bool  # whether an output may equal its input
-
-
-@dataclass(frozen=True)
-class _Plan:
-    transform: Transform  # gives null where a value does not fit
-    may_keep: bool = True
-    fallback: Transform | None = None  # for those values; the placeholder if there is none
-    punctuation_counts: bool = False  # "+" may be a test result, and "!?!" a password
-    is_keyed: bool = False  # such a mask bends to a schema; one that the user spells out does not
-    one_to_one: bool = False
-    sentinels: str | None = None  # the classification whose sentinels, such as a zero date, stay
 
 
 class Masker:
@@ -82,31 +60,28 @@ class Masker:
             self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
         )
         plan = self._plan(field, rule, context)
-        unfit: list[int] = []
-
-        def replace(originals: pa.Array) -> pa.Array:
-            results, count = _applied(plan, originals, field)
-            unfit.append(count)
-            if not plan.is_keyed:
-                return results
-            name = rule.classification_of(field) or rule.method
-            return constrained_masks(originals, results, plain, field, context, name, plan.one_to_one)
-
-        def plain(originals: pa.Array, under: Context) -> pa.Array:
-            return _applied(self._plan(field, rule, under), originals, field)[0]
-
         if field.type == FieldType.BYTES and rule.method != "custom":
             # A mask for text would leave most of their bytes.
             binary = to_flags(pc.match_substring_regex(values, NOT_TEXT).fill_null(False))
             if binary.any():
                 rest = self.mask(pc.if_else(binary, None, values), field, rule)
-                is_key = field.get(ONE_TO_ONE) or field.classification
-                as_bytes = partial(mask_bytes, context=context)
-                other = as_bytes if is_key and plan.one_to_one else _redacted(field).transform
-                results = pc.coalesce(rest.values, only(binary, values, other))
+                results = pc.coalesce(rest.values, only(binary, values, _for_binary(plan, field, context)))
                 return Masked(results, rest.unfit + int(binary.sum()), plan.may_keep)
-        results = amend(_to_mask(values, field, rule, plan), values, replace)
-        return Masked(results, sum(unfit), plan.may_keep)
+        unfit = 0
+
+        def replace(originals: pa.Array) -> pa.Array:
+            nonlocal unfit
+            results, unfit = plan.apply(originals, field)
+            if not plan.is_keyed:
+                return results
+            name = rule.classification_of(field) or rule.method
+            return constrained_masks(originals, results, redraw, field, context, name, plan.one_to_one)
+
+        def redraw(originals: pa.Array, under: Context) -> pa.Array:
+            return self._plan(field, rule, under).apply(originals, field)[0]
+
+        results = amend(plan.chosen(values, field, rule), values, replace)
+        return Masked(results, unfit, plan.may_keep)
 
     def words(self, family: str, numbers: Numbers) -> Numbers:
         """Return two pseudorandom words for each number, by which categories are drawn."""
@@ -122,24 +97,24 @@ class Masker:
         values = pa.array([text.encode(errors="replace") for text in texts], pa.string())
         return list(self.mask(values, field, MaskRule()).values.to_pylist())
 
-    def _plan(self, field: Field, rule: MaskRule, context: Context) -> _Plan:
+    def _plan(self, field: Field, rule: MaskRule, context: Context) -> Plan:
         match rule.method:
             case "redact":
-                return _redacted(field)
+                return redacted(field)
             case "constant":
-                return _constant(rule.options["value"])
+                return constant(rule.options["value"])
             case "partial":
-                return _Plan(partial(coarse.keep_last, field=field, keep=rule.options.get("keep", 4)))
+                return Plan(partial(coarse.keep_last, field=field, keep=rule.options.get("keep", 4)))
             case "generalise":
                 generalise = partial(coarse.generalise, context=context, field=field, options=rule.options)
-                return _Plan(generalise, sentinels=_read_as(field, field.classification))
+                return Plan(generalise, sentinels=sentinels_of(field, field.classification))
             case "scrub":
                 scrub = partial(self._scrub, field=field, labels=rule.options.get("labels", False))
-                return _Plan(partial(per_distinct, transform=scrub))
+                return Plan(partial(per_distinct, transform=scrub))
             case "custom":
                 custom = partial(self._custom, rule.options["use"], field)
-                return _Plan(custom, may_keep=False, punctuation_counts=True)
-        return _keyed(field, rule, context)
+                return Plan(custom, may_keep=False, punctuation_counts=True)
+        return keyed(field, rule, context)
 
     def _scrub(self, values: pa.Array, field: Field, labels: bool) -> pa.Array:
         if self._find_spans is None:
@@ -165,65 +140,9 @@ class Masker:
         return results
 
 
-def _keyed(field: Field, rule: MaskRule, context: Context) -> _Plan:
-    name = rule.classification_of(field) or ""
-    if is_category(field, rule) and field.type in (FieldType.STRING, FieldType.MIXED):
-        # Even the length of a placeholder could tell a few values apart.
-        return _redacted(field, _constant("X").transform)
-    if field.type in _ALWAYS_REDACTED or name in REDACTED or is_category(field, rule):
-        return _redacted(field)
-    mask = tokens.mask_by_hash if rule.method == "hash" else MASKS.get(name, mask_identifier)
-    if field.type in typed.DATES:
-        mask = birth_dates.mask_date
-    elif field.type in NUMERIC:
-        mask = _FOR_NUMBERS.get(mask, mask)
-    is_key = bool(field.get(ONE_TO_ONE))
-
-    def applied(chosen: Mask) -> Transform:
-        return partial(typed.without_endings, field=field, mask=lambda values: chosen(values, context))
-
-    return _Plan(
-        applied(as_key(mask) if is_key else mask),
-        may_keep=has_few_values(field),
-        fallback=applied(mask_identifier),
-        punctuation_counts=mask is secrets.mask_secret,
-        is_keyed=True,
-        one_to_one=is_key or mask in ONE_TO_ONE_MASKS,
-        sentinels=_read_as(field, name),
-    )
-
-
-def _read_as(field: Field, classification: str | None) -> str | None:
-    return "DATE_OF_BIRTH" if field.type in typed.DATES else classification
-
-
-def _applied(plan: _Plan, originals: pa.Array, field: Field) -> tuple[pa.Array, int]:
-    """Return the masks of the values, and the number of those that the plan's own mask could not take."""
-    results = plan.transform(originals)
-    missing = to_flags(results.is_null()) if results.null_count else np.zeros(len(results), bool)
-    if results.null_count and plan.fallback:
-        results = pc.coalesce(results, only(missing & has_content(originals), originals, plan.fallback))
-    if results.null_count:
-        results = pc.coalesce(results, placeholders(originals, field))
-    wrong = typed.misfits(results, originals, field)
-    if wrong.any():
-        results = pc.if_else(wrong, placeholders(originals, field), results)
-    return results, int((missing | wrong).sum())
-
-
-def _redacted(field: Field, plain: Transform | None = None) -> _Plan:
-    write = plain or partial(placeholders, field=field)
-    return _Plan(lambda values: constrained_placeholders(write(values), field), punctuation_counts=True)
-
-
-def _constant(text: str) -> _Plan:
-    return _Plan(lambda values: pa.repeat(text, len(values)), punctuation_counts=True)
-
-
-def _to_mask(values: pa.Array, field: Field, rule: MaskRule, plan: _Plan) -> Flags:
-    found = has_content(values, plan.punctuation_counts)
-    if plan.sentinels:
-        found &= ~is_sentinel(values, plan.sentinels)
-    if field.classification in CATEGORIES or rule.method in CATEGORIES:
-        found |= among(values, ["None"])  # an answer, where the question is a religion or an illness
-    return found
+def _for_binary(plan: Plan, field: Field, context: Context) -> Transform:
+    """Return the mask of bytes that are no text. Keys and identifiers, such as UUIDs, stay apart."""
+    is_identifier = plan.one_to_one and MASKS.get(field.classification or "") is mask_identifier
+    if is_identifier or (plan.one_to_one and field.get(ONE_TO_ONE)):
+        return partial(mask_bytes, context=context)
+    return redacted(field).transform

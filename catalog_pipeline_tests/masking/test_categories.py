@@ -113,6 +113,16 @@ def test_a_list_gets_no_value_twice():
     assert sum({*new} == {*old["allergies"]} for old, new in zip(records, lists, strict=True)) < 15
 
 
+def test_a_list_that_is_longer_than_the_common_values_takes_others_from_its_schema():
+    names = ["nuts", "latex", "pollen", "eggs"]
+    allergies = {"type": "array", "uniqueItems": True, "items": {"enum": names}}
+    schema = {"type": "object", "properties": {"email": {"type": "string"}, "allergies": allergies}}
+    records = patients(10, allergies=[names[:3]] + [["nuts"]] * 9)
+    mask({"a.jsonl": "\n".join(map(json.dumps, records)), "a.schema.json": json.dumps(schema)})
+    first, *rest = (json.loads(line)["allergies"] for line in Path("out/a.jsonl").read_text().splitlines())
+    assert (len({*first} & {*names}), rest) == (3, [["nuts"]] * 9)
+
+
 def people(count, genders, titles):
     names = sorted(MEN - WOMEN), sorted(WOMEN - MEN)
     return [
