@@ -4,6 +4,7 @@ Of the values that share a mask, one keeps it, so that other files still find it
 are masked under other keys. If that is not enough, they get the one-to-one mask of a key, and at last all do.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -17,7 +18,6 @@ from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.redraws import AS_KEY, MOST_REDRAWN, Redraws, remask
 from catalog_pipeline.masking.tally import Tally
-from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.masks.arrays import groups
 from catalog_pipeline.masks.blanks import has_content
 from catalog_pipeline.masks.defaults import CATEGORIES
@@ -31,6 +31,10 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath, show_path
 from catalog_pipeline.stats.hashes import hash_values
 
 _TOKENS = ("PASSWORD", "SECRET", "PIN", "FREE_TEXT")  # they are often unique, though their masks are lossy
+_LOSSY_METHODS = ("redact", "constant", "partial", "generalise", "custom")
+_NAMED_AS_KEY = re.compile(
+    r"(?i)slug|login|handle|alias|nick|user|account|profile|path|link|page|ur[il]|(?:id|key|code|ref|tag)$"
+)
 _TEXTS = (FieldType.STRING, FieldType.MIXED)
 _KEYED = (*_TEXTS, FieldType.INTEGER, FieldType.FLOAT, FieldType.DECIMAL, FieldType.BYTES)
 
@@ -67,7 +71,7 @@ class Uniqueness:
             masked = remask(kept, chunk, node, values, AS_KEY)
         if path in self._redraws and masked is not None:
             masked = self._redrawn(kept, chunk, node, values, masked, tally)
-        if path in self._exempt or (is_kept and _has_lossy_choice(kept, tally)):
+        if path in self._exempt or (is_kept and _may_repeat(kept, node, tally)):
             tally.may_repeat = True
         elif path in self._always_hashed or not _are_plain_emails(kept, node, values):
             self._always_hashed.add(path)
@@ -151,14 +155,14 @@ def _must_stay_unique(kept: KeptValues, node: Field) -> bool:
     return node.type in _KEYED and not is_blob and (name in _TOKENS or not is_lossy(name))
 
 
-def _has_lossy_choice(kept: KeptValues, tally: Tally) -> bool:
-    """Return whether something was replaced in a kept column by a mask that the user chose to be lossy."""
-
-    def is_lossy_rule(rule: MaskRule) -> bool:
-        return rule.method in ("redact", "constant", "partial", "generalise", "custom")
-
+def _may_repeat(kept: KeptValues, node: Field, tally: Tally) -> bool:
+    """Return whether a kept column got masks that are lossy by choice, or by nature while it is no key."""
+    kinds = tally.known_kinds | tally.stray_kinds
     rules = [*kept.policy.rules.items(), *((origin.kind, mask.rule) for origin, mask in kept.masks.items())]
-    return any(kind in tally.known_kinds | tally.stray_kinds and is_lossy_rule(rule) for kind, rule in rules)
+    if any(kind in kinds and rule.method in _LOSSY_METHODS for kind, rule in rules):
+        return True
+    is_key = node.get(ONE_TO_ONE) or node.get("key") or _NAMED_AS_KEY.search(node.path[-1])
+    return not is_key and any(map(is_lossy, kinds - {*_TOKENS}))
 
 
 def _are_plain_emails(kept: KeptValues, node: Field, values: pa.Array) -> bool:

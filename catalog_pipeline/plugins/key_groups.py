@@ -36,8 +36,8 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
         if not lookup_key(group):
             _share_settings(nodes)
             if unique or is_joined(group):
-                _keep_apart([node for node in nodes if _is_masked(node) or node.type == FieldType.STRING])
-    for node in filter(_is_masked, declared.values()):
+                _keep_apart(nodes)
+    for node in declared.values():
         _keep_apart([node])
 
 
@@ -54,6 +54,9 @@ def _is_masked(node: Field) -> bool:
 
 
 def _keep_apart(nodes: Sequence[Field]) -> None:
+    nodes = [
+        node for node in nodes if _is_masked(node) or node.type == FieldType.STRING
+    ]  # which may echo names
     # The mask of an email address is one-to-one but for letter case, which most databases ignore in a join.
     if any(node.classification != "EMAIL" or node.get(CASE_SENSITIVE) for node in nodes):
         for node in nodes:

@@ -39,10 +39,11 @@ def test_one_value_keeps_a_shared_mask_and_a_column_with_repeats_is_left_alone()
     assert [copy["unfit"] for copy in report["copies"]] == [{"email": 2}, {}]
 
 
-def slugs():
-    names = [(first, last) for first in FIRST if len(first) == 3 for last in LAST if len(last) == 3][::2]
+def slugs(name="page"):
+    names = [(first, last) for first in FIRST for last in LAST if len(first) == len(last) == 3][::2]
+    names = [(first, last) for first, last in names if first not in LAST and last not in FIRST]
     first, last = zip(*names, strict=True)
-    return table(first_name=first, last_name=last, page=[f"/u/{a}-{b}".lower() for a, b in names])
+    return table(first_name=first, last_name=last, **{name: [f"/u/{a}-{b}".lower() for a, b in names]})
 
 
 def test_names_inside_a_unique_kept_column_stay_apart():
@@ -50,6 +51,12 @@ def test_names_inside_a_unique_kept_column_stay_apart():
     before, after = column("a.csv", "page", "in"), column("a.csv", "page")
     assert len(set(after)) == len(before) > 100
     assert all(old != new and new.startswith("/u/") for old, new in zip(before, after, strict=True))
+
+
+def test_a_kept_column_that_only_happens_to_be_unique_repeats_the_masked_names():
+    mask({"a.csv": slugs("x")})
+    names = zip(column("a.csv", "first_name"), column("a.csv", "last_name"), strict=True)
+    assert column("a.csv", "x") == [f"/u/{first}-{last}".lower() for first, last in names]
 
 
 def test_a_lossy_mask_that_was_chosen_may_repeat():
