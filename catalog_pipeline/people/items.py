@@ -1,5 +1,6 @@
 """Shows personal fields item by item, so that each item is known and masked like a cell of its own."""
 
+import re
 from collections.abc import Iterable
 from functools import partial
 
@@ -19,6 +20,7 @@ from catalog_pipeline.model.paths import HEADER, FieldPath
 # The property of a field whose commas part items, though they might also lie within one.
 COMMA_LIST = "comma_list"
 
+_REPEATS = 10
 _LONGEST_EMAIL = 40  # of a mask that is longer than its original
 
 
@@ -48,13 +50,24 @@ def _shapes_of(node: Field, values: pa.Array) -> dict[int, Shape]:
         return found
     # What a schema demands of a whole cell, only the mask of the whole cell can meet.
     demands = Constraints.of(node)
-    if demands.patterns or demands.enum or demands.format or (demands.min_length or 0) > 1:
+    if demands.enum or demands.format or (demands.min_length or 0) > 1:
         return {}
+    if demands.patterns:
+        found = {row: each for row, each in found.items() if _may_repeat(each, demands.patterns)}
     if node.classification == "EMAIL" and (room := demands.max_length or demands.max_bytes):
         return {row: each for row, each in found.items() if _longest(each) <= room}
     if node.classification in ("LATITUDE", "LONGITUDE"):  # its mask knows a pair as one place
         return {row: each for row, each in found.items() if each.text[0] not in "([" or len(each.items) != 2}
     return found
+
+
+def _may_repeat(shape: Shape, patterns: Iterable[str]) -> bool:
+    """Return whether patterns describe a list of any length: they take each item alone, and many more."""
+    if not shape.items:
+        return False
+    longer = shape.text + shape.text[shape.items[0].end :] * _REPEATS
+    texts = (longer, *(item.text for item in shape.items))
+    return all(re.search(pattern, text) for pattern in patterns for text in texts)
 
 
 def _longest(shape: Shape) -> int:

@@ -161,6 +161,16 @@ def test_a_document_that_a_review_masks_whole_stays_a_document(project, key, met
     assert re.fullmatch(r'"[^"]+"=>"[^"]+", "[^"]+"=>"[^"]+"', row["hstore"])
 
 
+def test_a_list_meets_the_pattern_of_its_schema():
+    patterns = {"email": r"^\S+( \S+)*$", "backup_email": "^.{1,50}$"}
+    schema = {"properties": {name: {"type": "string", "pattern": each} for name, each in patterns.items()}}
+    lines = (json.dumps(dict.fromkeys(patterns, cell)) for cell in in_pairs("{} {}", EMAILS))
+    mask({"a.jsonl": "\n".join(lines), "a.schema.json": json.dumps({"type": "object", **schema})})
+    records = list(map(json.loads, Path("out/a.jsonl").read_text().splitlines()))
+    assert {record["email"].count("@") for record in records} == {2}
+    assert all(re.search(each, record[name]) for record in records for name, each in patterns.items())
+
+
 def test_the_bounds_of_a_masked_range_stay_in_order():
     mask(
         {"a.csv": table(salary=[f"[{low},{low + 100})" for low in range(50_000, 54_000, 100)], email=EMAILS)}
