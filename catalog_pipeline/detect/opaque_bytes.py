@@ -10,6 +10,7 @@ from catalog_pipeline.detect.rulebook import BUILT_IN
 from catalog_pipeline.detect.samples import SIZE, spread
 from catalog_pipeline.model.byte_text import NOT_TEXT, has_escapes, parse_bytes
 from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.model.geometries import read_geometry
 
 _SCORE = 0.7
 _LEAST_SHARE = 0.1
@@ -36,8 +37,10 @@ def weigh_opaque_bytes(subjects: Sequence[Subject], dataset: str) -> None:
     for subject in subjects:
         if subject.found or subject.sample.type not in _TYPES:
             continue
-        texts = [text[:_HEAD] for text in spread(subject.sample.distinct, SIZE) if text]
-        opaque = sum(_is_opaque(text, subject.sample.type) for text in texts)
+        texts = [text for text in spread(subject.sample.distinct, SIZE) if text]
+        opaque = sum(
+            _is_opaque(text[:_HEAD], subject.sample.type) and not read_geometry(text) for text in texts
+        )
         is_personal = opaque and table.has_people and not table.holds_things(subject.path)
         if is_personal and opaque >= _LEAST_SHARE * len(texts):
             why = "the values are opaque bytes in the records of people"

@@ -1,6 +1,7 @@
 """A small, repeatable spread of a column's distinct values, and the share of it that passes a test."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
@@ -18,6 +19,7 @@ from catalog_pipeline.detect.shapes import Shape, rival
 from catalog_pipeline.detect.vocabulary import is_label_word
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import NUMERIC, FieldType
+from catalog_pipeline.model.geometries import read_geometry
 
 SIZE = 120
 LONGEST_VALUE = 2000
@@ -62,9 +64,15 @@ def is_placeholder(text: str) -> bool:
     return text.lower() in _placeholders() or bool(_ZEROS.fullmatch(text))
 
 
+def _readable(text: str) -> str:
+    """Spell a value plainly. Any binary geometry counts as the text of a point of its own."""
+    if geometry := read_geometry(text):
+        return f"POINT(1.0000 1.{zlib.crc32(geometry.data):010})"
+    return plain(text).strip()
+
+
 def _real(texts: list[str]) -> list[str]:
-    stripped = (plain(text).strip() for text in texts)
-    return [text for text in stripped if not is_placeholder(text)]
+    return [text for text in map(_readable, texts) if not is_placeholder(text)]
 
 
 def _pick(distinct: pa.Array) -> list[str]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.masks.arrays import Numbers, among, buffers, matches
+from catalog_pipeline.masks.geometries import is_blank_geometry
 from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
 from catalog_pipeline.model.buffers import Flags, lengths_of, to_flags
 
@@ -65,7 +66,7 @@ def unchanged(before: pa.Array, after: pa.Array) -> int:
     if not same.true_count:
         return 0
     kept = before.filter(same)
-    kept = kept.filter(has_content(kept))
+    kept = kept.filter(has_content(kept) & ~is_blank_geometry(kept))
     for classification in _SENTINELS:
         kept = kept.filter(~is_sentinel(kept, classification))
     return len(kept)

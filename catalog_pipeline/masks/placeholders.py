@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.masks.arrays import join, matches, only, per_distinct
 from catalog_pipeline.masks.blanks import is_sentinel
 from catalog_pipeline.masks.date_spellings import respell
+from catalog_pipeline.masks.geometries import blank_geometries
 from catalog_pipeline.masks.typed import DATES
 from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.fields import NUMERIC, Field, FieldType, placeholder
@@ -39,6 +40,7 @@ def placeholders(originals: pa.Array, field: Field) -> pa.Array:
         typed = per_distinct(originals, lambda texts: _epoch(texts, field))
     else:
         typed = only(matches(originals, "|".join([*_FORMS, _HEX_BYTES])), originals, _empty_form)
+        typed = pc.coalesce(blank_geometries(originals), typed)
     return pc.coalesce(typed, redactions(originals))
 
 

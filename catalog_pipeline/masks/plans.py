@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.masks import birth_dates, fillers, secrets, tokens, typed
+from catalog_pipeline.masks import birth_dates, fillers, quantities, secrets, tokens, typed
 from catalog_pipeline.masks.arrays import Transform, among, only
 from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.masks.categories import is_category
 from catalog_pipeline.masks.constrained import constrained_placeholders, has_few_values
 from catalog_pipeline.masks.context import Context, Mask
 from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
+from catalog_pipeline.masks.geometries import blank_geometries, mask_geometries
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.keys import as_key
 from catalog_pipeline.masks.placeholders import placeholders
@@ -86,12 +87,23 @@ def keyed(field: Field, rule: MaskRule, context: Context) -> Plan:
     return Plan(
         applied(as_key(mask) if is_key else mask),
         may_keep=has_few_values(field),
-        fallback=applied(mask_identifier),
+        fallback=applied(_mask_odd_place if mask is quantities.mask_coordinate else mask_identifier),
         punctuation_counts=mask is secrets.mask_secret,
         is_keyed=True,
         one_to_one=is_key or mask in ONE_TO_ONE_MASKS,
         sentinels=sentinels_of(field, name),
     )
+
+
+def masked_geometries(values: pa.Array, field: Field, rule: MaskRule, context: Context) -> pa.Array | None:
+    """Return the masks of any binary geometries in a field of coordinates, with null for other values."""
+    is_coarse = rule.method == "generalise"
+    name = field.classification if is_coarse else rule.classification_of(field)
+    if MASKS.get(name or "") is not quantities.mask_coordinate or field.type in NUMERIC:
+        return None
+    mask = quantities.round_coordinate if is_coarse else quantities.mask_coordinate
+    results = mask_geometries(values, partial(mask, context=context))
+    return results if results.null_count < len(results) else None
 
 
 def redacted(field: Field, plain: Transform | None = None) -> Plan:
@@ -107,3 +119,7 @@ def constant(text: str) -> Plan:
 def sentinels_of(field: Field, classification: str | None) -> str | None:
     """Return the classification whose sentinels a field has. Any field of dates has those of dates."""
     return "DATE_OF_BIRTH" if field.type in typed.DATES else classification
+
+
+def _mask_odd_place(values: pa.Array, context: Context) -> pa.Array:
+    return pc.coalesce(blank_geometries(values), mask_identifier(values, context))

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.arrow.nested_arrays import rebuilt
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.model.byte_text import show_bytes
+from catalog_pipeline.model.geometries import read_geometry
 from catalog_pipeline.model.screen import Screen
 
 _EMPTY_POINT = struct.pack("<BIdd", 1, 1, math.nan, math.nan)  # in WKB
@@ -34,17 +36,22 @@ class Geo:
         self.metadata: dict[bytes, bytes] = {}
         self._tree, self._options = tree, options
         self._screen = options.screen.knowing([*tree.schema.names, *_WORDS.split()])
-        self._masked: set[int] = set()  # the places of the WKB columns that are not kept
+        # The places of the WKB columns that are not kept, and whether each is in degrees.
+        self._masked: dict[int, bool] = {}
         self.boxes: set[int] = set()  # the places of the columns that bound a masked geometry row by row
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):  # not GeoParquet
             self.metadata = {b"geo": json.dumps(self._file(json.loads(stated or b""))).encode()}
 
     def loadable(self, table: pa.Table) -> pa.Table:
-        """Make each masked geometry an empty point, since a mask is not valid WKB, and zero its box."""
-        for at in self._masked:
+        """Make each masked geometry an empty point, unless it is WKB in degrees, and zero its box."""
+        for at, in_degrees in self._masked.items():
             column = table.column(at)
             points = pc.if_else(column.is_valid(), pa.scalar(_EMPTY_POINT), None)
-            table = table.set_column(at, table.field(at), points.cast(column.type))
+            points = points.cast(column.type)
+            if in_degrees:
+                loads = [bool(each and read_geometry(show_bytes(each))) for each in column.to_pylist()]
+                points = pc.if_else(pa.array(loads, pa.bool_()), column, points)
+            table = table.set_column(at, table.field(at), points)
         for at in self.boxes:
             zeros = pa.repeat("0", len(table))
             edits = {route[1:]: zeros for route in self._tree.routes.values() if route[0] == at}
@@ -78,7 +85,8 @@ class Geo:
             return kept | ({"bbox": list(map(float, stated["bbox"]))} if stated.get("bbox") else {})
         self.boxes |= {self._tree.routes[tuple(path)][0] for path in box.values()}
         if self._tree.schema.field(at).type in (pa.binary(), pa.large_binary()):
-            self._masked.add(at)
+            crs = stated.get("crs", {"type": "GeographicCRS"})  # the default is WGS 84
+            self._masked[at] = isinstance(crs, dict) and crs.get("type") == "GeographicCRS"
             kept["geometry_types"] = []
         return kept
 
