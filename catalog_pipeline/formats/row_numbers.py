@@ -78,7 +78,7 @@ def nearest(own: RowNumbers, other: RowNumbers) -> Numbers:
 
 def _places(rows: RowNumbers) -> Numbers:
     """Combine each value's record and item into one number."""
-    return np.maximum(rows.records, CONTINUED - 1) * (len(rows.parents) + 1) + rows.items
+    return np.asarray(np.maximum(rows.records, CONTINUED - 1) * (len(rows.parents) + 1) + rows.items)
 
 
 def _outwards(rows: RowNumbers) -> Iterator[tuple[Numbers, Numbers]]:

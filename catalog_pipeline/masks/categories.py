@@ -42,7 +42,7 @@ class Shares(NamedTuple):
     def draw(self, words: Numbers, among: Flags | bool = True) -> Numbers:
         """Return the place of a value for each pseudorandom word. Similar shares give mostly the same."""
         ends = np.cumsum(self.counts * among)
-        return (ends / ends[-1]).searchsorted(below(words, _STEPS) / _STEPS, side="right")
+        return np.searchsorted(ends / ends[-1], below(words, _STEPS) / _STEPS, side="right")
 
 
 def is_answer(values: pa.Array) -> Flags:

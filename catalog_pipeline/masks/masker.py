@@ -18,7 +18,7 @@ from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.keys import mask_bytes
 from catalog_pipeline.masks.locales import check_locale
 from catalog_pipeline.masks.names import gender_of
-from catalog_pipeline.masks.plans import Plan, constant, keyed, redacted, sentinels_of
+from catalog_pipeline.masks.plans import Plan, constant, keyed, masked_geometries, redacted, sentinels_of
 from catalog_pipeline.masks.rules import MaskRule, load_custom
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.masks.spans import labels_of, replace_spans
@@ -60,6 +60,9 @@ class Masker:
             self.key, self.locale, bool(field.get("day_first")), bool(field.get("decimal_comma"))
         )
         plan = self._plan(field, rule, context)
+        if (geometries := masked_geometries(values, field, rule, context)) is not None:
+            rest = self.mask(pc.if_else(geometries.is_valid(), None, values), field, rule)
+            return Masked(pc.coalesce(geometries, rest.values), rest.unfit, plan.may_keep)
         if field.type == FieldType.BYTES and rule.method != "custom":
             # A mask for text would leave most of their bytes.
             binary = to_flags(pc.match_substring_regex(values, NOT_TEXT).fill_null(False))

@@ -22,6 +22,8 @@ REFERENCES = "references"  # the origin of what is found here, and the property 
 KEY = "key"
 CASE_SENSITIVE = "case_sensitive"  # the property of unique email addresses that differ only in letter case
 SKETCH_SIZE = 1024
+# Places are unique or shared by nature, and are keys only where that is declared.
+COORDINATES = ("LATITUDE", "LONGITUDE")
 
 _ID_WORDS = {"id", "key", "no", "nr", "num", "number", "code", "ref", "uuid", "guid", "sku", "pk", "fk"}
 _KEY_TYPES = (FieldType.INTEGER, FieldType.STRING)
@@ -117,7 +119,7 @@ def _find_key(dataset: Dataset, column: Column) -> None:
         if column.is_natural or is_named_for(dataset, node):
             column.key_names |= {own}
         # Names seldom differ by chance throughout a sample, or in a table that lists them.
-        is_meant = not column.is_whole or name == own
+        is_meant = (not column.is_whole or name == own) and node.classification not in COORDINATES
         if node.pii and column.is_natural and not column.is_id and is_meant:
             node.set(KEY, Property(True, REFERENCES, evidence=("unique, and first in a table with no id",)))
 

@@ -11,7 +11,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.declared_references import declare_references
-from catalog_pipeline.plugins.key_columns import CASE_SENSITIVE, REFERENCES
+from catalog_pipeline.plugins.key_columns import CASE_SENSITIVE, COORDINATES, REFERENCES
 from catalog_pipeline.plugins.links import follow_references, is_joined, linked_groups, lookup_key
 from catalog_pipeline.workspace.source import ConfiguredSource
 
@@ -35,7 +35,7 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
         unique = [declared.pop(id(node)) for node in nodes if id(node) in declared]
         if not lookup_key(group):
             _share_settings(nodes)
-            if unique or is_joined(group):
+            if unique or (is_joined(group) and any(node.classification not in COORDINATES for node in nodes)):
                 _keep_apart(nodes)
     for node in declared.values():
         _keep_apart([node])
