@@ -1,6 +1,7 @@
 """Checks each new value against its field's schema, before a writer could cut or drop it."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -37,12 +38,13 @@ class ConstrainedChunk(Chunk):
     ) -> None:
         self.records = inner.records
         self._inner, self._fields, self._policy, self._masker = inner, fields, policy, masker
+        self._column = cache(inner.column)  # the search for lists reads a column before its mask does
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
         return self._inner.leaves()
 
     def column(self, path: FieldPath) -> pa.Array:
-        return self._inner.column(path)
+        return self._column(path)
 
     def rows(self, path: FieldPath) -> RowNumbers:
         return self._inner.rows(path)
