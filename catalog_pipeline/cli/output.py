@@ -41,7 +41,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: s
         table.add_row(*(_text(_cell(value)) for value in row))
     if title:
         say(title, "bold")
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, emoji=False)
     with console.capture() as drawn:
         console.print(table)
     print(re.sub(r" +$", "", drawn.get(), flags=re.MULTILINE))

@@ -11,23 +11,24 @@ from catalog_pipeline.detect.lexicon import look_up
 from catalog_pipeline.detect.word_kinds import WordKind
 from catalog_pipeline.formats.registry import format_of, split_name
 from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.screen import Word
 from catalog_pipeline.sources.files.hidden_words import NameWord, words_in
 from catalog_pipeline.workspace.source import ConfiguredSource
 
-UNDECODED = re.compile("[\ud800-\udfff]")  # stands for a byte of a name that is not UTF-8
+UNDECODED = lazy_pattern("[\ud800-\udfff]")  # stands for a byte of a name that is not UTF-8
 
-_SUFFIXES = re.compile(
+_SUFFIXES = lazy_pattern(
     r"(?<=.)(?:\.(?:[a-z0-9]{1,3}|[A-Z0-9]{1,3}|(?i:docx|xls[xmb]|pptx|html|jpeg|tiff|webp|heic|ya?ml|toml)))+$"
 )
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
-_NUMBER = re.compile(r"\d+(?:[-_. :T]\d+)*")
-_MOMENT = re.compile(
+_UUID = lazy_pattern(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_NUMBER = lazy_pattern(r"\d+(?:[-_. :T]\d+)*")
+_MOMENT = lazy_pattern(
     r"(?:20\d\d\D?[01]\d(?:\D?[0-3]\d)?|[0-3]\d\D?[0-3]\d\D?20\d\d)(?:\D?[0-2]\d\D?[0-5]\d(?:\D?[0-5]\d)?)?"
 )
 _MOST_DIGITS = 6
-_ABBREVIATION = re.compile(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]{3,4}", re.I)  # very short, or with no vowel
-_SEPARATORS = re.compile(r"[\W_]*")
+_ABBREVIATION = lazy_pattern(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]{3,4}", re.I)  # very short, or with no vowel
+_SEPARATORS = lazy_pattern(r"[\W_]*")
 
 
 class UnreadNames:

@@ -4,7 +4,6 @@ A header has too little grammar to tell a name by its place. So a word stays onl
 is either common in headers or stands in several of these cells. All the rest is personal.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
@@ -16,13 +15,14 @@ from catalog_pipeline.detect.languages import languages_of_names
 from catalog_pipeline.detect.text_search import find_values
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
 from catalog_pipeline.detect.word_lists import own_words
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.span_table import SpanTable
 
 # A word beside a dot or a hyphen may be part of an email or of a double name.
-_FREE_WORD = re.compile(rf"(?<![^\s(\[]){LETTERS}(?![^\s)\]:,])")
-_PART = re.compile(r"[^\s()\[\]:,/|–-](?:[^()\[\]]*[^\s()\[\]:,/|–-])?")
-_NAME = re.compile(rf"{LETTERS}(?:[ .,'’-]+{LETTERS})*\.?")
-_PERIOD = re.compile(r"(?<=[^\W\d_] )(?:20[2-9]\d|Q[1-4])$")
+_FREE_WORD = lazy_pattern(rf"(?<![^\s(\[]){LETTERS}(?![^\s)\]:,])")
+_PART = lazy_pattern(r"[^\s()\[\]:,/|–-](?:[^()\[\]]*[^\s()\[\]:,/|–-])?")
+_NAME = lazy_pattern(rf"{LETTERS}(?:[ .,'’-]+{LETTERS})*\.?")
+_PERIOD = lazy_pattern(r"(?<=[^\W\d_] )(?:20[2-9]\d|Q[1-4])$")
 _SHORTEST_WORD = 3
 _WORDS_OF_A_NAME = 2
 _LEAST_SHARE = 0.25

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from stdnum import iban, luhn
-
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.rulebook import listed
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 # (lowest and highest first four digits, lengths)
 CARD_ISSUERS = (
@@ -25,6 +24,7 @@ CARD_ISSUERS = (
     (5600, 5899, (16, 18, 19)),
     (6000, 6799, (16, 18, 19)),  # Discover, UnionPay, RuPay, Maestro
 )
+_LUHN_DOUBLED = str.maketrans("0123456789", "0246813579")
 
 IBAN_COUNTRIES = (
     "A[DELTZ]|B[AEGHIRY]|C[HRYZ]|D[EJKO]|E[EGS]|F[IKOR]|G[BEILRT]|H[NRU]|I[ELQST]|JO|K[WZ]|L[BCITUVY]"
@@ -36,7 +36,7 @@ EMAIL = re.compile(
     r"\w[\w.%+'’-]{0,63}(?:@|%40)(?:[^\W_](?:[^\W_]|-){0,62}\.){1,8}(?:xn--\w+|[^\W\d_]{2,24})"
 )
 _IMAGE_SCALE = re.compile(r"@\dx\.(?:png|jpe?g|gif|webp|svg)$")
-_IBAN_START = re.compile(
+_IBAN_START = lazy_pattern(
     rf"(?:(?<![^\W_])|(?<=IBAN))(?=((?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11,30}}))", re.I
 )
 
@@ -50,15 +50,19 @@ def is_card(text: str) -> bool:
     issued = any(
         len(digits) in lengths and low <= int(digits[:4]) <= high for low, high, lengths in CARD_ISSUERS
     )
-    return issued and bool(luhn.is_valid(digits))
+    return issued and sum(map(int, digits[::-2] + digits[-2::-2].translate(_LUHN_DOUBLED))) % 10 == 0
 
 
 def is_iban(text: str) -> bool:
+    from stdnum import iban  # slow to import
+
     return text.isascii() and bool(iban.is_valid(text, check_country=False))
 
 
 def has_iban_layout(text: str) -> bool:
     """Return whether a text is an IBAN in all but its check digits, as mistyped and invented ones are."""
+    from stdnum import iban
+
     return text.isascii() and is_iban(text[:2] + iban.calc_check_digits(text) + text[4:])
 
 

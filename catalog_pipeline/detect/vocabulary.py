@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 
 from catalog_pipeline.detect.folded_text import UNSPACED, fold, words_of
 from catalog_pipeline.detect.rulebook import entries, rules
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 _LONGEST_NAME = 200
 _LONGEST_PHRASE = _SHORTEST_AFFIX = 5
@@ -78,7 +79,7 @@ class Vocabulary:
             self.terms[_AGENT + word] = Term({"person", "agent"}, text=word, languages=tuple(languages))
         self.terms = dict(self.terms)
         unspaced = sorted(filter(re.compile(f"[{UNSPACED}]").match, self.words), key=len, reverse=True)
-        self.unspaced = re.compile(f"({'|'.join(unspaced)}|[a-z]+)")
+        self.unspaced = lazy_pattern(f"({'|'.join(unspaced)}|[a-z]+)")
 
     def _add(self, phrase: str) -> Term:
         words = words_of(phrase)

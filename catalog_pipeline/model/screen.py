@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.limits import MAX_DEPTH
 from catalog_pipeline.model.redaction import redaction
 
@@ -17,44 +18,46 @@ _LONGEST_TEXT = 10_000
 _REACH = 24  # how much is read on each side of a word
 _CUT = "…"
 
-_LETTERS = re.compile(r"[^\W\d_]+(?:['’](?:s|t|re|ve|ll)\b)?")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)[\s#*/-]*$")
-_ARTICLE = re.compile(r"\b(?:the|an?|each|per|this) $", re.I)
-_GERMAN_ARTICLE = re.compile(
+_LETTERS = lazy_pattern(r"[^\W\d_]+(?:['’](?:s|t|re|ve|ll)\b)?")
+_HUMP = lazy_pattern(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SENTENCE_START = lazy_pattern(r"(?:^|[.!?]\s|\n)[\s#*/-]*$")
+_ARTICLE = lazy_pattern(r"\b(?:the|an?|each|per|this) $", re.I)
+_GERMAN_ARTICLE = lazy_pattern(
     r"\b(?:d(?:e[mnrs]|ie|as)|k?ein(?:e[mnrs]?)?|[aiz]u?m|zur|vom|beim|pro|je|in)(?: [a-zäöüß]+e[mnrs]?)? $",
     re.I,
 )
-_NOUN_PHRASE = re.compile(r"\b(?:the|an?|each|per|this) (?:[a-z]{5,} )?$", re.I)
-_LINK = re.compile(r" (?:of|in|on|at|per|for|be|not|have|contain|hold|include|change|differ)\b")
-_FOREIGN_LINK = re.compile(r" (?:de[lrs]?|della|du|di|d[ao]|van|für|pro|en|em|im|in)\b| d['’]")
-_BEFORE_NAME = re.compile(
+_NOUN_PHRASE = lazy_pattern(r"\b(?:the|an?|each|per|this) (?:[a-z]{5,} )?$", re.I)
+_LINK = lazy_pattern(r" (?:of|in|on|at|per|for|be|not|have|contain|hold|include|change|differ)\b")
+_FOREIGN_LINK = lazy_pattern(r" (?:de[lrs]?|della|du|di|d[ao]|van|für|pro|en|em|im|in)\b| d['’]")
+_BEFORE_NAME = lazy_pattern(
     r"\b(?:by|for|to|with|from|ask|contact|herrn?|frau|von|für|mit|mme|par|pour|avec|sra?|por|para|con|door|voor|met)"
     r"[.:]? $",
     re.I,
 )
 # A sentence ends here, or its examples begin.
-_BREAK = re.compile(
+_BREAK = lazy_pattern(
     r"(?P<example>\W*\b(?:e\.? ?g\b|ex[.:]|for (?:example|instance)|such as|like\b|examples?\b|samples?:"
     r"|inferred from|defaults? (?:to|is)\b))|(?<=[.!?])(?<!\.\w\.)\s+|\s*\n\s*",
     re.I,
 )
-_QUOTED = re.compile(r"""(?<!\w)['"‘“„«`]+([^'"’”“»`]*)""")
-_FIGURE = re.compile(r"\d(?:\w*\d)?(?:[ .,:/()+-]{1,2}\d+)*(?: [A-Z][a-z])?")
-_SMALL_FIGURE = re.compile(r"\d{1,3}|\d[.,]\d\d?|(?:[01](?:-|\.\.))?\d{1,2}0*|10*(?:,000)+|1970-01-01")
-_STANDARD = re.compile(r"\b(?:ISO|RFC|EPSG|IEEE|BCP|ICD)[ :_-]?\d{1,5}(?:-\d)?\b|\(\d{1,2}, ?\d{1,2}\)", re.I)
+_QUOTED = lazy_pattern(r"""(?<!\w)['"‘“„«`]+([^'"’”“»`]*)""")
+_FIGURE = lazy_pattern(r"\d(?:\w*\d)?(?:[ .,:/()+-]{1,2}\d+)*(?: [A-Z][a-z])?")
+_SMALL_FIGURE = lazy_pattern(r"\d{1,3}|\d[.,]\d\d?|(?:[01](?:-|\.\.))?\d{1,2}0*|10*(?:,000)+|1970-01-01")
+_STANDARD = lazy_pattern(
+    r"\b(?:ISO|RFC|EPSG|IEEE|BCP|ICD)[ :_-]?\d{1,5}(?:-\d)?\b|\(\d{1,2}, ?\d{1,2}\)", re.I
+)
 _MOST_FIGURES = 4
-_DAY_BEFORE = re.compile(r"\d(?:st|nd|rd|th|er)?[ ./-]+(?:de |of )?$")
-_FIGURE_AFTER = re.compile(r"[ .,/-]+(?:de )?\d{1,4}\b")
+_DAY_BEFORE = lazy_pattern(r"\d(?:st|nd|rd|th|er)?[ ./-]+(?:de |of )?$")
+_FIGURE_AFTER = lazy_pattern(r"[ .,/-]+(?:de )?\d{1,4}\b")
 # A web address is public unless it has a login or leads to someone's own folder.
-_PUBLIC_URL = re.compile(r"https?://(?![^/\s]*@|\S*/(?:~|(?:home|users?|people)/))\S+", re.I)
+_PUBLIC_URL = lazy_pattern(r"https?://(?![^/\s]*@|\S*/(?:~|(?:home|users?|people)/))\S+", re.I)
 
 # Under these keys a number describes the layout. Under the others any value is one of the data.
-_LAYOUT_KEY = re.compile(
+_LAYOUT_KEY = lazy_pattern(
     r"(?:length|size|precision|scale|version|type|(?:field|element|key|value).?id)$", re.I
 )
-_LAYOUT_NUMBER = re.compile(r"-?\d{1,6}|2147483647|\d{1,2}(?:\.\d{1,2}){1,2}")
-_SAMPLE_KEY = re.compile(r"example|sample|default|const|m(?:in|ax)(?:imum)?(?:.?value)?$|bbox|bound", re.I)
+_LAYOUT_NUMBER = lazy_pattern(r"-?\d{1,6}|2147483647|\d{1,2}(?:\.\d{1,2}){1,2}")
+_SAMPLE_KEY = lazy_pattern(r"example|sample|default|const|m(?:in|ax)(?:imum)?(?:.?value)?$|bbox|bound", re.I)
 
 
 class Word(Enum):

@@ -8,6 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
+
 _SAMPLE_BYTES = 32 << 10
 _TABLE_DELIMITERS = ",;\t|"
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"((?:[^"]++|"")*+)(?:"(?![^,;\t|\n ])|\Z)')
@@ -21,7 +23,7 @@ class _Standard:
         self.name = name
         self.openings = [re.compile(opening) for opening in openings]
         self.segment = rf"(?:{'|'.join(tags.split())})[{separator}]"  # with the usual separator
-        self.tag = re.compile(rf"([^\w ])[ \n]*+({'|'.join(tags.split())})(?=([^\w \n]))")
+        self.tag = lazy_pattern(rf"([^\w ])[ \n]*+({'|'.join(tags.split())})(?=([^\w \n]))")
 
 
 # A message may choose its separator, so `(\W)` takes it and `\1` repeats it.
@@ -61,7 +63,7 @@ _STANDARDS = (
     ),
 )
 # A site names its own HL7 segments with a Z. A tag with just one word, such as `ST*12`, is an ordinary code.
-_SEGMENT = re.compile(rf"(?:{'|'.join(each.segment for each in _STANDARDS)}|Z\w\w\|)[\w.-]*[|*+:^~' ]")
+_SEGMENT = lazy_pattern(rf"(?:{'|'.join(each.segment for each in _STANDARDS)}|Z\w\w\|)[\w.-]*[|*+:^~' ]")
 
 
 def holds_segments(cell: str) -> bool:

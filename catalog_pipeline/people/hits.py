@@ -12,16 +12,17 @@ import pyarrow as pa
 
 from catalog_pipeline.detect.folded_text import LETTERS, UNSPACED
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.people.candidates import Candidates, candidates_in
 from catalog_pipeline.people.known_values import KnownValues, Origin
 from catalog_pipeline.people.personal_values import MAILBOX, NAMES, SHARED
 
-WORD = re.compile(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
+WORD = lazy_pattern(rf"[A-Z]?[a-z]+(?![^\W\dA-Z_])|{LETTERS}")
 UNUSUAL = (WordKind.NAME, WordKind.UNKNOWN)
 
-_LETTERS = re.compile(LETTERS)
-_HEX_LETTERS, _HEX = re.compile("[a-f]+|[A-F]+"), re.compile("[0-9a-fA-F-]+")
-UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+_LETTERS = lazy_pattern(LETTERS)
+_HEX_LETTERS, _HEX = lazy_pattern("[a-f]+|[A-F]+"), lazy_pattern("[0-9a-fA-F-]+")
+UNSPACED_LETTER = lazy_pattern(f"[{UNSPACED}]")
 _SHORTEST_CODE, _SHORTEST_RARE_WORD, _SHORTEST_RARE_PART, _SHORTEST_NAME = 6, 4, 5, 3
 _MOST_INITIALS = 2
 

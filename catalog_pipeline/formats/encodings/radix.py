@@ -11,6 +11,7 @@ from catalog_pipeline.formats.encodings.binary import is_binary, is_readable, re
 from catalog_pipeline.formats.encodings.compression import UnreadableError
 from catalog_pipeline.formats.encodings.runs import Run
 from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 # Base64 has padding, or mixes cases and digits as words and codes do not.
 UNLIKE_A_WORD = r"[a-z][0-9+/_-]*[A-Z]|[A-Z]{2}[a-z]|[A-Z][a-z]*[0-9]+[a-z]|[A-Z][0-9]+[A-Z]|\w=(?:\W|$)"
@@ -18,21 +19,21 @@ SHORTEST_HEX = 6
 # Fewer digits than this, with no letter or prefix, are a number unless they spell a word.
 SHORTEST_DECIMAL_HEX = 20
 
-_UNLIKE_A_WORD = re.compile(UNLIKE_A_WORD)
+_UNLIKE_A_WORD = lazy_pattern(UNLIKE_A_WORD)
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{60,76}+\r?\n)*+[\w+/-]+={0,2}", re.ASCII)
-_WORD = re.compile(r"[A-Za-z][a-z]{3,}")
-_LINE = re.compile(r"(.*?)(\r?\n)")
-_SEGMENT = re.compile(r"(?:(?<=/)[/_-]+)?[A-Za-z0-9]+(?:[_-]+(?=/|$))?=*")
+_WORD = lazy_pattern(r"[A-Za-z][a-z]{3,}")
+_LINE = lazy_pattern(r"(.*?)(\r?\n)")
+_SEGMENT = lazy_pattern(r"(?:(?<=/)[/_-]+)?[A-Za-z0-9]+(?:[_-]+(?=/|$))?=*")
 _MOST_SEGMENTS = 16  # of a path, in which values are looked for
 _PATH_READ = 1000  # characters, over which base64 is too even to resemble a path
 _SHORTEST_OPAQUE, _SURELY_OPAQUE = 10, 150  # bytes
 _SHORT = 9  # bytes, below which chance gives readable text too often
 _SHORT_TEXT = re.compile(rb"[\w\x80-\xff]{3,}|[\w\x80-\xff+][\w\x80-\xff .,:@'+/-]{4,}")
 _STANDARD = str.maketrans("-_", "+/", "\r\n=")
-_HEX = re.compile(rf"(?:(?<=[\\0][xX])|(?<![^\W_]))(?:[0-9a-fA-F]{{2}}){{{SHORTEST_HEX // 2},}}+(?![^\W_])")
-_DECIMAL_WORD = re.compile(r"(?<![+])(?<![\d)][ ./-])[4-7]\d(?:[67]\d){3,}+(?![ ./-]?\d)")
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_JWT = re.compile(r"(?<![A-Za-z0-9])(e[wy][AJo0][\w-]{8,}+)\.([\w-]++=*)\.([\w-]*+=*)", re.ASCII)
+_HEX = lazy_pattern(rf"(?:(?<=[\\0][xX])|(?<![^\W_]))(?:[0-9a-fA-F]{{2}}){{{SHORTEST_HEX // 2},}}+(?![^\W_])")
+_DECIMAL_WORD = lazy_pattern(r"(?<![+])(?<![\d)][ ./-])[4-7]\d(?:[67]\d){3,}+(?![ ./-]?\d)")
+_UUID = lazy_pattern(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_JWT = lazy_pattern(r"(?<![A-Za-z0-9])(e[wy][AJo0][\w-]{8,}+)\.([\w-]++=*)\.([\w-]*+=*)", re.ASCII)
 
 
 def find_tokens(text: str) -> Iterator[Run]:
