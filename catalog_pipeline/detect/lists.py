@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.model.buffers import bytes_of, to_arrow, to_flags
-
-CATEGORIES = ("GENDER", "ETHNICITY", "RELIGION", "HEALTH")
+from catalog_pipeline.model.fields import CATEGORIES
 
 _ENTITY = r"&#?\w+;"
 _LAYOUT = re.compile(r"[^\W_]")

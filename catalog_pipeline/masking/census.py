@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN, stated_genders
+from catalog_pipeline.detect.person_names import find_names
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masks import Masker
@@ -163,6 +164,7 @@ def _drawable(node: Field, counts: Mapping[str, _Count], is_gender: bool) -> tup
         chosen |= is_large & (genders != NOT_KNOWN)  # that both occur tells nothing of anyone
     shares = shares.only(chosen)
     is_fit = Constraints.of(node).holds(shares.values)
+    is_fit &= np.array([not any(find_names(text)) for text in shares.values.to_pylist()], bool)
     is_fit[list(find_strays(shares.values).found)] = False
     shares, listed = shares.only(is_fit), listed_values(node)
     if len(listed.values) and not len(shares.values):

@@ -11,7 +11,7 @@ from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.row_numbers import RowNumbers
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks import Masker, MaskRule
-from catalog_pipeline.masks.listed_values import SPELLED_OUT
+from catalog_pipeline.masks.schema_rules import SPELLED_OUT
 from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.columns import Leaf

@@ -91,6 +91,7 @@ def _sum(rule: Derivation, own: _Cells, terms: list[_Cells]) -> pa.Array:
     is_near = (np.abs(total.numbers - old) < np.abs(total.numbers) / 2) & ~are_close(old, new)
     shifted = np.where(is_near & own.changed, total.numbers + (new - old), np.nan)
     numbers = np.where(are_close(total.numbers, old), new, shifted)
+    numbers = np.where((numbers < 0) & (total.numbers >= 0), np.nan, numbers)
     return total.spell(numbers, np.minimum(decimals, rule.options["scale"]))
 
 

@@ -8,7 +8,8 @@ from hashlib import sha256
 from typing import Any
 
 from catalog_pipeline.masks import MaskRule
-from catalog_pipeline.masks.settings import CONSTRAINTS, ONE_TO_ONE, mask_settings
+from catalog_pipeline.masks.settings import ONE_TO_ONE, mask_settings
+from catalog_pipeline.model.constraints import CONSTRAINTS
 from catalog_pipeline.model.derivations import DERIVED, Derivation
 from catalog_pipeline.model.fields import PERSON, Field
 from catalog_pipeline.model.row_labels import ROW_LABELS

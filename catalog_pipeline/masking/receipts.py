@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from catalog_pipeline.masking.policy import Action, Policy
-from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.derivations import Derivation
+from catalog_pipeline.model.fields import CATEGORIES
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.people.personal_values import NAMES
 

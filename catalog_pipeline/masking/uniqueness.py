@@ -20,13 +20,13 @@ from catalog_pipeline.masking.redraws import AS_KEY, MOST_REDRAWN, Redraws, rema
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masks.arrays import groups
 from catalog_pipeline.masks.blanks import has_content
-from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.masks.keys import is_lossy, is_permutation
-from catalog_pipeline.masks.settings import CONSTRAINTS, ONE_TO_ONE
+from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.buffers import bytes_of, to_arrow
+from catalog_pipeline.model.constraints import CONSTRAINTS
 from catalog_pipeline.model.derivations import Derivation
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, show_path
 from catalog_pipeline.stats.hashes import hash_values
 

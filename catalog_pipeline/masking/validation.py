@@ -16,7 +16,7 @@ from catalog_pipeline.formats.registry import reader_class
 from catalog_pipeline.masking.constrained_chunk import breach_error
 from catalog_pipeline.masking.file_masker import open_copy
 from catalog_pipeline.masking.policy import Policy
-from catalog_pipeline.masks.listed_values import with_schema
+from catalog_pipeline.masks.schema_rules import with_schema
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError, StorageError, root_cause
 from catalog_pipeline.model.paths import show_path

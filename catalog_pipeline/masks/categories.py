@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 from catalog_pipeline.masks.arrays import Numbers, among
 from catalog_pipeline.masks.blanks import has_content
 from catalog_pipeline.masks.cipher import below
-from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.masks.rules import MaskRule
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.buffers import Flags
 from catalog_pipeline.model.constraints import Constraints
-from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType
 
 # An enum of anything else, such as names, lists values that must not stay.
 _DRAWN_AS_ENUMS = ("", "AGE", "CITY", "SALARY")

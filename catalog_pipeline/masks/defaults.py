@@ -14,6 +14,7 @@ from catalog_pipeline.masks import (
 from catalog_pipeline.masks.context import Mask
 from catalog_pipeline.masks.identifiers import mask_identifier, mask_routing_number
 from catalog_pipeline.masks.postal_codes import mask_postal_code
+from catalog_pipeline.model.fields import CATEGORIES
 
 _IDENTIFIERS = (
     *("SSN", "NATIONAL_ID", "TAX_ID", "PASSPORT", "DRIVER_LICENSE", "CREDIT_CARD", "IBAN", "BANK_ACCOUNT"),
@@ -50,8 +51,6 @@ ONE_TO_ONE_MASKS = {
     *(MASKS[name] for name in ("SSN", "ROUTING_NUMBER", "POSTAL_CODE", "PHONE", "IP_ADDRESS", "EMAIL"))
 }
 
-# Any mask that told these few values apart could be undone by counting them, so they are drawn.
-CATEGORIES = ("GENDER", "ETHNICITY", "RELIGION", "HEALTH")
 # No mask could leave a photo a photo.
 REDACTED = ("BINARY",)
 

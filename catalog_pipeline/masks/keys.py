@@ -24,17 +24,17 @@ from catalog_pipeline.masks.blanks import has_content
 from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.codes import permute_codes
 from catalog_pipeline.masks.context import Context, Mask
-from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
+from catalog_pipeline.masks.defaults import MASKS, ONE_TO_ONE_MASKS, REDACTED
 from catalog_pipeline.masks.identifiers import mask_identifier, mask_routing_number
 from catalog_pipeline.masks.layout import Layout, is_symbol
 from catalog_pipeline.masks.numbers import permute_between
 from catalog_pipeline.masks.permutation import permute, permute_rows
 from catalog_pipeline.masks.phones import mask_phone
-from catalog_pipeline.masks.settings import CONSTRAINTS
 from catalog_pipeline.model import dates
 from catalog_pipeline.model.buffers import pieces, to_flags
 from catalog_pipeline.model.byte_text import parse_bytes, show_bytes
-from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.constraints import CONSTRAINTS
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType
 
 # A number, what stands around it, and the zeros that end its fraction.
 _NUMBER = (

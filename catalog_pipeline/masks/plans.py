@@ -13,7 +13,7 @@ from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.masks.categories import is_category
 from catalog_pipeline.masks.constrained import constrained_placeholders, has_few_values
 from catalog_pipeline.masks.context import Context, Mask
-from catalog_pipeline.masks.defaults import CATEGORIES, MASKS, ONE_TO_ONE_MASKS, REDACTED
+from catalog_pipeline.masks.defaults import MASKS, ONE_TO_ONE_MASKS, REDACTED
 from catalog_pipeline.masks.geometries import blank_geometries, mask_geometries
 from catalog_pipeline.masks.identifiers import mask_identifier
 from catalog_pipeline.masks.keys import as_key
@@ -21,7 +21,7 @@ from catalog_pipeline.masks.placeholders import placeholders
 from catalog_pipeline.masks.rules import MaskRule
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.buffers import Flags, to_flags
-from catalog_pipeline.model.fields import NUMERIC, Field, FieldType
+from catalog_pipeline.model.fields import CATEGORIES, NUMERIC, Field, FieldType
 
 # Types with too few values, or too strict a form, for a keyed mask.
 _ALWAYS_REDACTED = (FieldType.BOOLEAN, FieldType.TIME, FieldType.ENUM)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from catalog_pipeline.model.constraints import CONSTRAINTS
 from catalog_pipeline.model.fields import Field
 
-CONSTRAINTS = "constraints"
 ONE_TO_ONE = "one_to_one"
 
 _SETTINGS = ("day_first", "decimal_comma", "comma_list", CONSTRAINTS, ONE_TO_ONE)

@@ -13,6 +13,9 @@ EARLIER = "earlier crawl"
 PERSON = "person"
 SCHEMA = "schema"
 
+# The classifications that have only a few values, each shared by many people.
+CATEGORIES = ("GENDER", "ETHNICITY", "RELIGION", "HEALTH")
+
 # A classification score in this range asks for a person's look.
 UNCERTAIN = (0.35, 0.65)
 

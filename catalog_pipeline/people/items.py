@@ -46,6 +46,13 @@ def find_shapes(values: pa.Array, notations: tuple[Notation, ...] = ()) -> dict[
 
 def _shapes_of(node: Field, values: pa.Array) -> dict[int, Shape]:
     found = find_shapes(values, COMMAS if node.get(COMMA_LIST) else notations_of(node.classification))
+    # Tags stay, so `<Tr0ub4dor/>` must not pass for a document. A review closes a column before it is read.
+    may_be_xml = node.get("embedded") == "xml" or node.is_judged
+    found = {
+        row: each
+        for row, each in found.items()
+        if each.text.lstrip()[0] != "<" or (may_be_xml and each.items)
+    }
     if not found:
         return found
     # What a schema demands of a whole cell, only the mask of the whole cell can meet.

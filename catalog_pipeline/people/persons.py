@@ -70,7 +70,7 @@ def _owner(choices: list[Identity], rows: Hashes) -> Owner:
 
 def identities(dataset: Dataset, node: Field) -> list[Identity]:
     """Return the ways to identify the person of a field, first those that other files likely share."""
-    keys = [(each.path,) for each in dataset.leaves if each is not node and _is_key_of_people(dataset, each)]
+    keys = [(each.path,) for each in dataset.leaves if each is not node and is_key_of_people(dataset, each)]
     codes = [(path,) for kind in _IDENTIFIERS if (path := closest(dataset, node, [kind]))]
     name = tuple(path for kind in _NAME_AND_BIRTH if (path := closest(dataset, node, [kind])))
     return list(dict.fromkeys([*keys, *codes, *([name] if name else [])]))
@@ -109,7 +109,7 @@ def person_hashes(values: pa.Array) -> Hashes:
     return np.where(has_content(values), hashes, np.uint64(NOBODY))
 
 
-def _is_key_of_people(dataset: Dataset, node: Field) -> bool:
+def is_key_of_people(dataset: Dataset, node: Field) -> bool:
     """Return whether a field is named like `patient_id`, or is the plain `id` of a table of patients."""
     if node.type not in (FieldType.INTEGER, FieldType.STRING) or node.is_opened:
         return False

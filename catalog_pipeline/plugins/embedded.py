@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Detector, looks_personal
-from catalog_pipeline.detect.lists import CATEGORIES
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.embedded import CellLeaves
 from catalog_pipeline.formats.encodings.languages import ENOUGH, LITERALS, languages_of
@@ -16,7 +15,7 @@ from catalog_pipeline.masks.secrets import mask_secret
 from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import TEXT
 from catalog_pipeline.model.snapshots import Snapshot

@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import and_
 
-from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType, Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.declared_references import declare_references
 from catalog_pipeline.plugins.key_columns import CASE_SENSITIVE, COORDINATES, REFERENCES
-from catalog_pipeline.plugins.links import follow_references, is_joined, linked_groups, lookup_key
+from catalog_pipeline.plugins.links import (
+    Member,
+    follow_references,
+    is_declared,
+    is_joined,
+    is_of_categories,
+    linked_groups,
+    lookup_key,
+)
 from catalog_pipeline.workspace.source import ConfiguredSource
 
 _SPELLINGS = ("day_first", "decimal_comma")
@@ -35,10 +42,17 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
         unique = [declared.pop(id(node)) for node in nodes if id(node) in declared]
         if not lookup_key(group):
             _share_settings(nodes)
-            if unique or (is_joined(group) and any(node.classification not in COORDINATES for node in nodes)):
+            if unique or _is_key(group):
                 _keep_apart(nodes)
     for node in declared.values():
         _keep_apart([node])
+
+
+def _is_key(group: Sequence[Member]) -> bool:
+    """Return whether a join needs the values kept apart. Counting would undo that for a category."""
+    if all(member.node.classification in COORDINATES for member in group):
+        return False
+    return is_joined(group) and (is_declared(group) or not is_of_categories(group))
 
 
 def _declared_unique(source: ConfiguredSource, dataset: Dataset) -> list[Field]:

@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.masks import MaskRule
-from catalog_pipeline.masks.defaults import CATEGORIES, MASKS
+from catalog_pipeline.masks.defaults import MASKS
+from catalog_pipeline.masks.keys import is_lossy
 from catalog_pipeline.model.constraints import KEY_OF_SCHEMA
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
+from catalog_pipeline.model.fields import CATEGORIES, PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
+from catalog_pipeline.people.persons import is_key_of_people
 from catalog_pipeline.plugins.declared_references import CONFIGURED
 from catalog_pipeline.plugins.key_columns import REFERENCES, is_named_for
 from catalog_pipeline.plugins.metrics import withhold_values
@@ -67,16 +70,23 @@ def lookup_key(group: Sequence[Member]) -> Member | None:
     It stays as it is, since the categories that refer to it are drawn from their own values.
     """
     key = group[0]
-    personal = [member.node for member in group if member.node.pii]
-    if _keys_of(*key) or not (personal and all(node.classification in CATEGORIES for node in personal)):
+    if _keys_of(*key) or not is_of_categories(group):
         return None
     if not (key.node.pii or _decided_at(key.node)):
         return key
-    others = (node for node in key.dataset.leaves if node.pii and not is_named_for(key.dataset, node))
     is_listing = key.node is key.dataset.leaves[0] or is_named_for(key.dataset, key.node)
-    has_people = any(node.classification not in (*CATEGORIES, "FREE_TEXT") for node in others)
     is_vouched = _decided_at(key.node) or key.node.origin("pii") == SCHEMA
-    return key if is_listing and not (has_people or is_vouched) else None
+    return key if is_listing and _lists_no_people(key.dataset) and not is_vouched else None
+
+
+def is_of_categories(group: Sequence[Member]) -> bool:
+    personal = [member.node for member in group if member.node.pii]
+    return bool(personal) and all(node.classification in CATEGORIES for node in personal)
+
+
+def is_declared(group: Sequence[Member]) -> bool:
+    """Return whether `catalog.yaml` or a schema states one of the group's references."""
+    return any(_is_declared(member.node) for member in group)
 
 
 def follow_references(datasets: Sequence[Dataset], personal: Collection[str]) -> None:
@@ -96,10 +106,11 @@ def follow_references(datasets: Sequence[Dataset], personal: Collection[str]) ->
         is_released = any(_is_cleared(member.node) for member in group[:1])
         if leaders := [member for member in group if _may_lead(member.node, is_key and not is_released)]:
             chosen = max(leaders, key=lambda member: _decided_at(member.node))  # of equals, the key
-            is_declared = any(_is_declared(member.node) for member in group)
             for member in group:
                 if member is not chosen and member is not lookup:
-                    _follow(member.node, chosen, is_declared or (is_key and _differ(member, chosen)))
+                    _follow(
+                        member.node, chosen, is_declared(group) or (is_key and _would_part(member, chosen))
+                    )
         if lookup:
             _keep_listing(lookup.dataset, group[-1])
 
@@ -144,9 +155,11 @@ def _is_redundant(node: Field) -> bool:
     return bool(node.get(REDUNDANT)) and not _is_declared(node)
 
 
-def _differ(first: Member, second: Member) -> bool:
-    """Return whether two fields are of kinds that have different masks."""
-    return len({MASKS.get(each.node.classification or "", MASKS["SSN"]) for each in (first, second)}) > 1
+def _would_part(member: Member, leader: Member) -> bool:
+    """Return whether a field needs its leader's kind to join. No guess changes an identifier's mask."""
+    own, other = (MASKS.get(each.node.classification or "", MASKS["SSN"]) for each in (member, leader))
+    kind = member.node.classification
+    return own is not other and (kind == "EMAIL" or is_lossy(kind))
 
 
 def _may_lead(node: Field, is_joined: bool) -> bool:
@@ -190,16 +203,26 @@ def _follow(node: Field, leader: Member, takes_kind: bool) -> None:
 
 def _keep_listing(lookup: Dataset, child: Member) -> None:
     """Keep the categories of a lookup table that holds nothing else about people."""
-    personal = [node for node in lookup.leaves if node.pii]
-    if all(
-        node.classification in (*CATEGORIES, "FREE_TEXT") or is_named_for(lookup, node) for node in personal
-    ):
-        why = f"it lists the values of {child.place['field']} of {child.dataset.id}"
-        for node in personal:
-            is_vouched = _decided_at(node) or node.origin("pii") == SCHEMA
-            if node.classification in CATEGORIES and not (is_vouched or _keys_of(lookup, node)):
-                for name, value in (("mask", "keep"), (FOLLOWS, child.place)):
-                    _lay(node, name, Property(value, REFERENCES, evidence=(why,)))
+    why = f"it lists the values of {child.place['field']} of {child.dataset.id}"
+    for node in lookup.leaves if _lists_no_people(lookup) else ():
+        is_vouched = _decided_at(node) or node.origin("pii") == SCHEMA
+        if node.pii and node.classification in CATEGORIES and not (is_vouched or _keys_of(lookup, node)):
+            for name, value in (("mask", "keep"), (FOLLOWS, child.place)):
+                _lay(node, name, Property(value, REFERENCES, evidence=(why,)))
+
+
+def _lists_no_people(dataset: Dataset) -> bool:
+    """Return whether no field of a table names a person, or leads to one."""
+    # In `diagnoses`, the `name` is that of a diagnosis, whatever it looks like.
+    is_of_category = not read_name(dataset.name).claims.keys().isdisjoint(CATEGORIES)
+
+    def is_harmless(node: Field) -> bool:
+        if not node.pii:
+            return not is_key_of_people(dataset, node)
+        is_label = is_of_category and is_named_for(dataset, node)
+        return is_label or node.classification in (*CATEGORIES, "FREE_TEXT")
+
+    return all(map(is_harmless, dataset.leaves))
 
 
 def _lay(node: Field, name: str, taken: Property) -> None:

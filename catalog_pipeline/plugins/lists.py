@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.detect import Verdict
-from catalog_pipeline.detect.lists import ANY, CATEGORIES, COMMAS, notations_of
+from catalog_pipeline.detect.headers import read_name
+from catalog_pipeline.detect.lists import ANY, COMMAS, notations_of
 from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.formats.encodings.items import Shape
 from catalog_pipeline.formats.encodings.languages import ENOUGH, LITERALS
@@ -16,7 +17,7 @@ from catalog_pipeline.formats.itemised import Items
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, to_arrow
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import UNCERTAIN, FieldType
+from catalog_pipeline.model.fields import CATEGORIES, UNCERTAIN, FieldType
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.items import find_shapes
 from catalog_pipeline.schemas.inference.estimates import estimate_type
@@ -59,7 +60,8 @@ def member_verdicts(
 ) -> Iterator[tuple[FieldPath, Verdict]]:
     """Yield verdicts for the members of literals. In one that is personal whole, only codes are harmless.
 
-    The members of a composite have no names, so their values say more than the name of their column.
+    In notes, not even those are. The members of a composite have no names, so their values say more than
+    the name of their column.
     """
     for path, language in dataset.embedded.items():
         if language not in LITERALS:
@@ -70,11 +72,12 @@ def member_verdicts(
         # Members with keys account for what the cells hold, so only the column's name can say more.
         whole = Column(path, FieldType.STRING, column_of(path) if by_values else pa.array([], pa.string()))
         is_personal = classify([whole])[path].classification
+        is_notes = "FREE_TEXT" in read_name(path[-1]).claims
         for node, column in zip(members, columns, strict=True):
             own, named = by_values.get(column.path), verdicts[node.path].classification
             if own and (own.classification or (named in _NEVER_CODES and _are_codes(column))):
                 yield node.path, own
-            elif is_personal and not named and not _are_codes(column):
+            elif not named and (is_notes or (is_personal and not _are_codes(column))):
                 yield node.path, _PART
 
 

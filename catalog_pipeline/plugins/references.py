@@ -41,7 +41,9 @@ class References:
         by_key = {dataset.key: dataset for dataset in datasets}
         links = list(_links([column for key in by_key for column in memories[key]], by_key))
         redundant = set(_redundant(links, memories))
-        for column, key, score, evidence in links:
+        copies = list(_copies([link for link in links if link.column not in redundant], links, memories))
+        redundant |= {link.column for link in copies}
+        for column, key, score, evidence in links + copies:
             node = by_key[column.dataset].fields[column.path]
             if key.is_key or column not in redundant:
                 value = {"dataset": by_key[key.dataset].id, "field": show_path(key.path)}
@@ -88,22 +90,25 @@ def _link(column: Column, key: Column) -> _Link | None:
     names_match = bool(column.names & key.key_names)
     if column.is_personal and key.is_counter and not names_match:
         return None  # ages lie among row numbers by chance, and must not make them personal
-    # A full sketch says nothing of hashes above its last.
-    comparable = (
-        column.sketch[column.sketch <= key.sketch[-1]] if len(key.sketch) == SKETCH_SIZE else column.sketch
-    )
-    shared = len(np.intersect1d(comparable, key.sketch, assume_unique=True))
-    overlap = shared / max(len(comparable), 1)
+    overlap, comparable = _overlap(column, key)
     how = f"{overlap:.0%} of its values are keys there"
     telling = _TELLING_NATURAL_VALUES if key.is_natural and not column.is_unique else _TELLING_VALUES
-    if key.is_whole and len(comparable):
-        is_sure = overlap >= _OVERLAP and (names_match or len(comparable) >= telling)
+    if key.is_whole and comparable:
+        is_sure = overlap >= _OVERLAP and (names_match or comparable >= telling)
         return _Link(column, key, overlap, how) if is_sure else None
     # A sample of the keys need not hold those referred to.
     if column.names & key.id_names:
         return _Link(column, key, _LIKELY, "names match")
+    shared = round(overlap * comparable)
     is_likely = not key.is_id and shared >= telling and (names_match or overlap >= _OVERLAP_WITH_A_SAMPLE)
     return _Link(column, key, _LIKELY, how) if is_likely else None
+
+
+def _overlap(column: Column, key: Column) -> tuple[float, int]:
+    """Return the share of a column's values that are keys, and how many could be compared."""
+    # A full sketch says nothing of hashes above its last.
+    own = column.sketch[column.sketch <= key.sketch[-1]] if len(key.sketch) == SKETCH_SIZE else column.sketch
+    return len(np.intersect1d(own, key.sketch, assume_unique=True)) / max(len(own), 1), len(own)
 
 
 def _redundant(links: Sequence[_Link], columns: Mapping[str, list[Column]]) -> Iterator[Column]:
@@ -124,6 +129,20 @@ def _redundant(links: Sequence[_Link], columns: Mapping[str, list[Column]]) -> I
             or first_keys.setdefault((column.dataset, key.dataset), key) is not key
         ):
             yield column
+
+
+def _copies(
+    joins: Sequence[_Link], links: Sequence[_Link], columns: Mapping[str, list[Column]]
+) -> Iterator[_Link]:
+    """Link the small or unique columns that repeat a name by which others join, so that all agree."""
+    keys = dict.fromkeys(link.key for link in joins if link.key.is_key and not link.key.is_id)
+    linked = {*keys, *(link.column for link in links)}
+    others = (each for own in columns.values() for each in own if each.is_personal and not each.is_id)
+    for column in (each for each in others if keys and each not in linked):
+        for key in keys:
+            if key.is_whole and (overlap := _overlap(column, key)[0]) >= _OVERLAP:
+                yield _Link(column, key, overlap, f"{overlap:.0%} of its values are keys there")
+                break
 
 
 def _reached(dataset: str, parents: Mapping[str, set[str]]) -> set[str]:

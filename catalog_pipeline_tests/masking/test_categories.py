@@ -71,8 +71,9 @@ def test_a_file_too_small_to_hide_in_is_redacted():
     assert drawn == ["X"] * 3
 
 
-def test_a_value_that_holds_a_stray_is_never_drawn():
-    drawn = masked(patients(40, diagnosis=["asthma", "ask ivo.zwetschke@post.test"]), "diagnosis")
+@pytest.mark.parametrize("text", ["ask ivo.zwetschke@post.test", "gout, told husband Tom Becker"])
+def test_a_value_that_holds_a_person_is_never_drawn(text):
+    drawn = masked(patients(40, diagnosis=["asthma", text]), "diagnosis")
     assert set(drawn) == {"asthma"}
 
 

@@ -360,3 +360,11 @@ def test_a_total_follows_a_term_that_only_a_target_masks(project):
     copy = rows(project.masked / "staff.csv")
     assert column(copy, "x") != column(records, "x")
     assert all(row["total"] == row["x"] + row["extra"] for row in numbers(copy))
+
+
+def test_a_recomputed_term_does_not_turn_negative():
+    def parts(salary, chance):
+        small = chance.randrange(2000, 20_000)
+        return {"a": salary - small, "b": small} if chance.random() < 0.8 else {"a": 0, "b": salary}
+
+    assert min(row[name] for row in numbers(copy_of(staff(parts))) for name in "ab") == 0

@@ -214,3 +214,17 @@ def test_items_are_read_and_written_as_postgresql_does(postgres):
                 assert sorted(item.text for item in shape.items) == olds
                 found = database.execute(f"SELECT {read}", [shape.filled(news)]).fetchall()
                 assert sorted(text for (text,) in found if text is not None) == news
+
+
+def test_a_password_or_note_that_looks_like_xml_is_masked_whole():
+    passwords = ["<Tr0ub4dor/>", *(f"hunter{n}!" for n in range(39))]
+    notes = ["<Una_Brandl>late</Una_Brandl>", *(f"Call them back about order {n}" for n in range(39))]
+    mask({"a.csv": table(email=EMAILS, password=passwords, notes=notes)})
+    assert not re.search("Tr0ub4dor|Brandl", Path("out/a.csv").read_text())
+
+
+def test_notes_that_are_dicts_keep_none_of_their_words():
+    notes = [repr({"mood": ["suicidal", "fine"][n % 2], "txt": f"seen on ward {n}"}) for n in range(40)]
+    mask({"a.csv": table(email=EMAILS, notes=notes)})
+    assert "suicidal" not in Path("out/a.csv").read_text()
+    assert {*ast.literal_eval(column("out/a.csv", "notes")[0])} == {"mood", "txt"}

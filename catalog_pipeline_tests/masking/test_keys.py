@@ -274,3 +274,37 @@ def test_binary_identifiers_stay_apart_and_keep_their_length():
     pq.write_table(pa.table({"x": pa.array(keys, pa.binary(16))}), data := io.BytesIO())
     mask({"a.parquet": data.getvalue()})
     assert len({*keys, *pq.read_table("out/a.parquet")["x"].to_pylist()}) == 40
+
+
+@pytest.mark.parametrize("other", ["patient_id", "name"])
+def test_a_table_of_patients_is_no_lookup_table_though_each_has_another_diagnosis(other):
+    illnesses = [
+        f"{side} {kind}" for side in ("left", "right", "acute") for kind in ("otitis", "gout", "cyst", "stye")
+    ]
+    people = {"patient_id": range(12), "name": NAMES[:12]}
+    mask(
+        {
+            "stays.csv": table(diagnosis=illnesses, **{other: people[other]}),
+            "claims.csv": table(diagnosis=illnesses * 3),
+        }
+    )
+    assert set(column("stays.csv", "diagnosis")) == {"X"}
+
+
+def test_a_guessed_reference_does_not_change_the_mask_of_an_identifier():
+    phones = [f"212555{n:04}" for n in range(700, 730)]
+    mask({"calls.csv": table(phone=phones * 2)}, out="alone")
+    mask({"users.csv": table(username=phones)})
+    assert column("calls.csv", "phone") == column("calls.csv", "phone", "alone")
+
+
+def test_a_few_repeats_of_a_name_that_is_a_key_agree_with_it():
+    shifts = table(worker=random.Random(1).choices(NAMES[:30], k=80))
+    mask(
+        {
+            "staff.csv": table(full_name=NAMES[:30]),
+            "shifts.csv": shifts,
+            "awards.csv": table(prize=range(4), full_name=NAMES[:4]),
+        }
+    )
+    assert column("awards.csv", "full_name") == column("staff.csv", "full_name")[:4]

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.masks import Masker, MaskKey, MaskRule, unchanged
-from catalog_pipeline.masks.defaults import CATEGORIES, MASKS
+from catalog_pipeline.masks.defaults import MASKS
+from catalog_pipeline.model.fields import CATEGORIES
 from catalog_pipeline_tests.masks.masking import MASKER, field, mask, run
 
 ONE_OF_EACH = sorted({function: name for name, function in MASKS.items()}.values())

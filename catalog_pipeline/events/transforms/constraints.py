@@ -7,7 +7,7 @@ from functools import cached_property
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.events.surroundings import Surroundings
 from catalog_pipeline.formats.arrow.tree import type_constraints
-from catalog_pipeline.masks.listed_values import with_schema
+from catalog_pipeline.masks.schema_rules import with_schema
 from catalog_pipeline.masks.settings import ONE_TO_ONE
 from catalog_pipeline.model.arrow_types import arrow_type
 from catalog_pipeline.model.constraints import NONE, UNIQUE, Constraints

@@ -17,8 +17,7 @@ from catalog_pipeline.events.transforms.steps import Step, each_value, placed
 from catalog_pipeline.formats.arrow.text import from_text, to_text
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.masks.categories import is_category
-from catalog_pipeline.masks.defaults import CATEGORIES
-from catalog_pipeline.masks.listed_values import SPELLED_OUT
+from catalog_pipeline.masks.schema_rules import SPELLED_OUT
 from catalog_pipeline.model.arrow_types import arrow_type
 from catalog_pipeline.model.arrow_values import to_array, to_values
 from catalog_pipeline.model.batches import ValueEvents, tabulated
@@ -26,7 +25,7 @@ from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.events import Events, OnReject
-from catalog_pipeline.model.fields import Field, FieldType, placeholder
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType, placeholder
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.people.persons import identities

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from catalog_pipeline.masks.defaults import CATEGORIES
 from catalog_pipeline.model.constraints import Constraints
-from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.fields import CATEGORIES, Field
 
 # The masks whose results the user decides, and that no schema bends.
 SPELLED_OUT = ("constant", "partial", "generalise", "custom")
