@@ -14,8 +14,8 @@ from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
 
-# Gives the shape of each cell of a column that has one, by its row.
-FindShapes = Callable[[pa.Array], dict[int, Shape]]
+# Gives the shape of each cell of a column that has one, by its row. It is told whether the cells are items.
+FindShapes = Callable[[pa.Array, bool], dict[int, Shape]]
 
 _MOST_LEVELS = 4  # of items that hold items
 
@@ -23,9 +23,13 @@ _MOST_LEVELS = 4  # of items that hold items
 def itemised(chunk: Chunk, finders: Mapping[FieldPath, FindShapes]) -> Chunk:
     """Return the chunk with the items of these leaves in place of their cells."""
     paths = [path for path in chunk.leaves() if path in finders]
-    for _ in range(_MOST_LEVELS):
+    for level in range(_MOST_LEVELS):
         columns = ((path, chunk.column(path)) for path in paths)
-        found = {path: Items(values, shapes) for path, values in columns if (shapes := finders[path](values))}
+        found = {
+            path: Items(values, shapes)
+            for path, values in columns
+            if (shapes := finders[path](values, level > 0))
+        }
         if not found:
             break
         chunk, paths = _ItemisedChunk(chunk, found), list(found)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masking.census import Category, genders_beside
+from catalog_pipeline.masking.recent_draws import RecentDraws
 from catalog_pipeline.masks import Masker, MaskRule
 from catalog_pipeline.masks.arrays import Numbers
 from catalog_pipeline.masks.categories import Shares, is_answer
@@ -28,22 +29,39 @@ class CategoryDraws:
     chunk: Chunk
     first_record: int  # the chunk's place in its file
     categories: Mapping[FieldPath, Category]
+    recent: Mapping[FieldPath, RecentDraws]
     masker: Masker
     masked: dict[FieldPath, pa.Array]
 
     def draw(self, node: Field, rule: MaskRule) -> None:
         path, values = node.path, self.chunk.column(node.path)
         category = self.categories[path]
-        if not len(category.shares.values):
+        if category.is_redacted:
             self.masked[path] = self.masker.mask(values, node, rule).values
             return
         words = self.masker.words(category.family, self._persons(path, values))
+        if category.measure:
+            self.masked[path] = pc.if_else(
+                is_answer(values), category.measure.draw(words[:, 0], values), values
+            )
+            return
         drawn = category.shares.draw(words[:, 0])
+        if path in self.recent:
+            self._keep_apart_across_records(path, values, drawn, words[:, 1])
         if category.genders.any():
             self._follow_genders(path, drawn, words[:, 1])
         elif self.chunk.leaves()[path].repeated:
             self._keep_apart(path, values, drawn, words[:, 1])
         self.masked[path] = pc.if_else(is_answer(values), category.shares.values.take(drawn), values)
+
+    def redraw(self, path: FieldPath, rows: Numbers, attempt: int) -> pa.Array:
+        """Return other draws for some rows of a field that has been drawn."""
+        category, values = self.categories[path], self.chunk.column(path)
+        persons, values = self._persons(path, values)[rows], values.take(rows)
+        words = self.masker.words(f"{category.family}/{attempt}", persons)[:, 0]
+        if category.measure:
+            return pc.if_else(is_answer(values), category.measure.draw(words, values), values)
+        return pc.if_else(is_answer(values), category.shares.values.take(category.shares.draw(words)), values)
 
     def _persons(self, path: FieldPath, values: pa.Array) -> Hashes:
         """Return what each value is drawn by: its person, or where none is identified, its record."""
@@ -67,7 +85,8 @@ class CategoryDraws:
         genders = genders_beside(self.chunk, path, category.first_name, self._in_copy, self.masker)
         for other in (each for each in self.categories if each in self.masked):
             earlier = self.categories[other]
-            if earlier.genders.any() and (earlier.first_name, other[:-1]) == (category.first_name, path[:-1]):
+            is_together = category.first_name or other[:-1] == path[:-1]
+            if earlier.genders.any() and earlier.first_name == category.first_name and is_together:
                 places = pc.index_in(self.masked[other], earlier.shares.values).fill_null(-1).to_numpy()
                 stated = beside(self.chunk, path, other, np.append(earlier.genders, NOT_KNOWN)[places])
                 genders = np.where(genders == NOT_KNOWN, stated, genders)
@@ -75,6 +94,15 @@ class CategoryDraws:
 
     def _in_copy(self, path: FieldPath) -> pa.Array:
         return pc.coalesce(self.masked.get(path, self.chunk.column(path)), self.chunk.column(path))
+
+    def _keep_apart_across_records(
+        self, path: FieldPath, values: pa.Array, drawn: Numbers, words: Numbers
+    ) -> None:
+        persons = persons_of(self.chunk, path, self.categories[path].owner.identity)
+        rows = np.flatnonzero(is_answer(values) & (persons != NOBODY))
+        rows = rows[np.argsort(self.chunk.rows(path).records[rows], kind="stable")]
+        hashes = hash_values(values.take(rows))
+        drawn[rows] = self.recent[path].apart(persons[rows], hashes, drawn[rows], words[rows])
 
     def _keep_apart(self, path: FieldPath, values: pa.Array, drawn: Numbers, words: Numbers) -> None:
         """Draw again where two different values of one record drew the same."""

@@ -1,7 +1,7 @@
 """Reads a file before it is masked, to count the values of its categories and the people who have each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.detect.genders import FEMALE, MALE, NOT_KNOWN, stated_genders
+from catalog_pipeline.detect.headers import read_name
 from catalog_pipeline.detect.person_names import find_names
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.arrays import Numbers, to_numbers
 from catalog_pipeline.masks.categories import Shares, is_answer, listed_values
+from catalog_pipeline.masks.measures import Measure, measure_of
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
@@ -34,6 +36,7 @@ from catalog_pipeline.stats.hashes import Hashes
 # A value may be drawn if so many people have it, or in a small file, the smaller number and share.
 _ENOUGH_PEOPLE = 5
 _FEW_PEOPLE, _LARGE_SHARE = 3, 0.2
+_PEOPLE_FOR_A_RANGE = 10
 _MOST_VALUES = 20_000  # of a field; one that first turns up after so many others is rare
 _CLEAR_MAJORITY = 0.8
 _ISO_5218 = {"1": MALE, "2": FEMALE}
@@ -48,6 +51,12 @@ class Category(NamedTuple):
     owner: Owner
     first_name: FieldPath | None  # the field that a gender follows
     has_unidentified: bool  # some of its records identify no one
+    has_answers: bool
+    measure: Measure | None  # it takes the place of the shares
+
+    @property
+    def is_redacted(self) -> bool:
+        return not len(self.shares.values) and self.measure is None
 
 
 @dataclass
@@ -80,9 +89,16 @@ class _Count:
 
 
 def take_census(
-    dataset: Dataset, fields: Mapping[FieldPath, str], masker: Masker, read: ReadChunks
+    dataset: Dataset,
+    fields: Mapping[FieldPath, str],
+    keys: Mapping[FieldPath, Sequence[str]],
+    masker: Masker,
+    read: ReadChunks,
 ) -> dict[FieldPath, Category]:
-    """Count the values of these fields, each of which is given with the classification of its mask."""
+    """Count the values of these fields, each of which is given with the classification of its mask.
+
+    `keys` has those of the lookup tables that fields refer to.
+    """
     owners = find_owners(dataset, fields, read)
     names = {
         path: closest(dataset, dataset.fields[path], ("FIRST_NAME", "FULL_NAME"))
@@ -109,16 +125,22 @@ def take_census(
                     unidentified.add(path)
                 if value in totals[path] or len(totals[path]) < _MOST_VALUES:
                     totals[path][value].add(count)
-    return {
-        path: Category(
-            *_drawable(dataset.fields[path], counts, path in names),
+    categories = {}
+    for path, counts in totals.items():
+        node = dataset.fields[path]
+        shares = _drawable(node, counts, keys.get(path, ()), path in names, bool(names.get(path)))
+        texts = shares.values.to_pylist()
+        categories[path] = Category(
+            shares,
+            _genders(texts, counts) if path in names else np.full(len(texts), NOT_KNOWN),
             f"{fields[path]}/{[each for each in fields if fields[each] == fields[path]].index(path)}",
             owners[path],
             names.get(path),
             path in unidentified,
+            bool(counts),
+            _measure(node, counts, shares) if fields[path] == "HEALTH" and path not in keys else None,
         )
-        for path, counts in totals.items()
-    }
+    return categories
 
 
 def genders_beside(
@@ -153,26 +175,50 @@ def _count(values: pa.Array, persons: Hashes, genders: Numbers) -> dict[str, _Co
     return dict(zip(texts, map(_Count, rows, unidentified, men, women, few), strict=True))
 
 
-def _drawable(node: Field, counts: Mapping[str, _Count], is_gender: bool) -> tuple[Shares, Numbers]:
-    """Return the values that give nobody away, and the gender that each stands for."""
+def _drawable(
+    node: Field, counts: Mapping[str, _Count], keys: Sequence[str], is_gender: bool, has_name: bool
+) -> Shares:
+    """Return the values that give nobody away."""
     texts = sorted(counts, key=lambda text: (text.casefold(), text))
     shares = Shares(pa.array(texts, pa.string()), np.array([counts[text].rows for text in texts], np.int64))
     people = np.array([counts[text].people for text in texts], np.int64)
     is_large = shares.counts >= _LARGE_SHARE * shares.counts.sum()
     chosen = (people >= _ENOUGH_PEOPLE) | ((people >= _FEW_PEOPLE) & is_large)
-    if is_gender and {MALE, FEMALE} <= {*(genders := _genders(texts, counts))[is_large].tolist()}:
-        chosen |= is_large & (genders != NOT_KNOWN)  # that both occur tells nothing of anyone
-    shares = shares.only(chosen)
+    # That both genders occur tells nothing of anyone.
+    genders = _genders(texts, counts) if is_gender else np.zeros(len(texts), np.int8)
+    if {MALE, FEMALE} <= {*genders[is_large].tolist()}:
+        chosen |= is_large & (genders != NOT_KNOWN)
+    if has_name and {MALE, FEMALE} <= {*genders.tolist()}:
+        for gender in {MALE, FEMALE} - {*genders[chosen].tolist()}:
+            chosen[np.argmax(shares.counts * (genders == gender))] = True
+    shares = _fit(node, shares.only(chosen))
+    listed = _fit(node, Shares.even(pa.array(keys, pa.string()))) if keys else listed_values(node)
+    if not len(shares.values):
+        return listed
+    return shares if is_gender else shares.with_spares(listed.values)
+
+
+def _fit(node: Field, shares: Shares) -> Shares:
+    """Return the values that meet the field's constraints, and hold no personal value."""
     is_fit = Constraints.of(node).holds(shares.values)
     is_fit &= np.array([not any(find_names(text)) for text in shares.values.to_pylist()], bool)
     is_fit[list(find_strays(shares.values).found)] = False
-    shares, listed = shares.only(is_fit), listed_values(node)
-    if len(listed.values) and not len(shares.values):
-        shares = listed
-    elif not is_gender:
-        shares = shares.with_spares(listed.values)
-    texts = shares.values.to_pylist()
-    return shares, _genders(texts, counts) if is_gender else np.full(len(texts), NOT_KNOWN)
+    return shares.only(is_fit)
+
+
+def _measure(node: Field, counts: Mapping[str, _Count], common: Shares) -> Measure | None:
+    """Return the readings for a field of numbers that are no codes, of which hardly any is common."""
+    is_code = read_name(node.path[-1]).roles & {"key", "code"} or node.get("references")
+    if (
+        is_code
+        or len(listed_values(node).values)
+        or common.counts.sum() >= _LARGE_SHARE * sum(each.rows for each in counts.values())
+    ):
+        return None
+    rare = [each for each in counts.values() if len(each.persons) < _ENOUGH_PEOPLE]
+    people = len(set().union(*(each.persons for each in rare))) + sum(each.unidentified for each in rare)
+    weights = {text: min(each.people, _ENOUGH_PEOPLE) for text, each in counts.items()}
+    return measure_of(weights, Constraints.of(node)) if people >= _PEOPLE_FOR_A_RANGE else None
 
 
 def _genders(texts: list[str], counts: Mapping[str, _Count]) -> Numbers:

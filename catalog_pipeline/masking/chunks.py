@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -19,10 +19,13 @@ from catalog_pipeline.masking.derived import recomputed
 from catalog_pipeline.masking.header_cells import mask_header_cells
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.policy import Action
+from catalog_pipeline.masking.recent_draws import RecentDraws
 from catalog_pipeline.masking.remarks import Remarks
 from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.tied_masks import TiedMasks, may_redraw
 from catalog_pipeline.masking.uniqueness import Uniqueness
-from catalog_pipeline.masks import MaskRule, unchanged
+from catalog_pipeline.masks import Masker, MaskKey, MaskRule, unchanged
+from catalog_pipeline.masks.arrays import Numbers
 from catalog_pipeline.model.derivations import derivations_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
@@ -33,6 +36,9 @@ from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.people.fillers import without_fillers
 from catalog_pipeline.people.items import shape_finders
 from catalog_pipeline.stats.field_types import has_values
+
+if TYPE_CHECKING:
+    from catalog_pipeline.formats.json.conditions import Conditions
 
 _UNREAD = (Action.KEEP, Action.OPEN)
 _OF_WHOLE_CELLS = ("constant", "custom", "scrub")
@@ -53,10 +59,17 @@ class MaskingPass:
         unique: Uniqueness,
         options: ReadOptions,
         progress: Progress,
+        conditions: "Conditions | None",
     ) -> None:
         self.records = 0
         self.tallies: dict[FieldPath, Tally] = defaultdict(Tally)
-        self._categories, self._unique = categories, unique
+        self._categories, self._unique, self._conditions = categories, unique, conditions
+        self._recent = {
+            path: RecentDraws(each.shares)
+            for path, each in categories.items()
+            if each.owner.varies
+            and not (each.genders.any() or each.measure or kept.dataset.fields[path].repeated)
+        }
         self._kept, self._dataset, self._masker = kept, kept.dataset, kept.masker
         self._options, self._progress = options, progress
         self._embedded, self._remarks = kept.dataset.embedded, Remarks(kept.dataset)
@@ -65,8 +78,10 @@ class MaskingPass:
         self._shapes = shape_finders(node for node in kept.dataset.leaves if self._is_by_item(node.path))
 
     def __call__(self, chunks: Iterator[Any], shared: bool) -> Iterator[Chunk]:
-        # Only this process can number the records, by which a category is drawn where no person is named.
-        shared &= not any(category.has_unidentified for category in self._categories.values())
+        # Only this process can number the records, and remember what people drew in earlier ones.
+        shared &= not self._recent and not any(
+            category.has_unidentified for category in self._categories.values()
+        )
         masked = (
             map_shared(self._mask_chunk, chunks) if shared else ((c, self._mask_chunk(c)) for c in chunks)
         )
@@ -92,11 +107,25 @@ class MaskingPass:
             path: chunk.column(path) for path in tallies if self._treatment(path).action not in _UNREAD
         }
         masked = self._mask_values(chunk, cells, originals, tallies)
-        draws = CategoryDraws(chunk, self.records, self._categories, self._masker, masked)
+        draws = CategoryDraws(chunk, self.records, self._categories, self._recent, self._masker, masked)
         for path in (each for each in self._categories if each in originals):
             draws.draw(self._dataset.fields[path], self._treatment(path).rule)
-        chunk.replace(recomputed(chunk, self._dataset.fields, self._derivations, masked))
+        columns = recomputed(chunk, self._dataset.fields, self._derivations, masked)
+        chunk.replace(self._tied(self._conditions, draws, columns) if self._conditions else columns)
         return tallies
+
+    def _tied(
+        self, conditions: "Conditions", draws: CategoryDraws, columns: Mapping[FieldPath, pa.Array]
+    ) -> Mapping[FieldPath, pa.Array]:
+        def redraw(path: FieldPath, rows: Numbers, attempt: int) -> pa.Array:
+            if path in self._categories and not self._categories[path].is_redacted:
+                return draws.redraw(path, rows, attempt)
+            other = Masker(MaskKey(self._masker.key.derive(f"tied/{attempt}").hex()), self._masker.locale)
+            return other.mask(columns[path].take(rows), self._dataset.fields[path], MaskRule()).values
+
+        tied = TiedMasks(draws.chunk, conditions, columns)
+        tied.mend([node.path for node in conditions.fields if may_redraw(node, self._kept.policy)], redraw)
+        return tied.masked
 
     def _mask_values(
         self,

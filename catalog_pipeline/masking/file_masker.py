@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.detect.lexicon import SCREEN
@@ -14,6 +14,7 @@ from catalog_pipeline.masking.census import Category, take_census
 from catalog_pipeline.masking.chunks import MaskingPass
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.known import Known, personal_fields
+from catalog_pipeline.masking.lookups import LookupKeys
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.uniqueness import Uniqueness
@@ -30,9 +31,16 @@ from catalog_pipeline.people.scope import Scope
 from catalog_pipeline.sources.files.atomic_files import open_staged
 from catalog_pipeline.sources.files.compression import compressed, decompressed
 
+if TYPE_CHECKING:
+    from catalog_pipeline.formats.json.conditions import Conditions
+
 # Each pass can open one more level of embedded documents, decide about card numbers or part equal masks.
 _MOST_PASSES = 10
 _HEAD_BYTES = 1 << 20
+_REDACTED = (
+    "redacted, as none of its values is common enough to be drawn; if the copy must hold real values, "
+    "list them as an `enum` in a schema beside the file, or name their lookup table under `references`"
+)
 
 # Classifies fields whose values the catalog has not seen, and returns them.
 Examine = Callable[[Dataset, Gathered], dict[FieldPath, Field]]
@@ -53,9 +61,15 @@ class FileMasker:
     masker: Masker
     examine: Examine
     progress: Progress
+    lookups: Callable[[str], LookupKeys]  # by dataset key
 
     def write(
-        self, dataset: Dataset, file: str, known: Known | None, staged: Path
+        self,
+        dataset: Dataset,
+        file: str,
+        known: Known | None,
+        staged: Path,
+        conditions: "Conditions | None" = None,
     ) -> tuple[WrittenCopy, Callable[[], int]]:
         """Write the copy, and return it with the way to count its records.
 
@@ -68,7 +82,7 @@ class FileMasker:
         for _ in range(_MOST_PASSES):
             unique.start_pass()
             kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
-            masking = MaskingPass(kept, categories, unique, options, self.progress)
+            masking = MaskingPass(kept, categories, unique, options, self.progress, conditions)
             with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
             copy.records, copy.tallies = masking.records, masking.tallies
@@ -86,6 +100,12 @@ class FileMasker:
                     continue
                 if self.writer.connector.users_code():
                     _refuse_unmasked(copy, staged, file)
+                for path in (
+                    each
+                    for each in categories
+                    if categories[each].is_redacted and categories[each].has_answers
+                ):
+                    self.writer.connector.warn(dataset.id, f"{show_path(path)}: {_REDACTED}")
                 return copy, partial(count, partial(open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 
@@ -106,7 +126,7 @@ class FileMasker:
             and not node.get("partition")
         }
         read = partial(self.writer.map_chunks, dataset, file)
-        return take_census(dataset, kinds, self.masker, read) if kinds else {}
+        return take_census(dataset, kinds, self.lookups(dataset.key), self.masker, read) if kinds else {}
 
     def _with_treatments(self, dataset: Dataset) -> Dataset:
         """Tell the writer which fields stay in the clear, and which get a constant that it must encode."""

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -20,7 +22,7 @@ from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, f
 from catalog_pipeline.masking.replacements import mechanism_of
 from catalog_pipeline.masking.tally import Tally
 from catalog_pipeline.masking.target import Target
-from catalog_pipeline.masking.validation import Sidecars
+from catalog_pipeline.masking.validation import Sidecars, with_joint_keys
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
@@ -90,7 +92,7 @@ class MaskingJob:
             old, stamp = self.receipt_of(file), self._hashes.stamp(file)
             with suppress(Exception):  # masking the file meets it again, and reports it
                 is_same = old and stamp and stamp == old.input_stamp
-                if old and is_same and self._stands(old, file, self._copy_name(dataset, file), standard):
+                if old and is_same and self._stands(old, dataset, file, standard):
                     copies.receipts[file] = old
         return copies
 
@@ -129,7 +131,10 @@ class MaskingJob:
             with suppress(StorageError):  # the file is reported, and the next run comes here again
                 self._target.withdraw(self._receipts.pop(old.input_id))
 
-    def _stands(self, old: Receipt, file: str, name: str, standard: Standard) -> bool:
+    def _stands(self, old: Receipt, dataset: Dataset, file: str, standard: Standard) -> bool:
+        name = self._copy_name(dataset, file)
+        if old.lookups != self._lookups_id(dataset):
+            return False
         if old.scrubbing != self._scrubbing and old.is_scrubbed:
             return False
         if file not in self._known:
@@ -142,11 +147,15 @@ class MaskingJob:
         signature = self._known[file].signature if file in self._known else None
         return self._hashes.of(signature) if signature else None
 
+    def _lookups_id(self, dataset: Dataset) -> str | None:
+        keys = self._files.lookups(dataset.key)
+        return self._hashes.of(ascii(sorted(keys.items()))) if keys else None
+
     def _bring_up_to_date(
         self, dataset: Dataset, file: str, standard: Standard, sidecars: Sidecars
     ) -> DatasetResult:
         name, old = self._copy_name(dataset, file), self.receipt_of(file)
-        if old and self._stands(old, file, name, standard) and self._is_of(file, old):
+        if old and self._stands(old, dataset, file, standard) and self._is_of(file, old):
             return DatasetResult({file: old})
         if old and old.file != name:
             self._target.withdraw(old)
@@ -154,7 +163,7 @@ class MaskingJob:
             raise InputError("its copy would land in the source, which is never written to")
         self._target.refuse_to_overwrite(name)
         with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
-            copy, count = self._files.write(sidecars.restored(file), file, self._known.get(file), staged)
+            copy, count = self._write_valid(file, sidecars, staged)
             # The receipt describes the fields as the catalog has them.
             late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
             copy.dataset = replace(dataset, fields=dataset.fields | late)
@@ -164,14 +173,29 @@ class MaskingJob:
                 aside.submit(self._target.sync, staged),
             )
             verify(copy, count())
-            if self._has_new_values(copy):
-                sidecars.validate(file, staged)
             synced.result()
             receipt = self._receipt(copy, file, name, content.result())
             if self._inputs.has_changed(file):
                 raise ChangedError
             self._target.publish(staged, receipt)
         return DatasetResult({file: receipt}, 1, late=late)
+
+    def _write_valid(
+        self, file: str, sidecars: Sidecars, staged: Path
+    ) -> tuple[WrittenCopy, Callable[[], int]]:
+        """Write a copy, and write it again where it breaks a key or a condition that spans several fields."""
+        write = partial(self._files.write, file=file, known=self._known.get(file), staged=staged)
+        copy, count = write(dataset := sidecars.restored(file))
+        for stricter in with_joint_keys(dataset):
+            if sidecars.are_keys_unique(file, staged):
+                break
+            copy, count = write(stricter)
+        if self._has_new_values(copy) and (breach := sidecars.first_breach(file, staged)):
+            if conditions := sidecars.conditions(file, copy.dataset):
+                copy, count = write(dataset, conditions=conditions)
+            if remaining := sidecars.first_breach(file, staged) if conditions else breach:
+                raise sidecars.error(remaining, conditions)
+        return copy, count
 
     def _has_new_values(self, copy: WrittenCopy) -> bool:
         return any(
@@ -243,6 +267,7 @@ class MaskingJob:
             input_fingerprint=content,
             scrubbing=self._scrubbing,
             known=self._known_id(file),
+            lookups=self._lookups_id(dataset),
             policy=policy_of(dataset, self._policy),
             records=copy.records,
             fields=fields,

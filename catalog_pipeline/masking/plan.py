@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.masking.job import DatasetResult
 from catalog_pipeline.masking.known import Known
+from catalog_pipeline.masking.lookups import LookupKeys
 from catalog_pipeline.masking.orphans import Orphans
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.datasets import Problem
@@ -24,6 +25,7 @@ class MaskingBatch:
     receipts: list[Receipt]  # of the files' older copies
     known: dict[str, Known]  # by file, if the source has been surveyed
     late: dict[str, dict[FieldPath, Field]]  # by dataset key: the verdicts that the survey has changed
+    lookups: dict[str, LookupKeys]  # by dataset key
 
 
 @dataclass

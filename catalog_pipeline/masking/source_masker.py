@@ -4,8 +4,9 @@ known values, `revise` adds the copies that those make stale, and `mask` copies 
 `mask` on a path takes the steps at once. A workspace's run takes them apart (see `batches.py`).
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
@@ -18,6 +19,7 @@ from catalog_pipeline.masking.file_masker import FileMasker
 from catalog_pipeline.masking.job import DatasetResult, MaskingJob
 from catalog_pipeline.masking.known import Known, Past, SourceKnown, personal_fields
 from catalog_pipeline.masking.known_record import from_record, to_record
+from catalog_pipeline.masking.lookups import LookupKeys, Lookups
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans
 from catalog_pipeline.masking.plan import BatchResult, MaskingBatch, MaskingPlan
@@ -101,7 +103,7 @@ class SourceMasker:
         }
         crawl = Crawl(own, batch.listing, schemas=self.connector.crawl.schemas)
         with self.connector.working_on(crawl):
-            job = self._job(batch.receipts, batch.known, progress)
+            job = self._job(batch.receipts, batch.known, progress, batch.lookups.__getitem__)
             copies = {view.key: job.mask(view) for view in self._views()}
         for name, result in copies.items():
             personal = self._personal_in(own[name])
@@ -116,6 +118,10 @@ class SourceMasker:
         """Return where the record of known values lies. `mask` may put several sources in one folder."""
         return f"{self.folder}/source" if self.folder else Hashes(self.connector, self.key).source()
 
+    @cached_property
+    def _lookups(self) -> Lookups:
+        return Lookups(Crawler(self.connector), self.rules)
+
     def _listing(self) -> Listing:
         crawl = self.connector.crawl
         named = (file for dataset in crawl.datasets.values() for file in dataset.files)
@@ -123,9 +129,22 @@ class SourceMasker:
         broken = {each.file for each in crawl.problems.values() if not each.transient}
         return Listing(files, crawl.datasets.values(), broken, tables, crawl.problems.keys() - tables)
 
-    def _job(self, receipts: Iterable[Receipt], known: Mapping[str, Known], progress: Progress) -> MaskingJob:
+    def _job(
+        self,
+        receipts: Iterable[Receipt],
+        known: Mapping[str, Known],
+        progress: Progress,
+        lookups: Callable[[str], LookupKeys] | None = None,
+    ) -> MaskingJob:
         masker = self.rules.platform.masker(self.key)
-        files = FileMasker(Crawler(self.connector), self.rules.policy, masker, self._examine, progress)
+        files = FileMasker(
+            Crawler(self.connector),
+            self.rules.policy,
+            masker,
+            self._examine,
+            progress,
+            lookups or self._lookups.of,
+        )
         return MaskingJob(self.connector, files, self.key, self.target, self.folder, receipts, known)
 
     def _views(self) -> Iterator[Dataset]:
@@ -168,7 +187,8 @@ class SourceMasker:
         listing = self.connector.crawl.listing if self.connector.reads_other_parts else None
         surveyed = {file: known.files[file] for file in own if file in known.files}
         late = {name: known.late[name] for name in files if name in known.late}
-        return MaskingBatch(target_name, files, listing or own, receipts, surveyed, late)
+        lookups = {name: self._lookups.of(name) for name in files}
+        return MaskingBatch(target_name, files, listing or own, receipts, surveyed, late, lookups)
 
     def _examine(self, known: Dataset, late: Gathered) -> dict[FieldPath, Field]:
         dataset, paths = examine(self.rules.platform, self.decisions_of, known, late)

@@ -25,11 +25,12 @@ from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.patterns import is_pattern, per_distinct, search
 
-__all__ = ["CONSTRAINTS", "KEY_OF_SCHEMA", "NONE", "UNIQUE", "Bound", "Constraints", "any_of"]
+__all__ = ["CONSTRAINTS", "JOINTLY", "KEY_OF_SCHEMA", "NONE", "UNIQUE", "Bound", "Constraints", "any_of"]
 
 CONSTRAINTS = "constraints"
 # A schema's other demands on a field: that its values differ, and the shown paths of the keys it refers to.
 UNIQUE = "unique"
+JOINTLY = "jointly"  # the value of that property in a key of several fields
 KEY_OF_SCHEMA = "key_of_schema"
 
 _EXACT_IN_FLOATS = r"^-?[0-9]{1,15}$"

@@ -13,7 +13,7 @@ from catalog_pipeline.formats.encodings.shapes import bracketed_rows, parse_shap
 from catalog_pipeline.formats.itemised import FindShapes
 from catalog_pipeline.model.buffers import lengths_of, to_arrow
 from catalog_pipeline.model.constraints import Constraints
-from catalog_pipeline.model.fields import Field, FieldType
+from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import HEADER, FieldPath
 
@@ -44,8 +44,15 @@ def find_shapes(values: pa.Array, notations: tuple[Notation, ...] = ()) -> dict[
     return found
 
 
-def _shapes_of(node: Field, values: pa.Array) -> dict[int, Shape]:
-    found = find_shapes(values, COMMAS if node.get(COMMA_LIST) else notations_of(node.classification))
+def _notations(node: Field, are_items: bool) -> tuple[Notation, ...]:
+    """Return the ways to part a field's cells. A mere comma parts no item again, as in `{"milk, cow"}`."""
+    if are_items and node.classification in CATEGORIES:
+        return ()
+    return COMMAS if node.get(COMMA_LIST) and not are_items else notations_of(node.classification)
+
+
+def _shapes_of(node: Field, values: pa.Array, are_items: bool) -> dict[int, Shape]:
+    found = find_shapes(values, _notations(node, are_items))
     # Tags stay, so `<Tr0ub4dor/>` must not pass for a document. A review closes a column before it is read.
     may_be_xml = node.get("embedded") == "xml" or node.is_judged
     found = {

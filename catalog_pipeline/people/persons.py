@@ -37,6 +37,7 @@ class Owner(NamedTuple):
 
     identity: Identity
     has_several: bool  # one person has different values, as in a table of diagnoses
+    varies: bool  # at least one person has
 
 
 def find_owners(dataset: Dataset, paths: Iterable[FieldPath], read: ReadChunks) -> dict[FieldPath, Owner]:
@@ -65,7 +66,7 @@ def _owner(choices: list[Identity], rows: Hashes) -> Owner:
     counts = [len({*each} - {NOBODY}) for each in persons]
     best = next(number for number, count in enumerate(counts) if count >= _NEARLY_ALL * max(counts))
     pairs = {pair for pair in zip(persons[best], values, strict=True) if pair[0] != NOBODY}
-    return Owner(choices[best], has_several=len(pairs) * _NEARLY_ALL > counts[best])
+    return Owner(choices[best], len(pairs) * _NEARLY_ALL > counts[best], len(pairs) > counts[best])
 
 
 def identities(dataset: Dataset, node: Field) -> list[Identity]:
@@ -84,10 +85,21 @@ def closest(dataset: Dataset, node: Field, kinds: Iterable[str]) -> FieldPath | 
         own = set(split_name(other.path[-1]))
         shared = sum(node.path[:depth] == other.path[:depth] for depth in range(1, len(node.path)))
         others = sum("person" in read_name(word).roles for word in own - words)
-        return shared, len(own & words), -others, -order.index(other.classification or ""), -len(other.path)
+        is_near, rank = not _lists_others(dataset, node, other), order.index(other.classification or "")
+        return is_near, shared, len(own & words), -others, -rank, -len(other.path)
 
     found = [each for each in dataset.leaves if each.classification in order and each is not node]
     return max(found, key=closeness).path if found else None
+
+
+def _lists_others(dataset: Dataset, node: Field, other: Field) -> bool:
+    """Return whether only `other` lies in a list, such as `children`, that is no list of names."""
+    if not other.repeated:
+        return False
+    around = (other.path[:depth] for depth in range(1, len(other.path)))
+    singles = [each.path for each in dataset.leaves if not each.repeated]
+    path = next((each for each in around if all(single[: len(each)] != each for single in singles)), ())
+    return path != node.path[: len(path)] and "name" not in path[-1].lower()
 
 
 def persons_of(chunk: Chunk, path: FieldPath, identity: Identity) -> Hashes:

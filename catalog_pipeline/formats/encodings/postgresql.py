@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 
 from catalog_pipeline.formats.encodings.items import Item, Shape, matches_in
 
@@ -56,7 +57,7 @@ def parse_array(text: str) -> Shape | None:
     if not _OUTLINE.fullmatch(outline) or outline.count("{") != outline.count("}"):
         return None
     found = (each for each in matches_in(_ELEMENT, text, opening.end()) if each[0].upper() != "NULL")
-    items = [_item(each, 0, _backslashed if each[0][0] == '"' else _spell_element) for each in found]
+    items = [_item(each, 0, partial(_spell_element, each[0])) for each in found]
     return Shape(text, items, [item.text for item in items])
 
 
@@ -124,10 +125,16 @@ def _of_same_type(old: str, new: str) -> str:
     return new if test(new) else stand_in
 
 
-def _spell_element(text: str) -> str:
-    """Return an element without quotes if it can do without them, so that the cell does not grow."""
-    is_bare = text.upper() != "NULL" and re.fullmatch(r'(?! )(?:[^\s"\\{},]| )+(?<! )', text)
-    return text if is_bare else _backslashed(text)
+def _spell_element(old: str, text: str) -> str:
+    """Quote an element as PostgreSQL would, unless the old one had needless quotes or no room for any."""
+    has_needless_quotes = old[0] == '"' and _is_bare(old[1:-1])
+    is_tight = old[0] != '"' and len(text) <= len(old) < len(text) + 2 and text == text.strip()
+    is_bare = _is_bare(text.replace(" ", "_") if is_tight else text)
+    return text if is_bare and not has_needless_quotes else _backslashed(text)
+
+
+def _is_bare(element: str) -> bool:
+    return element.upper() != "NULL" and bool(re.fullmatch(r'[^\s"\\{},]+', element))
 
 
 def _spell_member(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -14,9 +14,11 @@ import orjson
 
 from catalog_pipeline.formats.base import Opener, ReadOptions, bounded_lists
 from catalog_pipeline.formats.breaches import Breach, Breaches, first_new
+from catalog_pipeline.formats.json.conditions import Conditions
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.tree.layout import records_path
 from catalog_pipeline.model.errors import UnusableSchemaError
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import VALUE, FieldPath, show_path
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.json_schema.shapes import NOWHERE
@@ -30,7 +32,7 @@ class JsonValidator:
     """Validates files whose schema describes each record, the array of them, or the whole document."""
 
     def __init__(self, schema: Schema, reader: type[JsonReader], options: ReadOptions) -> None:
-        self._reader, self._options = reader, options
+        self._schema, self._reader, self._options = schema, reader, options
         self._paths = {node.path for node in options.declared}
         self._validator = _compiled(schema)
         self._takes_array = not any(_is_of_type(error) for error in self._validator.iter_errors([]))
@@ -41,6 +43,19 @@ class JsonValidator:
         return first_new(
             self._breaches(copy, wrapper), self._breaches(original, wrapper), attrgetter("path", "items")
         )
+
+    def are_keys_unique(self, copy: Opener) -> bool:
+        return False
+
+    def conditions(self, fields: Mapping[FieldPath, Field]) -> Conditions:
+        def faults(record: Any) -> set[Hashable]:
+            errors = self._validator.iter_errors([record] if self._takes_array else record)
+            return {
+                (*error.instance_path, *error.schema_path, error.kind.name == "required" and error.message)
+                for error in errors
+            }
+
+        return Conditions(json_document(self._schema.text), fields, faults)
 
     def _long_list(self, opener: Opener) -> FieldPath:
         """Return the path of the first list of records, if the file is one large document."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
 from catalog_pipeline.formats.xml.probe import record_path
 from catalog_pipeline.formats.xml.validator import Validator
 from catalog_pipeline.model.events import InvalidEventError
+from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.schemas.xsd import record_chain
@@ -44,6 +45,12 @@ class XmlValidator:
                 return breach
         # Only the first breach of a record is known, so any excuses the whole record.
         return first_new(self._by_record(copy), self._by_record(original), lambda _: None)
+
+    def are_keys_unique(self, copy: Opener) -> bool:
+        return self._whole is not None and self._first_breach(copy) is None
+
+    def conditions(self, fields: Mapping[FieldPath, Field]) -> None:
+        return None
 
     def _first_breach(self, opener: Opener) -> Breach | None:
         parser = etree.XMLParser(schema=self._whole, target=_NoTree(), huge_tree=True)  # type: ignore[call-overload]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from catalog_pipeline.model.constraints import KEY_OF_SCHEMA, UNIQUE
+from catalog_pipeline.model.constraints import JOINTLY, KEY_OF_SCHEMA, UNIQUE
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.paths import DOCUMENT, TEXT, show_path
 from catalog_pipeline.schemas.xsd.contents import base_names, simple_type
@@ -29,7 +29,7 @@ def mark_identities(found: Sequence[tuple[Field, list[Any]]], chain: list[Any]) 
                 column += [node for at, node in leaves if re.fullmatch(pattern, at)]
     for identity, columns in selected.items():
         if (key := getattr(identity, "refer", None)) is None:
-            _mark_keys([node for column in columns for node in column])
+            _mark_keys([node for column in columns for node in column], is_joint=len(columns) > 1)
         for column, keys in zip(columns, selected.get(key, ()), strict=False):
             _mark_references(column, keys)
     _mark_keys(ids := list(_of_type(found, "ID")))
@@ -60,9 +60,9 @@ def _of_type(found: Sequence[tuple[Field, list[Any]]], *names: str) -> Iterator[
             yield node
 
 
-def _mark_keys(nodes: list[Field]) -> None:
+def _mark_keys(nodes: list[Field], is_joint: bool = False) -> None:
     for node in nodes:
-        node.set(UNIQUE, Property(True, SCHEMA))
+        node.set(UNIQUE, Property(node.get(UNIQUE, JOINTLY) if is_joint else True, SCHEMA))
 
 
 def _mark_references(nodes: list[Field], keys: list[Field]) -> None:
