@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.row_numbers import nearest
+from catalog_pipeline.masks.date_spellings import spelled_like
 from catalog_pipeline.masks.settings import ONE_TO_ONE
-from catalog_pipeline.model.amounts import Amounts, Floats, are_close, rounded
-from catalog_pipeline.model.birthdays import ages_on, part_of, read_dates
+from catalog_pipeline.model.amounts import Amounts, Floats, are_close, rounded, with_addend
+from catalog_pipeline.model.birthdays import ages_on, counted_in, days_of_months, part_of, read_dates
 from catalog_pipeline.model.buffers import Flags, lengths_of, to_arrow, to_flags
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.derivations import Derivation, Derivations, Kind
@@ -68,20 +69,37 @@ def recomputed(
         return _Cells(fields[path], old.take(picks), new.take(picks))
 
     for path, rule in derivations.items():
-        if rule.inputs and len(results.get(path, ())) and not fields[path].get(ONE_TO_ONE):
+        if len(results.get(path, ())) and not fields[path].get(ONE_TO_ONE):
             with np.errstate(all="ignore"):
                 own, *sources = (beside(path, each) for each in (path, *rule.inputs))
                 texts = _RULES[rule.kind](rule, own, sources)
+                if "range" in rule.options:
+                    texts = _in_range(rule, own, pc.coalesce(texts, own.new))
             if constraints := Constraints.of(own.node):
                 texts = _only(constraints.holds(texts), texts)
             results[path] = pc.coalesce(texts, results[path])
     return results
 
 
+def _in_range(rule: Derivation, own: _Cells, texts: pa.Array) -> pa.Array:
+    """Bring numbers back into the field's range, which an original outside it widens."""
+    cells, new = own.amounts(own.old), own.amounts(texts).numbers
+    low, high = (
+        pick(bound, cells.numbers)
+        for pick, bound in zip((np.fmin, np.fmax), rule.options["range"], strict=True)
+    )
+    inside = np.clip(new, low, high)
+    if rule.kind == Kind.FACTOR:  # it turns back at the bound, which would otherwise be its own mask
+        inside = np.clip(2 * inside - new, low, high)
+    return pc.coalesce(
+        cells.spell(np.where(inside == new, np.nan, inside), rule.options.get("scale", 0)), texts
+    )
+
+
 def _sum(rule: Derivation, own: _Cells, terms: list[_Cells]) -> pa.Array:
     """Add up the masked terms. A row that is a little off stays off by as much. An empty term counts as 0."""
     total = own.amounts(own.old)
-    old, new = np.zeros((2, len(own.old)))
+    old, new = np.full((2, len(own.old)), float(rule.options.get("addend", 0)))
     decimals = total.decimals
     for term, sign in zip(terms, rule.options["signs"], strict=True):
         before, after = term.amounts(term.old).numbers, term.amounts(term.new)
@@ -99,8 +117,9 @@ def _product(rule: Derivation, own: _Cells, factors: list[_Cells]) -> pa.Array:
     """Multiply the masked factors. A row that has another fixed factor, such as a tax band, keeps it."""
     result, scale, rounding = own.amounts(own.old), rule.options["scale"], rule.options["rounding"]
     old, new = np.full((2, len(own.old)), float(Fraction(rule.options["factor"])))
-    for factor, power in zip(factors, rule.options["powers"], strict=True):
-        before, after = factor.numbers()
+    addends = rule.options.get("addends", [0] * len(factors))
+    for factor, power, addend in zip(factors, rule.options["powers"], addends, strict=True):
+        before, after = (with_addend(each, addend) for each in factor.numbers())
         old, new = old * before**power, new * after**power
     holds = are_close(result.numbers, rounded(old, scale, rounding))
     scaled = np.where((old != new) & own.changed, result.numbers * new / old, np.nan)
@@ -108,7 +127,7 @@ def _product(rule: Derivation, own: _Cells, factors: list[_Cells]) -> pa.Array:
 
 
 def _age(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
-    """Add the years that the birth date has moved. An age that would grow longer stays."""
+    """Add the years that the birth date has moved. Without a range, an age that would grow longer stays."""
     ages, by_year = own.amounts(own.old), rule.options.get("by_year", False)
     as_of = np.full(len(own.old), float(rule.options.get("as_of", "nan").replace("-", "")))
     days = dates[1].dates() if dates[1:] else (as_of, as_of)
@@ -118,7 +137,9 @@ def _age(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
     is_near = np.abs((ages.numbers - old + 50) % 100 - 50) <= _YEARS_OFF
     is_age = (ages.numbers == old) | (is_near & own.changed)  # its own mask leaves a sentinel, such as 0
     texts = ages.spell(np.where(is_age & dates[0].changed & (numbers >= 0), numbers, np.nan), 0)
-    return pc.if_else(to_arrow(_is_longer(texts, own.old)), own.old, texts)
+    return (
+        texts if "range" in rule.options else pc.if_else(to_arrow(_is_longer(texts, own.old)), own.old, texts)
+    )
 
 
 def _date_part(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
@@ -128,10 +149,31 @@ def _date_part(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
     return pc.utf8_lpad(texts, 2, "0") if rule.options.get("padded") else texts
 
 
+def _offset(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
+    """Move a count of years, months or days as far as its dates have moved."""
+    cells, unit = own.amounts(own.old), rule.options["unit"]
+    births, *others = (counted_in(unit, np.array(each.dates())) for each in dates)
+    old, new = np.floor(rule.options["sign"] * (births - sum(others))) + rule.options["addend"]
+    follows = ((cells.numbers == old) | own.changed) & dates[0].changed
+    numbers = np.where(follows, cells.numbers + (new - old), np.nan)
+    return cells.spell(np.where((numbers < 0) & (cells.numbers >= 0), np.nan, numbers), 0)
+
+
+def _later_date(rule: Derivation, own: _Cells, dates: list[_Cells]) -> pa.Array:
+    """Count from the masked birth date. A row that is off stays off by as many days."""
+    unit = rule.options["unit"]
+    counts = counted_in(unit, np.array(dates[0].dates())) + rule.options["addend"]
+    old, new = days_of_months(counts) if unit == "months" else counts
+    days = counted_in("days", own.dates()[0]) + (new - old)
+    texts = spelled_like(own.old, bool(own.node.get("day_first")), np.nan_to_num(days).astype(np.int64))
+    return _only(~np.isnan(days) & own.changed & dates[0].changed, texts)
+
+
 def _name(rule: Derivation, own: _Cells, names: list[_Cells]) -> pa.Array:
     """Rebuild each cell from the masked names, by the first layout that gives it from the original ones."""
-    cells = without_titles(own.old)
+    names = [*names, own]
     old, new = [without_titles(each.old) for each in names], [without_titles(each.new) for each in names]
+    cells = old[-1]
     texts = pa.nulls(len(cells), pa.string())
     for layout in rule.options["layouts"]:
         fits = to_flags(pc.equal(laid_out(layout, old), cells)) & to_flags(texts.is_null())
@@ -140,7 +182,7 @@ def _name(rule: Derivation, own: _Cells, names: list[_Cells]) -> pa.Array:
         if fits.any():
             texts = pc.if_else(to_arrow(fits), laid_out(layout, new), texts)
     # Where the cell's own mask agrees already, it may have a fitting title as well.
-    agrees = to_flags(pc.equal(texts, without_titles(own.new)))
+    agrees = to_flags(pc.equal(texts, new[-1]))
     return _only(~agrees & ~_is_longer(texts, own.old), texts)
 
 
@@ -156,8 +198,11 @@ def _only(chosen: Flags, texts: pa.Array) -> pa.Array:
 _RULES: dict[Kind, Callable[[Derivation, _Cells, list[_Cells]], pa.Array]] = {
     Kind.SUM: _sum,
     Kind.PRODUCT: _product,
+    Kind.FACTOR: lambda _rule, own, _sources: own.new,
     Kind.AGE: _age,
     Kind.DATE_PART: _date_part,
+    Kind.OFFSET: _offset,
+    Kind.LATER_DATE: _later_date,
     Kind.NAME: _name,
     Kind.INITIALS: _name,
 }

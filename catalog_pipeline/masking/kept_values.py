@@ -1,7 +1,7 @@
 """Masks the personal values inside a kept field in place, so that the words around them stay."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masking.policy import Policy
 from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.titles import titles_before
 from catalog_pipeline.masking.value_mask import ValueMask
 from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.spans import replace_spans
@@ -23,7 +24,10 @@ from catalog_pipeline.people.findings import Finding, Mechanism, findings_in
 from catalog_pipeline.people.kept_column import KeptColumn
 from catalog_pipeline.people.known_search import KnownSearch
 from catalog_pipeline.people.known_values import Origin
+from catalog_pipeline.people.personal_values import NAMES
 from catalog_pipeline.people.scope import Scope
+
+_DROPPED = -1  # the group of the spans that are left out
 
 
 @dataclass
@@ -69,9 +73,16 @@ class KeptValues:
             for row, (text, own) in enumerate(zip(texts, findings, strict=True))
             for start, end, origin, _ in own
         ]
+        spans += [
+            (row, start, end, _DROPPED)
+            for row, own in enumerate(findings)
+            for start, end in _titles(texts[row], own)
+        ]
         by_number = list(groups)
 
         def replace(group: int, values: list[str]) -> list[str]:
+            if group == _DROPPED:
+                return [""] * len(values)
             origin, space = by_number[group]
             return [mask.replace(" ", space) for mask in self._mask_of(origin).apply(self.masker, values)]
 
@@ -80,6 +91,14 @@ class KeptValues:
     def _mask_of(self, origin: Origin) -> ValueMask:
         own = self.dataset.fields.get(origin.path) if origin.dataset == self.dataset.key else None
         return self.masks.get(origin) or ValueMask.of(origin, own, self.policy)
+
+
+def _titles(text: str, findings: list[Finding]) -> Iterator[tuple[int, int]]:
+    earliest = 0
+    for each in findings:
+        if each.origin.kind in NAMES:
+            yield from titles_before(text, earliest, each.start)
+        earliest = each.end
 
 
 def _space_in(text: str, start: int, end: int) -> str:

@@ -36,11 +36,21 @@ def respell(values: pa.Array, day_first: bool, move: Move, may_grow: bool = Fals
     return pc.coalesce(results, arrays.only(to_flags(results.is_null()), values, swapped))
 
 
+def spelled_like(values: pa.Array, day_first: bool, days: Numbers) -> pa.Array:
+    """Spell each of these days since 1970 like the date in its row, and give null where that has none."""
+    found = dates.split_dates(values, day_first)
+    return _spelled(found, days[found.rows], len(values), may_grow=False)
+
+
 def _respell(values: pa.Array, day_first: bool, move: Move, may_grow: bool) -> pa.Array:
     found = dates.split_dates(values, day_first)
+    days = move(np.where(found.valid, found.days, 0)) if found.valid.any() else found.days
+    return _spelled(found, days, len(values), may_grow)
+
+
+def _spelled(found: dates.SpelledDates, days: Numbers, count: int, may_grow: bool) -> pa.Array:
     if not found.valid.any():
-        return pa.nulls(len(values), pa.string())
-    days = move(np.where(found.valid, found.days, 0))
+        return pa.nulls(count, pa.string())
     year, month, day = dates.from_days(days)
     old = [found.parts.field(name) for name in "abc"]
     after = [found.parts.field(name) for name in ("after_a", "after_b", "tail")]
@@ -57,7 +67,7 @@ def _respell(values: pa.Array, day_first: bool, move: Move, may_grow: bool) -> p
             names = _month_names(found, month, old[place], after[place])
             new = pc.if_else(is_month & named, _fitting(names, old[place], may_grow), new)
         pieces += [new, _ordinal(after[place], day) if named.any() else after[place]]
-    places = np.full(len(values), -1)
+    places = np.full(count, -1)
     places[found.rows[found.valid]] = np.flatnonzero(found.valid)
     return join(*pieces).take(pa.array(places, mask=places < 0))
 

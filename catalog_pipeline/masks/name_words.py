@@ -21,6 +21,12 @@ _PARTICLES = "van von der den de del della di da dos du la"
 _DEGREE = r"(?i)^(.+ .+?)[ ,]+(?:ph|m)\.d\.?$"
 _LETTER = r"\pL\pM\pN\p{Cf}\p{Co}\x{fffd}'’"
 _COMMAS, _SPACES = ",，、،", r" \x{a0}\x{3000}"
+# A surname, a given name and a patronymic. In Latin letters the surname must be Slavic too, unlike `John`.
+_WITH_PATRONYMIC = (
+    r"(?i)^\s*[^\s,]+ +\S+ +\S+(?:вич|ьич|мич|кич|вна|чна|[ -](?:оглы|кызы|улы))\s*$"
+    r"|^\s*\S+(?:[oe]v|in|sk[iay]+|ko|uk)a? +\S+ +\S+[oei]v(?:ich|ych|na)\s*$"
+)
+_PATRONYMIC_INSIDE = r"(?i)\S +\S+(?:вич|вна|vich|vna) +\S"  # then the last word is a surname like one
 _CUT = "\x1f"
 _SURNAME_ENDS = "\x1e"  # does what a comma does, and is not written
 
@@ -43,6 +49,7 @@ def words_of(names: pa.Array, part: Part, locale: str) -> NameWords:
     names = amend(to_flags(pc.match_substring(names, ".D")), names, _without_degree)
     if part == "full":
         names = amend(are_east_asian(names), names, lambda some: _with_surname_marked(some, locale))
+        names = amend(_end_in_patronymic(names), names, _with_first_word_marked)
     lists = _tokens(names)
     tokens, owners = lists.flatten().dictionary_encode(), np.asarray(lists.value_parent_indices())
     words, dots, gaps, commas = _read(tokens.dictionary)
@@ -69,6 +76,15 @@ def are_east_asian(names: pa.Array) -> Flags:
     if bytes_of(names).max(initial=0) < 0xE1:
         return np.zeros(len(names), bool)
     return matches(names, east_asian_names.PATTERN)
+
+
+def _end_in_patronymic(names: pa.Array) -> Flags:
+    found = matches(names, _WITH_PATRONYMIC)
+    return found & ~matches(names, _PATRONYMIC_INSIDE) if found.any() else found
+
+
+def _with_first_word_marked(names: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(names, r"^\s*\S+", rf"\0{_SURNAME_ENDS}")
 
 
 def _without_degree(names: pa.Array) -> pa.Array:

@@ -59,9 +59,11 @@ def gender_of(names: pa.Array, context: Context) -> Numbers:
     genders = _genders_of_words(encoded.dictionary, context.locale)
     if len(unknown := np.flatnonzero(genders == 0)):
         words, roles, _, owners = words_of(encoded.dictionary.take(unknown), "full", context.locale)
-        given = words.filter(roles == Role.GIVEN)
-        found = _genders_of_words(given.dictionary, context.locale).take(np.asarray(given.indices))
-        genders[unknown[owners[roles == Role.GIVEN]]] = found
+        found = _genders_of_words(words.dictionary, context.locale).take(np.asarray(words.indices))
+        # Where the surname stands first, as before a patronymic, the given name seems an inner one.
+        for role in (Role.INNER, Role.GIVEN):
+            telling = (roles == role) & (found > 0)
+            genders[unknown[owners[telling]]] = found[telling]
     return np.asarray(genders.take(np.asarray(encoded.indices)))
 
 

@@ -82,7 +82,10 @@ def keyed(field: Field, rule: MaskRule, context: Context) -> Plan:
     is_key = bool(field.get(ONE_TO_ONE))
 
     def applied(chosen: Mask) -> Transform:
-        return partial(typed.without_endings, field=field, mask=lambda values: chosen(values, context))
+        is_amount = chosen is quantities.mask_amount
+        return lambda values: typed.without_endings(
+            values, field, lambda some: chosen(some, context), is_amount
+        )
 
     return Plan(
         applied(as_key(mask) if is_key else mask),

@@ -1,6 +1,7 @@
 """Masks for ages, amounts and coordinates, whose results stay near the original values."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ _UNIT = r"(?:\p{Sc}|R\$|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|[kK]|years?|yrs?)
 # No age crosses one of these, on which rules and checks depend, nor changes its number of digits.
 _AGE_LIMITS = np.array([1, 10, 18, 21, 65, *(10**power for power in range(2, 19))])
 _MOST_YEARS = 4
+_SMALL = 100  # below it, the fraction is too large a part of an amount to be drawn anew
 _DECIMALS = 15
 _DEGREE = 10**_DECIMALS
 _COORDINATE = (
@@ -39,7 +41,7 @@ def mask_age(values: pa.Array, context: Context) -> pa.Array:
         new = low + below(words[:, 0], high - low)
         return np.asarray(new + (new >= ages))
 
-    return _renumber(values, context, "age", nearby)
+    return _each_amount(values, context, partial(_renumber, context=context, family="age", nearby=nearby))
 
 
 def mask_amount(values: pa.Array, context: Context) -> pa.Array:
@@ -49,7 +51,12 @@ def mask_amount(values: pa.Array, context: Context) -> pa.Array:
         low, high = high // 10, np.where(amounts < 2**31, np.minimum(high, 2**31), high)
         return _either_way(amounts, distance, words[:, 1], low, high)
 
-    return _renumber(values, context, "amount", nearby)
+    def replace(parts: pa.Array) -> pa.Array:
+        is_small = to_numbers(Layout(parts.field("whole")).symbols) < _SMALL
+        large = partial(_renumber, context=context, family="amount", nearby=nearby)
+        return arrays.either(is_small, parts, partial(_move_small, context=context), large)
+
+    return _each_amount(values, context, replace)
 
 
 def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:
@@ -62,7 +69,7 @@ def round_down(values: pa.Array, context: Context, step: int) -> pa.Array:
         )
         return join(head, to_digits(numbers), parts.field("tail"))
 
-    return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
+    return _each_amount(values, context, replace)
 
 
 def round_coordinate(values: pa.Array, context: Context) -> pa.Array:
@@ -106,6 +113,10 @@ def _each_coordinate(values: pa.Array, replace: arrays.Transform) -> pa.Array:
     return pc.coalesce(results, arrays.by_pattern(values, _PAIR, pair)) if results.null_count else results
 
 
+def _each_amount(values: pa.Array, context: Context, replace: arrays.Transform) -> pa.Array:
+    return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
+
+
 def _amount_pattern(decimal_comma: bool) -> str:
     """Return the pattern of an amount, in which the decimal mark never separates thousands."""
     group = r"[. '\x{a0}\x{202f}]" if decimal_comma else r"[, '\x{a0}\x{202f}]"
@@ -116,23 +127,40 @@ def _amount_pattern(decimal_comma: bool) -> str:
 
 
 def _renumber(
-    values: pa.Array, context: Context, family: str, nearby: Callable[[Numbers, Numbers], Numbers]
+    parts: pa.Array, context: Context, family: str, nearby: Callable[[Numbers, Numbers], Numbers]
 ) -> pa.Array:
     """Replace each whole part by `nearby(number, keyed words)`, in the same layout."""
+    head, whole, point, fraction, tail = parts.flatten()
+    layout = Layout(whole)
+    old = to_numbers(layout.symbols)
+    words = context.cipher(family).of_numbers(old)
+    new = nearby(old, words)
+    # A fraction could single a person out, so it is drawn anew, unless it is zero.
+    decimals = lengths_of(fraction).astype(np.int64)
+    cents = to_digits(below(words[:, 1] >> 1, 10**decimals), decimals)
+    cents = pc.if_else(lengths_of(pc.ascii_ltrim(fraction, "0")) > 0, cents, fraction)
+    return join(head, layout.fill(to_digits(new, lengths_of(layout.symbols))), point, cents, tail)
 
-    def replace(parts: pa.Array) -> pa.Array:
-        head, whole, point, fraction, tail = parts.flatten()
-        layout = Layout(whole)
-        old = to_numbers(layout.symbols)
-        words = context.cipher(family).of_numbers(old)
-        new = nearby(old, words)
-        # A fraction could single a person out, so it is drawn anew, unless it is zero.
-        decimals = lengths_of(fraction).astype(np.int64)
-        cents = to_digits(below(words[:, 1] >> 1, 10**decimals), decimals)
-        cents = pc.if_else(lengths_of(pc.ascii_ltrim(fraction, "0")) > 0, cents, fraction)
-        return join(head, layout.fill(to_digits(new, lengths_of(layout.symbols))), point, cents, tail)
 
-    return arrays.by_pattern(values, _amount_pattern(context.decimal_comma), replace)
+def _move_small(parts: pa.Array, context: Context) -> pa.Array:
+    """Move each amount by up to a quarter, in steps of its last digit, so that 7.5 agrees with 7.50."""
+    head, whole, point, fraction, tail = parts.flatten()
+    layout, written = Layout(whole), lengths_of(fraction).astype(np.int64)
+    fraction = pc.utf8_slice_codeunits(fraction, 0, _DECIMALS)
+    size = to_numbers(join(layout.symbols, pc.ascii_rpad(fraction, _DECIMALS, "0")))
+    # An amount of one digit, such as 0.50, needs one of its zeros to move by so little.
+    needed = np.maximum(lengths_of(pc.ascii_rtrim(fraction, "0")), _DECIMALS + 2 - digit_count(size))
+    decimals = np.minimum(needed, lengths_of(fraction)).astype(np.int64)
+    old, one = size // 10 ** (_DECIMALS - decimals), 10**decimals
+    words = context.cipher("small amount").of_numbers(size)
+    least = 1 + old // 20
+    distance = least + below(words[:, 0], np.maximum(old // 4 - least, 0) + 1)
+    has_tens = old >= 10 * one
+    low, high = np.where(has_tens, 10 * one, 1), np.where(has_tens, _SMALL, 10) * one
+    new = _either_way(old, distance, words[:, 1], low, high)
+    cents = pc.if_else(decimals > 0, to_digits(new % one, decimals), "")
+    whole = layout.fill(to_digits(new // one, lengths_of(layout.symbols)))
+    return join(head, whole, point, cents, pc.binary_repeat("0", written - decimals), tail)
 
 
 def _either_way(old: Numbers, distance: Numbers, words: Numbers, low: Numbers, high: Numbers) -> Numbers:

@@ -19,7 +19,7 @@ _PATTERNS = {
     FieldType.BOOLEAN: r"(?i)^(?:true|false)$",
     FieldType.TIME: r"^(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?",
 }
-_ENDING = r"(?:[.,]0+)?[eE][-+]?\d+|\.0+"
+_EXPONENT = r"(?:[.,]0+)?[eE][-+]?\d+"
 
 
 def misfits(results: pa.Array, originals: pa.Array, field: Field) -> Flags:
@@ -38,11 +38,15 @@ def holds(values: pa.Array, field: Field) -> Flags:
     return matches(values, _PATTERNS[field.type])
 
 
-def without_endings(values: pa.Array, field: Field, mask: Transform) -> pa.Array:
-    """Mask a float without its exponent or a fraction of zero, so that 417.0 agrees with 417."""
+def without_endings(values: pa.Array, field: Field, mask: Transform, reads_fractions: bool) -> pa.Array:
+    """Mask a float without its exponent or a fraction of zero, so that 417.0 agrees with 417.
+
+    A mask that reads fractions gets that of zero too.
+    """
     if field.type not in (FieldType.FLOAT, FieldType.DECIMAL):
         return mask(values)
-    ending = _ENDING.replace(r"\.", ",") if field.get("decimal_comma") else _ENDING
+    zeros = ",0+" if field.get("decimal_comma") else r"\.0+"
+    ending = _EXPONENT if reads_fractions else f"{_EXPONENT}|{zeros}"
     pattern = rf"^(?P<number>[-+]?\d[\d.,]*?)(?P<ending>{ending})$"
 
     def apart(some: pa.Array) -> pa.Array:

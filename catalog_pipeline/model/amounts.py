@@ -21,7 +21,7 @@ ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "up": np.ceil,
 }
 
-_PLAIN = r"^(?:-?\d+(?:\.\d+)?)?$"
+_PLAIN = r"^(?:-?\d*\.?\d+)?$"
 _UNIT = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|kr[.,]?|zł|Kč|Ft|[kK%円元원])?"
 _SPACE = r"[ \x{a0}\x{202f}]"
 _AMOUNT = (
@@ -93,6 +93,11 @@ def rounded(numbers: Floats, scale: int, rounding: str) -> Floats:
     halves = np.rint(sizes * 2) / 2
     sizes = np.where(np.abs(sizes - halves) <= sizes * 1e-15, halves, sizes)
     return np.asarray(np.sign(numbers) * ROUNDINGS[rounding](sizes) / 10.0**scale)
+
+
+def with_addend(numbers: Floats, addend: int) -> Floats:
+    """Add a whole to each rate, or take it away. An empty rate counts as 0."""
+    return np.nan_to_num(numbers) + addend if addend else numbers
 
 
 def are_close(first: Floats, second: Floats) -> Flags:

@@ -12,12 +12,14 @@ DERIVED = "derived"  # the property, and its origin
 
 
 class Kind(StrEnum):
-    SUM = "sum"  # with `signs`, and the `scale` of the result
-    PRODUCT = "product"  # with `powers`, a fixed `factor`, the `scale` and the `rounding`
+    SUM = "sum"  # with `signs`, the `scale` of the result, and perhaps a fixed `addend`
+    PRODUCT = "product"  # with `powers`, a fixed `factor`, the `scale`, the `rounding`, and perhaps `addends`
     FACTOR = "factor"  # of a masked product, which can only be exact if it is recomputed from this field
     AGE = "age"  # on the day `as_of`, or on the date in the second source, there perhaps `by_year`
     DATE_PART = "date_part"  # with the `part`
-    NAME = "name"  # with `layouts`
+    OFFSET = "offset"  # a count of a `unit` since or until a birth, by its `sign`, plus an `addend`
+    LATER_DATE = "later_date"  # a birth date plus an `addend` of a `unit`
+    NAME = "name"  # with `layouts`, in which the source after the last is the field's own mask
     INITIALS = "initials"  # the same
 
 
@@ -25,6 +27,8 @@ class Kind(StrEnum):
 _FALLBACKS = {
     Kind.AGE: "AGE",
     Kind.DATE_PART: "DATE_OF_BIRTH",
+    Kind.OFFSET: "DATE_OF_BIRTH",
+    Kind.LATER_DATE: "DATE_OF_BIRTH",
     Kind.NAME: "FULL_NAME",
     Kind.INITIALS: "PERSON_ID",
 }
@@ -32,7 +36,10 @@ _FALLBACKS = {
 
 @dataclass(frozen=True)
 class Derivation:
-    """A kind of rule, the fields that it reads, and its options. None of them is a value of a record."""
+    """A kind of rule, the fields that it reads, and its options. None of them is a value of a record.
+
+    A field with the option `range` does not leave it.
+    """
 
     kind: Kind
     sources: tuple[FieldPath, ...]
@@ -64,8 +71,11 @@ class Derivation:
             case Kind.FACTOR:
                 return f"would give {names[0]} away"
             case Kind.SUM:
-                return f"recomputed as {_formula(names, self.options['signs'], '+-')}"
+                terms = _formula(names, self.options["signs"], "+-")
+                return f"recomputed as {_plus(terms, self.options.get('addend', 0))}"
             case Kind.PRODUCT:
+                for place, addend in enumerate(self.options.get("addends", ())):
+                    names[place] = f"({_plus(names[place], addend)})" if addend else names[place]
                 factor = "" if self.options["factor"] == "1" else f"{self.options['factor']} * "
                 return f"recomputed as {factor}{_formula(names, self.options['powers'], '*/')}"
         return f"recomputed from {', '.join(names)}"
@@ -91,6 +101,10 @@ def _reached(derivations: Derivations, path: FieldPath) -> list[FieldPath]:
         if each in derivations:
             reached += [source for source in derivations[each].inputs if source not in reached]
     return reached
+
+
+def _plus(formula: str, addend: float) -> str:
+    return f"{formula} {'+-'[addend < 0]} {abs(addend):.15g}" if addend else formula
 
 
 def _formula(names: list[str], signs: list[int], operators: str) -> str:

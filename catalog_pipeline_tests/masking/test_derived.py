@@ -1,5 +1,6 @@
 """Fields that follow from other fields of their record still do so in the copy, and give nothing away."""
 
+import calendar
 import csv
 import io
 import json
@@ -73,6 +74,11 @@ def cents(amount):
 def with_total(salary, chance):
     extra = chance.randrange(100, 5000)
     return {"extra": extra, "total": salary + extra}
+
+
+def months_after(day, count):
+    year, month = divmod(12 * day.year + day.month - 1 + count, 12)
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def age_on(day, born):
@@ -280,10 +286,11 @@ def test_ages_and_parts_of_dates_follow_the_masked_birth_date():
     records[0]["birth_date"] = ""
     first, *copy = copy_of(records)
     assert int(first["age"]) != records[0]["age"]
+    oldest = max(row["x"] for row in records)
     for row in copy:
         born = date(*map(int, row["birth_date"].split(".")[::-1]))
         assert int(row["age"]) == age_on(date(2025, 7, 1), born)
-        assert int(row["x"]) == age_on(date.fromisoformat(row["admitted"]), born)
+        assert int(row["x"]) == min(age_on(date.fromisoformat(row["admitted"]), born), oldest)
         assert (row["birth_year"], row["y"]) == (f"{born:%Y}", f"{born:%m}")
 
 
@@ -368,3 +375,132 @@ def test_a_recomputed_term_does_not_turn_negative():
         return {"a": salary - small, "b": small} if chance.random() < 0.8 else {"a": 0, "b": salary}
 
     assert min(row[name] for row in numbers(copy_of(staff(parts))) for name in "ab") == 0
+
+
+def test_a_share_of_full_time_stays_and_its_salary_is_masked_by_itself():
+    def part_time(_, chance):
+        return {"fte": (fte := chance.choice([0.5, 0.6, 0.75, 0.8, 1.0])), "salary": round(52_000 * fte)}
+
+    records = staff(part_time)
+    copy = copy_of(records)
+    assert column(copy, "fte") == column(records, "fte")
+    assert all(
+        0 < abs(int(new["salary"]) / old["salary"] - 1) < 0.26 for old, new in zip(records, copy, strict=True)
+    )
+
+
+def test_a_masked_factor_stays_within_its_range():
+    def weekly(_, chance):
+        hours, rate = chance.choice([20, 30, 40]), chance.choice([15, 18, 25, 32])
+        return {"hours": hours, "x": rate, "salary": hours * rate}
+
+    records = staff(weekly)
+    copy = copy_of(records)
+    assert column(copy, "hours") == column(records, "hours")
+    assert column(copy, "x") != column(records, "x")
+    assert all(15 <= row["x"] <= 32 and row["salary"] == row["hours"] * row["x"] for row in numbers(copy))
+
+
+def test_a_school_grade_follows_the_birth_date_within_its_range():
+    def pupil(_, chance):
+        born = date(2008, 1, 1) + timedelta(chance.randrange(4380))
+        return {"birth_date": born, "grade": 2020 - born.year, "leaves": born.year + 18}
+
+    records = staff(pupil)
+    records[0] |= {"birth_date": "", "grade": 12}
+    first, *copy = copy_of(records)
+    assert 1 <= int(first["grade"]) <= 12
+    for row in copy:
+        year = max(int(row["birth_date"][:4]), 2008)
+        assert (int(row["grade"]), int(row["leaves"])) == (2020 - year, year + 18)
+
+
+@pytest.mark.parametrize(
+    ("rates", "result"),
+    [
+        (["1"], lambda salary, rate: salary + 1200),
+        (["1"], lambda salary, rate: 200_000 - salary),
+        (["300", "450", "700"], lambda salary, rate: salary + rate - 75),
+        (["0.1", "0.15", "0.25"], lambda salary, rate: cents(salary * (1 + rate))),
+        (["", "", "", "", ".1", ".35"], lambda salary, rate: cents(salary * (1 + rate))),
+        (["5", "12", "20"], lambda salary, rate: cents(salary * (1 - rate / 100))),
+    ],
+)
+def test_a_total_with_a_fixed_addend_or_a_rate_is_recomputed(rates, result):
+    def paid(salary, chance):
+        return {"x": (rate := chance.choice(rates)), "total": result(salary, Decimal(rate or 0))}
+
+    records = staff(paid)
+    copy = copy_of(records)
+    assert all(row["total"] == result(row["salary"], row["x"]) for row in numbers(copy))
+    assert column(copy, "x") == column(records, "x")
+    assert all(map(str.__ne__, column(copy, "salary"), column(records, "salary")))
+
+
+def test_dates_and_counts_of_days_or_months_follow_the_masked_birth_date():
+    def following(born, seen):
+        months = 12 * (seen.year - born.year) + seen.month - born.month - (seen.day < born.day)
+        return {
+            "days_old": (seen - born).days,
+            "a": (born - date(2025, 3, 9)).days,
+            "b": months,
+            "retirement_date": f"{months_after(born, 12 * 65):%d.%m.%Y}",
+            "c": months_after(born, 12 * 66 + 6),
+            "d": born + timedelta(42),
+        }
+
+    def dates(_, chance):
+        born = date(1950, 1, 1) + timedelta(chance.randrange(18_000))
+        seen = date(2020, 1, 1) + timedelta(chance.randrange(1500))
+        return {"birth_date": born, "seen": seen} | following(born, seen)
+
+    records = staff(dates)
+    copy = copy_of(records)
+    assert column(copy, "seen") == column(records, "seen")
+    assert all(map(str.__ne__, column(copy, "birth_date"), column(records, "birth_date")))
+    for row in copy:
+        expected = following(date.fromisoformat(row["birth_date"]), date.fromisoformat(row["seen"]))
+        assert {name: row[name] for name in expected} == {name: str(each) for name, each in expected.items()}
+
+
+def test_a_full_name_with_one_more_word_follows_its_parts():
+    copy = copy_of(people(lambda first, last: {"full_name": f"{last} {first} Quentin"}))
+    for row in copy:
+        last, first, more = row["full_name"].split()
+        assert (last, first) == (row["last_name"], row["first_name"])
+        assert more != "Quentin"
+
+
+def test_a_name_that_ends_in_a_patronymic_is_read_surname_first():
+    men = [
+        (last, first, "Петрович", "М")
+        for last in ("Соколов", "Воронин")
+        for first in ("Андрей", "Михаил", "Виктор")
+    ]
+    women = [
+        (last, first, "Ильинична", "Ж")
+        for last in ("Орлова", "Лебедева")
+        for first in ("Марина", "Татьяна", "Галина")
+    ]
+    whole = [{"ФИО": " ".join(each[:3]), "Пол": each[3]} for each in men + women]
+    parts = [{"Фамилия": last, "Имя": first, "Пол": gender} for last, first, _, gender in men + women]
+    mask({"whole.csv": table(whole), "parts.csv": table(parts)})
+    assert [(*row["ФИО"].split()[:2], row["Пол"]) for row in rows("out/whole.csv")] == [
+        tuple(row.values()) for row in rows("out/parts.csv")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Dear Mr ", "Dear "),
+        ("DEAR MRS. ", "DEAR "),
+        ("Dear Mr and Mrs ", "Dear "),
+        ("Guten Tag Frau Dr. ", "Guten Tag Dr. "),
+        ("Hola señora ", "Hola "),
+        ("We miss ", "We miss "),
+    ],
+)
+def test_a_title_that_tells_a_gender_goes_with_the_name_after_it(before, after):
+    copy = copy_of(people(lambda first, last: {"salutation": before + last}))
+    assert column(copy, "salutation") == [after + row["last_name"] for row in copy]

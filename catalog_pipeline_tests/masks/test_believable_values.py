@@ -213,3 +213,12 @@ def test_secrets_lose_their_layout():
         re.fullmatch(r"[1-9]\d{3}", new) and new != old
         for old, new in zip(pins, mask(pins, "PIN"), strict=True)
     )
+
+
+@pytest.mark.parametrize("kind", ["string", "float"])
+def test_a_small_amount_moves_by_a_quarter_at_most(kind):
+    amounts = ["0.5", "1.0", "4", "12", *(f"{cents / 100:.2f}" for cents in range(5, 10_000, 5))]
+    masked = dict(zip(amounts, mask(amounts, "SALARY", kind=kind), strict=True))
+    assert all(0 < abs(float(new) / float(old) - 1) < 0.2501 for old, new in masked.items())
+    assert all(len(new) == len(old) for old, new in masked.items())
+    assert masked["12.00"] == masked["12"] + ".00"

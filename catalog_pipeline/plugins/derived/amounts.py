@@ -10,7 +10,7 @@ from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.plugins.derived.products import Product, find_products
 from catalog_pipeline.plugins.derived.sample import Sample
 from catalog_pipeline.plugins.derived.sums import Sum, find_sums
-from catalog_pipeline.plugins.derived.table import Table
+from catalog_pipeline.plugins.derived.table import Table, range_of
 
 _MOST_SEARCHES, _MOST_COLUMNS = 48, 48
 
@@ -45,7 +45,10 @@ class _Rules:
         """Take the rules that fit the most rows first, and of equals, the products."""
         products = sorted(products, key=self._rank)
         self._products = {each.table.fields[each.result].path: each for each in reversed(products)}
-        relations: list[Product | Sum] = [*products, *sorted(sums, key=lambda each: len(each.signs))]
+        relations: list[Product | Sum] = [
+            *products,
+            *sorted(sums, key=lambda each: (bool(each.addend), len(each.signs))),
+        ]
         for each in sorted(relations, key=lambda each: -round(each.share, 2)):
             if isinstance(each, Product):
                 self._add_product(each)
@@ -75,23 +78,36 @@ class _Rules:
         if not any(map(self.changes, sources)):
             if not self.changes(result):
                 return
-            finest = max(product.powers, key=lambda column: (table.scales[column], table.size(column)))
-            self.found[table.fields[finest].path] = Derivation(Kind.FACTOR, (result.path,))
+            self._add_factor(product)
         options = {"powers": list(product.powers.values()), **product.options}
+        if product.addends:
+            options["addends"] = [product.addends.get(column, 0) for column in product.powers]
         self.found[result.path] = Derivation(Kind.PRODUCT, tuple(node.path for node in sources), options)
+
+    def _add_factor(self, product: Product) -> None:
+        """Mask the factor that is most like money, so that the product can be recomputed."""
+        table, columns = product.table, [each for each in product.powers if each not in product.addends]
+        finest = max(columns, key=lambda each: (table.scales[each], table.distinct(each), table.size(each)))
+        node, result = table.fields[finest], table.fields[product.result]
+        options = {"range": range_of(self._sample.numbers(node)), "scale": table.scales[finest]}
+        self.found[node.path] = Derivation(Kind.FACTOR, (result.path,), options)
 
     def _add_sum(self, found: Sum) -> None:
         table, signs = found.table, found.signs
         members = {column: table.fields[column] for column in signs}
         changing = {node.path for node in members.values() if self.changes(node)}
-        if self._is_known(changing) or self._are_masked_alike(list(members.values())):
+        if self._is_known(changing) or (not found.addend and self._are_masked_alike(list(members.values()))):
             return
         for column in self._results(table, members):
             result = members[column]
             terms = sorted(signs.keys() - {column}, key=lambda each: (signs[each] * signs[column], each))
             if changing - {result.path} and self._may_follow(result, map(members.__getitem__, terms)):
                 scale = 0 if result.type == FieldType.INTEGER else max(table.scales[each] for each in signs)
-                options = {"signs": [-signs[each] * signs[column] for each in terms], "scale": scale}
+                options: dict[str, object] = {
+                    "signs": [-signs[each] * signs[column] for each in terms],
+                    "scale": scale,
+                }
+                options |= {"addend": found.addend * signs[column]} if found.addend else {}
                 self.found[result.path] = Derivation(Kind.SUM, tuple(members[n].path for n in terms), options)
                 return
 

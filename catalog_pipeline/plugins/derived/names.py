@@ -25,11 +25,8 @@ _LEAST_LETTERS = 4  # in the distinct cells; fewer may agree by chance
 
 # The forms in which a source may stand in a cell, the plainest first.
 _OF_PART = [(), ("initial",), ("initials",), ("dotted",)]
-_OF_FULL = [
-    *product(("first", "last", "second")),
-    *product(("first", "last", "second"), ("initial",)),
-    *[("initials",), ("dotted",)],
-]
+_WORDS = ("first", "last", "second")
+_OF_FULL = [*product(_WORDS), *product(_WORDS, ("initial",)), ("initials",), ("dotted",)]
 _CASES = [(), ("upper",), ("lower",)]
 
 Name = tuple[int, str]  # a source, and the word of it if it is a full name
@@ -77,9 +74,9 @@ def _rule(sample: Sample, node: Field, sources: Sequence[Field]) -> Derivation |
     cells, *columns = sample.beside(node, sources)
     is_filled = pc.and_not(pc.not_equal(cells, ""), pc.is_in(cells, pa.array(NULL_WORDS)))
     cells, *columns = (each.filter(is_filled)[:_ROWS] for each in (cells, *columns))
-    if not any(_readings(cells[:_GLANCED], sources, [each[:_GLANCED] for each in columns])):
+    if not any(_readings(node, cells[:_GLANCED], sources, [each[:_GLANCED] for each in columns])):
         return None
-    covered = _commonest(_readings(cells, sources, columns))
+    covered = _commonest(_readings(node, cells, sources, columns))
     layouts, rows = list(covered), sorted(row for rows in covered.values() for row in rows)
     are_initials = _are_initials(cells.to_pylist())
     # A field that is masked anyway loses nothing by a rule that holds in few rows.
@@ -89,21 +86,27 @@ def _rule(sample: Sample, node: Field, sources: Sequence[Field]) -> Derivation |
     if len(rows) < least * len(cells) or letters < _LEAST_LETTERS or is_scattered:
         return None
     used = sorted({source for layout in layouts for source in sources_in(layout)})
+    layouts.sort(key=lambda layout: len(sources) in sources_in(layout))
     options = {"layouts": [renumbered(layout, used) for layout in layouts]}
-    return Derivation(
-        Kind.INITIALS if are_initials else Kind.NAME, tuple(sources[n].path for n in used), options
-    )
+    paths = tuple(each.path for number, each in enumerate(sources) if number in used)
+    return Derivation(Kind.INITIALS if are_initials else Kind.NAME, paths, options)
 
 
-def _readings(cells: pa.Array, sources: Sequence[Field], columns: Sequence[pa.Array]) -> list[list[str]]:
-    """Return for each cell the layouts that give it."""
+def _readings(
+    node: Field, cells: pa.Array, sources: Sequence[Field], columns: Sequence[pa.Array]
+) -> list[list[str]]:
+    """Return for each cell the layouts that give it. A full name may have one word of its own."""
     cells, columns = without_titles(cells), list(map(without_titles, columns))
     forms = [
-        (number, (*form, *case), (number, form[0] if node.classification == _FULL else ""))
+        (number, (*form, *case), (number, form[0] if source.classification == _FULL else ""))
         for case in _CASES
-        for number, node in enumerate(sources)
-        for form in (_OF_FULL if node.classification == _FULL else _OF_PART)
+        for number, source in enumerate(sources)
+        for form in (_OF_FULL if source.classification == _FULL else _OF_PART)
     ]
+    itself: Name = len(sources), ""
+    if node.classification == _FULL and node.pii:
+        forms += [(len(sources), (word,), itself) for word in _WORDS]
+        columns.append(cells)
     texts = zip(*(in_forms(columns[number], form).to_pylist() for number, form, _ in forms), strict=True)
     spelled = [(name, piece(number, form)) for number, form, name in forms]
     found = []
@@ -112,7 +115,10 @@ def _readings(cells: pa.Array, sources: Sequence[Field], columns: Sequence[pa.Ar
         for (name, each), text in zip(spelled, own, strict=True):
             if text and len(cell) <= _LONGEST and text in cell:
                 pieces.setdefault((name, text), each)
-        found.append(list(islice(_layouts(cell, pieces, _MOST_PIECES), _MOST_READINGS)) if pieces else [])
+        of_others = {key: each for key, each in pieces.items() if key[0] != itself}
+        whole = islice(_layouts(cell, of_others, _MOST_PIECES) if of_others else (), _MOST_READINGS)
+        partly = (each for each in _layouts(cell, pieces, _MOST_PIECES) if len(sources_in(each)) > 2)
+        found.append(list(whole) or list(islice(partly, _MOST_READINGS)))
     return found
 
 

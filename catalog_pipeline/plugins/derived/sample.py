@@ -11,7 +11,7 @@ from catalog_pipeline.formats.base import Chunk, ReadOptions
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, Numbers, RowNumbers, nearest
 from catalog_pipeline.masks.defaults import CLASSIFICATIONS
-from catalog_pipeline.model.amounts import Amounts
+from catalog_pipeline.model.amounts import Amounts, Floats
 from catalog_pipeline.model.buffers import Ints, to_arrow
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.datasets import Dataset
@@ -63,14 +63,17 @@ class Sample:
         is_other = node.classification in CLASSIFICATIONS and node.classification != "SALARY"
         if is_other and not _may_be_total(node):
             return False
-        return self.has_numbers(node) and (node.pii or not self._is_key(node))
+        return self.has_numbers(node) and (node.pii or not self.is_key(node))
 
-    def _is_key(self, node: Field) -> bool:
+    def is_key(self, node: Field) -> bool:
         """Tell whether a field names or numbers its records. Small amounts may pass for counters too."""
         if node.get("key") or not node.get("counter"):
             return bool(node.get("key"))
-        numbers = np.unique(Amounts.read(self.batch.column(node.path)).numbers)
+        numbers = np.unique(self.numbers(node))
         return bool(len(numbers) < 2 or np.median(np.diff(numbers[~np.isnan(numbers)])) <= 1)
+
+    def numbers(self, node: Field) -> Floats:
+        return Amounts.read(self.batch.column(node.path), bool(node.get("decimal_comma"))).numbers
 
     def place(self, node: Field) -> int:
         return self._places[node.path]

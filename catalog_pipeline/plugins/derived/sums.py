@@ -1,4 +1,4 @@
-"""Finds the columns that add up to zero with a masked one, if each is given the right sign."""
+"""Finds the columns that add up to zero or a fixed number with a masked one, given the right signs."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,12 +17,14 @@ Signs = NDArray[np.int8]  # 1, -1 or 0 for each column
 
 _MOST_HALVES = 10_000
 _PROBES = (8, 6, 4, 4, 3, 3, 3, 3, 2, 2, 2, 2)  # rows in each; a probe fails if one of them breaks the rule
+_ADDEND_PROBES = (8, 6, 4, 4, 3, 3)  # their weights add up to zero, so that a fixed addend drops out
 _MOST_PER_PROBE = 12
 
 
 class Sum(NamedTuple):
     table: Table
     signs: dict[int, int]  # by column
+    addend: float  # what they add up to
     share: float
 
 
@@ -32,16 +34,29 @@ def find_sums(table: Table) -> Iterator[Sum]:
     found = set()
     for guess in dict.fromkeys(map(bytes, _guesses(numbers, is_filled))):
         signs = np.frombuffer(guess, np.int8)
-        holds = _holds(signs, numbers)
-        if max(holds.mean(), holds.sum() / max(is_filled[signs != 0].all(axis=0).sum(), 1)) < 0.3:
+        addend = _addend(signs, numbers, is_filled[signs != 0].all(axis=0))
+        if addend is None:
             continue
-        signs = _refined(signs, numbers)
-        holds, columns = _holds(signs, numbers), np.flatnonzero(signs).tolist()
+        less_addend = np.vstack([numbers[0] - addend, numbers[1:]])
+        signs = _refined(signs, less_addend)
+        holds, columns = _holds(signs, less_addend), np.flatnonzero(signs).tolist()
         tried = comb(len(numbers) - 1, len(columns) - 1) * 2 ** (len(columns) - 1)
+        tried *= abs(numbers[0]).max() if addend else 1  # an addend makes any one row hold
         for rows in (is_filled[columns].all(axis=0), is_filled[0]):
-            if bytes(signs) not in found and is_beyond_chance(numbers[0][rows], holds[rows], tried):
+            if bytes(signs) not in found and is_beyond_chance(numbers[0][rows], holds[rows], max(tried, 1)):
                 found.add(bytes(signs))
-                yield Sum(table, {each: int(signs[each]) for each in columns}, float(holds[rows].mean()))
+                by_column = {each: int(signs[each]) for each in columns}
+                yield Sum(table, by_column, addend, float(holds[rows].mean()))
+
+
+def _addend(signs: Signs, numbers: Floats, is_whole: Flags) -> float | None:
+    """Return what the columns add up to in many rows, if anything. `is_whole` flags those with all terms."""
+    sums = signs @ numbers
+    for addend in (0, round(float(np.median(sums[is_whole])), 6) if is_whole.any() else 0):
+        holds = are_close(numbers[0], numbers[0] - sums + addend)
+        if holds.sum() >= 0.3 * max(is_whole.sum(), 1):
+            return addend
+    return None
 
 
 def _guesses(numbers: Floats, is_filled: Flags) -> Iterator[Signs]:
@@ -50,8 +65,12 @@ def _guesses(numbers: Floats, is_filled: Flags) -> Iterator[Signs]:
     sparse = [np.flatnonzero(rows) for rows in is_filled if rows.mean() < 0.8]
     probes = [random.integers(numbers.shape[1], size=size) for size in _PROBES]
     probes += [random.choice(rows, size) for rows in sparse for size in (3, 2)]
-    for rows in probes:
-        probe = numbers[:, rows] @ random.uniform(1, 2, len(rows))
+    weights = [random.uniform(1, 2, len(rows)) for rows in probes]
+    for size in _ADDEND_PROBES:
+        probes.append(random.permutation(numbers.shape[1])[:size])
+        weights.append((each := random.uniform(0, 8, len(probes[-1]))) - each.mean())
+    for rows, own in zip(probes, weights, strict=True):
+        probe = numbers[:, rows] @ own
         sums = (halves * probe).sum(axis=1)
         order = np.argsort(sums, kind="stable")
         wanted = -probe[0] - sums

@@ -15,6 +15,8 @@ LEAST_SHARE = 0.6  # of the rows, in which a rule must hold
 
 _ROWS = 1000
 _LEAST_VALUES = 3
+_MOST_GRADES, _LEAST_STEP = 20, 500
+_RANGE_STEPS = 30
 _MARGIN = 2.5  # chance gives such a rule in one of 10 ** _MARGIN tables at most
 
 
@@ -51,6 +53,23 @@ class Table:
 
     def varies(self, column: int) -> bool:
         return bool(np.nanmin(self.numbers[column]) < np.nanmax(self.numbers[column]))
+
+    def is_grade(self, column: int) -> bool:
+        """Tell whether a column has a few small values, such as shares of full time.
+
+        Its multiple in the first column cannot be read off, since no calendar or unit has so large a factor.
+        """
+        sizes = np.abs(self.numbers[column])
+        factor = np.nanmedian(np.abs(self.numbers[0]) / sizes)
+        return self.distinct(column) <= _MOST_GRADES and bool(factor >= _LEAST_STEP * np.nanmax(sizes))
+
+
+def range_of(numbers: Floats) -> list[float]:
+    """Return the least and the greatest number, rounded inwards so that neither singles a record out."""
+    low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+    digits = -math.floor(math.log10((high - low) / _RANGE_STEPS or 1))
+    first, last = (round(each * 10.0**digits, 6) for each in (low, high))
+    return [round(each / 10.0**digits, digits) for each in (math.ceil(first), math.floor(last))]
 
 
 def is_beyond_chance(values: Floats, holds: Flags, tried: float) -> bool:
