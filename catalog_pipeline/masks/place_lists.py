@@ -26,6 +26,7 @@ def streets(locale: str, script: str) -> list[str]:
     if _is_american(locale, script):
         return _compounds("street_formats", [*_american("roots"), *_american("towns")])
     addresses = _drawn(locale, script, "streets", "street_address")
+    addresses = [address.replace(",", " ") for address in addresses]  # a comma would need quotes in CSV
     numbered = [re.sub(r"\d", "0", address) for address in addresses if re.search(r"\d", address)]
     return [*numbered, *(re.sub("0+", "0", address) for address in numbered)]
 

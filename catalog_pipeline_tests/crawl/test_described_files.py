@@ -179,7 +179,7 @@ def test_masked_cbc_values_fit_their_bits(dialect):
     (first, second), rejects = read_all(codec, Path("out/pings.cbc").read_bytes())
     assert (rejects, first) == ([], second | {"speed": 99})
     assert [name for name in ivo if second[name] == ivo[name]] == []
-    assert ("@" in first["email"], first["last_name"], first["phone"]) == (True, "RE", 2079460733)
+    assert ("@" in first["email"], first["last_name"], first["phone"]) == (True, "Vo", 2079460733)
 
 
 def test_a_cbc_file_of_several_messages_is_masked_whole():

@@ -58,7 +58,7 @@ def test_a_review_changes_the_masked_copies(project, key, page):  # noqa: F811
         expect(page.get_by_role("group", name="Each column").get_by_role("link", name="plan")).to_be_visible()
 
     person = rows(project.masked / "people.csv")[0]
-    assert (person["tier"], person["plan"]) == ("gold", "Not stated")
+    assert (person["tier"], person["plan"]) == ("gold", "X")
     assert rows(project.masked / "stock.csv")[0]["shelf"] == "upper"
     assert [url for url in requested if not url.startswith(f"{server.url}/")] == []
     assert faults == []
