@@ -3,10 +3,12 @@
 import atexit
 import ctypes
 import gc
+import mmap
 import os
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of glibc's mallopt
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # of glibc's mallopt
+_HEAP_BYTES = 128 << 20
 
 
 def tune_process() -> None:
@@ -20,10 +22,22 @@ def tune_process() -> None:
     # Records come by the million and hold no cycles, so looking for some is wasted, at exit too.
     gc.set_threshold(1_000_000, 50, 100)
     atexit.register(gc.freeze)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        _tune_heap(libc)
+
+
+def _tune_heap(libc: ctypes.CDLL) -> None:
+    """Spare the process most of its page faults, which would take a tenth of the time of a large file."""
     # Each chunk frees what the next one needs: keep it, rather than fault it in again.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2 * _HEAP_BYTES)
+    # Grow the heap once, and ask for huge pages in it. Only those that are touched take memory.
+    libc.sbrk.restype = ctypes.c_size_t
+    start = libc.sbrk(0) // mmap.PAGESIZE * mmap.PAGESIZE
+    libc.mallopt(_M_TOP_PAD, _HEAP_BYTES)
+    bytes(8 << 20)  # more than the heap has free
+    libc.mallopt(_M_TOP_PAD, 128 << 10)
+    libc.madvise(ctypes.c_size_t(start), ctypes.c_size_t(libc.sbrk(0) - start), mmap.MADV_HUGEPAGE)
 
 
 def do_without_pandas() -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.identifiers import CARD_ISSUERS
-from catalog_pipeline.model.buffers import Flags, bytes_of, offsets_of
+from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of
 
 Numbers = NDArray[np.int64]
 
@@ -46,7 +46,7 @@ class DigitRuns:
         """Return the starts of standalone numbers that have groups of these lengths and one separator."""
         first = np.flatnonzero(self.lengths[: max(len(self.lengths) - len(layout) + 1, 0)] == layout[0])
         if len(layout) > 1:
-            first = first[np.isin(self.data[self.ends[first]], list(b" -"))]
+            first = first[any_of(self.data[self.ends[first]], " -")]
         for step, length in enumerate(layout[1:], 1):
             gap, separator = self.ends[first + step - 1], self.data[self.ends[first]]
             follows = (self.lengths[first + step] == length) & (self.starts[first + step] == gap + 1)
