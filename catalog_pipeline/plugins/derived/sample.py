@@ -86,7 +86,7 @@ class Sample:
     def beside(self, own: Field, others: Sequence[Field], most: int = _MOST_ROWS) -> list[pa.Array]:
         """Return some values of a field, and for each other field its value in the same rows, or null."""
         column, rows = self._numbered(own.path)
-        chosen = np.unique(np.linspace(0, len(column) - 1, min(most, len(column))).astype(np.int64))
+        chosen = np.linspace(0, len(column) - 1, min(most, len(column))).round().astype(np.int64)
         columns, rows = [column.take(to_arrow(chosen))], rows.take(chosen)
         for other in others:
             column, theirs = self._numbered(other.path)
