@@ -7,11 +7,23 @@ import pytest
 from catalog_pipeline_tests.support import KEY, Project
 
 pytest_plugins = [
-    f"catalog_pipeline_tests.servers.{name}" for name in ("http", "postgres", "redis", "stores")
+    f"catalog_pipeline_tests.servers.{name}" for name in ("http", "mariadb", "postgres", "redis", "stores")
 ]
 
 # The fixtures and parameters that stand for a server or a browser.
-_SERVERS = {"azure", "broker", "bucket", "gcs", "page", "postgres", "postgresql", "redis", "s3", "sftp"}
+_SERVERS = {
+    "azure",
+    "broker",
+    "bucket",
+    "gcs",
+    "mariadb",
+    "page",
+    "postgres",
+    "postgresql",
+    "redis",
+    "s3",
+    "sftp",
+}
 
 # Without these, the cloud SDKs look for credentials at a metadata address.
 os.environ |= {

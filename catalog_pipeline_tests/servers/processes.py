@@ -16,6 +16,7 @@ _FOLDERS = [
     _INSTALLED / "minio" / "bin",
     _INSTALLED / "node_modules" / ".bin",
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
+    Path("/usr/sbin"),
 ]
 _PATIENCE_SECONDS = 120
 _PORTS = range(11_000, 16_000)  # below those that the system hands to any socket that names none
