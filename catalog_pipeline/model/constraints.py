@@ -25,12 +25,25 @@ from catalog_pipeline.model.buffers import Flags, to_flags
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.patterns import is_pattern, per_distinct, search
 
-__all__ = ["CONSTRAINTS", "KEY_OF_SCHEMA", "NONE", "UNIQUE", "Bound", "Constraints", "any_of"]
+__all__ = [
+    "CONSTRAINTS",
+    "KEY_LABEL",
+    "KEY_OF_SCHEMA",
+    "NONE",
+    "REFERS_TO",
+    "UNIQUE",
+    "Bound",
+    "Constraints",
+    "any_of",
+]
 
 CONSTRAINTS = "constraints"
 # A schema's other demands on a field: that its values differ, and the shown paths of the keys it refers to.
 UNIQUE = "unique"
 KEY_OF_SCHEMA = "key_of_schema"
+# A key that other tables refer to has a label, and the fields that refer to keys list their labels.
+KEY_LABEL = "key_label"
+REFERS_TO = "refers_to"
 
 _EXACT_IN_FLOATS = r"^-?[0-9]{1,15}$"
 # The formats that a mask could break, as JSON Schema names them.

@@ -11,6 +11,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.plugins.declared_references import declare_references
+from catalog_pipeline.plugins.foreign_keys import resolve_foreign_keys
 from catalog_pipeline.plugins.key_columns import CASE_SENSITIVE, REFERENCES
 from catalog_pipeline.plugins.links import follow_references, is_joined, linked_groups, lookup_key
 from catalog_pipeline.workspace.source import ConfiguredSource
@@ -27,6 +28,7 @@ def link_fields(source: ConfiguredSource, datasets: Sequence[Dataset]) -> None:
         for name in (each for each in _SHARED if node.origin(each) == REFERENCES):
             if own := node.properties.pop(name).overruled:
                 node.properties[name] = own
+    resolve_foreign_keys(datasets)
     declare_references(source, datasets)
     follow_references(datasets, source.personal)
     declared = {id(node): node for dataset in datasets for node in _declared_unique(source, dataset)}

@@ -11,6 +11,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import PERSON, SCHEMA, Field, Property
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.plugins.declared_references import CONFIGURED
+from catalog_pipeline.plugins.foreign_keys import FOREIGN_KEYS
 from catalog_pipeline.plugins.key_columns import REFERENCES, is_named_for
 from catalog_pipeline.plugins.metrics import withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
@@ -131,13 +132,13 @@ def _has(dataset: Dataset | None, path: tuple[str, ...]) -> bool:
 def _keys_of(dataset: Dataset, node: Field) -> list[_Place]:
     """Return the keys that a field refers to, by the plugin, `catalog.yaml` or a schema."""
     keys = [(dataset.key, parse_path(path)) for path in node.get(KEY_OF_SCHEMA, ())]
-    if to := node.get(REFERENCES):
+    for to in filter(None, [node.get(REFERENCES), *node.get(FOREIGN_KEYS, ())]):
         keys.append((to["dataset"].casefold(), parse_path(to["field"])))
     return keys
 
 
 def _is_declared(node: Field) -> bool:
-    return node.origin(REFERENCES) == CONFIGURED or bool(node.get(KEY_OF_SCHEMA))
+    return node.origin(REFERENCES) == CONFIGURED or bool(node.get(KEY_OF_SCHEMA) or node.get(FOREIGN_KEYS))
 
 
 def _is_redundant(node: Field) -> bool:

@@ -1,0 +1,1 @@
+"""What SQL declares of tables, and the fields that follow from it."""
