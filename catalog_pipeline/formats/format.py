@@ -35,6 +35,7 @@ class Format:
 
     # Classes are named as `module:Class`, and are imported when a file needs them.
     reader: str | None = None  # The `Reader` that scans and masks files.
+    container: str | None = None  # The `Container` that lists a file's members, if it holds datasets.
     codec: str | None = None  # The `Codec` that reads and writes typed events.
     one_pass_codec: str | None = None  # A faster one for large files, which guesses their type or fails.
     codec_settings: Mapping[str, type] = field(default_factory=dict)  # Only typed events have these.
@@ -62,7 +63,9 @@ class Format:
             raise ConfigError(f"the suffixes of {self.name} must be a list in lower case, such as ['.abc']")
         if not all(kind in SETTING_TYPES for kind in self.all_settings.values()):
             raise ConfigError(f"each setting of {self.name} must be of the type str, bool, int or list")
-        if bool(self.read) != bool(self.write) or not (self.read or self.codec):
+        if bool(self.read) != bool(self.write) or not (
+            self.read or self.codec or self.reader or self.container
+        ):
             raise ConfigError(f"the format {self.name} needs both `read` and `write`, or else a `codec`")
 
     @property
@@ -72,4 +75,4 @@ class Format:
     @property
     def is_scanned(self) -> bool:
         """Return whether files of this format can be scanned and masked, as well as converted."""
-        return bool(self.reader or self.read)
+        return bool(self.reader or self.read or self.container)
