@@ -37,6 +37,7 @@ Notes = dict[FieldPath, list[Span]]
 class CsvReader(Reader):
     parallel = True
     _any_cells: ClassVar[bool] = False  # whether cells may hold control characters
+    _chunk_class: ClassVar[type[CsvChunk]] = CsvChunk
 
     def __init__(self, opener: Opener, options: ReadOptions) -> None:
         super().__init__(opener, options)
@@ -214,7 +215,7 @@ class CsvReader(Reader):
             own = records[at * step : (at + 1) * step]
             names = self.layout.names[: self._width(block, own)]
             within = {path: [s for s in found if start <= s[0] < end] for path, found in notes.items()}
-            yield CsvChunk(
+            yield self._chunk_class(
                 block.rows,
                 (start, end),
                 own,
