@@ -1,0 +1,140 @@
+"""Masks a short text beside the cells, such as a formula's literal, by what became of it in the cells."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+import regex
+
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.redaction import redaction
+from catalog_pipeline.model.screen import Screen, Word
+
+MAX_LABELS = 500_000
+
+_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{Lo}\p{Lm}\p{M}]+")
+_FIGURE = re.compile(r"\d+(?:[- ./()]{1,2}\d+)*")
+_NO_IDENTIFIER = re.compile(
+    r"\d{1,6}\.\d+|(?:19|20)\d\d\D?[01]\d\D?[0-3]\d|(?:\d\d?[-./]){2}\d{4}|0123456789|1234567890"
+)
+_CODE = re.compile(r"[ymdhs]+|([a-z])\1+|mailto|https?|www", re.I)  # as in `dd/mm/yyyy`
+_LONGEST_UNIT = 3
+_LEAST_DIGITS = 5  # that are significant, in a number that may stand for a masked cell
+_IDENTIFIER_DIGITS = 7
+
+
+def significant_digits(figure: str) -> int:
+    return len(re.sub(r"\D", "", figure).strip("0"))
+
+
+class Labels:
+    """Is first asked for every text, to learn them. It then sees the cells, and can give real answers."""
+
+    def __init__(self, screen: Screen, is_personal: Callable[[str], bool]) -> None:
+        self._screen, self._is_personal = screen, is_personal
+        self._asked: set[str] = set()
+        self._wanted: set[str] = set()  # those texts, and their words and figures, all in folded case
+        self._kept: set[str] = set()
+        self._masks: dict[str, str] = {}
+        self._lost: set[str] = set()  # words that were masked as a part of a cell
+        self._mask: Callable[[str, bool], str] | None = None
+        self.changed: set[str] = set()
+
+    def mask(self, text: str, is_sheet: bool = False) -> str:
+        if self._mask:
+            if (new := self._mask(text, is_sheet)) != text:
+                self.changed.add(text)
+            return new
+        if text not in self._asked:
+            self._asked.add(text)
+            self._wanted.update(each.casefold() for each in (text, *_pieces(text)))
+            if len(self._asked) > MAX_LABELS:
+                raise InputError(f"the workbook's formulas hold more than {MAX_LABELS:,} different texts")
+        return text
+
+    def are_plain(self) -> bool:
+        """Return whether all the texts consist of terms and small numbers, so that no cell matters."""
+        return all(
+            set(self._screen.look_up([word])) == {Word.TERM} or len(word) == 1 or _CODE.fullmatch(word)
+            if word[0].isalpha()
+            else significant_digits(word) < _LEAST_DIGITS
+            for text in self._asked
+            for word in _pieces(text)
+        )
+
+    def see(self, old: str, new: str) -> None:
+        """Note a cell's text in the original and in the copy."""
+        if (key := old.casefold()) in self._wanted:
+            if old == new:
+                self._kept.add(key)
+            else:
+                self._masks.setdefault(key, new)
+        if not old.isdigit() and (words := self._wanted.intersection(map(str.casefold, _words(old)))):
+            left = words if old == new else words.intersection(map(str.casefold, _words(new)))
+            self._kept |= left
+            self._lost |= words - left
+
+    def settle(self) -> None:
+        self._mask = cache(self._masked)
+
+    def _masked(self, text: str, is_sheet: bool) -> str:
+        if (key := text.casefold()) in self._kept or not any(map(str.isalnum, text)):
+            return text
+        if key in self._masks and not (text.isdigit() and significant_digits(text) < _LEAST_DIGITS):
+            return self._masks[key]
+        if _FIGURE.fullmatch(text):
+            return self._figure(text)
+        if self._screen.finds_personal(text):
+            return redaction(text)
+        words = _words(text)
+        kinds = dict(zip(words, self._screen.look_up(words), strict=True))
+        doubtful = {word for word in words if self._is_doubtful(word, kinds[word], is_sheet)}
+        if doubtful or (len(words) > 1 and self._is_personal(text)):
+            # Beside a name, any word with a capital may be another, and so may any that is unknown.
+            others = (word for word in words if not word.islower() or kinds[word] is Word.UNKNOWN)
+            doubtful.update(word for word in others if kinds[word] is not Word.TERM and len(word) > 1)
+        masked: str = _WORD.sub(
+            lambda found: self._word(found[0]) if found[0] in doubtful else found[0],
+            _FIGURE.sub(lambda found: self._figure(found[0]), text),
+        )
+        return masked
+
+    def _is_doubtful(self, word: str, kind: Word, is_sheet: bool) -> bool:
+        key = word.casefold()
+        if key in self._kept or kind is Word.TERM or _CODE.fullmatch(word) or len(word) == 1:
+            return False
+        if key in self._masks or (key in self._lost and not (word.islower() and kind is Word.COMMON)):
+            return True
+        if kind is Word.UNKNOWN:  # programs find a sheet by its name, which is often in another language
+            return not is_sheet and (len(word) > _LONGEST_UNIT or word.lower() == word.upper())
+        if kind in (Word.SURNAME, Word.GIVEN_NAME):
+            return not (is_sheet or word.islower())
+        return kind is Word.NAME
+
+    def _word(self, word: str) -> str:
+        return self._masks.get(word.casefold()) or redaction(word)
+
+    def _figure(self, figure: str) -> str:
+        digits = significant_digits(figure)
+        if figure in self._kept or digits < _LEAST_DIGITS:
+            return figure
+        if figure in self._masks:
+            return self._masks[figure]
+        is_limit = len(set(figure)) < 3 or (figure.isdigit() and _is_near_power_of_two(int(figure[:20])))
+        is_plain = digits < _IDENTIFIER_DIGITS or is_limit or _NO_IDENTIFIER.fullmatch(figure)
+        return figure if is_plain else re.sub(r"\d", "0", figure)
+
+
+def _words(text: str) -> list[str]:
+    words: list[str] = (
+        [text] if text.isalpha() and (text.istitle() or text.islower()) else _WORD.findall(text)
+    )
+    return words
+
+
+def _pieces(text: str) -> list[str]:
+    return [*_words(text), *_FIGURE.findall(text)]
+
+
+def _is_near_power_of_two(number: int) -> bool:
+    return 1 in (number.bit_count(), (number + 1).bit_count())
