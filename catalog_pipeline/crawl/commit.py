@@ -16,6 +16,7 @@ from catalog_pipeline.model.fields import FieldType, Property
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.key_groups import link_fields
 from catalog_pipeline.plugins.metrics import withhold_values
+from catalog_pipeline.sources.files.layout import without_digits
 from catalog_pipeline.workspace.source import HIDDEN_WORDS
 
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ def _compare(
 ) -> tuple[list[Dataset], list[Dataset]]:
     """Return the datasets that were found, and those that differ from the stored ones."""
     platform, crawl, decisions = discovery.platform, discovery.crawl, catalog.decisions()
+    crawl.unread |= _in_unopened(platform, crawl, stored)
     found = [] if _came_back_empty(discovery, stored) else discovery.datasets
     for dataset in found:
         if old := stored.get(dataset.key):
@@ -113,6 +115,16 @@ def _compare(
         dataset.checks.append(drift_check(stored.get(dataset.key), dataset))
     current = [platform.shown(dataset) for dataset in found] + _removed(crawl, stored)
     return found, [dataset for dataset in current if dataset != stored.get(dataset.key)]
+
+
+def _in_unopened(platform: Platform, crawl: Crawl, stored: dict[str, Dataset]) -> set[str]:
+    """Return the keys of the datasets that a broken container held, or that its earlier deliveries did."""
+    places = tuple(without_digits(platform.names.show(path)) + "/" for path in crawl.unopened)
+    return {
+        key
+        for key, dataset in (stored.items() if places else ())
+        if "./" in places or any(without_digits(file).startswith(places) for file in dataset.files)
+    }
 
 
 def _came_back_empty(discovery: Discovery, stored: dict[str, Dataset]) -> bool:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-import xxhash
 from wcmatch import glob
 
 from catalog_pipeline.crawl.crawl import Crawl
@@ -41,6 +40,7 @@ class Connector(ABC):
     gives_copies = True  # whether masking concerns this kind of source at all
     reads_other_parts = False  # whether reading one dataset may open parts that are not its own
     has_moving_sample = False  # whether records leave a part's sample while they are still in the part
+    has_snapshot = False  # whether one connector sees all parts as of one moment, so it must make all copies
 
     def __init__(self, configured: ConfiguredSource, crawl: Crawl) -> None:
         self.configured, self.crawl = configured, crawl
@@ -82,13 +82,17 @@ class Connector(ABC):
     def parts(self) -> list[str]:
         """Return the paths of the parts that can be read. They are listed once in a crawl."""
         if self.crawl.listing is None:
-            self.crawl.listing = {part.path: part for part in self.list_parts() if self.wants(part.path)}
+            self.crawl.listing = {part.path: part for part in self.list_parts() if self._lets_in(part)}
             self.crawl.complete = not any(problem.transient for problem in self.crawl.problems.values())
-        return [path for path, part in self.crawl.listing.items() if not part.table]
+        return [path for path, part in self.crawl.listing.items() if part.is_data]
 
     def wants(self, path: str) -> bool:
         """Tell whether the source's `include` and `exclude` let a path in."""
         return self._included.match(path) and not self.excludes(path)
+
+    def _lets_in(self, part: Part) -> bool:
+        # A container was let in or kept out when it was opened.
+        return bool(part.outermost.container_format) or self.wants(part.path)
 
     def excludes(self, path: str) -> bool:
         return self._excluded.match(path)
@@ -99,8 +103,7 @@ class Connector(ABC):
 
     def mark(self, part: str) -> bytes | None:
         """Hash a part's path and stamp. The hash has no key, so it is only stored encrypted."""
-        stamp = self.info(part).stamp
-        return None if stamp is None else xxhash.xxh3_128_digest(ascii((part, stamp)).encode())
+        return self.info(part).mark
 
     def read_settings(self, dataset: Dataset) -> dict[str, Any]:
         """Return what `read` in `catalog.yaml` says of the dataset."""
@@ -172,6 +175,9 @@ class Connector(ABC):
 
     def glance(self, dataset: Dataset) -> None:  # noqa: B027 - it is optional
         """Fill in the settings and fields that need a look at the data. Unchanged datasets skip this."""
+
+    def close(self) -> None:  # noqa: B027 - it is optional
+        """Let go of the source, once a masking has ended."""
 
     def finished_parts(self) -> Iterable[Part]:
         """Return the parts that a crawl would read now, without waiting for any. Sensors compare these."""

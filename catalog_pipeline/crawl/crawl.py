@@ -18,9 +18,11 @@ class Crawl:
     warnings: set[Problem] = field(default_factory=set)
     unread: set[str] = field(default_factory=set)  # keys of datasets with a part that could not be read
     refused_folders: set[str] = field(default_factory=set)  # nothing in them may be read or published
+    unopened: set[str] = field(default_factory=set)  # the containers whose members could not be listed
     complete: bool = True  # the listing shows all that is there
     is_doubtful: bool = False  # something failed that may not be the fault of a part
-    schemas: dict[bytes, Any] = field(default_factory=dict)  # by mark; None for a `.json` file that is data
+    # What was learnt of a file, by its mark: its schema, a container's members, or None for JSON data.
+    schemas: dict[bytes, Any] = field(default_factory=dict)
     plain: dict[str, PlainFields] = field(default_factory=dict)  # by dataset key, after a full pass
 
     def has_read(self, key: str) -> bool:

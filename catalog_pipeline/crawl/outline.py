@@ -1,12 +1,14 @@
 """Sorts a source's files into datasets and gives each its schema, with no look at its data."""
 
 import pkgutil
+import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 
+from catalog_pipeline.crawl.members import leave_out
 from catalog_pipeline.crawl.metadata import declare
 from catalog_pipeline.crawl.schema_choice import choose, settings_for, unlisted_beside
 from catalog_pipeline.crawl.schema_files import (
@@ -19,21 +21,17 @@ from catalog_pipeline.crawl.schema_files import (
 )
 from catalog_pipeline.crawl.sidecars import note_sidecar, unlisted_sidecars
 from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.crawl.unknown_files import report_unknown
 from catalog_pipeline.crawl.unread_names import UNDECODED
 from catalog_pipeline.detect.lexicon import SCREEN
-from catalog_pipeline.formats.registry import (
-    all_formats,
-    format_of,
-    format_with,
-    needs_schema,
-    suffix_of,
-    with_failures,
-)
+from catalog_pipeline.formats.registry import format_of, needs_schema, recognizers_of, suffix_of
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, InputError
+from catalog_pipeline.model.fields import SCHEMA, Field, Property
 from catalog_pipeline.model.schema_text import screened
-from catalog_pipeline.sources.files.layout import place
+from catalog_pipeline.sources.files.layout import place, place_in
+from catalog_pipeline.sources.part import Part
 
 
 def outline(source: Source) -> list[Dataset]:
@@ -43,6 +41,7 @@ def outline(source: Source) -> list[Dataset]:
     used = {path for path in imported if path.endswith(".proto") or _has_only_types(schemas.get(path))}
     by_name = defaultdict(list)
     for dataset in datasets:
+        _declare_tables(source, dataset)
         by_name[dataset.name.casefold()].append(dataset)
         if needs_schema(dataset.format):
             used.add(_describe(source, dataset, schemas))
@@ -52,7 +51,7 @@ def outline(source: Source) -> list[Dataset]:
                     _declare(source, load_file(source, path), [dataset])
     for found in filter(None, schemas.values()):
         with source.reading(found.path):
-            own = _named_as_schema(source, found.path, found.format)
+            own = _dataset_of(source, found.path, found.format)
             namesakes = by_name[own.name.casefold()]
             if (
                 not _declare(source, found, _described(own, namesakes))
@@ -69,16 +68,21 @@ def outline(source: Source) -> list[Dataset]:
 def sort_files(source: Source) -> tuple[list[Dataset], list[str]]:
     """Return the datasets with their data files, and the paths of the schema files."""
     datasets: dict[str, Dataset] = {}
-    schema_files = []
-    for file in source.files():
-        with source.reading(file):
+    schema_files, unknown = [], []
+    for part in map(source.info, source.files()):
+        with source.reading(file := part.path):
             if UNDECODED.search(file):
                 raise InputError("its name or its folder's is not UTF-8; rename it")
-            if is_schema_file(source, file):
+            if not part.table_format and is_schema_file(source, file):
                 schema_files.append(file)
-            else:
-                new = _dataset_of(source, file, _format_of(source, file))
+                if part.container:
+                    leave_out(source, part, "schema files are read, but never copied")
+            elif format_name := _format_of(source, part):
+                new = _dataset_of(source, file, format_name)
                 datasets.setdefault(new.key, new).files.append(file)
+            else:
+                unknown.append(part)
+    report_unknown(source, unknown)
     return list(datasets.values()), schema_files
 
 
@@ -103,28 +107,40 @@ def reading_schema(source: Source, dataset: Dataset, shown: str = "") -> Iterato
             source.report(file, f"its schema {shown}: " * bool(shown) + problem.message, problem.transient)
 
 
-def _format_of(source: Source, file: str) -> str:
-    if name := format_of(file, source.config.suffixes):
+def _format_of(source: Source, part: Part) -> str | None:
+    """Return the format of a part's dataset. That of a table or a sheet is its container's."""
+    if part.table_format and part.container:
+        return part.container.container_format
+    if name := format_of(part.path, source.config.suffixes):
         return name
-    suffix = suffix_of(file)
-    if likely := format_with(suffix):
-        if pkgutil.resolve_name(likely.recognizers[suffix])(lambda: source.open(file)):
-            return likely.name
-        raise InputError("unknown format: the text is no regular table; if it is one, set `suffixes`")
-    cause = "unknown format" if suffix else "unknown format: the name has no suffix"
-    known = {*source.config.suffixes}.union(*(each.suffixes for each in all_formats() if each.is_scanned))
-    raise InputError(with_failures(f"{cause}; known are {' '.join(sorted(known))}"))
+    likely = ((each.name, test) for each, test in recognizers_of(part.path) if not each.container)
+    return next(
+        (name for name, test in likely if pkgutil.resolve_name(test)(lambda: source.open(part.path))), None
+    )
 
 
 def _dataset_of(source: Source, file: str, format_name: str) -> Dataset:
-    names = source.names
-    found = place(names.show_detected(file), source.config.layout, source.location.name)
-    schema, name = map(names.show_name, found)
+    part, layout, root = source.info(file), source.config.layout, source.location.name
+    paths = (each.member.name if each.member else each.path for each in part.outwards())
+    name, *around = (source.names.show_detected(re.sub(r"(?i)\.cbc\.json", ".cbc", each)) for each in paths)
+    if part.outermost.is_folder:
+        found = place(posixpath.normpath(f"{around[0]}/part-0.parquet"), layout, root)
+    elif around:
+        found = place_in(around[::-1], name, not part.table_format, layout, root)
+    else:
+        found = place(name, layout, root)
+    schema, name = map(source.names.show_name, found)
     return Dataset(source.name, schema, name, format_name)
 
 
-def _named_as_schema(source: Source, file: str, format_name: str) -> Dataset:
-    return _dataset_of(source, re.sub(r"(?i)\.cbc\.json", ".cbc", file), format_name)
+def _declare_tables(source: Source, dataset: Dataset) -> None:
+    """Give a dataset the fields and the description that containers declare for its parts."""
+    before: Sequence[Field] = ()
+    for member in filter(None, (source.info(file).member for file in dataset.files)):
+        if member.fields != before:  # each day's delivery declares the same
+            apply(dataset, Declaration(dataset.format, list(before := member.fields)))
+        if text := member.description and SCREEN.description(member.description):
+            dataset.set("description", Property(text, SCHEMA))
 
 
 def _load(source: Source, files: list[str]) -> dict[str, SchemaFile | None]:
@@ -182,7 +198,7 @@ def _hold_back(source: Source, by_name: dict[str, list[Dataset]]) -> None:
             source.crawl.complete = False
         if format_name:
             with suppress(InputError):  # its path does not match the layout
-                own = _named_as_schema(source, path, format_name)
+                own = _dataset_of(source, path, format_name)
                 message = f"its schema {source.names.show(path)} cannot be read now; left for the next run"
                 for dataset in _described(own, by_name.get(own.name.casefold(), [])):
                     for file in dataset.files:

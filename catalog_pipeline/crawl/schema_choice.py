@@ -24,6 +24,8 @@ from catalog_pipeline.sources.files.layout import name_stem
 def unlisted_beside(source: Source, file: str, format_name: str) -> list[str]:
     """Return the schemas beside a file that the listing leaves out, as that of a single file does."""
     folder, name = posixpath.split(file)
+    if source.info(file).container:
+        return []
     if source.location.is_local:
         names = [each.name for each in Path(source.location.root, folder).iterdir()]
     else:

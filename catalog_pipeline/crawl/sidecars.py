@@ -10,10 +10,8 @@ from catalog_pipeline.crawl.schema_files import SchemaFile
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.registry import needs_schema, split_name
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.errors import DeniedError, StorageError
 from catalog_pipeline.model.schemas import Language
 from catalog_pipeline.sources.files.layout import name_stem
-from catalog_pipeline.sources.files.location import Location
 
 SIDECARS = "sidecars"
 
@@ -25,13 +23,15 @@ def unlisted_sidecars(source: Source, dataset: Dataset) -> list[str]:
     is_partial = source.location.is_file or source.config.include
     if not is_partial or needs_schema(dataset.format) or source.location.root.startswith("http"):
         return []
-    folder, stem = posixpath.dirname(file := dataset.files[0]), _stem(file)
+    if source.info(file := dataset.files[0]).container:
+        return []
+    folder, stem = posixpath.dirname(file), _stem(file)
     suffix = _SUFFIXES[Language.XSD if dataset.format == "xml" else Language.JSON]
     for name in filter(None, dict.fromkeys([stem, name_stem(stem)])):
         path = posixpath.join(folder, name + suffix)
         if path in (source.crawl.listing or ()) or source.excludes(path):
             break
-        if _exists(source.location, path):
+        if source.location.find(path):
             return [path]
     return []
 
@@ -44,24 +44,15 @@ def note_sidecar(source: Source, dataset: Dataset, found: SchemaFile) -> None:
 def sidecars_of(source: Source, dataset: Dataset, file: str) -> list[str]:
     """Return the shown paths of a file's sidecars: those with its own name, or else all of its dataset's."""
     shown, stem = list(dataset.settings.get(SIDECARS, ())), _stem(source.names.show(file))
+    if container := source.info(file).container:  # each day's archive may bring its own
+        place = source.names.show(container.path) + "/"
+        shown = [each for each in shown if each.startswith(place)] or shown
     named = ([each for each in shown if _stem(each) == name] for name in (stem, name_stem(stem)))
     return next(filter(None, named), shown)
 
 
 def load_sidecar(source: Source, dataset: Dataset, shown: str, file: str) -> SchemaFile:
     return as_crawled(source, shown, dataset.settings[SIDECARS][shown], file)
-
-
-def _exists(location: Location, path: str) -> bool:
-    """Ask for a file. A store that grants only the data files denies it, and that is no outage."""
-    failure = location.failure
-    try:
-        return bool(location.info(path))
-    except OSError as error:
-        if isinstance(error, StorageError) and not isinstance(error, DeniedError):
-            raise
-        location.failure = failure
-        return False
 
 
 def _stem(path: str) -> str:

@@ -1,7 +1,7 @@
 """The base of the connectors whose parts are files, on this machine or on any store."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import BinaryIO
@@ -9,6 +9,7 @@ from typing import BinaryIO
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.model.datasets import Problem
 from catalog_pipeline.model.errors import CatalogError, safe_message
+from catalog_pipeline.sources.files.lake_tables import LakeTable
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath
 from catalog_pipeline.sources.part import Part
@@ -25,6 +26,7 @@ class Source(Connector):
     """A folder of files. Flows use its `name`, `options`, `files`, `open`, `report` and `warn`."""
 
     parts_name = "files"
+    _cut_tables: Collection[LakeTable] = ()  # of which `include` or `exclude` keeps some data out
 
     @cached_property
     def location(self) -> Location:
@@ -47,15 +49,25 @@ class Source(Connector):
         problems += [Problem(path, "still being written; left for the next run", True) for path in growing]
         for table in sorted({file.table for file in in_tables if file.table}):
             self.crawl.refused_folders.add(folder := self.location.folder_of(table))
-            problems.append(Problem(folder, f"{table.kind} {_LAKE_TABLE}"))
+            if refusal := self.refusal_of(table):
+                problems.append(Problem(folder, f"{table.kind} {refusal}"))
         self.crawl.problems.update({problem.file: problem for problem in problems})
         self.crawl.warnings.update(Problem(".", message) for message in self.location.warnings())
         return ready + in_tables
 
+    def refusal_of(self, table: LakeTable) -> str | None:
+        """Return why a lake table is not read, or None if it is."""
+        return _LAKE_TABLE
+
+    def table_parts(self, files: Iterable[Part]) -> Iterable[Part]:
+        """Return a part for each lake table that these files belong to, and that is read."""
+        return ()
+
     def finished_parts(self) -> Iterator[Part]:
-        # A lake table's files do not count, so that a folder which becomes one starts a run.
-        plain = (file for file in self._list_now()[0] if not file.table)
-        return (file for file in plain if not _is_young(file, self.config.settle_seconds))
+        # A lake table counts as one part, or as none, so that a folder which becomes one starts a run.
+        files = self._list_now()[0]
+        parts = [*(file for file in files if not file.table), *self.table_parts(files)]
+        return (part for part in parts if not _is_young(part, self.config.settle_seconds))
 
     @property
     def root(self) -> str:
@@ -77,9 +89,12 @@ class Source(Connector):
         """Hash a file's bytes. Where that would take a download, its stamp and start stand for them."""
         if (stamp := self.info(part).stamp) is None:
             return None
-        if (digest := self.location.digest(part)) is not None:
+        return self.digest_of(part, stamp)
+
+    def digest_of(self, file: str, stamp: str) -> bytes:
+        if (digest := self.location.digest(file)) is not None:
             return digest
-        with self.location.open(part) as stream:
+        with self.location.open(file) as stream:
             return stamp.encode() + stream.read(_HEAD_BYTES)
 
     def contains(self, path: AnyPath) -> bool:
@@ -93,6 +108,11 @@ class Source(Connector):
                 f"source {self.name} cannot be listed: {safe_message(error)}. "
                 "The crawl is incomplete, and nothing was deleted"
             ) from None
+        self._cut_tables = {
+            file.table
+            for file in files
+            if file.table and file.path.endswith(".parquet") and not self.wants(file.path)
+        }
         files = [file for file in files if self.wants(file.path)]
         return files, [problem for problem in problems if not self._excluded.match(problem.file + "/")]
 

@@ -17,7 +17,7 @@ from catalog_pipeline.workspace.source import ConfiguredSource
 
 UNDECODED = re.compile("[\ud800-\udfff]")  # stands for a byte of a name that is not UTF-8
 
-_SUFFIXES = re.compile(
+SUFFIXES = re.compile(
     r"(?<=.)(?:\.(?:[a-z0-9]{1,3}|[A-Z0-9]{1,3}|(?i:docx|xls[xmb]|pptx|html|jpeg|tiff|webp|heic|ya?ml|toml)))+$"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -49,7 +49,7 @@ class UnreadNames:
     def _show_name(self, name: str) -> str:
         plain = shown = unquote(name)
         is_known = format_of(plain, self._platform.config.suffixes) or described_format(plain)
-        stem = _SUFFIXES.sub("", split_name(plain)[0] if is_known else plain)
+        stem = SUFFIXES.sub("", split_name(plain)[0] if is_known else plain)
         for start, end in reversed(spans := list(self._doubtful_spans(stem))):
             label = f"<HIDDEN-{len(self._labels) + 1}>" if self._labels else "<HIDDEN>"
             shown = shown[:start] + self._labels.setdefault(plain[start:end], label) + shown[end:]

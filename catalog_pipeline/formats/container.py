@@ -57,8 +57,6 @@ class Container(ABC):
     open stream or connection. `open` and `write` may be called without `members` having been.
     """
 
-    # An archive's members are files that stand alone, so its copy may lack some. Other copies need them all.
-    is_archive: ClassVar[bool] = False
     # The endings that, added to the file's name, name the files that belong to it.
     companions: ClassVar[Sequence[str]] = ()
 
@@ -88,6 +86,7 @@ class FileContainer(Container):
     def write(self, copies: Mapping[str, Copy], out: BinaryIO, scratch: Path) -> None:
         """Write a file like this one from the copies, which are keyed by the members' names.
 
+        Only an archive may be given fewer copies than it has members.
         `out` may not seek, and is left open. `scratch` is an empty folder, for masked data only.
         """
 

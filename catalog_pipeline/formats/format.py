@@ -53,6 +53,7 @@ class Format:
     repeats_items: bool = False  # A list is a repeated member, so a list of one looks like a single value.
     has_comment_lines: bool = False  # A row may really be a comment.
     has_unions: bool = False  # A writer needs the reader's choice of branch, even for a topic's messages.
+    is_archive: bool = False  # It is a container of files that stand alone, so its copy may lack some.
     holds_raw: bool = False  # It can hold payloads that have no schema.
     in_matrix: bool = True  # It has a column in the compatibility matrix.
 

@@ -7,6 +7,7 @@ where no built-in one answers, because it takes time to find and import them.
 import importlib
 import pkgutil
 import posixpath
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -18,8 +19,9 @@ from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.schemas import Language
 
 if TYPE_CHECKING:
-    from catalog_pipeline.formats.base import Reader
+    from catalog_pipeline.formats.base import Opener, Reader
     from catalog_pipeline.formats.codec import Codec
+    from catalog_pipeline.formats.container import Container
     from catalog_pipeline.formats.installed import Installed
 
 Offer = TypeVar("Offer")
@@ -28,6 +30,8 @@ RAW = "raw"
 
 # Parts of a name that tell how the file is packed: `.csv.gz`, `.snappy.parquet`, `.schema.json`.
 _QUALIFIERS = (".gz", ".snappy", ".zstd", ".lz4", ".schema")
+# What the rotation of a log adds to its name: `app.log.1`, `app.log-20260301`.
+_ROTATION = re.compile(r"(?<=\.log)(?:[._T-]\d{1,14}|\.old){1,7}$", re.I)
 
 
 @cache
@@ -50,8 +54,8 @@ def all_formats() -> Iterator[Format]:
 
 
 def scanned_formats() -> list[str]:
-    """Return the names of the formats that a source's files may have."""
-    return [each.name for each in all_formats() if each.is_scanned]
+    """Return the names of the formats that a source's datasets may have."""
+    return [each.name for each in all_formats() if each.is_scanned and not each.is_archive]
 
 
 def get_format(name: str) -> Format:
@@ -97,13 +101,24 @@ def has_comment_lines(name: str) -> bool:
     return next((each.has_comment_lines for each in all_formats() if each.name == name), False)
 
 
+def is_archive(name: str | None) -> bool:
+    return bool(name and get_format(name).is_archive)
+
+
+def container_class(name: str) -> "type[Container]":
+    found: type[Container] = _load(format := get_format(name), format.container, "")
+    return found
+
+
 def reader_class(name: str) -> "type[Reader]":
     found: type[Reader] = _load(format := get_format(name), format.reader, "RecordReader")
     return found
 
 
 def codec_class(name: str) -> "type[Codec]":
-    found: type[Codec] = _load(format := get_format(name), format.codec, "RecordCodec")
+    if not ((format := get_format(name)).codec or format.read):
+        raise ConfigError(f"{name} files can be scanned and masked, but not converted")
+    found: type[Codec] = _load(format, format.codec, "RecordCodec")
     return found
 
 
@@ -120,20 +135,32 @@ def _load(format: Format, path: str | None, base: str) -> Any:
 
 def split_name(name: str) -> tuple[str, str]:
     """Split a file's name into its stem and all of its suffixes."""
-    stem = posixpath.splitext(name[:-3] if name.lower().endswith(".gz") else name)[0]
+    stem = posixpath.splitext(_ROTATION.sub("", name[:-3] if name.lower().endswith(".gz") else name))[0]
     if stem.lower().endswith(_QUALIFIERS):
         stem = posixpath.splitext(stem)[0]
     return stem, name[len(stem) :]
 
 
 def suffix_of(path: str) -> str:
-    return posixpath.splitext(path.lower().removesuffix(".gz"))[1]
+    return posixpath.splitext(_ROTATION.sub("", path.lower().removesuffix(".gz")))[1]
 
 
 def format_with(suffix: str) -> Format | None:
     """Return the format that has this suffix, or that may have it, as a table may have `.txt`."""
     formats = all_formats() if suffix else ()
     return next((each for each in formats if suffix in each.suffixes or suffix in each.recognizers), None)
+
+
+def recognized(suffix: str, opener: "Opener") -> Format | None:
+    """Return the first format that may have this suffix, and that knows the file's content for its own."""
+    formats = (each for each in all_formats() if suffix in each.recognizers)
+    return next((each for each in formats if pkgutil.resolve_name(each.recognizers[suffix])(opener)), None)
+
+
+def recognizers_of(path: str) -> list[tuple[Format, str]]:
+    """Return the formats that a file may have by its content, each with the function that tells."""
+    suffix = suffix_of(path)
+    return [(each, each.recognizers[suffix]) for each in all_formats() if suffix in each.recognizers]
 
 
 def format_of(path: str, extra_suffixes: Mapping[str, str]) -> str | None:

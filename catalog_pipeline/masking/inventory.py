@@ -41,12 +41,12 @@ class DatasetCopies:
 
     @property
     def files(self) -> list[str]:
-        return [receipt.file for receipt in self.receipts]
+        return _files(self.receipts)
 
     @property
     def orphans(self) -> list[str]:
         """Return the copies whose originals the last run did not find."""
-        return [receipt.file for receipt in self.receipts if receipt.is_orphan]
+        return _files(receipt for receipt in self.receipts if receipt.is_orphan)
 
     @property
     def with_old_masks(self) -> list[str]:
@@ -98,8 +98,8 @@ def inventory(platform: Platform, target: str, datasets: Sequence[Dataset]) -> d
         copies = found[dataset.key]
         platform.apply_decisions(dataset, decisions_of(dataset))
         standard = rules.standard(dataset, copies.receipts, decisions_of)
-        copies.stale = [each.file for each in copies.receipts if not standard.is_met_by(each)]
-        copies.exposed = [each.file for each in copies.receipts if standard.is_exposed_by(each)]
+        copies.stale = _files(each for each in copies.receipts if not standard.is_met_by(each))
+        copies.exposed = _files(each for each in copies.receipts if standard.is_exposed_by(each))
     return found
 
 
@@ -109,6 +109,11 @@ def group_by_dataset(stored: Iterable[StoredCopy]) -> defaultdict[str, DatasetCo
     for each in stored:
         found[each.receipt.dataset.casefold()].stored.append(each)
     return found
+
+
+def _files(receipts: Iterable[Receipt]) -> list[str]:
+    """Return the copies' names, each once, though an archive may hold many of a dataset's files."""
+    return [*dict.fromkeys(receipt.file for receipt in receipts)]
 
 
 def _strength(found: FieldReceipt) -> int:

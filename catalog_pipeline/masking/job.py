@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -15,7 +16,7 @@ from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
 from catalog_pipeline.masking.known import Known
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
-from catalog_pipeline.masking.policy import Action
+from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, field_totals, policy_of
 from catalog_pipeline.masking.replacements import mechanism_of
 from catalog_pipeline.masking.tally import Tally
@@ -54,6 +55,15 @@ class DatasetResult:
         return field_totals(self.in_order(), count)
 
 
+class DatasetJob:
+    """A dataset as a target sees it, with what the copies of all its files are held against."""
+
+    def __init__(self, inputs: Connector, dataset: Dataset, policy: Policy) -> None:
+        self.dataset = dataset
+        self.standard, self.sidecars = Standard(dataset, policy), Sidecars(inputs, dataset, policy)
+        self.files = [file for file in dataset.files if not inputs.info(file).container]  # but no members
+
+
 class MaskingJob:
     def __init__(
         self,
@@ -70,10 +80,10 @@ class MaskingJob:
         `known` has the files that have been surveyed.
         """
         self._known = known
-        self._inputs, self._files, self._target, self._folder = inputs, files, target, folder
-        self._policy = files.policy
-        self._key_id, self._hashes = key.id, Hashes(inputs, key)
-        self._scrubbing = self._policy.scrubbing and self._hashes.of(self._policy.scrubbing)
+        self.inputs, self._files, self.target, self.folder = inputs, files, target, folder
+        self._policy, self.progress = files.policy, files.progress
+        self._key_id, self.hashes = key.id, Hashes(inputs, key)
+        self._scrubbing = self._policy.scrubbing and self.hashes.of(self._policy.scrubbing)
         self._receipts = {receipt.input_id: receipt for receipt in receipts}
 
     @property
@@ -81,97 +91,144 @@ class MaskingJob:
         return list(self._receipts.values())
 
     def receipt_of(self, file: str) -> Receipt | None:
-        return self._receipts.get(self._hashes.of(file))
+        return self._receipts.get(self.hashes.of(file))
 
-    def current(self, dataset: Dataset) -> DatasetResult:
+    def is_surveyed(self, file: str) -> bool:
+        return file in self._known
+
+    def current(self, own: DatasetJob) -> DatasetResult:
         """Return the copies that are up to date by their originals' stamps. No original is opened."""
-        copies, standard = DatasetResult(), Standard(dataset, self._policy)
-        for file in dataset.files:
-            old, stamp = self.receipt_of(file), self._hashes.stamp(file)
+        copies = DatasetResult()
+        for file in own.files:
+            old, stamp = self.receipt_of(file), self.hashes.stamp(file)
             with suppress(Exception):  # masking the file meets it again, and reports it
                 is_same = old and stamp and stamp == old.input_stamp
-                if old and is_same and self._stands(old, file, self._copy_name(dataset, file), standard):
+                if (
+                    old
+                    and is_same
+                    and self._stands(old, file, self._copy_name(own.dataset, file), own.standard)
+                ):
                     copies.receipts[file] = old
         return copies
 
-    def mask(self, dataset: Dataset) -> DatasetResult:
-        copies, standard = DatasetResult(), Standard(dataset, self._policy)
-        sidecars = Sidecars(self._inputs, dataset, self._policy)
-        for file in dataset.files:
+    def mask(self, own: DatasetJob) -> DatasetResult:
+        copies = DatasetResult()
+        for file in own.files:
             try:
-                copies.add(self._bring_up_to_date(dataset, file, standard, sidecars))
+                copies.add(self._bring_up_to_date(own, file))
             except SurveyNeededError:
                 raise
             except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
                 copies.problems.append(self.give_up(file, error))
-            self._files.progress.advance(1)
+            self.progress.advance(1)
         return copies
 
     def give_up(self, file: str, error: Exception) -> Problem:
         """Return the problem of a file that failed. Its older copy goes, unless a store is at fault."""
         if not isinstance(root_cause(error), StorageError):
-            self._withdraw(file)
+            self.withdraw(file)
         return Problem.of(file, error)
 
     def sweep_orphans(self, listing: Listing, prune: bool) -> Orphans:
-        return OrphanSweep(self._target, self._folder, self._hashes, self._receipts).run(listing, prune)
+        return OrphanSweep(self.target, self.folder, self.hashes, self._receipts).run(listing, prune)
 
     def withdraw_broken(self, listing: Listing) -> None:
         """Withdraw the copies of files that were refused, by themselves or with a folder that holds them."""
         for file in listing.files:
             if file in listing.broken or lies_in(file, listing.tables):
-                self._withdraw(file)
+                self.withdraw(file)
 
-    def _withdraw(self, file: str) -> None:
+    def withdraw(self, file: str) -> None:
         """Withdraw the older copy of a file that failed, as it would pass for a copy of the present file."""
         old = self.receipt_of(file)
-        if old and not self._inputs.has_failed:  # after an outage, the file itself may be sound
+        if old and not self.inputs.has_failed:  # after an outage, the file itself may be sound
             with suppress(StorageError):  # the file is reported, and the next run comes here again
-                self._target.withdraw(self._receipts.pop(old.input_id))
+                self.target.withdraw(self._receipts.pop(old.input_id))
 
-    def _stands(self, old: Receipt, file: str, name: str, standard: Standard) -> bool:
+    def expire(self, files: Iterable[str]) -> None:
+        """Mark the copies that hold these files to be made again."""
+        for file in {self.inputs.info(file).outermost.path for file in files}:
+            if receipt := self.receipt_of(file):
+                self.target.expire(receipt)
+
+    def meets(self, old: Receipt, file: str, standard: Standard) -> bool:
+        """Tell whether the same bytes would still get the same masks."""
         if old.scrubbing != self._scrubbing and old.is_scrubbed:
             return False
-        if file not in self._known:
-            name = old.file if old.known else name  # only a survey can tell what they make of it
-        elif old.known != self._known_id(file):
+        return (file not in self._known or old.known == self._known_id(file)) and standard.is_met_by(old)
+
+    def is_of(self, file: str, old: Receipt) -> bool:
+        """Tell whether the file still has the bytes that the copy was made from."""
+        stamp = self.hashes.stamp(file)
+        if stamp is None:
             return False
-        return old.file == name and standard.is_met_by(old) and self._target.holds(old)
+        if stamp != old.input_stamp:
+            fingerprint = self.hashes.content(file)
+            if fingerprint is None or fingerprint != old.input_fingerprint:
+                return False
+            old.input_stamp, old.input_modified = stamp, self.hashes.modified(file)
+            self.target.record(old)
+        return True
+
+    def masked_name(self, name: str, path: str, dataset: Dataset, file: str) -> str:
+        """Mask the people in the name of the part at `path`, which is or holds this file of the dataset."""
+        find = self._known[file].spans_in_name if file in self._known else None
+        if (masked := self.inputs.names.rewrite(name, dataset, self._mask_in_path, find)) == name:
+            return name
+        # Two people can share a masked name, and their files must not share a path.
+        folder, base = posixpath.split(masked)
+        stem, suffixes = (base, "") if self.inputs.info(path).table_format else split_name(base)
+        return posixpath.join(folder, f"{stem}-{self.hashes.of(path)[:10]}{suffixes}")
+
+    def make_room(self, old: Receipt | None, name: str) -> None:
+        """Withdraw an older copy that the new one would not replace, and raise if the name is not free."""
+        if old and (old.file != name or old.files):
+            self.target.withdraw(old)
+        if self.inputs.contains(self.target.root / name):
+            raise InputError("its copy would land in the source, which is never written to")
+        if posixpath.basename(name):
+            self.target.refuse_to_overwrite(name)
+
+    def stage(self, own: DatasetJob, file: str, name: str, staged: Path) -> DatasetResult:
+        """Write a copy to a staging path, and check it."""
+        copy, count = self._files.write(own.sidecars.restored(file), file, self._known.get(file), staged)
+        # The receipt describes the fields as the catalog has them.
+        late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
+        copy.dataset = replace(own.dataset, fields=own.dataset.fields | late)
+        with ThreadPoolExecutor(2) as aside:  # threads start only now, as writing may fork
+            content = aside.submit(self.hashes.content, file)
+            synced = None if self.inputs.info(file).container else aside.submit(self.target.sync, staged)
+            verify(copy, count())
+            if self._has_new_values(copy):
+                own.sidecars.validate(file, staged)
+            if synced:
+                synced.result()
+            return DatasetResult({file: self._receipt(copy, file, name, content.result())}, 1, late=late)
+
+    def publish(self, staged: Path, receipt: Receipt) -> None:
+        self.target.publish(staged, receipt)
+        self._receipts[receipt.input_id] = receipt
+
+    def _stands(self, old: Receipt, file: str, name: str, standard: Standard) -> bool:
+        if file not in self._known and old.known:
+            name = old.file  # only a survey can tell what they make of it
+        return old.file == name and self.meets(old, file, standard) and self.target.holds(old)
 
     def _known_id(self, file: str) -> str | None:
         signature = self._known[file].signature if file in self._known else None
-        return self._hashes.of(signature) if signature else None
+        return self.hashes.of(signature) if signature else None
 
-    def _bring_up_to_date(
-        self, dataset: Dataset, file: str, standard: Standard, sidecars: Sidecars
-    ) -> DatasetResult:
-        name, old = self._copy_name(dataset, file), self.receipt_of(file)
-        if old and self._stands(old, file, name, standard) and self._is_of(file, old):
+    def _bring_up_to_date(self, own: DatasetJob, file: str) -> DatasetResult:
+        name, old = self._copy_name(own.dataset, file), self.receipt_of(file)
+        if old and self._stands(old, file, name, own.standard) and self.is_of(file, old):
             return DatasetResult({file: old})
-        if old and old.file != name:
-            self._target.withdraw(old)
-        if self._inputs.contains(self._target.root / name):
-            raise InputError("its copy would land in the source, which is never written to")
-        self._target.refuse_to_overwrite(name)
-        with self._target.staged() as staged, ThreadPoolExecutor(2) as aside:
-            copy, count = self._files.write(sidecars.restored(file), file, self._known.get(file), staged)
-            # The receipt describes the fields as the catalog has them.
-            late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
-            copy.dataset = replace(dataset, fields=dataset.fields | late)
-            # Threads start only now, as writing may fork.
-            content, synced = (
-                aside.submit(self._hashes.content, file),
-                aside.submit(self._target.sync, staged),
-            )
-            verify(copy, count())
-            if self._has_new_values(copy):
-                sidecars.validate(file, staged)
-            synced.result()
-            receipt = self._receipt(copy, file, name, content.result())
-            if self._inputs.has_changed(file):
+        self.make_room(old, name)
+        with self.target.staged() as staged:
+            result = self.stage(own, file, name, staged)
+            if self.inputs.has_changed(file):
                 raise ChangedError
-            self._target.publish(staged, receipt)
-        return DatasetResult({file: receipt}, 1, late=late)
+            self.publish(staged, result.receipts[file])
+        return result
 
     def _has_new_values(self, copy: WrittenCopy) -> bool:
         return any(
@@ -180,28 +237,8 @@ class MaskingJob:
             for path, tally in copy.tallies.items()
         )
 
-    def _is_of(self, file: str, old: Receipt) -> bool:
-        """Tell whether the file still has the bytes that the copy was made from."""
-        stamp = self._hashes.stamp(file)
-        if stamp is None:
-            return False
-        if stamp != old.input_stamp:
-            fingerprint = self._hashes.content(file)
-            if fingerprint is None or fingerprint != old.input_fingerprint:
-                return False
-            old.input_stamp, old.input_modified = stamp, self._hashes.modified(file)
-            self._target.record(old)
-        return True
-
     def _copy_name(self, dataset: Dataset, file: str) -> str:
-        find = self._known[file].spans_in_name if file in self._known else None
-        name = self._inputs.names.rewrite(file, dataset, self._mask_in_path, find)
-        if name != file:
-            # Two people can share a masked name, and their files must not share a path.
-            folder, base = posixpath.split(name)
-            stem, suffixes = split_name(base)
-            name = posixpath.join(folder, f"{stem}-{self._hashes.of(file)[:10]}{suffixes}")
-        return posixpath.join(self._folder, name)
+        return posixpath.join(self.folder, self.masked_name(file, file, dataset, file))
 
     def _mask_in_path(self, value: str, node: Field) -> str | None:
         treatment = self._policy.treatment(node)
@@ -236,10 +273,10 @@ class MaskingJob:
             dataset=dataset.id,
             catalog_version=dataset.version,
             key_id=self._key_id,
-            source_id=self._hashes.source(),
-            input_id=self._hashes.of(file),
-            input_stamp=self._hashes.stamp(file),
-            input_modified=self._hashes.modified(file),
+            source_id=self.hashes.source(),
+            input_id=self.hashes.of(file),
+            input_stamp=self.hashes.stamp(file),
+            input_modified=self.hashes.modified(file),
             input_fingerprint=content,
             scrubbing=self._scrubbing,
             known=self._known_id(file),

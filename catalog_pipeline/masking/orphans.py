@@ -1,9 +1,8 @@
 """Finds orphans, which are the copies in a target whose originals were renamed or are gone."""
 
 import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -14,8 +13,7 @@ from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import CatalogError
-
-_DIGITS = re.compile(r"\d+")  # deliveries differ in a date or a number
+from catalog_pipeline.sources.files.layout import without_digits
 
 
 @dataclass
@@ -35,6 +33,7 @@ class Listing(NamedTuple):
     broken: Collection[str]  # the files of which nothing may be published
     tables: Collection[str]  # the folders of lake tables, of which nothing may be published either
     unlisted: Collection[str]  # the folders and links that could not be looked into
+    containers: Mapping[str, str]  # the outermost container of each member
 
 
 def lies_in(file: str, folders: Collection[str]) -> bool:
@@ -56,11 +55,13 @@ class OrphanSweep:
         for receipt in (self.receipts[name] for name in present & self.receipts.keys()):
             self._mark(receipt, is_orphan=False)
         gone = self._gone(present, listing)
-        for receipt, dataset in list(self._renamed(gone, listing.datasets)):
-            orphans.renamed.add((receipt.dataset.casefold(), dataset.key))
-            self._remove(receipt)
+        by_copy = {receipt.file: receipt for receipt in gone}
+        for part, dataset in list(self._renamed(gone, listing)):
+            orphans.renamed.add((part.dataset.casefold(), dataset.key))
+            if part.file in by_copy:
+                self._remove(by_copy.pop(part.file))
         for receipt in (each for each in gone if each.input_id in self.receipts):
-            if not self.target.has(receipt.file) or self._lies_in(receipt, listing.tables):
+            if not self.target.has(receipt.paths[-1]) or self._lies_in(receipt, listing.tables):
                 self._remove(receipt)
             elif prune:
                 orphans.pruned.append(receipt)
@@ -84,23 +85,27 @@ class OrphanSweep:
         ]
 
     def _lies_in(self, receipt: Receipt, folders: Collection[str]) -> bool:
-        return lies_in(posixpath.relpath(receipt.file, self.folder or "."), folders)
+        return lies_in(posixpath.relpath(receipt.file or ".", self.folder or "."), folders)
 
-    def _renamed(self, gone: list[Receipt], datasets: Iterable[Dataset]) -> Iterator[tuple[Receipt, Dataset]]:
+    def _renamed(self, gone: list[Receipt], listing: Listing) -> Iterator[tuple[Receipt, Dataset]]:
         """Yield each receipt whose original has turned up under another name, with its new dataset."""
         by_content = defaultdict(list)
-        for receipt in gone:
-            by_content[receipt.input_fingerprint].append(receipt)
-        for dataset in datasets if gone else ():
+        for part in (part for receipt in gone for part in receipt.parts):
+            by_content[part.input_fingerprint].append(part)
+        present = {part.input_id: part for receipt in self.receipts.values() for part in receipt.parts}
+        for dataset in listing.datasets if gone else ():
             for file in dataset.files:
-                alike = by_content.get(content, []) if (content := self._new_content(file)) else []
-                if old := next((each for each in alike if self._is_renamed(each, dataset, file)), None):
+                content = self._new_content(file, present.get(self.hashes.of(file)))
+                alike, whole = (
+                    by_content.get(content, []) if content else [],
+                    listing.containers.get(file, file),
+                )
+                if old := next((each for each in alike if self._is_renamed(each, dataset, whole)), None):
                     alike.remove(old)
                     yield old, dataset
 
-    def _new_content(self, file: str) -> str | None:
+    def _new_content(self, file: str, own: Receipt | None) -> str | None:
         """Hash the bytes of a file, unless it has a copy of just those bytes."""
-        own = self.receipts.get(self.hashes.of(file))
         if own is None or own.input_stamp != self.hashes.stamp(file):
             with suppress(CatalogError, OSError):  # masking the file meets the fault again, and reports it
                 content = self.hashes.content(file)
@@ -112,7 +117,7 @@ class OrphanSweep:
         if old.input_modified and old.input_modified == self.hashes.modified(file):
             return True
         before, now = PurePosixPath(old.file), PurePosixPath(self.folder, file)
-        is_next = before.parent != now.parent or _DIGITS.sub("", before.name) == _DIGITS.sub("", now.name)
+        is_next = before.parent != now.parent or without_digits(before.name) == without_digits(now.name)
         return old.records > 0 and (old.dataset.casefold() != dataset.key or not is_next)
 
     def _mark(self, receipt: Receipt, is_orphan: bool) -> None:

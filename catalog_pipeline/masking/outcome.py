@@ -14,6 +14,7 @@ from catalog_pipeline.masking.replacements import replaced_in
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.sources.part import Part
 
 _NO_FLOW = "the source has no write_masked_copy flow"
 _KEPT = "its original is gone; the copy stays until it is pruned (`--prune`, or `prune: true` on its target)"
@@ -32,7 +33,8 @@ def masking_outcome(
     crawl.problems |= {problem.file: problem for copies in results.values() for problem in copies.problems}
     show, kept = file_namer(platform, crawl.datasets.values()), defaultdict(list)
     for receipt in orphans.kept:
-        kept[receipt.dataset.casefold()].append(receipt.file)
+        for key in {part.dataset.casefold() for part in receipt.parts}:
+            kept[key].append(receipt.file)
     summaries: list[Json] = [
         _summary(dataset, results.get(name)) | _failures(dataset, crawl, show) | {"orphans": kept[name]}
         for name, dataset in sorted(crawl.datasets.items())
@@ -69,7 +71,7 @@ def _summary(dataset: Dataset, copies: DatasetResult | None) -> Json:
         "dataset": dataset.id,
         "copied": why_not is None,
         "why_not": why_not,
-        "files": [receipt.file for receipt in receipts],
+        "files": [*dict.fromkeys(receipt.file or "." for receipt in receipts)],
         "written": done.written,
         "records": sum(receipt.records for receipt in receipts),
         "masked_fields": list(masked),
@@ -81,7 +83,12 @@ def _summary(dataset: Dataset, copies: DatasetResult | None) -> Json:
 
 
 def _failures(dataset: Dataset, crawl: Crawl, show: Callable[[str], str]) -> Json:
-    problems = [crawl.problems[file] for file in dataset.files if file in crawl.problems]
+    # A member fails with the container around it.
+    parts = ((crawl.listing or {}).get(file) or Part(file) for file in dataset.files)
+    found = (
+        next((each.path for each in part.outwards() if each.path in crawl.problems), None) for part in parts
+    )
+    problems = [crawl.problems[file] for file in dict.fromkeys(found) if file]
     notes = [{"file": show(each.file), "message": each.message} for each in problems]
     return {"failed": len(notes), "problems": notes}
 

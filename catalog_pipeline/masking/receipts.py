@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import starmap
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masks.defaults import CATEGORIES
@@ -55,9 +55,17 @@ class FieldReceipt(BaseModel, defer_build=True):
         return {*self.stray_kinds, *self.known_kinds} | ({own} if isinstance(own, str) else set())
 
 
+def _inside(path: str) -> str:
+    if {"", ".", ".."} & {*path.split("/")}:
+        raise ValueError("the path leads out of its folder")
+    return path
+
+
 class Receipt(BaseModel, defer_build=True):
+    """A container's receipt holds one for each member, which says how that member's fields were treated."""
+
     format: int = 1
-    file: str  # the copy, relative to the target
+    file: str  # the copy, relative to the target; a folder ends in a slash
     dataset: str
     catalog_version: int
     key_id: str
@@ -74,6 +82,28 @@ class Receipt(BaseModel, defer_build=True):
     policy: dict[str, Any]
     records: int
     fields: dict[str, FieldReceipt]
+    member: str | None = None  # its path in the container's copy
+    members: list["Receipt"] = []
+    files: list[Annotated[str, AfterValidator(_inside)]] = []  # in a folder, in the order of publishing
+
+    @classmethod
+    def of_container(cls, members: list["Receipt"], input_id: str, fingerprint: str | None) -> "Receipt":
+        own = {"input_id": input_id, "input_fingerprint": fingerprint, "members": members}
+        blank: dict[str, Any] = {"member": None, "known": None, "policy": {}, "fields": {}}
+        return members[0].model_copy(update=own | blank | {"records": sum(each.records for each in members)})
+
+    @property
+    def parts(self) -> list["Receipt"]:
+        """Return the receipts that each describe one part of a dataset: its members', or else itself."""
+        for each in self.members:
+            each.file, each.is_orphan, each.source_id = self.file, self.is_orphan, self.source_id
+            each.input_stamp, each.input_modified = self.input_stamp, self.input_modified
+        return self.members or [self]
+
+    @property
+    def paths(self) -> list[str]:
+        """Return the copy's files, relative to the target."""
+        return [self.file + each for each in self.files] or [self.file]
 
     @property
     def is_scrubbed(self) -> bool:

@@ -11,11 +11,13 @@ from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.late_fields import examine
+from catalog_pipeline.crawl.schema_files import described_format
 from catalog_pipeline.crawl.survey import Survey
 from catalog_pipeline.crawl.survey_file import is_searched
 from catalog_pipeline.crawl.survey_store import SurveyStore
+from catalog_pipeline.masking.container_job import ContainerJob, members_by_container
 from catalog_pipeline.masking.file_masker import FileMasker
-from catalog_pipeline.masking.job import DatasetResult, MaskingJob
+from catalog_pipeline.masking.job import DatasetJob, DatasetResult, MaskingJob
 from catalog_pipeline.masking.known import Known, Past, SourceKnown, personal_fields
 from catalog_pipeline.masking.known_record import from_record, to_record
 from catalog_pipeline.masking.originals import Hashes
@@ -26,15 +28,18 @@ from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masking.target_rules import TargetRules
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.columns import Gathered
-from catalog_pipeline.model.datasets import Dataset
+from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.decisions import DecisionsOf
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.people.records import PersonalFields
+from catalog_pipeline.sources.part import Part
 
 # A batch ends here too, so that a few large files are shared out, and a review does not wait for them all.
 _BATCH_BYTES = 256 << 20
+
+_Due = dict[str, str]  # the files that one copy holds, each with its dataset's key
 
 
 @dataclass
@@ -61,16 +66,16 @@ class SourceMasker:
         crawl, job, listing = self.connector.crawl, self._job(receipts, {}, Progress()), self._listing()
         job.withdraw_broken(listing)
         orphans = job.sweep_orphans(listing, prune and crawl.complete) if sweep else Orphans()
+        current, due = self._current(job, {})
         self._receipts = job.receipts
-        current = {view.key: job.current(view) for view in self._views()}
-        return MaskingPlan(crawl, current, orphans, self._batches(target_name, current, job, SourceKnown()))
+        return MaskingPlan(crawl, current, orphans, self._batches(target_name, due, job, SourceKnown()))
 
     def survey(self, store: SurveyStore, removed: Collection[Dataset], progress: Progress) -> SourceKnown:
         """Read the files that `store` does not know yet. The target need not be locked."""
         crawler, name_of = Crawler(self.connector, progress), Hashes(self.connector, self.key).of
         survey = Survey(self.rules.platform, crawler, self.decisions_of, self._personal_in, store, name_of)
         earlier = from_record(self.target.known_record(self._record_name), self.key)
-        past = Past(removed, [receipt.input_id for receipt in self._receipts], earlier)
+        past = Past(removed, [part.input_id for each in self._receipts for part in each.parts], earlier)
         return SourceKnown.of(survey, self.rules, past)
 
     def revise(self, target_name: str, plan: MaskingPlan, known: SourceKnown) -> None:
@@ -78,20 +83,13 @@ class SourceMasker:
         record = to_record(known.values, self.key) if known.values else None
         self.target.keep_known_record(self._record_name, record)
         job = self._job(self._receipts, known.files, Progress())
-        for view in self._views():
-            before, copies = plan.copies[view.key], job.current(view)
-            copies.late = dict(known.late.get(view.key, {}))
-            copies.problems = [
-                job.give_up(file, known.errors[file]) for file in view.files if file in known.errors
-            ]
-            copies.receipts = {
-                file: each for file, each in copies.receipts.items() if file not in known.errors
-            }
-            # A later run surveys only if something is due, so these must stay due if this run dies.
-            for file in before.receipts.keys() - copies.receipts.keys() - known.errors.keys():
-                self.target.expire(before.receipts[file])
-            plan.copies[view.key] = copies
-        plan.batches = self._batches(target_name, plan.copies, job, known)
+        before = {file for copies in plan.copies.values() for file in copies.receipts}
+        plan.copies, due = self._current(job, known.errors)
+        for name, copies in plan.copies.items():
+            copies.late = dict(known.late.get(name, {}))
+        # A later run surveys only if something is due, so these must stay due if this run dies.
+        job.expire(file for files in due for file in files if file in before)
+        plan.batches = self._batches(target_name, due, job, known)
 
     def mask(self, batch: MaskingBatch, datasets: Mapping[str, Dataset], progress: Progress) -> BatchResult:
         """Copy the files of a batch, by the verdicts that `datasets` hold and those of the survey."""
@@ -102,13 +100,15 @@ class SourceMasker:
         crawl = Crawl(own, batch.listing, schemas=self.connector.crawl.schemas)
         with self.connector.working_on(crawl):
             job = self._job(batch.receipts, batch.known, progress)
-            copies = {view.key: job.mask(view) for view in self._views()}
-        for name, result in copies.items():
-            personal = self._personal_in(own[name])
-            for file, receipt in result.receipts.items():
+            datasets_due = self._dataset_jobs()
+            copies = {each.dataset.key: job.mask(each) for each in datasets_due}
+            for container in ContainerJob.of_all(job, datasets_due).values():
+                for file, result in container.mask().items() if container.members else ():
+                    copies[container.members[file].dataset.key].add(result)
+            for name, result in copies.items():
                 # A review since the survey may have made more values known, so the next run must survey.
-                if file in batch.known and batch.known[file].personal != personal:
-                    self.target.expire(receipt)
+                personal, surveyed = self._personal_in(own[name]), result.receipts.keys() & batch.known.keys()
+                job.expire(file for file in surveyed if batch.known[file].personal != personal)
         return BatchResult(copies, crawl.problems, crawl.warnings)
 
     @property
@@ -121,54 +121,86 @@ class SourceMasker:
         named = (file for dataset in crawl.datasets.values() for file in dataset.files)
         files, tables = {*(crawl.listing or ()), *crawl.problems, *named}, crawl.refused_folders
         broken = {each.file for each in crawl.problems.values() if not each.transient}
-        return Listing(files, crawl.datasets.values(), broken, tables, crawl.problems.keys() - tables)
+        around = {path: part.outermost.path for path, part in (crawl.listing or {}).items() if part.container}
+        return Listing(files, crawl.datasets.values(), broken, tables, crawl.problems.keys() - tables, around)
 
     def _job(self, receipts: Iterable[Receipt], known: Mapping[str, Known], progress: Progress) -> MaskingJob:
         masker = self.rules.platform.masker(self.key)
         files = FileMasker(Crawler(self.connector), self.rules.policy, masker, self._examine, progress)
         return MaskingJob(self.connector, files, self.key, self.target, self.folder, receipts, known)
 
-    def _views(self) -> Iterator[Dataset]:
+    def _dataset_jobs(self) -> list[DatasetJob]:
         """Return the datasets to copy, in a fixed order."""
         datasets = self.connector.crawl.datasets if self.connector.can_write else {}
-        return (self.rules.view(datasets[key]) for key in sorted(datasets))
+        views = (self.rules.view(datasets[key]) for key in sorted(datasets))
+        return [DatasetJob(self.connector, view, self.rules.policy) for view in views]
+
+    def _current(
+        self, job: MaskingJob, errors: Mapping[str, Exception]
+    ) -> tuple[dict[str, DatasetResult], list[_Due]]:
+        """Return the copies that are up to date, by dataset key, and those that are due."""
+        datasets, crawl, current = self._dataset_jobs(), self.connector.crawl, {}
+        due: list[_Due] = []
+        for each in datasets:
+            problems = [job.give_up(file, errors[file]) for file in each.files if file in errors]
+            receipts = {file: old for file, old in job.current(each).receipts.items() if file not in errors}
+            current[key := each.dataset.key] = DatasetResult(receipts, problems=problems)
+            due += [{file: key} for file in each.files if file not in receipts and file not in errors]
+        in_containers = (file for file in errors if self.connector.info(file).container)
+        crawl.problems |= {file: Problem.of(file, errors[file]) for file in in_containers}
+        listed = members_by_container((crawl.listing or {}).values())
+        for path, container in ContainerJob.of_all(job, datasets).items():
+            container.leave_out_failed(listed.get(path, ()))
+            keys = {file: each.dataset.key for file, each in container.members.items()}
+            for file, result in (results := container.current() if keys else {}).items():
+                current[keys[file]].add(result)
+            due += [keys] if keys and not results else []
+        return current, due
 
     def _personal_in(self, dataset: Dataset) -> PersonalFields:
         return personal_fields(self.rules.view(dataset), self.rules.policy)
 
     def _batches(
-        self, target_name: str, current: Mapping[str, DatasetResult], job: MaskingJob, known: SourceKnown
+        self, target_name: str, due: Iterable[_Due], job: MaskingJob, known: SourceKnown
     ) -> list[MaskingBatch]:
-        due = (
-            (name, file)
-            for name, copies in current.items()
-            for file in self.connector.crawl.datasets[name].files
-            if file not in copies.receipts and file not in known.errors
-        )
-        return [self._batch(target_name, files, job, known) for files in self._cut(due)]
+        crawl = self.connector.crawl
+        # A member's schema may lie in another day's archive.
+        schemas = {
+            path: part
+            for path, part in (crawl.listing or {}).items()
+            if part.container and (described_format(path) or crawl.schemas.get(part.mark or b""))
+        }
+        return [self._batch(target_name, files, schemas, job, known) for files in self._cut(due)]
 
-    def _cut(self, due: Iterable[tuple[str, str]]) -> Iterator[dict[str, list[str]]]:
+    def _cut(self, due: Iterable[_Due]) -> Iterator[dict[str, list[str]]]:
         most = self.rules.platform.workspace.config.execution.batch_files
         files: dict[str, list[str]] = {}
         count = size = 0
-        for name, file in due:
-            files.setdefault(name, []).append(file)
-            count, size = count + 1, size + self.connector.info(file).size
-            if count == most or size >= _BATCH_BYTES:
+        for together in due:
+            for file, name in together.items():
+                files.setdefault(name, []).append(file)
+                count, size = count + 1, size + self.connector.info(file).size
+            if count >= most or size >= _BATCH_BYTES:
                 yield files
                 files, count, size = {}, 0, 0
         if files:
             yield files
 
     def _batch(
-        self, target_name: str, files: dict[str, list[str]], job: MaskingJob, known: SourceKnown
+        self,
+        target_name: str,
+        files: dict[str, list[str]],
+        schemas: dict[str, Part],
+        job: MaskingJob,
+        known: SourceKnown,
     ) -> MaskingBatch:
-        own = {file: self.connector.info(file) for each in files.values() for file in each}
+        parts = (self.connector.info(file) for each in files.values() for file in each)
+        own = {each.path: each for part in parts for each in part.outwards()}
         receipts = [receipt for file in own if (receipt := job.receipt_of(file))]
         listing = self.connector.crawl.listing if self.connector.reads_other_parts else None
         surveyed = {file: known.files[file] for file in own if file in known.files}
         late = {name: known.late[name] for name in files if name in known.late}
-        return MaskingBatch(target_name, files, listing or own, receipts, surveyed, late)
+        return MaskingBatch(target_name, files, listing or schemas | own, receipts, surveyed, late)
 
     def _examine(self, known: Dataset, late: Gathered) -> dict[FieldPath, Field]:
         dataset, paths = examine(self.rules.platform, self.decisions_of, known, late)

@@ -27,7 +27,7 @@ KnownReceipts = dict[str, tuple[str | None, Receipt | None]]
 
 
 class StoredCopy(NamedTuple):
-    """A copy that lies in a target."""
+    """A copy that lies in a target, or one member of a container's copy."""
 
     receipt: Receipt
     modified: float | None  # when it was written, in seconds since the epoch
@@ -110,7 +110,8 @@ class Target:
         """Return the copies that really lie in a folder. A receipt whose copy was deleted gives none."""
         receipts = self.receipts(folder)
         files = _listed(self.root, folder) if receipts else {}
-        return [StoredCopy(each, files[each.file].modified) for each in receipts if each.file in files]
+        stored = ((each, files[each.paths[-1]]) for each in receipts if each.paths[-1] in files)
+        return [StoredCopy(part, entry.modified) for each, entry in stored for part in each.parts]
 
     def survey(self, folder: str) -> list[Receipt]:
         """Return the receipts, and list a remote folder once, so that `holds` needs no further request."""
@@ -131,11 +132,14 @@ class Target:
         return self._stamp(file) is not None
 
     def holds(self, receipt: Receipt) -> bool:
-        return self._stamp(receipt.file) == receipt.output_stamp
+        return "|".join(str(self._stamp(path)) for path in receipt.paths) == receipt.output_stamp
 
     def staged(self) -> AbstractContextManager[Path]:
         """Open a local temporary path to write a copy to."""
         return self._staging.file()
+
+    def staged_folder(self) -> AbstractContextManager[Path]:
+        return self._staging.folder()
 
     def sync(self, staged_copy: Path) -> None:
         """Flush a staged copy to disk now, so that `publish` need not wait for it."""
@@ -147,18 +151,26 @@ class Target:
             raise InputError("the target has a file of this name that has no receipt; it is not overwritten")
 
     def publish(self, staged_copy: Path, receipt: Receipt) -> None:
+        """Publish a staged file, or the files of a staged folder, of which the last makes it a table."""
+        if receipt.files and any(map(self.has, receipt.paths)):
+            raise InputError("the target has a table of this name that has no receipt; it is not overwritten")
+        staged = [staged_copy / each for each in receipt.files] or [staged_copy]
         # The receipt goes first, so no copy is ever without one. `holds` detects a copy that did not follow.
-        copy = self.root / receipt.file
-        receipt.output_stamp = _output_stamp(staged_copy) if isinstance(copy, Path) else ""
+        receipt.output_stamp = "|".join(map(_output_stamp, staged)) if isinstance(self.root, Path) else ""
         self.record(receipt)
-        self._staging.publish(staged_copy, copy)
-        if not isinstance(copy, Path):  # a store gives its stamp only now
-            receipt.output_stamp = self._surveyed[receipt.file] = _output_stamp(copy)
+        for file, path in zip(staged, receipt.paths, strict=True):
+            self._staging.publish(file, self.root / path)
+        if not isinstance(self.root, Path):  # a store gives its stamps only now
+            stamps = {path: _output_stamp(self.root / path) for path in receipt.paths}
+            self._surveyed |= stamps
+            receipt.output_stamp = "|".join(stamps.values())
             self.record(receipt)
 
     def record(self, receipt: Receipt) -> None:
         self._known.pop(receipt.file, None)
-        self._write(self._receipt_path(receipt.file), receipt.model_dump_json(indent=1))
+        self._write(
+            self._receipt_path(receipt.file), receipt.model_dump_json(indent=None if receipt.members else 1)
+        )
 
     def known_record(self, name: str) -> bytes | None:
         """Return a source's sealed record of known values, if it has one."""
@@ -181,8 +193,9 @@ class Target:
         self._staging.check_lock()
         self._known.pop(receipt.file, None)
         # A folder's name may be the very value that is withdrawn, so empty ones go too.
-        remove(self.root, receipt.file)
-        self._surveyed.pop(receipt.file, None)
+        for path in reversed(receipt.paths):
+            remove(self.root, path)
+            self._surveyed.pop(path, None)
         remove(self._records, receipt.file + _RECEIPT_SUFFIX)
 
     def _stamp(self, file: str) -> str | None:

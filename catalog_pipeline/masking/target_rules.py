@@ -1,5 +1,6 @@
 """The masks and policy that one target sets for one source."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from catalog_pipeline.model.fields import PERSON, Property
 from catalog_pipeline.model.paths import parse_path, show_path
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.workspace.config.masking import TargetConfig
+
+_MASKED = re.compile(r"-[0-9a-f]{10}\b")  # marks a name in which a person was masked
 
 
 @dataclass
@@ -74,13 +77,15 @@ class TargetRules:
         decisions_of: DecisionsOf,
     ) -> list[Receipt]:
         """Withdraw the copies that hold in the clear what must now be masked, and return their receipts."""
-        by_dataset, exposed = defaultdict(list), list[Receipt]()
-        for receipt in receipts:
-            by_dataset[receipt.dataset].append(receipt)
+        by_dataset, copies = defaultdict(list), {receipt.file: receipt for receipt in receipts}
+        for part in (part for receipt in copies.values() for part in receipt.parts):
+            by_dataset[part.dataset].append(part)
+        files = {file for file, receipt in copies.items() if self._names_a_person(receipt)}
         for id, own in by_dataset.items():
             dataset = datasets.get(id.casefold()) or Dataset.with_id(id)
             standard = self.standard(dataset, own, decisions_of)
-            exposed += [each for each in own if standard.is_exposed_by(each) or self._names_a_person(each)]
+            files.update(each.file for each in own if standard.is_exposed_by(each))
+        exposed = [receipt for file, receipt in copies.items() if file in files]
         for receipt in exposed:
             target.withdraw(receipt)
         return exposed
@@ -89,7 +94,9 @@ class TargetRules:
         """Return whether a copy was named before a word of its name was known. A mask may spell one too."""
         is_masked = receipt.input_id[:10] in receipt.file
         holds_hidden = self.platform.names.holds_hidden
-        return holds_hidden(receipt.dataset) or (not is_masked and holds_hidden(receipt.file))
+        members = (each.member for each in receipt.members if each.member and not _MASKED.search(each.member))
+        names = {*(each.dataset for each in receipt.parts), *members}
+        return any(map(holds_hidden, names)) or (not is_masked and holds_hidden(receipt.file))
 
     def plan(self, dataset: Dataset) -> list[Json]:
         """Return what masking would do with each field."""

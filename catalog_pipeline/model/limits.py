@@ -11,6 +11,9 @@ MAX_RECORD_VALUES = 2_000_000
 # Compressed data may unpack to the floor, or to so many times its size if that is more.
 MAX_UNPACKED_RATIO = 200
 UNPACKED_FLOOR = 256 << 20
+# A workbook in a zip file lies at depth 2. The members of all depths count together.
+MAX_CONTAINER_DEPTH = 4
+MAX_MEMBERS = 50_000
 # An encoded value in a cell is replaced whole if it lies in more encodings, or unpacks to more bytes.
 MAX_ENCODINGS = 12
 MAX_DECODED_BYTES = 16 << 20

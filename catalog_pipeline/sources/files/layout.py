@@ -1,10 +1,11 @@
 """Decides a file's dataset from its path alone, so that the answer stays the same as other files arrive."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
-from catalog_pipeline.formats.registry import split_name
+from catalog_pipeline.formats.registry import built_in, split_name, suffix_of
 from catalog_pipeline.model.datasets import MAIN_SCHEMA
 from catalog_pipeline.model.errors import ConfigError, InputError
 
@@ -15,6 +16,7 @@ _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
+_SEPARATORS, _SHORTEST_DATE = "-_. ()", 6
 _WORDS = re.compile(r"([-_. ()]+)")
 # A word that counts or dates a file: 0042, 20260301T0630Z, 01mar2026, part3, v2, Q1, a piece of a UUID.
 _SERIAL = re.compile(
@@ -46,6 +48,55 @@ def place(path: str, layout: str, root_name: str) -> tuple[str, str]:
     if not match:
         raise InputError(f"its path does not match the layout {layout}")
     return match.groupdict().get("schema", MAIN_SCHEMA), match["dataset"]
+
+
+def place_in(containers: Sequence[str], name: str, is_file: bool, layout: str, root: str) -> tuple[str, str]:
+    """Return the schema and dataset of a member. The containers around it, outermost first, name its schema.
+
+    A file in an archive is placed as if the archive were a source. A table or a sheet keeps its name.
+    """
+    if (
+        layout != AUTO
+        and is_file
+        and compile_template(layout).fullmatch(path := "/".join([*containers, name]))
+    ):
+        return place(path, layout, root)
+    around = [] if layout == AUTO else [*place(containers[0], layout, root)]
+    for path in containers[bool(around) :]:
+        *folders, own = path.split("/")
+        around += [name_stem(each) for each in folders if not partition_of(each)]
+        around.append(name_stem(split_name(own)[0]))
+    around = [*dict.fromkeys(each for each in around if each not in ("", MAIN_SCHEMA))] or [root]
+    *folders, own = name.split("/")
+    if not is_file:
+        return ".".join([*around, *folders]), _undated(own, containers[-1].rpartition("/")[2])
+    # A folder that only wraps an archive's files says nothing of them.
+    stems = (each if partition_of(each) else name_stem(each) for each in folders)
+    telling = [each for each in stems if each not in around and not _GENERIC.fullmatch(each)]
+    schema, dataset = _work_out("/".join([*telling, own]), around[-1])
+    return ".".join(around if schema == MAIN_SCHEMA else [*around, schema]), dataset
+
+
+def _undated(sheet: str, file: str) -> str:
+    """Take the date of its file out of a sheet's name, so that the next day's sheet has the same name."""
+    stem = split_name(file)[0]
+    serial = stem.replace(name_stem(stem), "", 1).strip(_SEPARATORS)
+    if len(serial) < _SHORTEST_DATE or serial not in sheet:
+        return sheet
+    return sheet.replace(serial, "").strip(_SEPARATORS) or name_stem(stem) or MAIN_SCHEMA
+
+
+def names_a_container(name: str) -> bool:
+    """Tell whether a name on a member's path may be that of a container, and not of a folder."""
+    suffix = suffix_of(name)
+    return any(
+        suffix in (*each.suffixes, *each.recognizers) for each in built_in() if suffix and each.container
+    )
+
+
+def without_digits(name: str) -> str:
+    """Return what a file's deliveries have in common, which differ in a date or a number."""
+    return re.sub(r"\d+", "", name)
 
 
 @lru_cache

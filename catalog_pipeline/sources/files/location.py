@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from catalog_pipeline.model.datasets import Problem
-from catalog_pipeline.model.errors import InputError, StorageError, safe_message
+from catalog_pipeline.model.errors import DeniedError, InputError, StorageError, safe_message
 from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.lake_tables import LakeTable, LakeTables, table_marked_by, tables_around
 from catalog_pipeline.sources.files.paths import AnyPath, is_within, locate, path_of
@@ -29,6 +29,11 @@ _NOT_DATA = re.compile(
 
 
 _Found = Part | Problem | LakeTable
+
+
+def is_hidden(name: str) -> bool:
+    """Tell whether a file or folder of this name is passed over as no data."""
+    return bool(_NOT_DATA.fullmatch(name))
 
 
 class Location:
@@ -92,6 +97,26 @@ class Location:
     def info(self, file: str) -> Part:
         with self._asking():
             return _file_info(file, self._volume.stat(self._in_volume(file)))
+
+    def find(self, file: str) -> Part | None:
+        """Ask for a file. A store that grants only the data files denies it, and that is no outage."""
+        failure = self.failure
+        try:
+            return self.info(file)
+        except OSError as error:
+            if isinstance(error, StorageError) and not isinstance(error, DeniedError):
+                raise
+            self.failure = failure
+            return None
+
+    def everything_in(self, folder: str) -> dict[str, Part]:
+        """Return all the files below a folder, hidden ones too, by their paths in it."""
+        with self._asking():
+            found = sorted(self._volume.files(posixpath.normpath(self._in_volume(folder))))
+        return {file: _file_info(file, entry) for file, entry in found}
+
+    def holds_whole(self, table: LakeTable) -> bool:
+        return not self.is_file and table.folder.startswith(self._in_volume(""))
 
     @contextmanager
     def open(self, file: str) -> Iterator[BinaryIO]:
@@ -163,7 +188,7 @@ class Location:
             path = folder + entry.name
             if table := table_marked_by(self._in_volume(path)):
                 yield table
-            if _NOT_DATA.fullmatch(entry.name) or self._in_volume(path) in self._unlisted:
+            if is_hidden(entry.name) or self._in_volume(path) in self._unlisted:
                 continue
             try:
                 with self._asking():

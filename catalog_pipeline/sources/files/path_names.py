@@ -12,7 +12,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.snapshots import NO_VALUES
 from catalog_pipeline.sources.files.hidden_words import PERSONAL, HiddenWords, words_in
-from catalog_pipeline.sources.files.layout import partition_of
+from catalog_pipeline.sources.files.layout import names_a_container, partition_of
 
 # Gives what stands in a path for a value of this field, or None to leave the value there.
 Replace = Callable[[str, Field], str | None]
@@ -106,16 +106,18 @@ class PathNames:
                     return f"{key}={_escaped(new)}"
             return _rewrite_text(folder, replace, finders)
 
-        *folders, name = path.split("/")
-        stem, suffixes = split_name(name)
-        # What looks like a suffix may be the end of an email address, or of `first.last`.
-        is_cut = any(end > len(unquote(stem)) for _, end, _ in self._hidden_in(unquote(name)))
-        new_name = name if is_cut else _rewrite_text(stem, replace, finders) + suffixes
-        if partition_of(name) and not suffixes:
-            new_name = folder_name(name)
-        if new_name == name:
-            new_name = _rewrite_text(name, replace, finders)
-        return "/".join([*map(folder_name, folders), new_name])
+        def file_name(name: str) -> str:
+            stem, suffixes = split_name(name)
+            # What looks like a suffix may be the end of an email address, or of `first.last`.
+            is_cut = any(end > len(unquote(stem)) for _, end, _ in self._hidden_in(unquote(name)))
+            new_name = name if is_cut else _rewrite_text(stem, replace, finders) + suffixes
+            if partition_of(name) and not suffixes:
+                new_name = folder_name(name)
+            return _rewrite_text(name, replace, finders) if new_name == name else new_name
+
+        *folders, last = path.split("/")
+        around = (file_name(each) if names_a_container(each) else folder_name(each) for each in folders)
+        return "/".join([*around, file_name(last)])
 
     def _find_detected(self, text: str) -> list[FieldSpan]:
         return [

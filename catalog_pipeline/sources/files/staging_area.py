@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -54,6 +55,12 @@ class Staging:
 
     def file(self) -> AbstractContextManager[Path]:
         return staged(self._here / _STAGING)
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        (self._here / _STAGING).mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._here / _STAGING) as folder:
+            yield Path(folder)
 
     def publish(self, file: Path, final: AnyPath) -> None:
         self.check_lock()

@@ -1,0 +1,82 @@
+"""What zip and tar archives have in common: which of their entries are members, and under which names."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
+
+from catalog_pipeline.formats.container import Copy, FileContainer, Member
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.limits import MAX_MEMBERS
+
+Header = TypeVar("Header")
+
+LINK = "it is a link or a device, and no regular file"
+_OUTSIDE = re.compile(r"^/|^[a-zA-Z]:|(?:^|/)\.\.(?:/|$)")
+_LONGEST_NAME = 1024
+
+
+class Entry(NamedTuple, Generic[Header]):
+    """Anything in an archive but a folder."""
+
+    name: str
+    size: int
+    header: Header
+    refusal: str | None = None
+
+
+class Archive(FileContainer, Generic[Header]):
+    @abstractmethod
+    def read_entries(self) -> Iterator[Entry[Header]]: ...
+
+    def members(self) -> list[Member]:
+        return [Member(name, entry.size, refusal=entry.refusal) for name, entry in self.entries.items()]
+
+    @cached_property
+    def entries(self) -> dict[str, Entry[Header]]:
+        """Return the entries by their plain names, which have forward slashes and no `./`."""
+        found = list(islice(self.read_entries(), MAX_MEMBERS + 1))
+        if len(found) > MAX_MEMBERS:
+            raise InputError(f"it has more than {MAX_MEMBERS:,} members")
+        if any(len(entry.name) > _LONGEST_NAME for entry in found):
+            raise InputError(f"a member's name is longer than {_LONGEST_NAME:,} characters")
+        names = [_plain(entry.name) for entry in found]
+        taken = Counter(names) + Counter({folder for name in names for folder in _folders(name)})
+        return {
+            name: entry._replace(refusal=_refusal(entry.name, taken[name]) or entry.refusal)
+            for name, entry in zip(names, found, strict=True)
+        }
+
+    def in_order(self, copies: Mapping[str, Copy]) -> Iterator[tuple[Copy, Header]]:
+        """Yield the copies in the order of their originals, each with its original's header."""
+        for name, entry in self.entries.items():
+            if copy := copies.get(name):
+                prefix = "./" * entry.name.startswith("./")  # tools find a member only by its exact name
+                yield copy._replace(name=prefix + copy.name), entry.header
+
+
+def decoded_name(name: bytes, legacy: str) -> str:
+    """Decode a name whose encoding the archive does not state."""
+    try:
+        return name.decode()
+    except UnicodeDecodeError:
+        return name.decode(legacy, errors="replace")
+
+
+def _plain(name: str) -> str:
+    return "/".join(each for each in re.split(r"[/\\]", name) if each not in ("", "."))
+
+
+def _folders(name: str) -> Iterator[str]:
+    return (name[: slash.start()] for slash in re.finditer("/", name))
+
+
+def _refusal(name: str, times_taken: int) -> str | None:
+    if _OUTSIDE.search(name.replace("\\", "/")) or not _plain(name):
+        return "its path leads out of the archive"
+    if re.search(r"[\x00-\x1f]", name):
+        return "its name holds a control character"
+    return "several members have this name" if times_taken > 1 else None
