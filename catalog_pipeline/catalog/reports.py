@@ -18,6 +18,7 @@ def dataset_json(dataset: Dataset) -> Json:
         "name": dataset.name,
         "format": dataset.format,
         **({"version": dataset.version} if dataset.version else {}),
+        **({"description": text} if (text := dataset.get("description")) else {}),
         "files": dataset.files,
         "rows": dataset.rows,
         "sampled": dataset.sampled,

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-InputPath = Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder or a URL.")]
+InputPath = Annotated[
+    str, typer.Argument(metavar="PATH", help="A file, a folder, or the URL of either or of a database.")
+]
 
 
 @app.command(epilog=examples("scan incoming/", "scan customers.csv.gz --full --json"))
@@ -55,6 +57,10 @@ def mask(
     ] = False,
     rotate: Annotated[bool, typer.Option("--rotate", help="Replace copies made with another key.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Remove copies whose originals are gone.")] = False,
+    copies: Annotated[
+        Literal["parquet", "csv"] | None,
+        typer.Option(help="The format for the tables of a live database. Default: parquet."),
+    ] = None,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
@@ -75,7 +81,7 @@ def mask(
             raise ConfigError("give --out DIR, or --preview")
         else:
             report = one_off.mask_in(
-                _workspace(config, as_json), path, out, None, new_fields, rotate, prune, progress
+                _workspace(config, as_json), path, out, None, new_fields, rotate, prune, copies, progress
             )
     if preview and not as_json:
         print_plans(report["plans"])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
+from urllib.parse import quote
 
 from catalog_pipeline.catalog.reports import dataset_json
 from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
@@ -13,22 +14,35 @@ from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, DecisionsOf, protects
+from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.plugins.declared_references import check_references
+from catalog_pipeline.sources.databases.urls import is_database
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath, absent, is_within, path_of
-from catalog_pipeline.workspace.config.sources import DatasetConfig, SourceConfig
+from catalog_pipeline.sources.files.urls import shown
+from catalog_pipeline.workspace.config.sources import DatabaseConfig, DatasetConfig, SourceConfig, TableFormat
 from catalog_pipeline.workspace.workspace import Workspace
 
-_PLATFORM = "files"
+_PLATFORM, _DATABASE = "files", "database"
 _QUIET_SECONDS = 1
 
 
 def discovery_of(
-    workspace: Workspace, path: str | Path, full: bool = False, out: AnyPath | None = None
-) -> tuple[Discovery, Location]:
-    """Prepare the discovery of a path that exists. `out` is a folder to leave out."""
+    workspace: Workspace,
+    path: str | Path,
+    full: bool = False,
+    out: AnyPath | None = None,
+    copies: TableFormat | None = None,
+) -> tuple[Discovery, Location | None]:
+    """Prepare the discovery of a database, or of a path that exists. `out` is a folder to leave out."""
+    if is_database(str(path)):
+        name, source = _database_source(workspace, str(path), copies)
+        platform = Platform(workspace, name, source.model_copy(update={"full": full}))
+        return Discovery(platform, platform.connect(), _decisions(platform)), None
+    if copies:
+        raise ConfigError("only the copies of a live database have a choice of format")
     given = path_of(path)
     location = Location(workspace.reach(given), [*workspace.own_files, *([out] if out else [])])
     if not location.exists():
@@ -90,12 +104,29 @@ def _source_for(workspace: Workspace, location: Location) -> tuple[str, SourceCo
             return name, source
         if connector.formats:
             return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
-    decided = {
+    source = SourceConfig(path=location.root, settle_seconds=_QUIET_SECONDS, datasets=_decided(workspace))
+    return _PLATFORM, source
+
+
+def _database_source(workspace: Workspace, url: str, copies: TableFormat | None) -> tuple[str, SourceConfig]:
+    """Return the workspace's source that has this URL, whose login serves where the URL has none."""
+    if url.startswith("sqlite") and "////" not in url:
+        url = url.replace(":///", f":///{quote(Path.cwd().as_posix())}/", 1)
+    place = shown(url)
+    found = ((name, each) for name, each in workspace.config.sources.items() if shown(each.path) == place)
+    name, source = next(found, (_DATABASE, SourceConfig(path=place, datasets=_decided(workspace))))
+    settings = (source.database or DatabaseConfig()).model_copy(update={"copies": copies} if copies else {})
+    return name, source.model_copy(
+        update={"path": source.path if url == place else url, "database": settings}
+    )
+
+
+def _decided(workspace: Workspace) -> dict[str, DatasetConfig]:
+    return {
         pattern: DatasetConfig(fields=dataset.fields, references=dataset.references)
         for source in workspace.config.sources.values()
         for pattern, dataset in source.datasets.items()
     }
-    return _PLATFORM, SourceConfig(path=location.root, settle_seconds=_QUIET_SECONDS, datasets=decided)
 
 
 def _decisions(platform: Platform) -> DecisionsOf:

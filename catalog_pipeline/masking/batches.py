@@ -1,13 +1,14 @@
 """Brings a workspace's target up to date with a source, in three steps: plan, mask each batch, record."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from copy import deepcopy
 from dataclasses import replace
 
 from catalog_pipeline.catalog.outcomes import CRAWL, masking_job
 from catalog_pipeline.catalog.pending_withdrawals import save_and_schedule
 from catalog_pipeline.crawl.commit import reapply_decisions
+from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.discovery import stored_decisions
@@ -53,19 +54,22 @@ def mask_platform(
     """Do all three steps, and return the outcome. `mask_batches` may mask the batches in other processes."""
     if not platform.connector.gives_copies:
         return {"copies": [], "problems": [], "warnings": []}
-    run = start_run(platform, f"masking.{target_name}")
-    with failure_told(platform, run), masking_turn(platform.workspace, platform.name):
-        plan = plan_masking(platform, target_name, progress)
+    run, connector = start_run(platform, f"masking.{target_name}"), platform.connect()
+    with failure_told(platform, run), masking_turn(platform.workspace, platform.name), closing(connector):
+        plan = plan_masking(platform, target_name, progress, connector)
         progress.start("Masking", plan.files_due)
-        if mask_batches:
+        snapshot = connector if connector.has_snapshot else None
+        if mask_batches and not snapshot:
             results = mask_batches(plan.batches)
         else:
-            results = [mask_batch(platform, batch, progress) for batch in plan.batches]
+            results = [mask_batch(platform, batch, progress, snapshot) for batch in plan.batches]
         plan.add(results)
         return record_masking(platform, target_name, plan, run)
 
 
-def plan_masking(platform: Platform, target_name: str, progress: Progress | None = None) -> MaskingPlan:
+def plan_masking(
+    platform: Platform, target_name: str, progress: Progress | None = None, connector: Connector | None = None
+) -> MaskingPlan:
     """List and survey the source, withdraw what may not stay, and cut the files that are due into batches."""
     workspace, rules = platform.workspace, TargetRules.named(platform, target_name)
     key, target = target_key(workspace, target_name), open_target(workspace, target_name)
@@ -73,7 +77,8 @@ def plan_masking(platform: Platform, target_name: str, progress: Progress | None
     # The catalog holds only the redacted names of their files, so the source is listed again.
     live = {name: replace(each, files=[]) for name, each in datasets.items() if not each.get("removed")}
     crawl = Crawl(live, schemas=known_schemas(platform))
-    connector = platform.connect(crawl)
+    connector = connector or platform.connect()
+    connector.crawl = crawl
     masker = SourceMasker(connector, rules, stored_decisions(platform), key, target, platform.name)
     with target.locked():
         target.use_key(key.id, how_to_rotate(target_name))
@@ -90,7 +95,9 @@ def plan_masking(platform: Platform, target_name: str, progress: Progress | None
         removed = [each for name, each in datasets.items() if name not in live]
         known = masker.survey(SurveyStore(folder, key), removed, progress or Progress())
         if known.hide_names(platform, crawl):
-            return plan_masking(platform, target_name, progress)
+            return plan_masking(
+                platform, target_name, progress, connector if connector.has_snapshot else None
+            )
         with target.locked():
             masker.revise(target_name, plan, known)
     for message in _unmatched_fields(rules):
@@ -98,7 +105,9 @@ def plan_masking(platform: Platform, target_name: str, progress: Progress | None
     return plan
 
 
-def mask_batch(platform: Platform, batch: MaskingBatch, progress: Progress) -> BatchResult:
+def mask_batch(
+    platform: Platform, batch: MaskingBatch, progress: Progress, connector: Connector | None = None
+) -> BatchResult:
     """Mask one batch of a plan, on any machine."""
     workspace, rules = platform.workspace, TargetRules.named(platform, batch.target)
     key, target = target_key(workspace, batch.target), open_target(workspace, batch.target)
@@ -111,7 +120,8 @@ def mask_batch(platform: Platform, batch: MaskingBatch, progress: Progress) -> B
         # Read under the lock: a review either shows here, or waits and then withdraws what it must.
         with workspace.store.reading() as catalog:
             stored, decisions = catalog.datasets_at(list(batch.files)), catalog.decisions()
-        masker = SourceMasker(platform.connect(), rules, by_dataset(decisions), key, target, platform.name)
+        connector = connector or platform.connect()
+        masker = SourceMasker(connector, rules, by_dataset(decisions), key, target, platform.name)
         return masker.mask(batch, stored, progress)
 
 

@@ -1,6 +1,6 @@
 """The `mask` function, which copies any path once and stores no catalog."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from catalog_pipeline.crawl.discovery import Discovery
@@ -19,6 +19,7 @@ from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.sources.files.paths import path_of
 from catalog_pipeline.workspace.config.masking import NewFields, TargetConfig
+from catalog_pipeline.workspace.config.sources import TableFormat
 from catalog_pipeline.workspace.config_path import find_config
 from catalog_pipeline.workspace.keys import key_from_environment
 from catalog_pipeline.workspace.workspace import Workspace
@@ -32,15 +33,17 @@ def mask(
     new_fields: NewFields | None = None,
     rotate: bool = False,
     prune: bool = False,
+    copies: TableFormat | None = None,
     config: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Json:
     """Write masked copies to the folder or URL `out`. Return what `catalog-pipeline mask --json` prints.
 
     The key has 32 or more characters; without one, CATALOG_PIPELINE_MASK_KEY is used. With `prune`,
-    the copies whose originals are gone are removed.
+    the copies whose originals are gone are removed. `copies` is the format for a live database's tables.
     """
-    return mask_in(Workspace(find_config(config)), path, out, key, new_fields, rotate, prune, progress)
+    workspace = Workspace(find_config(config))
+    return mask_in(workspace, path, out, key, new_fields, rotate, prune, copies, progress)
 
 
 def mask_in(
@@ -51,22 +54,23 @@ def mask_in(
     new_fields: NewFields | None,
     rotate: bool,
     prune: bool,
+    copies: TableFormat | None,
     progress: Progress | None,
 ) -> Json:
     progress = progress or Progress()
     mask_key = key_from_environment() if key is None else MaskKey(key)
     target = target_at(workspace, workspace.reach(path_of(out).resolve()))
-    discovery, location = discovery_of(workspace, path, out=target.root)
-    if target.root == location.folder:
+    discovery, location = discovery_of(workspace, path, out=target.root, copies=copies)
+    if location and target.root == location.folder:
         raise ConfigError("the copies need a folder of their own, apart from the originals")
     rules = TargetRules(discovery.platform, TargetConfig(path=str(target.root), new_fields=new_fields))
-    with target.locked():
+    with target.locked(), closing(discovery.connector):
         if rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
         masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, mask_key, target)
         # One file says nothing of the originals of other copies.
-        plan = _discover_and_mask(discovery, masker, prune, not location.is_file, progress)
+        plan = _discover_and_mask(discovery, masker, prune, not (location and location.is_file), progress)
     datasets = plan.crawl.datasets
     outcome = masking_outcome(discovery.platform, plan.crawl, plan.copies, plan.orphans, mask_key)
     for name, result in plan.copies.items():

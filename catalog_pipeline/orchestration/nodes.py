@@ -64,7 +64,7 @@ class DatasetNode:
         if self.is_schema:
             description = f"{counted(len(self.live), 'dataset')}, {personal:,} with personal data."
         else:
-            description = _summary(first)
+            description = "\n\n".join(filter(None, [first.get("description"), _summary(first)]))
             columns = [column(node, verdict_tags(node)) for node in first.leaves]
             metadata |= {
                 **console_link(names.workspace, first),

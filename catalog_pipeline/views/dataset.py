@@ -59,7 +59,7 @@ def dataset_page(workspace: Workspace, platforms: Collection[str], id: str) -> D
         "schema_version": own.get("schema_version"),
         "mapping_version": own.get("mapping_version"),
         "lineage_version": own.get("lineage_version"),
-        "documentation": own.get("documentation"),
+        "documentation": own.get("documentation") or dataset.get("description"),
         "resources": own.get("resources", []),
         "tags": own.get("tags", []),
         "custom_tags": own.get("custom_tags", {}),

@@ -5,6 +5,7 @@ import pkgutil
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.extensions import load_object
+from catalog_pipeline.sources.databases.urls import is_database
 from catalog_pipeline.workspace.config.sources import SourceConfig
 
 GROUP = "catalog_pipeline.connectors"
@@ -28,6 +29,8 @@ def _built_in(config: SourceConfig) -> str:
         return "topics.connector:TopicConnector"
     if config.flows:
         return "connectors.flows:FlowConnector"
+    if is_database(config.path):
+        return "connectors.database:DatabaseConnector"
     if config.http and config.http.endpoints:
         return "connectors.endpoints:EndpointConnector"
     return "connectors.files:FileConnector"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -12,6 +12,7 @@ from catalog_pipeline.formats.registry import all_formats, choose
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.paths import parse_path
+from catalog_pipeline.sources.databases.urls import is_database
 from catalog_pipeline.sources.files.layout import AUTO, compile_template
 from catalog_pipeline.sources.files.sites import Settings
 from catalog_pipeline.workspace.config.http import HttpConfig
@@ -36,6 +37,7 @@ _FOR_FILES = (
 _FOR_TOPICS = ("topics", "sample_seconds")
 
 Value = TypeVar("Value")
+TableFormat = Literal["parquet", "csv"]
 
 
 def _layout(layout: str) -> str:
@@ -87,10 +89,16 @@ class DatasetConfig(Section):
     references: dict[str, Annotated[str, AfterValidator(_key_name)]] = {}
 
 
+class DatabaseConfig(Section):
+    copies: TableFormat = "parquet"
+    views: bool = False
+
+
 class SourceConfig(Section):
     path: ReadPath  # for a source of topics, it becomes the URL of their cluster
     storage: Storage = {}
     http: HttpConfig | None = None
+    database: DatabaseConfig | None = None
     kafka: str | None = None
     topics: Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = []
     sample_seconds: float = Field(default=30, gt=0, le=3600)
@@ -134,6 +142,14 @@ class SourceConfig(Section):
             if self.sensor:
                 raise ValueError("an endpoint cannot tell a sensor that it changed: give 'schedule'")
             self.layout = "{dataset}.jsonl"  # so that `sales_2025` and `sales_2026` stay apart
+        return self
+
+    @model_validator(mode="after")
+    def _suit_database(self) -> Self:
+        if self.database and not is_database(self.path):
+            raise ValueError("'database' needs a 'path' that is the URL of one, such as postgresql://...")
+        if self.sensor and is_database(self.path) and not (self.connector or self.flows):
+            raise ValueError("a database cannot tell a sensor that it changed: give 'schedule'")
         return self
 
     def settings(self, section: str, folder: Path) -> Settings:

@@ -1,0 +1,12 @@
+"""SQLite database files."""
+
+from catalog_pipeline.formats.format import Format
+
+SQLITE = Format(
+    "sqlite",
+    [".sqlite", ".sqlite3"],
+    container=f"{__name__}.container:SqliteContainer",
+    reader=f"{__name__}.reader:TableReader",
+    recognizers=dict.fromkeys((".db", ".db3", ".s3db"), f"{__name__}.head:holds_database"),
+    media_types={"sqlite3": ".sqlite"},
+)
