@@ -1,13 +1,14 @@
 """Gathers a bounded sample of a dataset, and describes its fields from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
-from catalog_pipeline.detect import looks_personal
+from catalog_pipeline.detect import Span, looks_personal
 from catalog_pipeline.detect.lexicon import SCREEN
 from catalog_pipeline.detect.plain_values import is_plain_value
 from catalog_pipeline.formats.base import Chunk, ReadOptions
@@ -36,8 +37,26 @@ Piece = tuple[FieldPath, Leaf, pa.Array]
 def read_options(dataset: Dataset, chunk_records: int | None = None) -> ReadOptions:
     declared = [node for node in dataset.fields.values() if node.get("declared")]
     return ReadOptions(
-        looks_personal, dataset.settings, declared, chunk_records, dataset.fields, SCREEN, is_plain_value
+        looks_personal,
+        dataset.settings,
+        declared,
+        chunk_records,
+        dataset.fields,
+        SCREEN,
+        is_plain_value,
+        _values_in,
     )
+
+
+def _values_in(line: str) -> list[Span]:
+    return _value_finder()(line)
+
+
+@cache
+def _value_finder() -> Callable[[str], list[Span]]:
+    from catalog_pipeline.detect.log_values import find_log_values  # its patterns are slow to compile
+
+    return find_log_values
 
 
 def is_judged_by_sample(dataset: Dataset) -> bool:

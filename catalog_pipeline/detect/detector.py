@@ -21,7 +21,7 @@ from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.text_columns import judge_text
 from catalog_pipeline.detect.text_search import find_values
 from catalog_pipeline.model.columns import Column
-from catalog_pipeline.model.fields import TEMPORAL, FieldType
+from catalog_pipeline.model.fields import TEMPORAL, FieldType, Wording
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.span_table import SpanTable
 
@@ -76,7 +76,7 @@ class Detector:
         """Return the values in a text that are surely personal, in order."""
         return without_overlaps(find_values(text))
 
-    def scrub_spans(self, texts: Sequence[str]) -> SpanTable:
+    def scrub_spans(self, texts: Sequence[str], wording: Wording = Wording.PROSE) -> SpanTable:
         """Return all of the texts that cannot be vouched for, and what the user's rules and model find."""
         from catalog_pipeline.detect.scrub_spans import (  # its patterns are slow to compile
             Finder,
@@ -84,7 +84,12 @@ class Detector:
         )
 
         finders: list[Finder] = [rule.spans for rule in self._custom]
-        return scrub_spans(texts, [*finders, self._model.names] if self._model else finders)
+        finders += [self._model.names] if self._model else []
+        if wording == Wording.PROSE:
+            return scrub_spans(texts, finders)
+        from catalog_pipeline.detect.log_spans import log_spans
+
+        return log_spans(texts, finders)
 
     def _verdict(self, subject: Subject, table: Table, labelled: Verdict | None) -> Verdict:
         custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))

@@ -41,6 +41,12 @@ def scrub_spans(texts: Sequence[str], finders: Sequence[Finder] = ()) -> SpanTab
     tables = [SpanTable.of(enumerate(map(find, texts))) for find in finders]
     assigning = to_flags(pc.match_substring_regex(pa.array(texts, pa.string()), _ASSIGNMENT))
     tables += [SpanTable.of((row, find_assigned(texts[row])) for row in np.flatnonzero(assigning).tolist())]
+    return SpanTable.joined([*tables, doubtful_spans(texts)])
+
+
+def doubtful_spans(texts: Sequence[str]) -> SpanTable:
+    """Return the words and numbers that neither the word lists nor their neighbours vouch for."""
+    tables = []
     for at in range(0, len(texts), _BATCH):
         tables += [table._replace(rows=table.rows + at) for table in _doubts(texts[at : at + _BATCH])]
     return SpanTable.joined(tables)

@@ -14,6 +14,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.screen import Screen
+from catalog_pipeline.model.span_table import Span
 
 # Opens a file's bytes, already decompressed, at their start. It may be called many times.
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
@@ -69,6 +70,8 @@ class ReadOptions:
     screen: Screen = field(default_factory=Screen)
     # Says whether a value is harmless under its row's label. It is given the label and the value.
     is_plain: Callable[[str, str], bool] | None = None
+    # Finds the values in a line of text that are surely personal, in order and without overlaps.
+    find_values: Callable[[str], Iterable[Span]] = lambda _: ()
 
     def is_kept(self, path: FieldPath) -> bool:
         """Return whether the copy is known to hold this field's values in the clear."""

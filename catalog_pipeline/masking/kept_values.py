@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from catalog_pipeline.detect import Span
 from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.masking.policy import Policy
@@ -16,7 +17,7 @@ from catalog_pipeline.masks import Masker
 from catalog_pipeline.masks.spans import replace_spans
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.fields import SCRUBBED, Field, Wording
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.span_table import SpanTable
 from catalog_pipeline.people.findings import Finding, Mechanism, findings_in
@@ -24,6 +25,8 @@ from catalog_pipeline.people.kept_column import KeptColumn
 from catalog_pipeline.people.known_search import KnownSearch
 from catalog_pipeline.people.known_values import Origin
 from catalog_pipeline.people.scope import Scope
+
+_CODES = ("CODE", "NUMBER", "URL")  # which scrubbing tells apart, though they are no classifications
 
 
 @dataclass
@@ -41,7 +44,8 @@ class KeptValues:
 
     def mask(self, chunk: Chunk, path: FieldPath, values: pa.Array, tally: Tally) -> pa.Array | None:
         """Return a column's replacements, with null where a cell stays, or None if all do."""
-        column = KeptColumn(values, self.dataset.fields.get(path), self.scope)
+        node = self.dataset.fields.get(path)
+        column, wording = KeptColumn(values, node, self.scope), node.get(SCRUBBED) if node else None
         if self.search is None and column.searchable is not None:
             tally.needs_survey = True
             return None
@@ -52,11 +56,26 @@ class KeptValues:
             tally.cards_masked = {mask_cards}
             strays = find_strays(column.texts) if mask_cards else strays
         people = self.search.people(chunk, path, column) if self.search else {}
-        found = findings_in(column, strays.found, people, self._is_masked)
+        scrubbed = self._scrubbed(column, Wording(wording)) if wording else None
+        found = findings_in(column, strays.found, people, self._is_masked, scrubbed)
         _count(found, column, tally)
         texts = column.texts.take(to_arrow(np.array(list(found), np.int64))).to_pylist()
-        new = self._replaced(texts, list(found.values()), self.dataset.fields.get(path))
+        new = self._replaced(texts, list(found.values()), node)
         return column.rebuilt(dict(zip(found, new, strict=True)))
+
+    def _scrubbed(self, column: KeptColumn, wording: Wording) -> dict[int, list[Span]]:
+        """Return, by row, what cannot be vouched for. A decoded value is shown behind its label."""
+        texts = column.texts.to_pylist()
+        labels = column.labels.to_pylist() if column.labels else [None] * len(texts)
+        heads = [f'{label}="' if label else "" for label in labels]
+        shown = [f'{head}{text}"' if head else text or "" for head, text in zip(heads, texts, strict=True)]
+        found = defaultdict(list)
+        columns = (each.tolist() for each in self.masker.scrub_spans(shown, wording))
+        for row, start, end, kind in zip(*columns, strict=True):
+            start, end = max(start - len(heads[row]), 0), min(end - len(heads[row]), len(texts[row] or ""))
+            if start < end:
+                found[row].append(Span(start, end, "PERSON_ID" if kind in _CODES else kind))
+        return found
 
     def _is_masked(self, origin: Origin) -> bool:
         return bool(origin.path) or self.policy.masks_strays(origin.kind)
@@ -64,8 +83,10 @@ class KeptValues:
     def _replaced(self, texts: list[str], findings: list[list[Finding]], node: Field | None) -> list[str]:
         # The spans that have one origin, and one mark for a space, are masked together.
         groups: dict[tuple[Origin, str], int] = {}
+        is_line = bool(node and node.get(SCRUBBED))
+        space_in = _space_in_line if is_line else _space_in
         spans = [
-            (row, start, end, groups.setdefault((origin, _space_in(text, start, end)), len(groups)))
+            (row, start, end, groups.setdefault((origin, space_in(text, start, end)), len(groups)))
             for row, (text, own) in enumerate(zip(texts, findings, strict=True))
             for start, end, origin, _ in own
         ]
@@ -75,7 +96,8 @@ class KeptValues:
             origin, space = by_number[group]
             return [mask.replace(" ", space) for mask in self._mask_of(origin).apply(self.masker, values)]
 
-        return replace_spans(texts, SpanTable(*np.array(spans, np.int64).reshape(-1, 4).T), replace, node)
+        table = SpanTable(*np.array(spans, np.int64).reshape(-1, 4).T)
+        return replace_spans(texts, table, replace, None if is_line else node)  # a line may grow
 
     def _mask_of(self, origin: Origin) -> ValueMask:
         own = self.dataset.fields.get(origin.path) if origin.dataset == self.dataset.key else None
@@ -87,6 +109,11 @@ def _space_in(text: str, start: int, end: int) -> str:
     if " " in text or not ("/" in text[:start] or "=" in text[:start]):
         return " "
     return next((mark for mark in "-_+" if mark in text[start:end]), "_")
+
+
+def _space_in_line(text: str, start: int, end: int) -> str:
+    """Return what a mask has for a space in a line, where a new space would part a field in two."""
+    return next((mark for mark in " -_+." if mark in text[start:end]), "_")
 
 
 def _count(found: Mapping[int, list[Finding]], column: KeptColumn, tally: Tally) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.masks.settings import CONSTRAINTS, ONE_TO_ONE, mask_settings
 from catalog_pipeline.model.derivations import DERIVED, Derivation
-from catalog_pipeline.model.fields import PERSON, Field
+from catalog_pipeline.model.fields import PERSON, SCRUBBED, Field
 from catalog_pipeline.model.row_labels import ROW_LABELS
 from catalog_pipeline.workspace.config.masking import NewFields
 
@@ -46,6 +46,8 @@ class Treatment:
             common[DERIVED] = node.get(DERIVED)
         if node and self.action == Action.CHECK and node.get(ONE_TO_ONE):
             common[ONE_TO_ONE] = True
+        if node and self.action == Action.CHECK and node.get(SCRUBBED):
+            common["mask"] = "scrub"
         if node is None or self.action != Action.MASK:
             return common
         settings = mask_settings(node)
@@ -96,7 +98,7 @@ class Policy:
         if node.needs_approval and self.new_fields != "trust":
             action = Action.HOLD if self.new_fields == "hold" else Action.MASK
             return Treatment(action, AWAITS_APPROVAL, MaskRule("redact"))
-        return Treatment(Action.CHECK, "not personal")
+        return Treatment(Action.CHECK, "scrubbed" if node.get(SCRUBBED) else "not personal")
 
     def masks_strays(self, classification: str) -> bool:
         """Return whether stray values of this kind are masked, which they are unless the user keeps it."""

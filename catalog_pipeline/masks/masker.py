@@ -25,10 +25,10 @@ from catalog_pipeline.masks.spans import labels_of, replace_spans
 from catalog_pipeline.model.buffers import to_flags
 from catalog_pipeline.model.byte_text import NOT_TEXT
 from catalog_pipeline.model.errors import ConfigError, PluginError, safe_message
-from catalog_pipeline.model.fields import PERSON, Field, FieldType, Property
+from catalog_pipeline.model.fields import PERSON, Field, FieldType, Property, Wording
 from catalog_pipeline.model.span_table import SpanTable
 
-FindSpans = Callable[[Sequence[str]], SpanTable]
+FindSpans = Callable[[Sequence[str], Wording], SpanTable]
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,14 @@ class Masker:
         """Return the gender of each first or full name, in the codes of ISO 5218."""
         return gender_of(names, Context(self.key, self.locale))
 
+    def scrub_spans(self, texts: Sequence[str], wording: Wording = Wording.PROSE) -> SpanTable:
+        """Return the parts of the texts that scrubbing replaces."""
+        if self._find_spans is None:
+            raise ConfigError(
+                "the mask 'scrub' needs a way to find personal data in text, and was given none"
+            )
+        return self._find_spans(texts, wording)
+
     def _mask_as(self, classification: str | None, texts: list[str]) -> list[str]:
         field = Field((), properties={"classification": Property(classification, PERSON)})
         # A file name may hold bytes that are no UTF-8.
@@ -117,14 +125,10 @@ class Masker:
         return keyed(field, rule, context)
 
     def _scrub(self, values: pa.Array, field: Field, labels: bool) -> pa.Array:
-        if self._find_spans is None:
-            raise ConfigError(
-                "the mask 'scrub' needs a way to find personal data in text, and was given none"
-            )
         texts = values.to_pylist()
         replace = labels_of if labels else self._mask_as
         return pa.array(
-            replace_spans(texts, self._find_spans(texts), replace, None if labels else field), pa.string()
+            replace_spans(texts, self.scrub_spans(texts), replace, None if labels else field), pa.string()
         )
 
     def _custom(self, name: str, field: Field, values: pa.Array) -> pa.Array:

@@ -15,6 +15,7 @@ class Leaf:
     type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
     repeated: bool = False
     label: str = ""  # what a second header row says of it: a unit or a question
+    stated: tuple[tuple[str, str | None], ...] = ()  # properties that the format gives its field
 
 
 # Pieces of columns, from several chunks or files.

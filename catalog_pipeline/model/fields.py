@@ -16,6 +16,14 @@ SCHEMA = "schema"
 # A classification score in this range asks for a person's look.
 UNCERTAIN = (0.35, 0.65)
 
+# The property of a field that is kept but for what cannot be vouched for. Its value is a `Wording`.
+SCRUBBED = "scrubbed"
+
+
+class Wording(StrEnum):
+    PROSE = "prose"
+    LOG = "log"  # times, counts and code are at home in it
+
 
 class FieldType(StrEnum):
     STRING = "string"

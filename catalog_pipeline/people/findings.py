@@ -17,7 +17,7 @@ class Mechanism(StrEnum):
 
     KNOWN = "known"  # it is personal elsewhere in the source
     STRAY = "strays"  # its layout, checksum or label shows what it is
-    STRANGER = "strangers"  # it stands where known people do
+    STRANGER = "strangers"  # it stands where known people do, or scrubbing cannot vouch for it
 
 
 class Finding(NamedTuple):
@@ -32,16 +32,20 @@ def findings_in(
     strays: Mapping[int, list[Span]],
     people: Mapping[int, PersonalSpans],
     is_wanted: Callable[[Origin], bool],
+    scrubbed: Mapping[int, list[Span]] | None = None,
 ) -> dict[int, list[Finding]]:
-    """Return the findings of each text, in order. Its labelled values are searched for here."""
+    """Return the findings of each text, in order. Scrubbing takes the place of a search for labels."""
     found: dict[int, list[Finding]] = defaultdict(list)
-    labelled = {} if column.searchable is None else find_assigned_values(column.texts, column.labels)
+    is_searched = column.searchable is not None and scrubbed is None
+    labelled = find_assigned_values(column.texts, column.labels) if is_searched else {}
     for row, spans in (*strays.items(), *labelled.items()):
         found[row] += [Finding(start, end, Origin(kind), Mechanism.STRAY) for start, end, kind in spans]
     for row, (known, strangers) in people.items():
         for mechanism, hits in ((Mechanism.KNOWN, known), (Mechanism.STRANGER, strangers)):
             for hit in hits:
                 found[row].append(Finding(hit.start, hit.end, hit.origin, mechanism))
+    for row, spans in (scrubbed or {}).items():
+        found[row] += [Finding(start, end, Origin(kind), Mechanism.STRANGER) for start, end, kind in spans]
     wanted = ((row, [each for each in own if is_wanted(each.origin)]) for row, own in found.items())
     return {row: _without_overlaps(own) for row, own in wanted if own}
 

@@ -16,7 +16,7 @@ from catalog_pipeline.masks.secrets import mask_secret
 from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import Field, FieldType, Property
+from catalog_pipeline.model.fields import SCRUBBED, Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 from catalog_pipeline.model.paths import TEXT
 from catalog_pipeline.model.snapshots import Snapshot
@@ -33,7 +33,8 @@ class Embedded:
         pending = dataset.leaves
         for node in pending:
             # A field that a person masks or keeps as a whole stays closed.
-            if node.type in (FieldType.STRING, FieldType.BYTES) and not node.pii and not node.get("mask"):
+            is_closed = node.pii or node.get("mask") or node.get(SCRUBBED)
+            if node.type in (FieldType.STRING, FieldType.BYTES) and not is_closed:
                 pending += self._open(dataset, node, snapshot)
 
     def _open(self, dataset: Dataset, node: Field, snapshot: Snapshot) -> list[Field]:

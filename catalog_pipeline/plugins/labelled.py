@@ -28,7 +28,7 @@ from catalog_pipeline.detect.word_kinds import is_keyword
 from catalog_pipeline.formats.labelled import group_by_label
 from catalog_pipeline.model.columns import Column, Leaf
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType, Property
+from catalog_pipeline.model.fields import SCRUBBED, TEMPORAL, Field, FieldType, Property
 from catalog_pipeline.model.limits import MAX_FIELDS
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, show_path
 from catalog_pipeline.model.row_labels import LABELLED, OTHER, PLAIN, ROW_LABELS, RowLabels
@@ -57,6 +57,7 @@ def open_labelled(
         for node in dataset.leaves
         # A field that a person masks or keeps as a whole stays closed, and its values name no fields.
         if not (node.path in parents or node.path[0] == DOCUMENT or node.pii or node.get("mask"))
+        and not node.get(SCRUBBED)
     }
     closed = cache(lambda: detector.classify(list(columns.values()), dataset.name))
     for pair in find_pairs(columns):

@@ -12,7 +12,7 @@ from catalog_pipeline.detect.strays import find_strays
 from catalog_pipeline.formats.encodings import unpack
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.derivations import DERIVED
-from catalog_pipeline.model.fields import NUMERIC, PERSON, UNCERTAIN, Field
+from catalog_pipeline.model.fields import NUMERIC, PERSON, SCRUBBED, UNCERTAIN, Field
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 from catalog_pipeline.model.remarks import is_remark
 from catalog_pipeline.model.snapshots import Batch, Snapshot
@@ -85,7 +85,7 @@ def may_reveal(node: Field) -> bool:
     """Return whether a field's values may be shown: it was examined, and is clearly not personal."""
     if node.pii or "pii" not in node.properties or node.get("embedded") or node.get("strays"):
         return False
-    if node.get(KNOWN_VALUES):
+    if node.get(KNOWN_VALUES) or node.get(SCRUBBED):
         return False
     if node.get("mask") not in (None, "keep") or node.needs_approval:
         return False

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import TEMPORAL, Field, FieldType, Property, common_type
+from catalog_pipeline.model.fields import SCHEMA, TEMPORAL, Field, FieldType, Property, common_type
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.schemas.inference.estimates import estimate_type
 
@@ -30,6 +30,8 @@ def describe_fields(dataset: Dataset, gathered: Gathered) -> tuple[dict[FieldPat
         node.repeated |= any(leaf.repeated for leaf, _ in pieces)
         if label := max(leaf.label for leaf, _ in pieces):
             node.set("label", Property(label, "crawl"))
+        for name, value in (each for leaf, _ in pieces for each in leaf.stated):
+            node.set(name, Property(value, SCHEMA, evidence=("by its place in the file",)))
         warnings += _describe(node, column, {leaf.type for leaf, _ in pieces}, dataset.settings)
     return columns, warnings
 

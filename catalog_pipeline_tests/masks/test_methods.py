@@ -107,7 +107,7 @@ def test_scrub_is_refused_without_a_detector():
 
 def test_overlapping_spans_are_masked_to_their_end():
     spans = [Span(8, 19, "PHONE"), Span(3, 14, "SSN"), Span(4, 6, "AGE")]
-    masker = Masker(KEY, find_spans=lambda texts: SpanTable.of([(0, spans)]))
+    masker = Masker(KEY, find_spans=lambda texts, wording: SpanTable.of([(0, spans)]))
     assert mask(["id 123-45-6789-0123!", ""], rule="scrub", masker=masker) == [
         f"id {mask(['123-45-6789-0123'])[0]}!",
         "",

@@ -1,0 +1,152 @@
+"""Lines of text, seen as a column of their wording and one column for each kind of value in them.
+
+A mark stands in the wording for each part that was cut out. It is made of characters that no encoding
+escapes and no mask takes for a value, so the wording can be decoded, searched and masked as one text.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catalog_pipeline.formats.base import SharedChunk
+from catalog_pipeline.formats.log.lines import Line
+from catalog_pipeline.formats.row_numbers import NO_ITEM, RowNumbers
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.fields import FieldType
+from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.span_table import Span
+
+FindValues = Callable[[str], Iterable[Span]]
+
+_COLOUR = r"(?:\x1b|#033|\\(?:u001[bB]|x1[bB]|033))\[[\d;?]{0,40}[A-Za-z]"
+_HIDDEN = re.compile(rf"((?:{_COLOUR})++)")
+_VERBATIM = re.compile(rf"(?:{_COLOUR}|[~\0-\x08\x0e-\x1f\x7f\ud800-\udfff])++")
+_CONTROL = re.compile(r"[\x02-\x06\x0e-\x19]")
+_MOST_CONTROLS = 8
+_BINARY = re.compile(r"[\0-\x08\x0e-\x1a\x80-\U0010ffff].*", re.S)
+_ESCAPE = re.compile(r"\\|%[\dA-Fa-f]{2}|&#?\w+;")
+_MARK = re.compile(r"~([-.]+)~")
+_TO_MARK, _FROM_MARK = str.maketrans("01", "-."), str.maketrans("-.", "01")
+
+
+class _Value(NamedTuple):
+    line: int
+    part: int
+    text: str
+
+
+class _Cuts(NamedTuple):
+    wordings: list[str]
+    parts: list[list[str]]  # of each line, by the number in their marks
+    values: dict[FieldPath, list[_Value]]
+
+
+class LineChunk(SharedChunk):
+    """Each line is a record. The lines are cut only when a column is asked for."""
+
+    def __init__(self, lines: list[Line], path: FieldPath, leaf: Leaf, find_values: FindValues) -> None:
+        self.lines, self.records = lines, len(lines)
+        self._path, self._leaf, self._find_values = path, leaf, find_values
+        self._changed: dict[int, str] = {}
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        kinds = {path: (("classification", path[0].upper()),) for path in self._cuts.values}
+        return {self._path: self._leaf} | {
+            path: Leaf(FieldType.STRING, repeated=True, stated=stated) for path, stated in kinds.items()
+        }
+
+    def column(self, path: FieldPath) -> pa.Array:
+        if path == self._path:
+            return pa.array(self._cuts.wordings, pa.string())
+        return pa.array([value.text for value in self._cuts.values[path]], pa.string())
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        if path == self._path:
+            return RowNumbers(np.arange(self.records), np.full(self.records, NO_ITEM), self._parents)
+        records = np.array([value.line for value in self._cuts.values[path]], np.int64)
+        sizes = [len(values) for values in self._cuts.values.values()]
+        first = sum(sizes[: list(self._cuts.values).index(path)])
+        return RowNumbers(records, first + np.arange(len(records)), self._parents)
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        wordings, parts, values = self._cuts
+        changed: dict[int, str] = {}
+        for path in columns.keys() & values.keys():
+            for value, new in zip(values[path], columns[path].to_pylist(), strict=True):
+                if new is not None:
+                    parts[value.line][value.part], changed[value.line] = new, wordings[value.line]
+        if self._path in columns:
+            changed |= {
+                row: new for row, new in enumerate(columns[self._path].to_pylist()) if new is not None
+            }
+        self._changed = {row: _filled(wording, parts[row]) for row, wording in changed.items()}
+
+    def changes(self) -> dict[int, str]:
+        """Return the new text of each line that has changed."""
+        return self._changed
+
+    def adopt(self, changes: dict[int, str]) -> None:
+        self._changed = changes
+
+    @cached_property
+    def _parents(self) -> np.ndarray:
+        return np.full(sum(map(len, self._cuts.values.values())), NO_ITEM)
+
+    @cached_property
+    def _cuts(self) -> _Cuts:
+        cuts = _Cuts([], [], defaultdict(list))
+        for row, (text, _, _) in enumerate(self.lines):
+            wording, parts, at = [], list[str](), 0
+            for start, end, kind in _spans(text, self._find_values):
+                if kind:
+                    value = _HIDDEN.sub("", text[start:end]).encode(errors="replace").decode()
+                    cuts.values[kind.lower(),].append(_Value(row, len(parts), value))
+                wording += text[at:start], f"~{len(parts):b}~".translate(_TO_MARK)
+                parts.append(text[start:end])
+                at = end
+            cuts.wordings.append("".join(wording) + text[at:])
+            cuts.parts.append(parts)
+        return cuts._replace(values=dict(sorted(cuts.values.items())))
+
+
+def _spans(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str | None]]:
+    """Yield a line's values with their kinds, and between them what must come back exactly as it is."""
+    is_binary = not text.isprintable() and len(_CONTROL.findall(text)) > _MOST_CONTROLS
+    binary = _BINARY.search(text) if is_binary else None
+    end, at = binary.start() if binary else len(text), 0
+    for start, stop, kind in (*_values(text[:end], find_values), (end, len(text), "BINARY")):
+        yield from ((*found.span(), None) for found in _VERBATIM.finditer(text, at, start))
+        if start < stop:
+            yield start, stop, kind
+        at = stop
+
+
+def _values(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str | None]]:
+    """Find values as if there were no colours. Those with escapes stay in the wording, which gets decoded."""
+    pieces = _HIDDEN.split(text)
+    plain = "".join(pieces[::2])
+    found = [each for each in find_values(plain) if not _ESCAPE.search(plain, each.start, each.end)]
+    if len(pieces) == 1:
+        return [(each.start, each.end, each.classification) for each in found]
+    ends, shifts = list(accumulate(map(len, pieces[::2]))), [0, *accumulate(map(len, pieces[1::2]))]
+    return [
+        (start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(ends, end)], kind)
+        for start, end, kind in ((each.start, each.end, each.classification) for each in found)
+    ]
+
+
+def _filled(wording: str, parts: list[str]) -> str:
+    """Put the parts back. One whose mark was masked with the words around it is gone too."""
+
+    def part(mark: re.Match[str]) -> str:
+        number = int(mark[1].translate(_FROM_MARK), 2)
+        return parts[number] if number < len(parts) else mark[0]
+
+    return _MARK.sub(part, wording).replace("\r", " ").replace("\n", " ")

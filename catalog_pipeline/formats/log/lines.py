@@ -1,0 +1,89 @@
+"""Reads the lines of a text file, and writes each back in the encoding that it had."""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.csv.encoding import Encoding
+from catalog_pipeline.formats.csv.stand_ins import with_stand_ins
+from catalog_pipeline.model.errors import InputError
+
+MAX_LINE_LENGTH = 8 << 20
+
+_MARK_BYTES = 4
+_BYTES = "latin-1"  # gives each byte a character
+_WORDS = re.compile(rb"[A-Za-z][\x8a\x9a\x9c\x9e\xc0-\xfd]|[\xc0-\xfd][A-Za-z]|[\x80-\xfd]{4}")
+_STRAY = re.compile("[\udc80-\udcff]")
+
+
+class Line(NamedTuple):
+    text: str  # A byte that is no text is a lone surrogate.
+    end: str
+    codec: str | None  # None for ASCII, which most encodings share
+
+
+class Lines:
+    """A file's lines. Many programs write to one log, so each line may have an encoding of its own."""
+
+    def __init__(self, opener: Opener, stated: str | None) -> None:
+        with opener() as source:
+            self._encoding = Encoding(opener, source.read(_MARK_BYTES), stated)
+        self._opener, self._given = opener, self._encoding.known
+        self.mark = self._encoding.mark
+        self._wide = self._given if (self._given or "").startswith(("utf-16", "utf-32")) else None
+
+    @property
+    def guessed(self) -> str | None:
+        """Return the code page that was taken for the lines that are not UTF-8, if any."""
+        return None if self._given or self._encoding.known == "utf-8" else self._encoding.known
+
+    def __iter__(self) -> Iterator[Line]:
+        with self._opener() as source:
+            source.read(len(self.mark))
+            stream = io.TextIOWrapper(source, self._wide or _BYTES, "surrogatepass", newline="")
+            try:
+                for number, whole in enumerate(iter(partial(stream.readline, MAX_LINE_LENGTH + 2), ""), 1):
+                    text = whole.rstrip("\r\n")
+                    if len(text) > MAX_LINE_LENGTH:
+                        raise InputError(f"line {number} is longer than {MAX_LINE_LENGTH >> 20} MiB")
+                    yield self._decoded(text, whole[len(text) :])
+            except UnicodeDecodeError:
+                raise InputError(f"the text is not valid {self._wide}, or is cut short") from None
+
+    def encode(self, text: str, codec: str | None) -> bytes:
+        """Encode a line. A mask's letter that the encoding lacks gets a stand-in."""
+        if self._wide:
+            return text.encode(self._wide, "surrogatepass")
+        if text.isascii():
+            return text.encode()
+        codec = codec or self._encoding.of(text.encode(errors="replace"))
+        try:
+            return text.encode(codec, "surrogateescape")
+        except UnicodeEncodeError:
+            parts = re.split(f"({_STRAY.pattern})", text)
+            parts[::2] = [with_stand_ins(part, codec) for part in parts[::2]]
+            return "".join(parts).encode(codec, "surrogateescape")
+
+    def _decoded(self, text: str, end: str) -> Line:
+        if self._wide or text.isascii():
+            return Line(text, end, self._given)
+        data = text.encode(_BYTES)
+        codec = self._codec_of(data)
+        text = data.decode(codec, "surrogateescape")
+        if text.encode(codec, "surrogateescape") != data:  # a few code pages spell a letter in two ways
+            return Line(data.decode(_BYTES), end, _BYTES)
+        return Line(text, end, codec)
+
+    def _codec_of(self, data: bytes) -> str:
+        """Choose UTF-8, unless the bytes that do not fit it look like words."""
+        if self._given not in (None, "utf-8"):
+            return str(self._given)
+        text = data.decode(errors="ignore")
+        is_mostly_valid = len(text) - len(text.encode("ascii", "ignore")) > len(data) - len(text.encode())
+        if is_mostly_valid or not _WORDS.search(data):
+            return "utf-8"
+        found = self._encoding.of(data)
+        return "cp1252" if found == "utf-8" else found
