@@ -33,8 +33,8 @@ def masking_outcome(
     crawl.problems |= {problem.file: problem for copies in results.values() for problem in copies.problems}
     show, kept = file_namer(platform, crawl.datasets.values()), defaultdict(list)
     for receipt in orphans.kept:
-        for key in {part.dataset.casefold() for part in receipt.parts}:
-            kept[key].append(receipt.file)
+        for name in {part.dataset.casefold() for part in receipt.parts}:
+            kept[name].append(receipt.file)
     summaries: list[Json] = [
         _summary(dataset, results.get(name)) | _failures(dataset, crawl, show) | {"orphans": kept[name]}
         for name, dataset in sorted(crawl.datasets.items())
