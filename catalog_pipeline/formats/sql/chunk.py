@@ -1,0 +1,201 @@
+"""A chunk over runs of a dump. New values are spliced into the text around them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.formats.base import ReadOptions, SharedChunk
+from catalog_pipeline.formats.row_numbers import RowNumbers
+from catalog_pipeline.formats.sql.rows import find_cells
+from catalog_pipeline.formats.sql.runs import Kind, Run, Style
+from catalog_pipeline.formats.sql.spelling import BARE, UTF8, Spelling
+from catalog_pipeline.formats.sql.tokens import decoded
+from catalog_pipeline.model.buffers import (
+    Flags,
+    Ints,
+    bytes_of,
+    offsets_of,
+    pieces,
+    spans,
+    to_arrow,
+    to_flags,
+)
+from catalog_pipeline.model.columns import Leaf
+from catalog_pipeline.model.paths import FieldPath
+
+
+class _Cells(NamedTuple):
+    """The places of one column's cells. A row whose INSERT leaves the column out has none."""
+
+    records: Ints
+    starts: Ints
+    ends: Ints
+
+
+class RunChunk(SharedChunk):
+    """The rows of runs that share a dialect and an encoding, and are all or none of them COPY's."""
+
+    def __init__(self, runs: Sequence[Run], options: ReadOptions, encoding: str) -> None:
+        self.records = sum(run.rows for run in runs)
+        self.runs = runs
+        self._screen, self._encoding = options.screen, encoding
+        self._kinds = {(name,): kind for run in runs for name, kind in run.layout.columns}
+        self._leaves = dict.fromkeys(self._kinds, Leaf(None))
+        self._read: dict[FieldPath, pa.Array] = {}
+        self._changed: list[bytes] | None = None
+
+    def leaves(self) -> Mapping[FieldPath, Leaf]:
+        return self._leaves
+
+    def rows(self, path: FieldPath) -> RowNumbers:
+        return RowNumbers.flat(np.arange(self.records))
+
+    def column(self, path: FieldPath) -> pa.Array:
+        if path not in self._read:
+            records, starts, ends = self.cells[path]
+            texts = self._texts(self._spelling(path), starts, ends)
+            if len(records) < self.records:
+                places = np.full(self.records, -1)
+                places[records] = np.arange(len(records))
+                texts = texts.take(to_arrow(places, places >= 0))
+            self._read[path] = texts
+        return self._read[path]
+
+    def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
+        edits = []
+        for path, texts in columns.items():
+            records, starts, ends = self.cells[path]
+            texts = texts.cast(pa.string())
+            chosen = to_flags(pc.not_equal(texts, self.column(path)))[records]
+            if chosen.any():
+                starts, ends, texts = starts[chosen], ends[chosen], texts.take(to_arrow(records[chosen]))
+                edits.append((starts, ends, self._spelled(self._spelling(path), starts, ends, texts)))
+        self._changed = self._spliced(edits) if edits else None
+
+    def changes(self) -> list[bytes]:
+        """Return the text of each run."""
+        return self._changed or self._located[0]
+
+    def adopt(self, changes: list[bytes]) -> None:
+        self._changed = changes
+
+    @property
+    def cells(self) -> dict[FieldPath, _Cells]:
+        return self._located[1]
+
+    @cached_property
+    def _located(self) -> tuple[list[bytes], dict[FieldPath, _Cells]]:
+        """Return the runs' texts, and the places of the cells when these lie end to end."""
+        texts, found, offset, record = [], defaultdict(list), 0, 0
+        for layout, rows, text in self.runs:
+            starts, ends, comments = find_cells(text, layout, rows)
+            if comments:  # a comment inside a row stays only if it passes the screen
+                blanked = bytearray(text)
+                for comment in comments:
+                    if not self._screen.knowing(name for name, _ in layout.columns).passes(
+                        decoded(comment.text)
+                    ):
+                        blanked[comment.start : comment.end] = b" " * len(comment.text)
+                text = bytes(blanked)
+            numbers = np.arange(record, record + rows).repeat(len(layout.columns))
+            found[layout.columns].append(np.stack([numbers, starts + offset, ends + offset]))
+            texts.append(text)
+            offset, record = offset + len(text), record + rows
+        parts = defaultdict(list)
+        for columns, places in found.items():
+            joined = np.hstack(places)
+            for at, (name, _) in enumerate(columns):
+                parts[(name,)].append(joined[:, at :: len(columns)])
+        whole = {path: np.hstack(own) for path, own in parts.items()}
+        return texts, {path: _Cells(*own[:, own[0].argsort(kind="stable")]) for path, own in whole.items()}
+
+    @cached_property
+    def _data(self) -> bytes:
+        return b"".join(self._located[0])
+
+    def _spelling(self, path: FieldPath) -> Spelling:
+        layout = self.runs[0].layout
+        return Spelling(self._kinds[path], layout.dialect, self._encoding, layout.style == Style.COPY)
+
+    def _plain(self, spelling: Spelling, starts: Ints, ends: Ints) -> tuple[Flags, Flags, Ints, Ints]:
+        """Flag the cells with no escapes or code, and the nulls. Also return where their values lie."""
+        cells = spans(self._data, starts, ends)
+        raw = cells.view(pa.binary())
+        if spelling.is_copy:
+            is_null, is_plain = to_flags(pc.equal(raw, rb"\N")), ~to_flags(pc.match_substring(raw, "\\"))
+        else:
+            is_null, is_plain = to_flags(pc.equal(raw, b"NULL")), _match(raw, rf"N?'[^'\\]*'|{BARE}")
+            first = np.frombuffer(self._data, np.uint8)[starts]
+            marks = is_plain * ((first == ord("'")) + 2 * (first == ord("N")))
+            starts, ends = starts + marks, ends - (marks > 0)
+        if spelling.encoding != UTF8 or not _is_utf8(cells):
+            is_plain &= _match(raw, r"[\x00-\x7f]*")
+        return (
+            is_plain & (spelling.kind == Kind.TEXT),
+            is_null & (spelling.kind != Kind.COMMENT),
+            starts,
+            ends,
+        )
+
+    def _texts(self, spelling: Spelling, starts: Ints, ends: Ints) -> pa.Array:
+        is_plain, is_null, inner_starts, inner_ends = self._plain(spelling, starts, ends)
+        texts = spans(self._data, inner_starts, inner_ends, is_plain)
+        if not (others := ~(is_plain | is_null)).any():
+            return texts
+        cells = spans(self._data, starts[others], ends[others]).view(pa.binary()).dictionary_encode()
+        read = pa.array(map(spelling.read, cells.dictionary.to_pylist()), pa.string())
+        return pc.replace_with_mask(texts, to_arrow(others), read.take(cells.indices))
+
+    def _spelled(self, spelling: Spelling, starts: Ints, ends: Ints, texts: pa.Array) -> pa.Array:
+        """Return the new cells, as binary."""
+        fits, _, inner_starts, inner_ends = self._plain(spelling, starts, ends)
+        new = texts.view(pa.binary())
+        fits &= _match(
+            new, r"[^\x00-\x1f'\\]*" if spelling.encoding == UTF8 else r"[^\x00-\x1f'\\\x80-\xff]*"
+        )
+        if not spelling.is_copy:
+            if (is_bare := inner_ends == ends).any():
+                fits &= ~is_bare | _match(new, BARE)
+            marks = [
+                spans(self._data, *span).view(pa.binary())
+                for span in ((starts, inner_starts), (inner_ends, ends))
+            ]
+            new = pc.binary_join_element_wise(marks[0], new, marks[1], b"")
+        if fits.all():
+            return new
+        cells = spans(self._data, starts[~fits], ends[~fits]).view(pa.binary()).to_pylist()
+        written = map(spelling.write, cells, texts.filter(to_arrow(~fits)).to_pylist())
+        return pc.replace_with_mask(new, to_arrow(~fits), pa.array(written, pa.binary()))
+
+    def _spliced(self, edits: list[tuple[Ints, Ints, pa.Array]]) -> list[bytes]:
+        """Return the runs' texts with the new cells, by one `take` that alternates old and new."""
+        starts, ends = (np.concatenate([edit[side] for edit in edits]) for side in (0, 1))
+        order = starts.argsort(kind="stable")
+        cuts = np.concatenate([[0], np.stack([starts[order], ends[order]], 1).ravel(), [len(self._data)]])
+        both = pa.concat_arrays([pieces(self._data, cuts).view(pa.binary()), *(new for _, _, new in edits)])
+        picks = np.arange(len(cuts) - 1)
+        picks[1::2] = len(picks) + order
+        spliced = both.take(to_arrow(picks))
+        # A run's end moves as far as the end of the last edit before it.
+        borders = np.cumsum([0, *map(len, self._located[0])])
+        gaps = 2 * starts[order].searchsorted(borders)
+        data = bytes_of(spliced).tobytes()
+        return [data[start:end] for start, end in pairwise(borders + offsets_of(spliced)[gaps] - cuts[gaps])]
+
+
+def _match(cells: pa.Array, pattern: str) -> Flags:
+    return to_flags(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def _is_utf8(texts: pa.Array) -> bool:
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
