@@ -19,7 +19,7 @@ from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.schemas import Language
 
 if TYPE_CHECKING:
-    from catalog_pipeline.formats.base import Opener, Reader
+    from catalog_pipeline.formats.base import Reader
     from catalog_pipeline.formats.codec import Codec
     from catalog_pipeline.formats.container import Container
     from catalog_pipeline.formats.installed import Installed
@@ -149,12 +149,6 @@ def format_with(suffix: str) -> Format | None:
     """Return the format that has this suffix, or that may have it, as a table may have `.txt`."""
     formats = all_formats() if suffix else ()
     return next((each for each in formats if suffix in each.suffixes or suffix in each.recognizers), None)
-
-
-def recognized(suffix: str, opener: "Opener") -> Format | None:
-    """Return the first format that may have this suffix, and that knows the file's content for its own."""
-    formats = (each for each in all_formats() if suffix in each.recognizers)
-    return next((each for each in formats if pkgutil.resolve_name(each.recognizers[suffix])(opener)), None)
 
 
 def recognizers_of(path: str) -> list[tuple[Format, str]]:
