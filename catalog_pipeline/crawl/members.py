@@ -2,7 +2,9 @@
 
 import pkgutil
 import posixpath
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -47,20 +49,35 @@ class MemberListing:
             yield from self._opened(part) if part.container_format else [part]
 
     def _recognised(self, files: Sequence[Part]) -> list[Part]:
-        """Give the containers among the files of one place their formats and companions."""
-        found, companions = {file.path: file for file in files}, set[str]()
+        """Give the containers among some files their formats, and the other files that they are read with."""
+        listed = {file.path: file for file in files}
+        found, companions = dict(listed), set[str]()
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)  # the names, by folder and format
         for file in (each for each in files if each.is_data and not each.table_format):
-            try:
-                if name := self._container_format(file):
-                    endings = container_class(name).companions
-                    beside = tuple(each for each in endings if file.path + each in found)
-                    companions.update(file.path + each for each in beside)
-                    part = replace(file, container_format=name, files=beside)
+            with self._telling(file, found):
+                if format_name := self._container_format(file):
+                    alike[posixpath.dirname(file.path), format_name].append(posixpath.basename(file.path))
+        for (folder, format_name), names in alike.items():
+            for name in names:
+                with self._telling(file := listed[posixpath.join(folder, name)], found):
+                    kind = container_class(format_name)
+                    endings = tuple(each for each in kind.companions if file.path + each in listed)
+                    companions.update(file.path + each for each in endings)
+                    consulted = tuple(
+                        listed[posixpath.join(folder, each)] for each in kind.consults(name, names)
+                    )
+                    part = replace(file, container_format=format_name, files=endings, consulted=consulted)
                     found[file.path] = part if part.container else self.containers.with_files(part)
-            except Exception as error:  # noqa: BLE001 - a library may raise anything
-                self._report(file, error)
-                found[file.path] = replace(file, container_format="")
         return [part for path, part in found.items() if path not in companions]
+
+    @contextmanager
+    def _telling(self, file: Part, found: dict[str, Part]) -> Iterator[None]:
+        """Report a file of which it cannot be told what it is, and keep it from being read."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - a library may raise anything
+            self._report(file, error)
+            found[file.path] = replace(file, container_format="")
 
     def _container_format(self, file: Part) -> str | None:
         if name := format_of(file.path, self.source.config.suffixes):

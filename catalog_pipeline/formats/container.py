@@ -37,7 +37,8 @@ class Original:
     open: Opener  # a file's unpacked bytes, in a stream that seeks cheaply wherever the file lies
     size: int = 0  # as it is stored, so before it is unpacked
     path: Path | None = None  # only if it lies on this machine as it is
-    # A file's companions by their endings, such as `-wal`, or a folder's files by their paths in it.
+    # A file's companions by their endings, such as `-wal`, and the files that it consults by their names,
+    # or else a folder's files by their paths in it.
     files: Mapping[str, Opener] = field(default_factory=dict)
     url: str = ""  # a folder's absolute path or URL, without credentials
 
@@ -65,6 +66,11 @@ class Container(ABC):
         self.screen = screen  # decides what may be published of the text beside the members
         self.is_personal = is_personal  # says whether a name or the like is itself a personal value
         self.warnings: list[str] = []
+
+    @classmethod
+    def consults(cls, name: str, beside: Sequence[str]) -> list[str]:
+        """Return which files of this format in its folder a file is read with. They keep their own copies."""
+        return []
 
     @abstractmethod
     def members(self) -> list[Member]:

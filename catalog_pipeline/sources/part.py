@@ -25,6 +25,7 @@ class Part:
     container_format: str | None = None  # if it is a container; empty if that could not be told
     is_folder: bool = False
     files: tuple[str, ...] = ()  # a container's companions by their endings, or a folder's files
+    consulted: tuple["Part", ...] = ()  # the files beside a container that it is read with
 
     container: "Part | None" = None  # that holds it
     member: Member | None = field(default=None, hash=False)  # what that container says of it

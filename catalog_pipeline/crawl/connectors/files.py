@@ -73,7 +73,9 @@ class FileConnector(Source):
         if not (whole := found.outermost).container_format or whole.stamp is None:
             return super().digest(part)
         if (key := (whole.path, whole.stamp)) not in self._digests:
-            files = (whole.path + ending for ending in ("", *whole.files))
+            files = [whole.path + ending for ending in ("", *whole.files)] + [
+                each.path for each in whole.consulted
+            ]
             digests = (
                 [whole.stamp.encode()]
                 if whole.is_folder

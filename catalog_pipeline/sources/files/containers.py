@@ -61,9 +61,9 @@ class Containers:
             found = {ending: self._location.find(part.path + ending) for ending in endings}
             files = {ending: each for ending, each in found.items() if each}
             every = [part, *(each for each in files.values() if each.size)]
-        if not files:
+        if not (files or part.consulted):
             return part
-        stamps = [each.stamp for each in every]
+        stamps = [each.stamp for each in (*every, *part.consulted)]
         return replace(
             part,
             size=sum(each.size for each in every),
@@ -75,7 +75,8 @@ class Containers:
     def has_changed(self, part: Part) -> bool:
         """Tell whether an outermost container was written to after it was listed."""
         now = part if part.is_folder else self._location.info(part.path)
-        now = self.with_files(replace(now, container_format=part.container_format))
+        consulted = tuple(self._location.info(each.path) for each in part.consulted)
+        now = self.with_files(replace(now, container_format=part.container_format, consulted=consulted))
         return part.stamp is not None and now.stamp != part.stamp
 
     def _holds_too_much(self) -> bool:
@@ -85,6 +86,7 @@ class Containers:
     def _original(self, part: Part) -> Original:
         name, opener = posixpath.basename(part.path), partial(self.open, part)
         files = {each: partial(self.open, _file_of(part, each)) for each in part.files}
+        files |= {posixpath.basename(each.path): partial(self.open, each) for each in part.consulted}
         place = self._location.folder / ("" if part.path == "." else part.path)
         path = place if isinstance(place, Path) and not part.container else None
         if part.is_folder:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
-from catalog_pipeline.formats.registry import built_in, split_name, suffix_of
+from catalog_pipeline.formats.registry import built_in, format_of, split_name, suffix_of
 from catalog_pipeline.model.datasets import MAIN_SCHEMA
 from catalog_pipeline.model.errors import ConfigError, InputError
 
@@ -65,7 +65,7 @@ def place_in(containers: Sequence[str], name: str, is_file: bool, layout: str, r
     for path in containers[bool(around) :]:
         *folders, own = path.split("/")
         around += [name_stem(each) for each in folders if not partition_of(each)]
-        around.append(name_stem(split_name(own)[0]))
+        around.append(_container_stem(own))
     around = [*dict.fromkeys(each for each in around if each not in ("", MAIN_SCHEMA))] or [root]
     *folders, own = name.split("/")
     if not is_file:
@@ -75,6 +75,12 @@ def place_in(containers: Sequence[str], name: str, is_file: bool, layout: str, r
     telling = [each for each in stems if each not in around and not _GENERIC.fullmatch(each)]
     schema, dataset = _work_out("/".join([*telling, own]), around[-1])
     return ".".join(around if schema == MAIN_SCHEMA else [*around, schema]), dataset
+
+
+def _container_stem(name: str) -> str:
+    """Return the stem of a container's name, without the suffix of what it holds, as in `orders.csv.zip`."""
+    stem = split_name(name)[0]
+    return name_stem(split_name(stem)[0] if format_of(stem, {}) else stem)
 
 
 def _undated(sheet: str, file: str) -> str:
