@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from lxml import etree
 
 from catalog_pipeline.formats.xlsx.addresses import column_letters
-from catalog_pipeline.formats.xlsx.dependencies import Dependencies
+from catalog_pipeline.formats.xlsx.dependencies import Dependencies, Effect
 from catalog_pipeline.formats.xlsx.formulas import ERRORS
 from catalog_pipeline.formats.xlsx.markup import Cleaner, is_figure
 from catalog_pipeline.formats.xlsx.package import Element
@@ -75,7 +75,8 @@ class CellWriter:
 
     def _formula(self, sheet: Sheet, cell: Cell, new: str | None) -> str:
         old, element = cell.formula or "", cell.element.find("{*}f")
-        follows = self._dependencies.follows_masks(sheet.name, cell.column, old)
+        effect = self._dependencies.effect_on(sheet.name, cell.column, old)
+        follows = effect is Effect.INPUTS
         formula = self._texts.formula(old)
         # Recalculated from cells that were not masked, it would give the original again.
         if formula is None or (new is not None and not follows):
@@ -90,11 +91,11 @@ class CellWriter:
             )
             start = ' cm="1"' if cell.element.get("cm") else ""
             self.has_dynamic_arrays |= bool(start)
-        elif formula:
+        elif element is not None and formula:
             markup = f"<f>{escaped(unescaped(formula))}</f>"
         if new is not None and _replaces_all(cell, new):
             return start + self._masked(cell, new, markup)
-        if follows or formula != old:
+        if effect is not Effect.NONE:
             self.counts[EMPTIED] += bool(cell.text)
             return f"{start}>{markup}"
         return start + self._kept(cell, markup)

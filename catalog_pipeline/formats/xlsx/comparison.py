@@ -5,11 +5,15 @@ from contextlib import ExitStack
 from itertools import islice
 
 from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.csv.header import has_digit, is_label
+from catalog_pipeline.formats.xlsx.formulas import tokens
 from catalog_pipeline.formats.xlsx.grid import Grid
 from catalog_pipeline.formats.xlsx.reader import masked_rows, restored, spelled
-from catalog_pipeline.formats.xlsx.workbook import Row, Sheet, Workbook
+from catalog_pipeline.formats.xlsx.workbook import Cell, Row, Sheet, Workbook
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.redaction import redaction
+
+_LONGEST_LABEL = 40
 
 Compared = tuple[Row, dict[int, str]]  # a row, and the new texts of its changed cells by column
 
@@ -36,7 +40,18 @@ def compared_rows(book: Workbook, sheet: Sheet, copies: Sequence[tuple[range, Op
 
 
 def _changes(row: Row, grid: Grid, old: list[str], new: list[str]) -> dict[int, str]:
-    if len(new) != len(old):  # a title, in which one mask took the place of several cells
-        new = [text if not text or text in new else redaction(text) for text in old]
-    places = ((cell.column, grid.place(cell.column)) for cell in row.cells)
-    return {column: restored(new[at]) for column, at in places if at < len(old) and old[at] != new[at]}
+    placed = [(cell, at) for cell in row.cells if (at := grid.place(cell.column)) < len(old) and old[at]]
+    if len(new) == len(old):
+        return {cell.column: restored(new[at]) for cell, at in placed if old[at] != new[at]}
+    # One mask took the place of several cells of a title or footer. Labels and totals hold nothing of theirs.
+    lost = [(cell, old[at]) for cell, at in placed if old[at] not in new and not _is_label(old[at])]
+    return {cell.column: redaction(text) for cell, text in lost if not _is_calculated(cell)}
+
+
+def _is_label(text: str) -> bool:
+    return len(text) < _LONGEST_LABEL and is_label(text) and not has_digit(text)
+
+
+def _is_calculated(cell: Cell) -> bool:
+    kinds = {token.kind for token in tokens(cell.formula or "")}
+    return "area" in kinds and kinds <= {"area", "function", "mark", "number"}

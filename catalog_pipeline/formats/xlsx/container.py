@@ -17,15 +17,16 @@ from catalog_pipeline.formats.xlsx.reader import DELIMITER, spelled
 from catalog_pipeline.formats.xlsx.sections import Section, find_sections
 from catalog_pipeline.formats.xlsx.workbook import Workbook
 
-_SETTINGS = {"decimal_comma": False}  # numbers are stored with a point in any country
-
 
 class WorkbookContainer(FileContainer):
     def members(self) -> list[Member]:
-        return [Member(name, each.sheet.size, XLSX.name, _SETTINGS) for name, each in self._sections.items()]
+        return [
+            Member(name, sheet.size, XLSX.name, {"skip_rows": titles} if titles else {})
+            for name, (sheet, _, titles) in self._sections.items()
+        ]
 
     def open(self, name: str) -> AbstractContextManager[BinaryIO]:
-        sheet, rows = self._sections[name]
+        sheet, rows, _ = self._sections[name]
 
         def lines() -> Iterator[bytes]:
             with Workbook.open(self.original.open) as book:
@@ -35,7 +36,7 @@ class WorkbookContainer(FileContainer):
 
     def write(self, copies: Mapping[str, Copy], out: BinaryIO, scratch: Path) -> None:
         by_sheet = defaultdict(list)
-        for name, (sheet, rows) in self._sections.items():
+        for name, (sheet, rows, _) in self._sections.items():
             by_sheet[sheet.name].append((rows, copies[name]))
         with Workbook.open(self.original.open) as book:
             copy = WorkbookCopy(book, dict(by_sheet), Labels(self.screen, self.is_personal))

@@ -71,6 +71,8 @@ class WorkbookCopy:
         with closing(PackageWriter(out, name, RELATIONSHIPS if self._space == MAIN else _STRICT)) as package:
             package.finish(self._walk(lambda *part: self._add(package, cells, *part)))
         warnings = [f"{count:,} {text}" for text, count in cells.counts.items() if count]
+        if renamed := sum(texts.sheet(each.name) != each.name for each in self._book.sheets):
+            warnings.append(f"{renamed} sheet(s) could be named for a person, and are renamed in the copy")
         if self._losses:
             warnings.append(f"the copy is without {', '.join(sorted(self._losses))}, which could name people")
         if changed := len(self._labels.changed):

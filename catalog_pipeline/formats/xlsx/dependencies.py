@@ -3,8 +3,10 @@
 It works on stretches of columns and not on cells, so it needs little memory and errs on the safe side.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import lru_cache
 
 from catalog_pipeline.formats.xlsx.addresses import Area
@@ -13,13 +15,22 @@ from catalog_pipeline.formats.xlsx.package import Element
 from catalog_pipeline.formats.xlsx.workbook import Workbook
 
 _ANYWHERE = "*"  # in place of a sheet, which cannot have this name
-_COMPUTED_REFERENCES = ("INDIRECT", "OFFSET", "GETPIVOTDATA")
+_READING_ANYTHING = ("INDIRECT", "OFFSET", "GETPIVOTDATA", "ANCHORARRAY", "CELL", "INFO", "FORMULATEXT")
+_RELATIVE = re.compile(r"(?<![$a-z])[a-z]|(?<![$0-9])[0-9]")
 _MOST_GROUPS = 50_000
 _MOST_ROUNDS = 30
-_MOST_NESTED_NAMES = 8
+_MOST_NESTED_NAMES = 3
 
 Source = tuple[str, Area]  # a sheet's name in folded case, and a part of it
 _Key = tuple[str, int, tuple[tuple[str, int, int], ...]]
+
+
+class Effect(Enum):
+    """What masking changes of a formula."""
+
+    NONE = auto()
+    LITERALS = auto()
+    INPUTS = auto()  # cells that it may read, directly or through other formulas
 
 
 @dataclass
@@ -29,7 +40,7 @@ class _Group:
     top: int
     bottom: int
     sources: list[Source]
-    rewritten: set[Token] = field(default_factory=set)  # their literals, any of which may be masked
+    literals: set[str] = field(default_factory=set)  # any of which may be masked
 
 
 class Dependencies:
@@ -37,6 +48,7 @@ class Dependencies:
         self._groups: dict[_Key, _Group] = {}
         self._changed: dict[str, dict[int, tuple[int, int]]] = {}  # the first and last row, by column
         self._following: set[_Key] = set()
+        self._rewritten: set[_Key] = set()
         self._is_unbounded = False
         self._names: dict[str, list[str]] = {}
         for each in book.root.iterfind("{*}definedNames/*"):
@@ -64,12 +76,13 @@ class Dependencies:
             (name, Area(min(old.top, new.top), old.left, max(old.bottom, new.bottom), old.right))
             for (name, old), (_, new) in zip(group.sources, sources, strict=True)
         ]
-        group.rewritten.update(each for each in tokens(formula) if each.kind in ("text", "number", "date"))
+        group.literals.update(self._literals(formula))
 
     def settle(self, is_masked: Callable[[str], bool]) -> None:
         """Follow the changes through all formulas. `is_masked` says which literals change too."""
         for key, group in self._groups.items():
-            if any(is_masked(token.value) for token in group.rewritten):
+            if any(map(is_masked, group.literals)):
+                self._rewritten.add(key)
                 self._spread(key)
         for _ in range(_MOST_ROUNDS):
             known = len(self._following)
@@ -81,10 +94,20 @@ class Dependencies:
                 return
         self._is_unbounded = True
 
-    def follows_masks(self, sheet: str, column: int, formula: str) -> bool:
-        """Return whether a formula may read a changed cell, directly or through others."""
+    def effect_on(self, sheet: str, column: int, formula: str) -> Effect:
         key, sources = self._key(sheet, column, formula)
-        return key in self._following or (self._is_unbounded and bool(sources))
+        if key in self._following or (self._is_unbounded and sources):
+            return Effect.INPUTS
+        return Effect.LITERALS if key in self._rewritten or self._is_unbounded else Effect.NONE
+
+    def _literals(self, formula: str, depth: int = 0) -> Iterator[str]:
+        """Yield the values that a formula spells out, also by way of defined names."""
+        for token in tokens(formula):
+            if token.kind in ("text", "number", "date"):
+                yield token.value
+            elif token.kind in ("name", "function") and depth <= _MOST_NESTED_NAMES:
+                for text in self._names.get(token.text.casefold(), ()):
+                    yield from self._literals(text, depth + 1)
 
     def _spread(self, key: _Key) -> None:
         for row in (self._groups[key].top, self._groups[key].bottom):
@@ -104,53 +127,38 @@ class Dependencies:
         return (sheet, column, tuple((name, area.left, area.right) for name, area in sources)), sources
 
     def _sources(self, own: str, formula: str, depth: int) -> Iterator[Source]:
-        """Yield what a formula reads. One that is not spelled out here may read anything."""
+        """Yield what a formula reads. `depth` counts the defined names that led to it."""
         found, sheet = tokens(formula), own
-        if not found or depth > _MOST_NESTED_NAMES:
+        if not found or depth > _MOST_NESTED_NAMES:  # a data table's formula is not spelled out
             yield _ANYWHERE, Area()
             return
-        for before, token in zip([Token("", ""), *found], found, strict=False):
-            name = token.text.casefold()
-            if token.kind == "area" and (not depth or _is_absolute(token.text)):
-                yield sheet, Area.parse(token.text)
-            elif token.kind == "columns" and before.text.casefold() in self._tables:
-                yield from _table_columns(*self._tables[before.text.casefold()], name)
-            elif name in self._tables and f"{token.text}[" not in formula:
-                yield from _table_columns(*self._tables[name], "")
+        names = ["", *(token.text.casefold() for token in found), ""]
+        for token, before, name, after in zip(found, names, names[1:], names[2:], strict=False):
+            # In a defined name, a relative address moves with the cell that uses the name.
+            if token.kind == "area" and not (depth and _RELATIVE.search(name)):
+                yield sheet, Area.parse(name)
+            elif name in self._tables:
+                yield _table_column(*self._tables[name], after)
             elif name in self._names:
-                yield from {
-                    each for text in self._names[name] for each in self._sources(own, text, depth + 4)
-                }
-            elif _is_indirect(token):
+                yield from dict.fromkeys(
+                    each for text in self._names[name] for each in self._sources(own, text, depth + 1)
+                )
+            elif _is_indirect(token) and not (token.kind == "columns" and before in self._tables):
                 yield _ANYWHERE, Area()
             sheet = token.value.casefold() if token.kind == "sheet" else own
 
 
-def _is_absolute(area: str) -> bool:
-    """Return whether an address in a defined name means the same cells wherever the name is used."""
-    return area.count("$") == sum(any(map(test, each)) for each in area.split(":") for test in _PARTS)
-
-
-_PARTS = (str.isalpha, str.isdigit)
-
-
 def _is_indirect(token: Token) -> bool:
     if token.kind == "function":
-        return token.text.upper() in _COMPUTED_REFERENCES or token.text.upper().endswith("ANCHORARRAY")
-    return (
-        token.kind in ("area", "columns")
-        or token.text in (":", "#")
-        or (token.kind == "sheet" and ":" in token.text)
-    )
+        return token.text.upper().endswith(_READING_ANYTHING)
+    spans_sheets = token.kind == "sheet" and ":" in token.text
+    return spans_sheets or token.kind in ("area", "columns") or token.text in (":", "#")
 
 
-def _table_columns(sheet: str, table: Element, selection: str) -> Iterator[Source]:
+def _table_column(sheet: str, table: Element, selection: str) -> Source:
+    """Return the one column that a selection such as `[[#this row],[pay]]` names, or else the table."""
     area = Area.parse(table.get("ref", ""))
-    names = [each.get("name", "").casefold() for each in table.iterfind("{*}tableColumns/*")]
-    chosen = [area.left + at for at, name in enumerate(names) if f"[{name}]" in selection]
-    yield (
-        sheet,
-        area._replace(left=min(chosen), right=max(chosen))
-        if len(chosen) == 1 and ":" not in selection
-        else area,
-    )
+    names = (each.get("name", "").casefold() for each in table.iterfind("{*}tableColumns/*"))
+    chosen = [column for column, name in enumerate(names, area.left) if f"[{name}]" in selection]
+    is_one = len(chosen) == 1 and ":" not in selection
+    return sheet, area._replace(left=chosen[0], right=chosen[0]) if is_one else area

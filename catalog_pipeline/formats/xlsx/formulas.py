@@ -74,4 +74,4 @@ def constant(formula: str) -> str | None:
     kinds = {token.kind for token in found}
     if kinds & {"area", "name", "columns", "unknown"} or not kinds & {"text", "date", "number"}:
         return None
-    return found[0].value if len(found) == 1 else f"={formula}"
+    return found[0].value if len(found) == 1 else formula

@@ -109,7 +109,7 @@ class Labels:
             return not is_sheet and (len(word) > _LONGEST_UNIT or word.lower() == word.upper())
         if kind in (Word.SURNAME, Word.GIVEN_NAME):
             return not (is_sheet or word.islower())
-        return kind is Word.NAME
+        return kind is Word.NAME and not (is_sheet and word.islower())
 
     def _word(self, word: str) -> str:
         return self._masks.get(word.casefold()) or redaction(word)

@@ -45,6 +45,10 @@ def is_figure(value: str) -> bool:
 
 
 def serialised(root: Element) -> bytes:
+    used = {
+        prefix: space for each in root.iter() for prefix, space in each.nsmap.items() if prefix in ("r", "a")
+    }
+    etree.cleanup_namespaces(root, used)
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
 
 
@@ -93,7 +97,7 @@ class Cleaner:
                 if (link := self._link(value)) is None:
                     return None
                 kept[key] = link
-            elif key in LOSSES:
+            elif key in LOSSES and key in _LISTS["dropped_attributes"]:
                 self._losses.add(LOSSES[key])
             elif key.isalnum() and (new := self._attribute(old, key, value)) is not None:
                 kept[key] = new
@@ -148,6 +152,6 @@ def _is_hollow(new: Element, old: Element) -> bool:
     name = name_of(new)
     if name.endswith("Anchor"):
         return new.find("{*}graphicFrame/{*}graphic/{*}graphicData/{*}chart") is None
-    if name == "ext" and "uri" not in new.attrib:  # the size of a shape
+    if name == "ext" and "uri" not in old.attrib:  # the size of a shape
         return False
     return name in _LISTS["containers"] and not len(new) and (len(old) > 0 or not new.attrib)

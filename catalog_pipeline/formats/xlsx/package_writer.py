@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from catalog_pipeline.formats.base import bounded_lists
+from catalog_pipeline.model.errors import InputError
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -78,5 +79,8 @@ class PackageWriter:
 
     def _write(self, path: str, content: Iterable[bytes], is_large: bool = False) -> None:
         with self._zip.open(path, "w", force_zip64=is_large) as part:
+            size = 0
             for pieces in bounded_lists(((piece, len(piece)) for piece in content), _BLOCK, _BLOCK):
+                if (size := size + sum(map(len, pieces))) > zipfile.ZIP64_LIMIT and not is_large:
+                    raise InputError("a sheet would be larger than 2 GiB; write another format")
                 part.write(b"".join(pieces))

@@ -1,6 +1,6 @@
 """Scans and masks a sheet as a CSV table, whose lines are its rows and whose cells are never quoted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, BinaryIO
@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.csv.cells import CsvChunk
-from catalog_pipeline.formats.csv.head import Head, read_head
+from catalog_pipeline.formats.csv.head import Head
 from catalog_pipeline.formats.csv.reader import FOOTER, SUBHEADER, TITLE, CsvReader
-from catalog_pipeline.formats.xlsx import formulas
+from catalog_pipeline.formats.xlsx import forms, formulas
 from catalog_pipeline.formats.xlsx.workbook import Cell
 from catalog_pipeline.model.buffers import any_of, bytes_of
 from catalog_pipeline.model.paths import FieldPath
@@ -25,7 +25,6 @@ _STAND_INS = {"\t": "\x1f", "\n": "\x1e", "\r": "\x1d"}
 _NEXT_CELL = "\x1c"  # in a masked title or footer, which is one value for its whole row
 _HIDE = str.maketrans(_STAND_INS | dict.fromkeys((*_STAND_INS.values(), _NEXT_CELL), " "))
 _SHOW = str.maketrans({stand_in: character for character, stand_in in _STAND_INS.items()})
-_LONGEST_NAME = 3  # words, in the header of a sheet with one column
 
 
 def spelled(cell: Cell) -> str:
@@ -65,13 +64,17 @@ class SheetReader(CsvReader):
     def __init__(self, opener: Opener, options: ReadOptions) -> None:
         super().__init__(opener, replace(options, settings={**options.settings, **_DIALECT}))
 
+    @classmethod
+    def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
+        return {"decimal_comma": False}  # numbers are stored with a point in any country
+
     @cached_property
     def _head(self) -> Head:
-        encoding, layout = read_head(self.opener, self._settings, self.options.is_personal)
-        is_prose = layout.width == 1 and len(layout.names[0].split()) > _LONGEST_NAME
-        if is_prose and self._settings.header is None:
-            settings = replace(self._settings, header=False)
-            encoding, layout = read_head(self.opener, settings, self.options.is_personal)
+        encoding, layout = super()._head
+        with self.opener() as stream:
+            text = stream.read(forms.MOST_BYTES)
+        if len(text) < forms.MOST_BYTES and self._settings.header is None and not encoding.mark:
+            layout = forms.relaid(layout, text)
         texts: dict[str, Any] = {key: [*map(restored, getattr(layout, key))] for key in ("names", "labels")}
         return Head(encoding, replace(layout, **texts))
 

@@ -1,15 +1,17 @@
 """Cuts a sheet into its tables, where one stands below another."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from io import BytesIO
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.csv import intruders
+from catalog_pipeline.formats.csv.header import IsPersonal
+from catalog_pipeline.formats.csv.layout import Layout
 from catalog_pipeline.formats.csv.rows import Rows
 from catalog_pipeline.formats.xlsx.grid import ALL_ROWS, Grid
 from catalog_pipeline.formats.xlsx.reader import DELIMITER, SheetReader, spelled
@@ -18,50 +20,55 @@ from catalog_pipeline.model.errors import InputError
 
 _LARGEST_SHEET = 2 << 20  # of XML; a larger one is taken for one table
 _MOST_TABLES = 50
-_MOST_TITLES = 3
+_MOST_TITLES = 3  # between a blank row and a further table
+_MOST_NOTES = 10
 
 
 class Section(NamedTuple):
     sheet: Sheet
     rows: range
+    titles: int | None = None  # the number of rows above the table, where its reader would not find that
 
 
-def find_sections(book: Workbook, is_personal: Callable[[str], bool]) -> dict[str, Section]:
+def find_sections(book: Workbook, is_personal: IsPersonal) -> dict[str, Section]:
     """Return the tables by name: a sheet's first has its name, and the next ones `name [2]` and so on."""
     found = {}
     for sheet in book.worksheets:
         if (grid := Grid(book, sheet, spelled)).is_empty:
             continue
-        lines = b"".join(grid.lines(DELIMITER)) if sheet.size <= _LARGEST_SHEET else b""
-        starts = [ALL_ROWS.start, *_further_starts(lines.splitlines(True), is_personal), ALL_ROWS.stop]
-        for number, (start, stop) in enumerate(pairwise(starts), 1):
-            found[f"{sheet.name} [{number}]" if number > 1 else sheet.name] = Section(
-                sheet, range(start, stop)
-            )
+        lines = b"".join(grid.lines(DELIMITER)).splitlines(True) if sheet.size <= _LARGEST_SHEET else []
+        for number, section in enumerate(_cut(sheet, lines, is_personal), 1):
+            found[f"{sheet.name} [{number}]" if number > 1 else sheet.name] = section
     return found
 
 
-def _further_starts(lines: list[bytes], is_personal: Callable[[str], bool]) -> Iterator[int]:
-    """Yield the row after each blank one that is followed by another table's titles or header."""
-    start = 0
-    for _ in range(_MOST_TABLES if b"\n" in lines else 0):
-        if (header := _second_header(b"".join(lines[start:]), is_personal)) is None:
-            return
-        above = range(start + header - 1, max(start + header - 2 - _MOST_TITLES, start), -1)
-        if (blank := next((at for at in above if lines[at] == b"\n"), None)) is None:
-            return
-        start = blank + 1
-        yield start + 1
+def _cut(sheet: Sheet, lines: list[bytes], is_personal: IsPersonal) -> Iterator[Section]:
+    start, titles = 0, None
+    for _ in range(_MOST_TABLES):
+        if not (found := _second_header(b"".join(lines[start:]), titles, is_personal)):
+            break
+        header, first = found
+        above = range(header - 1, max(header - 2 - _MOST_TITLES, first.lines_above), -1)
+        blank = next((at for at in above if lines[start + at] == b"\n"), None)
+        has_figures = re.search(rb"\d", b"".join(lines[start + first.lines_above : start + header]))
+        if blank is None and titles is None and header <= _MOST_NOTES and not has_figures:
+            titles = header  # what seemed the first table is notes, spread over several columns
+            continue
+        end = start + (header if blank is None else blank + 1)
+        yield Section(sheet, range(start + 1, end + 1), titles)
+        start, titles = end, None
+    yield Section(sheet, range(start + 1, ALL_ROWS.stop), titles)
 
 
-def _second_header(text: bytes, is_personal: Callable[[str], bool]) -> int | None:
-    """Return the index of the line at which a CSV file with this text would be refused as two tables."""
+def _second_header(text: bytes, titles: int | None, is_personal: IsPersonal) -> tuple[int, Layout] | None:
+    """Return the line at which a CSV file would be refused as two tables, and the first table's layout."""
     with suppress(InputError):
-        layout = SheetReader(lambda: nullcontext(BytesIO(text)), ReadOptions(is_personal)).layout
+        options = ReadOptions(is_personal, {"skip_rows": titles})
+        layout = SheetReader(lambda: nullcontext(BytesIO(text)), options).layout
         rows = Rows(text, layout.dialect, layout.body_start)
         body = np.arange(len(rows))
-        body = np.setdiff1d(body, intruders.repeated_headers(rows, body, layout))
         suspects = intruders.header_suspects(rows, body[int(layout.header is None) :], layout)
         for row, _ in intruders.misplaced(rows, body, suspects, layout, is_personal):
-            return text.count(b"\n", 0, rows.starts[row])
+            if rows.line(row) != layout.header:
+                return text.count(b"\n", 0, rows.starts[row]), layout
     return None

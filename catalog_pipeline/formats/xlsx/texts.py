@@ -17,7 +17,7 @@ _BUILT_IN = re.compile(
 _NO_FUNCTION = re.compile(r"_xll\.|_xludf\.", re.I)  # those of add-ins and macros
 _PARAMETERS = ("_xlpm.", "_xlop.")  # of LET and LAMBDA
 _FORMAT_TEXT = re.compile(r'(?<=")[^"]*(?="(?:[^"]*"[^"]*")*[^"]*$)|(?<=\[\$)[^-\]]+|(?:\\[^\W\d_]){3,}')
-_PAGE_CODE = re.compile(r'(&"[^",]*,[^",]*"|&K[0-9A-Fa-f+-]{6}|&\d{1,3}|&.|_x000[AD]_)')
+_PAGE_CODE = re.compile(r'(&"[^",]*,[^",]*"|&K[0-9A-Fa-f+-]{6}|&\d{1,3}|&.|_x000[AD]_|Page ?(?=&P))')
 _COLUMN = re.compile(r"(?<=\[)(@?)((?:[^\[\]']|'.)+)(?=\])", re.S)
 _SPECIFIER = re.compile(r"#(?:All|Data|Headers|Totals|This Row)|[@, ]+", re.I)
 

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     column: int  # from 1
     type: str  # as stored: `n`, `s`, `b`, `d`, `e`, `str` or `inlineStr`
     text: str | None  # None if it is empty, an error, or a formula that has no result
-    formula: str | None  # empty for the further cells that an array formula fills
+    formula: str | None  # each cell that an array formula fills has that formula
     element: Element
 
 
@@ -121,8 +121,8 @@ class Workbook:
                     type, text = "inlineStr", plain_text(child)
                 elif tag == formula_tag:
                     formula = sharing.formula(child, number, column)
-            if formula is None and sharing.arrays and sharing.fills(number, column):
-                formula = ""
+            if formula is None and sharing.arrays:
+                formula = sharing.filling(number, column)
             is_false = formula is not None and stored == "0" and self._has_false_zeros
             if text is None and (stored or (stored == "" and type == "str")) and not is_false:
                 text = self._text(cell, type, stored)
@@ -168,20 +168,20 @@ class _Sharing:
     """The formulas that serve several cells: shared ones, and those that fill an array."""
 
     def __init__(self) -> None:
-        self.arrays: list[Area] = []
+        self.arrays: list[tuple[Area, str]] = []
         self._shared: dict[str | None, tuple[list[formulas.Token], int, int]] = {}
 
     def formula(self, element: Element, row: int, column: int) -> str:
         """Return a cell's own formula. A shared one is moved from the cell that spells it out."""
         text, kind = element.text or "", element.get("t")
         if kind in ("array", "dataTable") and ":" in (area := element.get("ref", "")):
-            self.arrays = [*(each for each in self.arrays if each.bottom >= row), Area.parse(area)]
+            self.arrays.append((Area.parse(area), text))
         elif kind == "shared" and text:
             self._shared[element.get("si")] = formulas.tokens(text), row, column
         elif kind == "shared" and (first := self._shared.get(element.get("si"))):
             return formulas.moved(first[0], row - first[1], column - first[2])
         return text
 
-    def fills(self, row: int, column: int) -> bool:
-        self.arrays = [each for each in self.arrays if each.bottom >= row]
-        return any(each.left <= column <= each.right for each in self.arrays)
+    def filling(self, row: int, column: int) -> str | None:
+        self.arrays = [(area, text) for area, text in self.arrays if area.bottom >= row]
+        return next((text for area, text in self.arrays if area.left <= column <= area.right), None)
