@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from catalog_pipeline.detect.headers import read_name
-from catalog_pipeline.detect.log_words import Doubt, most_doubt
+from catalog_pipeline.detect.log_words import Doubt, is_common_name, most_doubt
 from catalog_pipeline.detect.rulebook import BUILT_IN, entries, rules
 from catalog_pipeline.detect.samples import is_placeholder
 from catalog_pipeline.detect.text_search import classify_assigned
@@ -26,6 +26,8 @@ _NAME = re.compile(r"[^\W\d_a-z][^\W\d_]*(?:(?:[ '’-]|[.,] )[^\W\d_]+){0,5}\.?
 _LOGIN = re.compile(r"[\w.@$\\+'-]{2,64}")
 _CODE = re.compile(r"(?=(?:\D*\d){4})[A-Za-z][\w-]{4,30}|\d{7,20}")
 _COORDINATE = re.compile(r"-?\d{1,3}\.\d{3,}")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
+_CODES = {"PHONE": 6, "PERSON_ID": 3, "VEHICLE_ID": 1}  # each with its fewest digits
 _SHORTEST_TOKEN, _SHORTEST_LOOSE = 8, 4
 
 
@@ -72,7 +74,7 @@ def classify_labelled(label: str, value: str, is_assigned: bool) -> str | None:
     if not is_assigned and (kind == "FREE_TEXT" or (kind != "AGE" and len(value) < _SHORTEST_LOOSE)):
         return None
     if kind in NAMES or kind == "CITY":
-        return kind if not has_digit and (is_assigned or value[0].isupper()) else None
+        return kind if not (has_digit or "_" in value) and (is_assigned or value[0].isupper()) else None
     return kind if _fits(meaning, label, value) else None
 
 
@@ -81,6 +83,8 @@ def _fits(meaning: Meaning, label: str, value: str) -> bool:
     kind = meaning.kind
     if kind in ("LATITUDE", "LONGITUDE"):
         return bool(_COORDINATE.fullmatch(value))
+    if kind in _CODES and not _MOMENT.match(value):
+        return sum(map(str.isdigit, value)) >= _CODES[kind] and bool(BUILT_IN[kind].fitting.fullmatch(value))
     if kind == "STREET_ADDRESS" and " " not in value:
         return False
     if BUILT_IN[kind].faint or kind == "GENDER":
@@ -116,7 +120,8 @@ def _person(meaning: Meaning, value: str, doubt: Doubt, is_assigned: bool) -> st
     if meaning.kind in NAMES or not _LOGIN.fullmatch(value) or (value.istitle() and doubt is Doubt.NAME):
         return None
     if is_assigned:
-        return "USERNAME" if doubt >= (Doubt.ORDINARY if is_login else Doubt.SHORT) else None
+        is_someone = doubt >= (Doubt.ORDINARY if is_login else Doubt.SHORT) or is_common_name(value)
+        return "USERNAME" if is_someone else None
     return "USERNAME" if is_login and doubt >= Doubt.SHORT and value not in stop_words(ENGLISH) else None
 
 

@@ -11,8 +11,16 @@ from functools import lru_cache
 from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.log_tokens import doubtful_parts, is_measured
 from catalog_pipeline.detect.log_values import USER_AGENT, find_log_values
-from catalog_pipeline.detect.log_words import PART, Doubt, doubt_of, is_given_name, is_name, log_list
-from catalog_pipeline.detect.rulebook import rules
+from catalog_pipeline.detect.log_words import (
+    PART,
+    Doubt,
+    doubt_of,
+    is_given_name,
+    is_likely_name,
+    is_name,
+    log_list,
+)
+from catalog_pipeline.detect.rulebook import listed, rules
 from catalog_pipeline.detect.scrub_spans import Finder, doubtful_spans
 from catalog_pipeline.detect.token_traits import Trait, traits_of_token
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
@@ -23,6 +31,7 @@ _MONTH = r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _CLASSES = "|".join(sorted(each.title() for each in log_list("classes")))
 _PACKAGES = "|".join(rules("logs")["packages"].split())
 _SOURCES = "py|java|kt|scala|go|rs|rb|php|[cm]?js|tsx?|cs|cc?|cpp|h|exs?|erl"
+_SUFFIXES = "|".join(sorted(listed("file_suffixes") | log_list("file_suffixes")))
 _VOUCHED = re.compile(
     rf"""{USER_AGENT} | \\(?:x[\dA-Fa-f]{{2}}|u[\dA-Fa-f]{{4}}|[nrt](?![a-z])) | \#0[01]\d | %[2-7][\dA-F]
     | (?<![\w.$-])(?:
@@ -33,18 +42,21 @@ _VOUCHED = re.compile(
     | (?:{_PACKAGES})\.(?:[a-z]\w++\.[a-z]|[A-Z])[\w$.]*+
     | (?:[a-z_]\w*+\.){{0,12}}[A-Z][A-Za-z\d]{{1,80}}(?:{_CLASSES})\b      # a class
     | at[ ][\w$./<>`]{{1,300}}(?<=[\w>])(?=[ ]?\((?:\S+:\d|Native|Unknown|\)))  # a frame of a stack
-    | [\w-]++\.(?:{_SOURCES})(?::\d|",[ ]line[ ]\d++(?:,[ ]in[ ]\S++)?|\(\d|[ ]on[ ]line)
+    | [\w-]++\.(?:{_SOURCES})(?::|",[ ]line[ ]\d++(?:,[ ]in[ ]\S++)?|\(\d|[ ]on[ ]line)
     | (?:(?:site|dist)-packages|node_modules|usr/(?:local/)?(?:s?bin|lib\w*+))/[\w@./+-]*+
     | (?<![^\s"(])[A-Za-z][\w-]*+/v?\d++\.\d[\w.]*+                        # a product and its version
     | (?<!\S)[a-z][\w./-]{{1,40}}+\[\d++\]:                                # a program and its process
     ) | (?<=\w\.)[a-z_]\w*+\((?!uid)                                       # a method
+    | \.(?:{_SUFFIXES})(?![\w.-])
     """,
     re.X,
 )
 _LETTERS = r"[\w\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]++"
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[.-]|['’](?=\w\w)(?<!n['’])){_LETTERS})*+")
 _SLASHED_DATE = re.compile(r"(?<![\w/])\d\d?/\d\d?/(?:19\d|200)\d(?![\w/])")
-_NO_PROSE = str.maketrans("@/", "~~")  # which would make one token of a link, and keep no word of it
+_NO_PROSE = str.maketrans("@/+", "~~ ")  # so that a link is judged word by word
+_BEFORE_PEOPLE = ("by", "for", "from", "to", "as", "of", "user")
+_GOES_ON = re.compile(r" (?!(?:on|at|from|in|to|with)\b)\w|\"?[:=]")  # to a phrase's next word, or a value
 _KEPT_KINDS = ("NUMBER", "AGE", "DATE_OF_BIRTH")
 _LONE_NAMES = ("FIRST_NAME", "LAST_NAME", "CITY")
 _LONGEST_WORD, _LONGEST_KEY, _ADDRESS_REACH = 64, 12, 4
@@ -99,6 +111,10 @@ class _Line:
         if self._is_key(token):
             return blank
         if _is_word(text):
+            if text.islower() and self._may_be_login(at):
+                self.spans.append(Span(*token.span(), "USERNAME"))
+            elif text[0].isupper() and self._leads_reversed_name(at):
+                self.spans.append(Span(*token.span(), "LAST_NAME"))
             return text if self._may_be_in_name(at) else _as_ordinary(text)
         if at in self._near_street and traits_of_token(text[:_LONGEST_WORD]) & Trait.HOUSE_NUMBER:
             return text
@@ -118,6 +134,22 @@ class _Line:
             return False
         return len(text) <= _LONGEST_KEY and text.isalpha() and not text.istitle() and not is_name(text)
 
+    def _may_be_login(self, at: int) -> bool:
+        """Return whether a word such as "young" stands by itself, or as someone, rather than in a phrase."""
+        token = self._tokens[at]
+        if doubt_of(token[0]) < Doubt.SURNAME or not is_likely_name(token[0]):
+            return False
+        is_led = self._text.endswith(" ", 0, token.start()) and self._text[token.start() - 2].isalpha()
+        goes_on = _GOES_ON.match(self._text, token.end())
+        return not goes_on and (not is_led or self._word(at - 1) in _BEFORE_PEOPLE)
+
+    def _leads_reversed_name(self, at: int) -> bool:
+        """Return whether a word is the family name in the likes of "PAGE, UNA"."""
+        token, given = self._tokens[at], self._word(at + 1)
+        if not (given and self._text.startswith(", " + given, token.end()) and given[0].isupper()):
+            return False
+        return doubt_of(given) is Doubt.NAME and is_given_name(given) and is_name(token[0])
+
     def _may_be_in_name(self, at: int) -> bool:
         """Return whether a harmless word has a capital and stands in what may be a name or an address."""
         word = self._tokens[at][0]
@@ -131,7 +163,7 @@ class _Line:
             first, second = sorted((at, other))
             if not (beside := self._word(other))[:1].isupper() or not _is_word(beside):
                 continue
-            if self._text[self._tokens[first].end() : self._tokens[second].start()] in (" ", ". ", ", "):
+            if self._text[self._tokens[first].end() : self._tokens[second].start()] in (" ", "+", ". ", ", "):
                 is_pair = is_given_name(self._word(first)) and is_name(self._word(second))
                 if doubt_of(beside) >= Doubt.SURNAME or (is_pair and word.istitle() and beside.istitle()):
                     return True

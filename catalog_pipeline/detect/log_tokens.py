@@ -4,7 +4,16 @@ import re
 from functools import lru_cache
 
 from catalog_pipeline.detect.findings import Span
-from catalog_pipeline.detect.log_words import PART, Doubt, doubt_of, is_given_name, is_name, log_list
+from catalog_pipeline.detect.log_words import (
+    PART,
+    Doubt,
+    doubt_of,
+    is_common_name,
+    is_given_name,
+    is_likely_name,
+    is_name,
+    log_list,
+)
 from catalog_pipeline.detect.vocabulary import split_name
 
 _HEX = r"(?=[\d-]*[a-f][\d-]*[a-f]|\d+[a-f])(?![a-f]{1,3}\d{6,9}\b)[\da-f]{6,}"
@@ -16,10 +25,12 @@ _TIME = re.compile(r"1[1-9]\d{8}(?:\d{3}){0,3}|20[12]\d[01]\d[0-3]\d(?:[0-2]\d[0
 _DASHED_ADDRESS = re.compile(r"(?<!\d)(?<!\d-)\d{1,3}(?:-\d{1,3}){3}(?!\d)")
 _GROUPED = re.compile(r"(?!.*(?:19|20)\d\d-\d\d-\d\d)(?=(?:\D*\d){9})\d+(?:(?:-\d+){2,}|(?:\.\d{3}){2}-\w+)")
 _EARLY_DATE = re.compile(r"(?!1970)(?:19\d|200)\d[-.]\d\d[-.]\d\d|\d\d?[-.]\d\d?[-.](?:19\d|200)\d")
+_BRAND = re.compile(r"(?<![^\W_])[a-z][A-Z][A-Za-z]+")  # as in "iPhone"
+_PLATE = re.compile(r"[A-Z]{1,3}\d{2,4}[A-Z]{2,3}")
 _FRACTION = re.compile(r"\d+\.\d+(?:[eE]-?\d+)?[a-zµ]{0,2}")
 _LONGEST_COUNT = 6
 _LONGEST_TOKEN = 200
-_MANY_PARTS = 6
+_MANY_PARTS, _SHORTEST_KEY, _SHORTEST_WORD = 4, 8, 3
 
 
 def is_measured(before: str, after: str) -> bool:
@@ -44,6 +55,9 @@ def _doubts(token: str, is_measure: bool) -> list[Span]:
     if _FRACTION.fullmatch(token):
         return []
     rest = _MACHINE_MADE.sub(lambda found: "~" * len(found[0]), token)
+    rest = _BRAND.sub(
+        lambda found: "~" * len(found[0]) if doubt_of(found[0]) is Doubt.NONE else found[0], rest
+    )
     if not is_measure and _GROUPED.fullmatch(rest):
         return [Span(0, len(token), "PERSON_ID")]
     parts = list(PART.finditer(rest))
@@ -70,13 +84,22 @@ def _is_doubtful(parts: list[str], at: int, is_measure: bool) -> bool:
     if part.isdecimal():
         is_long = len(part) > _LONGEST_COUNT and not _TIME.fullmatch(part)
         return is_long and not (is_measure or is_measured(before, after))
-    if doubt_of(part) is Doubt.NAME:
+    doubt = doubt_of(part)
+    if doubt is Doubt.NAME or (doubt is Doubt.SURNAME and part.istitle() and is_likely_name(part)):
         return True
+    if doubt > Doubt.NONE and part.istitle() and part.endswith("s") and is_given_name(part[:-1]):
+        return len(part) > _SHORTEST_WORD  # as in "Unas-laptop"
     # Two ordinary words may be a name together, as in `will.young`, and so may one with an initial.
-    is_first = len(part) == 1 or (is_given_name(part) and doubt_of(part) >= Doubt.SHORT)
-    return (
-        is_first and after.isalpha() and doubt_of(after) >= Doubt.SHORT and len(after) > 2 and is_name(after)
-    )
+    if not after.isalpha():
+        return False
+    if len(part) == 1:
+        return doubt_of(after) is Doubt.SURNAME and is_common_name(after)
+    if len(part) < _SHORTEST_WORD or not is_given_name(part):
+        return False
+    if len(after) == 1:
+        return doubt is Doubt.SURNAME or is_common_name(part)
+    is_named = is_common_name(after) or (is_name(after) and (doubt is Doubt.SURNAME or is_common_name(part)))
+    return is_named and max(doubt, doubt_of(after)) > Doubt.NONE
 
 
 def _may_join(text: str, part: re.Match[str], doubtful: re.Match[str]) -> bool:
@@ -85,13 +108,23 @@ def _may_join(text: str, part: re.Match[str], doubtful: re.Match[str]) -> bool:
         return touches
     if doubtful[0].isdecimal():
         return touches and len(text) <= 3
-    return len(text) == 1 or doubt_of(text) >= (Doubt.ORDINARY if touches else Doubt.SURNAME)
+    return (
+        len(text) == 1
+        or (len(text) > _SHORTEST_WORD and is_name(text))
+        or doubt_of(text) >= (Doubt.ORDINARY if touches else Doubt.SURNAME)
+    )
 
 
 def _is_random(token: str, parts: list[str]) -> bool:
-    """Return whether a token falls into many tiny parts of both cases, as a key does."""
-    is_mixed = not (token.islower() or token.isupper()) and token.isalnum()
-    return is_mixed and len(parts) >= _MANY_PARTS and len(token) < 3 * len(parts)
+    """Return whether a token falls into tiny parts that are mostly no words, as a key or a password does."""
+    if token.islower() or token.isupper() or not token.isalnum():
+        return bool(_PLATE.fullmatch(token))
+    words = sum(len(part) for part in parts if len(part) >= _SHORTEST_WORD and _is_plain(part))
+    return len(token) >= _SHORTEST_KEY and len(parts) >= _MANY_PARTS and 2 * words < len(token)
+
+
+def _is_plain(part: str) -> bool:
+    return not part.isdecimal() and doubt_of(part) <= Doubt.ORDINARY
 
 
 def _kind_of(text: str) -> str:

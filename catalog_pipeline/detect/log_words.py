@@ -8,7 +8,7 @@ from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import entries, rules
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
-from catalog_pipeline.detect.word_lists import ENGLISH, stop_words
+from catalog_pipeline.detect.word_lists import ENGLISH, own_words, stop_words
 
 # The words and numbers of an identifier, whatever joins them.
 PART = re.compile(r"\d+|[A-Z]{2,}s?(?![^\W\d_A-Z])|[^\W\d_](?:[^\W\d_A-Z]|[\u0300-\u036f])*")
@@ -41,7 +41,8 @@ def doubt_of(word: str) -> Doubt:
         return Doubt.ORDINARY
     if kind is WordKind.AMBIGUOUS:
         is_given = fold(word) in dictionaries.first_names_in(ENGLISH) and word not in stop_words(ENGLISH)
-        return Doubt.NAME if is_given else Doubt.SURNAME
+        is_rare_word = is_common_name(word) and not dictionaries.is_ordinary(word)
+        return Doubt.NAME if is_given or is_rare_word else Doubt.SURNAME
     if len(word) < _LONGEST_ABBREVIATION and word.isascii():
         return Doubt.SHORT
     if is_name(word) or not word.isascii():
@@ -60,12 +61,23 @@ def is_name(word: str) -> bool:
     return is_given_name(word) or fold(word) in dictionaries.last_names()
 
 
+def is_common_name(word: str) -> bool:
+    """Return whether people who speak English often have this name. Somewhere, most short words are one."""
+    folded = fold(word)
+    return folded in dictionaries.first_names_in(ENGLISH) or folded in dictionaries.last_names_in(ENGLISH)
+
+
+def is_likely_name(word: str) -> bool:
+    """Return whether a word is a common name, or a rare one and no everyday word."""
+    return is_common_name(word) or (is_name(word) and not dictionaries.is_ordinary(fold(word)))
+
+
 def is_given_name(word: str) -> bool:
     return fold(word) in dictionaries.first_names()
 
 
 def _is_term(word: str) -> bool:
-    return is_keyword(word) or word in log_list("jargon")
+    return is_keyword(word) or word in log_list("jargon") or word in own_words("shorthand")
 
 
 def _is_compound(word: str) -> bool:

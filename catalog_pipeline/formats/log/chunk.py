@@ -27,7 +27,8 @@ FindValues = Callable[[str], Iterable[Span]]
 
 _COLOUR = r"(?:\x1b|#033|\\(?:u001[bB]|x1[bB]|033))\[[\d;?]{0,40}[A-Za-z]"
 _HIDDEN = re.compile(rf"((?:{_COLOUR})++)")
-_VERBATIM = re.compile(rf"(?:{_COLOUR}|[~\0-\x08\x0e-\x1f\x7f\ud800-\udfff])++")
+_UNPRINTABLE = re.compile(r"[\0-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_VERBATIM = re.compile(rf"(?:{_COLOUR}|~|{_UNPRINTABLE.pattern})++")
 _CONTROL = re.compile(r"[\x02-\x06\x0e-\x19]")
 _MOST_CONTROLS = 8
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a\x80-\U0010ffff].*", re.S)
@@ -131,7 +132,7 @@ def _spans(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str |
 def _values(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str | None]]:
     """Find values as if there were no colours. Those with escapes stay in the wording, which gets decoded."""
     pieces = _HIDDEN.split(text)
-    plain = "".join(pieces[::2])
+    plain = _UNPRINTABLE.sub(" ", "".join(pieces[::2]))
     found = [each for each in find_values(plain) if not _ESCAPE.search(plain, each.start, each.end)]
     if len(pieces) == 1:
         return [(each.start, each.end, each.classification) for each in found]

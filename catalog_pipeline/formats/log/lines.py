@@ -30,7 +30,9 @@ class Lines:
 
     def __init__(self, opener: Opener, stated: str | None) -> None:
         with opener() as source:
-            self._encoding = Encoding(opener, source.read(_MARK_BYTES), stated)
+            head = source.read(_MARK_BYTES)
+        # A log that was truncated while its program wrote on starts with NULs, which are no UTF-32.
+        self._encoding = Encoding(opener, head if any(head) else b"", stated)
         self._opener, self._given = opener, self._encoding.known
         self.mark = self._encoding.mark
         self._wide = self._given if (self._given or "").startswith(("utf-16", "utf-32")) else None
