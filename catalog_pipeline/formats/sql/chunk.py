@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catalog_pipeline.formats.base import ReadOptions, SharedChunk
+from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.formats.row_numbers import RowNumbers
-from catalog_pipeline.formats.sql.rows import find_cells
+from catalog_pipeline.formats.sql.rows import find_cells, joined, without_comments
 from catalog_pipeline.formats.sql.runs import Kind, Run, Style
 from catalog_pipeline.formats.sql.spelling import BARE, UTF8, Spelling
-from catalog_pipeline.formats.sql.tokens import decoded
 from catalog_pipeline.model.buffers import (
     Flags,
     Ints,
@@ -28,6 +27,7 @@ from catalog_pipeline.model.buffers import (
 )
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
+from catalog_pipeline.model.screen import Screen
 
 
 class _Cells(NamedTuple):
@@ -41,11 +41,11 @@ class _Cells(NamedTuple):
 class RunChunk(SharedChunk):
     """The rows of runs that share a dialect and an encoding, and are all or none of them COPY's."""
 
-    def __init__(self, runs: Sequence[Run], options: ReadOptions, encoding: str) -> None:
+    def __init__(self, runs: Sequence[Run], screen: Screen) -> None:
         self.records = sum(run.rows for run in runs)
-        self.runs = runs
-        self._screen, self._encoding = options.screen, encoding
-        self._kinds = {(name,): kind for run in runs for name, kind in run.layout.columns}
+        self.runs, self._screen = runs, screen
+        layouts = dict.fromkeys(layout for layout, _ in groupby(run.layout for run in runs))
+        self._kinds = {(name,): kind for layout in layouts for name, kind in layout.columns}
         self._leaves = dict.fromkeys(self._kinds, Leaf(None))
         self._read: dict[FieldPath, pa.Array] = {}
         self._changed: list[bytes] | None = None
@@ -80,7 +80,7 @@ class RunChunk(SharedChunk):
 
     def changes(self) -> list[bytes]:
         """Return the text of each run."""
-        return self._changed or self._located[0]
+        return self._changed or _cut(self._data, self._borders)
 
     def adopt(self, changes: list[bytes]) -> None:
         self._changed = changes
@@ -89,39 +89,36 @@ class RunChunk(SharedChunk):
     def cells(self) -> dict[FieldPath, _Cells]:
         return self._located[1]
 
+    @property
+    def _data(self) -> bytes:
+        return self._located[0]
+
+    @property
+    def _borders(self) -> Ints:
+        return np.cumsum([0, *(len(run.text) for run in self.runs)])
+
     @cached_property
-    def _located(self) -> tuple[list[bytes], dict[FieldPath, _Cells]]:
-        """Return the runs' texts, and the places of the cells when these lie end to end."""
+    def _located(self) -> tuple[bytes, dict[FieldPath, _Cells]]:
+        """Return the runs' texts end to end, and the places of the cells in them."""
         texts, found, offset, record = [], defaultdict(list), 0, 0
-        for layout, rows, text in self.runs:
+        for layout, rows, text in joined(self.runs):
             starts, ends, comments = find_cells(text, layout, rows)
-            if comments:  # a comment inside a row stays only if it passes the screen
-                blanked = bytearray(text)
-                for comment in comments:
-                    if not self._screen.knowing(name for name, _ in layout.columns).passes(
-                        decoded(comment.text)
-                    ):
-                        blanked[comment.start : comment.end] = b" " * len(comment.text)
-                text = bytes(blanked)
-            numbers = np.arange(record, record + rows).repeat(len(layout.columns))
+            numbers = np.arange(record - (not rows), record + rows).repeat(len(layout.columns))
             found[layout.columns].append(np.stack([numbers, starts + offset, ends + offset]))
-            texts.append(text)
+            texts.append(without_comments(text, comments, self._screen, layout) if comments else text)
             offset, record = offset + len(text), record + rows
         parts = defaultdict(list)
         for columns, places in found.items():
-            joined = np.hstack(places)
+            together = np.hstack(places)
             for at, (name, _) in enumerate(columns):
-                parts[(name,)].append(joined[:, at :: len(columns)])
+                parts[(name,)].append(together[:, at :: len(columns)])
         whole = {path: np.hstack(own) for path, own in parts.items()}
-        return texts, {path: _Cells(*own[:, own[0].argsort(kind="stable")]) for path, own in whole.items()}
-
-    @cached_property
-    def _data(self) -> bytes:
-        return b"".join(self._located[0])
+        cells = {path: _Cells(*own[:, own[0].argsort(kind="stable")]) for path, own in whole.items()}
+        return b"".join(texts), cells
 
     def _spelling(self, path: FieldPath) -> Spelling:
         layout = self.runs[0].layout
-        return Spelling(self._kinds[path], layout.dialect, self._encoding, layout.style == Style.COPY)
+        return Spelling(self._kinds[path], layout.dialect, layout.encoding, layout.style == Style.COPY)
 
     def _plain(self, spelling: Spelling, starts: Ints, ends: Ints) -> tuple[Flags, Flags, Ints, Ints]:
         """Flag the cells with no escapes or code, and the nulls. Also return where their values lie."""
@@ -183,10 +180,13 @@ class RunChunk(SharedChunk):
         picks[1::2] = len(picks) + order
         spliced = both.take(to_arrow(picks))
         # A run's end moves as far as the end of the last edit before it.
-        borders = np.cumsum([0, *map(len, self._located[0])])
+        borders = self._borders
         gaps = 2 * starts[order].searchsorted(borders)
-        data = bytes_of(spliced).tobytes()
-        return [data[start:end] for start, end in pairwise(borders + offsets_of(spliced)[gaps] - cuts[gaps])]
+        return _cut(bytes_of(spliced).tobytes(), borders + offsets_of(spliced)[gaps] - cuts[gaps])
+
+
+def _cut(data: bytes, borders: Ints) -> list[bytes]:
+    return [data[start:end] for start, end in pairwise(borders.tolist())]
 
 
 def _match(cells: pa.Array, pattern: str) -> Flags:

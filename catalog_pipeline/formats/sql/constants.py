@@ -90,6 +90,8 @@ def _called(function: str, arguments: list[bytes], dialect: Dialect) -> bytes | 
             return bytes(numbers) if is_bytes else b"".join(map(character, numbers))
         case "REPLACE", [text, old, new] if len(new) <= len(old):
             return text.replace(old, new)
+        case "MAKE_DATE", [year, month, day]:
+            return b"-".join([year, month.zfill(2), day.zfill(2)])
         case "UNISTR", [text]:
             return with_code_points(text)
         case "DECODE", [digits, b"hex"]:

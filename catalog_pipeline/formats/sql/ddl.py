@@ -42,10 +42,12 @@ class Ddl:
     def read(self, statement: Tokens) -> None:
         """Add to the schema what a statement declares."""
         rest = after(statement[1:], _MODIFIERS)
-        name, body = qualified_name(after(rest[1:], _BEFORE_NAME))
+        name, body = qualified_name(named := after(rest[1:], _BEFORE_NAME))
         match key_at(statement, 0), key_at(rest, 0):
             case "CREATE", "TABLE":
-                self._create_table(self._schema.create(self.scoped(name)), body)
+                relation = self._schema.create(self.scoped(name))
+                relation.spelled = spelled(named[: len(named) - len(body)])
+                self._create_table(relation, body)
             case "ALTER", "TABLE":
                 for action in split(body):
                     self._alter_table(self._schema.mention(self.scoped(name)), action)
@@ -76,6 +78,8 @@ class Ddl:
         for item in listed:
             self._add(relation, item)
         relation.table.comment = self._stated_comment(options)
+        key = bracketed(options[find(options, ("BY",)) :])[0]
+        relation.partition_key = [name_of(token) for token in key if token.kind in NAMES]
 
     def _alter_table(self, relation: Relation, action: Tokens) -> None:
         rest = after(action[1:], {"COLUMN", *_BEFORE_NAME})
@@ -180,13 +184,16 @@ class Ddl:
     def _checks(self, clause: Tokens) -> list[str]:
         conditions = [bracketed(clause[at:])[0] for at in outermost(clause) if clause[at].key == "CHECK"]
         for condition in conditions:
-            self._schema.symbols.update(token.text for token in condition if token.kind == "string")
+            self._symbols(condition)
         return list(map(spelled, conditions))
 
-    def _symbols(self, clause: Tokens) -> list[str]:
-        literals = [token.text for token in bracketed(clause)[0] if token.kind == "string"]
+    def _symbols(self, listed: Tokens) -> list[str]:
+        """Note and return the strings in a list, unless they are people, who are masked as any text is."""
+        literals = [token.text for token in listed if token.kind == "string"]
+        if self._schema.lists_people(symbols := list(map(self._text, literals))):
+            return []
         self._schema.symbols.update(literals)
-        return list(map(self._text, literals))
+        return symbols
 
     def _text(self, literal: bytes) -> str:
         return decoded(unquoted(literal, self._dialect))

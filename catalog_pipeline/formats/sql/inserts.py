@@ -1,14 +1,14 @@
 """Passes over the rows of COPY and INSERT, and notes where they lie."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from catalog_pipeline.formats.sql.lexer import Lexer
 from catalog_pipeline.formats.sql.rows import plain_row
 from catalog_pipeline.formats.sql.runs import RUN_BYTES
-from catalog_pipeline.formats.sql.tokens import CLOSING, OPENING, Token
-from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_BYTES, TOO_LONG
+from catalog_pipeline.formats.sql.tokens import CLOSING, OPENING, Token, Tokens
+from catalog_pipeline.model.limits import MAX_RECORD_BYTES, MAX_RECORD_VALUES, TOO_LONG, TOO_MANY_VALUES
 
 _END_OF_COPY = re.compile(rb"^\\\.\r?$", re.M)
 _LINE_END = re.compile(rb"[^\n]*+\n?")
@@ -22,6 +22,7 @@ class Rows(NamedTuple):
     number: int
     width: int
     is_plain: bool
+    query: Tokens = ()  # the tokens in the brackets of a single row that has a SELECT
 
 
 def copy_rows(lexer: Lexer) -> Iterator[Rows]:
@@ -46,54 +47,59 @@ def copy_rows(lexer: Lexer) -> Iterator[Rows]:
             return
 
 
-def insert_rows(lexer: Lexer, width: int, on_comment: Callable[[Token], None]) -> Iterator[Rows]:
-    """Yield the rows that follow VALUES. They are read quickly if they are plain and of this `width`."""
-    has_more = True
-    while has_more:
+def insert_rows(lexer: Lexer, width: int) -> Iterator[Rows | Token]:
+    """Yield the rows that follow VALUES, and the comments between them. Plain rows of `width` go quickly."""
+    while True:
         if width and (found := lexer.match(pattern := plain_row(lexer.dialect, width))):
-            offset = lexer.position - lexer.at
-            start, count = found.start(1), 1
-            while (
-                found[2]
-                and found.end() - start < RUN_BYTES
-                and (more := pattern.match(lexer.data, found.end()))
-            ):
+            offset, start, count = lexer.position - lexer.at, found.start(1), 1
+            while found[2] and found.end() - start < RUN_BYTES:
+                if not (more := pattern.match(lexer.data, found.end())):
+                    break
                 found, count = more, count + 1
             yield Rows(offset + start, offset + found.end(1), count, width, True)
             lexer.at = found.end()
             if found[2]:
                 continue
+            if lexer.data.startswith(b";", lexer.at):
+                return
         else:
-            yield (row := _any_row(lexer, on_comment))
+            first = yield from _next_code(lexer)
+            yield (row := _any_row(lexer, lexer.next() if first.key == "ROW" else first))
             width = row.width
-        token = _next_code(lexer, on_comment)
-        if not (has_more := token.key == ","):
+        if (token := (yield from _next_code(lexer))).key != ",":
             lexer.back_to(token.start)
+            return
 
 
-def _next_code(lexer: Lexer, on_comment: Callable[[Token], None]) -> Token:
+def _next_code(lexer: Lexer) -> Generator[Token, None, Token]:
     while (token := lexer.next()).kind == "comment":
-        on_comment(token)
+        yield token
     return token
 
 
-def _any_row(lexer: Lexer, on_comment: Callable[[Token], None]) -> Rows:
-    first = _next_code(lexer, on_comment)
-    before = first = _next_code(lexer, on_comment) if first.key == "ROW" else first
+def _any_row(lexer: Lexer, first: Token) -> Rows:
     if first.key != "(":
         raise lexer.error("a row of an INSERT does not start with a bracket")
+    tokens, before = [], first
     depth = width = 1
     while depth:
-        token = _next_code(lexer, lambda _: None)
-        if token.kind in ("end", "delimiter") or token.key == "\\":
-            raise lexer.error("a row of an INSERT is never closed; was the dump cut short?")
-        if before.kind == "string" and token.kind in ("word", "number") and before.end == token.start:
-            raise lexer.error("text follows a closing quote")
-        if depth == 1 and token.key in (",", *CLOSING) and before.key in ("(", ","):
-            raise lexer.error("a row of an INSERT lacks a value")
-        if token.end - first.start > MAX_RECORD_BYTES or width > MAX_FIELDS:
-            raise lexer.error(f"a row {TOO_LONG}, or has more than {MAX_FIELDS:,} values")
+        tokens.append(token := lexer.next())
+        if problem := _fault(before, token, depth):
+            raise lexer.error(problem)
+        if token.end - first.start > MAX_RECORD_BYTES or len(tokens) > MAX_RECORD_VALUES:
+            raise lexer.error(f"a row {TOO_LONG}, or {TOO_MANY_VALUES}")
         depth += (token.key in OPENING) - (token.key in CLOSING)
         width += depth == 1 and token.key == ","
-        before = token
-    return Rows(first.start, before.end, 1, width, False)
+        before = before if token.kind == "comment" else token
+    has_query = any(token.key == "SELECT" for token in tokens)
+    return Rows(first.start, before.end, 1, width, False, tokens[:-1] if has_query else ())
+
+
+def _fault(before: Token, token: Token, depth: int) -> str | None:
+    if token.kind in ("end", "delimiter") or token.key == "\\":
+        return "a row of an INSERT is never closed; was the dump cut short?"
+    if before.kind == "string" and token.kind in ("word", "number") and before.end == token.start:
+        return "text follows a closing quote"
+    if depth == 1 and token.key in (",", *CLOSING) and before.key in ("(", ","):
+        return "a row of an INSERT lacks a value"
+    return None

@@ -23,7 +23,7 @@ _AFTER_SELECTED = {"FROM", "WHERE", "UNION", "ON", "RETURNING"}
 
 
 def labels_of(tokens: Tokens) -> dict[int, str]:
-    """Return the names in `name = literal`, `name IN (…)` and `name … DEFAULT literal`, by the literals' starts."""
+    """Return by its start the name of each literal in `name = …`, `name IN (…)` or `name … DEFAULT …`."""
     labels = {}
     subject = item = label = ""  # the latest name, the first one of a definition, and the one in force
     depth = label_depth = 0

@@ -80,8 +80,9 @@ class Lexer:
         self._offset, self.data, self.at = self.position, self.data[self.at :] + more, 0
         return True
 
-    def error(self, problem: str) -> InputError:
-        line = self._lines + self.data.count(b"\n", 0, self.at) + 1
+    def error(self, problem: str, token: Token | None = None) -> InputError:
+        at = max(token.start - self._offset, 0) if token else self.at
+        line = self._lines + self.data.count(b"\n", 0, at) + 1
         return InputError(f"line {line}: {problem}")
 
 

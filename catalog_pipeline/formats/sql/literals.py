@@ -8,8 +8,14 @@ from catalog_pipeline.model.errors import InputError
 HEX = re.compile(rb"0x|[Xx]'")
 _C_ESCAPES = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 _MYSQL_ESCAPES = {
-    b"0": b"\0", b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"Z": b"\x1a",
-    b"%": rb"\%", b"_": rb"\_",
+    b"0": b"\0",
+    b"b": b"\b",
+    b"n": b"\n",
+    b"r": b"\r",
+    b"t": b"\t",
+    b"Z": b"\x1a",
+    b"%": rb"\%",
+    b"_": rb"\_",
 }
 _C_ESCAPE = rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))"
 _CODE_POINTS = re.compile(rb"\\\\|\\(?:u|(?=[0-9A-Fa-f]{4}))([0-9A-Fa-f]{4})|\\(?:\+|U00)([0-9A-Fa-f]{6})")

@@ -4,29 +4,31 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import BinaryIO, cast
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, bounded_lists
+from catalog_pipeline.formats.base import Chunk, Opener, Reader
 from catalog_pipeline.formats.sql.chunk import RunChunk
-from catalog_pipeline.formats.sql.rows import find_cells
 from catalog_pipeline.formats.sql.runs import Run, Style, framed, unframed
-from catalog_pipeline.formats.sql.spelling import UTF8
 
 _CHUNK_BYTES = 4 << 20
-_CHUNK_RUNS = 1 << 14
+_CHUNK_RECORDS = 1 << 17
+_RUN_BYTES = 128  # the least that a run counts for
 
 
 class RunReader(Reader):
     parallel = True
 
     def chunks(self) -> Iterator[Chunk]:
-        most = self.options.chunk_records
+        row_bytes = _CHUNK_BYTES // (self.options.chunk_records or _CHUNK_RECORDS)
         with self.opener() as stream:
-            for (_, _, encoding), runs in groupby(unframed(stream), _syntax):
-                # A sample is measured in rows, which then weigh their share of a chunk.
-                sized = (
-                    (run, max(len(run.text), run.rows * _CHUNK_BYTES // most if most else 0)) for run in runs
-                )
-                for batch in bounded_lists(sized, _CHUNK_RUNS, _CHUNK_BYTES):
-                    yield RunChunk(batch, self.options, encoding or UTF8)
+            for _, runs in groupby(unframed(stream), _syntax):
+                batch: list[Run] = []
+                size = 0
+                for run in runs:
+                    if size >= _CHUNK_BYTES and run.rows:
+                        yield RunChunk(batch, self.options.screen)
+                        batch, size = [], 0
+                    batch.append(run)
+                    size += max(len(run.text), run.rows * row_bytes, _RUN_BYTES)
+                yield RunChunk(batch, self.options.screen)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         runs = (
@@ -38,13 +40,10 @@ class RunReader(Reader):
             out.write(frame)
 
     def count_copy(self, copy: Opener) -> int:
-        """Count the rows by their cells, which shows that no new value has broken out of its own."""
-        with copy() as stream:
-            return sum(
-                len(find_cells(text, layout, rows)[0]) // len(layout.columns)
-                for layout, rows, text in unframed(stream)
-            )
+        """Count the rows once their cells are found, which shows that no new value has broken its row."""
+        chunks = cast(Iterator[RunChunk], RunReader(copy, self.options).chunks())
+        return sum(chunk.records for chunk in chunks if chunk.cells)
 
 
-def _syntax(run: Run) -> tuple[bool, object, str | None]:
+def _syntax(run: Run) -> tuple[bool, object, str]:
     return run.layout.style == Style.COPY, run.layout.dialect, run.layout.encoding

@@ -1,17 +1,20 @@
 """Finds the cells in the rows of COPY and INSERT."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
 from catalog_pipeline.formats.sql.dialect import MYSQL, NUMBER, POSTGRES, Dialect, quoted
 from catalog_pipeline.formats.sql.lexer import tokens_of
-from catalog_pipeline.formats.sql.runs import Layout, Style
-from catalog_pipeline.formats.sql.tokens import CLOSING, OPENING, Token, split
+from catalog_pipeline.formats.sql.runs import Layout, Run, Style
+from catalog_pipeline.formats.sql.tokens import CLOSING, OPENING, Token, decoded, split
 from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.screen import Screen
 
 # The start of an INSERT that has no comment or string, up to its first row.
 HEAD = rb"(?i:(?:INSERT|REPLACE)\s[^';#/-]{1,20000}?\bVALUES)\s*+(?=\()"
@@ -39,10 +42,29 @@ def find_cells(text: bytes, layout: Layout, rows: int) -> tuple[Ints, Ints, list
         ]
         starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
     else:
-        starts, ends = np.array([0]), np.array([len(text)])
+        return np.array([0]), np.array([len(text)]), comments
     if len(starts) != rows * len(layout.columns):
         raise InputError("a row does not have one value for each column")
     return starts, ends, comments
+
+
+def joined(runs: Iterable[Run]) -> Iterator[Run]:
+    """Join the runs of rows that follow each other and have one layout, so that they are parsed at once."""
+    for layout, alike in groupby(runs, attrgetter("layout")):
+        if layout.style == Style.VALUE:
+            yield from alike
+        else:
+            _, rows, texts = zip(*alike, strict=True)
+            yield Run(layout, sum(rows), b"".join(texts))
+
+
+def without_comments(text: bytes, comments: Iterable[Token], screen: Screen, layout: Layout) -> bytes:
+    """Blank those of the comments inside rows that do not pass the screen."""
+    blanked, screen = bytearray(text), screen.knowing(name for name, _ in layout.columns)
+    for comment in comments:
+        if not screen.passes(decoded(comment.text)):
+            blanked[comment.start : comment.end] = b" " * len(comment.text)
+    return bytes(blanked)
 
 
 def _literal(dialect: Dialect) -> bytes:

@@ -1,4 +1,4 @@
-"""Runs, which are the stretches of a dump that are read and masked, and the stream that a member makes of them."""
+"""Runs, the stretches of a dump that are read and masked, and the stream of one member's runs."""
 
 import json
 import struct
@@ -6,10 +6,10 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from catalog_pipeline.formats.sql.dialect import Dialect
-from catalog_pipeline.model.errors import InputError
 
 RUN_BYTES = 1 << 18
 _HEADER = struct.Struct("<3I")  # the sizes of the layout and of the text, and the number of rows
@@ -37,13 +37,13 @@ class Layout(NamedTuple):
 
     style: Style
     dialect: Dialect
-    encoding: str | None  # as the dump declares it
+    encoding: str
     columns: tuple[tuple[str, Kind], ...]
 
 
 class Run(NamedTuple):
     layout: Layout
-    rows: int
+    rows: int  # 0 for a single value of the same record as the one before
     text: bytes
 
 
@@ -65,7 +65,7 @@ class Index:
     def add(
         self, member: int, layout: Layout, start: int, end: int, rows: int = 1, joins: bool = False
     ) -> None:
-        """Note a run. If it `joins` the latest one, only commas or the start of an INSERT lie between them."""
+        """Note a run. It `joins` the latest one if only a comma or the start of an INSERT lies between."""
         if (
             joins
             and self.members[-1] == member
@@ -119,12 +119,14 @@ def next_frame(stream: BinaryIO) -> tuple[bytes, int, bytes] | None:
 
 
 def unframed(stream: BinaryIO) -> Iterator[Run]:
-    layout = None
+    described = b""
     while frame := next_frame(stream):
-        if frame[0]:
-            style, dialect, encoding, columns = json.loads(frame[0])
-            kinds = tuple((name, Kind(kind)) for name, kind in columns)
-            layout = Layout(Style(style), Dialect(*dialect), encoding, kinds)
-        if layout is None:
-            raise InputError("the rows of a table have no layout")
-        yield Run(layout, *frame[1:])
+        described = frame[0] or described
+        yield Run(_layout(described), *frame[1:])
+
+
+@lru_cache(maxsize=256)
+def _layout(described: bytes) -> Layout:
+    style, dialect, encoding, columns = json.loads(described)
+    kinds = tuple((name, Kind(kind)) for name, kind in columns)
+    return Layout(Style(style), Dialect(*dialect), encoding, kinds)

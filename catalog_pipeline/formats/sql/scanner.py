@@ -1,20 +1,17 @@
-"""One pass over a dump, which learns its tables and notes where their rows and all its other values lie."""
+"""One pass over a dump's statements, which learns its tables and where all its values lie."""
 
 import io
 import re
-from collections.abc import Iterable, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from catalog_pipeline.formats.sql.charsets import declared_encoding
 from catalog_pipeline.formats.sql.ddl import Ddl
-from catalog_pipeline.formats.sql.dialect import MYSQL, Dialect
-from catalog_pipeline.formats.sql.inserts import copy_rows, insert_rows
-from catalog_pipeline.formats.sql.labels import selected_labels
+from catalog_pipeline.formats.sql.dialect import MYSQL
+from catalog_pipeline.formats.sql.indexer import Indexer, Target
+from catalog_pipeline.formats.sql.inserts import insert_rows
 from catalog_pipeline.formats.sql.lexer import Lexer, tokens_of
 from catalog_pipeline.formats.sql.rows import HEAD
-from catalog_pipeline.formats.sql.runs import Index, Kind, Layout, Style
-from catalog_pipeline.formats.sql.schema import Relation, Schema
-from catalog_pipeline.formats.sql.script import COMMENT, Edit, Script, Value
+from catalog_pipeline.formats.sql.script import COMMENT, Edit, Value
 from catalog_pipeline.formats.sql.statements import INSERTS, VERBS, Statement
 from catalog_pipeline.formats.sql.tokens import (
     Token,
@@ -28,10 +25,6 @@ from catalog_pipeline.formats.sql.tokens import (
     qualified_name,
     spelled,
 )
-from catalog_pipeline.formats.sql.unexamined import removals
-from catalog_pipeline.model.screen import Screen
-
-SCRIPT_MEMBER = 0  # a table's member is its `Relation.number`
 
 _BEFORE_TABLE = {
     "INTO",
@@ -44,116 +37,99 @@ _BEFORE_TABLE = {
     "OR",
     "REPLACE",
 }
-_AFTER_ROWS = {"ON", "AS", "RETURNING", ")", ""}
+_AFTER_ROWS = {"ON", "AS", "RETURNING", ")"}
+_TEXT_FORMAT = {"WITH", "(", ")", ",", "FREEZE", "ON", "FORMAT", "TEXT"}
 _NEXT_HEAD = re.compile(rb"(;)?\s*+(%s)" % HEAD)
-_PLAIN_COMMAND = re.compile(rb"(?:(?:un)?restrict|encoding|ir?|include\w*) +\S+\s*|set [A-Z_]+ \w+\s*|\S*\s*")
+_PLAIN_COMMAND = re.compile(rb"(?:(?:un)?restrict|encoding|ir?|include\w*) +\S+|set [A-Z_]+ \w+|\S*\s*;?")
 _CONNECT = re.compile(rb"c(?:onnect)? +((?:-reuse\S+ )?(?:\"[^\"]*\"|[^\s;]+))(.*)")
-_SQLITE_COUNTERS = ("sqlite_sequence", "sqlite_stat1")
-
-
-class Target(NamedTuple):
-    """The table that a statement fills, and the columns that it lists."""
-
-    relation: Relation
-    columns: tuple[str, ...]
+_SQLITE_COUNTERS = ("sqlite_sequence", "sqlite_stat1")  # they hold only the names of tables
+_SQLITE_INTERNALS = re.compile(r"sqlite_(?:master|schema|stat\d)")
 
 
 class Scanner:
-    def __init__(self, schema: Schema, screen: Screen, dialect: Dialect, encoding: str) -> None:
-        self.index, self.schema, self.dialect = Index(), schema, dialect
-        self.script_columns: dict[str, None] = {}
-        self.warnings: dict[str, None] = {}
-        self._encoding, self._script = encoding, Script(schema, screen)
-        # These two spare the work for each further INSERT of a kind, until a statement changes something.
-        self._heads: dict[bytes, Target] = {}
-        self._layouts: dict[tuple[Target, int, Style], Layout] = {}
+    def __init__(self, indexer: Indexer) -> None:
+        self._indexer, self._schema = indexer, indexer.schema
+        self._heads: dict[bytes, Target] = {}  # of the INSERTs since the latest declaration
 
     def scan(self, stream: BinaryIO, start: int = 0) -> None:
-        """Read a script. One that does not lie at the file's start is a block, with statements of its own."""
-        lexer = Lexer(stream, self.dialect, start)
+        """Read a script. One that does not lie at the file's start is a block, which has more statements."""
+        lexer = Lexer(stream, self._indexer.dialect, start)
         target = None  # of an INSERT whose rows have just ended
         while True:
-            target = self._repeated_inserts(lexer, target)
+            target = self._repeated_inserts(lexer) or target
             statement = Statement(lexer)
             verb = key_at(statement.tokens, 0)
-            if target and verb in _AFTER_ROWS and (verb or not statement.tokens):
-                self._note(statement, target.relation)
-            elif statement.tokens and not (verb in VERBS or statement.is_command or start):
-                raise lexer.error("this is no SQL statement of PostgreSQL, MySQL or SQLite")
-            else:
+            if target and verb in _AFTER_ROWS:
+                self._indexer.add_statement(statement, target)
+                target = None
+            elif not statement.tokens or verb in VERBS or statement.is_command or (start and not target):
                 target = self._take(statement, lexer)
+            else:
+                raise lexer.error(
+                    "this is no SQL statement of PostgreSQL, MySQL or SQLite", statement.tokens[0]
+                )
             if statement.is_command:
                 self._command(statement.last, lexer)
             if statement.last.kind == "end":
                 return
-            target = target if statement.has_rows or statement.last.kind == "comment" else None
 
-    def _repeated_inserts(self, lexer: Lexer, latest: Target | None) -> Target | None:
-        joins = False
+    def _repeated_inserts(self, lexer: Lexer) -> Target | None:
+        """Take the INSERTs that start as an earlier one did, and return the last one's target."""
+        latest, joins = None, False
         while (found := lexer.match(_NEXT_HEAD)) and (target := self._heads.get(found[2])):
             lexer.at = found.end()
-            joins = self._insert(lexer, latest := target, joins and bool(found[1]))
+            joins = self._indexer.add_insert(lexer, latest := target, joins and bool(found[1]))
         return latest
 
     def _take(self, statement: Statement, lexer: Lexer) -> Target | None:
         """Take a statement with any rows that follow it. Return the target of an INSERT that has rows."""
-        tokens, verb = statement.tokens, key_at(statement.tokens, 0)
-        if (
-            verb == "DO"
-            and tokens[1:]
-            and (block := max(tokens, key=lambda t: len(t.text))).text.startswith(b"$")
-        ):
-            tag = block.text.index(b"$", 1) + 1
-            self._add(
-                each
-                for c in statement.comments
-                if c.end <= block.start
-                for each in self._script.in_comment(c)
-            )
-            self.scan(io.BytesIO(block.text[tag:-tag]), block.start + tag)
-            self._add(
-                each
-                for c in statement.comments
-                if c.start >= block.end
-                for each in self._script.in_comment(c)
-            )
+        indexer, tokens, verb = self._indexer, statement.tokens, key_at(statement.tokens, 0)
+        if verb == "DO" and (block := next((each for each in tokens if each.text[:1] == b"$"), None)):
+            self._block(block, statement)
         elif verb == "COPY" and key_at(tokens, find(tokens, ("FROM",)) + 1) == "STDIN":
-            self._note(statement)
+            indexer.add_statement(statement)
             self._copy(tokens, lexer)
         elif verb in (*INSERTS, "UPDATE", "DELETE") and (target := self._target(tokens, lexer)):
-            self._note(statement, target.relation, target.columns or target.relation.column_names)
+            indexer.add_statement(statement, target)
             if statement.has_rows:
                 self._remember(statement, lexer, target)
-                self._insert(lexer, target, joins=False)
+                indexer.add_insert(lexer, target, joins=False)
                 return target
         else:
             self._declare(tokens, lexer)
-            self._note(statement)
-            if statement.has_rows:  # of SQLite's counters, which hold only the names of tables
-                for _ in insert_rows(lexer, 0, self._comment):
-                    pass
+            indexer.add_statement(statement)
+            if statement.has_rows:
+                indexer.add_comments([each for each in insert_rows(lexer, 0) if isinstance(each, Token)])
         return None
+
+    def _block(self, block: Token, statement: Statement) -> None:
+        tag = block.text.find(b"$", 1) + 1
+        self._indexer.add_comments(each for each in statement.comments if each.start < block.start)
+        self.scan(io.BytesIO(block.text[tag:-tag]), block.start + tag)
+        self._indexer.add_comments(each for each in statement.comments if each.start > block.start)
 
     def _declare(self, tokens: Tokens, lexer: Lexer) -> None:
         verb = key_at(tokens, 0)
         if verb in ("CREATE", "ALTER", "COMMENT"):
-            Ddl(self.schema, self.dialect).read(tokens)
+            Ddl(self._schema, lexer.dialect).read(tokens)
         elif verb == "USE" and tokens[1:]:
-            self.schema.database = name_of(tokens[1])
+            self._schema.database = name_of(tokens[1])
         elif verb == "SET":
             self._set(spelled(tokens), lexer)
         if verb in ("CREATE", "ALTER", "USE", "SET"):
-            self._heads, self._layouts = {}, {}
+            self._heads, self._indexer.layouts = {}, {}
 
     def _set(self, text: str, lexer: Lexer) -> None:
+        indexer, dialect = self._indexer, lexer.dialect
         if found := re.search(r"(?i)\bsearch_path ?(?:=|TO) ?['\"]?(\w*)", text):
-            self.schema.search_path = found[1]
+            self._schema.search_path = found[1]
         if found := re.search(r"(?i)\bstandard_conforming_strings\W+(?:TO\W+)?(\w+)", text):
-            self.dialect = self.dialect._replace(backslashes=found[1].lower() == "off")
-        if self.dialect.name == MYSQL and re.search(r"(?i)\bsql_mode ?=", text):
-            self.dialect = self.dialect._replace(backslashes="NO_BACKSLASH_ESCAPES" not in text.upper())
-        self._encoding = declared_encoding(text.encode(), self.dialect.name) or self._encoding
-        lexer.set_dialect(self.dialect)
+            dialect = dialect._replace(backslashes=found[1].lower() == "off")
+        if dialect.name == MYSQL and re.search(r"(?i)\bsql_mode ?=", text):
+            dialect = dialect._replace(backslashes="NO_BACKSLASH_ESCAPES" not in text.upper())
+        lexer.set_dialect(dialect)
+        indexer.dialect = dialect
+        indexer.encoding = declared_encoding(text.encode(), dialect.name) or indexer.encoding
 
     def _command(self, name: Token, lexer: Lexer) -> None:
         """Take the rest of a line that is meant for the client."""
@@ -161,105 +137,34 @@ class Scanner:
         if name.key == "DELIMITER":
             lexer.delimiter = (line.text.split() or [b";"])[0]
         elif found := _CONNECT.fullmatch(line.text):
-            self.schema.database, self._heads = decoded(found[1]).split("=")[-1].strip("'\""), {}
+            self._schema.database, self._heads = decoded(found[1]).split("=")[-1].strip("'\""), {}
             if found[2].strip(b"; "):  # a user and a host
-                self.index.edit(line.start + found.start(2), line.end, b"")
+                self._indexer.add([Edit(line.start + found.start(2), line.end, b"")])
         elif re.match(rb"(?i)copy\s.*\sfrom\s+p?stdin", line.text):
-            self._copy(
-                [token for token in tokens_of(line.text, self.dialect) if token.kind != "delimiter"], lexer
-            )
+            self._copy(list(tokens_of(line.text.rstrip(b"; "), lexer.dialect)), lexer)
         elif not _PLAIN_COMMAND.fullmatch(line.text.strip()):
-            self._add([Value(line.end - len(line.text.split(maxsplit=1)[-1]), line.end, COMMENT)])
+            self._indexer.add([Value(line.end - len(line.text.split(maxsplit=1)[-1]), line.end, COMMENT)])
+
+    def _copy(self, tokens: Tokens, lexer: Lexer) -> None:
+        options, target = tokens[find(tokens, ("FROM",)) + 2 :], self._target(tokens, lexer)
+        if after(options, _TEXT_FORMAT) or not target:
+            raise lexer.error("COPY is read only in its default text format, without options")
+        self._indexer.add_copy(lexer, target)
 
     def _target(self, tokens: Tokens, lexer: Lexer) -> Target | None:
         name, rest = qualified_name(after(tokens[1:], _BEFORE_TABLE))
         if name[-1] in _SQLITE_COUNTERS:
             return None
-        if name[-1].startswith("sqlite_"):
+        if _SQLITE_INTERNALS.fullmatch(name[-1]):
             raise lexer.error(
-                "a dump of SQLite with a virtual table or samples is not read; mask the database's file"
+                "SQLite's virtual tables and samples cannot be examined; mask the database file"
             )
-        relation = self.schema.fill(Ddl(self.schema, self.dialect).scoped(name))
+        relation = self._schema.fill(Ddl(self._schema, lexer.dialect).scoped(name))
         rest = rest[2:] if key_at(rest, 0) == "AS" else rest
         is_listed = key_at(rest, 0) == "(" and key_at(rest, 1) != "SELECT"
         return Target(relation, tuple(listed_names(rest)) if is_listed else ())
 
     def _remember(self, statement: Statement, lexer: Lexer, target: Target) -> None:
         start = statement.tokens[0].start - (lexer.position - lexer.at)
-        is_bare = not statement.comments and all(token.kind != "string" for token in statement.tokens)
-        if (
-            is_bare
-            and start >= 0
-            and (found := _NEXT_HEAD.match(lexer.data, start))
-            and found.end() >= lexer.at
-        ):
+        if start >= 0 and (found := _NEXT_HEAD.match(lexer.data, start)) and found.end() >= lexer.at:
             self._heads[found[2]] = target
-
-    def _insert(self, lexer: Lexer, target: Target, joins: bool) -> bool:
-        """Note the rows of an INSERT. Return whether the next ones could join their run."""
-        comments: list[Token] = []
-        member = target.relation.root.number
-        for rows in insert_rows(lexer, len(target.columns or target.relation.table.columns), comments.append):
-            joins &= not comments
-            while comments:
-                self._comment(comments.pop(0))
-            layout = self._layout(lexer, target, rows.width, Style.PLAIN if rows.is_plain else Style.ANY)
-            self.index.add(member, layout, rows.start, rows.end, rows.number, joins)
-            joins = True
-        for comment in comments:
-            self._comment(comment)
-        return not comments
-
-    def _copy(self, tokens: Tokens, lexer: Lexer) -> None:
-        options = tokens[find(tokens, ("FROM",)) + 2 :]
-        if after(options, ("WITH", "(", ")", ",", "FREEZE", "ON", "FORMAT", "TEXT")) or not (
-            target := self._target(tokens, lexer)
-        ):
-            raise lexer.error("COPY is read only in its default text format, without options")
-        for rows in copy_rows(lexer):
-            layout = self._layout(lexer, target, rows.width, Style.COPY)
-            self.index.add(target.relation.root.number, layout, rows.start, rows.end, rows.number)
-
-    def _layout(self, lexer: Lexer, target: Target, width: int, style: Style) -> Layout:
-        if (key := (target, width, style)) not in self._layouts:
-            if not (columns := self.schema.filled_columns(*target, width, self.dialect.name)):
-                raise lexer.error("a row does not have one value for each column")
-            self._layouts[key] = Layout(style, self.dialect, self._encoding, columns)
-        return self._layouts[key]
-
-    def _note(
-        self, statement: Statement, relation: Relation | None = None, columns: Sequence[str] = ()
-    ) -> None:
-        """Note the values in a statement's comments and literals."""
-        found = [each for comment in statement.comments for each in self._script.in_comment(comment)]
-        for edit, warning in removals(statement.tokens):
-            self.warnings[warning] = None
-            found.append(edit)
-        selected = selected_labels(statement.tokens, columns)
-        found += self._script.in_statement(statement.tokens, self.dialect, relation, selected)
-        self._add(sorted(found, key=lambda each: each.start))
-
-    def _comment(self, comment: Token) -> None:
-        self._add(self._script.in_comment(comment))
-
-    def _add(self, found: Iterable[Value | Edit]) -> None:
-        for each in found:
-            if self.index.ends and each.start < self.index.ends[-1]:  # it lies in what has been removed
-                continue
-            if isinstance(each, Edit):
-                self.index.edit(*each)
-                continue
-            if each.relation:
-                member, columns = (
-                    each.relation.root.number,
-                    self.schema.filled_columns(each.relation, [each.column], 1, self.dialect.name),
-                )
-            else:
-                member, columns = (
-                    SCRIPT_MEMBER,
-                    ((each.column, Kind.COMMENT if each.column == COMMENT else Kind.TEXT),),
-                )
-                self.script_columns[each.column] = None
-            self.index.add(
-                member, Layout(Style.VALUE, self.dialect, self._encoding, columns), each.start, each.end
-            )

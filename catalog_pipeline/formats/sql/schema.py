@@ -10,6 +10,8 @@ from itertools import chain
 from catalog_pipeline.formats.sql.dialect import MYSQL
 from catalog_pipeline.formats.sql.runs import Kind
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.limits import MAX_FIELDS
+from catalog_pipeline.model.screen import Screen, Word
 from catalog_pipeline.schemas.sql.tables import Column, ForeignKey, Table, declared_fields
 
 Name = tuple[str, str, str]  # of the database, the schema and the table; the first two may be empty
@@ -25,6 +27,8 @@ class Relation:
     is_own: bool = False  # the dump itself creates or fills it, and not only a schema file beside it
     has_rows: bool = False
     parent: "Relation | None" = None  # of a partition
+    spelled: str = ""  # its name in CREATE TABLE
+    partition_key: list[str] = field(default_factory=list)
     generated: set[str] = field(default_factory=set)  # the columns that the server computes
     references: list[tuple[list[str], Name, list[str]]] = field(default_factory=list)
 
@@ -52,8 +56,11 @@ class Relation:
 
 
 class Schema:
-    def __init__(self, is_personal: Callable[[str], bool], consult: Callable[["Schema"], None]) -> None:
+    def __init__(
+        self, screen: Screen, is_personal: Callable[[str], bool], consult: Callable[["Schema"], None]
+    ) -> None:
         """`consult` is called once, when rows first turn up for a table that has not been declared."""
+        self.screen = screen
         self.relations: list[Relation] = []
         self.types: dict[str, Column] = {}  # enums and domains, by their last name in lower case
         self.symbols: set[bytes] = set()  # the literals that enums and checks list
@@ -113,9 +120,15 @@ class Schema:
         else:
             names = [f"column{at + 1}" for at in range(width)]
         columns = [relation.root.column(name) or Column(name) for name in names]
-        if not len({column.name for column in columns}) == len(columns) == width:
+        if not len({column.name for column in columns}) == len(columns) == width <= MAX_FIELDS:
             return ()
         return tuple((self.field_name(column.name), _kind(column.type, dialect)) for column in columns)
+
+    def lists_people(self, symbols: Sequence[str]) -> bool:
+        """Return whether the symbols of an enum or a check are people, rather than categories."""
+        full = [each.split() for each in symbols if " " in each and each.istitle()]
+        names = sum(Word.NAME in self.screen.look_up(words) for words in full)
+        return 2 * names > len(symbols) or 2 * sum(map(self._is_personal, symbols)) > len(symbols)
 
     def field_name(self, column: str) -> str:
         if self._is_personal(column):

@@ -3,8 +3,9 @@
 What could be personal becomes a value of the member `_script`, or of the table that a statement changes.
 """
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,9 +18,10 @@ from catalog_pipeline.formats.sql.literals import unquoted
 from catalog_pipeline.formats.sql.roles import LOCAL_HOST, Roles
 from catalog_pipeline.formats.sql.schema import Relation, Schema
 from catalog_pipeline.formats.sql.tokens import LITERALS, Token, Tokens, decoded, find, key_at
+from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
-from catalog_pipeline.model.screen import Screen, Word
+from catalog_pipeline.model.screen import Word
 
 SCRIPT = "_script"
 COMMENT, PROSE, LITERAL, PASSWORD = "sql_comment", "sql_prose", "sql_literal", "sql_password"
@@ -38,6 +40,7 @@ _SETTING = re.compile(
 )
 _OBJECT_FUNCTIONS = ("NEXTVAL", "SETVAL", "CURRVAL", "PG_GET_SERIAL_SEQUENCE")
 _PASSWORD_HASH = re.compile(rb"'\*[0-9A-Fa-f]{40}'")
+_NO_SHA2_PASSWORD = b"'$A$005$%s'" % (b"0" * 63)
 _TIME_ZONE = re.compile(r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[\w/+-]+")
 _WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}")
 _NAMELIKE = {Word.NAME, Word.UNKNOWN}
@@ -58,14 +61,24 @@ class Edit(NamedTuple):
     text: bytes
 
 
-def script_field(name: str) -> Field:
-    stated = _DECLARED.get(name, {"untyped": True})
-    return Field((name,), properties={key: Property(value, SCHEMA) for key, value in stated.items()})
+def script_fields(names: Iterable[str], columns: Iterable[Field]) -> list[Field]:
+    """Return the script's fields. One that is named for a column gets the masks that fit the narrowest."""
+    widest_first = sorted(columns, key=lambda node: -(Constraints.of(node).max_length or math.inf))
+    namesakes = {node.path[0].lower(): node for node in widest_first}
+    fields = []
+    for name in names:
+        stated = _DECLARED.get(name) or {"untyped": True}
+        if name not in _DECLARED and (column := namesakes.get(name)):
+            stated |= {key: column.get(key) for key in (CONSTRAINTS, UNIQUE) if column.get(key)}
+        fields.append(
+            Field((name,), properties={key: Property(each, SCHEMA) for key, each in stated.items()})
+        )
+    return fields
 
 
 class Script:
-    def __init__(self, schema: Schema, screen: Screen) -> None:
-        self._schema, self._screen, self._roles = schema, screen, Roles(screen)
+    def __init__(self, schema: Schema) -> None:
+        self._schema, self._roles = schema, Roles(schema.screen)
 
     def in_comment(self, comment: Token) -> Iterator[Value | Edit]:
         start, text = inside(comment)
@@ -77,15 +90,20 @@ class Script:
             yield Edit(start + found.start("host"), start + found.end("host"), b"localhost")
 
     def in_statement(
-        self, tokens: Tokens, dialect: Dialect, target: Relation | None, columns: Mapping[int, str]
+        self,
+        tokens: Tokens,
+        dialect: Dialect,
+        target: Relation | None,
+        columns: Mapping[int, str],
+        is_data: bool = False,
     ) -> Iterator[Value | Edit]:
-        """Yield the findings in a statement. If it changes a `target`, `columns` are those of some literals."""
+        """Yield the values and edits in a statement. `columns` are those of some literals in its `target`."""
         roles = list(self._roles.edits(tokens))
         yield from (Edit(start, end, text) for start, end, text in roles if text)
         taken = {edge for start, end, _ in roles for edge in (start, end)}
         labels = labels_of(tokens) | dict(columns)
         verb, subject = key_at(tokens, 0), key_at(tokens, 1)
-        is_data = bool(target) or verb in ("CALL", "MERGE", "EXECUTE")
+        is_data |= bool(target) or verb in ("CALL", "MERGE", "EXECUTE")
         is_data |= (verb, subject) == ("CREATE", "TABLE") and find(tokens, ("AS",)) < len(tokens)
         has_numbers = subject not in ("TABLE", "SEQUENCE") and not any(t.key == "SETVAL" for t in tokens[:5])
         for at, token in enumerate(tokens):
@@ -126,12 +144,14 @@ class Script:
             return None
         if token.text in self._schema.symbols or before in ("<", ">", "<=", ">=", "BETWEEN", "AND"):
             return Value(token.start, token.end, LITERAL)
-        return Value(token.start, token.end, PROSE if is_data else self._field_of(text, label))
+        if is_data:
+            return Value(token.start, token.end, label.lower() if label else PROSE)
+        return Value(token.start, token.end, self._field_of(text, label))
 
     def _field_of(self, text: str, label: str | None) -> str:
-        """Return the field for a literal of code. One that could be someone's is judged by its column's name."""
+        """Return the field for a literal of code. One that may be personal is judged by its label."""
         words = _WORD.findall(text)
-        kinds = self._screen.look_up(words)
+        kinds = self._schema.screen.look_up(words)
         if label and len(words) <= _MOST_LABELLED:
             is_doubtful = {*kinds} - {Word.TERM, Word.COMMON} or re.search(r"@|\d\D?\d\D?\d\D?\d", text)
             return label.lower() if is_doubtful else LITERAL
@@ -139,9 +159,6 @@ class Script:
             kind for word, kind in zip(words, kinds, strict=True) if word[0].isupper() and not word.isupper()
         )
         return LITERAL if _NAMELIKE.isdisjoint(capitals) else PROSE
-
-
-_NO_SHA2_PASSWORD = b"'$A$005$%s'" % (b"0" * 63)
 
 
 def _is_literal(token: Token, label: str | None, dialect: Dialect, target: Relation | None) -> bool:

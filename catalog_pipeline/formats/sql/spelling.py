@@ -18,7 +18,8 @@ UTF8 = "utf-8"
 BARE = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|true|false"  # what needs no quotes, in a pattern for Arrow too
 
 _NO_VALUE = re.compile(
-    rb"\\N|NULL(?:::[\w .\[\]]+)?|DEFAULT|(?:CURRENT_|LOCAL)\w+|SYSDATE|@@?\w+|\w+\(\)|nextval\('[\w.\"]+'[:\w]*\)",
+    rb"NULL(?:::[\w .\[\]]+)?|DEFAULT|(?:CURRENT_|LOCAL)\w+|SYSDATE|@@?\w+|\w+\(\)"
+    rb"|nextval\('[\w.\"]+'[:\w]*\)",
     re.I,
 )
 _ONE_STRING = re.compile(rb"(?:N|_binary )?'(?:[^'\\]++|''|\\[^'])*+'|0x\w*+")

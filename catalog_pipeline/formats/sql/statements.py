@@ -6,13 +6,14 @@ from catalog_pipeline.formats.sql.lexer import Lexer
 from catalog_pipeline.formats.sql.tokens import Token, Tokens, key_at
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES, TOO_MANY_VALUES
 
-VERBS = frozenset(
-    """ABORT ALTER ANALYZE ATTACH BEGIN CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE CLUSTER COMMENT COMMIT COPY CREATE
-    DEALLOCATE DECLARE DELETE DESC DESCRIBE DETACH DISCARD DO DROP END EXEC EXECUTE EXIT EXPLAIN FETCH FLUSH GRANT IF
-    IMPORT INSERT INSTALL LISTEN LOAD LOCK MERGE NOTIFY OPTIMIZE PRAGMA PREPARE PRINT QUIT REASSIGN REFRESH REINDEX
-    RELEASE RENAME REPAIR REPLACE RESET REVOKE ROLLBACK SAVEPOINT SECURITY SELECT SET SHOW START STOP TABLE TRUNCATE
-    UNLOCK UPDATE USE VACUUM WITH""".split()  # noqa: SIM905
-)
+_VERBS = """
+ABORT ALTER ANALYZE ATTACH BEGIN CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE CLUSTER COMMENT COMMIT COPY
+CREATE DEALLOCATE DECLARE DELETE DESC DESCRIBE DETACH DISCARD DO DROP END EXEC EXECUTE EXIT EXPLAIN FETCH
+FLUSH GRANT IF IMPORT INSERT INSTALL LISTEN LOAD LOCK MERGE NOTIFY OPTIMIZE PRAGMA PREPARE PRINT QUIT
+REASSIGN REFRESH REINDEX RELEASE RENAME REPAIR REPLACE RESET REVOKE ROLLBACK SAVEPOINT SECURITY SELECT SET
+SHOW START STOP TABLE TRUNCATE UNLOCK UPDATE USE VACUUM WITH
+"""
+VERBS = frozenset(_VERBS.split())
 INSERTS = ("INSERT", "REPLACE")
 
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "EVENT", "RULE"}
@@ -21,11 +22,12 @@ _CLIENT_COMMANDS = ("DELIMITER", "SOURCE", ".")
 _BRACKET = re.compile(rb"\s*+\(")
 _LINE_END = re.compile(rb"[ \t]*+(?:[\r\n]|\Z)")
 _NO_BLOCK = re.compile(rb"(?i)\s++(?:IF|LOOP|WHILE|REPEAT|TRAN|TRANSACTION)\b")
+_ROWS = re.compile(rb"(?:\s++|--[^\n]*+|#[^\n]*+|/\*.*?\*/)*+(?i:ROW\s*+)?\(", re.S)
 _USE = re.compile(rb"[ \t]++[\w`]++[ \t]*+\r?\n")
 
 
 class Statement:
-    """The next statement's tokens. An INSERT is read up to its first row, and a client's command to its name."""
+    """The next statement. An INSERT is read up to its first row, and a client's command to its name."""
 
     def __init__(self, lexer: Lexer) -> None:
         self.tokens: list[Token] = []
@@ -37,7 +39,7 @@ class Statement:
             (self.comments if token.kind == "comment" else self.tokens).append(token)
             if len(self.tokens) + len(self.comments) > MAX_RECORD_VALUES:
                 raise lexer.error(f"a statement {TOO_MANY_VALUES}")
-            if not self.tokens or self._is_complete():
+            if not self.tokens or (token.kind != "comment" and self._is_complete()):
                 break
         self.last = token  # what ended it
 
@@ -58,12 +60,8 @@ class Statement:
             return self._depth <= 0
         if token.kind == "end" or token.key == "\\":
             return True
-        if (
-            token.key in ("GO", "/")
-            and token.starts_line
-            and lexer.match(_LINE_END)
-            and (token.key == "GO" or not verb)
-        ):
+        is_mark = token.key in ("GO", "/") and (not verb or (token.key == "GO" and token.starts_line))
+        if is_mark and lexer.match(_LINE_END):
             return True
         if self._is_routine is None and verb == "CREATE" and token.key in _ROUTINES | _OTHER_OBJECTS:
             self._is_routine = token.key in _ROUTINES
@@ -83,14 +81,14 @@ class Statement:
             self._depth += -1 if token.key in (")", "END") else 1
 
     def _starts_insert(self, verb: str) -> bool:
-        """Return whether the word INSERT starts a statement inside another, as it may in a block or a WITH."""
+        """Return whether INSERT starts a statement inside another, as it may in a block or after WITH."""
         is_privilege = verb in ("GRANT", "REVOKE") or key_at(self.tokens, 1) in ("DEFAULT", "POLICY")
         return bool(self.tokens) and not (is_privilege or verb == "MERGE" or self._lexer.match(_BRACKET))
 
     def _is_complete(self) -> bool:
         first, last = self.tokens[0].key, self.tokens[-1].key
         if first in INSERTS and last in ("VALUES", "VALUE"):
-            return self.tokens[-2].key not in ("=", ".", "INTO", "UPDATE") and _has_no_update(
+            return self.tokens[-2].key not in ("=", ".", "INTO", "UPDATE") and _has_rows_next(
                 self.tokens, self._lexer
             )
         if len(self.tokens) == 1 and first == "USE" and self._lexer.match(_USE):  # it needs no semicolon
@@ -99,9 +97,6 @@ class Statement:
         return len(self.tokens) == 1 and first in _CLIENT_COMMANDS
 
 
-def _has_no_update(tokens: Tokens, lexer: Lexer) -> bool:
+def _has_rows_next(tokens: Tokens, lexer: Lexer) -> bool:
     """Return whether VALUES is followed by rows, and is no column and no function of ON DUPLICATE KEY."""
     return bool(lexer.match(_ROWS)) and all(token.key != "DUPLICATE" for token in tokens)
-
-
-_ROWS = re.compile(rb"(?:\s++|--[^\n]*+|#[^\n]*+|/\*.*?\*/)*+(?i:ROW\s*+)?\(", re.S)
