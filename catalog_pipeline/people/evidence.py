@@ -70,8 +70,7 @@ class Evidence:
         sampled = {text: hits[text] for text in counts.keys() - search.names.fillers}
         shares = _SHARES_OF_THINGS if is_of_things else _SHARES_IN_A_CROWD if _is_crowd(known) else _SHARES
         search.names.holds_people = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
-        if node.get(SCRUBBED):  # scrubbing finds its strangers, and knows better which words to spare
-            search.names.holds_people = False
+        search.is_scrubbed = bool(node.get(SCRUBBED))
         learn_name_places(search, hits)
         learn_code_places(search, hits, sampled)
         if key := _referred_key(sampled, node):
