@@ -93,7 +93,6 @@ class ContainerJob:
             raise InputError(_EMPTY)
         results = {file: results[file] for file in sorted(self.members)}
         receipt = self._receipt(results, names)
-        job.make_room(old, receipt.file)
         if self.container.is_folder:
             url = (job.target.root / receipt.file.removesuffix("/")).as_posix()
             staged, receipt.files = writer.write_folder(self.container, names, url)
@@ -101,6 +100,7 @@ class ContainerJob:
             staged = writer.write_file(self.container, self._copied(), names)
         if self._inputs.has_changed(path):
             raise ChangedError
+        job.make_room(old, receipt.file)
         job.publish(staged, receipt)
         return results
 

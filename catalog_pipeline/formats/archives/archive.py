@@ -20,12 +20,11 @@ _LONGEST_NAME = 1024
 
 
 class Entry(NamedTuple, Generic[Header]):
-    """Anything in an archive but a folder."""
-
     name: str
     size: int
     header: Header
     refusal: str | None = None
+    is_folder: bool = False
 
 
 class Archive(FileContainer, Generic[Header]):
@@ -37,12 +36,8 @@ class Archive(FileContainer, Generic[Header]):
 
     @cached_property
     def entries(self) -> dict[str, Entry[Header]]:
-        """Return the entries by their plain names, which have forward slashes and no `./`."""
-        found = list(islice(self.read_entries(), MAX_MEMBERS + 1))
-        if len(found) > MAX_MEMBERS:
-            raise InputError(f"it has more than {MAX_MEMBERS:,} members")
-        if any(len(entry.name) > _LONGEST_NAME for entry in found):
-            raise InputError(f"a member's name is longer than {_LONGEST_NAME:,} characters")
+        """Return all entries but the folders by their plain names, which have forward slashes and no `./`."""
+        found = [entry for entry in self._listed if not entry.is_folder]
         names = [_plain(entry.name) for entry in found]
         taken = Counter(names) + Counter({folder for name in names for folder in _folders(name)})
         return {
@@ -50,12 +45,28 @@ class Archive(FileContainer, Generic[Header]):
             for name, entry in zip(names, found, strict=True)
         }
 
-    def in_order(self, copies: Mapping[str, Copy]) -> Iterator[tuple[Copy, Header]]:
-        """Yield the copies in the order of their originals, each with its original's header."""
-        for name, entry in self.entries.items():
-            if copy := copies.get(name):
-                prefix = "./" * entry.name.startswith("./")  # tools find a member only by its exact name
-                yield copy._replace(name=prefix + copy.name), entry.header
+    def in_order(self, copies: Mapping[str, Copy]) -> Iterator[tuple[str, Copy | None, Header]]:
+        """Yield the name, the copy and the original's header of each entry to write. A folder has no copy."""
+        folders = {
+            old: new
+            for name, copy in copies.items()
+            for old, new in zip(_folders(name), _folders(copy.name), strict=True)
+        }
+        for entry in self._listed:
+            prefix = "./" * entry.name.startswith("./")  # tools find a member only by its exact name
+            if entry.is_folder and (folder := folders.pop(_plain(entry.name), None)):
+                yield f"{prefix}{folder}/", None, entry.header
+            elif not entry.is_folder and (copy := copies.get(_plain(entry.name))):
+                yield prefix + copy.name, copy, entry.header
+
+    @cached_property
+    def _listed(self) -> list[Entry[Header]]:
+        found = list(islice(self.read_entries(), MAX_MEMBERS + 1))
+        if len(found) > MAX_MEMBERS:
+            raise InputError(f"it has more than {MAX_MEMBERS:,} members")
+        if any(len(entry.name) > _LONGEST_NAME for entry in found):
+            raise InputError(f"a member's name is longer than {_LONGEST_NAME:,} characters")
+        return found
 
 
 def decoded_name(name: bytes, legacy: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from tarfile import BLOCKSIZE, PAX_FORMAT, TarError, TarFile, TarInfo
+from tarfile import BLOCKSIZE, DIRTYPE, PAX_FORMAT, TarError, TarFile, TarInfo
 from typing import BinaryIO
 
 from catalog_pipeline.formats.archives.archive import LINK, Archive, Entry, decoded_name
@@ -21,9 +21,8 @@ class TarArchive(Archive[TarInfo]):
                 for header in archive:
                     if header.size < 0:
                         raise InputError(_DAMAGED)
-                    if not header.isdir():
-                        name = decoded_name(header.name.encode(errors="surrogateescape"), "cp1252")
-                        yield Entry(name, header.size, header, _refusal(header))
+                    name = decoded_name(header.name.encode(errors="surrogateescape"), "cp1252")
+                    yield Entry(name, header.size, header, _refusal(header), header.isdir())
                 # `tarfile` takes a damaged header for the end, which is marked with zeros.
                 stream.seek(archive.offset)
                 if stream.read(BLOCKSIZE) != bytes(BLOCKSIZE):
@@ -37,11 +36,16 @@ class TarArchive(Archive[TarInfo]):
 
     def write(self, copies: Mapping[str, Copy], out: BinaryIO, scratch: Path) -> None:
         with TarFile.open(fileobj=out, mode="w|", format=PAX_FORMAT, encoding="utf-8") as archive:
-            for copy, old in self.in_order(copies):
-                header = TarInfo(copy.name)
-                header.size, header.mtime = copy.size, int(old.mtime)
-                with copy.open() as masked:
-                    archive.addfile(header, masked)
+            for name, copy, old in self.in_order(copies):
+                header = TarInfo(name)
+                header.mtime = int(old.mtime)
+                if copy:
+                    header.size = copy.size
+                    with copy.open() as masked:
+                        archive.addfile(header, masked)
+                else:
+                    header.type, header.mode = DIRTYPE, 0o755
+                    archive.addfile(header)
 
 
 def _refusal(header: TarInfo) -> str | None:

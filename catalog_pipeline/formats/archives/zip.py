@@ -1,5 +1,6 @@
 """Zip files."""
 
+import bz2
 import errno
 import lzma
 import shutil
@@ -30,7 +31,7 @@ from catalog_pipeline.model.errors import CatalogError, InputError
 _ENCRYPTED, _UTF_8 = 0x1, 0x800  # flags
 _METHODS = (ZIP_STORED, ZIP_DEFLATED, ZIP_BZIP2, ZIP_LZMA)
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # its signature, and the lengths of the name and the extra fields
-_BLOCK = 1 << 16
+_BLOCK, _LZMA_BLOCK = 1 << 16, 1 << 12
 _DAMAGE = (BadZipFile, EOFError, ValueError, NotImplementedError, struct.error, zlib.error, lzma.LZMAError)
 
 
@@ -44,8 +45,7 @@ class ZipArchive(Archive[ZipInfo]):
             name = header.filename
             if not header.flag_bits & _UTF_8:
                 name = decoded_name(name.encode("cp437", errors="replace"), "cp437")
-            if not name.endswith(("/", "\\")):
-                yield Entry(name, header.file_size, header, _refusal(header))
+            yield Entry(name, header.file_size, header, _refusal(header), name.endswith(("/", "\\")))
 
     def open(self, name: str) -> BinaryIO:
         return generated(partial(self._blocks, self.entries[name].header))
@@ -53,8 +53,12 @@ class ZipArchive(Archive[ZipInfo]):
     def write(self, copies: Mapping[str, Copy], out: BinaryIO, scratch: Path) -> None:
         # Some tools need each member's size before its data, and to put it there takes a file that seeks.
         with ZipFile(path := scratch / "copy.zip", "w") as archive:
-            for copy, old in self.in_order(copies):
-                header = ZipInfo(copy.name, old.date_time)
+            for name, copy, old in self.in_order(copies):
+                header = ZipInfo(name, old.date_time)
+                if not copy:
+                    header.external_attr = (stat.S_IFDIR | 0o755) << 16
+                    archive.writestr(header, b"")
+                    continue
                 header.compress_type, header.file_size = old.compress_type, copy.size
                 header.external_attr = (stat.S_IFREG | 0o644) << 16
                 with copy.open() as masked, archive.open(header, "w") as member:
@@ -70,7 +74,16 @@ class ZipArchive(Archive[ZipInfo]):
             if signature != b"PK\x03\x04":
                 raise BadZipFile
             stream.read(sum(lengths))
-            yield from iter(partial(ZipExtFile(stream, "r", header).read, _BLOCK), b"")
+            left = header.file_size
+            # `ZipExtFile` unpacks all the bzip2 or LZMA that it reads at once, however much that gives.
+            is_bzip2 = header.compress_type == ZIP_BZIP2
+            plain = bz2.BZ2File(stream) if is_bzip2 else ZipExtFile(stream, "r", header)
+            most = _LZMA_BLOCK if header.compress_type == ZIP_LZMA else _BLOCK
+            while left and (block := plain.read(min(left, most))):
+                left -= len(block)
+                yield block
+            if left or plain.read(1):
+                raise BadZipFile
 
 
 def _refusal(header: ZipInfo) -> str | None:
