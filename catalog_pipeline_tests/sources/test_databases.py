@@ -40,15 +40,16 @@ ODD_TYPES = """
     CREATE TYPE mood AS ENUM ('calm', 'tense');
     CREATE DOMAIN level AS integer CHECK (VALUE > 0);
     CREATE TABLE "odd ""/%s :x table" (
-        "a %b :c" numeric, b numeric(30, 10), c timestamptz, d timestamp, e date, f time, g timetz, h interval,
-        i uuid, j jsonb, k integer[], l bytea, m mood, n float8, o real, p boolean, q text, r level, s char(3),
-        t int4range, u bigint, twice bigint GENERATED ALWAYS AS (r * 2) STORED);
+        "a %b :c" numeric, b numeric(30, 10), c timestamptz, d timestamp, e date, f time, g timetz,
+        h interval, i uuid, j jsonb, k integer[], l bytea, m mood, n float8, o real, p boolean, q text,
+        r level, s char(3), t int4range, u bigint, twice bigint GENERATED ALWAYS AS (r * 2) STORED);
 """
 ODD_ROWS = r"""
     INSERT INTO "odd ""/%s :x table" VALUES
     (1.500, 12345678901234567890.0000000001, '2024-03-31 03:30:00.000001+05:30', 'infinity', '0044-03-15 BC',
      '12:00:00.5', '08:00+02', '1 mon -2 days', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"size": [1, 2.50]}',
-     '{{1,NULL},{3,4}}', 'ok', 'calm', 0.30000000000000004, 0.1, true, E'a "b",\n\\.\n', 3, 'ab', '[1,5)', -9),
+     '{{1,NULL},{3,4}}', 'ok', 'calm', 0.30000000000000004, 0.1, true, E'a "b",\n\\N', 3, 'ab',
+     '[1,5)', -9),
     ('NaN', -0.5, NULL, '2020-01-01', '2020-02-29', NULL, NULL, NULL, NULL, 'null', '{}', '', 'tense',
      '-Infinity', 'NaN', false, '', NULL, NULL, 'empty', 9223372036854775807);
 """
@@ -68,7 +69,8 @@ def new_database(postgres, script):
 
 def load(url, table, file):
     command = [program("psql"), url, "-c", f"COPY {table} FROM STDIN CSV HEADER"]
-    subprocess.run(command, input=Path(file).read_bytes(), check=True, capture_output=True)
+    done = subprocess.run(command, input=Path(file).read_bytes(), capture_output=True)
+    assert not done.returncode, done.stderr
 
 
 def test_postgresql_copies_load_with_every_constraint_on(postgres):
@@ -182,7 +184,8 @@ def test_a_lost_snapshot_publishes_and_removes_nothing(postgres, project):
 )
 def test_errors_name_their_cause_and_no_password(postgres, capsys, url, cause):
     result = run_command(capsys, "scan", url.format(port=postgres.port, free=free_port()))
-    assert result.code and cause in " ".join(result.err.split())
+    assert result.code
+    assert cause in " ".join(result.err.split())
     assert "hush" not in result.out + result.err
 
 

@@ -8,5 +8,6 @@ SQLITE = Format(
     container=f"{__name__}.container:SqliteContainer",
     reader=f"{__name__}.reader:TableReader",
     recognizers=dict.fromkeys((".db", ".db3", ".s3db"), f"{__name__}.head:holds_database"),
+    in_matrix=False,
     media_types={"sqlite3": ".sqlite"},
 )

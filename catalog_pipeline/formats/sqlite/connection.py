@@ -17,7 +17,6 @@ _NUMBERS = itertools.count()
 # What a schema may make SQLite do: steps for each byte of the file, and more for any file.
 _STEPS_PER_BYTE, _FREE_STEPS, _STEPS_PER_LOOK = 200, 20_000_000, 100_000
 _CAUSES = {
-    "no such collation": "its schema needs a collation that only its own application has",
     "no such function": "its schema needs a function that only its own application has",
     "unknown function": "its schema needs a function that only its own application has",
     "tokenizer": "its full-text index needs a tokenizer that only its own application has",
@@ -45,13 +44,12 @@ def reading(original: Original) -> Iterator[apsw.Connection]:
         if log := original.files.get("-wal"):
             files[f"{_NAME}-wal"] = _File(stack.enter_context(log()))
         stack.callback((streams := _Streams(files)).unregister)
-        database = stack.enter_context(
-            closing(apsw.Connection(_NAME, apsw.SQLITE_OPEN_READONLY, streams.name))
-        )
+        # These files cannot be written. SQLite is not told, or its integrity check would skip each CHECK.
+        database = stack.enter_context(closing(apsw.Connection(_NAME, vfs=streams.name)))
         database.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         database.execute("PRAGMA locking_mode = EXCLUSIVE")  # so the log's index needs no `-shm` file
         distrust(database, sum(file.xFileSize() for file in files.values()))
-        database.execute("PRAGMA temp_store = MEMORY")
+        database.execute("PRAGMA temp_store = MEMORY; PRAGMA query_only = ON")
         yield database
 
 
@@ -65,11 +63,16 @@ def distrust(database: apsw.Connection, size: int | None) -> None:
     ):
         database.config(option, is_on)
     database.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
+    database.collation_needed(lambda own, name: own.create_collation(name, _refuse_to_compare))
     database.execute("PRAGMA cell_size_check = ON")
     if size is not None:
         database.limit(apsw.SQLITE_LIMIT_LENGTH, min(4 * size + (1 << 20), 10**9))
         looks, most = itertools.count(), (_FREE_STEPS + _STEPS_PER_BYTE * size) // _STEPS_PER_LOOK
         database.set_progress_handler(lambda: next(looks) > most, _STEPS_PER_LOOK)
+
+
+def _refuse_to_compare(first: str, second: str) -> int:
+    raise InputError("one of its indexes or checks needs a collation that only its own application has")
 
 
 @contextmanager
@@ -125,6 +128,5 @@ class _Streams(apsw.VFS):
         """Leave the file where it is."""
 
     def xOpen(self, name: Any, flags: list[int]) -> Any:
-        flags[1] = apsw.SQLITE_OPEN_READONLY
         path = name.filename() if isinstance(name, apsw.URIFilename) else name
         return self._files.get(path) or _File(io.BytesIO())

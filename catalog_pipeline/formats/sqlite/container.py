@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import apsw
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.formats.arrow.columns import with_shown_names
 from catalog_pipeline.formats.container import Copy, FileContainer, Member
@@ -17,7 +18,7 @@ from catalog_pipeline.formats.sqlite.copy import DatabaseCopy
 from catalog_pipeline.formats.sqlite.reader import ipc_stream
 from catalog_pipeline.formats.sqlite.rows import arrow_schema, batches
 from catalog_pipeline.formats.sqlite.schema import Schema, StoredTable, read_schema
-from catalog_pipeline.formats.sqlite.schema_text import MEMBER, SchemaText
+from catalog_pipeline.formats.sqlite.schema_text import MEMBER, SchemaText, Text
 from catalog_pipeline.formats.streams import generated
 from catalog_pipeline.schemas.sql.names import file_names
 from catalog_pipeline.schemas.sql.tables import declared_fields
@@ -37,7 +38,8 @@ class SqliteContainer(FileContainer):
             for name, table in self._tables.items()
         ]
         if self._text.texts or not members:
-            members.append(Member(MEMBER, format=_FORMAT, fields=[self._text.field()]))
+            fields = with_shown_names(self._text.fields(), self.is_personal)
+            members.append(Member(MEMBER, format=_FORMAT, fields=fields))
         self.warn(*self._schema.warnings)
         return members
 
@@ -67,9 +69,9 @@ class SqliteContainer(FileContainer):
                 self._types[name] = arrow_schema(database, table)
             yield from batches(database, table, self._types[name])
 
-    def _masks(self, copies: Mapping[str, Copy]) -> dict[str, str]:
+    def _masks(self, copies: Mapping[str, Copy]) -> dict[Text, str]:
         found = _read(copies[MEMBER]) if self._text.texts else ()
-        masked = [text for batch in found for text in batch.column(0).to_pylist()]
+        masked = [text for batch in found for text in pc.coalesce(*batch.columns).to_pylist()]
         return dict(zip(self._text.texts, masked, strict=True))
 
     def _new_names(self, copies: Mapping[str, Copy]) -> dict[str, str]:

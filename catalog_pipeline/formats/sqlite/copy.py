@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.sqlite.rows import Row, Undecoded, read_rows, restored
 from catalog_pipeline.formats.sqlite.schema import Kind, Schema, StoredTable
-from catalog_pipeline.formats.sqlite.tokens import quoted
+from catalog_pipeline.formats.sqlite.tokens import quoted, tokens
 from catalog_pipeline.model.errors import InputError
 
 _PRAGMAS = ("encoding", "page_size", "auto_vacuum", "user_version", "application_id")
@@ -58,7 +58,7 @@ class DatabaseCopy:
             sql = self.rewritten(entry.sql)
             # SQLite loads only the first statement of an entry, so nothing more may run here.
             if apsw.ext.query_info(self.copy, sql).query_remaining:
-                raise InputError("its schema holds a statement that SQLite itself would not have stored")
+                raise InputError("the database is damaged: an entry of its schema has several statements")
             self.copy.execute(sql)
 
     def _fill(self, table: StoredTable, masked: Iterable[pa.RecordBatch]) -> None:
@@ -111,8 +111,9 @@ class DatabaseCopy:
             return
         for name, last in self.original.execute("SELECT name, seq FROM sqlite_sequence").fetchall():
             if name in self.schema.tables and name not in self._rekeyed and isinstance(last, int):
-                self.copy.execute("DELETE FROM sqlite_sequence WHERE name = ?", (name,))
-                self.copy.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
+                new = tokens(self._name(name))[0].value
+                self.copy.execute("DELETE FROM sqlite_sequence WHERE name = ?", (new,))
+                self.copy.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (new, last))
 
     def _analyze(self) -> None:
         """Gather new statistics, since the original's hold samples of its keys."""

@@ -14,7 +14,7 @@ Found = dict[str, Constraints]  # by the name of the column
 
 _LONGEST_CHECK = 100_000
 _MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
-_CASES = {exp.Lower: "^[^A-Z]*$", exp.Upper: "^[^a-z]*$"}
+_CASES: dict[type, str] = {exp.Lower: "^[^A-Z]*$", exp.Upper: "^[^a-z]*$"}
 _POSIX_CLASSES = {
     "[:alnum:]": "A-Za-z0-9",
     "[:alpha:]": "A-Za-z",
@@ -90,8 +90,8 @@ def _against(node: exp.Expr, text: str) -> Constraints:
 
 
 def _lengths(node: exp.Expr, length: int) -> Constraints:
-    least = {exp.GT: length + 1, exp.GTE: length, exp.EQ: length}.get(type(node))
-    most = {exp.LT: length - 1, exp.LTE: length, exp.EQ: length}.get(type(node))
+    least = {"gt": length + 1, "gte": length, "eq": length}.get(node.key)
+    most = {"lt": length - 1, "lte": length, "eq": length}.get(node.key)
     return Constraints(min_length=least, max_length=most)
 
 

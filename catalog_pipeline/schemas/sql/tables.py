@@ -82,6 +82,8 @@ def _field(column: Column, dialect: str) -> Field:
         constraints &= next(iter(found.values()), NONE)
     stated = {"untyped": kind is None, "description": column.comment, "symbols": list(constraints.enum or ())}
     node.properties = {name: Property(value, SCHEMA) for name, value in stated.items() if value}
+    if column.type.lower().startswith("interval"):  # its words read as prose, whose mask would not load
+        node.set("classification", Property(None, SCHEMA, evidence=("it is a duration",)))
     return constraints.put_on(node)
 
 
