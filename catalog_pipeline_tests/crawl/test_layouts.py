@@ -124,13 +124,13 @@ def test_broken_and_unknown_files_are_reported_and_stop_nothing():
         "fake.avro": "ivo@example.org",
         "packed.csv.gz": gzip.compress(PEOPLE.encode())[:-12],
         "empty.json": "\n",
-        "sheet.xlsx": "PK",
+        "slides.pptx": "PK",
     }
     report = mask({"people.csv": PEOPLE, **broken})
     assert [dataset["name"] for dataset in report["datasets"]] == ["people"]
     problems = {note["file"]: note["message"] for note in report["problems"]}
     assert problems.keys() == broken.keys()
-    assert "unknown format" in problems["sheet.xlsx"]
+    assert "unknown format" in problems["slides.pptx"]
     assert "gzip" in problems["packed.csv.gz"]
     assert not [message for message in problems.values() if "ivo" in message or "withheld" in message]
     assert sorted(path.name for path in Path("out").iterdir()) == ["_receipts", "people.csv"]
