@@ -10,16 +10,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.formats.packing import decrypted_name
 from catalog_pipeline.formats.registry import split_name
 from catalog_pipeline.masking.chunks import SurveyNeededError
+from catalog_pipeline.masking.field_receipts import field_receipts
 from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
 from catalog_pipeline.masking.known import Known
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
 from catalog_pipeline.masking.policy import Action, Policy
-from catalog_pipeline.masking.receipts import FieldReceipt, Receipt, Standard, field_totals, policy_of
-from catalog_pipeline.masking.replacements import mechanism_of
-from catalog_pipeline.masking.tally import Tally
+from catalog_pipeline.masking.receipts import Receipt, Standard, field_totals, policy_of
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.masking.validation import Sidecars
 from catalog_pipeline.masks import MaskKey
@@ -27,6 +27,7 @@ from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.paths import FieldPath, show_path
+from catalog_pipeline.sources.part import Part
 
 
 @dataclass
@@ -153,6 +154,8 @@ class MaskingJob:
 
     def meets(self, old: Receipt, file: str, standard: Standard) -> bool:
         """Tell whether the same bytes would still get the same masks."""
+        if old.recipient != self._recipient_id(file):
+            return False
         if old.scrubbing != self._scrubbing and old.is_scrubbed:
             return False
         return (file not in self._known or old.known == self._known_id(file)) and standard.is_met_by(old)
@@ -173,16 +176,20 @@ class MaskingJob:
     def masked_name(self, name: str, path: str, dataset: Dataset, file: str) -> str:
         """Mask the people in the name of the part at `path`, which is or holds this file of the dataset."""
         find = self._known[file].spans_in_name if file in self._known else None
-        if (masked := self.inputs.names.rewrite(name, dataset, self._mask_in_path, find)) == name:
+        part = self.inputs.info(path)
+        is_decrypted = part.is_encrypted and not self.target.recipient
+        name = decrypted_name(name) if is_decrypted else name
+        masked = self.inputs.names.rewrite(name, dataset, self._mask_in_path, find)
+        if masked == name and not (is_decrypted and part.has_namesake):
             return name
         # Two people can share a masked name, and their files must not share a path.
         folder, base = posixpath.split(masked)
-        stem, suffixes = (base, "") if self.inputs.info(path).table_format else split_name(base)
+        stem, suffixes = (base, "") if part.table_format else split_name(base)
         return posixpath.join(folder, f"{stem}-{self.hashes.of(path)[:10]}{suffixes}")
 
     def make_room(self, old: Receipt | None, name: str) -> None:
         """Withdraw an older copy that the new one would not replace, and raise if the name is not free."""
-        if old and (old.file != name or old.files):
+        if old and (old.file != name or old.files) and not self._was_replaced(old):
             self.target.withdraw(old)
         if self.inputs.contains(self.target.root / name):
             raise InputError("its copy would land in the source, which is never written to")
@@ -203,7 +210,13 @@ class MaskingJob:
                 own.sidecars.validate(file, staged)
             if synced:
                 synced.result()
+            self.encrypt(self.inputs.info(file), staged)
             return DatasetResult({file: self._receipt(copy, file, name, content.result())}, 1, late=late)
+
+    def encrypt(self, part: Part, staged: Path) -> None:
+        """Encrypt the staged copy of an encrypted original, if the target has a key for that."""
+        if part.is_encrypted and self.target.recipient:
+            self.target.recipient.encrypt(staged, part.path)
 
     def publish(self, staged: Path, receipt: Receipt) -> None:
         self.target.publish(staged, receipt)
@@ -213,6 +226,15 @@ class MaskingJob:
         if file not in self._known and old.known:
             name = old.file  # only a survey can tell what they make of it
         return old.file == name and self.meets(old, file, standard) and self.target.holds(old)
+
+    def _was_replaced(self, old: Receipt) -> bool:
+        """Tell whether another file's copy has taken its name, as that of a decrypted namesake may."""
+        now = self.target.receipt(old.file)
+        return now is not None and now.input_id != old.input_id
+
+    def _recipient_id(self, file: str) -> str | None:
+        recipient, parts = self.target.recipient, self.inputs.info(file).outwards()
+        return recipient.id if recipient and any(part.is_encrypted for part in parts) else None
 
     def _known_id(self, file: str) -> str | None:
         signature = self._known[file].signature if file in self._known else None
@@ -250,24 +272,6 @@ class MaskingJob:
 
     def _receipt(self, copy: WrittenCopy, file: str, name: str, content: str | None) -> Receipt:
         dataset = copy.dataset
-        partitions = {path: Tally() for path, node in dataset.fields.items() if node.get("partition")}
-        fields = {}
-        for path, tally in (partitions | copy.tallies).items():
-            treatment = self._policy.treatment(dataset.fields.get(path))
-            fields[show_path(path)] = FieldReceipt(
-                treatment=treatment.signature(dataset.fields.get(path)),
-                reason=treatment.reason,
-                mechanism=mechanism_of(dataset, path, treatment),
-                late=self._policy.new_fields if path in copy.late else None,
-                values=tally.values,
-                unfit=tally.unfit,
-                strays=tally.strays,
-                stray_kinds=sorted(tally.stray_kinds),
-                known=tally.known,
-                strangers=tally.strangers,
-                known_kinds=sorted(tally.known_kinds),
-                encoded=tally.encoded,
-            )
         return Receipt(
             file=name,
             dataset=dataset.id,
@@ -280,7 +284,8 @@ class MaskingJob:
             input_fingerprint=content,
             scrubbing=self._scrubbing,
             known=self._known_id(file),
+            recipient=self._recipient_id(file),
             policy=policy_of(dataset, self._policy),
             records=copy.records,
-            fields=fields,
+            fields=field_receipts(copy, self._policy),
         )

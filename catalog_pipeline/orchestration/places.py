@@ -15,7 +15,8 @@ URI = "dagster/uri"
 def source_place(platform: Platform, files: Sequence[str] = ()) -> str:
     """Return the path or URL of a source, narrowed to these files of it."""
     root = platform.connector.url
-    is_the_file = list(files) == [platform.names.show(posixpath.basename(root))] and _is_file(platform, root)
+    outermost = {file.partition("/")[0] for file in files}  # a container stands for its members
+    is_the_file = outermost == {platform.names.show(posixpath.basename(root))} and _is_file(platform, root)
     return _narrowed(platform, root, () if is_the_file else files)
 
 

@@ -118,5 +118,5 @@ def _state(dataset: Dataset, copies: DatasetCopies) -> Literal["current", "outda
     if not copies.files:
         return "missing"
     originals = 0 if dataset.get("removed") else len(dataset.files)
-    lacks_copies = len(copies.files) - len(copies.orphans) < originals
+    lacks_copies = sum(not receipt.is_orphan for receipt in copies.receipts) < originals
     return "outdated" if copies.stale or lacks_copies else "current"

@@ -13,6 +13,8 @@ from catalog_pipeline.masking.batches import plan_masking
 from catalog_pipeline.sources.files.layout import place_in
 from catalog_pipeline_tests.formats.archives import notes, tarred, unpacked, zipped
 from catalog_pipeline_tests.support import KEY, PEOPLE, copies, mask, places_holding
+from catalog_pipeline_tests.web.console import parsed, sign_in, words
+from catalog_pipeline_tests.web.serving import serving
 
 STOCK = "item,count\nbolt,4\n"
 BATCH = zipped({"people.csv": PEOPLE, "stock.csv": STOCK})
@@ -130,3 +132,14 @@ def test_one_container_is_masked_from_a_store_to_a_store(s3):
     mask({"people.csv": PEOPLE})
     assert [*map(written, runs)] == [2, 0]
     assert unpacked(s3.read("out/crm.tar.gz"))["people.csv"] == Path("out/people.csv").read_bytes()
+
+
+def test_the_console_finds_one_current_copy_of_several_members(project):
+    proto = 'syntax = "proto3"; message Wire { string email = 1; }'
+    wires = dict.fromkeys(["wire_1.pb", "wire_2.pb"], b"\x11\x0a\x0fivo@example.org")
+    project.run({"crm.zip": zipped({"wire.proto": proto, **wires})})
+    copy = unpacked(project.masked / "crm.zip")
+    assert (copy.keys(), b"ivo@" in b"".join(copy.values())) == (wires.keys(), False)
+    with serving(project) as server:
+        page = words(parsed(sign_in(server, "steward").get("/dataset/lineage?id=partners/crm/wire.protobuf")))
+    assert "1 masked test current" in page
