@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.findings import Span
+from catalog_pipeline.detect.folded_text import fold
+from catalog_pipeline.detect.log_layouts import USER_AGENT
 from catalog_pipeline.detect.log_tokens import doubtful_parts, is_measured
-from catalog_pipeline.detect.log_values import USER_AGENT, find_log_values
+from catalog_pipeline.detect.log_values import find_log_values
 from catalog_pipeline.detect.log_words import (
     PART,
     Doubt,
@@ -22,6 +25,7 @@ from catalog_pipeline.detect.log_words import (
 )
 from catalog_pipeline.detect.rulebook import listed, rules
 from catalog_pipeline.detect.scrub_spans import Finder, doubtful_spans
+from catalog_pipeline.detect.text_tokens import find_spelled_dates
 from catalog_pipeline.detect.token_traits import Trait, traits_of_token
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.model.span_table import SpanTable
@@ -35,8 +39,10 @@ _SUFFIXES = "|".join(sorted(listed("file_suffixes") | log_list("file_suffixes"))
 _VOUCHED = re.compile(
     rf"""{USER_AGENT} | \\(?:x[\dA-Fa-f]{{2}}|u[\dA-Fa-f]{{4}}|[nrt](?![a-z])) | \#0[01]\d | %[2-7][\dA-F]
     | (?<![\w.$-])(?:
-      (?:\d\d?[ /-]{_MONTH}[ /-]\d{{2,4}}|{_MONTH}[ ]{{1,2}}\d\d?(?:,?[ ]\d{{4}})?|[\d./-]{{8,10}})
+      (?:\d\d?[ /-]{_MONTH}[ /-]\d{{2,4}}|{_MONTH}[ ]{{1,2}}\d\d?(?:,?[ ]\d{{4}})?
+      |(?!19(?!70))\d{{1,4}}[./-]\d\d?[./-](?!19(?!70)\d\d)\d{{1,4}}|20\d{{6}})
       [ T:,_-]{{1,3}}\d\d?[:.]\d\d[:.\d]*+(?:,\d++)?                          # a time
+    | (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Z]\w++             # a time zone
     | (?<="[ ])[1-5]\d\d[ ]\d++(?![\w.-])                                  # a request's status and size
     | (?:{_PACKAGES}|[a-z]\.[a-z])(?:\.[a-z_]\w*+)++\.[A-Z][\w$.]*+        # a class with its package
     | (?:{_PACKAGES})\.(?:[a-z]\w++\.[a-z]|[A-Z])[\w$.]*+
@@ -46,14 +52,15 @@ _VOUCHED = re.compile(
     | (?:(?:site|dist)-packages|node_modules|usr/(?:local/)?(?:s?bin|lib\w*+))/[\w@./+-]*+
     | (?<![^\s"(])[A-Za-z][\w-]*+/v?\d++\.\d[\w.]*+                        # a product and its version
     | (?<!\S)[a-z][\w./-]{{1,40}}+\[\d++\]:                                # a program and its process
-    ) | (?<=\w\.)[a-z_]\w*+\((?!uid)                                       # a method
+    ) | (?<=\w\.)[a-z_]\w*+\(\)                                            # a method
     | \.(?:{_SUFFIXES})(?![\w.-])
     """,
     re.X,
 )
 _LETTERS = r"[\w\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]++"
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[.-]|['’](?=\w\w)(?<!n['’])){_LETTERS})*+")
-_SLASHED_DATE = re.compile(r"(?<![\w/])\d\d?/\d\d?/(?:19\d|200)\d(?![\w/])")
+_SLASHED_DATE = re.compile(r"(?<![\w/])(?:\d\d?/\d\d?/\d{4}|\d{4}/\d\d/\d\d)(?![\w/])")
+_EARLY_YEAR = re.compile(r"19(?!70)\d\d\b|200\d\b")
 _NO_PROSE = str.maketrans("@/+", "~~ ")  # so that a link is judged word by word
 _BEFORE_PEOPLE = ("by", "for", "from", "to", "as", "of", "user")
 _GOES_ON = re.compile(r" (?!(?:on|at|from|in|to|with)\b)\w|\"?[:=]")  # to a phrase's next word, or a value
@@ -76,13 +83,24 @@ def log_spans(texts: Sequence[str], finders: Sequence[Finder] = ()) -> SpanTable
 
 
 def _as_in_logs(span: Span, text: str) -> Iterator[Span]:
-    """Leave small numbers but an address's, and take a lone name in lower case for a login."""
-    if span.classification in _LONE_NAMES and text[span.start : span.end].islower():
+    """Leave countries, and small numbers but an address's, and take a lower-case name for a login."""
+    words = text[span.start : span.end]
+    if span.classification == "CITY" and fold(words) in dictionaries.regions() and not is_name(words):
+        return
+    if span.classification in _LONE_NAMES and words.islower():
         yield span._replace(classification="USERNAME")
     elif span.classification not in _KEPT_KINDS:
         yield span
     if span.classification == "STREET_ADDRESS" and (code := _POSTAL_CODE.match(text, span.end)):
         yield Span(*code.span(1), "POSTAL_CODE")
+
+
+def _early_dates(text: str) -> list[Span]:
+    """Return the dates that lie long enough ago to be someone's birth."""
+    if not _EARLY_YEAR.search(text):
+        return []
+    slashed = (Span(*found.span(), "DATE_OF_BIRTH") for found in _SLASHED_DATE.finditer(text))
+    return [date for date in (*slashed, *find_spelled_dates(text)) if _EARLY_YEAR.search(text, *date[:2])]
 
 
 class _Line:
@@ -91,7 +109,7 @@ class _Line:
     def __init__(self, text: str) -> None:
         self.spans = find_log_values(text)
         text = _VOUCHED.sub(lambda found: _BLANK * len(found[0]), text)
-        self.spans += [Span(*found.span(), "DATE_OF_BIRTH") for found in _SLASHED_DATE.finditer(text)]
+        self.spans += _early_dates(text)
         characters = list(text)
         for start, end, _ in self.spans:
             characters[start:end] = _BLANK * (end - start)

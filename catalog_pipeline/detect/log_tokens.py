@@ -16,7 +16,7 @@ from catalog_pipeline.detect.log_words import (
 )
 from catalog_pipeline.detect.vocabulary import split_name
 
-_HEX = r"(?=[\d-]*[a-f][\d-]*[a-f]|\d+[a-f])(?![a-f]{1,3}\d{6,9}\b)[\da-f]{6,}"
+_HEX = r"(?=[\d-]*[a-f][\d-]*[a-f]|\d+[a-f])(?![a-f]+\d*\b)[\da-f]{6,}"
 _MACHINE_MADE = re.compile(
     rf"(?i)0x[\da-f]+|[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}|(?<![^\W_]){_HEX}(?![^\W_])"
 )

@@ -1,54 +1,32 @@
 """Finds the values in a line of a log that their layout, label or place shows to be personal."""
 
-import ipaddress
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from catalog_pipeline.detect.findings import Span, without_overlaps
 from catalog_pipeline.detect.identifiers import find_emails
 from catalog_pipeline.detect.log_labels import NAMES, PHRASES, SECRETS, classify_labelled, meaning_of
-from catalog_pipeline.model.segments import holds_segments
+from catalog_pipeline.detect.log_layouts import find_layouts
 
-USER_AGENT = r"""\b(?:Mozilla|Opera|Dalvik)/\d[\d.]*+(?:[ +](?:\((?:[^()"]|\([^()"]{0,40}\)){0,200}+\)
-    |[A-Z][\w-]{1,30}+/\w[\w.+-]*+|Mobile|Safari|like[ ]Gecko|Ubuntu)){0,20}+"""
-
-_LONGEST_VALUE = 2000
-_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
-_HEX = r"[\dA-Fa-f]"
-_LAYOUTS = re.compile(
-    rf"""(?=[\d+(:A-Fa-fMOVv])(?:{USER_AGENT} | \b[Vv]ersion\W{{1,3}}\d[\d.]*+ | \bv\d[\d.]*+  # no addresses
-    | (?<!\d)(?<!\d\.)(?P<IP_ADDRESS>{_OCTET}(?:\.{_OCTET}){{3}})(?!\d|\.\d+\.\d)
-    | (?<![\w-])(?<!\b\w\w:)
-      (?P<MAC_ADDRESS>{_HEX}{{2}}(?P<mark>[:-]){_HEX}{{2}}(?:(?P=mark){_HEX}{{2}}){{4}})(?!\w|(?P=mark)\w)
-    | (?<!\w)(?=[\dA-Fa-f:]{{0,35}}::|(?:{_HEX}{{1,4}}:){{7}})
-      (?P<IPV6>{_HEX}{{0,4}}(?::{_HEX}{{0,5}}){{2,8}})(?!\w|\.\d)
-    | (?<![\w.+/-])(?<!\d:)(?<!:\d\d[ ])
-      (?P<PHONE>(?:\+[1-9](?:[ ()-]{{0,2}}\d){{8,14}} | \(\d{{2,5}}\)(?:[ .-]?\d){{5,9}}
-      | (?:0{{0,2}}1-)?\d{{3}}(?P<dash>[.-])\d{{3}}(?P=dash)\d{{4}} | 0[1-9](?:\.\d\d){{4}}
-      | (?<!\d[ ])(?!\d\d[/-]\d\d[/ -]\d\d(?:\d\d)?[ :])(?=(?:\D?\d){{9}})
-        0[1-9]\d{{0,3}}[ /-](?:[ -]?\d){{5,9}}
-      | (?<!\d[ ])(?<!\d"[ ])\d{{2,3}}[ ]\d{{3}}[ ](?:\d{{3,4}}|\d\d[ ]\d\d)(?![ ]\d))(?:x\d{{1,5}})?)
-      (?!\w|[.:/-]\d))""",
-    re.X,
-)
-_LOGIN = r"[^\W\d][\w.$-]{0,63}+"
-_LOGIN_PLACES = re.compile(
-    rf"""[ ]-[ ]([^\s\["]{{1,64}})[ ]\[\d\d/\w{{3}}/\d{{4}}:            # before the time of an access line
-    | (?:/home/|[/\\]Users[/\\]{{1,2}}|/~|/var/mail/)({_LOGIN})        # a home folder
-    | \b(?:for|user|as)[ ]({_LOGIN})                                   # who logs in, and from where
-      (?:[ ]from[ ]\S{{0,60}}[\d.:]{{3}}|[ ]by[ ]\S{{0,60}}\(uid|[ ]logged[ ]|:[ ]auth|[ ]\S{{7,45}}[ ]port)
-    | \b(?:for|of)[ ]user[ ]({_LOGIN})$
-    | (?<![\w.%+-])({_LOGIN})(?:\(uid=|['`]?@['`]?(?:[a-z%\[]|\d+\.\d+\.\d+\.))  # at a host or a database
-    | :[ ]++\(?({_LOGIN})(?:[ ]:[ ]\w+=|\)[ ][A-Z]{{3}})               # before the command that it ran
-    """,
-    re.X,
-)
+_LONGEST_VALUE, _LABEL_REACH = 2000, 42
+_LOGIN = r"([^\W\d][\w.$-]{0,63}+)"
+_CONNECTS = r"(?: from \S{0,60}[\d.:]{3}| by \S{0,60}\(uid| logged |: auth| \S{7,45} port)"
+# The places of logins. A line must hold the text beside each, which is far quicker to look for.
+_LOGIN_PLACES = [
+    (hint, re.compile(pattern))
+    for hint, pattern in (
+        (" - ", r' - ([^\s\["]{1,64}) \[\d\d/\w{3}/\d{4}:'),  # before the time of an access line
+        ("/", rf"/(?:home/|Users/|~|var/mail/){_LOGIN}"),
+        ("\\", rf"\\Users\\{{1,2}}{_LOGIN}"),
+        ("for ", rf"for {_LOGIN}{_CONNECTS}"),
+        ("ser ", rf"ser {_LOGIN}{_CONNECTS}"),
+        (" user ", rf"(?:for|of) user {_LOGIN}$"),
+        ("(uid=", rf"(?<![\w.-]){_LOGIN}\(uid="),
+        ("@", rf"(?<![\w.%+-]){_LOGIN}['`]?@['`]?(?:[a-z%\[]|\d+\.\d+\.\d+\.)"),  # at a host or a database
+        (": ", rf": ++\(?{_LOGIN}(?: : \w+=|\) [A-Z]{{3}})"),  # before the command that it ran
+    )
+]
 _CREDENTIALS = re.compile(r"://([^\s/:@]{0,64}):([^\s/]{1,200})@")
-_SEGMENT = re.compile(
-    r"(?:(?<![\w|*+])|(?<=\\[rn])|(?<=#01[25]))(?!ERR)[A-Z][A-Z\d]{1,2}[|*+](?=(?:.{0,60}?[|*+^:]){2})"
-)
-_SEGMENT_REACH, _MOST_SEGMENTS_TRIED = 200, 20
 
 _LABEL = re.compile(
     r"""(?<![\w-])(?P<label>[^\W\d][\w-]{0,40}+)
@@ -59,6 +37,7 @@ _LABEL = re.compile(
 )
 # After a colon, even an ordinary word is a value of these kinds.
 _STATED = (*NAMES, "HEALTH", "RELIGION", "ETHNICITY", "GENDER")
+_JOIN = re.compile(r" = \w{1,2}\.[a-z_]")  # SQL compares two columns
 _WORDS_BEFORE = re.compile(r"(?:(?<![\w-])[^\W\d_]{2,20}[ .]){1,2}$")
 _QUOTED = re.compile(
     r"""\[?[NEbu]?(?:\\"(.{0,2000}?)\\"|"((?:[^"\\]|\\.){0,2000}+)"|'((?:[^'\\]|''|\\.|'(?=\w)){0,2000}+)'|`([^`]{0,200})`)"""
@@ -72,6 +51,7 @@ _BARE_NAME = re.compile(
     rf"(?![a-z\d]|(?:AND|OR|WHERE|LIMIT|ORDER)\b){_NOT_LABEL}\w[\w'’-]*+){{0,4}}(?<![.:!])"
 )
 _BARE_NUMBER = re.compile(rf"\(?{_WORD}(?:\)? ?(?<=[ )])\d[\d-]++(?![\w:])){{0,5}}(?<![.:!])")
+_BARE_DATE = re.compile(rf"\d\d?\w{{0,2}}\.? \w{{3,10}},? \d{{4}}|\w{{3,10}} \d\d?,? \d{{4}}|{_BARE.pattern}")
 _BARE_PHRASE = re.compile(rf"{_WORD}(?: {_NOT_LABEL}{_WORD}){{0,40}}")
 _BARE_SECRET = re.compile(r"""(?:(?:Bearer|Basic|Token) )?([^\s"'&<\\]{1,2000})(?<![,;.)}\]])""")
 # `(name, dob) VALUES ('…', '…'), (…)` and `(name, dob)=(…, …)`
@@ -84,38 +64,17 @@ _CELL = re.compile(
 def find_log_values(text: str) -> list[Span]:
     """Return the personal values in a line, in order. Of two equal spans, that of a layout counts."""
     hidden = _CREDENTIALS.sub(lambda found: " " * len(found[0]), text)  # `password@host` is no address
-    found = [*find_emails(hidden), *_by_layout(text), *_by_label(text), *_by_place(text)]
+    found = [*find_emails(hidden), *find_layouts(text), *_by_label(text), *_by_place(text)]
     return without_overlaps(found) if len(found) > 1 else found
-
-
-def _by_layout(text: str) -> Iterator[Span]:
-    for match in _LAYOUTS.finditer(text):
-        if match.lastgroup == "IPV6":
-            yield from _ipv6(match[0], match.start())
-        elif match.lastgroup and not match[0].startswith(("127.", "0.", "255.")):
-            yield Span(*match.span(), match.lastgroup)
-    for _, match in zip(range(_MOST_SEGMENTS_TRIED), _SEGMENT.finditer(text), strict=False):
-        if holds_segments(text[match.start() : match.start() + _SEGMENT_REACH]):
-            yield Span(match.start(), len(text.rstrip("\"'}] ")), "FREE_TEXT")
-            break
-
-
-def _ipv6(text: str, start: int) -> Iterator[Span]:
-    """Yield an address, which a port or a colon may follow."""
-    for address in (text, text.rpartition(":")[0]):
-        with suppress(ValueError):
-            if int(ipaddress.IPv6Address(address)) >> 16 and any(map(str.isdigit, address)):
-                yield Span(start, start + len(address), "IP_ADDRESS")
-            return
 
 
 def _by_place(text: str) -> Iterator[Span]:
     for match in _CREDENTIALS.finditer(text):
         yield from _judged("user", text, *match.span(1), True)
         yield Span(*match.span(2), "PASSWORD")
-    for match in _LOGIN_PLACES.finditer(text):
-        start, end = match.span(match.lastindex or 0)
-        yield from _judged("user", text, start, start + len(text[start:end].rstrip(".")), True)
+    for hint, place in _LOGIN_PLACES:
+        for match in place.finditer(text) if hint in text else ():
+            yield from _judged("user", text, match.start(1), match.start(1) + len(match[1].rstrip(".")), True)
     for match in _COLUMNS.finditer(text):
         labels, at, column = [each.strip(' \t"`\\') for each in match[1].split(",")], match.end(), 0
         while cell := _CELL.match(text, at):
@@ -126,13 +85,13 @@ def _by_place(text: str) -> Iterator[Span]:
 
 def _by_label(text: str) -> Iterator[Span]:
     for match in _LABEL.finditer(text):
-        label, at, sign = match["label"], match.end(), match.lastgroup
-        if sign != "label" and (
-            before := _WORDS_BEFORE.search(text, max(match.start() - 42, 0), match.start())
-        ):
-            label = before[0].replace(".", " ") + label
-        if not (meaning := meaning_of(label)):
+        label, sign = match["label"], match.lastgroup
+        if sign != "label" and text[match.start() - 1] in " ." and text[match.start() - 2].isalpha():
+            before = _WORDS_BEFORE.search(text, max(match.start() - _LABEL_REACH, 0), match.start())
+            label = before[0].replace(".", " ") + label if before else label
+        if not (meaning := meaning_of(label)) or _JOIN.match(text, match.end("label")):
             continue
+        at = match.end()
         if quoted := _QUOTED.match(text, at):
             yield from _judged(label, text, *quoted.span(quoted.lastindex or 0), True)
         elif sign == "tag":
@@ -148,6 +107,8 @@ def _extent(kind: str, has_sign: bool) -> re.Pattern[str]:
     """Return the pattern of a value without quotes, which depends on its kind."""
     if kind in SECRETS:
         return _BARE_SECRET if has_sign else _BARE
+    if kind == "DATE_OF_BIRTH":
+        return _BARE_DATE
     if kind in PHRASES:
         return _BARE_PHRASE if has_sign else _BARE
     if kind in (*NAMES, "CITY", "USERNAME", "person"):

@@ -84,7 +84,7 @@ def test_a_formula_keeps_its_form_and_gets_the_mask_of_its_value():
 
 def test_prose_is_no_table():
     outcome = mask({"letter.txt": "Dear Ivo Brandl,\nthanks, and see you soon.\nUna\n"})
-    assert ("`suffixes`" in outcome["problems"][0]["message"], copies("out")) == (True, [])
+    assert [each["format"] for each in outcome["datasets"]] == ["text"]
 
 
 def test_row_names_of_r():

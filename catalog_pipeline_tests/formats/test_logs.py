@@ -25,16 +25,17 @@ May  1 10:00:02 web01 sshd[4121]: Accepted publickey for «kettle» from «2001:
 May  1 10:00:02 web01 sshd[4121]: Failed password for root from 127.0.0.1 port 40022 ssh2 [preauth]
 May  1 10:00:02 web01 systemd[1]: Started Daily Cleanup of Temporary Directories.
 May  1 10:00:03 mx1 postfix/qmgr[991]: 4F2A81C03B: from=<«ola@mail.test»>, size=12345678, nrcpt=1
-«81.2.69.5» - «meadow» [01/Mar/2026:10:00:04 +0000] "GET /users/«tbrandl» HTTP/1.1" 200 12345678 "-" "{BROWSER}"
-«81.2.69.6» - - [01/Mar/2026:10:00:04 +0000] "GET /s?to=«eda%40post.test»&ip=«81.2.69.7»&q=a%20b HTTP/2.0" 404 5
-[Sun Mar 01 10:00:05.123456 2026] [core:error] [pid 3121:tid 140234567890123] [client «81.2.69.8»:51234] denied
-{AT} «odile»@shop LOG:  INSERT INTO t (id, last_name, dob) VALUES (17, '«Field»', '«2014-07-04»'), (18, '«Long»', NULL)
+«81.2.69.5» - «meadow» [01/Mar/2026:10:00:04 +0000] "GET /users/«tbrandl»" 200 12345678 "-" "{BROWSER}"
+«81.2.69.6» - - [01/Mar/2026:10:00:04 +0000] "GET /s?to=«eda%40post.test»&ip=«81.2.69.7»&q=a%20b" 404 5
+[Sun Mar 01 10:00:05.123456 2026] [error] [pid 3121:tid 140234567890123] [client «81.2.69.8»:51234] denied
+{AT} «odile»@shop LOG:  INSERT INTO t (last_name, dob) VALUES ('«Field»', '«2014-07-04»'), ('«Long»', NULL)
 {AT} DEBUG UPDATE t SET dob = $1 WHERE last_name = '«Page»' [["dob", "«2015-02-03»"]]
 {AT} saved {{"message":"Saved for «Zo\\u00eb»","user":{{"id":17,"phone":«4366412345»}},"took_ms":41}}
 level=info msg="Shipping to «12 Kettle Lane»" customer="«Autumn Stone»" password=«letmein» took=1.2s
 \x1b[32mINFO\x1b[0m[0001] saved \x1b[36muser\x1b[0m=«pebble» ~ done
 {AT} INFO Connecting to postgres://«anouk»:«s3cr3t»@db.internal:5432/shop, call «0664 1234567»
 {AT} INFO Anmeldung für «Jürgen» «Größl» fehlgeschlagen, das Passwort ist abgelaufen
+{AT} INFO Child born «4 July 2015» at «48.20817»,«16.37382» in Austria, parent «1988-07-04» 00:00:00
 {AT} INFO received «PID|1||7700||Stone^Hope||19880704|F»
 {AT} INFO User logged in; password changed, session closed, will retry in 30s (Connection reset by peer)
 """.splitlines()
@@ -102,6 +103,14 @@ def test_the_encoding_and_the_line_ends_stay(encoding):
     plain = Path("out/plain.log").read_bytes().decode()
     assert Path("out/app.log").read_bytes() == plain.encode(encoding)
     assert ("Müller" in plain, re.findall("[\r\n]+", plain)) == (False, ["\r\n\r\n", "\r", "\n"])
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("田中", "cp932"), ("Юлия", "cp1251"), ("Émile", "cp1252")])
+def test_a_name_in_a_code_page_is_masked_among_lines_of_utf8(name, encoding):
+    start = f"{AT} café menu für alle\n".encode() * 9 + b"called "
+    copy = copy_of(start + name.encode(encoding))
+    assert copy.startswith(start)
+    assert name.encode(encoding)[1:] not in copy
 
 
 def test_stray_bytes_stay_and_a_binary_stretch_does_not():

@@ -23,7 +23,7 @@ import pytest
 from catalog_pipeline.crawl.batches import to_chunks
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.json import cursor, stream
-from catalog_pipeline.formats.registry import reader_class, scanned_formats
+from catalog_pipeline.formats.registry import get_format, reader_class, scanned_formats
 from catalog_pipeline.formats.row_numbers import CONTINUED, NO_ITEM, OUTSIDE
 from catalog_pipeline.formats.tree import packed_cutter, packed_reader
 from catalog_pipeline.formats.xml import pieces
@@ -269,7 +269,9 @@ FLOWS = {
 
 
 def test_the_contract_covers_every_format():
-    assert {case.split()[0] for case in FILES} == set(scanned_formats())
+    """A container's members have formats of their own, and lines of text cannot hold these records."""
+    readers = {name for name in scanned_formats() if not get_format(name).container}
+    assert {case.split()[0] for case in FILES} == readers - {"log", "text"}
 
 
 @pytest.mark.parametrize("size", [None, 4])

@@ -15,7 +15,9 @@ MAX_LINE_LENGTH = 8 << 20
 
 _MARK_BYTES = 4
 _BYTES = "latin-1"  # gives each byte a character
-_WORDS = re.compile(rb"[A-Za-z][\x8a\x9a\x9c\x9e\xc0-\xfd]|[\xc0-\xfd][A-Za-z]|[\x80-\xfd]{4}")
+# Among bytes that are no UTF-8, these may be a word in a code page, or an accented letter of one.
+_WORD = re.compile("[\udc80-\udcfd][@-~]?[\udc80-\udcfd]")
+_ACCENT = re.compile("[A-Za-z][\udc80-\udcfd]|[\udc80-\udcfd][A-Za-z]")
 _STRAY = re.compile("[\udc80-\udcff]")
 
 
@@ -83,9 +85,8 @@ class Lines:
         """Choose UTF-8, unless the bytes that do not fit it look like words."""
         if self._given not in (None, "utf-8"):
             return str(self._given)
-        text = data.decode(errors="ignore")
-        is_mostly_valid = len(text) - len(text.encode("ascii", "ignore")) > len(data) - len(text.encode())
-        if is_mostly_valid or not _WORDS.search(data):
+        text = data.decode(errors="surrogateescape")
+        if not (_WORD.search(text) or (_ACCENT.search(text) and _STRAY.sub("", text).isascii())):
             return "utf-8"
         found = self._encoding.of(data)
         return "cp1252" if found == "utf-8" else found
