@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import catalog_pipeline
-from catalog_pipeline.formats.registry import scanned_formats
 from catalog_pipeline.workspace.starter.scaffold import template
 from catalog_pipeline_tests.docs.reference import commands
+from catalog_pipeline_tests.formats.workbooks import parts
 from catalog_pipeline_tests.support import COMMAND, PEOPLE, REPOSITORY, copies, run_command, write
 
 
@@ -113,7 +113,8 @@ def test_init_writes_a_workspace_that_runs_in_every_format(capsys, monkeypatch):
     )
     registry, _ = result.json["registries"]
     assert {subject["format"] for subject in registry["subjects"]} == {"avro", "json", "protobuf"}
-    assert {dataset["format"] for dataset in result.json["datasets"]} == {*scanned_formats(), "fixed"}
+    formats = "avro cbc cbor csv fixed json jsonl msgpack parquet protobuf xlsx xml"
+    assert {dataset["format"] for dataset in result.json["datasets"]} == set(formats.split())
     assert copies("masked") == [
         name
         for name in copies("data")
@@ -127,7 +128,7 @@ def test_the_repository_holds_the_same_workspace(capsys):
     assert copies(ours) == sorted(["catalog.yaml", *copies("demo/data")])
     # A Parquet file names the version of its writer.
     for name in (name for name in copies("demo/data") if not name.endswith(".parquet")):
-        unpack = gzip.decompress if name.endswith(".gz") else bytes
+        unpack = {".gz": gzip.decompress, ".xlsx": parts}.get(Path(name).suffix, bytes)
         assert unpack((ours / name).read_bytes()) == unpack(Path("demo/data", name).read_bytes()), name
     assert (ours / "catalog.yaml").read_text().replace("../", "") == template("catalog.yaml").replace(
         "data/", ""

@@ -1,12 +1,14 @@
 """A workbook as a container, whose members are the tables on its sheets."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
+from catalog_pipeline.formats.base import bounded_lists
 from catalog_pipeline.formats.container import Copy, FileContainer, Member
 from catalog_pipeline.formats.streams import generated
 from catalog_pipeline.formats.xlsx import XLSX
@@ -17,6 +19,9 @@ from catalog_pipeline.formats.xlsx.reader import DELIMITER, spelled
 from catalog_pipeline.formats.xlsx.sections import Section, find_sections
 from catalog_pipeline.formats.xlsx.workbook import Workbook
 
+_BLOCK = 1 << 16
+_MOST_KEPT = 8 << 20  # compressed bytes, for each of a few tables
+
 
 class WorkbookContainer(FileContainer):
     def members(self) -> list[Member]:
@@ -26,13 +31,7 @@ class WorkbookContainer(FileContainer):
         ]
 
     def open(self, name: str) -> AbstractContextManager[BinaryIO]:
-        sheet, rows, _ = self._sections[name]
-
-        def lines() -> Iterator[bytes]:
-            with Workbook.open(self.original.open) as book:
-                yield from Grid(book, sheet, spelled, rows).lines(DELIMITER)
-
-        return generated(lines)
+        return generated(lambda: self._blocks(name))
 
     def write(self, copies: Mapping[str, Copy], out: BinaryIO, scratch: Path) -> None:
         by_sheet = defaultdict(list)
@@ -42,7 +41,27 @@ class WorkbookContainer(FileContainer):
             copy = WorkbookCopy(book, dict(by_sheet), Labels(self.screen, self.is_personal))
             self.warn(*copy.write(out, self.original.name))
 
+    def _blocks(self, name: str) -> Iterator[bytes]:
+        """Yield a table's lines. A run reads them several times and XML is slow, so short ones are kept."""
+        if kept := _kept_blocks(self, name):
+            yield from map(zlib.decompress, kept)
+            return
+        (sheet, rows, _), packed, size = self._sections[name], [], 0
+        with Workbook.open(self.original.open) as book:
+            lines = ((line, len(line)) for line in Grid(book, sheet, spelled, rows).lines(DELIMITER))
+            for block in map(b"".join, bounded_lists(lines, _BLOCK, _BLOCK)):
+                if size <= _MOST_KEPT:
+                    packed.append(zlib.compress(block, 1))
+                    size += len(packed[-1])
+                yield block
+        kept[:] = packed if size <= _MOST_KEPT else []
+
     @cached_property
     def _sections(self) -> dict[str, Section]:
         with Workbook.open(self.original.open) as book:
             return find_sections(book, self.is_personal)
+
+
+@lru_cache(8)
+def _kept_blocks(container: WorkbookContainer, name: str) -> list[bytes]:
+    return []

@@ -9,6 +9,7 @@ from lxml import etree
 
 from catalog_pipeline.formats.xlsx.package import Element, name_of
 from catalog_pipeline.formats.xlsx.texts import Texts
+from catalog_pipeline.formats.xlsx.values import escaped_attribute
 
 _RULES = tomllib.loads(Path(__file__).with_name("allowed.toml").read_text())
 _LISTS = {key: frozenset(words.split()) for key, words in _RULES.items() if key != "losses"}
@@ -114,7 +115,7 @@ class Cleaner:
         if key == "formatCode":
             return texts.number_format(value)
         if key == "name":  # of a theme, a shape, a sheet or a table's column; the last two are set later
-            return texts.sheet(value) if place == "sheet@name" else name_of(old)
+            return escaped_attribute(texts.sheet(value) or "X") if place == "sheet@name" else name_of(old)
         is_keyword = key in _LISTS["keyword_attributes"] and _KEYWORD.fullmatch(value)
         return value if key not in _LISTS["dropped_attributes"] and (is_keyword or is_figure(value)) else None
 

@@ -125,5 +125,5 @@ def text_element(text: str) -> str:
 
 
 def escaped_attribute(text: str) -> str:
-    """Escape a table column's name as Excel does. The marks of XML are left to the serialiser."""
+    """Escape a sheet's or a column's name as Excel does. The marks of XML are left to the serialiser."""
     return re.sub(r"[\x00-\x1f]|_(?=x[0-9A-Fa-f]{4}_)", lambda found: f"_x{ord(found[0]):04x}_", text)

@@ -1,4 +1,4 @@
-"""Small invented files in every built-in format. The same bytes each time."""
+"""Small invented files in many formats. The same bytes each time."""
 
 import csv
 import gzip
@@ -20,6 +20,7 @@ from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.registry import codec_class
 from catalog_pipeline.model.batches import ValueEvents, raise_error
 from catalog_pipeline.model.schemas import Schema
+from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.languages import Read, event_type, load_schema
 
 Record = dict[str, Any]
@@ -47,7 +48,9 @@ def sample_files(read: Read) -> dict[str, bytes]:
         orders = [_order(fake, buyer) for buyer in buyers]
         files[f"partners/orders_{day}.tsv"] = _delimited(orders, "\t")
         files[f"partners/deliveries/dt={day}/part-0.parquet"] = _deliveries(fake, orders)
-    return files | _binary_files(fake, customers[:8], read)
+    return (
+        files | _binary_files(fake, customers[:8], read) | {"partners/prizes.xlsx": _prizes(customers[:10])}
+    )
 
 
 def _binary_files(fake: Faker, customers: list[Record], read: Read) -> dict[str, bytes]:
@@ -66,11 +69,27 @@ def _binary_files(fake: Faker, customers: list[Record], read: Read) -> dict[str,
     }
 
 
-def _encoded(format_name: str, schema: Schema, records: list[Record]) -> bytes:
-    kind, out = event_type(schema), io.BytesIO()
+def _encoded(format_name: str, layout: Schema | EventType, records: list[Record]) -> bytes:
+    kind, schema = (layout, None) if isinstance(layout, EventType) else (event_type(layout), layout)
+    out = io.BytesIO()
     codec = codec_class(format_name)(kind, schema, ReadOptions(is_personal=lambda _: False))
     codec.write([ValueEvents(kind, records, range(1, len(records) + 1))], out, raise_error)
     return out.getvalue()
+
+
+def _prizes(customers: list[Record]) -> bytes:
+    prizes = [
+        {
+            "winner_name": f"{customer['first_name']} {customer['last_name']}",
+            "email": customer["email"],
+            "drawn_on": date(2026, 3, number),
+            "voucher_value": 10 + 5 * (number % 3),
+        }
+        for number, customer in enumerate(customers, 1)
+    ]
+    kinds = (Kind.STRING, Kind.STRING, Kind.DATE, Kind.INT32)
+    kind = EventType(Kind.RECORD, members=dict(zip(prizes[0], map(EventType, kinds), strict=True)))
+    return _encoded("xlsx", kind, prizes)
 
 
 def _customer(fake: Faker, number: int) -> Record:
