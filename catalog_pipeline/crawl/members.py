@@ -2,15 +2,16 @@
 
 import pkgutil
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from catalog_pipeline.crawl.source import Source
 from catalog_pipeline.formats.container import Member
+from catalog_pipeline.formats.packing import decrypted_name, is_armoured
 from catalog_pipeline.formats.registry import (
     container_class,
     format_of,
@@ -28,6 +29,7 @@ from catalog_pipeline.sources.part import Part
 
 Found = TypeVar("Found")
 
+_SIGNATURE = b"-----BEGIN PGP SIGNATURE"
 LEFT_OUT = "left out of the archive's copy"
 
 
@@ -50,7 +52,7 @@ class MemberListing:
 
     def _recognised(self, files: Sequence[Part]) -> list[Part]:
         """Give the containers among some files their formats, and the other files that they are read with."""
-        listed = {file.path: file for file in files}
+        listed = {file.path: file for file in self._told_apart(files)}
         found, companions = dict(listed), set[str]()
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)  # the names, by folder and format
         for file in (each for each in files if each.is_data and not each.table_format):
@@ -69,6 +71,29 @@ class MemberListing:
                     part = replace(file, container_format=format_name, files=endings, consulted=consulted)
                     found[file.path] = part if part.container else self.containers.with_files(part)
         return [part for path, part in found.items() if path not in companions]
+
+    def _told_apart(self, files: Sequence[Part]) -> Sequence[Part]:
+        """Drop the signatures among encrypted files, and mark those whose plain copies would share a name."""
+        if not any(file.is_encrypted for file in files):
+            return files
+        files = [file for file in files if not self._is_signature(file)]
+        names = Counter(decrypted_name(file.path) for file in files)
+        return [
+            replace(file, has_namesake=file.is_encrypted and names[decrypted_name(file.path)] > 1)
+            for file in files
+        ]
+
+    def _is_signature(self, file: Part) -> bool:
+        def look() -> bool:
+            with self.containers.open_stored(file) as stream:
+                return stream.read(len(_SIGNATURE)) == _SIGNATURE
+
+        with suppress(InputError, OSError):  # reading the file meets it again, and reports it
+            if file.is_data and file.is_encrypted and is_armoured(file.path):
+                if is_signature := self._remembered(file, "signature", look):
+                    self.source.warn(file.path, "it is a signature, which is neither checked nor copied")
+                return is_signature
+        return False
 
     @contextmanager
     def _telling(self, file: Part, found: dict[str, Part]) -> Iterator[None]:

@@ -50,6 +50,7 @@ def discovery_of(
     name, source = _source_for(workspace, location)
     platform = Platform(workspace, name, source.model_copy(update={"full": full}))
     connector = cast(Source, platform.connect())
+    location.decrypter = workspace.decrypter(source)
     connector.location = location
     return Discovery(platform, connector, _decisions(platform)), location
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from catalog_pipeline.crawl.source import Source
+from catalog_pipeline.formats.packing import unpacked_name
 from catalog_pipeline.formats.registry import default_format, needs_schema, suffix_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
@@ -74,7 +75,7 @@ class SchemaFile:
 
 def described_format(file: str) -> str | None:
     """Return the format that a file describes, if its name shows it to be a schema."""
-    name = _unpacked(file)
+    name = unpacked_name(file)
     return default_format(language_of(name)).name if name.lower().endswith(_SUFFIXES) else None
 
 
@@ -120,7 +121,7 @@ def recall_file(source: Source, file: str) -> SchemaFile:
 
 def load_file(source: Source, file: str) -> SchemaFile:
     """Load a schema and its imports, all inside the source. Those of a listed sidecar must be listed too."""
-    name, contents, marks = _unpacked(file), {}, {}
+    name, contents, marks = unpacked_name(file), {}, {}
     may_be_unlisted = needs_schema(described_format(file)) or file not in (source.crawl.listing or ())
 
     def read(path: str) -> bytes | None:
@@ -144,7 +145,3 @@ def _content(source: Source, file: str) -> bytes | None:
             return texts.read_stream(stream)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
-
-
-def _unpacked(file: str) -> str:
-    return file[: -len(".gz")] if file.lower().endswith(".gz") else file

@@ -37,7 +37,7 @@ class Source(Connector):
         return self.parts()
 
     def open(self, file: str) -> AbstractContextManager[BinaryIO]:
-        """Open a file's bytes, unpacked if it is gzipped."""
+        """Open a file's bytes, decrypted and unpacked as its name says."""
         return self.location.open(file)
 
     def list_parts(self) -> Iterable[Part]:

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from catalog_pipeline.formats.format import Format
+from catalog_pipeline.formats.packing import PACKING_SUFFIXES
 from catalog_pipeline.schemas.languages import SUFFIXES as SCHEMA_SUFFIXES
 
 GROUP = "catalog_pipeline.formats"
@@ -41,7 +42,7 @@ def _clash(format: Format, others: list[Format]) -> str | None:
     """Return what the format claims that is taken, or None if it claims nothing of the kind."""
     if format.default_for or format.needs_schema:
         return "each schema language has its format already"
-    if shared := _claims(format) & {*SCHEMA_SUFFIXES, ".gz"} - {".json"}:
+    if shared := _claims(format) & {*SCHEMA_SUFFIXES, *PACKING_SUFFIXES} - {".json"}:
         return f"{min(shared)} is the suffix of a schema or of a compressed file"
     for other in others:
         if shared := _claims(format) & _claims(other):

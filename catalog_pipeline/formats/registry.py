@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from catalog_pipeline.formats.format import Format
+from catalog_pipeline.formats.packing import COMPRESSIONS, is_encrypted, unpacked_name
 from catalog_pipeline.model.errors import ConfigError, check_choice
 from catalog_pipeline.model.schemas import Language
 
@@ -28,8 +29,8 @@ Offer = TypeVar("Offer")
 
 RAW = "raw"
 
-# Parts of a name that tell how the file is packed: `.csv.gz`, `.snappy.parquet`, `.schema.json`.
-_QUALIFIERS = (".gz", ".snappy", ".zstd", ".lz4", ".schema")
+# Parts of a name that tell how the file is packed inside: `.snappy.parquet`, `.schema.json`.
+_QUALIFIERS = (*COMPRESSIONS, ".snappy", ".zlib", ".lz4", ".schema")
 # What the rotation of a log adds to its name: `app.log.1`, `app.log-20260301`.
 _ROTATION = re.compile(r"(?<=\.log)(?:[._T-]\d{1,14}|\.old){1,7}$", re.I)
 
@@ -135,14 +136,16 @@ def _load(format: Format, path: str | None, base: str) -> Any:
 
 def split_name(name: str) -> tuple[str, str]:
     """Split a file's name into its stem and all of its suffixes."""
-    stem = posixpath.splitext(_ROTATION.sub("", name[:-3] if name.lower().endswith(".gz") else name))[0]
+    stem = posixpath.splitext(_ROTATION.sub("", unpacked_name(name)))[0]
     if stem.lower().endswith(_QUALIFIERS):
         stem = posixpath.splitext(stem)[0]
     return stem, name[len(stem) :]
 
 
 def suffix_of(path: str) -> str:
-    return posixpath.splitext(_ROTATION.sub("", path.lower().removesuffix(".gz")))[1]
+    """Return the suffix that tells a file's format. An encrypted file that has no other goes by its own."""
+    suffix = posixpath.splitext(_ROTATION.sub("", unpacked_name(path.lower())))[1]
+    return posixpath.splitext(path.lower())[1] if not suffix and is_encrypted(path) else suffix
 
 
 def format_with(suffix: str) -> Format | None:

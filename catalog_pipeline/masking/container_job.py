@@ -86,7 +86,9 @@ class ContainerJob:
         names = self._names()
         for inner in writer.inner_containers():
             try:
-                writer.write_file(inner, self._copied(), names)
+                staged = writer.write_file(inner, self._copied(), names)
+                if inner.path in self._copied():
+                    job.encrypt(inner, staged)
             except InputError as error:
                 self._fail(inner, error)
         if not self.members:
@@ -98,6 +100,7 @@ class ContainerJob:
             staged, receipt.files = writer.write_folder(self.container, names, url)
         else:
             staged = writer.write_file(self.container, self._copied(), names)
+            job.encrypt(self.container, staged)
         if self._inputs.has_changed(path):
             raise ChangedError
         job.make_room(old, receipt.file)

@@ -77,6 +77,7 @@ class Receipt(BaseModel, defer_build=True):
     input_fingerprint: str | None  # of its bytes
     scrubbing: str | None = None  # of `Policy.scrubbing`, which may list personal words
     known: str | None = None  # of the known values that turn up in it, if any do
+    recipient: str | None = None  # the id of the public key that it is encrypted to
     output_stamp: str = ""  # the target sets it when it publishes the copy
     is_orphan: bool = False  # the last run did not find its original
     policy: dict[str, Any]

@@ -13,6 +13,7 @@ import pydantic
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.sources.files.atomic_files import remove, sync
+from catalog_pipeline.sources.files.encryption import Recipient
 from catalog_pipeline.sources.files.location import RECEIPTS
 from catalog_pipeline.sources.files.paths import AnyPath, locate, writable
 from catalog_pipeline.sources.files.staging_area import Staging, TakeLock
@@ -37,10 +38,15 @@ class Target:
     """A folder in which copies are published, listed and withdrawn. Making one contacts no store."""
 
     def __init__(
-        self, root: AnyPath, lock: TakeLock | None = None, known: KnownReceipts | None = None
+        self,
+        root: AnyPath,
+        lock: TakeLock | None = None,
+        known: KnownReceipts | None = None,
+        recipient: Recipient | None = None,
     ) -> None:
         """Open a target. `lock` keeps other machines out, and `known` caches the receipts that were read."""
         self.root = writable(root)
+        self.recipient = recipient  # to whom the copies of encrypted files are encrypted
         self._records = root / RECEIPTS
         self._marker = self._records / "target.json"
         self._staging = Staging(self._records, lock)

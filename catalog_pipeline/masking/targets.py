@@ -2,6 +2,7 @@
 
 from catalog_pipeline.masking.target import Target
 from catalog_pipeline.sources.files.paths import AnyPath, RemotePath
+from catalog_pipeline.workspace.config.pgp import recipient_of
 from catalog_pipeline.workspace.keys import target_key
 from catalog_pipeline.workspace.workspace import Workspace
 
@@ -16,7 +17,8 @@ def target_at(workspace: Workspace, root: AnyPath) -> Target:
     own = [name for name in config.masking.targets if workspace.file and workspace.target_path(name) == root]
     is_shared = isinstance(root, RemotePath) or (config.store or "").startswith("postgres")
     lock = (lambda shared: workspace.store.lock(f"target {own[0]}", shared)) if own and is_shared else None
-    return Target(root, lock, workspace.known_receipts[root])
+    recipient = recipient_of(config.masking.targets[own[0]].pgp if own else None, workspace.root)
+    return Target(root, lock, workspace.known_receipts[root], recipient)
 
 
 def how_to_rotate(target: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import xxhash
 
 from catalog_pipeline.formats.container import Member
+from catalog_pipeline.formats.packing import is_encrypted
 from catalog_pipeline.sources.files.lake_tables import LakeTable
 
 
@@ -21,6 +22,7 @@ class Part:
     modified: float | None = None
     stamp: str | None = None  # differs whenever the content does; without one, the part is read every time
     table: LakeTable | None = None  # the lake table that holds it
+    has_namesake: bool = False  # it is encrypted, and another file has the name that it has once decrypted
 
     container_format: str | None = None  # if it is a container; empty if that could not be told
     is_folder: bool = False
@@ -44,6 +46,10 @@ class Part:
     def table_format(self) -> str | None:
         """Return the format in which a sheet or a table is read, or None for a file."""
         return self.member.format if self.member else None
+
+    @property
+    def is_encrypted(self) -> bool:
+        return is_encrypted(self.path) and not (self.table_format or self.is_folder)
 
     @property
     def outermost(self) -> "Part":

@@ -4,16 +4,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from catalog_pipeline.detect import CustomClassification, Detector
 from catalog_pipeline.model.errors import ConfigError, check_choice, safe_message
+from catalog_pipeline.sources.files.encryption import Decrypter
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.files.paths import AnyPath, RemotePath, is_within, path_of
 from catalog_pipeline.sources.files.urls import is_url, shown
 from catalog_pipeline.workspace.config import Config
+from catalog_pipeline.workspace.config.pgp import secret_of
 from catalog_pipeline.workspace.config.storage import settings_of
 from catalog_pipeline.workspace.config_path import CONFIG_NAME, find_config
 
@@ -72,7 +74,10 @@ class Workspace:
         return self._resolved(path_of(config.path, config.settings(section, self.root)))
 
     def source_location(self, config: "SourceConfig", *outputs: AnyPath) -> Location:
-        return Location(self.source_path(config), [*self.own_files, *outputs])
+        return Location(self.source_path(config), [*self.own_files, *outputs], self.decrypter(config))
+
+    def decrypter(self, config: "SourceConfig") -> Decrypter:
+        return Decrypter(partial(secret_of, config.pgp, self.root))
 
     def target_path(self, name: str) -> AnyPath:
         targets = self.config.masking.targets

@@ -4,7 +4,7 @@ What is built holds only the values that can be seen: nothing is left under a nu
 in an unused entry of a dictionary.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,8 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import FieldType
 
 Edits = Mapping[Route, pa.Array]
+# Gives the dictionary array at a route other entries.
+Recode = Callable[[pa.Array, Route], pa.Array]
 
 # Arrow cannot select from views, and a view keeps all of the buffer that it points into.
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
@@ -84,12 +86,37 @@ def without_unused_entries(array: pa.Array) -> pa.Array:
     if not _has_dictionary(kind):
         return array
     if types.is_dictionary(kind):
-        used = pc.unique(array.indices).drop_null().sort()
-        indices = pc.index_in(array.indices, used).cast(kind.index_type)
-        return pa.DictionaryArray.from_arrays(indices, array.dictionary.take(used), ordered=kind.ordered)
+        return used_entries(array)
     if types.is_struct(kind):
         return _struct_like(array, [without_unused_entries(child) for child in array.flatten()])
     return _list_like(array, without_unused_entries(as_list(array).flatten()))
+
+
+def used_entries(array: pa.Array, _: Route = ()) -> pa.Array:
+    """Return a dictionary array with only the entries that it uses, in their order."""
+    used = pc.unique(array.indices).drop_null().sort()
+    indices = pc.index_in(array.indices, used).cast(array.type.index_type)
+    entries = only_visible(_selected(array.dictionary, used))
+    return pa.DictionaryArray.from_arrays(indices, entries, ordered=array.type.ordered)
+
+
+def only_visible(array: pa.Array, recode: Recode = used_entries, route: Route = ()) -> pa.Array:
+    """Copy an array without the bytes that lie under its nulls, outside its slice or in unused entries."""
+    kind = array.type
+    if types.is_dictionary(kind):
+        return recode(array, route)
+    if is_wrapper(kind):
+        return _wrapped(only_visible(_unwrapped(array), recode, route), kind)
+    if is_list(kind) or types.is_map(kind):
+        return _list_like(array, only_visible(as_list(array).flatten(), recode, route))
+    if types.is_struct(kind):
+        children = enumerate(array.flatten())
+        return _struct_like(array, [only_visible(child, recode, (*route, at)) for at, child in children])
+    return _selected(array, to_arrow(np.arange(len(array)), to_flags(array.is_valid())))
+
+
+def unviewed(array: pa.Array) -> pa.Array:
+    return array.cast(_UNVIEWED[array.type]) if array.type in _UNVIEWED else array
 
 
 def _has_dictionary(kind: pa.DataType) -> bool:
@@ -118,7 +145,7 @@ def _wrapped(values: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def _selected(values: pa.Array, picks: pa.Array) -> pa.Array:
     if values.type in _UNVIEWED:
-        return values.cast(_UNVIEWED[values.type]).take(picks).cast(values.type)
+        return unviewed(values).take(picks).cast(values.type)
     return values.take(picks)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from catalog_pipeline.formats.arrow.chunk import ArrowChunk
+from catalog_pipeline.formats.arrow.metadata import CopyMetadata
 from catalog_pipeline.formats.arrow.nested_arrays import without_unused_entries
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions
@@ -20,7 +21,6 @@ from catalog_pipeline.formats.parquet.file import (
     open_parquet,
     seeks_freely,
 )
-from catalog_pipeline.formats.parquet.metadata import CopyMetadata
 from catalog_pipeline.formats.parquet.writer_options import writer_options
 from catalog_pipeline.model.fields import Field
 

@@ -3,7 +3,7 @@
 import io
 import posixpath
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.container import Container, Original
 from catalog_pipeline.formats.registry import container_class
 from catalog_pipeline.model.errors import ChangedError
-from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.location import Location
 from catalog_pipeline.sources.part import Part
 
@@ -48,8 +47,13 @@ class Containers:
                 yield stream
             return
         name = "" if part.table_format else part.path  # a table's name says nothing of its bytes
-        with self.get(part.container).open(part.member.name) as stream, decompressed(stream, name) as plain:
+        with self._location.unpacked(partial(self.open_stored, part), name, part.container.stamp) as plain:
             yield plain
+
+    def open_stored(self, part: Part) -> AbstractContextManager[BinaryIO]:
+        if part.container and part.member:
+            return self.get(part.container).open(part.member.name)
+        return self._location.open_stored(part.path)
 
     def with_files(self, part: Part) -> Part:
         """Return an outermost container with its companions or its folder's files, and the stamp of all."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.packing import is_encrypted
 from catalog_pipeline.formats.registry import (
     all_formats,
     format_of,
@@ -20,6 +21,8 @@ def choose_format(
     path: AnyPath, given: str | None, option: str, default: str | None = None
 ) -> tuple[str, str]:
     """Return the format, and the suffix that tells its dialect. It may be given as a suffix, like `tsv`."""
+    if is_encrypted(path.name):
+        raise ConfigError("encrypted files can be scanned and masked, but not converted")
     suffix = suffix_of(path.name)
     if given is not None:
         name, named = given.lower(), "." + given.lower().lstrip(".")

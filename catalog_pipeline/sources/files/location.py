@@ -5,13 +5,16 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO
 
+from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.packing import is_encrypted
 from catalog_pipeline.model.datasets import Problem
 from catalog_pipeline.model.errors import DeniedError, InputError, StorageError, safe_message
 from catalog_pipeline.sources.files.compression import decompressed
+from catalog_pipeline.sources.files.encryption import Decrypter
 from catalog_pipeline.sources.files.lake_tables import LakeTable, LakeTables, table_marked_by, tables_around
 from catalog_pipeline.sources.files.paths import AnyPath, is_within, locate, path_of
 from catalog_pipeline.sources.files.volumes.base import Children, Entry, Volume
@@ -42,12 +45,15 @@ class Location:
     failure: StorageError | None = None  # the last error of its store
     absence: OSError | None = None  # the error that showed that it does not exist
 
-    def __init__(self, path: str | AnyPath, outputs: Collection[AnyPath] = ()) -> None:
+    def __init__(
+        self, path: str | AnyPath, outputs: Collection[AnyPath] = (), decrypter: Decrypter | None = None
+    ) -> None:
         """Resolve the path. `outputs` are the product's own files and folders, which are never listed."""
         self.path = path_of(path).resolve()
         self.is_local = isinstance(self.path, Path)
         inside = (output for output in (each.resolve() for each in outputs) if is_within(output, self.path))
         self._outputs = [output for output in inside if output != self.path]
+        self.decrypter = decrypter or Decrypter()
         self._failed: dict[str, StorageError] = {}
 
     @cached_property
@@ -120,13 +126,26 @@ class Location:
 
     @contextmanager
     def open(self, file: str) -> Iterator[BinaryIO]:
-        """Open a file's bytes, unpacked if it is gzipped."""
+        """Open a file's bytes, decrypted and unpacked as its name says."""
+        stamp = self.info(file).stamp if is_encrypted(file) else None
+        with self.unpacked(partial(self.open_stored, file), file, stamp) as plain:
+            yield plain
+
+    @contextmanager
+    def unpacked(self, stored: Opener, name: str, stamp: str | None) -> Iterator[BinaryIO]:
+        """Decrypt and unpack the bytes of a file or a member."""
+        opened = self.decrypter.open(stored, name, stamp) if is_encrypted(name) else stored()
+        with opened as stream, decompressed(stream, name) as plain:
+            yield plain
+
+    @contextmanager
+    def open_stored(self, file: str) -> Iterator[BinaryIO]:
         # An earlier read may have failed unreported, and left wrong settings for this file.
         if file in self._failed:
             raise self._failed[file]
         try:
-            with self._volume.open(self._in_volume(file)) as stream, decompressed(stream, file) as plain:
-                yield plain
+            with self._volume.open(self._in_volume(file)) as stream:
+                yield stream
         except StorageError as error:
             self.failure = self._failed[file] = StorageError(str(error))
             raise

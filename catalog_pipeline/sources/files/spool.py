@@ -17,16 +17,16 @@ class Spool:
     """A stream's bytes in a file that has no name, encrypted with a key that lies only in memory."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._key, self._size = os.urandom(32), 0
+        self._key, self.size = os.urandom(32), 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the spool
         weakref.finalize(self, self._file.close)
         cipher = self._cipher(0)
         while block := stream.read(_BLOCK):
-            self._size += self._file.write(cipher.update(block))
+            self.size += self._file.write(cipher.update(block))
         self._file.flush()
 
     def open(self) -> BinaryIO:
-        return ranged(self._read_at, self._size)
+        return ranged(self._read_at, self.size)
 
     def _read_at(self, position: int, most: int) -> bytes:
         block, offset = divmod(position, _CIPHER_BLOCK)

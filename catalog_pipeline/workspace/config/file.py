@@ -15,7 +15,7 @@ from catalog_pipeline.workspace.config.variables import expand_all
 # These are looked up when they are used, so that browsing the catalog needs no secret.
 _SECRETS = re.compile(
     r"masking\.targets\.[^.]+\.key|registries\.[^.]+\.(password|token|headers\..+)|kafka\.[^.]+\.options\..+"
-    r"|execution\.broker"
+    r"|execution\.broker|(sources|masking\.targets)\.[^.]+\.pgp\..+"
     r"|((sources|registries|masking\.targets)\.[^.]+|pipelines\.[^.]+\.(input|output))\.storage\..+"
     r"|sources\.[^.]+\.http\.(password|token|(headers|params)\..+|files(\..+)?"
     r"|endpoints\.[^.]+\.(path|params\..+))"

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from catalog_pipeline.masks import MaskRule
 from catalog_pipeline.sources.files.paths import AnyPath, is_within, path_of
+from catalog_pipeline.workspace.config.pgp import TargetPgp
 from catalog_pipeline.workspace.config.section import Name, Section, checked
 from catalog_pipeline.workspace.config.storage import Storage, WritePath, settings_of
 
@@ -27,6 +28,7 @@ class TargetConfig(Section):
     path: WritePath
     storage: Storage = {}
     key: Annotated[str, AfterValidator(_key_reference)] | None = None
+    pgp: TargetPgp | None = None
     new_fields: NewFields | None = None
     masks: dict[str, Mask] = {}
     fields: dict[str, dict[str, Mask]] = {}

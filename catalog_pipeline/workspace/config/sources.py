@@ -17,6 +17,7 @@ from catalog_pipeline.sources.files.layout import AUTO, compile_template
 from catalog_pipeline.sources.files.sites import Settings
 from catalog_pipeline.workspace.config.http import HttpConfig
 from catalog_pipeline.workspace.config.masking import Mask
+from catalog_pipeline.workspace.config.pgp import SourcePgp
 from catalog_pipeline.workspace.config.read_settings import ReadConfig
 from catalog_pipeline.workspace.config.rules import DatasetRules
 from catalog_pipeline.workspace.config.section import DEFAULT_TENANT, Name, Section, Timezone, checked
@@ -33,6 +34,7 @@ _FOR_FILES = (
     "settle_seconds",
     "http",
     "storage",
+    "pgp",
 )
 _FOR_TOPICS = ("topics", "sample_seconds")
 
@@ -97,6 +99,7 @@ class DatabaseConfig(Section):
 class SourceConfig(Section):
     path: ReadPath  # for a source of topics, it becomes the URL of their cluster
     storage: Storage = {}
+    pgp: SourcePgp | None = None
     http: HttpConfig | None = None
     database: DatabaseConfig | None = None
     kafka: str | None = None

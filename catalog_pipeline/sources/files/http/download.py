@@ -9,10 +9,11 @@ from typing import Any, BinaryIO, cast
 
 import xxhash
 
+from catalog_pipeline.formats.packing import is_gzipped
 from catalog_pipeline.model.errors import ChangedError, DeniedError, InputError
 from catalog_pipeline.sources.files.blocks import MOST_AT_ONCE, BlockFile
 from catalog_pipeline.sources.files.cache import Cache
-from catalog_pipeline.sources.files.compression import decompressed, is_gzipped
+from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.http.client import BrokenError, Client, Reply, exchanging
 from catalog_pipeline.sources.files.http.heads import Head, coding, request_headers, span_of
 from catalog_pipeline.sources.files.http.index import is_html

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
+from catalog_pipeline.formats.packing import is_gzipped, unpacked_name
 from catalog_pipeline.formats.registry import all_formats, format_of
 from catalog_pipeline.model.errors import StorageError
-from catalog_pipeline.sources.files.compression import is_gzipped
 from catalog_pipeline.sources.files.http.client import PASSING, Client, Reply, status_text
 from catalog_pipeline.sources.files.http.urls import path_of
 
 HTML = ("text/html", "application/xhtml+xml")
 
-_LAST_SUFFIX = re.compile(r"\.[^./]+(\.gz)?$", re.IGNORECASE)
 _CONTENT_RANGE = re.compile(r"bytes (?:([0-9]+)-([0-9]+)|\*)/([0-9]+)")
 
 
@@ -99,7 +98,7 @@ def coding(reply: Reply) -> str:
 
 
 def data_suffix(name: str) -> str:
-    return found[0] if (found := _LAST_SUFFIX.search(name)) and format_of(name, {}) else ""
+    return name[len(posixpath.splitext(unpacked_name(name))[0]) :] if format_of(name, {}) else ""
 
 
 def _ask(client: Client, url: str) -> Head:

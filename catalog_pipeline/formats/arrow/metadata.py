@@ -1,4 +1,4 @@
-"""The metadata of a masked Parquet copy: what readers need, and the rest only if it passes the screen."""
+"""The metadata of a masked Arrow table: what readers need, and the rest only if it passes the screen."""
 
 import json
 import re
@@ -7,10 +7,10 @@ from zoneinfo import available_timezones
 
 import pyarrow as pa
 
+from catalog_pipeline.formats.arrow.geo import Geo
 from catalog_pipeline.formats.arrow.tree import Tree
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.key_values import KEY_VALUES_DROPPED, screened_key_values
-from catalog_pipeline.formats.parquet.geo import Geo
 
 # These describe how the original is stored, which the copy's writer decides anew.
 _OF_THE_WRITER = (b"ARROW:", b"PARQUET:", b"parquet.", b"writer.", b"pandas", b"PANDAS_ATTRS", b"geo")

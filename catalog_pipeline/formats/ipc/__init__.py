@@ -1,0 +1,10 @@
+"""Arrow IPC, as a file (which is also Feather) or as a stream."""
+
+from catalog_pipeline.formats.format import Format
+
+IPC = Format(
+    "arrow",
+    [".arrow", ".arrows", ".feather", ".ipc"],
+    reader=f"{__name__}.reader:IpcReader",
+    in_matrix=False,
+)

@@ -1,0 +1,5 @@
+"""ORC."""
+
+from catalog_pipeline.formats.format import Format
+
+ORC = Format("orc", [".orc"], reader=f"{__name__}.reader:OrcReader", in_matrix=False)
