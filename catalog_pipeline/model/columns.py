@@ -7,6 +7,9 @@ import pyarrow as pa
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.paths import FieldPath
 
+# The properties that a format gives a field, by name.
+Stated = tuple[tuple[str, str | tuple[str, ...] | None], ...]
+
 
 @dataclass(frozen=True)
 class Leaf:
@@ -15,7 +18,7 @@ class Leaf:
     type: FieldType | None  # None where the file does not say: CSV, XML, a column of JSON nulls
     repeated: bool = False
     label: str = ""  # what a second header row says of it: a unit or a question
-    stated: tuple[tuple[str, str | None], ...] = ()  # properties that the format gives its field
+    stated: Stated = ()
 
 
 # Pieces of columns, from several chunks or files.

@@ -1,12 +1,14 @@
 """Recognises HL7 v2, X12 and EDIFACT, which are delimited text but no tables.
 
 Each segment of a message has fields of its own, so a column would mix names, codes and dates, and none of
-them would be masked.
+them would be masked. HL7 has a format of its own, and the other two are refused.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+
+HL7_V2 = "HL7 v2"
 
 _SAMPLE_BYTES = 32 << 10
 _TABLE_DELIMITERS = ",;\t|"
@@ -27,7 +29,7 @@ class _Standard:
 # A message may choose its separator, so `(\W)` takes it and `\1` repeats it.
 _STANDARDS = (
     _Standard(
-        "HL7 v2",
+        HL7_V2,
         "|",
         [
             r"(?:MSH|FHS|BHS)(\W)(?:\^~|(?:(?!\1)([^\w\s])(?!\2)){4,5}\1)",  # a header's other delimiters

@@ -31,7 +31,8 @@ def describe_fields(dataset: Dataset, gathered: Gathered) -> tuple[dict[FieldPat
         if label := max(leaf.label for leaf, _ in pieces):
             node.set("label", Property(label, "crawl"))
         for name, value in (each for leaf, _ in pieces for each in leaf.stated):
-            node.set(name, Property(value, SCHEMA, evidence=("by its place in the file",)))
+            stored = list(value) if isinstance(value, tuple) else value
+            node.set(name, Property(stored, SCHEMA, evidence=("by its place in the file",)))
         warnings += _describe(node, column, {leaf.type for leaf, _ in pieces}, dataset.settings)
     return columns, warnings
 

@@ -1,4 +1,4 @@
-"""HL7 v2, X12 and EDIFACT are refused by name, and tables that resemble them are read."""
+"""HL7 v2, X12 and EDIFACT are never read as tables, and tables that resemble them are read."""
 
 import csv
 import gzip
@@ -22,9 +22,9 @@ EDIFACT = f"UNB+UNOC:3+NORTH+SOUTH+260301:0630+1'UNH+1+ORDERS:D:96A:UN'{PARTY}UN
 MESSAGES = {
     "HL7 v2": {
         "cr.csv": HL7 * 3,
-        "lf.txt": HL7.replace("\r", "\n") * 3,
+        "lf.csv": HL7.replace("\r", "\n") * 3,
         "crlf.psv": HL7.replace("\r", "\r\n"),
-        "mllp.txt": f"\v{HL7}\x1c\r" * 3,
+        "mllp.csv": f"\v{HL7}\x1c\r" * 3,
         "batch.tsv": f"FHS|^~\\&\rBHS|^~\\&\r{HL7}BTS|1\rFTS|1\r",
         "marked.tab": HL7.encode("utf-8-sig"),
         "titled.csv": f"Admissions, March\n\n{HL7}",
@@ -32,8 +32,8 @@ MESSAGES = {
         "delimiters.csv": HL7.translate(str.maketrans("|^~\\&", "#$%@!")),
         "commas.csv": HL7.replace("|", ","),
         "quoted.csv": "".join(f'"{segment}"\r\n' for segment in HL7.splitlines()),
-        "packed.txt.gz": gzip.compress(HL7.encode()),
-        "wide.txt": HL7.encode("utf-16"),
+        "packed.csv.gz": gzip.compress(HL7.encode()),
+        "wide.csv": HL7.encode("utf-16"),
         "headless.txt": VISIT * 3,
         "patients.txt": PID * 5,
         "long.csv": HL7 * 9000,
@@ -135,7 +135,7 @@ def test_a_lone_segment_is_a_stray_and_a_column_of_segments_is_masked_whole(tmp_
 def test_an_earlier_copy_is_withdrawn(project, name):
     project.run({name: PEOPLE})
     assert copies(project.masked) == [name]
-    [problem] = project.crawl({name: HL7})["problems"]
-    assert "HL7 v2" in problem["message"]
+    [problem] = project.crawl({name: ISA + MEMBER})["problems"]
+    assert "X12" in problem["message"]
     project.mask()
     assert copies(project.masked) == []

@@ -9,7 +9,7 @@ from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.segments import segment_standard
+from catalog_pipeline.model.segments import HL7_V2, segment_standard
 
 HEAD_BYTES = 1 << 20  # the table must start within this many bytes
 QUOTE_ADVICE = "mend the quotes, or set `quote` (`none` if cells are never quoted) or `escape`"
@@ -20,9 +20,15 @@ _CONTROL = re.compile(rb"[\x00\x02-\x08\x0e-\x19]")
 
 class SegmentsError(InputError):
     def __init__(self, standard: str) -> None:
+        self.has_reader = standard == HL7_V2
+        advice = (
+            "if they have MSH segments, name the file `.hl7` to scan or mask it"
+            if self.has_reader
+            else "export the fields that you need as a table"
+        )
         super().__init__(
-            f"the file holds {standard} messages, which are not read: their segments are no table, so "
-            "personal values would be missed; export the fields that you need as a table"
+            f"the file holds {standard} messages, which are not read as a table, since personal values "
+            f"would be missed; {advice}"
         )
 
 
@@ -78,7 +84,7 @@ def holds_table(opener: Opener) -> bool:
     try:
         layout = read_head(opener, CsvSettings.parse({}), lambda _: False).layout
     except InputError as error:
-        if error.transient or isinstance(error, SegmentsError):
+        if error.transient or (isinstance(error, SegmentsError) and not error.has_reader):
             raise
         return False
     return layout.regular and (layout.header is not None or layout.dialect.delimiter != ",")

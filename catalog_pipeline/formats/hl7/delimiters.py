@@ -1,0 +1,71 @@
+"""The delimiters that a message declares, and the escapes that stand for them in its values."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+# The numbers of a value's field, component and subcomponent.
+Position = tuple[int, int, int]
+
+_FRAMING = r"\0\x02-\x04\v\f\x1a\x1c\ufeff"
+_FORMATTING = r"[HN]|\.(?:br|sp|fi|nf|in|ti|sk|ce) ?[+-]?\d{0,3}|X(?:0[09ADad])+"
+_NULL = '""'  # tells the receiver to delete what it has
+
+
+class Delimiters:
+    def __init__(self, declared: str) -> None:
+        """Take the field separator and the encoding characters, of which the later ones may be absent."""
+        named = dict(zip("FSRETP", dict.fromkeys(declared), strict=False))
+        self.field, self.component, self._repetition = named["F"], named["S"], named["R"]
+        self._named, self._escape, self._subcomponent = named, named.get("E", ""), named.get("T", "\r")
+        ends = re.escape(self.field + self.component + self._repetition + self._subcomponent) + _FRAMING
+        mark = re.escape(self._escape or "\r")
+        layout, escape = rf"{mark}(?:{_FORMATTING}){mark}", rf"{mark}([FSRETP]|X(?:[\dA-Fa-f]{{2}})+){mark}"
+        value = rf"(?:[^{ends}{mark}]++|(?!{layout})(?:{escape.replace('(', '(?:', 1)}|{mark}))*+"
+        self._values = re.compile(rf"((?:[{ends}]++|{layout})*+)({value})")
+        self._escapes = re.compile(escape)
+        spelled = {chr(code): f"X{code:02X}" for code in range(32) if chr(code) != "\t"}
+        spelled |= {character: name for name, character in named.items()}
+        self._spellings = {
+            ord(each): self._escape.join(("", name, "")) if self._escape else " "
+            for each, name in spelled.items()
+        }
+
+    def values(self, text: str, at: int, field: int) -> Iterator[tuple[Position, int, int, str]]:
+        """Yield the position, repetition, start and spelling of each value from `at`, which is in `field`.
+
+        Formatting, such as a line break, cuts a text into several values of one position.
+        """
+        repetition, component, subcomponent = 0, 1, 1
+        for gap, value in self._values.findall(text, at):
+            for character in gap:
+                if character == self.field:
+                    field, repetition, component, subcomponent = field + 1, 0, 1, 1
+                elif character == self.component:
+                    component, subcomponent = component + 1, 1
+                elif character == self._repetition:
+                    repetition, component, subcomponent = repetition + 1, 1, 1
+                elif character == self._subcomponent:
+                    subcomponent += 1
+            at += len(gap)
+            if (bare := value.strip()) and bare != _NULL:
+                yield (field, component, subcomponent), repetition, at + value.index(bare[0]), bare
+            at += len(value)
+
+    def unescaped(self, value: str, codec: str | None) -> str:
+        def meaning(escape: re.Match[str]) -> str:
+            if not escape[1].startswith("X"):
+                return self._named.get(escape[1], escape[0])
+            data = bytes.fromhex(escape[1][1:])
+            try:
+                return data.decode(codec or "utf-8")
+            except UnicodeDecodeError:
+                return data.decode("latin-1")
+
+        return self._escapes.sub(meaning, value) if self._escape in value else value
+
+    def escaped(self, text: str) -> str:
+        return text.translate(self._spellings)
+
+
+delimiters_of = lru_cache(maxsize=64)(Delimiters)
