@@ -107,7 +107,7 @@ def test_the_encoding_and_the_line_ends_stay(encoding):
 
 @pytest.mark.parametrize(("name", "encoding"), [("田中", "cp932"), ("Юлия", "cp1251"), ("Émile", "cp1252")])
 def test_a_name_in_a_code_page_is_masked_among_lines_of_utf8(name, encoding):
-    start = f"{AT} café menu für alle\n".encode() * 9 + b"called "
+    start = f"{AT} café menu\n".encode() * 9 + b"called "
     copy = copy_of(start + name.encode(encoding))
     assert copy.startswith(start)
     assert name.encode(encoding)[1:] not in copy

@@ -132,7 +132,7 @@ def _spans(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str |
 def _values(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str | None]]:
     """Find values as if there were no colours. Those with escapes stay in the wording, which gets decoded."""
     pieces = _HIDDEN.split(text)
-    plain = _UNPRINTABLE.sub(" ", "".join(pieces[::2]))
+    plain = _UNPRINTABLE.sub(" ", "".join(pieces[::2])).replace("\xa0", " ")
     found = [each for each in find_values(plain) if not _ESCAPE.search(plain, each.start, each.end)]
     if len(pieces) == 1:
         return [(each.start, each.end, each.classification) for each in found]
