@@ -113,7 +113,7 @@ def test_init_writes_a_workspace_that_runs_in_every_format(capsys, monkeypatch):
     )
     registry, _ = result.json["registries"]
     assert {subject["format"] for subject in registry["subjects"]} == {"avro", "json", "protobuf"}
-    formats = "avro cbc cbor csv fixed json jsonl msgpack parquet protobuf xlsx xml"
+    formats = "avro cbc cbor csv fixed json jsonl msgpack parquet protobuf sql xlsx xml"
     assert {dataset["format"] for dataset in result.json["datasets"]} == set(formats.split())
     assert copies("masked") == [
         name
