@@ -1,0 +1,129 @@
+"""A server's own tool dumps a database, and the masked dump is restored with every constraint on."""
+
+import json
+import random
+import subprocess
+from datetime import date, timedelta
+from pathlib import Path
+
+import psycopg
+import pytest
+from faker import Faker
+
+from catalog_pipeline_tests.masking.test_postgresql_reload import SCHEMA, fill
+from catalog_pipeline_tests.servers.processes import program
+from catalog_pipeline_tests.support import mask, places_holding
+
+HERE = Path(__file__).parent
+STRANGERS = ("Quillfeather", "tzwetschke", "555-0187", "desk-7")
+
+
+def run(name, *arguments):
+    done = subprocess.run([program(name), *arguments], capture_output=True)
+    assert not done.returncode, done.stderr.decode()
+    return done.stdout
+
+
+def masked(dump):
+    assert mask({"live.sql": dump})["problems"] == []
+    assert [place for stranger in STRANGERS for place in places_holding(stranger, "out")] == []
+    return Path("out/live.sql")
+
+
+def assert_that_only_people_change(query, harmless, personal):
+    for statement in harmless:
+        before, after = (sorted(query(statement, each), key=str) for each in ("live", "copy"))
+        assert after == before, statement
+    for (table, key), columns in personal.items():
+        before, after = (
+            query(f"SELECT {columns} FROM {table} ORDER BY {key}", each) for each in ("live", "copy")
+        )
+        pairs = (pair for rows in zip(before, after, strict=True) for pair in zip(*rows, strict=True))
+        assert [old for old, new in pairs if old == new and old not in (None, "NULL")] == []
+
+
+@pytest.fixture(scope="module")
+def clinic(postgres):
+    with psycopg.connect(url := postgres.new_database(migrated=False)) as database:
+        database.execute(SCHEMA)
+        fill(database)
+        database.execute((HERE / "clinic_extras.sql").read_text())
+    return url
+
+
+@pytest.mark.parametrize("options", ["--clean --if-exists", "--column-inserts --rows-per-insert=9"])
+def test_postgresql(postgres, clinic, options):
+    copy = masked(run("pg_dump", *options.split(), clinic))
+    urls = {"live": clinic, "copy": postgres.new_database(migrated=False)}
+    run(
+        "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--single-transaction", f"--file={copy}", urls["copy"]
+    )
+
+    harmless = [
+        "SELECT patient_id, country, cardinality(phones), attrs->'tier', profile->'visits' FROM patients",
+        "SELECT visit_id, during, status, readings FROM visits",
+        'SELECT "Invoice No", issued, stage, doubled, flags, template FROM open_invoices',
+        "SELECT count(*) FROM open_invoices JOIN patients ON email = payer_email",
+        "SELECT count(*) FROM logins JOIN staff USING (username)",
+        "SELECT conname FROM pg_constraint WHERE convalidated ORDER BY 1",
+        "SELECT pg_get_viewdef('favourites') ~ 'YYYY-MM-DD.*Canada', greeting() LIKE 'Kind regards, %'",
+        "SELECT count(*) FROM pg_largeobject_metadata",
+    ]
+    personal = {
+        (
+            "patients",
+            "patient_id",
+        ): "first_name, last_name, birth_date, email, ssn, street, photo, phones, attrs, search",
+        ("visits", "visit_id"): "patient_ssn, doctor, notes, referral::text",
+        ("pg_largeobject_metadata", "oid"): "lo_get(oid)",
+    }
+    assert_that_only_people_change(lambda sql, side: postgres.execute(sql, urls[side]), harmless, personal)
+
+
+@pytest.fixture(scope="module")
+def shop(mariadb):
+    fake, draw = Faker(), random.Random(3)
+    fake.seed_instance(3)
+    script = [(HERE / "shop_mariadb.sql").read_text()]
+    for number in range(1, 121):
+        first, last = fake.first_name()[:9], draw.choice(["O''Quill", "Öhlschläger", fake.last_name()[:12]])
+        email, photo = (
+            f"{fake.user_name()[:16]}{number}@post.test",
+            b"\x89PNG\r\n\x1a\n" + draw.randbytes(300),
+        )
+        born = date(1950, 1, 1) + timedelta(draw.randrange(14_000))
+        profile = json.dumps({"visits": number % 7, "phone": fake.numerify("(212) %##-####")})
+        script += [
+            f"INSERT INTO customers VALUES ({number}, '{first}', '{last}', '{email}', '{draw.choice('FM')}',"
+            f" '{born}', '{fake.unique.ssn()}', {draw.uniform(3e4, 9e4):.2f},"
+            f" {number % 2}, 'Garden,Home Cinema', '{profile}', 0x{photo.hex()},"
+            f" POINT({draw.uniform(9, 16):.5f}, {draw.uniform(46, 49):.5f}));",
+            f"INSERT INTO `order lines` VALUES ({number}, '{email}', 0x{draw.randbytes(16).hex()},"
+            r" 'a\\b\0\r\n-- it''s; \"),(\" /*', DEFAULT);",
+        ]
+    mariadb.execute("\n".join(script), name := mariadb.new_database())
+    return name
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--opt", "--hex-blob --complete-insert --skip-extended-insert --default-character-set=latin1"],
+)
+def test_mariadb(mariadb, shop, options):
+    copy = masked(mariadb.dump("--routines", *options.split(), shop))
+    names = {"live": shop, "copy": mariadb.new_database()}
+    mariadb.execute(copy.read_bytes(), names["copy"])
+
+    harmless = [
+        "SELECT customer_id, is_active + 0, interests, JSON_VALUE(profile, '$.visits') FROM customers",
+        "SELECT line_id, HEX(token), HEX(template), doubled FROM `order lines` ORDER BY 1",
+        "SELECT count(*) FROM `order lines` JOIN customers ON email = buyer",
+        "SELECT count(*), greeting() LIKE 'Kind regards; %' FROM favourites",
+    ]
+    personal = {
+        (
+            "customers",
+            "customer_id",
+        ): "first_name, last_name, email, birth_date, ssn, salary, profile, photo, ST_X(location)"
+    }
+    assert_that_only_people_change(lambda sql, side: mariadb.execute(sql, names[side]), harmless, personal)
