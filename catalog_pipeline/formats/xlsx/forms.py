@@ -1,5 +1,6 @@
 """Lays out the sheets that hold no table, but a form or a lone note."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from catalog_pipeline.formats.csv.header import Row, is_label, is_personal_label
@@ -29,7 +30,7 @@ def relaid(layout: Layout, text: bytes) -> Layout:
     return layout
 
 
-def _is_form(table: list[Row]) -> bool:
+def _is_form(table: Sequence[Row]) -> bool:
     """Return whether labels such as `Name` and `Phone` stand in several rows, each before a value."""
     asked = {
         cell: number

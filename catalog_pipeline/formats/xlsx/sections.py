@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalog_pipeline.formats.base import ReadOptions
+from catalog_pipeline.formats.base import ReadOptions, bounded_lists
 from catalog_pipeline.formats.csv import intruders
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout
@@ -36,7 +36,8 @@ def find_sections(book: Workbook, is_personal: IsPersonal) -> dict[str, Section]
     for sheet in book.worksheets:
         if (grid := Grid(book, sheet, spelled)).is_empty:
             continue
-        lines = b"".join(grid.lines(DELIMITER)).splitlines(True) if sheet.size <= _LARGEST_SHEET else []
+        sized = ((line, len(line)) for line in grid.lines(DELIMITER)) if sheet.size <= _LARGEST_SHEET else ()
+        lines = b"".join(next(bounded_lists(sized, len(ALL_ROWS), _LARGEST_SHEET))).splitlines(True)
         for number, section in enumerate(_cut(sheet, lines, is_personal), 1):
             found[f"{sheet.name} [{number}]" if number > 1 else sheet.name] = section
     return found
