@@ -1,8 +1,10 @@
 import gzip
 import io
+import json
 import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ import pytest
 from pyarrow import orc
 
 from catalog_pipeline.formats.orc.tail import Tail
-from catalog_pipeline_tests.support import copies, mask, places_holding
+from catalog_pipeline_tests.support import copies, mask, places_holding, run_command, write
 
 EMAILS = [f"person{n}@example.org" for n in range(60)]
 KEPT = {
@@ -141,6 +143,19 @@ def test_orc_keeps_varchar_and_harmless_metadata():
         ]
     assert copy.metadata.to_dict() == {b"version": b"2"}
     assert all(len(each) <= 20 and each not in EMAILS for each in copy.read()["email"].to_pylist())
+
+
+def test_convert_carries_events_through_both(capsys):
+    text = '{"id":1,"tags":["a"],"box":{"size":1.5}}\n{"id":2,"tags":[],"box":null}\n'
+    write(".", {"a.jsonl": text})
+    for source, target in pairwise(["a.jsonl", "b.orc", "c.feather", "d.arrows.zst", "e.orc.gz", "f.jsonl"]):
+        assert run_command(capsys, "convert", source, target).code == 0
+    events = [*map(json.loads, text.splitlines())]
+    assert (
+        orc.read_table("b.orc").to_pylist() == pa.ipc.open_file("c.feather").read_all().to_pylist() == events
+    )
+    assert pa.ipc.open_stream(pa.input_stream("d.arrows.zst")).read_all().to_pylist() == events
+    assert [*map(json.loads, Path("f.jsonl").read_text().splitlines())] == events
 
 
 def test_what_cannot_be_copied_is_refused_with_its_cause():

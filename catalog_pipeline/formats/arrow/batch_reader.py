@@ -37,7 +37,8 @@ class BatchReader(Reader):
 
     @cached_property
     def tree(self) -> Tree:
-        tree = Tree(self.schema(), self.options.is_personal)
+        with damage_as("its schema is damaged"):
+            tree = Tree(self.schema(), self.options.is_personal)
         if tree.renamed:
             self.warn(f"{tree.renamed} field name(s) are personal values, and become `column<N>`")
         return tree
@@ -46,6 +47,12 @@ class BatchReader(Reader):
         return self.tree.fields()
 
     def chunks(self) -> Iterator[Chunk]:
+        tree = self.tree
+        for table in self.tables():
+            yield ArrowChunk(table, self.options, tree)
+
+    def tables(self) -> Iterator[pa.Table]:
+        """Yield the rows in tables of a bounded size, and at least one table."""
         schema, most = self.schema(), self.options.chunk_records or _MOST_CHUNK_ROWS
         # The dictionaries of several batches may not fit one index type together.
         most_joined = 1 if any("dictionary<" in str(kind) for kind in schema.types) else _MOST_JOINED
@@ -57,10 +64,10 @@ class BatchReader(Reader):
             for piece in (batch.slice(start, step) for start in range(0, len(batch), step)):
                 rows, size = rows + len(piece), size + len(piece) * row_bytes
                 if held and (rows > most or size > _CHUNK_BYTES or len(held) == most_joined):
-                    yield ArrowChunk(pa.Table.from_batches(held), self.options, self.tree)
+                    yield pa.Table.from_batches(held)
                     held, rows, size = [], len(piece), len(piece) * row_bytes
                 held.append(piece)
-        yield ArrowChunk(pa.Table.from_batches(held, schema), self.options, self.tree)
+        yield pa.Table.from_batches(held, schema)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         metadata = CopyMetadata(self.schema(), self.tree, self.options)

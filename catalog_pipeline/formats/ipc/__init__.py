@@ -6,5 +6,6 @@ IPC = Format(
     "arrow",
     [".arrow", ".arrows", ".feather", ".ipc"],
     reader=f"{__name__}.reader:IpcReader",
+    codec=f"{__name__}.codec:IpcCodec",
     in_matrix=False,
 )

@@ -59,17 +59,9 @@ class OrcReader(BatchReader):
 
     def write_tables(self, tables: Iterator[pa.Table], schema: pa.Schema, out: BinaryIO) -> None:
         with self._open() as file:
-            options = {
-                "compression": file.compression,
-                "file_version": "0.11" if file.file_version == "0.11" else "0.12",
-                "stripe_size": _STRIPE_BYTES,
-                "dictionary_key_size_threshold": 0.8,
-            }
+            compression, version = file.compression, "0.11" if file.file_version == "0.11" else "0.12"
         with tempfile.TemporaryFile() as written:  # as the footer must be amended
-            with orc.ORCWriter(written, **options) as writer:
-                writer.write(pa.Table.from_batches([], schema))
-                for table in tables:
-                    writer.write(table)
+            write_orc(tables, schema, written, compression=compression, file_version=version)
             tail = Tail.read(written)
             self._amend(tail.footer, schema)
             written.truncate(tail.start)
@@ -103,6 +95,15 @@ class OrcReader(BatchReader):
     def _tail(self) -> Tail:
         with self.opener() as stream:
             return Tail.read(stream)
+
+
+def write_orc(tables: Iterator[pa.Table], schema: pa.Schema, out: BinaryIO, **options: str) -> None:
+    with orc.ORCWriter(
+        out, stripe_size=_STRIPE_BYTES, dictionary_key_size_threshold=0.8, **options
+    ) as writer:
+        writer.write(pa.Table.from_batches([], schema))
+        for table in tables:
+            writer.write(table)
 
 
 def _check(tail: Tail) -> None:

@@ -146,7 +146,7 @@ class Download(BlockFile):
         # For a `.gz` file, the header mostly describes the file itself.
         is_packed = packing and (not is_gzipped(version.name) or _holds_gzip(body.peek()))
         size = 0
-        with decompressed(cast(BinaryIO, body), ".gz" if is_packed else "") as plain:
+        with decompressed(cast(BinaryIO, body), "body.gz" if is_packed else "") as plain:
             while len(block := plain.read(BLOCK)) == BLOCK:
                 yield size // BLOCK, self._remember_all(size // BLOCK, block)
                 size += BLOCK
