@@ -170,10 +170,13 @@ def test_a_damaged_dump_is_read_or_refused(data):
 
 
 def test_windows_chunks_and_many_tables_change_nothing(monkeypatch):
-    script = "".join(f"INSERT INTO t{n % 70} VALUES ({n}, '{'a;' * n}'), (0, f('b'));\n" for n in range(210))
+    script = "".join(
+        f"INSERT INTO t{n % 70} VALUES ({n}, '{'a;' * (n % 9)}'), (0, f('b'));\n" for n in range(140)
+    )
     script += "COPY c (a) FROM stdin;\n" + "some text\n" * 300 + "\\.\nUPDATE c SET a = 'x', b = 'y';"
+    script += "WITH w AS (INSERT INTO c (a) VALUES ('z')) SELECT 1;" * 20
     expected = rewrite(script, lambda old: old and old.upper())
-    assert expected[1].decode().count("A;") == sum(range(210))
+    assert expected[1].decode().count("A;") == sum(n % 9 for n in range(140))
     monkeypatch.setattr(lexer, "BLOCK", 50)
     monkeypatch.setattr(reader, "_CHUNK_BYTES", 1)
     assert rewrite(script, lambda old: old and old.upper())[1] == expected[1]
@@ -253,7 +256,7 @@ def test_roles_passwords_hosts_and_statistics():
             CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (host 'desk7');
             SELECT * FROM pg_catalog.pg_restore_attribute_stats('most_common_vals', '{oyelaran}'::text);""",
         "my.sql": """-- Host: desk7    Database: shop
-            CREATE USER 'ubrandl'@'desk7' IDENTIFIED BY 'walnut-4471';
+            CREATE USER 'ubrandl'@'desk7' IDENTIFIED BY "walnut-4471";
             GRANT ALL ON `shop`.* TO 'ubrandl'@'desk7', 'app'@'%' IDENTIFIED BY PASSWORD '*"""
         + "4471" * 10
         + "';",

@@ -45,7 +45,9 @@ class RunChunk(SharedChunk):
         self.records = sum(run.rows for run in runs)
         self.runs, self._screen = runs, screen
         layouts = dict.fromkeys(layout for layout, _ in groupby(run.layout for run in runs))
-        self._kinds = {(name,): kind for layout in layouts for name, kind in layout.columns}
+        self._kinds: dict[FieldPath, Kind] = {
+            (name,): kind for each in layouts for name, kind in each.columns
+        }
         self._leaves = dict.fromkeys(self._kinds, Leaf(None))
         self._read: dict[FieldPath, pa.Array] = {}
         self._changed: list[bytes] | None = None
@@ -107,7 +109,7 @@ class RunChunk(SharedChunk):
             found[layout.columns].append(np.stack([numbers, starts + offset, ends + offset]))
             texts.append(without_comments(text, comments, self._screen, layout) if comments else text)
             offset, record = offset + len(text), record + rows
-        parts = defaultdict(list)
+        parts: dict[FieldPath, list[Ints]] = defaultdict(list)
         for columns, places in found.items():
             together = np.hstack(places)
             for at, (name, _) in enumerate(columns):

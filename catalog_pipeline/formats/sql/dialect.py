@@ -12,7 +12,7 @@ _NESTED_COMMENTS = 8
 
 # The first of these that lies in no text or comment tells the dialect.
 _SIGNS = re.compile(
-    rb"(?P<postgres>^-- PostgreSQL database|^\\[a-z]|\bFROM stdin|\bpg_catalog\.|::|\$\$|\b(?:BIG)?SERIAL\b"
+    rb"(?P<postgres>^-- PostgreSQL database|^\\[a-z]|\bFROM stdin|\bpg_catalog\.|::|\$\$|\w +(?:BIG)?SERIAL\b"
     rb"|\bSET (?:search_path|client_encoding|standard_conforming_strings)|\bE')"
     rb"|(?P<mysql>^-- (?:MySQL|MariaDB) dump|/\*M?!|`|^#|\bENGINE\s*=|\bAUTO_INCREMENT\b|\b_binary\b"
     rb"|^\s*(?:USE\s+\w+\s*;|DELIMITER\s|SET\s+NAMES\b|SET\s+FOREIGN_KEY_CHECKS|INSERT\s+IGNORE\b))"
@@ -32,7 +32,11 @@ def likely_dialects(head: bytes) -> list[Dialect]:
     name = next((found.lastgroup for found in _SIGNS.finditer(head) if found.lastgroup), None)
     if name is None:
         return [Dialect(POSTGRES, False), Dialect(MYSQL, True)]
-    return [Dialect(name, name == MYSQL), Dialect(name, name != MYSQL)]
+    return [
+        Dialect(name, name == MYSQL),
+        Dialect(name, name != MYSQL),
+        *[Dialect(MYSQL, True)] * (name != MYSQL),
+    ]
 
 
 def quoted(mark: bytes, backslashes: bool) -> bytes:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from catalog_pipeline.formats.sql.dialect import Dialect, token_pattern
+from catalog_pipeline.formats.sql.dialect import MYSQL, Dialect, token_pattern
 from catalog_pipeline.formats.sql.tokens import Token
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, TOO_LONG
@@ -19,6 +19,7 @@ class Lexer:
     def __init__(self, stream: BinaryIO, dialect: Dialect, start: int = 0) -> None:
         self.data, self.at = b"", 0  # the window, and the place in it
         self.delimiter = b";"
+        self.is_ansi = False  # whether MySQL takes double quotes for those of a name
         self.set_dialect(dialect)
         self._stream, self._offset, self._lines, self._is_whole = stream, start, 0, False
 
@@ -48,6 +49,8 @@ class Lexer:
             end = cut
         text, starts_line = self.data[start:end], self.data.find(b"\n", self.at, start) >= 0
         self.at = end
+        if kind == "name" and text.startswith(b'"') and self.dialect.name == MYSQL and not self.is_ansi:
+            kind = "string"
         key = text.upper().decode("latin-1") if kind in ("word", "symbol") else ""
         return Token(kind, key, text, self._offset + start, self._offset + end, starts_line)
 
@@ -76,8 +79,13 @@ class Lexer:
             return False
         if left > MAX_RECORD_BYTES:
             raise self.error(f"a value or row {TOO_LONG}; is a quote never closed?")
-        self._lines += self.data.count(b"\n", 0, self.at)
-        self._offset, self.data, self.at = self.position, self.data[self.at :] + more, 0
+        dropped = max(self.at - _MARGIN, 0)  # so that the latest word can be read again
+        self._lines += self.data.count(b"\n", 0, dropped)
+        self._offset, self.data, self.at = (
+            self._offset + dropped,
+            self.data[dropped:] + more,
+            self.at - dropped,
+        )
         return True
 
     def error(self, problem: str, token: Token | None = None) -> InputError:

@@ -16,7 +16,7 @@ _DISPLACED = "masks move rows to other partitions, so the copy loads them throug
 
 def displaced_partitions(schema: Schema, differs: Callable[[int, Collection[str]], bool]) -> list[Relation]:
     """Return the partitions whose key was masked. `differs` tells that for a member's columns."""
-    keys = defaultdict(set)
+    keys: dict[Relation, set[str]] = defaultdict(set)
     for each in schema.relations:
         keys[each.root] |= {each.column_name(name) or name for name in each.partition_key}
     roots = {each.root for each in schema.relations if each.parent and each.has_rows and each.root.is_own}

@@ -8,7 +8,7 @@ from catalog_pipeline.model.screen import Screen, Word
 
 _STANDARD = re.compile(
     r"(?:pg_|rds|azure_|cloudsql|supabase_)\w+|postgres|mysql|mariadb|readonly|readwrite|anon|authenticated|dbo"
-    r"|(?:current|session)_(?:user|role)|mariadb\.sys|mysql\.\w+",
+    r"|(?:current|session)_(?:user|role)|public|default|none|mariadb\.sys|mysql\.\w+",
     re.I,
 )
 LOCAL_HOST = re.compile(r"localhost|127\.0\.0\.1|::1|%|")
@@ -78,7 +78,8 @@ def _lists(statement: Tokens) -> Iterator[tuple[int, bool]]:
         ):
             yield at + 1, True
         elif (
-            (token.key == "OWNER" and (following == "TO" or subject in ("DATABASE", "TABLESPACE")))
+            (token.key == "OWNER" and following == "TO" and before not in ("RENAME", "COLUMN"))
+            or (token.key == "OWNER" and subject in ("DATABASE", "TABLESPACE") and following != "TO")
             or (token.key == "DEFINER" and following == "=")
             or (token.key == "AUTHORIZATION" and subject in ("SCHEMA", "SESSION"))
             or (token.key == "MAPPING" and before == "USER")

@@ -127,6 +127,7 @@ class Scanner:
             dialect = dialect._replace(backslashes=found[1].lower() == "off")
         if dialect.name == MYSQL and re.search(r"(?i)\bsql_mode ?=", text):
             dialect = dialect._replace(backslashes="NO_BACKSLASH_ESCAPES" not in text.upper())
+            lexer.is_ansi |= "ANSI" in text.upper()
         lexer.set_dialect(dialect)
         indexer.dialect = dialect
         indexer.encoding = declared_encoding(text.encode(), dialect.name) or indexer.encoding

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from catalog_pipeline.formats.sql.comments import by_tool, inside
 from catalog_pipeline.formats.sql.constants import FORMAT
-from catalog_pipeline.formats.sql.dialect import MYSQL, Dialect
+from catalog_pipeline.formats.sql.dialect import Dialect
 from catalog_pipeline.formats.sql.labels import labels_of
 from catalog_pipeline.formats.sql.lexer import tokens_of
 from catalog_pipeline.formats.sql.literals import unquoted
 from catalog_pipeline.formats.sql.roles import LOCAL_HOST, Roles
 from catalog_pipeline.formats.sql.schema import Relation, Schema
-from catalog_pipeline.formats.sql.tokens import LITERALS, Token, Tokens, decoded, find, key_at
+from catalog_pipeline.formats.sql.tokens import LITERALS, Token, Tokens, decoded, find, key_at, name_of
 from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
@@ -38,7 +38,15 @@ _SETTING = re.compile(
     r"|char(?:acter_)?set\w*|default_table\w+|engine",
     re.I,
 )
-_OBJECT_FUNCTIONS = ("NEXTVAL", "SETVAL", "CURRVAL", "PG_GET_SERIAL_SEQUENCE")
+_OBJECT_FUNCTIONS = (
+    "NEXTVAL",
+    "SETVAL",
+    "CURRVAL",
+    "SET_CONFIG",
+    "LO_CREATE",
+    "LO_OPEN",
+    "PG_GET_SERIAL_SEQUENCE",
+)
 _PASSWORD_HASH = re.compile(rb"'\*[0-9A-Fa-f]{40}'")
 _NO_SHA2_PASSWORD = b"'$A$005$%s'" % (b"0" * 63)
 _TIME_ZONE = re.compile(r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[\w/+-]+")
@@ -108,7 +116,7 @@ class Script:
         has_numbers = subject not in ("TABLE", "SEQUENCE") and not any(t.key == "SETVAL" for t in tokens[:5])
         for at, token in enumerate(tokens):
             label = labels.get(token.start)
-            if token.start in taken or token.end in taken or not _is_literal(token, label, dialect, target):
+            if token.start in taken or token.end in taken or not _is_literal(token, label, target):
                 continue
             if target and label and (column := target.column_name(label)):
                 yield Value(token.start, token.end, column, target)
@@ -161,11 +169,9 @@ class Script:
         return LITERAL if _NAMELIKE.isdisjoint(capitals) else PROSE
 
 
-def _is_literal(token: Token, label: str | None, dialect: Dialect, target: Relation | None) -> bool:
-    if token.text.startswith(b'"'):  # which is a name, unless MySQL or SQLite finds it where a value stands
-        return bool(label) and (
-            dialect.name == MYSQL or bool(target and not target.column(decoded(token.text[1:-1])))
-        )
+def _is_literal(token: Token, label: str | None, target: Relation | None) -> bool:
+    if token.kind == "name":  # which SQLite takes for a string if no column has it
+        return bool(label and target and not target.column(name_of(token)))
     return token.kind in LITERALS
 
 
@@ -174,7 +180,7 @@ def _is_code(tokens: Tokens, at: int, text: str, label: str | None) -> bool:
     return bool(
         len(text) < 2
         or (label and _SETTING.fullmatch(label))
-        or FORMAT.fullmatch(text.encode())
+        or (FORMAT.fullmatch(text.encode()) and (not label or key_at(tokens, at - 1) == ","))
         or _TIME_ZONE.fullmatch(text)
         or key_at(tokens, at - 2) in _OBJECT_FUNCTIONS
         or (key_at(tokens, at + 1) == "::" and key_at(tokens, at + 2).startswith("REG"))

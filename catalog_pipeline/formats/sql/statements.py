@@ -17,7 +17,7 @@ VERBS = frozenset(_VERBS.split())
 INSERTS = ("INSERT", "REPLACE")
 
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "EVENT", "RULE"}
-_OTHER_OBJECTS = {"TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN", "SCHEMA", "DATABASE", "("}
+_OTHER_OBJECTS = {"TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN", "SCHEMA", "DATABASE"}
 _CLIENT_COMMANDS = ("DELIMITER", "SOURCE", ".")
 _BRACKET = re.compile(rb"\s*+\(")
 _LINE_END = re.compile(rb"[ \t]*+(?:[\r\n]|\Z)")
