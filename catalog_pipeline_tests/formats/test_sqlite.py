@@ -119,8 +119,8 @@ def test_indexes_of_texts_and_places_are_made_anew():
         INSERT INTO bare SELECT email FROM customers;
         CREATE TABLE homes (id INTEGER PRIMARY KEY, email, latitude REAL, longitude REAL);
         INSERT INTO homes SELECT id, email, 48.137154 + id / 97.0, 11.576124 + id / 89.0 FROM customers;
-        CREATE VIRTUAL TABLE boxes USING rtree (id, x0, x1, y0, y1);
-        INSERT INTO boxes SELECT id, longitude, longitude, latitude, latitude FROM homes;""")
+        CREATE VIRTUAL TABLE boxes USING rtree (id, x0, x1, y0, y1, +email TEXT, +size);
+        INSERT INTO boxes SELECT id, longitude, longitude, latitude, latitude, email, 1 FROM homes;""")
     assert "left empty" in str(report["warnings"])
     assert is_same(SCHEMA)
     [(name, email)] = query("SELECT last_name, email FROM customers WHERE id = 1")
@@ -128,7 +128,7 @@ def test_indexes_of_texts_and_places_are_made_anew():
     assert query(f"SELECT rowid FROM own WHERE own MATCH '\"{email}\"'") == [(2,)]
     assert not is_same("SELECT latitude FROM homes")
     near = "abs(x0 - longitude) + abs(y1 - latitude) < 0.0001"
-    assert query(f"SELECT count(*) FROM homes JOIN boxes USING (id) WHERE {near}") == [(12,)]
+    assert query(f"SELECT count(*) FROM homes JOIN boxes USING (id, email) WHERE {near}") == [(12,)]
 
 
 def test_people_in_the_schema_are_masked():

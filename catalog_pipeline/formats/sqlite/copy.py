@@ -70,7 +70,7 @@ class DatabaseCopy:
             *old, rowids, _ = zip(*islice(source, len(batch)), strict=True)
             new = [restored(values, array) for values, array in zip(old, batch.columns, strict=True)]
             if table.kind is Kind.BOXES:
-                new = _in_order(new)
+                new = _in_order(new, table)
             self._insert(insert, [*new, rowids] if table.rowid else new)
             ids = rowids if table.rowid else new[names.index(next(iter(table.primary_key), names[0]))]
             for name, before, after in zip(names, old, new, strict=True):
@@ -93,15 +93,17 @@ class DatabaseCopy:
     def _move_boxes(self, ids: Sequence[Any], before: Sequence[Any], after: Sequence[Any]) -> None:
         """Move with a masked coordinate the R-tree box that has its row's id and closely surrounds it."""
         for tree in (each for each in self.schema.tables.values() if each.kind is Kind.BOXES):
-            key, *ends = (self._name(column.name) for column in tree.columns)
+            key, *ends = _box_of(tree)
             moves = [row for row in zip(ids, before, after, strict=True) if isinstance(row[1], float)]
-            for low, high in zip(ends[::2], ends[1::2], strict=False):
-                self.copy.executemany(
-                    f"UPDATE {self._name(tree.name)} SET {low} = ?3 - ({high} - {low}) / 2, "
-                    f"{high} = ?3 + ({high} - {low}) / 2 WHERE {key} = ?1 AND ?2 <> ?3 "
+            for low, high in zip(map(quoted, ends[::2]), map(quoted, ends[1::2]), strict=True):
+                moved = self.original.executemany(
+                    f"SELECT ?3 - ({high} - {low}) / 2, ?3 + ({high} - {low}) / 2, ?1 "
+                    f"FROM {quoted(tree.name)} WHERE {quoted(key)} = ?1 AND ?2 <> ?3 "
                     f"AND ?2 BETWEEN {low} AND {high} AND {high} - {low} <= {_WIDEST_BOX}",
                     moves,
                 )
+                update = f"UPDATE {quoted(tree.name)} SET {low} = ?, {high} = ? WHERE {quoted(key)} = ?"
+                self.copy.executemany(self.rewritten(update), moved)
 
     def _copy_sequences(self) -> None:
         """Copy the counters of AUTOINCREMENT, except one that is the largest original of a masked key."""
@@ -135,9 +137,14 @@ def _marks(row: Row) -> str:
     return ", ".join("CAST(? AS TEXT)" if isinstance(value, Undecoded) else "?" for value in row)
 
 
-def _in_order(columns: list[Sequence[Any]]) -> list[Sequence[Any]]:
+def _box_of(tree: StoredTable) -> list[str]:
+    """Return the names of an R-tree's id and coordinates. Its other columns have no type."""
+    return [column.name for column in tree.columns if column.type]
+
+
+def _in_order(columns: list[Sequence[Any]], tree: StoredTable) -> list[Sequence[Any]]:
     """Put the lower end of each of an R-tree's ranges first, as masks may have swapped them."""
-    for at in range(1, len(columns) - 1, 2):
+    for at in range(1, len(_box_of(tree)), 2):
         low, high = columns[at : at + 2]
         if isinstance(low, list) or isinstance(high, list):
             columns[at : at + 2] = list(map(min, low, high)), list(map(max, low, high))
