@@ -44,6 +44,7 @@ _QUOTED = re.compile(
     r"|<([^<>\s]{0,200})>|\[([^\[\]=,\"']{0,200})\]"
 )
 _WORD = r"""(?:[^\s"',;&|<>(){}\[\]=?/\\]|(?<=\w)['\\](?=\w)|(?<=\d)/(?=\d\d?\b|\d{4}\b)){1,200}"""
+_CONTENT = re.compile(r"[^<]{1,2000}+(?=</)")
 _NOT_LABEL = r"(?![\w.-]{1,40}+ ?[=:])"
 _BARE = re.compile(rf"{_WORD}(?<![.:!])")
 _BARE_NAME = re.compile(
@@ -92,10 +93,11 @@ def _by_label(text: str) -> Iterator[Span]:
         if not (meaning := meaning_of(label)) or _JOIN.match(text, match.end("label")):
             continue
         at = match.end()
-        if quoted := _QUOTED.match(text, at):
+        if sign == "tag":
+            if content := _CONTENT.match(text, at):
+                yield from _judged(label, text, *content.span(), True)
+        elif quoted := _QUOTED.match(text, at):
             yield from _judged(label, text, *quoted.span(quoted.lastindex or 0), True)
-        elif sign == "tag":
-            yield from _judged(label, text, at, text.find("</", at, at + _LONGEST_VALUE), True)
         elif bare := _extent(meaning.kind, sign != "label").match(text, at):
             is_assigned = sign == "equals" or (
                 sign == "colon" and meaning.is_sure and meaning.kind in _STATED

@@ -84,7 +84,7 @@ def _is_compound(word: str) -> bool:
     """Return whether a word is terms that were run together. Other words would spell many a surname."""
     if len(word) > _LONGEST_COMPOUND:
         return False
-    starts, ends = {0, *(len(each) for each in log_list("prefixes") if word.startswith(each))}, set()
+    starts, ends = {0, *(len(each) for each in log_list("prefixes") if word.startswith(each))}, set[int]()
     for end in range(_SHORTEST_PART, len(word) + 1):
         parts = (word[start:end] for start in starts | ends if end - start >= _SHORTEST_PART)
         if any(_is_term(part) and not is_name(part) for part in parts):

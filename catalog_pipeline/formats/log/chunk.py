@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import SharedChunk
-from catalog_pipeline.formats.log.lines import Line
+from catalog_pipeline.formats.log.lines import UNREAD_WORD, Line
 from catalog_pipeline.formats.row_numbers import NO_ITEM, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import FieldType
@@ -28,7 +28,7 @@ FindValues = Callable[[str], Iterable[Span]]
 _COLOUR = r"(?:\x1b|#033|\\(?:u001[bB]|x1[bB]|033))\[[\d;?]{0,40}[A-Za-z]"
 _HIDDEN = re.compile(rf"((?:{_COLOUR})++)")
 _UNPRINTABLE = re.compile(r"[\0-\x08\x0e-\x1f\x7f\ud800-\udfff]")
-_VERBATIM = re.compile(rf"(?:{_COLOUR}|~|{_UNPRINTABLE.pattern})++")
+_NO_TEXT = re.compile(rf"(?P<BINARY>{UNREAD_WORD})|(?:{_COLOUR}|~|(?!{UNREAD_WORD}){_UNPRINTABLE.pattern})++")
 _CONTROL = re.compile(r"[\x02-\x06\x0e-\x19]")
 _MOST_CONTROLS = 8
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a\x80-\U0010ffff].*", re.S)
@@ -104,7 +104,7 @@ class LineChunk(SharedChunk):
     def _cuts(self) -> _Cuts:
         cuts = _Cuts([], [], defaultdict(list))
         for row, (text, _, _) in enumerate(self.lines):
-            wording, parts, at = [], list[str](), 0
+            wording, parts, at = list[str](), list[str](), 0
             for start, end, kind in _spans(text, self._find_values):
                 if kind:
                     value = _HIDDEN.sub("", text[start:end]).encode(errors="replace").decode()
@@ -123,7 +123,7 @@ def _spans(text: str, find_values: FindValues) -> Iterable[tuple[int, int, str |
     binary = _BINARY.search(text) if is_binary else None
     end, at = binary.start() if binary else len(text), 0
     for start, stop, kind in (*_values(text[:end], find_values), (end, len(text), "BINARY")):
-        yield from ((*found.span(), None) for found in _VERBATIM.finditer(text, at, start))
+        yield from ((*found.span(), found.lastgroup) for found in _NO_TEXT.finditer(text, at, start))
         if start < stop:
             yield start, stop, kind
         at = stop

@@ -12,6 +12,8 @@ from catalog_pipeline.formats.csv.stand_ins import with_stand_ins
 from catalog_pipeline.model.errors import InputError
 
 MAX_LINE_LENGTH = 8 << 20
+# So many bytes that fit no encoding of the file may be a name in another.
+UNREAD_WORD = r"[\udc80-\udcfd](?:[@-~]?[\udc80-\udcfd]){2,}+|[\udc80-\udcfd][@-~][\udc80-\udcfd][@-~]"
 
 _MARK_BYTES = 4
 _BYTES = "latin-1"  # gives each byte a character
@@ -89,4 +91,4 @@ class Lines:
         if not (_WORD.search(text) or (_ACCENT.search(text) and _STRAY.sub("", text).isascii())):
             return "utf-8"
         found = self._encoding.of(data)
-        return "cp1252" if found == "utf-8" else found
+        return "cp1252" if found == "utf-8" and not re.search(UNREAD_WORD, text) else found
