@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import starmap
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.model.datasets import Dataset
@@ -55,9 +55,17 @@ class FieldReceipt(BaseModel, defer_build=True):
         return {*self.stray_kinds, *self.known_kinds} | ({own} if isinstance(own, str) else set())
 
 
+def _inside(path: str) -> str:
+    if {"", ".", ".."} & {*path.split("/")}:
+        raise ValueError("the path leads out of its folder")
+    return path
+
+
 class Receipt(BaseModel, defer_build=True):
+    """A container's receipt holds one for each member, which says how that member's fields were treated."""
+
     format: int = 1
-    file: str  # the copy, relative to the target
+    file: str  # the copy, relative to the target; a folder ends in a slash
     dataset: str
     catalog_version: int
     key_id: str
@@ -70,11 +78,34 @@ class Receipt(BaseModel, defer_build=True):
     scrubbing: str | None = None  # of `Policy.scrubbing`, which may list personal words
     known: str | None = None  # of the known values that turn up in it, if any do
     lookups: str | None = None  # of the keys of the lookup tables that its categories refer to
+    recipient: str | None = None  # the id of the public key that it is encrypted to
     output_stamp: str = ""  # the target sets it when it publishes the copy
     is_orphan: bool = False  # the last run did not find its original
     policy: dict[str, Any]
     records: int
     fields: dict[str, FieldReceipt]
+    member: str | None = None  # its path in the container's copy
+    members: list["Receipt"] = []
+    files: list[Annotated[str, AfterValidator(_inside)]] = []  # in a folder, in the order of publishing
+
+    @classmethod
+    def of_container(cls, members: list["Receipt"], input_id: str, fingerprint: str | None) -> "Receipt":
+        own = {"input_id": input_id, "input_fingerprint": fingerprint, "members": members}
+        blank: dict[str, Any] = {"member": None, "known": None, "policy": {}, "fields": {}}
+        return members[0].model_copy(update=own | blank | {"records": sum(each.records for each in members)})
+
+    @property
+    def parts(self) -> list["Receipt"]:
+        """Return the receipts that each describe one part of a dataset: its members', or else itself."""
+        for each in self.members:
+            each.file, each.is_orphan, each.source_id = self.file, self.is_orphan, self.source_id
+            each.input_stamp, each.input_modified = self.input_stamp, self.input_modified
+        return self.members or [self]
+
+    @property
+    def paths(self) -> list[str]:
+        """Return the copy's files, relative to the target."""
+        return [self.file + each for each in self.files] or [self.file]
 
     @property
     def is_scrubbed(self) -> bool:
@@ -99,7 +130,7 @@ class Standard:
     """The treatment that the current catalog and policy give a dataset, by which receipts are judged."""
 
     def __init__(self, dataset: Dataset, policy: Policy) -> None:
-        self._dataset, self._policy = dataset, policy
+        self.dataset, self._policy = dataset, policy
         self._common = policy_of(dataset, policy)
         self._signatures: dict[str, dict[str, Any]] = {}
 
@@ -119,7 +150,7 @@ class Standard:
 
     def _is_exposed(self, path: str, recorded: FieldReceipt) -> bool:
         was, now = recorded.treatment["action"], self._signature(path)["action"]
-        node = self._dataset.fields.get(parse_path(path))
+        node = self.dataset.fields.get(parse_path(path))
         if (was, now) == (Action.KEEP, Action.CHECK):  # nobody looked for strays in that copy
             return bool(node and node.get("strays"))
         if node and not node.pii and Derivation.of(node):  # it is remade, and an orphan's copy is not lost
@@ -134,7 +165,7 @@ class Standard:
 
     def _signature(self, path: str) -> dict[str, Any]:
         if path not in self._signatures:
-            node = self._dataset.fields.get(parse_path(path))
+            node = self.dataset.fields.get(parse_path(path))
             self._signatures[path] = self._policy.treatment(node).signature(node)
         return self._signatures[path]
 

@@ -9,10 +9,11 @@ from typing import Any, BinaryIO, cast
 
 import xxhash
 
+from catalog_pipeline.formats.packing import is_gzipped
 from catalog_pipeline.model.errors import ChangedError, DeniedError, InputError
 from catalog_pipeline.sources.files.blocks import MOST_AT_ONCE, BlockFile
 from catalog_pipeline.sources.files.cache import Cache
-from catalog_pipeline.sources.files.compression import decompressed, is_gzipped
+from catalog_pipeline.sources.files.compression import decompressed
 from catalog_pipeline.sources.files.http.client import BrokenError, Client, Reply, exchanging
 from catalog_pipeline.sources.files.http.heads import Head, coding, request_headers, span_of
 from catalog_pipeline.sources.files.http.index import is_html
@@ -145,7 +146,7 @@ class Download(BlockFile):
         # For a `.gz` file, the header mostly describes the file itself.
         is_packed = packing and (not is_gzipped(version.name) or _holds_gzip(body.peek()))
         size = 0
-        with decompressed(cast(BinaryIO, body), ".gz" if is_packed else "") as plain:
+        with decompressed(cast(BinaryIO, body), "body.gz" if is_packed else "") as plain:
             while len(block := plain.read(BLOCK)) == BLOCK:
                 yield size // BLOCK, self._remember_all(size // BLOCK, block)
                 size += BLOCK
