@@ -1,7 +1,7 @@
 """The segments of some messages, seen as a column for each position that holds values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import SharedChunk
-from catalog_pipeline.formats.hl7.delimiters import Position
-from catalog_pipeline.formats.hl7.places import Slot, place_of
-from catalog_pipeline.formats.hl7.segments import HEADERS, Segment
-from catalog_pipeline.formats.hl7.standard import is_listed
+from catalog_pipeline.formats.hl7.cutter import Cutter
+from catalog_pipeline.formats.hl7.places import Slot
+from catalog_pipeline.formats.hl7.segments import Segment
 from catalog_pipeline.formats.row_numbers import CONTINUED, NO_ITEM, OUTSIDE, Numbers, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
@@ -21,7 +20,6 @@ from catalog_pipeline.model.paths import FieldPath
 
 _ENVELOPE = ("FHS", "BHS", "BTS", "FTS")
 _PAIR = "^"  # between a code and its text in a column, whatever the file's delimiters
-_VALUE_TYPE, _OBSERVATION = (2, 1, 1), 5
 
 # A stretch of a segment: its start, its end, and which half of a pair it is.
 _Span = tuple[int, int, int | None]
@@ -61,7 +59,7 @@ class MessageChunk(SharedChunk):
         return RowNumbers(self._records[segments], items, self._cuts.parents)
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
-        edits = defaultdict(list)
+        edits: dict[int, list[tuple[int, int, str]]] = defaultdict(list)
         for path, column in columns.items():
             for value, new in zip(self._cuts.values[path], column.to_pylist(), strict=True):
                 if new is not None and new != value.text:
@@ -86,14 +84,14 @@ class MessageChunk(SharedChunk):
     def _cuts(self) -> _Cuts:
         slots: dict[FieldPath, Slot] = {}
         values: dict[FieldPath, list[_Value]] = defaultdict(list)
-        parents = [NO_ITEM] * len(self.segments)
+        parents, cutter = [NO_ITEM] * len(self.segments), Cutter()
         for row, segment in enumerate(self.segments):
             items: dict[tuple[int, int], int] = {}
-            for slot, repetition, start, end, text in _values(segment):
+            for at, (slot, repetition, start, end, text) in cutter.values(segment):
                 item = items.setdefault((slot.order[0], repetition), len(parents)) if repetition else row
                 if item == len(parents):
                     parents.append(row)
-                column, spans = values[slot.path], ((start, end, slot.half),)
+                column, spans = values[slot.path], ((at + start, at + end, slot.half),)
                 if not column:
                     slots[slot.path] = slot
                 if slot.half == 1 and column and column[-1].item == item and column[-1].spans[-1][2] == 0:
@@ -104,40 +102,6 @@ class MessageChunk(SharedChunk):
                 if len(slots) > MAX_FIELDS:
                     raise InputError(TOO_MANY_FIELDS)
         return _Cuts(slots, values, np.array(parents, np.int64))
-
-
-def _values(segment: Segment) -> Iterator[tuple[Slot, int, int, int, str]]:
-    """Yield the slot, repetition, start, end and text of each value."""
-    name, delimiters, value_type = segment.name, segment.delimiters, ""
-    found = list(delimiters.values(segment.text, segment.start, 2 * (name in HEADERS)))
-    for index, (position, repetition, start, spelled) in enumerate(found):
-        text, end = delimiters.unescaped(spelled, segment.codec), start + len(spelled)
-        if not text.isascii():
-            text = text.encode(errors="replace").decode()
-        if name == "OBX" and position == _VALUE_TYPE:
-            value_type = text.upper()[:4]
-        place = place_of(name, position, value_type if position[0] == _OBSERVATION else "")
-        slot = place.slot
-        if place.fits and (match := place.fits.fullmatch(text)):
-            if "part" in place.fits.groupindex and match["part"] and text == spelled:
-                text, end = match["part"], start + match.end("part")
-        elif place.fits and not (
-            (place.is_listed and is_listed(text))
-            or (place.is_term and _names_system(found[index + 1 : index + 3], position, repetition))
-        ):
-            slot = place.otherwise
-        yield slot, repetition * bool(name), start, end, text
-
-
-def _names_system(
-    following: list[tuple[Position, int, int, str]], position: Position, repetition: int
-) -> bool:
-    """Return whether a coded element goes on with a public coding system. One letter may be an initial."""
-    field, component, subcomponent = position
-    system = (field, component, 3) if subcomponent > 1 else (field, 3, 1)
-    return any(
-        each[:2] == (system, repetition) and len(each[3]) > 1 and is_listed(each[3]) for each in following
-    )
 
 
 def _half(mask: str, half: int | None) -> str:

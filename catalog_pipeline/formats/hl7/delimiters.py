@@ -3,22 +3,30 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-
-# The numbers of a value's field, component and subcomponent.
-Position = tuple[int, int, int]
+from typing import NamedTuple
 
 _FRAMING = r"\0\x02-\x04\v\f\x1a\x1c\ufeff"
 _FORMATTING = r"[HN]|\.(?:br|sp|fi|nf|in|ti|sk|ce) ?[+-]?\d{0,3}|X(?:0[09ADad])+"
 _NULL = '""'  # tells the receiver to delete what it has
 
 
+class Spelled(NamedTuple):
+    """A value as it stands in its field."""
+
+    repetition: int
+    component: int
+    subcomponent: int
+    start: int
+    text: str
+
+
 class Delimiters:
     def __init__(self, declared: str) -> None:
         """Take the field separator and the encoding characters, of which the later ones may be absent."""
         named = dict(zip("FSRETP", dict.fromkeys(declared), strict=False))
-        self.field, self.component, self._repetition = named["F"], named["S"], named["R"]
+        self.field, self._component, self._repetition = named["F"], named["S"], named["R"]
         self._named, self._escape, self._subcomponent = named, named.get("E", ""), named.get("T", "\r")
-        ends = re.escape(self.field + self.component + self._repetition + self._subcomponent) + _FRAMING
+        ends = re.escape(self._component + self._repetition + self._subcomponent) + _FRAMING
         mark = re.escape(self._escape or "\r")
         layout, escape = rf"{mark}(?:{_FORMATTING}){mark}", rf"{mark}([FSRETP]|X(?:[\dA-Fa-f]{{2}})+){mark}"
         value = rf"(?:[^{ends}{mark}]++|(?!{layout})(?:{escape.replace('(', '(?:', 1)}|{mark}))*+"
@@ -31,17 +39,12 @@ class Delimiters:
             for each, name in spelled.items()
         }
 
-    def values(self, text: str, at: int, field: int) -> Iterator[tuple[Position, int, int, str]]:
-        """Yield the position, repetition, start and spelling of each value from `at`, which is in `field`.
-
-        Formatting, such as a line break, cuts a text into several values of one position.
-        """
-        repetition, component, subcomponent = 0, 1, 1
-        for gap, value in self._values.findall(text, at):
+    def values(self, field: str) -> Iterator[Spelled]:
+        """Yield a field's values. Formatting, such as a line break, cuts a text into several."""
+        repetition, component, subcomponent, at = 0, 1, 1, 0
+        for gap, value in self._values.findall(field):
             for character in gap:
-                if character == self.field:
-                    field, repetition, component, subcomponent = field + 1, 0, 1, 1
-                elif character == self.component:
+                if character == self._component:
                     component, subcomponent = component + 1, 1
                 elif character == self._repetition:
                     repetition, component, subcomponent = repetition + 1, 1, 1
@@ -49,7 +52,7 @@ class Delimiters:
                     subcomponent += 1
             at += len(gap)
             if (bare := value.strip()) and bare != _NULL:
-                yield (field, component, subcomponent), repetition, at + value.index(bare[0]), bare
+                yield Spelled(repetition, component, subcomponent, at + value.index(bare[0]), bare)
             at += len(value)
 
     def unescaped(self, value: str, codec: str | None) -> str:

@@ -6,11 +6,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from catalog_pipeline.formats.hl7.delimiters import Position
 from catalog_pipeline.formats.hl7.standard import Element, component_of, field_of
 from catalog_pipeline.model.columns import Leaf, Stated
 from catalog_pipeline.model.fields import SCRUBBED, FieldType, Wording
 from catalog_pipeline.model.paths import TEXT, FieldPath
+
+# The numbers of a value's field, component and subcomponent.
+Position = tuple[int, int, int]
 
 _NOT_PERSONAL = ("classification", None)
 _STATED: dict[str, Stated] = {
@@ -57,7 +59,7 @@ def place_of(segment: str, position: Position, value_type: str) -> Place:
         return Place(_OUTSIDE_SEGMENTS, _OUTSIDE_SEGMENTS)
     elements, names = _elements(segment, position, value_type)
     described = " ".join([segment, *(f"{each.type}:{each.name}" for each in elements)])
-    rule = next((rule for at, rule in _rules() if at.search(described)), {"is": "doubtful"})
+    rule: dict[str, Any] = next((rule for at, rule in _rules() if at.search(described)), {"is": "doubtful"})
     half = _PAIRS.get(names[-1].removeprefix("alternate_")) if rule.get("paired") else None
     if half is not None:
         names[-1] = re.sub("identifier|text", "code_and_text", names[-1])
