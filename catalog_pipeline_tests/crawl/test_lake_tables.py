@@ -1,4 +1,4 @@
-"""Delta, Iceberg, Hudi and Paimon tables are refused whole, and plain folders of Parquet are not."""
+"""A lake table that cannot be read is refused whole, and plain folders of Parquet are not."""
 
 import io
 import shutil

@@ -54,8 +54,19 @@ class DeltaContainer(LakeContainer):
             print(json.dumps({"protocol": _protocol(metadata["schemaString"])}), file=commit)
             print(json.dumps({"metaData": metadata}), file=commit)
             for file in files:
-                print(json.dumps({"add": _added(file, folder, keys, time)}), file=commit)
+                print(json.dumps({"add": self._added(file, folder, keys, time)}), file=commit)
         return [*(file.path for file in files), _COMMIT]
+
+    def _added(self, file: DataFile, folder: Path, keys: list[str], time: int) -> dict[str, Any]:
+        texts = (_text(value, self.snapshot.has_zoned_partitions) for value in file.partition)
+        return {
+            "path": quote(file.path, safe="/="),
+            "partitionValues": dict(zip(keys, texts, strict=True)),
+            "size": (folder / file.path).stat().st_size,
+            "modificationTime": time,
+            "dataChange": True,
+            "stats": json.dumps({"numRecords": file.rows}),
+        }
 
     def _metadata(self, table_id: str, keys: list[str]) -> dict[str, Any]:
         from catalog_pipeline.formats.delta.schema import copied_type
@@ -87,18 +98,7 @@ def _protocol(schema: str) -> dict[str, Any]:
     return {"minReaderVersion": 3, "minWriterVersion": 7} | features
 
 
-def _added(file: DataFile, folder: Path, keys: list[str], time: int) -> dict[str, Any]:
-    return {
-        "path": quote(file.path, safe="/="),
-        "partitionValues": dict(zip(keys, map(_text, file.partition), strict=True)),
-        "size": (folder / file.path).stat().st_size,
-        "modificationTime": time,
-        "dataChange": True,
-        "stats": json.dumps({"numRecords": file.rows}),
-    }
-
-
-def _text(value: Any) -> str | None:
+def _text(value: Any, is_zoned: bool = False) -> str | None:
     """Spell a partition value as the log has it."""
     match value:
         case None:
@@ -109,6 +109,8 @@ def _text(value: Any) -> str | None:
             return _FLOATS.get(str(value), str(value))
         case Decimal():
             return f"{value:f}"
+        case datetime() if is_zoned and value.tzinfo:
+            return value.replace(tzinfo=None).isoformat("T", "microseconds") + "Z"
         case datetime():
             return value.replace(tzinfo=None).isoformat(" ", "microseconds")
     return str(value)

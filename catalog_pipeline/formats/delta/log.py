@@ -43,7 +43,7 @@ class Log:
         for name in _to_replay(files):
             self._replay(f"{url}/{name}")
         if not (self.protocol and self.metadata):
-            raise InputError("its Delta log has no schema or no protocol")
+            raise InputError("its log has no schema or no protocol")
 
     def location_of(self, uri: str, folder: str = "") -> str:
         return unquote(uri) if is_absolute(uri) else posixpath.join(self._url, folder, unquote(uri))
@@ -78,7 +78,7 @@ def _to_replay(files: Mapping[str, Opener]) -> list[str]:
     later = sorted(version for version in commits if version >= first)
     newest = max([*commits, *(key[0] for key in checkpoints)], default=0)
     if len(later) != newest + 1 - first:
-        raise InputError("its Delta log lacks a commit, so it cannot be told which rows are deleted")
+        raise InputError("its log lacks a commit, so it cannot be told which rows are deleted")
     return [*(checkpoints[latest] if latest else ()), *(commits[version] for version in later)]
 
 
@@ -87,7 +87,7 @@ def _actions(opener: Opener, is_json: bool) -> Iterator[Action]:
         with opener() as stream:
             lines = [line for line in read_whole(stream).splitlines() if line.strip()]
         if not lines:
-            raise InputError("a commit in its Delta log is empty")
+            raise InputError("a commit in its log is empty")
         yield from map(orjson.loads, lines)
         return
     with open_parquet(opener) as file:

@@ -80,7 +80,7 @@ def _column(name: str, kind: Any, nullable: bool, mapping: str) -> Column:
         case str() if _PRIMITIVE.fullmatch(kind):
             children, arrow = [], _primitive(kind)
         case _:
-            raise unsupported("Delta type", kind["type"] if isinstance(kind, dict) else kind.split("(")[0])
+            raise unsupported("type", kind["type"] if isinstance(kind, dict) else kind.split("(")[0])
     return Column(pa.field(name, arrow, nullable), children=children)
 
 

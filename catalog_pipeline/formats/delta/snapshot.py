@@ -3,10 +3,12 @@
 import base64
 import json
 import posixpath
+import re
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -49,18 +51,24 @@ class DeltaSnapshot:
         self._in_log: dict[Column, str] = {}
         for at in self.partitioned_by:
             if columns[at].field.type == pa.binary():
-                raise unsupported("Delta partition type", "binary")
+                raise unsupported("partition type", "binary")
             name, columns[at] = columns[at].stored_as[0], replace(columns[at], id=None, stored_as=())
             self._in_log[columns[at]] = name.lower()
         self.columns: Sequence[Column] = columns
         self._openers = [self.log.files.opener(file.location) for file in self.log.added.values()]
         if len({key[0] for key in self.log.added}) < len(self._openers):
-            raise InputError("its Delta log is damaged: it holds one data file twice")
+            raise InputError("its log is damaged: it holds one data file twice")
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for file, opener in zip(self.log.added.values(), self._openers, strict=True):
             deleted = self._deleted(file.vector) if file.vector else BitMap64()
             yield from without(deleted, read_columns(opener, self.columns, self._partition_of(file).get))
+
+    @cached_property
+    def has_zoned_partitions(self) -> bool:
+        """Return whether the log spells times in UTC. Spark takes others to be in its session's zone."""
+        texts = (text or "" for file in self.log.added.values() for text in file.partition.values())
+        return any(re.fullmatch(r"[\d-]{10}T[\d:.]+Z", text) for text in texts)
 
     def _partition_of(self, file: AddedFile) -> dict[Column, Any]:
         texts = {name.lower(): text for name, text in file.partition.items()}
@@ -84,13 +92,13 @@ def _reader_features(protocol: Action) -> set[str]:
     """Return the features that a reader needs, or refuse one that is not supported."""
     version = protocol["minReaderVersion"]
     if version > _READER_VERSION:
-        raise unsupported("Delta reader version", version)
+        raise unsupported("reader version", version)
     readers, writers = (
         {name.removesuffix("-preview") for name in protocol.get(key) or ()}
         for key in ("readerFeatures", "writerFeatures")
     )
     if refused := (readers - _READER_FEATURES) | (writers & _COMMITS_ELSEWHERE):
-        raise unsupported("Delta feature", min(refused))
+        raise unsupported("feature", min(refused))
     return {"columnMapping"} if version == 2 else readers
 
 

@@ -74,7 +74,7 @@ class IcebergContainer(LakeContainer):
         original, fields = self.snapshot.metadata, []
         for field in original.spec().fields:
             if isinstance(field.transform, UnknownTransform):
-                raise unsupported("Iceberg partition transform", field.transform.root)
+                raise unsupported("partition transform", field.transform.root)
             if not isinstance(field.transform, VoidTransform):  # that stands for a dropped field
                 names = {each.find_column_name(field.source_id) for each in (schema, original.schema())}
                 is_named_safely = len(names) == 1 and not self.is_personal(field.name)

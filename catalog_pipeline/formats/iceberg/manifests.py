@@ -65,9 +65,9 @@ def _entry(entry: dict[str, Any], manifest: dict[str, Any], files: TableFiles) -
     file, sequence = entry["data_file"], entry.get("sequence_number")
     kind, referenced = file["file_format"].upper(), file.get("referenced_data_file")
     if kind not in ("PARQUET", "PUFFIN"):
-        raise unsupported("Iceberg file format", kind)
+        raise unsupported("file format", kind)
     if file.get("key_metadata"):
-        raise unsupported("Iceberg feature", "encryption")
+        raise unsupported("feature", "encryption")
     return Entry(
         DataFileContent(file.get("content") or 0),
         files.name_of(file["file_path"]),

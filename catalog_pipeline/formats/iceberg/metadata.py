@@ -25,11 +25,11 @@ _NEW_TYPE = re.compile(r'"(?:type|element|key|value)": "(variant|unknown|geo[a-z
 def current_metadata(files: Mapping[str, Opener]) -> TableMetadata:
     stated = _read(files[_current_file(files)])
     if stated["format-version"] > _LATEST_VERSION:
-        raise unsupported("Iceberg format version", stated["format-version"])
+        raise unsupported("format version", stated["format-version"])
     if found := _NEW_TYPE.search(json.dumps(stated.get("schemas"))):
-        raise unsupported("Iceberg type", found[1])
+        raise unsupported("type", found[1])
     if stated.get("encryption-keys"):
-        raise unsupported("Iceberg feature", "encryption")
+        raise unsupported("feature", "encryption")
     return TableMetadataUtil.parse_obj(stated)
 
 
@@ -45,7 +45,7 @@ def _current_file(files: Mapping[str, Opener]) -> str:
     """Return the highest version. Where numbers repeat, as after a table is made anew, return the newest."""
     versions = {found[0]: int(found[1] or 0) for found in map(_FILE.fullmatch, files) if found}
     if not versions:
-        raise InputError("it has no Iceberg metadata file in its folder `metadata`")
+        raise InputError("it has no metadata file in its folder `metadata`")
     if len({*versions.values()}) == len(versions):
         return max(versions, key=versions.__getitem__)
     times, parents = {}, {}

@@ -17,7 +17,8 @@ _SMALL = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 def column_of(field: NestedField, mapping: Iterable[MappedField] = ()) -> Column:
     """Return a field's column. `mapping` has the names of it and its siblings in files without field ids."""
     mapped = next((each for each in mapping if each.field_id == field.field_id), None)
-    inner, kind = mapped.fields if mapped else (), field.field_type
+    names, inner = ((), ()) if mapped is None else (mapped.names, mapped.fields)
+    kind = field.field_type
     if isinstance(kind, StructType):
         children = [column_of(each, inner) for each in kind.fields]
         arrow = pa.struct(child.field for child in children)
@@ -30,7 +31,7 @@ def column_of(field: NestedField, mapping: Iterable[MappedField] = ()) -> Column
     else:
         children, arrow = [], schema_to_pyarrow(kind)
     own = pa.field(field.name, _SMALL.get(arrow, arrow), field.optional, {FIELD_ID: str(field.field_id)})
-    return Column(own, field.field_id, mapped.names if mapped else (), children, field.doc)
+    return Column(own, field.field_id, names, children, field.doc)
 
 
 def copied_fields(

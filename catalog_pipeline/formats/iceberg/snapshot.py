@@ -42,7 +42,7 @@ class IcebergSnapshot:
         self._equality_deletes: dict[Any, list[Entry]] = defaultdict(list)
         self._position_deletes: dict[Any, list[Entry]] = defaultdict(list)
         snapshot = metadata.current_snapshot()
-        if metadata.current_snapshot_id is not None and not snapshot:
+        if not snapshot and (metadata.current_snapshot_id is not None or "main" in metadata.refs):
             raise InputError("its metadata lacks its current snapshot")
         by_content = {
             DataFileContent.DATA: self._data,

@@ -68,7 +68,7 @@ class LakeContainer(FolderContainer):
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        with parsing(f"its {self.format.title()} metadata"):
+        with parsing(self.format.title(), "its metadata"):
             try:
                 return self.read_snapshot()
             except ImportError:
@@ -113,7 +113,7 @@ class LakeContainer(FolderContainer):
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         empty = pa.RecordBatch.from_pylist([], schema_of(self.snapshot.columns))
-        with parsing("a file of the table"):
+        with parsing(self.format.title(), "one of its files"):
             batches = gathered(self.snapshot.batches(), BATCH_BYTES // 2)
             yield from chain([next(batches, empty)], batches)
 

@@ -49,7 +49,8 @@ class DataFiles:
         return self._files
 
     def _add(self, partition: Partition, rows: pa.RecordBatch) -> None:
-        file, writer = self._open[partition] = self._open.pop(partition, None) or self._start(partition)
+        file, writer = self._open.pop(partition) if partition in self._open else self._start(partition)
+        self._open[partition] = file, writer
         writer.write_batch(rows)
         file.rows, file.unpacked = file.rows + len(rows), file.unpacked + rows.nbytes
         if file.unpacked > _FILE_BYTES:

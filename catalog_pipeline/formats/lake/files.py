@@ -50,14 +50,18 @@ def read_whole(stream: BinaryIO) -> bytes:
 
 
 @contextmanager
-def parsing(what: str) -> Iterator[None]:
-    """Report any failure to parse as damage, without the library's words, which may quote values."""
+def parsing(kind: str, what: str) -> Iterator[None]:
+    """Name the kind of table in a refusal. A library's error counts as damage, and its words are dropped."""
     try:
         yield
     except Exception as error:
+        if type(error) is InputError and not error.transient:
+            raise InputError(f"{kind} table: {error}") from None
         if isinstance(error, CatalogError | MemoryError) or getattr(error, "errno", None):
             raise
-        raise InputError(f"{what} is damaged, or written in a way that is not supported") from None
+        raise InputError(
+            f"{kind} table: {what} is damaged, or written in a way that is not supported"
+        ) from None
 
 
 def unsupported(kind: str, name: object) -> InputError:
