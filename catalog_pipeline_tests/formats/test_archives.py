@@ -29,7 +29,7 @@ def test_members_get_the_masks_of_plain_files_at_any_depth():
     files = {
         "z/": "",
         "z/people.csv": PEOPLE,
-        "a.tar.gz": tarred(inner, "w:gz"),
+        "a.tgz": tarred(inner, "w:gz"),
         "b.zip": zipped({"people.csv": PEOPLE}),
     }
     report = mask({"plain.csv": PEOPLE, "batch.zip": zipped(files), "batch.tar": tarred(files)})
@@ -38,7 +38,7 @@ def test_members_get_the_masks_of_plain_files_at_any_depth():
     for name in ("batch.zip", "batch.tar"):
         copy = unpacked(OUT / name)
         assert list(copy) == list(files)
-        tar = unpacked(copy["a.tar.gz"])
+        tar = unpacked(copy["a.tgz"])
         assert copy["z/people.csv"] == unpacked(copy["b.zip"])["people.csv"] == tar["./people.csv"] == plain
         assert gzip.decompress(tar["./more.csv.gz"]) == plain
 
