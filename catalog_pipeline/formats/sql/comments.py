@@ -6,7 +6,7 @@ from catalog_pipeline.formats.sql.tokens import Token
 
 _VERSION = rb"\d[\w.+~:-]*(?: \([\w .+~:-]+\))?"
 _TIME = rb"[\d :-]+(?:[A-Z]{3,4}|[-+]\d+)?"
-_OBJECT = rb"(?:`[^`]+`|'[^']+'|\"[^\"]+\")"
+_OBJECT = rb"(?:\w+|`[^`]+`|'[^']+'|\"[^\"]+\")"
 _BY_TOOLS = re.compile(
     b"|".join(
         [
