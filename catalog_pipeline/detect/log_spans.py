@@ -8,9 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from catalog_pipeline.detect import dictionaries
 from catalog_pipeline.detect.findings import Span
-from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.log_layouts import USER_AGENT
 from catalog_pipeline.detect.log_tokens import doubtful_parts, is_measured
 from catalog_pipeline.detect.log_values import find_log_values
@@ -83,10 +81,8 @@ def log_spans(texts: Sequence[str], finders: Sequence[Finder] = ()) -> SpanTable
 
 
 def _as_in_logs(span: Span, text: str) -> Iterator[Span]:
-    """Leave countries, and small numbers but an address's, and take a lower-case name for a login."""
+    """Leave small numbers but an address's, and take a lower-case name for a login."""
     words = text[span.start : span.end]
-    if span.classification == "CITY" and fold(words) in dictionaries.regions() and not is_name(words):
-        return
     if span.classification in _LONE_NAMES and words.islower():
         yield span._replace(classification="USERNAME")
     elif span.classification not in _KEPT_KINDS:

@@ -35,7 +35,7 @@ level=info msg="Shipping to «12 Kettle Lane»" customer="«Autumn Stone»" pass
 \x1b[32mINFO\x1b[0m[0001] saved \x1b[36muser\x1b[0m=«pebble» ~ done
 {AT} INFO Connecting to postgres://«anouk»:«s3cr3t»@db.internal:5432/shop, call «0664 1234567»
 {AT} INFO Anmeldung für «Jürgen» «Größl» fehlgeschlagen, das Passwort ist abgelaufen
-{AT} INFO Child born «4 July 2015» at «48.20817»,«16.37382» in Austria, parent «1988-07-04» 00:00:00
+{AT} INFO Child born «4 July 2015» at «48.20817»,«16.37382» in «Málaga», parent «1988-07-04» 00:00:00
 {AT} DEBUG sent <Patient><LastName>«Field»</LastName><Phone>«06641234567»</Phone></Patient>
 {AT} INFO received «PID|1||7700||Stone^Hope||19880704|F»
 {AT} INFO User logged in; password changed, session closed, will retry in 30s (Connection reset by peer)
