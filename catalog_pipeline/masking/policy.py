@@ -41,7 +41,7 @@ class Treatment:
         """Return all that a field's masked values depend on. A copy is stale when this changes."""
         if node and self.action == Action.OPEN and node.get(ROW_LABELS):
             return {"action": self.action.value, ROW_LABELS: node.get(ROW_LABELS)}
-        common = {"action": self.action.value}
+        common: dict[str, Any] = {"action": self.action.value}
         if node and node.get(DERIVED):
             common[DERIVED] = node.get(DERIVED)
         if node and self.action == Action.CHECK and node.get(ONE_TO_ONE):
