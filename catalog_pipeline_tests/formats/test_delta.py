@@ -175,6 +175,20 @@ def test_the_copy_follows_its_table(project):
     assert (read(copy).column_names, len(copies(copy))) == (PEOPLE.column_names, 1)
 
 
+def test_the_copy_is_withdrawn_and_rotated(project, monkeypatch):
+    write_deltalake(project.input / "people", PEOPLE, partition_by=["shelf"])
+    project.run()
+    assert project.command("review", "set", "people", "shelf", "--pii").code == 0
+    assert copies(project.masked) == []
+    project.mask()
+    before = set(read(project.masked / "people")["email"].to_pylist())
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", "another " + KEY)
+    assert project.command("keys", "rotate", "test").code == 0
+    assert project.mask()["problems"] == []
+    after = read(project.masked / "people")
+    assert (len(after), before & set(after["email"].to_pylist())) == (12, set())
+
+
 def test_the_copy_of_a_table_that_is_gone_is_pruned():
     write_deltalake(TABLE, PEOPLE)
     mask({"list.csv": "n\n1\n"})
