@@ -241,7 +241,9 @@ def test_a_wrong_declaration_is_refused(wrong):
         Format(**{"name": "abc", "suffixes": [".abc"], "read": iter, "write": print, **wrong})
 
 
-@pytest.mark.parametrize("format", built_in(), ids=lambda format: format.name)
+@pytest.mark.parametrize(
+    "format", [each for each in built_in() if each.codec], ids=lambda format: format.name
+)
 def test_a_built_in_format_agrees_with_its_codec(format):
     codec = codec_class(format.name)
     assert codec.needs_schema == format.needs_schema

@@ -17,7 +17,7 @@ from catalog_pipeline_tests.support import write
         ("sources: {a: {path: x, layot: auto}}", "sources.a: there is no key 'layot'"),
         ("sources: {a: {}}", "sources.a.path: Field required"),
         ("sources: {a: {path: x, layout: '{table}/*'}}", "sources.a.layout: give 'auto'"),
-        ("sources: {a: {path: x, suffixes: {txt: text}}}", "choose from: avro, cbc, cbor, csv, json"),
+        ("sources: {a: {path: x, suffixes: {txt: prose}}}", "choose from: arrow, avro, cbc, cbor, csv"),
         ("sources: {a: {path: x, timezone: Mars}}", "sources.a.timezone"),
         ("sources: {a: {path: '${NOT_SET}'}}", "sources.a.path: the environment variable NOT_SET is not set"),
         (
