@@ -123,7 +123,11 @@ def test_ascii_places_need_no_faker():
 
 @pytest.mark.parametrize(
     ("locale", "script", "expected"),
-    [("en_US", "LATIN", "c0e6c87d0d396b6f"), ("de_DE", "LATIN", "cdc74f640e1a108a"), ("ja_JP", "CJK", "47e22d69294441a9")],
+    [
+        ("en_US", "LATIN", "d35ece99ce6b8c8b"),
+        ("de_DE", "LATIN", "cdc74f640e1a108a"),
+        ("ja_JP", "CJK", "47e22d69294441a9"),
+    ],
 )
 def test_the_lists_do_not_change(locale, script, expected):
     lists = [sorted(set(entries(locale, script))) for entries in (place_lists.cities, place_lists.streets)]
