@@ -17,6 +17,8 @@ import fastavro
 import msgpack
 import pandas as pd
 import pyarrow as pa
+import pyarrow.feather
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
@@ -168,6 +170,14 @@ def write_parquet(records):
     return out.getvalue()
 
 
+def write_columns(write, records):
+    """ORC has no dictionaries, and no large lists."""
+    table, out = arrow_table(records), io.BytesIO()
+    plain = {"note": pa.string(), "tags": pa.list_(pa.string())}
+    write(table.cast(pa.schema({each.name: plain.get(each.name, each.type) for each in table.schema})), out)
+    return out.getvalue()
+
+
 PROTO = (
     PROTO3
     + """
@@ -255,6 +265,8 @@ FILES = {
     "xml": (write_xml, {"records": "people.person"}),
     "avro": (write_avro, {}),
     "parquet": (write_parquet, {}),
+    "orc": (partial(write_columns, pyarrow.orc.write_table), {}),
+    "arrow": (partial(write_columns, pyarrow.feather.write_feather), {}),
     "protobuf": (write_protobuf, {"schema": proto(PROTO)}),
     "cbor": (lambda records: b"".join(map(cbor2.dumps, records)), MAPS),
     "cbor in a wrapper": (lambda records: cbor2.dumps(wrapped(records)), IN_WRAPPER),
@@ -269,9 +281,9 @@ FLOWS = {
 
 
 def test_the_contract_covers_every_format():
-    """A container's members have formats of their own, and lines of text cannot hold these records."""
+    """A container's members have formats of their own, and lines of text or HL7 cannot hold these records."""
     readers = {name for name in scanned_formats() if not get_format(name).container}
-    assert {case.split()[0] for case in FILES} == readers - {"log", "text"}
+    assert {case.split()[0] for case in FILES} == readers - {"log", "text", "hl7"}
 
 
 @pytest.mark.parametrize("size", [None, 4])

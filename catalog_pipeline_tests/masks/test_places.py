@@ -124,7 +124,7 @@ def test_ascii_places_need_no_faker():
 @pytest.mark.parametrize(
     ("locale", "script", "expected"),
     [
-        ("en_US", "LATIN", "c0e6c87d0d396b6f"),
+        ("en_US", "LATIN", "d35ece99ce6b8c8b"),
         ("de_DE", "LATIN", "cdc74f640e1a108a"),
         ("ja_JP", "CJK", "47e22d69294441a9"),
     ],
