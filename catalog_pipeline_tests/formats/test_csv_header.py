@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
+from catalog_pipeline_tests.support import mask
 
 
 def reader(text, **settings):
@@ -142,3 +146,11 @@ def test_row_of_totals_is_a_footer():
 @pytest.mark.parametrize("last", ["Eli\n", "Eli,\n", "\nEli,3\n", "Total,3\n"])
 def test_last_record_is_no_footer(last):
     assert reader(f"name,age\nIvo,34\nUna,7\n{last}").count() == 3
+
+
+@pytest.mark.parametrize("title", ["", "Employee form,\n"])
+def test_a_form_is_masked_by_its_labels(title):
+    mask({"a.csv": f"{title}Name:,Quenzith Blorvik\nDate of birth:,1988-07-04\nSalary:,52001\nTeam:,Sales\n"})
+    copy = dict(line.split(",") for line in Path("out/a.csv").read_text().splitlines())
+    assert copy["Team:"] == "Sales"
+    assert not re.search("Quenzith|Blorvik|1988-07-04|52001", str(copy))

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from catalog_pipeline.formats.base import Opener
+from catalog_pipeline.formats.csv import forms
 from catalog_pipeline.formats.csv.encoding import Encoding
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
@@ -75,7 +76,8 @@ def read_head(
     many_lines = max(start.count(b"\n"), start.count(b"\r")) > 100 + (settings.skip_rows or 0)
     for sample in (text[:_SAMPLE_BYTES], text) if many_lines else (text,):
         if layout := find_layout(sample, settings, is_personal):
-            return Head(encoding, layout)
+            may_be_form = len(text) < forms.MOST_BYTES and settings.header is None and layout.width == 2
+            return Head(encoding, forms.relaid(layout, text) if may_be_form else layout)
     raise InputError(_why_no_row(text, complete, settings))
 
 
