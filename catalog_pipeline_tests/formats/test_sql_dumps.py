@@ -247,6 +247,27 @@ def test_people_in_names_and_checks_are_masked_alike_everywhere():
     assert left(*SURNAMES, "post.test") == []
 
 
+def test_views_indexes_and_constraints_lose_their_people():
+    objects = """CREATE INDEX IF NOT EXISTS idx_zwetschke ON people (last_name);
+        CREATE VIEW "Oyelaran report" AS SELECT id AS quillfeather_id FROM people INDEXED BY idx_zwetschke;
+        CREATE VIEW main.brandl_view AS SELECT quillfeather_id FROM "Oyelaran report";
+        CREATE TABLE visits (id int CONSTRAINT asked_by_brandl CHECK (id > 0));"""
+    copy = restored(masked(TABLE + INSERTS + objects))
+    views = copy.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()
+    assert [copy.execute(f'SELECT count(*) FROM "{name}"').fetchone() for (name,) in views] == [(4,), (4,)]
+    assert left(*SURNAMES, *map(str.lower, SURNAMES)) == []
+
+
+def test_a_table_gets_one_name_in_its_schema_file_and_its_data_file():
+    files = {
+        "schema.sql": TABLE + "CREATE TABLE visits_oyelaran (id int);",
+        "data.sql": INSERTS + "INSERT INTO visits_oyelaran VALUES (1);",
+    }
+    assert mask(files)["problems"] == []
+    assert restored("".join(Path("out", name).read_text() for name in files)).total_changes == 5
+    assert left("oyelaran") == []
+
+
 def test_roles_passwords_hosts_and_statistics():
     files = {
         "pg.sql": r"""\connect shop ubrandl desk7

@@ -14,11 +14,11 @@ from catalog_pipeline.formats.sql.dialect import likely_dialects
 from catalog_pipeline.formats.sql.indexer import SCRIPT_MEMBER, Indexer
 from catalog_pipeline.formats.sql.lexer import BLOCK
 from catalog_pipeline.formats.sql.renames import Renames, displaced_partitions
-from catalog_pipeline.formats.sql.runs import framed, next_frame, unframed
+from catalog_pipeline.formats.sql.runs import Layout, framed, next_frame, unframed
 from catalog_pipeline.formats.sql.scanner import Scanner
 from catalog_pipeline.formats.sql.schema import Schema
 from catalog_pipeline.formats.sql.schema_files import schema_files
-from catalog_pipeline.formats.sql.script import SCRIPT, script_fields
+from catalog_pipeline.formats.sql.script import NAME, SCRIPT, script_fields
 from catalog_pipeline.formats.sql.spelling import UTF8
 from catalog_pipeline.formats.streams import generated
 from catalog_pipeline.model.errors import InputError
@@ -47,7 +47,8 @@ class SqlDump(FileContainer):
         moved = displaced_partitions(
             schema, lambda member, columns: self._differs(*numbered[member], columns)
         )
-        renames = Renames(schema, {name: copy.name for name, copy in copies.items()}, moved)
+        names = {name: copy.name for name, copy in copies.items()}
+        renames = Renames(schema, names, dict(self._coined(copies)), moved)
         self.warn(*renames.warnings)
         masked = _Copies({member: copy.open for member, (_, copy) in numbered.items()})
         with self.original.open() as dump, closing(masked):
@@ -55,10 +56,21 @@ class SqlDump(FileContainer):
                 _pass_on(dump, index.starts[number], out, renames)
                 if isinstance(detail := index.detail(number), bytes):
                     out.write(detail)
+                elif _is_name(member, detail):  # it is renamed with the code that follows it
+                    masked.next_run(member)
+                    continue
                 else:
                     out.write(renames.in_run(masked.next_run(member), detail))
                 dump.seek(index.ends[number])
             _pass_on(dump, None, out, renames)
+
+    def _coined(self, copies: Mapping[str, Copy]) -> Iterator[tuple[bytes, bytes]]:
+        """Yield each name that the script gives to an object, with its mask."""
+        if NAME in self._indexer.script_columns:
+            with self.open(SCRIPT) as before, copies[SCRIPT].open() as after:
+                for old, new in zip(unframed(before), unframed(after), strict=True):
+                    if _is_name(SCRIPT_MEMBER, old.layout):
+                        yield old.text, new.text
 
     def _differs(self, name: str, copy: Copy, columns: Collection[str]) -> bool:
         """Return whether masking has changed a value in one of these columns."""
@@ -138,6 +150,10 @@ class _Copies:
         self._places |= {member: stream.tell() for member, stream in self._streams.items()}
         self._streams.clear()
         self._stack.close()
+
+
+def _is_name(member: int, layout: Layout) -> bool:
+    return member == SCRIPT_MEMBER and layout.columns[0][0] == NAME
 
 
 def _pass_on(dump: BinaryIO, end: int | None, out: BinaryIO, renames: Renames) -> None:

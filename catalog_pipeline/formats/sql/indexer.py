@@ -9,7 +9,7 @@ from catalog_pipeline.formats.sql.labels import selected_labels
 from catalog_pipeline.formats.sql.lexer import Lexer
 from catalog_pipeline.formats.sql.runs import Index, Kind, Layout, Style
 from catalog_pipeline.formats.sql.schema import Relation, Schema
-from catalog_pipeline.formats.sql.script import COMMENT, Edit, Script, Value
+from catalog_pipeline.formats.sql.script import COMMENT, NAME, Edit, Script, Value
 from catalog_pipeline.formats.sql.statements import Statement
 from catalog_pipeline.formats.sql.tokens import Token, Tokens, split
 from catalog_pipeline.formats.sql.unexamined import removals
@@ -85,7 +85,7 @@ class Indexer:
                 index.add(each.relation.root.number, self._single(*columns), each.start, each.end, rows)
             else:
                 self.script_columns[each.column] = None
-                column = each.column, Kind.COMMENT if each.column == COMMENT else Kind.TEXT
+                column = each.column, Kind.COMMENT if each.column in (COMMENT, NAME) else Kind.TEXT
                 index.add(SCRIPT_MEMBER, self._single(column), each.start, each.end)
 
     def _add_cells(self, row: Tokens, target: Target, layout: Layout) -> None:

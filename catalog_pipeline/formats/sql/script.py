@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from catalog_pipeline.formats.sql.coined_names import coined_names
 from catalog_pipeline.formats.sql.comments import by_tool, inside
 from catalog_pipeline.formats.sql.constants import FORMAT
 from catalog_pipeline.formats.sql.dialect import Dialect
@@ -25,12 +26,14 @@ from catalog_pipeline.model.screen import Word
 
 SCRIPT = "_script"
 COMMENT, PROSE, LITERAL, PASSWORD = "sql_comment", "sql_prose", "sql_literal", "sql_password"
+NAME = "sql_name"
 
 _SCRUBBED = {"classification": "FREE_TEXT", "pii": True, "mask": "scrub"}
 _DECLARED: dict[str, dict[str, object]] = {
     COMMENT: _SCRUBBED,
     PROSE: _SCRUBBED,
     LITERAL: {"classification": None, "pii": False},  # code depends on it, so only people in it are replaced
+    NAME: {"classification": None, "pii": False},
     PASSWORD: {"classification": "PASSWORD", "pii": True},
 }
 _SETTING = re.compile(
@@ -109,6 +112,10 @@ class Script:
         roles = list(self._roles.edits(tokens))
         yield from (Edit(start, end, text) for start, end, text in roles if text)
         taken = {edge for start, end, _ in roles for edge in (start, end)}
+        for token in coined_names(tokens, self._schema.screen):
+            if token.start not in taken and token.end not in taken:
+                quote = token.kind == "name"
+                yield Value(token.start + quote, token.end - quote, NAME)
         labels = labels_of(tokens) | dict(columns)
         verb, subject = key_at(tokens, 0), key_at(tokens, 1)
         is_data |= bool(target) or verb in ("CALL", "MERGE", "EXECUTE")
