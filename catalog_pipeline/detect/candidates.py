@@ -103,7 +103,7 @@ def _weigh_name(candidate: Candidate, claim: Claim, words: str, header: Header, 
     rule, sure = candidate.rule, claim >= Claim.QUALIFIED
     why = f"name {'matches' if sure else 'suggests' if claim > Claim.DOUBTFUL else 'only mentions'} {words}"
     pattern, least = (rule.fitting, _LEAST_FIT) if sure else (rule.typically, _LEAST_TYPICAL)
-    fits = not sample.size or sample.share(pattern.fullmatch, least)
+    fits = sample.may_fit(pattern, least)
     if not (fits or sure):
         return
     # Dictionaries cannot overrule a sure name: people are called Rose and live in Washington.

@@ -39,6 +39,8 @@ _RIVAL_TYPES = {
     "decimal": (FieldType.FLOAT, FieldType.DECIMAL),
     "number": NUMERIC,
 }
+# Numbers of each length, which a year begins, and a fraction.
+_ANY_NUMBERS = (*("1980123456789012345"[:length] for length in range(1, 20)), "12.345678")
 
 
 def spread(values: pa.Array, size: int) -> list[str]:
@@ -157,6 +159,12 @@ class Sample:
         if share == 1 or not self._by_rows:
             return share
         return max(share, _share(self._by_rows, test, least, distinct))
+
+    def may_fit(self, pattern: re.Pattern[str], least: float) -> bool:
+        """Return whether this share of the values match. Without any, a number's type may rule that out."""
+        if self.size:
+            return self.share(pattern.fullmatch, least) > 0
+        return self.type not in NUMERIC or any(map(pattern.fullmatch, _ANY_NUMBERS))
 
     def matching(self, shape: Shape) -> float:
         """Return the share of values that have the shape, or 0 if it is too small to count."""

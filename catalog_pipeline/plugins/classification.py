@@ -7,9 +7,11 @@ from functools import partial
 
 from catalog_pipeline.detect import Detector, Verdict
 from catalog_pipeline.detect.counters import is_counter
+from catalog_pipeline.model.bounds import parse_number
 from catalog_pipeline.model.columns import Column
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset
-from catalog_pipeline.model.fields import FieldType, Property
+from catalog_pipeline.model.fields import Field, FieldType, Property
 from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.people.items import COMMA_LIST
@@ -32,7 +34,7 @@ class Classification:
     def run(self, dataset: Dataset, snapshot: Snapshot) -> None:
         open_labelled(dataset, snapshot, self.detector, set(filter(self._is_excluded, dataset.fields)))
         columns = [
-            Column(node.path, node.type, snapshot.sample.column(node.path), node.get("label") or "")
+            Column(node.path, _type_of(node), snapshot.sample.column(node.path), node.get("label") or "")
             for node in dataset.leaves
             if not node.is_opened
         ]
@@ -59,6 +61,15 @@ class Classification:
 
     def _is_excluded(self, path: FieldPath) -> bool:
         return any(fnmatchcase(show_path(path).casefold(), pattern.casefold()) for pattern in self.exclude)
+
+
+def _type_of(node: Field) -> FieldType:
+    """Return the type to judge a field by. SQLite's integers have only a range until values show a type."""
+    if node.seen or not node.get("untyped"):
+        return node.type
+    room = Constraints.of(node)
+    is_number = all(bound and parse_number(bound.text) is not None for bound in (room.minimum, room.maximum))
+    return FieldType.INTEGER if is_number else node.type
 
 
 def _counts_rows(column: Column, sample: Batch) -> bool:

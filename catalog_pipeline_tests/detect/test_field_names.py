@@ -88,3 +88,14 @@ def test_every_classification_has_names_and_no_name_shrinks_to_a_letter():
     phrases = [phrase for lists in names.values() for text in lists.values() for phrase in entries(text)]
     joined = ("".join(split_name(phrase)) for phrase in phrases)
     assert [word for word in joined if len(word) < 2 and word.isascii()] == []
+
+
+@pytest.mark.parametrize("name", ["buyer", "manager", "full_name", "city"])
+def test_a_name_alone_does_not_make_text_of_a_declared_number(name):
+    assert alone(name, [], dataset="customers")
+    assert alone(name, [], dataset="customers", kind=FieldType.INTEGER) is None
+
+
+@pytest.mark.parametrize("name", ["phone", "ssn", "salary", "zip", "birth_year", "username", "card_number"])
+def test_a_name_alone_holds_for_what_a_number_can_be(name):
+    assert alone(name, [], kind=FieldType.INTEGER) == alone(name, []) is not None

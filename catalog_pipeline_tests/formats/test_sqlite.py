@@ -208,3 +208,18 @@ def test_files_that_are_no_sound_databases():
 @given(st.text("'\"`[]-/*\n x1é;("))
 def test_tokens_spell_their_statement(sql):
     assert "".join(token.spelling for token in tokens(sql)) == sql
+
+
+def test_an_empty_tables_integer_is_no_name_and_leaves_its_key_alone():
+    masked(f"{CUSTOMERS} {FILL} CREATE TABLE orders (id INTEGER PRIMARY KEY, buyer int REFERENCES customers)")
+    assert is_same("SELECT id FROM customers ORDER BY id")
+
+
+@pytest.mark.parametrize("blanks", [0, 30_000])
+def test_names_in_a_column_declared_as_integers_are_masked(blanks):
+    names = ", ".join(f"('Una {last}')" for last in SURNAMES)
+    masked(f"""CREATE TABLE orders (id INTEGER PRIMARY KEY, buyer int);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {blanks})
+        INSERT INTO orders (id) SELECT i FROM n;
+        INSERT INTO orders (buyer) VALUES {names};""")
+    assert query("SELECT count(buyer) FROM orders") == [(len(SURNAMES),)]
