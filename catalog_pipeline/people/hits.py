@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from catalog_pipeline.detect.folded_text import LETTERS, UNSPACED
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
+from catalog_pipeline.detect.word_lists import ENGLISH, is_listed
 from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.people.candidates import Candidates, candidates_in
 from catalog_pipeline.people.known_values import KnownValues, Origin
@@ -208,7 +209,9 @@ def _pieces(
     if any(_length(hit) >= _SHORTEST_RARE_PART for hit in rare):
         strength = Strength.RARE
     elif is_plain or len(rest) <= min(_MOST_INITIALS, len(word[0]) - _SHORTEST_RARE_WORD):
-        strength = Strength.ORDINARY if rest else min(max(strengths), Strength.NAME)
+        # A word such as `Brazilian` may be two names by chance.
+        is_doubtful = rest or is_listed(word[0].lower(), ENGLISH)
+        strength = Strength.ORDINARY if is_doubtful else min(max(strengths), Strength.NAME)
     else:
         return
     if rest and not is_plain:

@@ -275,3 +275,18 @@ def test_a_mask_brings_no_space_into_a_link():
         re.fullmatch(r"https://map\.test/at/\d+-\S+", each) for each in column(rows("out/links.csv"), "x")
     )
     assert not [p for p in PEOPLE if places_holding(p["last_name"], "out")]
+
+
+def test_names_are_not_found_inside_an_ordinary_word():
+    names = [("Ian", "Vodzell"), ("Una", "Brazil")]
+    people = [p | {"first_name": a, "last_name": b} for p, (a, b) in zip(PEOPLE, names, strict=False)]
+    texts = {"a.csv": "n,x\n1,Brazilian music\n", "b.csv": "n,y\n1,Vodzellian music\n"}
+    mask({"people.csv": table(people), **texts})
+    assert column(rows("out/a.csv"), "x") == ["Brazilian music"]
+    assert not places_holding("Vodzell", "out")
+
+
+def test_an_ordinary_word_is_masked_where_it_spells_its_own_records_name():
+    people = [PEOPLE[0] | {"first_name": "Ian", "last_name": "Brazil"}, *PEOPLE[1:]]
+    mask({"people.csv": table(p | {"x": "-" if n else "a/BRAZILIAN.tif"} for n, p in enumerate(people))})
+    assert not re.search("BRAZIL|IAN", rows("out/people.csv")[0]["x"])
