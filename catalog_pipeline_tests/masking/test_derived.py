@@ -504,3 +504,9 @@ def test_a_name_that_ends_in_a_patronymic_is_read_surname_first():
 def test_a_title_that_tells_a_gender_goes_with_the_name_after_it(before, after):
     copy = copy_of(people(lambda first, last: {"salutation": before + last}))
     assert column(copy, "salutation") == [after + row["last_name"] for row in copy]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_counter_with_one_number_among_blanks_raises_no_warning():
+    records = staff(lambda salary, chance: {"union_id": chance.choice(["1", ""])})
+    assert [each["union_id"] for each in copy_of(records)] == [each["union_id"] for each in records]

@@ -70,7 +70,8 @@ class Sample:
         if node.get("key") or not node.get("counter"):
             return bool(node.get("key"))
         numbers = np.unique(self.numbers(node))
-        return bool(len(numbers) < 2 or np.median(np.diff(numbers[~np.isnan(numbers)])) <= 1)
+        steps = np.diff(numbers[~np.isnan(numbers)])
+        return bool(not len(steps) or np.median(steps) <= 1)
 
     def numbers(self, node: Field) -> Floats:
         return Amounts.read(self.batch.column(node.path), bool(node.get("decimal_comma"))).numbers
