@@ -182,6 +182,8 @@ class Survey:
             chunks = self.crawler.map_chunks(dataset, file, survey.of_chunk)
             for hashes in survey.hashes(chunks, partial(progress.advance, 0)):
                 write(hashes)
+            if member := self.crawler.connector.info(file).member:
+                write(survey.of_declared(member.fields))
             if self.crawler.connector.has_changed(file):
                 raise ChangedError
             distinct, paths = survey.distinct_values(), list(survey.leaves)

@@ -1,7 +1,7 @@
 """The survey of one whole file: the hashes of its personal values and kept words, and its distinct values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.crawl.sampler import is_judged_by_sample, partition_columns
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.columns import Gathered, Leaf
+from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import PERSON, Field
@@ -90,6 +91,14 @@ class FileSurvey:
         texts = pa.array([name.encode(errors="replace") for name in names], pa.string())
         self.digests_seen |= _digest_lengths(texts)
         yield ChunkHashes(kept={NAME: candidate_hashes(texts)})
+
+    def of_declared(self, fields: Iterable[Field]) -> ChunkHashes:
+        """Hash the values that a container lists for personal fields, as no row may have some of them."""
+        found = ChunkHashes()
+        for node in fields:
+            if node.path in self.personal.classifications and (listed := Constraints.of(node).enum):
+                found.personal += self.personal.known_in(node.path, pa.array(listed), self.digests)
+        return found
 
     def distinct_values(self) -> Gathered:
         """Return a sample of each field's distinct values, or nothing if no kept field has any to judge."""

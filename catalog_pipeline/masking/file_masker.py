@@ -14,6 +14,7 @@ from catalog_pipeline.masking.census import Category, take_census
 from catalog_pipeline.masking.chunks import MaskingPass
 from catalog_pipeline.masking.kept_values import KeptValues
 from catalog_pipeline.masking.known import Known, personal_fields
+from catalog_pipeline.masking.listed_values import with_listed_values
 from catalog_pipeline.masking.lookups import LookupKeys
 from catalog_pipeline.masking.policy import Action, Policy
 from catalog_pipeline.masking.tally import Tally
@@ -81,7 +82,7 @@ class FileMasker:
         options = self.writer.connector.read_options(dataset)
         for _ in range(_MOST_PASSES):
             unique.start_pass()
-            kept = replace(kept, dataset=copy.dataset, mask_cards=mask_cards)
+            kept = replace(kept, dataset=self._as_declared(copy.dataset, file), mask_cards=mask_cards)
             masking = MaskingPass(kept, categories, unique, options, self.progress, conditions)
             with open_staged(staged) as stream, compressed(stream, file) as out:
                 count = self.writer.write_masked_copy(self._with_treatments(copy.dataset), file, masking, out)
@@ -109,6 +110,10 @@ class FileMasker:
                 return copy, partial(count, partial(open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 
+    def _as_declared(self, dataset: Dataset, file: str) -> Dataset:
+        member = self.writer.connector.info(file).member
+        return with_listed_values(dataset, member.fields, self.policy) if member else dataset
+
     def _kept_values(self, dataset: Dataset, file: str, known: Known | None) -> KeptValues:
         if known is None:
             scope = Scope.of(node for node in dataset.leaves if node.pii)
@@ -118,6 +123,7 @@ class FileMasker:
 
     def _categories(self, dataset: Dataset, file: str) -> dict[FieldPath, Category]:
         """Read the file for the values that its categories are drawn from, if it has any."""
+        dataset = self._as_declared(dataset, file)
         kinds = {
             node.path: treatment.rule.classification_of(node) or ""
             for node in dataset.leaves

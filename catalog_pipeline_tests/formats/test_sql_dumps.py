@@ -4,6 +4,7 @@ import io
 import re
 import sqlite3
 import zipfile
+from ast import literal_eval
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -266,6 +267,18 @@ def test_a_table_gets_one_name_in_its_schema_file_and_its_data_file():
     assert mask(files)["problems"] == []
     assert restored("".join(Path("out", name).read_text() for name in files)).total_changes == 5
     assert left("oyelaran") == []
+
+
+def test_masks_are_among_the_values_that_the_copy_lists():
+    lists = {"first_name": ("Thaddeus", "Priya", "Marisol"), "religion": ("Sikh", "Jain", "Zoroastrian")}
+    columns = ", ".join(f"{name} enum{listed}" for name, listed in lists.items())
+    script = (
+        f"CREATE TABLE staff ({columns});\nINSERT INTO staff VALUES ('Thaddeus', 'Sikh'), ('Priya', 'Jain');"
+    )
+    names, religions, *records = map(literal_eval, re.findall(r"\('[^)]*\)", masked(MYSQL + script)))
+    assert [record[0] for record in records] == list(names[:2])
+    assert {record[1] for record in records} <= set(religions) == set(lists["religion"])
+    assert left(*lists["first_name"]) == []
 
 
 def test_roles_passwords_hosts_and_statistics():

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from catalog_pipeline.formats.sql.tokens import NAMES, Token, Tokens, key_at, name_of
+from catalog_pipeline.formats.sql.tokens import NAMES, Token, Tokens, find, key_at, name_of
 from catalog_pipeline.model.screen import Screen, Word
 
 _OBJECTS = """
-AS CONSTRAINT DATABASE DOMAIN EVENT FUNCTION INDEX KEY POLICY PROCEDURE PUBLICATION RULE SCHEMA SEQUENCE
-SERVER STATISTICS TABLE TABLESPACE TRIGGER TYPE USE VIEW
+DATABASE DOMAIN EVENT FUNCTION INDEX POLICY PROCEDURE PUBLICATION RULE SCHEMA SEQUENCE SERVER STATISTICS TABLE
+TABLESPACE TRIGGER TYPE USE VIEW
 """
+_PARTS = {"CONSTRAINT", "INDEX", "KEY"}
 _BEFORE_NAME = frozenset(_OBJECTS.split())
 _BETWEEN = {"IF", "NOT", "EXISTS", "ONLY", "CONCURRENTLY"}
 _WORD = re.compile(r"[A-ZÀ-Þ]?[^\W\d_A-ZÀ-Þ]+|[A-ZÀ-Þ]{2,}(?![a-z])")
@@ -19,16 +20,18 @@ def coined_names(tokens: Tokens, screen: Screen) -> Iterator[Token]:
     """Yield each part of such a name that has a listed name, an unknown word or a long number."""
     if key_at(tokens, 0) not in ("CREATE", "ALTER", "USE"):
         return
-    is_next = False
+    first, is_next = find(tokens, _BEFORE_NAME), False
     for at, token in enumerate(tokens):
+        before = key_at(tokens, at - 1)
         if is_next and token.key in _BETWEEN:
             continue
-        is_name = is_next and token.kind in NAMES and token.key not in _BEFORE_NAME
-        if is_name and _is_rare(name_of(token), screen):
+        # A plain word after AS may be a type.
+        is_alias = before == "AS" and (token.kind == "name" or "_" in token.key)
+        is_name = (is_next or is_alias) and token.kind in NAMES
+        if is_name and not token.key.startswith("PG_") and _is_rare(name_of(token), screen):
             yield token
-        is_primary = token.key == "KEY" and key_at(tokens, at - 1) == "PRIMARY"
-        is_next = (token.key in _BEFORE_NAME and not is_primary) or (is_next and token.key == ".")
-        is_next |= is_name and key_at(tokens, at + 1) == "."
+        goes_on = is_next and "." in (token.key, key_at(tokens, at + 1))
+        is_next = at == first or goes_on or (token.key in _PARTS and before != "PRIMARY")
 
 
 def _is_rare(name: str, screen: Screen) -> bool:

@@ -192,7 +192,7 @@ class Ddl:
         literals = [token.text for token in listed if token.kind == "string"]
         if self._schema.lists_people(symbols := list(map(self._text, literals))):
             return []
-        self._schema.symbols.update(literals)
+        self._schema.add_list(literals, symbols)
         return symbols
 
     def _text(self, literal: bytes) -> str:

@@ -15,6 +15,7 @@ from catalog_pipeline.model.screen import Screen, Word
 from catalog_pipeline.schemas.sql.tables import Column, ForeignKey, Table, declared_fields
 
 Name = tuple[str, str, str]  # of the database, the schema and the table; the first two may be empty
+_MOST_LISTS = 200
 
 
 @dataclass(eq=False)
@@ -63,7 +64,8 @@ class Schema:
         self.screen = screen
         self.relations: list[Relation] = []
         self.types: dict[str, Column] = {}  # enums and domains, by their last name in lower case
-        self.symbols: set[bytes] = set()  # the literals that enums and checks list
+        self.symbols: dict[bytes, int] = {}  # the literals that enums and checks list, with the list's number
+        self._lists = 0
         self.database = self.search_path = ""
         self.hidden_columns: dict[str, str] = {}  # the new names of those that are named for people
         self._is_personal = cache(is_personal)
@@ -129,6 +131,13 @@ class Schema:
         full = [each.split() for each in symbols if " " in each and each.istitle()]
         names = sum(Word.NAME in self.screen.look_up(words) for words in full)
         return 2 * names > len(symbols) or 2 * sum(map(self._is_personal, symbols)) > len(symbols)
+
+    def add_list(self, literals: Sequence[bytes], symbols: list[str]) -> None:
+        """Note a list. Those of everyday words have the number 0, and each other has its own."""
+        is_own = not (self.symbols.keys() >= set(literals) or self.screen.passes_as_symbols(symbols))
+        self._lists += is_own
+        for literal in literals:
+            self.symbols.setdefault(literal, min(self._lists, _MOST_LISTS) * is_own)
 
     def field_name(self, column: str) -> str:
         if self._is_personal(column):

@@ -27,6 +27,7 @@ from catalog_pipeline.model.screen import Word
 SCRIPT = "_script"
 COMMENT, PROSE, LITERAL, PASSWORD = "sql_comment", "sql_prose", "sql_literal", "sql_password"
 NAME = "sql_name"
+_LIST = "sql_list_"  # each has a field, so that the people in one cast no doubt on another
 
 _SCRUBBED = {"classification": "FREE_TEXT", "pii": True, "mask": "scrub"}
 _DECLARED: dict[str, dict[str, object]] = {
@@ -77,8 +78,9 @@ def script_fields(names: Iterable[str], columns: Iterable[Field]) -> list[Field]
     widest_first = sorted(columns, key=lambda node: -(Constraints.of(node).max_length or math.inf))
     namesakes = {node.path[0].lower(): node for node in widest_first}
     fields = []
-    for name in names:
-        stated = _DECLARED.get(name) or {"untyped": True}
+    # Those of code are always declared, since a field that turns up later is redacted until it is approved.
+    for name in dict.fromkeys([*names, LITERAL, NAME]):
+        stated = _DECLARED.get(LITERAL if name.startswith(_LIST) else name) or {"untyped": True}
         if name not in _DECLARED and (column := namesakes.get(name)):
             stated |= {key: column.get(key) for key in (CONSTRAINTS, UNIQUE) if column.get(key)}
         fields.append(
@@ -157,6 +159,8 @@ class Script:
             return Value(token.start, token.end, PROSE)
         if _is_code(tokens, at, text, label):
             return None
+        if number := self._schema.symbols.get(token.text):
+            return Value(token.start, token.end, f"{_LIST}{number}")
         if token.text in self._schema.symbols or before in ("<", ">", "<=", ">=", "BETWEEN", "AND"):
             return Value(token.start, token.end, LITERAL)
         if is_data:
