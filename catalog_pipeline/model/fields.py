@@ -21,6 +21,8 @@ UNCERTAIN = (0.35, 0.65)
 
 # The property of a field that is kept but for what cannot be vouched for. Its value is a `Wording`.
 SCRUBBED = "scrubbed"
+# The field holds the names of a program's objects, whose unknown words are no strangers.
+CODE_NAMES = "code_names"
 
 
 class Wording(StrEnum):

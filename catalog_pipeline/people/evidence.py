@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from catalog_pipeline.detect.headers import read_name, read_path
 from catalog_pipeline.detect.prose import mentions
 from catalog_pipeline.detect.word_kinds import Lexicon
-from catalog_pipeline.model.fields import SCRUBBED, Field
+from catalog_pipeline.model.fields import CODE_NAMES, SCRUBBED, Field
 from catalog_pipeline.people.distinct_sample import DistinctSample
 from catalog_pipeline.people.field_search import FieldSearch
 from catalog_pipeline.people.hits import Strength, hits_in
@@ -70,7 +70,7 @@ class Evidence:
         sampled = {text: hits[text] for text in counts.keys() - search.names.fillers}
         shares = _SHARES_OF_THINGS if is_of_things else _SHARES_IN_A_CROWD if _is_crowd(known) else _SHARES
         search.names.holds_people = bool(node.get("holds_names")) or _holds_people(sampled, search, shares)
-        search.is_scrubbed = bool(node.get(SCRUBBED))
+        search.keeps_strangers = bool(node.get(SCRUBBED) or node.get(CODE_NAMES))
         learn_name_places(search, hits)
         learn_code_places(search, hits, sampled)
         if key := _referred_key(sampled, node):

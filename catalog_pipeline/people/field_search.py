@@ -27,7 +27,7 @@ class FieldSearch:
     names_things: bool = False  # it holds categories, goods or towns, which may be called as people are
     trusts_own_record: bool = True  # a hit counts if the text's own record holds that value
     trusts_shared_values: bool = True  # the same for values that many people share, such as a town
-    is_scrubbed: bool = False  # scrubbing finds its strangers
+    keeps_strangers: bool = False  # scrubbing finds them, or they are the words of a program
 
     @classmethod
     def of_labels(cls) -> "FieldSearch":
@@ -36,7 +36,7 @@ class FieldSearch:
 
     @property
     def finds_strangers(self) -> bool:
-        return not self.is_scrubbed and bool(
+        return not self.keeps_strangers and bool(
             self.names.places or self.names.holds_people or self.codes.layouts or self.codes.whole_origin
         )
 
@@ -81,7 +81,7 @@ class FieldSearch:
 
     def strangers(self, text: str, hits: Sequence[Hit], known: Sequence[Hit]) -> list[Hit]:
         """Return the other personal values of a text. One that is known after all gets its own mask."""
-        if self.is_scrubbed:
+        if self.keeps_strangers:
             return []
         strangers = [*self.codes.strangers(text, known), *self.names.strangers(text, known)]
         if not strangers:

@@ -281,6 +281,25 @@ def test_masks_are_among_the_values_that_the_copy_lists():
     assert left(*lists["first_name"]) == []
 
 
+def test_columns_and_databases_lose_their_people_and_no_other_word():
+    files = {
+        "shop.sql": TABLE + INSERTS + "CREATE TABLE txns (oyelaran int); INSERT INTO txns VALUES (1);",
+        "empty.sql": """\\connect zwetschke_dev
+            CREATE TABLE oyelaran_txns (sku int, quillfeather int);
+            ALTER TABLE oyelaran_txns RENAME TO zwetschke_txns;""",
+    }
+    assert mask(files)["problems"] == []
+    assert left(*map(str.lower, SURNAMES)) == []
+    assert restored(Path("out/shop.sql").read_text()).execute("SELECT * FROM txns").fetchall() == [(1,)]
+    assert re.findall("_dev|_txns|sku", Path("out/empty.sql").read_text()) == [
+        "_dev",
+        "_txns",
+        "sku",
+        "_txns",
+        "_txns",
+    ]
+
+
 def test_roles_passwords_hosts_and_statistics():
     files = {
         "pg.sql": r"""\connect shop ubrandl desk7

@@ -36,7 +36,7 @@ class FileConnector(Source):
 
     @cached_property
     def containers(self) -> Containers:
-        return Containers(self.location, lambda text: self.names.is_personal(text))
+        return Containers(self.location, lambda: self.names)
 
     def list_parts(self) -> Iterable[Part]:
         files = [*super().list_parts()]

@@ -11,7 +11,7 @@ from catalog_pipeline.formats.sql.indexer import Indexer, Target
 from catalog_pipeline.formats.sql.inserts import insert_rows
 from catalog_pipeline.formats.sql.lexer import Lexer, tokens_of
 from catalog_pipeline.formats.sql.rows import HEAD
-from catalog_pipeline.formats.sql.script import COMMENT, Edit, Value
+from catalog_pipeline.formats.sql.script import COMMENT, NAME, Edit, Value
 from catalog_pipeline.formats.sql.statements import INSERTS, VERBS, Statement
 from catalog_pipeline.formats.sql.tokens import (
     Token,
@@ -42,6 +42,7 @@ _TEXT_FORMAT = {"WITH", "(", ")", ",", "FREEZE", "ON", "FORMAT", "TEXT"}
 _NEXT_HEAD = re.compile(rb"(;)?\s*+(%s)" % HEAD)
 _PLAIN_COMMAND = re.compile(rb"(?:(?:un)?restrict|encoding|ir?|include\w*) +\S+|set [A-Z_]+ \w+|\S*\s*;?")
 _CONNECT = re.compile(rb"c(?:onnect)? +((?:-reuse\S+ )?(?:\"[^\"]*\"|[^\s;]+))(.*)")
+_DATABASE = re.compile(rb"([^\"'=]+)[\"']*$")
 _SQLITE_COUNTERS = ("sqlite_sequence", "sqlite_stat1")  # they hold only the names of tables
 _SQLITE_INTERNALS = re.compile(r"sqlite_(?:master|schema|stat\d)")
 
@@ -139,6 +140,9 @@ class Scanner:
             lexer.delimiter = (line.text.split() or [b";"])[0]
         elif found := _CONNECT.fullmatch(line.text):
             self._schema.database, self._heads = decoded(found[1]).split("=")[-1].strip("'\""), {}
+            if name_in := _DATABASE.search(found[1]):
+                start = line.start + found.start(1)
+                self._indexer.add([Value(start + name_in.start(1), start + name_in.end(1), NAME)])
             if found[2].strip(b"; "):  # a user and a host
                 self._indexer.add([Edit(line.start + found.start(2), line.end, b"")])
         elif re.match(rb"(?i)copy\s.*\sfrom\s+p?stdin", line.text):

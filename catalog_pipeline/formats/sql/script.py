@@ -21,7 +21,7 @@ from catalog_pipeline.formats.sql.schema import Relation, Schema
 from catalog_pipeline.formats.sql.tokens import LITERALS, Token, Tokens, decoded, find, key_at, name_of
 from catalog_pipeline.model.constraints import CONSTRAINTS, UNIQUE, Constraints
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.fields import CODE_NAMES, SCHEMA, Field, Property
 from catalog_pipeline.model.screen import Word
 
 SCRIPT = "_script"
@@ -34,7 +34,7 @@ _DECLARED: dict[str, dict[str, object]] = {
     COMMENT: _SCRUBBED,
     PROSE: _SCRUBBED,
     LITERAL: {"classification": None, "pii": False},  # code depends on it, so only people in it are replaced
-    NAME: {"classification": None, "pii": False},
+    NAME: {"classification": None, "pii": False, CODE_NAMES: True},
     PASSWORD: {"classification": "PASSWORD", "pii": True},
 }
 _SETTING = re.compile(

@@ -16,7 +16,9 @@ from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.container import Container, Original
 from catalog_pipeline.formats.registry import container_class
 from catalog_pipeline.model.errors import ChangedError
+from catalog_pipeline.sources.files.hidden_words import HiddenWords
 from catalog_pipeline.sources.files.location import Location
+from catalog_pipeline.sources.files.path_names import PathNames
 from catalog_pipeline.sources.part import Part
 
 # Datasets are read one by one, so each day's container is needed again and again. The latest stay open.
@@ -24,17 +26,20 @@ _FEWEST_KEPT, _MOST_KEPT, _MOST_KEPT_BYTES = 4, 128, 256 << 20
 
 
 class Containers:
-    def __init__(self, location: Location, is_personal: Callable[[str], bool]) -> None:
-        self._location, self._is_personal = location, is_personal
+    def __init__(self, location: Location, names: Callable[[], PathNames]) -> None:
+        self._location, self._names = location, names
+        self._hidden = HiddenWords()  # in the names of fields, when the kept containers were opened
         self._kept: dict[tuple[str, str | None], Container] = {}  # the least recently used is first
 
     def get(self, part: Part) -> Container:
-        key = part.path, part.stamp
+        key, names = (part.path, part.stamp), self._names()
+        if names.hidden.in_fields != self._hidden:
+            self._kept, self._hidden = {}, names.hidden.in_fields
         if found := self._kept.pop(key, None):
             self._kept[key] = found
             return found
         kind = container_class(str(part.container_format))
-        found = self._kept[key] = kind(self._original(part), SCREEN, self._is_personal)
+        found = self._kept[key] = kind(self._original(part), SCREEN, names.is_personal)
         while len(self._kept) > _FEWEST_KEPT and self._holds_too_much():
             del self._kept[next(iter(self._kept))]
         return found
