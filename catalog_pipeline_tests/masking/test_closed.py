@@ -163,6 +163,7 @@ def test_a_personal_value_in_a_path_is_reported_and_kept_out(project):
     outcome = project.mask()
     assert len(copies(project.masked)) == 3
     assert [note["file"] for note in crawl["warnings"]] == [
+        ".",  # the count of the files of other kinds
         "<EMAIL>.csv",
         "mail/to=<EMAIL>/a.csv",
         "staff/last_name=<LAST_NAME>/a.csv",
