@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from catalog_pipeline.formats.registry import all_formats, choose
+from catalog_pipeline.formats.registry import choose, scanned_formats
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.limits import SAMPLE_ROWS
 from catalog_pipeline.model.paths import parse_path
@@ -53,7 +53,7 @@ def _suffixes(suffixes: dict[str, str]) -> dict[str, str]:
 
 
 def _format(name: str) -> str:
-    return choose("format", name, ((each.name, each.name) for each in all_formats() if each.is_scanned))
+    return choose("format", name, ((each, each) for each in sorted(scanned_formats())))
 
 
 def _key_name(name: str) -> str:
