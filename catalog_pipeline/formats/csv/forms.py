@@ -24,6 +24,8 @@ def relaid(layout: Layout, text: bytes, notes: bool = False) -> Layout:
     has_header = layout.header and not layout.personal and all(map(is_label, first))
     if not first or len(rows) > _MOST_ROWS or has_header:
         return layout
+    if layout.header and not notes and not is_personal_label(first[0]):
+        return layout  # such as `field,meaning` above a list of columns
     headless = replace(layout, header=None, personal=[], subheaders=[], labels=[], doubtful=False)
     if _is_form(table) and layout.width == 2:  # under these names, each value is judged by its label
         return replace(headless, body_start=layout.header_start, names=["field", "value"])
