@@ -1,27 +1,23 @@
 """Typed events in a format that a `BatchReader` reads. A payload is a file of one row."""
 
-import io
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, ClassVar
+from typing import BinaryIO, ClassVar
 
 import pyarrow as pa
 
 from catalog_pipeline.formats.arrow.batch_reader import BatchReader
 from catalog_pipeline.formats.arrow.events import as_rows, duration_warnings, events_of, schema_of, type_of
+from catalog_pipeline.formats.arrow.file_codec import FileCodec
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.codec import Codec, Rewrite
-from catalog_pipeline.model.batches import ValueEvents, each_value, raise_error, tabulated, within_units
-from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, InvalidEventError, OnReject
+from catalog_pipeline.formats.codec import Rewrite
+from catalog_pipeline.model.batches import ValueEvents, each_value, tabulated, within_units
+from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.types import EventType
 from catalog_pipeline.schemas.conformer import conformer
-from catalog_pipeline.schemas.conversions import refuse
 
 
-class BatchCodec(Codec):
-    language = None
-    carries_schema = True
+class BatchCodec(FileCodec):
     reader: ClassVar[type[BatchReader]]
 
     @abstractmethod
@@ -34,20 +30,8 @@ class BatchCodec(Codec):
     def can_rewrite(self, rewrite: Rewrite) -> bool:
         return False
 
-    def decode(self, payload: bytes) -> Any:
-        try:
-            if (rows := self.reader(lambda: io.BytesIO(payload), self.options).count()) != 1:
-                refuse(f"a payload is a file of one row, but this has {rows}")
-            (batch,) = self.read(lambda: io.BytesIO(payload), raise_error)
-        except InvalidEventError:
-            raise
-        except InputError as error:
-            refuse(str(error))
-        return batch.values()[0]
-
-    def encode(self, value: Any) -> bytes:
-        self.write([ValueEvents(self.type, [value], [1])], out := io.BytesIO(), raise_error)
-        return out.getvalue()
+    def count_rows(self, opener: Opener) -> int:
+        return self.reader(opener, self.options).count()
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         reader, first = self.reader(opener, self.options), 1

@@ -1,6 +1,5 @@
 """Typed events in Parquet. They stay in Arrow, and a payload is a file of one row."""
 
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,9 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from catalog_pipeline.formats.arrow.events import as_rows, duration_warnings, events_of, schema_of, type_of
+from catalog_pipeline.formats.arrow.file_codec import FileCodec
 from catalog_pipeline.formats.arrow.grafts import grafted_members
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.codec import Codec, Rewrite
+from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.parquet.codec_metadata import edited_metadata
 from catalog_pipeline.formats.parquet.file import OpenParquet, int96_unit_of, open_parquet
 from catalog_pipeline.formats.parquet.writer_options import writer_options
@@ -27,12 +27,10 @@ from catalog_pipeline.model.batches import (
     tabulated,
     within_units,
 )
-from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Originals
+from catalog_pipeline.model.events import Events, OnReject, Originals
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.conformer import conformer
-from catalog_pipeline.schemas.conversions import refuse
 
 _BATCH_BYTES = 4 << 20
 _GROUP_ROWS = 100_000
@@ -40,10 +38,7 @@ _GROUP_BYTES = 32 << 20
 _SAMPLE_ROWS = 4096
 
 
-class ParquetCodec(Codec):
-    language = None
-    carries_schema = True
-
+class ParquetCodec(FileCodec):
     def __init__(self, type: EventType, schema: Schema | None, options: ReadOptions) -> None:
         super().__init__(type, schema, options)
         self._stored: tuple[pa.Schema, pq.FileMetaData] | None = None  # of its file, if that was looked at
@@ -63,22 +58,9 @@ class ParquetCodec(Codec):
         is_table = rewrite.type.is_intact or rewrite.type.kind is Kind.RECORD
         return super().can_rewrite(rewrite) and is_table and schemas == schemas[:1] * len(stored) != []
 
-    def decode(self, payload: bytes) -> Any:
-        try:
-            with open_parquet(lambda: io.BytesIO(payload)) as file:
-                if file.metadata.num_rows != 1:
-                    refuse(f"a payload is a file of one row, but this has {file.metadata.num_rows}")
-            (batch,) = self.read(lambda: io.BytesIO(payload), raise_error)
-        except InvalidEventError:
-            raise
-        except InputError as error:
-            refuse(str(error))
-        return batch.values()[0]
-
-    def encode(self, value: Any) -> bytes:
-        out = io.BytesIO()
-        self.write([ValueEvents(self.type, [value], [1])], out, raise_error)
-        return out.getvalue()
+    def count_rows(self, opener: Opener) -> int:
+        with open_parquet(opener) as file:
+            return int(file.metadata.num_rows)
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
         with _opened(opener) as file:
