@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,48 +14,14 @@ from catalog_pipeline.formats.row_numbers import CONTINUED, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.ancestry import Ancestry
 from catalog_pipeline.formats.tree.labels import is_value_key, label_key
 from catalog_pipeline.formats.tree.layout import Layout
+from catalog_pipeline.formats.tree.places import Part, Place
 from catalog_pipeline.formats.tree.scalars import Scalars, python_scalar
 from catalog_pipeline.formats.tree.slots import Address, Keys, Slots, Values
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import common_type
-from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY_FIELDS
+from catalog_pipeline.model.limits import MAX_FIELDS, TOO_DEEP, TOO_MANY_FIELDS
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
-
-
-class Place(NamedTuple):
-    """The field path and depth at which some slots lie in their records."""
-
-    path: FieldPath = ()
-    repeated: bool = False
-    depth: int = 0  # keeps growing where a recursive path folds back
-    is_item: bool = False  # they are themselves the items of lists or the entries of maps
-
-    def below(self, path: FieldPath, repeated: bool = False) -> "Place":
-        if self.depth >= MAX_DEPTH:
-            raise InputError(TOO_DEEP)
-        return Place(path, self.repeated or repeated, self.depth + 1, repeated)
-
-
-@dataclass
-class Part:
-    """The state shared by the parts of one long list or object. Each part is a chunk's only value."""
-
-    ITEM: ClassVar[Any] = object()  # stands for the key of what a list holds
-
-    keys: tuple[Any, ...] = ()  # the keys that lead to the list or object
-    new_keys: set[Any] = field(default_factory=set)
-
-    def place(self, layout: Layout, root: FieldPath) -> Place:
-        place = Place(root)
-        for key in self.keys:
-            if key is Part.ITEM:
-                place = place._replace(repeated=True)
-            elif path := layout.child(place.path, key):
-                place = place.below(path)
-            else:
-                place = place.below((*layout.map_of(place.path), VALUE), repeated=True)
-        return place
 
 
 class TreeChunk(Chunk):
