@@ -1,5 +1,6 @@
 """A schema registry's JSON over HTTP, within limits of time and size. No error holds a credential."""
 
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
@@ -31,6 +32,10 @@ class RefusedError(RegistryError):
         self.code = said["error_code"] if isinstance(said.get("error_code"), int) else None
         self.reason = str(said.get("message", ""))  # not shown by default: it may echo a credential
         super().__init__(f"{message}, error {self.code}" if self.code not in (None, status) else message)
+
+    @property
+    def is_forbidden(self) -> bool:
+        return self.status == HTTPStatus.FORBIDDEN
 
 
 class Connection:

@@ -1,7 +1,7 @@
 """Lays a data contract over a parsed schema: tags by path, and the fields that rules encrypt."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from pydantic_core import SchemaValidator, core_schema
@@ -9,6 +9,7 @@ from pydantic_core import SchemaValidator, core_schema
 from catalog_pipeline.model.contracts import Contract
 from catalog_pipeline.model.declarations import TAGS, merged, tags_of
 from catalog_pipeline.model.fields import SCHEMA, Field, Property
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.schemas.languages import Parsed
 from catalog_pipeline.schemas.shapes import CUT
 
@@ -24,7 +25,7 @@ def apply_contract(parsed: Parsed, contract: Contract) -> None:
     tagged = contract.tags
     for node in parsed.fields:
         # JSON Schema has no named types, so a field goes by its path.
-        names = parsed.full_names.get(node.path) or [".".join(("$", *node.path))]
+        names = parsed.full_names.get(node.path) or [_json_name(node.path)]
         tags = [
             tag
             for path, some in tagged
@@ -46,6 +47,22 @@ def apply_contract(parsed: Parsed, contract: Contract) -> None:
 
 def is_encrypted(node: Field) -> bool:
     return bool(node.get("annotations", {}).get(ENCRYPTED))
+
+
+def encrypted_below(contract: Contract, fields: Sequence[Field], path: FieldPath) -> list[str]:
+    """Return the encrypted JSON paths that may name a member below `path` which no field describes."""
+    listed = {_json_name(node.path) for node in fields}
+    return [
+        tagged
+        for tagged, tags in contract.tags
+        if contract.encrypts(tags)
+        and _INDEX.sub("", tagged) not in listed
+        and _may_lie_below(tagged, _json_name(path))
+    ]
+
+
+def _json_name(path: FieldPath) -> str:
+    return ".".join(("$", *path))
 
 
 def _may_lie_below(path: str, name: str) -> bool:

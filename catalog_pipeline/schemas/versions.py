@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from catalog_pipeline.model.contracts import Contract
 from catalog_pipeline.model.declarations import declared_pii
-from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.fields import Field, FieldType
 from catalog_pipeline.model.paths import FieldPath, overlap, parse_path
 from catalog_pipeline.model.schemas import Language, Schema
-from catalog_pipeline.schemas.contracts import is_encrypted
+from catalog_pipeline.schemas.contracts import encrypted_below, is_encrypted
 from catalog_pipeline.schemas.languages import parse
 from catalog_pipeline.schemas.shapes import CUT
 
@@ -28,16 +28,27 @@ class Versions:
         return self._in_any(is_encrypted)
 
     def possibly_encrypted(self) -> set[FieldPath]:
-        """Return also the fields that may hold an encrypted one, as a cut or a repeated record may."""
+        """Return also the fields that may hold an encrypted one, as cut or free-form ones may."""
         if not self._contract.has_encryption:
             return set()
         own = self._in_any(lambda node: is_encrypted(node) or bool(node.get(CUT)))
+        own |= {
+            path
+            for each in self._versions
+            for path in each.free_form()
+            if encrypted_below(self._contract, each.fields, path)
+        }
 
         def repeats_one(node: Field) -> bool:
             outer = node.get("recursive")
             return outer is not None and any(overlap(each, parse_path(outer)) for each in own)
 
         return own | self._in_any(repeats_one)
+
+    def unlisted_encrypted(self) -> set[str]:
+        """Return the encrypted JSON paths that may name a member which a JSON Schema does not list."""
+        of_json = (each for each in self._versions if each.language == Language.JSON)
+        return {tagged for each in of_json for tagged in encrypted_below(self._contract, each.fields, ())}
 
     def _in_any(self, is_chosen: Callable[[Field], bool]) -> set[FieldPath]:
         """Return the fields that are chosen in any version, by each path that a version gives them."""
@@ -48,11 +59,22 @@ class Versions:
 class _Version:
     def __init__(self, schema: Schema) -> None:
         parsed = parse(schema)
-        self.fields, self._nodes, self._language = parsed.fields, parsed.nodes, schema.language
+        self.fields, self._nodes, self.language = parsed.fields, parsed.nodes, schema.language
         self._paths: dict[tuple[FieldPath, object], list[FieldPath]] = {}  # by parent and identifier
         for node in self.fields:
             for identifier in self.identifiers(node.path):
                 self._paths.setdefault((node.path[:-1], identifier), []).append(node.path)
+
+    def free_form(self) -> list[FieldPath]:
+        """Return the fields of a JSON Schema that may hold members of any name."""
+        if self.language != Language.JSON:
+            return []
+        parents = {node.path[:-1] for node in self.fields}
+        return [
+            node.path
+            for node in self.fields
+            if node.type in (FieldType.MAP, FieldType.MIXED) or not (node.is_leaf or node.path in parents)
+        ]
 
     def find(self, path: FieldPath, other: "_Version") -> set[FieldPath]:
         """Return this version's paths of another version's field."""
@@ -66,7 +88,7 @@ class _Version:
         """Yield a field's name, and what outlasts a renaming: its aliases in Avro, its number in Protobuf."""
         node = self._nodes.get(path, {})
         yield path[-1]
-        if self._language == Language.AVRO and isinstance(node.get("aliases"), list):
+        if self.language == Language.AVRO and isinstance(node.get("aliases"), list):
             yield from map(str, node["aliases"])
-        elif self._language == Language.PROTOBUF and "number" in node:
+        elif self.language == Language.PROTOBUF and "number" in node:
             yield node["number"]

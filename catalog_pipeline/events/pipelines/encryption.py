@@ -23,7 +23,6 @@ from catalog_pipeline.registries.wire import KEY_HEADER, LIKELY_IDS, VALUE_HEADE
 from catalog_pipeline.schemas.languages import event_type
 from catalog_pipeline.sources.topics.messages import Message
 
-_FORBIDDEN = 403
 _LONG_BYTES = 8  # a key of this size is a big-endian number, though it starts like a schema id
 
 
@@ -90,7 +89,7 @@ def _key_contract(registry: TopicRegistry, topic: str, ids: Iterable[SchemaId] =
     try:
         return registry.contract(usual_subject(topic, of_keys=True), ids)
     except RefusedError as error:
-        if error.status != _FORBIDDEN:
+        if not error.is_forbidden:
             raise
         return None
 

@@ -92,7 +92,8 @@ class TopicInput:
         versions = Versions(schemas, contract)
         encrypted = as_event_fields(versions.possibly_encrypted(), schemas)
         feed.personal = (personal := versions.personal()) | as_event_fields(personal, schemas) | encrypted
-        feed.encrypted = encrypted if self._run.config.output else ()  # statistics hide what is personal
+        if self._run.config.output:  # statistics hide what is personal
+            feed.encrypted = encrypted | {(tagged,) for tagged in versions.unlisted_encrypted()}
 
     def _feed(self, batch: "_Batch") -> Feed:
         """Return a batch's feed, typed by the topic's current schema with room for its other versions."""

@@ -13,6 +13,7 @@ from catalog_pipeline.formats.registry import codec_class, default_format
 from catalog_pipeline.model.errors import InputError, UnusableSchemaError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.registries.http import RefusedError
 from catalog_pipeline.registries.topic_registry import Framed, NoSuchSchemaError, TopicRegistry, usual_subject
 from catalog_pipeline.registries.wire import KEY_HEADER, VALUE_HEADER, unframe
 from catalog_pipeline.schemas.faults import fault_of
@@ -158,6 +159,9 @@ class Decoder:
                 return found.schema, None
         except InputError as error:
             return None, str(error)
+        except RefusedError as error:
+            if not (self._of_keys and error.is_forbidden):  # where keys have no schema, nobody grants access
+                raise
         return None, None
 
     def _by_binding(self, payload: bytes, _headers: Headers) -> Decoded:
@@ -179,6 +183,10 @@ class Decoder:
                 raise UnknownIdError(id) from None
             except InputError as error:
                 self._unusable[id] = str(error)
+            except RefusedError as error:
+                if not (self._of_keys and error.is_forbidden):
+                    raise
+                self._unusable[id] = "the registry refuses to show it"
         raise UnusableWriterError(id, self._unusable[id])
 
 

@@ -39,7 +39,9 @@ class Records:
     def record(self, message: Message) -> dict[str, Any]:
         self._count += 1
         value = {} if message.value is None else self._value(message, message.value)
-        record = dict(value) if isinstance(value, dict) else {VALUE: value}
+        # A member with the name of the key or the headers would be overwritten, and so never examined.
+        is_record = isinstance(value, dict) and value.keys().isdisjoint((MESSAGE_KEY, HEADERS))
+        record = dict(value) if is_record else {VALUE: value}
         if message.key is not None:
             record[MESSAGE_KEY] = self._key(message, message.key)
         headers: dict[str, list[Any]] = {}

@@ -147,6 +147,21 @@ def test_keys_have_schemas_of_their_own(kafka, project):
     assert project.field("counts", "#message_key").type == "integer"
 
 
+def test_a_member_that_is_named_like_the_key_is_examined(kafka, project):
+    for number, email in enumerate(EMAILS):
+        kafka.send("orders", {"#message_key": email}, key=f"order-{number}")
+    crawl(kafka)
+    assert list(personal(project.datasets()["orders"]).values()) == ["EMAIL"]
+
+
+def test_keys_are_examined_where_the_registry_refuses_their_subject(kafka, project):
+    kafka.server.fail("orders-key", 403, {"error_code": 40301})
+    for email in EMAILS:
+        kafka.send("orders", {"n": 1}, key=email)
+    crawl(kafka)
+    assert personal(project.datasets()["orders"]) == {"#message_key": "EMAIL"}
+
+
 def test_a_binding_decodes_what_names_no_schema(kafka, project):
     kafka.configure()
     schema = write(project.root, {"order.avsc": json.dumps(record("Order", n="int", to="string"))})

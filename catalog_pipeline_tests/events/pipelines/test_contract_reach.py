@@ -107,6 +107,26 @@ def test_the_field_reaches_no_output_statistics_or_catalog(kafka, project, histo
         assert ("'red'" in str(shown), SECRET in str(shown)) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("path", "listed", "passed"),
+    [
+        ("$.note.word", {}, 0),
+        ("**.word", {"note": {"type": "object", "properties": {"size": {"type": "integer"}}}}, 0),
+        ("$.note.word", {"note": {"type": "object"}}, 30),
+        ("$.note.word", {"note": {}}, 30),
+        ("$.*.word", {"note": {"type": "object", "additionalProperties": {"type": "string"}}}, 30),
+    ],
+)
+def test_a_member_that_no_schema_lists_is_not_written(kafka, project, path, listed, passed):
+    order = {"type": "object", "properties": {"colour": {"type": "string"}, **listed}}
+    id = kafka.server.register("orders-value", order, "JSON", **sealed(path))
+    kafka.send("orders", *[framed(id, json.dumps({"colour": "red", "note": {"word": SECRET}}).encode())] * 30)
+    with pytest.raises(ConfigError, match="ENCRYPT rule covers"):
+        run(kafka)
+    assert run(kafka, transforms=[{"mask": "personal"}])["passed"] == passed
+    assert SECRET not in "".join(file.read_text() for file in project.root.glob("out/*"))
+
+
 def test_statistics_hide_what_only_an_older_version_tags(kafka, project):
     old = kafka.server.register("orders-value", NOTE, metadata={"tags": {"Note.word": ["PII"]}})
     kafka.server.register("orders-value", record("Note", "colour"))
