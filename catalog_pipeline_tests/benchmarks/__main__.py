@@ -10,17 +10,16 @@ from pathlib import Path
 
 from catalog_pipeline_tests.benchmarks import bulk_workload, workload
 from catalog_pipeline_tests.benchmarks.console import console
-from catalog_pipeline_tests.benchmarks.events import events
 from catalog_pipeline_tests.benchmarks.exports.suite import HEADINGS as EXPORT_HEADINGS
 from catalog_pipeline_tests.benchmarks.exports.suite import exports
 from catalog_pipeline_tests.benchmarks.growth import TASKS, growth
+from catalog_pipeline_tests.benchmarks.headline import further, headline
 from catalog_pipeline_tests.benchmarks.lineage import lineage
 from catalog_pipeline_tests.benchmarks.people import people
+from catalog_pipeline_tests.benchmarks.release import release
 from catalog_pipeline_tests.benchmarks.rows import COMMANDS, HEADINGS, rows
-from catalog_pipeline_tests.benchmarks.timing import OURS, Timing, measure, report, typical
+from catalog_pipeline_tests.benchmarks.timing import OURS, measure, report, typical
 
-PEER = [sys.executable, Path(__file__).with_name("peers.py")]
-FAKER_ROWS = 50_000
 PEER_HEADINGS = "Case | Seconds | Peak MiB | Peer | Its seconds | Ratio"
 SCRUB_HEADINGS = "Language | Personal words removed | Other words kept | Sentences a second"
 OWN_HEADINGS = {"rows": HEADINGS, "exports": EXPORT_HEADINGS, "scrub": SCRUB_HEADINGS}
@@ -31,18 +30,13 @@ class Bench:
         self.folder, self.options, self.rows, self.repeat = folder, options, options.rows, options.repeat
         self.out = folder / "out"
 
-    def file(self, suffix, rows=None):
-        path = self.folder / f"customers_{rows or self.rows}.{suffix}"
+    def file(self, name, rows):
+        """`name` is a shape of the workload and a suffix."""
+        path = self.folder / name.replace(".", f"_{rows}.")
         if not path.exists():
             # In a process of its own: a child's peak memory starts at its parent's.
-            measure([sys.executable, workload.__file__, path, rows or self.rows])
+            measure([sys.executable, workload.__file__, path, rows])
         return path
-
-    def mask(self, suffix):
-        return [*OURS, "mask", self.file(suffix), "--out", self.out]
-
-    def peer(self, name, file):
-        return [*PEER, name, file, self.out / f"peer{file.suffix}"]
 
     def race(self, *commands):
         """Medians, with the commands taking turns so that all meet the same machine."""
@@ -56,31 +50,6 @@ class Bench:
     def clear(self):
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
-
-
-def tables(bench):
-    few = min(FAKER_ROWS, bench.rows)
-    csv, duckdb, parquet, faker = bench.race(
-        bench.mask("csv"),
-        bench.peer("duckdb", bench.file("csv")),
-        bench.mask("parquet"),
-        bench.peer("faker", bench.file("csv", few)),
-    )
-    report("mask CSV", csv, "DuckDB, SHA-256", duckdb)
-    report("mask CSV", csv, "pandas and Faker, scaled up", Timing(faker.seconds * bench.rows / few, 0))
-    report("mask Parquet", parquet, "our CSV", csv)
-
-
-def scanning(bench):
-    csv = bench.file("csv")
-    ours, duckdb = bench.race([*OURS, "scan", csv, "--full"], bench.peer("summarize", csv))
-    report("scan --full CSV", ours, "DuckDB, SUMMARIZE", duckdb)
-
-
-def trees(bench):
-    for suffix in ("jsonl", "avro", "xml"):
-        ours, plain = bench.race(bench.mask(suffix), bench.peer(suffix, bench.file(suffix)))
-        report(f"mask {suffix}", ours, "plain rewrite", plain)
 
 
 def columns(bench):
@@ -97,13 +66,14 @@ def scrub(bench):
 
 
 def main():
-    every = (tables, scanning, trees, columns, lineage, events, console, rows, growth, exports, scrub, people)
+    every = (headline, further, release, columns, lineage, console, rows, growth, exports, scrub, people)
     suites = {suite.__name__: suite for suite in every}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=suites, action="append")
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--only", choices=suites, action="append", help="headline by default")
+    parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the workloads here")
+    parser.add_argument("--plot", type=os.path.abspath, help="draw the headline ratios in this PNG file")
     of_growth = parser.add_argument_group("the suite `growth`")
     of_growth.add_argument("--few-files", type=int, default=1000, help="compared with ten times as many")
     of_growth.add_argument("--task", choices=TASKS, action="append")
@@ -124,7 +94,7 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         os.chdir(folder)  # away from any workspace
         shown = None
-        for name in arguments.only or suites:
+        for name in arguments.only or ["headline"]:
             if (headings := OWN_HEADINGS.get(name, PEER_HEADINGS)) != shown:
                 print(
                     "\n" * bool(shown) + f"| {headings} |\n|" + "---|" * len(headings.split("|")), flush=True

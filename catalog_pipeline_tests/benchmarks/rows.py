@@ -18,9 +18,9 @@ _SCHEMAS = {".pb": ".proto", ".cbc": ".cbc.json"}
 def rows(bench):
     counts = bench.options.few_rows, 10 * bench.options.few_rows
     for layout in bench.options.format or bulk_workload.LAYOUTS:
-        files = [_file(bench.folder, layout, count) for count in counts]
+        files = [layout_file(bench.folder, layout, count) for count in counts]
         for name in bench.options.command or COMMANDS:
-            short, long = ([*OURS, name, file, *_options(name, file, bench)] for file in files)
+            short, long = ([*OURS, *arguments(name, file, bench)] for file in files)
             few, many = (_in_turns if bench.options.in_turns else _one_by_one)(bench, short, long)
             longer, higher = many.seconds / few.seconds, many.mebibytes / few.mebibytes
             within = longer <= MOST_TIMES_AS_LONG and higher <= MOST_TIMES_AS_HIGH
@@ -46,11 +46,15 @@ def _in_turns(bench, short, long):
     return map(typical, zip(*rounds, strict=True))
 
 
-def _file(folder, layout, count):
+def layout_file(folder, layout, count):
     path = bulk_workload.path_of(folder, layout, count)
     if not path.exists():
         measure([sys.executable, bulk_workload.__file__, folder, layout, count])
     return path
+
+
+def arguments(command, file, bench):
+    return [command, file, *_options(command, file, bench)]
 
 
 def _options(command, file, bench):

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from catalog_pipeline_tests.benchmarks.headline import CASES
 from catalog_pipeline_tests.support import REPOSITORY
 
 
@@ -12,10 +13,11 @@ def table(options):
     return [line.strip("| ").split(" | ") for line in done.stdout.splitlines()[2:]]
 
 
-def test_the_benchmark_command_gives_a_ratio_for_each_case():
-    ratios = [float(row[-1]) for row in table("--only tables --only scanning --rows 200")]
-    assert len(ratios) == 4
-    assert min(ratios) > 0
+def test_the_benchmark_command_gives_a_ratio_for_each_case_and_a_plot(tmp_path):
+    rows = table(f"--rows 100 --plot {tmp_path / 'ratios.png'}")
+    assert [row[0] for row in rows] == [case.name for case in CASES]
+    assert min(float(row[-1]) for row in rows) > 0
+    assert (tmp_path / "ratios.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("method", ["", "--in-turns"])

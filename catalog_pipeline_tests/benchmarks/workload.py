@@ -1,4 +1,7 @@
-"""Invented customers in twelve columns, six of them personal and four of those nearly all distinct."""
+"""Invented customers in twelve columns, six of them personal and four of those nearly all distinct.
+
+`python workload.py FILE ROWS` writes them. The file's name starts with one of `SHAPES`.
+"""
 
 import csv
 import json
@@ -7,6 +10,11 @@ import sys
 from datetime import date, timedelta
 from itertools import chain, islice
 from pathlib import Path
+
+_TAGS = ("beta", "café", "größe-m", "newsletter", "夏季")
+_NOTICES = ('said "later"', "paused\nuntil spring", "été", "path C:\\data")
+_THINGS = ("cable", "filter", "charger", "lamp", "kettle", "router", "blanket", "drill")
+_STATES = ("arrived damaged", "is out of stock", "was sent back", "needs a new label", "shipped late")
 
 
 def customers(count):
@@ -34,6 +42,35 @@ def customers(count):
         }
 
 
+def nested(count):
+    """The same customers with objects, lists, optional keys, nulls, escapes and text that is not ASCII."""
+    draw = random.Random(2)
+    for record in customers(count):
+        record["account"] = {name: record.pop(name) for name in ("plan", "signup_date", "is_active")}
+        if draw.random() < 0.3:
+            record["account"]["notice"] = draw.choice((None, *_NOTICES))
+        if draw.random() < 0.2:
+            del record["phone"]
+        if draw.random() < 0.7:
+            record["tags"] = draw.sample(_TAGS, draw.randrange(4))
+        record["orders"] = [
+            {"sku": f"K-{draw.randrange(5000):04}", "quantity": draw.randint(1, 9)}
+            for _ in range(draw.randrange(4))
+        ]
+        yield record
+
+
+def texts(count):
+    """The same customers with a short text that no other row has. One in fifty names its customer."""
+    draw = random.Random(3)
+    for record in customers(count):
+        text = f"{draw.choice(_THINGS)} {record['customer_id']:X}-{draw.randrange(90)} {draw.choice(_STATES)}"
+        yield record | {"summary": f"{text}, says {record['last_name']}" if draw.random() < 0.02 else text}
+
+
+SHAPES = {shape.__name__: shape for shape in (customers, nested, texts)}
+
+
 def write_csv(out, first, records):
     writer = csv.DictWriter(out, first, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writeheader()
@@ -42,7 +79,13 @@ def write_csv(out, first, records):
 
 def write_jsonl(out, _first, records):
     for record in records:
-        print(json.dumps(record), file=out)
+        print(json.dumps(record, ensure_ascii=False), file=out)
+
+
+def write_json(out, _first, records):
+    for number, record in enumerate(records):
+        print("," if number else "[", json.dumps(record), sep="\n", end="", file=out)
+    print("\n]", file=out)
 
 
 def xml_record(record):
@@ -81,11 +124,12 @@ def write(path, count):
     writers = {
         "csv": write_csv,
         "jsonl": write_jsonl,
+        "json": write_json,
         "xml": write_xml,
         "avro": write_avro,
         "parquet": write_parquet,
     }
-    records = customers(count)
+    records = SHAPES[path.stem.partition("_")[0]](count)
     first = next(records)
     with path.open("w", newline="", encoding="utf-8") as out:
         writers[path.suffix[1:]](out, first, chain([first], records))
