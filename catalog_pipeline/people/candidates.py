@@ -1,6 +1,7 @@
 """Lists every stretch of a kept text that could be a known value."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Candidates(NamedTuple):
 
     def take(self, chosen: Ints | Flags) -> "Candidates":
         positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        return Candidates._make(column[positions] for column in self)
+        return Candidates._make(column.take(positions) for column in self)
 
 
 def candidates_in(texts: pa.Array) -> Iterator[Candidates]:
@@ -77,27 +78,29 @@ def _candidates(words: Words) -> Candidates:
 
 
 def _runs(words: Words) -> Candidates:
-    """Return each word, each short run of words, and each whole text."""
-    count = len(words.cells)
-    heads = np.flatnonzero(words.is_apart)  # of the tokens, which are the stretches between separators
-    tails = np.append(heads[1:], count)[: len(heads)] - 1
-    text_heads = np.flatnonzero(np.diff(words.cells, prepend=-1))
-    pairs: list[tuple[Ints, Ints]] = [(text_heads, np.append(text_heads[1:], count)[: len(text_heads)] - 1)]
-    pairs += [(heads[: len(heads) - more], tails[more:]) for more in range(min(_MOST_WORDS, len(heads)))]
-    pairs += _inside_tokens(words, np.repeat(tails - heads + 1, tails - heads + 1))
+    """Return each whole text, each word, and each short run of words."""
+    text_heads, text_tails = _groups(np.diff(words.cells, prepend=-1) > 0)
+    pairs = [(text_heads, text_tails), *_short_runs(words, text_tails.repeat(text_tails - text_heads + 1))]
     first, last = map(np.concatenate, zip(*pairs, strict=True))
+    firsts, lasts = words.firsts.take(first), words.lasts.take(last)
+    lengths, is_number = lasts - firsts, last < _next(words.kinds != DIGIT).take(first)
+    is_wanted = (lengths <= LONGEST_VALUE) & (lengths >= np.where(is_number, SHORTEST_NUMBER, 2))
+    wanted = np.flatnonzero(is_wanted)
+    first, last, digits = first.take(wanted), last.take(wanted), (lengths * is_number).take(wanted)
+    hashes = words.hashes(firsts.take(wanted), lasts.take(wanted))
+    starts, ends = words.starts.take(first), words.ends.take(last)
+    return Candidates(words.cells.take(first), starts, ends, hashes, digits, np.zeros(len(first), bool))
 
-    numbers, spaceless = (_count_between(words.kinds == kind, first, last) for kind in (DIGIT, UNSPACED))
-    size, lengths = last - first + 1, words.lasts[last] - words.firsts[first]
-    digits = np.where(numbers == size, lengths, 0)
-    is_wanted = (size <= _MOST_WORDS_WITHOUT_DIGITS) | (numbers > 0) | (spaceless > 0)
-    is_wanted[: len(text_heads)] = True
-    is_wanted &= (words.cells[first] == words.cells[last]) & (lengths <= LONGEST_VALUE)
-    is_wanted &= lengths >= np.where(digits, SHORTEST_NUMBER, 2)
-    first, last, digits = first[is_wanted], last[is_wanted], digits[is_wanted]
-    hashes = words.hashes(words.firsts[first], words.lasts[last])
-    starts, ends = words.starts[first], words.ends[last]
-    return Candidates(words.cells[first], starts, ends, hashes, digits, np.zeros(len(first), bool))
+
+def _short_runs(words: Words, text_tails: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the first and last words of runs. `text_tails` has the last word of each word's text."""
+    heads, tails = _groups(words.is_apart)  # of the tokens, which are the stretches between separators
+    of_tokens = ((heads[: len(heads) - more], tails[more:]) for more in range(min(_MOST_WORDS, len(heads))))
+    sizes, next_of_a_code = tails - heads + 1, _next((words.kinds == DIGIT) | (words.kinds == UNSPACED))
+    for first, last in chain(of_tokens, _inside_tokens(words, sizes.repeat(sizes))):
+        is_short = (last - first < _MOST_WORDS_WITHOUT_DIGITS) | (last >= next_of_a_code.take(first))
+        wanted = np.flatnonzero(is_short & (last <= text_tails.take(first)))
+        yield first.take(wanted), last.take(wanted)
 
 
 def _inside_tokens(words: Words, token_sizes: Ints) -> Iterator[tuple[Ints, Ints]]:
@@ -112,10 +115,15 @@ def _inside_tokens(words: Words, token_sizes: Ints) -> Iterator[tuple[Ints, Ints
         yield (first := np.flatnonzero(is_cut)), first + more
 
 
-def _count_between(flags: Flags, first: Ints, last: Ints) -> Ints:
-    counts = np.concatenate([[0], np.cumsum(flags)])
-    found: Ints = counts[last + 1] - counts[first]
-    return found
+def _groups(is_first: Flags) -> tuple[Ints, Ints]:
+    """Return the first and the last word of each group, given the words that begin one."""
+    heads = np.flatnonzero(is_first)
+    return heads, np.append(heads[1:], len(is_first))[: len(heads)] - 1
+
+
+def _next(flags: Flags) -> Ints:
+    """Return for each word the nearest flagged one from it on, or the number of words."""
+    return np.minimum.accumulate(np.where(flags, np.arange(len(flags)), len(flags))[::-1])[::-1].copy()
 
 
 def _parts(words: Words) -> Iterator[Candidates]:
@@ -130,10 +138,12 @@ def _parts(words: Words) -> Iterator[Candidates]:
             [_SHORTEST_PART, SHORTEST_NUMBER, _SHORTEST_NUMBER_IN_A_CODE],
             lengths,
         )
-        counts = np.where(is_plain, np.maximum(lengths - shortest, 0), 0)
-        word = np.repeat(np.arange(len(counts)), counts)
-        sizes = np.arange(len(word)) - np.repeat(np.cumsum(counts) - counts, counts) + shortest[word]
-        shifts = (lengths[word] - sizes) * at_end
-        firsts, starts = words.firsts[word] + shifts, words.starts[word] + shifts
-        hashes, digits = words.hashes(firsts, firsts + sizes), sizes * is_number[word]
-        yield Candidates(words.cells[word], starts, starts + sizes, hashes, digits, ~is_number[word])
+        counts = np.maximum(lengths - shortest, 0) * is_plain
+        word = np.arange(len(counts)).repeat(counts)
+        sizes = np.arange(len(word)) + (shortest + counts - counts.cumsum()).take(word)
+        shifts, is_digits = lengths.take(word) - sizes if at_end else 0, is_number.take(word)
+        firsts, starts = words.firsts.take(word) + shifts, words.starts.take(word) + shifts
+        hashes = words.hashes(firsts, firsts + sizes)
+        yield Candidates(
+            words.cells.take(word), starts, starts + sizes, hashes, sizes * is_digits, ~is_digits
+        )

@@ -23,6 +23,7 @@ from catalog_pipeline.people.known_values import KnownValues, Origin
 from catalog_pipeline.people.records import PersonalFields, RecordValues
 from catalog_pipeline.stats.hashes import Hashes, hash_values
 
+_FEW_HITS = 0.25  # for each record
 _SAME_DIGITS = bytes.maketrans(b"23456789", b"11111111")
 _SCATTER, _HALF = np.uint64(0xBF58476D1CE4E5B9), np.uint64(32)
 
@@ -135,11 +136,18 @@ class KnownSearch:
         """Return for each row the hashes and origins of those of its hits that its own record holds."""
         if not len(hits.cells):
             return {}
-        if self._records is None or self._records[0] is not chunk:
-            self._records = chunk, self.personal.by_record(chunk)
         rows, hashes = texts.spread(hits)
-        held, origins = self._records[1].find(chunk.rows(path).records[texts.column.cells[rows]], hashes)
+        records = chunk.rows(path).records[texts.column.cells[rows]]
+        held, origins = self._values_of(chunk, records).find(records, hashes)
         by_row = defaultdict(list)
         for row, value, origin in zip(rows[held].tolist(), hashes[held].tolist(), origins, strict=True):
             by_row[row].append((value, origin))
         return by_row
+
+    def _values_of(self, chunk: Chunk, records: Ints) -> RecordValues:
+        """Hash these records' values or, if they are many, those of the chunk once for all its columns."""
+        if self._records is None or self._records[0] is not chunk:
+            if len(records) < chunk.records * _FEW_HITS:
+                return self.personal.by_record(chunk, records)
+            self._records = chunk, self.personal.by_record(chunk)
+        return self._records[1]

@@ -16,6 +16,7 @@ from catalog_pipeline.stats.hashes import Hashes
 
 _RANKS = {"LAST_NAME": 0, "FIRST_NAME": 1, "MIDDLE_NAME": 2, "USERNAME": 3, "FULL_NAME": 4}
 _HASHES_AT_ONCE = 1 << 21
+_CACHED_HASHES = 1 << 16  # as many as the processor's cache holds
 _FILTER_BITS_TO_SPARE, _MOST_FILTER_BITS = 5, 25
 
 
@@ -47,9 +48,12 @@ class HashSet:
         self._table[hashes >> self._shift] = True
 
     def holds(self, hashes: Hashes) -> Flags:
-        found: Flags = self._table[hashes >> self._shift]
-        maybe = hashes[found]
-        found[found] = self.hashes.take(self.hashes.searchsorted(maybe), mode="clip") == maybe
+        found: Flags = self._table.take((hashes >> self._shift).view(np.int64))
+        places = np.flatnonzero(found)
+        if len(self.hashes) > _CACHED_HASHES:  # a search in order reads memory in order
+            places = places.take(hashes.take(places).argsort())
+        maybe = hashes.take(places)
+        found[places] = self.hashes.take(self.hashes.searchsorted(maybe), mode="clip") == maybe
         return found
 
     def among(self, origin: Origin, hashes: Hashes) -> list[Block]:

@@ -48,6 +48,10 @@ def _keys(records: Ints, hashes: Hashes) -> Hashes:
     return hashes + records.astype(np.uint64) * _SCATTER
 
 
+def _positions_of(wanted: Ints | None, records: Ints) -> Ints:
+    return np.arange(len(records)) if wanted is None else np.flatnonzero(np.isin(records, wanted))
+
+
 @dataclass(frozen=True)
 class PersonalFields:
     """The personal fields of one dataset."""
@@ -71,12 +75,14 @@ class PersonalFields:
         for found in self._spellings(path, pc.unique(self._without_fillers(path, values)), digests):
             yield Origin(found.kind, self.dataset, path), found.hashes
 
-    def by_record(self, chunk: Chunk) -> RecordValues:
-        """Return the hashes of all their values in a chunk, each with its record."""
-        found = list(self._full_names(chunk))
+    def by_record(self, chunk: Chunk, only: Ints | None = None) -> RecordValues:
+        """Return the hashes of their values, each with its record. `only` chooses some of the records."""
+        found = list(self._full_names(chunk, only))
         for path in self._paths(chunk):
-            forms = self._spellings(path, self._without_fillers(path, chunk.column(path)))
-            found += [(path, chunk.rows(path).records, each) for each in forms]
+            records = chunk.rows(path).records
+            chosen = _positions_of(only, records)
+            values = self._without_fillers(path, chunk.column(path)).take(to_arrow(chosen))
+            found += [(path, records[chosen], each) for each in self._spellings(path, values)]
         blocks = [
             (Origin(each.kind, self.dataset, path), records[each.cells], each.hashes)
             for path, records, each in found
@@ -96,7 +102,9 @@ class PersonalFields:
     def _paths(self, chunk: Chunk) -> list[FieldPath]:
         return [path for path in chunk.leaves() if path in self.classifications]
 
-    def _full_names(self, chunk: Chunk) -> Iterator[tuple[FieldPath, Ints, Spelling]]:
+    def _full_names(
+        self, chunk: Chunk, only: Ints | None = None
+    ) -> Iterator[tuple[FieldPath, Ints, Spelling]]:
         """Pair each field of first names with the field of last names beside it."""
         beside: dict[FieldPath, dict[str, list[FieldPath]]] = defaultdict(lambda: defaultdict(list))
         for path in self._paths(chunk):
@@ -104,5 +112,7 @@ class PersonalFields:
         for paths in beside.values():
             for first, last in zip(paths["FIRST_NAME"], paths["LAST_NAME"], strict=False):
                 own, others = neighbours(chunk.rows(first), chunk.rows(last))
+                chosen = _positions_of(only, chunk.rows(first).records[own])
+                own, others = own[chosen], others[chosen]
                 names = chunk.column(first).take(to_arrow(own)), chunk.column(last).take(to_arrow(others))
                 yield from ((last, chunk.rows(first).records[own], each) for each in full_names(*names))
