@@ -21,8 +21,11 @@ def awaiting_review(workspace: Workspace, pattern: str | None) -> list[Json]:
 
 def review_reason(node: Field) -> str | None:
     """Return why a person should look at a field, or None if nobody need."""
-    if node.is_judged:
-        return None
+    reason = _doubt(node)
+    return None if reason and node.is_judged else reason
+
+
+def _doubt(node: Field) -> str | None:
     if is_misdeclared(node):
         return "looks personal, but is declared pii: false"
     if node.get("strays"):

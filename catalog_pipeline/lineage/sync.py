@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from catalog_pipeline.catalog.outcomes import LINEAGE
+from catalog_pipeline.lineage.drafts import Drafter, Indexer
+from catalog_pipeline.lineage.first_load import Batch, shared_drafts
 from catalog_pipeline.lineage.jq.programs import Evaluator
 from catalog_pipeline.lineage.jq.sandbox import Sandbox
 from catalog_pipeline.lineage.mapping import Mapping
 from catalog_pipeline.lineage.mapping_versions import compare_files, load_files
 from catalog_pipeline.lineage.reachability import asking
-from catalog_pipeline.lineage.recorder import AUTHOR, Indexer, Recorder, Update
+from catalog_pipeline.lineage.recorder import AUTHOR, Recorder
 from catalog_pipeline.lineage.registries import open_registry
-from catalog_pipeline.lineage.schema_reader import Reading, read_batches
-from catalog_pipeline.lineage.subjects import annotations_of, lineage_dataset
+from catalog_pipeline.lineage.subjects import lineage_dataset
+from catalog_pipeline.lineage.updates import Update, annotate_all, mapping_inputs, read_subject
 from catalog_pipeline.lineage.verdicts import Verdicts
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import ConfigError
@@ -92,11 +94,13 @@ def evaluate(
     }
     with asking(workspace, registry):
         poll = source.poll(known.stamps | unread, turn)
-    recorder = Recorder(workspace, registry, source.type, verdicts, known.history, index)
+    recorder = Recorder(workspace, Drafter(registry, source.type, verdicts, index), known.history)
     cycle = _Cycle(known, recorder)
     gone = [key for name in poll.removed if (key := subject_key(registry, name)) in known.live]
+    rest = cycle.load_new(poll.changed)
+    evaluated = len(poll.changed) - len(rest)
     with closing(Sandbox()) as sandbox:
-        evaluated = cycle.run(cycle.batches(poll.changed, set(gone), everything), sandbox)
+        evaluated += cycle.run(cycle.batches(rest, set(gone), everything), sandbox)
     for keys in batched(gone, _BATCH):
         deleted = [Update(key, known.live[key], known.live[key]._replace(is_removed=True)) for key in keys]
         recorder.record(cycle.with_schemas(deleted))
@@ -143,6 +147,19 @@ class _Cycle:
     known: _Known
     recorder: Recorder
 
+    def load_new(self, fetched: list[Subject]) -> list[Subject]:
+        """Store the new subjects with the help of other processes, if they are many. Return what is left."""
+        known, stored = self.known, set[str]()
+        new = (each for each in fetched if self._key(each) not in known.states)
+        batches = [
+            Batch(some, known.mapping(some[0].language), known.mapping_version(some[0].language))
+            for some in _batches_of((each.language, each) for each in new)
+        ]
+        for draft in shared_drafts(batches, self.recorder.drafter):
+            if draft and self.recorder.record_new(draft):
+                stored.update(draft.states)
+        return [each for each in fetched if self._key(each) not in stored]
+
     def run(self, batches: Iterable[list[Update]], sandbox: Sandbox) -> int:
         """Evaluate the batches and count their subjects. While jq runs one, others are read and stored."""
         evaluators: dict[str | None, Evaluator] = {}
@@ -152,7 +169,7 @@ class _Cycle:
             language = batch[0].after.language
             if language not in evaluators:
                 evaluators[language] = Evaluator(self.known.mapping(language), sandbox)
-            evaluators[language].start([update.schema.input.encode() for update in batch if update.schema])
+            evaluators[language].start(mapping_inputs(batch))
             count, running = count + len(batch), (batch, evaluators[language])
             if done:
                 self._record(*done)
@@ -162,15 +179,15 @@ class _Cycle:
 
     def batches(self, fetched: list[Subject], gone: set[str], everything: bool) -> Iterator[list[Update]]:
         """Yield updates in batches of one schema type: first the new schemas, then the stored ones."""
-        classifier, from_store = self.recorder.verdicts.classifier, {}
+        verdicts = self.recorder.drafter.verdicts
+        classifier, from_store = verdicts.classifier, {}
         for key, state in self.known.live.items():
             is_stale = everything or self.known.has_old_mapping(state) or state.classifier != classifier
             if is_stale and key not in gone:
                 from_store[key] = Update(key, state, state._replace(classifier=classifier))
-        batches = list(_batches_of((subject.language, subject) for subject in fetched))
-        readings = read_batches(batches, self.recorder.verdicts.classification) if batches else ()
-        for subjects, found in zip(batches, readings, strict=True):
-            updates = list(map(self._update, subjects, found))
+        for subjects in _batches_of((subject.language, subject) for subject in fetched):
+            keyed = ((self._key(subject), subject) for subject in subjects)
+            updates = [read_subject(key, each, self.known.states.get(key), verdicts) for key, each in keyed]
             for update in updates:
                 from_store.pop(update.key, None)
             from_store |= {update.key: update for update in updates if update.schema is None}
@@ -183,25 +200,12 @@ class _Cycle:
             schemas = Subjects(catalog.connection).schemas([update.key for update in updates])
         return [Update(each.key, each.before, each.after, schemas.get(each.key)) for each in updates]
 
-    def _update(self, subject: Subject, reading: Reading) -> Update:
-        """Return a subject's update. One that cannot be read keeps its last schema and type."""
-        key, verdicts = subject_key(self.recorder.registry, subject.name), self.recorder.verdicts
-        before, language = self.known.states.get(key), subject.language and subject.language.value
-        after = State(*subject.stamp, language, None, verdicts.classifier, None, False, 0)
-        if isinstance(reading, str):
-            language = (before and before.language) or language
-            return Update(key, before, after._replace(language=language, problem=reading))
-        fields, schema = reading
-        return Update(key, before, after, schema, fields)
-
     def _record(self, batch: list[Update], mapping: Mapping, results: list[list[object]]) -> None:
-        remaining = iter(results)
-        for update in batch:
-            schema, after = update.schema, update.after
-            update.found = found = annotations_of(mapping, remaining, schema, after.problem)
-            version = self.known.mapping_version(after.language)
-            update.after = after._replace(mapping_version=version, issues=len(found.issues))
+        annotate_all(batch, mapping, self.known.mapping_version(batch[0].after.language), results)
         self.recorder.record(batch)
+
+    def _key(self, subject: Subject) -> str:
+        return subject_key(self.recorder.drafter.registry, subject.name)
 
 
 def _batches_of(items: Iterable[tuple[object, Item]]) -> Iterator[list[Item]]:

@@ -30,9 +30,13 @@ class Verdicts:
         settings = version("catalog-pipeline") + self._settings.model_dump_json()
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
-    @property
+    @cached_property
     def classification(self) -> Classification:
         return Classification(self._workspace.detector, self._settings.exclude)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Give a helper process all that comes from the workspace, which itself stays here."""
+        return {name: getattr(self, name) for name in ("_personal", "classifier", "classification")}
 
     def apply_decisions(self, dataset: SubjectDataset, decisions: Iterable[Decision]) -> None:
         """Apply what people decided, and all that follows. The fields are replaced by copies."""

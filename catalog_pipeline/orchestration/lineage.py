@@ -21,7 +21,7 @@ from catalog_pipeline.orchestration.subjects import (
     subject_figures,
 )
 from catalog_pipeline.registries.base import RegistryError
-from catalog_pipeline.views.index import index_saved
+from catalog_pipeline.views.index import index_entry
 from catalog_pipeline.workspace.workspace import Workspace
 
 PARTITION_TAG = "dagster/partition"
@@ -82,7 +82,7 @@ def lineage_asset(workspace: Workspace) -> dg.AssetsDefinition:
         context.instance.add_run_tags(context.run.run_id, {REGISTRY_TAG: names.run_tag(registry)})
         try:
             outcome, changed = evaluate(
-                workspace, registry, int(turn or 0), everything=turn is None, index=index_saved
+                workspace, registry, int(turn or 0), everything=turn is None, index=index_entry
             )
         except RegistryError as error:
             log_checks(step, news(context.instance, [(names.registry_key(registry), reachable(str(error)))]))

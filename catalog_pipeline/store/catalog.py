@@ -10,15 +10,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Insert,
     Table,
     and_,
-    bindparam,
     delete,
     insert,
     select,
@@ -31,8 +29,10 @@ from catalog_pipeline.model.decisions import Decision
 from catalog_pipeline.model.lists import batched
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.database import Database, insert_all, upsert
-from catalog_pipeline.store.documents import field_rows, from_document, to_document
+from catalog_pipeline.store.database import Database
+from catalog_pipeline.store.dataset_rows import DatasetRows, Saving
+from catalog_pipeline.store.documents import from_document
+from catalog_pipeline.store.inserts import SKIP_KNOWN, insert_all
 from catalog_pipeline.store.locks import Lock
 from catalog_pipeline.store.tables import (
     datasets,
@@ -45,6 +45,8 @@ from catalog_pipeline.store.tables import (
 )
 
 _KEYS_PER_STATEMENT = 500
+_REPLACE_DATASET = """ON CONFLICT ("key") DO UPDATE
+    SET version = excluded.version, removed = excluded.removed, document = excluded.document"""
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,6 @@ class Version:
     at: datetime
     author: str
     reason: str
-
-
-class Saving(NamedTuple):
-    dataset: Dataset  # with the version that it is to have
-    is_stored: bool
-    is_new_version: bool
-    has_fields: bool = True  # else its stored fields stay
-    reason: str | None = None  # else the revision's
 
 
 class Store:
@@ -174,36 +168,22 @@ class Changes(Catalog):
 
     def save_all(self, savings: Collection[Saving]) -> None:
         """Store many datasets, with their fields and versions, in a few statements."""
-        new, known, nodes, frozen, marks = [], [], [], [], []
-        for dataset, is_stored, is_new_version, has_fields, reason in savings:
-            key, document = dataset.key, to_document(dataset)
-            row = {"version": dataset.version, "removed": bool(dataset.get("removed")), "document": document}
-            if is_stored:
-                known.append({"place": key, **row})
-            else:
-                new.append({"key": key, "platform": dataset.platform, **row})
-            marks.append({"dataset": key, "platform": dataset.platform})
-            own = field_rows(dataset) if has_fields else []
-            nodes += own
-            if is_new_version:
-                kept = [{**row["document"], "metrics": {}} for row in own] if has_fields else None
-                # File names stay out: a partition's value may turn out to be personal.
-                document = {**document, "files": [], "checks": [], "fields": kept}
-                version = {"dataset": key, "number": dataset.version, "revision": self._revision}
-                frozen.append({**version, "own_reason": reason, "document": document})
-        replaced = [{"place": each.dataset.key} for each in savings if each.is_stored and each.has_fields]
-        for statement, rows in (
-            (insert(datasets), new),
-            (update(datasets).where(datasets.c.key == bindparam("place")), known),
-            (delete(fields).where(fields.c.dataset == bindparam("place")), replaced),
-            (insert(fields), nodes),
-            (insert(versions), frozen),
-            (upsert(self.connection, unindexed).on_conflict_do_nothing(), marks),
-        ):
-            if isinstance(statement, Insert):
-                insert_all(self.connection, statement, rows)
-            elif rows:
-                self.connection.execute(statement, rows)
+        rows = DatasetRows()
+        for saving in savings:
+            rows.add(saving)
+        self.write(rows)
+
+    def write(self, rows: DatasetRows) -> None:
+        connection = self.connection
+        insert_all(connection, datasets, rows.new)
+        insert_all(connection, datasets, rows.known, _REPLACE_DATASET)
+        for keys in batched(rows.replaced, _KEYS_PER_STATEMENT):
+            connection.execute(delete(fields).where(fields.c.dataset.in_(keys)))
+        insert_all(connection, fields, rows.fields)
+        numbered = ((key, number, self._revision, *rest) for key, number, *rest in rows.versions)
+        insert_all(connection, versions, numbered)
+        marks = ((key, platform) for key, platform, *_ in (*rows.new, *rows.known))
+        insert_all(connection, unindexed, marks, SKIP_KNOWN)
 
     def decide(self, key: str, path: FieldPath, name: str, value: Any, author: str | None = None) -> None:
         place = {"dataset": key, "path": show_path(path), "property": name}

@@ -14,9 +14,12 @@ _UNFIT = {
 }
 
 
-def is_plain_text(text: str) -> bool:
-    """Return whether `Text` surely stores the text as it is."""
-    return text.isascii() and "\0" not in text
+def escaped(texts: list[str | None], dialect: str) -> list[str | None]:
+    """Return the texts as `Text` stores them."""
+    unfit, whole = _UNFIT[dialect], "".join(filter(None, texts))
+    if (whole.isascii() and "\0" not in whole) or not unfit.search(whole):
+        return texts
+    return [text and unfit.sub(lambda found: f"{_ESCAPE}{ord(found[0]):04x}", text) for text in texts]
 
 
 class Text(sa.TypeDecorator[str]):
@@ -26,9 +29,7 @@ class Text(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        if value is None or is_plain_text(value):
-            return value
-        return _UNFIT[dialect.name].sub(lambda found: f"{_ESCAPE}{ord(found[0]):04x}", value)
+        return escaped([value], dialect.name)[0]
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
         if value is None or _ESCAPE not in value:

@@ -1,17 +1,16 @@
 """Connects to the catalog database, brings it up to date, and says in one line what went wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Insert, Table, inspect, make_url
+from sqlalchemy import URL, Connection, Table, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from catalog_pipeline.model.errors import ConfigError, StoreError
-from catalog_pipeline.store.columns import Text, is_plain_text
 from catalog_pipeline.store.documents import deserialized, serialized
 from catalog_pipeline.store.locks import Lock
 from catalog_pipeline.store.postgresql import PostgreSQL
@@ -82,24 +81,6 @@ class Database:
 def upsert(connection: Connection, table: Table) -> Any:
     """Return an insert that takes `on_conflict_do_nothing` or `on_conflict_do_update`."""
     return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
-
-
-def insert_all(connection: Connection, statement: Insert, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Insert rows that have the same keys. Convert them by column, as SQLAlchemy is slow row by row."""
-    if not rows:
-        return
-    dialect = connection.dialect
-    compiled = statement.compile(dialect=dialect, column_keys=list(rows[0]))
-    if not compiled.positiontup:  # PostgreSQL's drivers take names, and SQLAlchemy sends them rows in bulk
-        connection.execute(statement, rows)
-        return
-    columns = []
-    for name in compiled.positiontup:
-        values, kind = [row[name] for row in rows], statement.table.c[name].type
-        convert = kind.dialect_impl(dialect).bind_processor(dialect)
-        is_plain = isinstance(kind, Text) and is_plain_text("".join(filter(None, values)))
-        columns.append(map(convert, values) if convert and not is_plain else values)
-    connection.exec_driver_sql(str(compiled), list(zip(*columns, strict=True)))
 
 
 def _connect(place: str | Path) -> SQLite | PostgreSQL:

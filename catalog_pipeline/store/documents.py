@@ -16,10 +16,16 @@ _OVERLAY = ("field_tags", "declared", "personal")
 
 def bare(node: Field) -> Field:
     """Return a copy of a subject's field without the tags and declarations that its schema adds."""
-    properties = {name: found for name, found in node.properties.items() if name not in ("tags", DECLARED)}
+    return Field(node.path, node.type, node.repeated, node.nullable, properties=_bare_properties(node))
+
+
+def _bare_properties(node: Field) -> dict[str, Property]:
+    properties = node.properties.copy()
+    properties.pop("tags", None)
+    properties.pop(DECLARED, None)
     if pii := _undeclared(properties.pop("pii", None)):
         properties["pii"] = pii
-    return Field(node.path, node.type, node.repeated, node.nullable, properties=properties)
+    return properties
 
 
 def _undeclared(found: Property | None) -> Property | None:
@@ -45,12 +51,9 @@ def from_document(document: Json, nodes: list[Json], version: int) -> Dataset:
     return subject
 
 
-def field_rows(dataset: Dataset) -> list[Json]:
-    key, nodes = dataset.key, dataset.fields.values()
-    return [
-        {"dataset": key, "position": position, "document": field_to_json(node)}
-        for position, node in enumerate(map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes)
-    ]
+def field_documents(dataset: Dataset) -> list[Json]:
+    nodes = dataset.fields.values()
+    return list(map(field_to_json, map(bare, nodes) if isinstance(dataset, SubjectDataset) else nodes))
 
 
 def serialized(data: Any) -> str:

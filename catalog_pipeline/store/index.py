@@ -1,18 +1,18 @@
 """Brings the index up to date with the datasets that were saved."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, Executable, Table, bindparam, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, select
 
-from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store import index_terms as terms
-from catalog_pipeline.store.database import insert_all, upsert
-from catalog_pipeline.store.index_entry import Digest, IndexEntry, Tally
+from catalog_pipeline.store.index_entry import Tally
+from catalog_pipeline.store.index_rows import IndexRows
 from catalog_pipeline.store.index_tables import endings, field_entries, postings, shares, summaries, tallies
+from catalog_pipeline.store.inserts import SKIP_KNOWN, Row, insert_all
 from catalog_pipeline.store.tables import unindexed
+
+_ADD_AMOUNT = "ON CONFLICT (kind, platform, value) DO UPDATE SET amount = tallies.amount + excluded.amount"
 
 
 class Index:
@@ -32,61 +32,45 @@ class Index:
         statement = delete(unindexed).where(unindexed.c.dataset.in_(keys)).returning(unindexed.c.dataset)
         return list(self._connection.scalars(statement))
 
-    def put(self, keys: Sequence[str], digests: Iterable[Digest], why: Callable[[Field], str | None]) -> None:
-        """Replace these datasets' rows in the index. A key without a digest leaves the index."""
-        entries = [IndexEntry(digest, why) for digest in digests]
+    def put(self, keys: Sequence[str], rows: IndexRows) -> None:
+        """Replace these datasets' rows in the index. A key that has no rows leaves the index."""
         before = self._connection.execute(select(shares).where(shares.c.dataset.in_(keys))).all()
-        for table, rows in (
-            (summaries, [entry.summary for entry in entries]),
-            (field_entries, [row for entry in entries for row in entry.fields]),
-            (shares, [entry.share for entry in entries]),
-        ):
-            self._connection.execute(delete(table).where(table.c.dataset.in_(keys)))
-            insert_all(self._connection, insert(table), rows)
-        old = {(term, row.dataset) for row in before for term in row.terms}
-        new = {(term, entry.key) for entry in entries for term in entry.terms}
-        self._post(sorted(new - old), sorted(old - new))
-        moves: dict[Tally, int] = defaultdict(int)
-        for entry in entries:
-            for tally, amount in entry.tallies.items():
-                moves[tally] += amount
+        for table, own in ((summaries, rows.summaries), (field_entries, rows.fields), (shares, rows.shares)):
+            if before:
+                self._connection.execute(delete(table).where(table.c.dataset.in_(keys)))
+            insert_all(self._connection, table, own)
+        self._post(rows.postings, {(term, row.dataset) for row in before for term in row.terms})
+        moves = defaultdict(int, rows.tallies)
         for row in before:
             for kind, platform, value, amount in row.tallies:
                 moves[kind, platform, value] -= amount
         self._count(moves)
 
-    def _post(self, added: list[tuple[str, str]], removed: list[tuple[str, str]]) -> None:
-        insert_all(
-            self._connection, insert(postings), [{"term": term, "dataset": key} for term, key in added]
-        )
-        self._run(_delete_one(postings), [{"term": term, "dataset": key} for term, key in removed])
-        insert_all(
-            self._connection, upsert(self._connection, endings).on_conflict_do_nothing(), _endings(added)
-        )
-        is_used = exists().where(postings.c.term == bindparam("word"))
-        self._run(_delete_one(endings).where(~is_used), _endings(removed))
+    def _post(self, keys_of: Mapping[str, list[str]], old: set[tuple[str, str]]) -> None:
+        """Write the difference between the new postings and the old, in the order of the table."""
+        added = [(term, key) for term in sorted(keys_of) for key in keys_of[term]]
+        removed = sorted(old.difference(added)) if old else []
+        added = [posting for posting in added if posting not in old] if old else added
+        insert_all(self._connection, postings, added)
+        self._delete(postings, removed)
+        insert_all(self._connection, endings, _endings(added), SKIP_KNOWN)
+        self._delete(endings, _endings(removed), ~exists().where(postings.c.term == bindparam("word")))
 
     def _count(self, moves: Mapping[Tally, int]) -> None:
-        rows: list[Json] = [
-            {"kind": kind, "platform": platform, "value": value, "amount": amount}
-            for (kind, platform, value), amount in moves.items()
-            if amount
-        ]
-        statement = upsert(self._connection, tallies)
-        summed = {"amount": tallies.c.amount + statement.excluded.amount}
-        adding = statement.on_conflict_do_update(index_elements=tallies.primary_key, set_=summed)
-        insert_all(self._connection, adding, rows)
-        self._run(_delete_one(tallies).where(tallies.c.amount == 0), [r for r in rows if r["amount"] < 0])
+        rows = sorted((*tally, amount) for tally, amount in moves.items() if amount)
+        insert_all(self._connection, tallies, rows, _ADD_AMOUNT)
+        self._delete(tallies, [row[:-1] for row in rows if row[-1] < 0], tallies.c.amount == 0)
 
-    def _run(self, statement: Executable, rows: Sequence[Json]) -> None:
-        if rows:
-            self._connection.execute(statement, rows)
+    def _delete(self, table: Table, keys: Sequence[Row], *conditions: ColumnElement[bool]) -> None:
+        """Delete those of the rows with these primary keys that meet the conditions."""
+        if keys:
+            names = [column.name for column in table.primary_key]
+            statement = delete(table).where(
+                *(table.c[name] == bindparam(name) for name in names), *conditions
+            )
+            self._connection.execute(statement, [dict(zip(names, key, strict=True)) for key in keys])
 
 
-def _endings(posted: Iterable[tuple[str, str]]) -> list[Json]:
+def _endings(posted: Iterable[tuple[str, str]]) -> list[Row]:
     words = filter(terms.is_word, {term for term, _ in posted})
-    return [{"ending": ending, "word": word} for word in words for ending in terms.endings_of(word)]
-
-
-def _delete_one(table: Table) -> Any:
-    return delete(table).where(*(column == bindparam(column.name) for column in table.primary_key))
+    return sorted((ending, word) for word in words for ending in terms.endings_of(word))

@@ -10,7 +10,7 @@ PERSONAL, TOTAL, ISSUES, REFERS = "personal", "total", "issues", "refers"
 
 _WORD = re.compile(r"[^\W_]+")
 _PART = 16  # so many characters of a word are looked up
-_LONGEST_LABEL = 200  # PostgreSQL limits the size of a key
+LONGEST_LABEL = 200  # PostgreSQL limits the size of a key
 _LONGEST_VALUE, _MOST_SPACES = 80, 3  # more is a sentence
 
 
@@ -20,6 +20,8 @@ def storable(text: str) -> str:
 
 
 def folded(text: str) -> str:
+    if text.isprintable():
+        return text.casefold()
     return storable(text).casefold().replace("\n", " ").replace("\t", " ")
 
 
@@ -35,7 +37,7 @@ def lines(texts: Iterable[str]) -> str:
 
 def label(kind: str, value: object = "") -> str:
     """Return a term that is matched whole. Its colon keeps it apart from every word."""
-    return f"{kind}:{folded(str(value))}"[:_LONGEST_LABEL]
+    return f"{kind}:{folded(str(value))}"[:LONGEST_LABEL]
 
 
 def is_word(term: str) -> bool:
@@ -47,7 +49,7 @@ def is_prose(text: str) -> bool:
 
 
 def is_listable(text: str) -> bool:
-    return len(text) <= _LONGEST_LABEL
+    return len(text) <= LONGEST_LABEL
 
 
 def values_of(key: str) -> str:
@@ -55,12 +57,14 @@ def values_of(key: str) -> str:
     return f"{CUSTOM_TAG}={folded(key)}"
 
 
-def words(text: str) -> Iterator[str]:
-    """Yield the words of folded text, each between spaces. A long one comes in overlapping pieces."""
-    for word in set(_WORD.findall(" ".join(set(text.split())))):
-        edged = f" {word} "
-        for start in range(0, max(len(edged) - _PART, 1), _PART):
-            yield edged[start : start + 2 * _PART]
+def words(text: str) -> list[str]:
+    """Return the words of folded text, each between spaces. A long one comes in overlapping pieces."""
+    pieces = set(text.replace("_", " ").split())
+    whole = set(filter(str.isalnum, pieces))  # most need no pattern
+    found = [f" {word} " for word in whole.union(_WORD.findall(" ".join(pieces - whole)))]
+    if max(map(len, found), default=0) <= 2 * _PART:
+        return found
+    return [word[at : at + 2 * _PART] for word in found for at in range(0, max(len(word) - _PART, 1), _PART)]
 
 
 def endings_of(word: str) -> set[str]:

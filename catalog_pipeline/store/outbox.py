@@ -60,7 +60,10 @@ class Outbox:
 
     def add(self, events: Iterable[Json]) -> None:
         """Queue events. Call it in the transaction that stores their cause, so that both or neither stay."""
-        if rows := [{"event": lz4.frame.compress(_encoded(event))} for event in events]:
+        self.add_packed(map(packed, events))
+
+    def add_packed(self, events: Iterable[bytes]) -> None:
+        if rows := [{"event": event} for event in events]:
             self._connection.execute(insert(outbox), rows)
 
     def entries(self, limit: int = _LARGEST, refused: bool = False, after: int = 0) -> list[Entry]:
@@ -133,6 +136,10 @@ class Outbox:
 
 def _is(refused: bool) -> ColumnElement[bool]:
     return outbox.c.refusal.is_not(None) if refused else outbox.c.refusal.is_(None)
+
+
+def packed(event: Json) -> bytes:
+    return bytes(lz4.frame.compress(_encoded(event)))
 
 
 def _encoded(event: Json) -> bytes:

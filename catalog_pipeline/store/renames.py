@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select,
 from catalog_pipeline.store.access import audit, discoveries
 from catalog_pipeline.store.database import upsert
 from catalog_pipeline.store.index import Index
+from catalog_pipeline.store.index_rows import IndexRows
 from catalog_pipeline.store.index_tables import outcome_parts
 from catalog_pipeline.store.outbox import announced
 from catalog_pipeline.store.tables import datasets, decisions, fields, outcomes, unindexed, versions
@@ -27,7 +28,7 @@ def move_dataset(connection: Connection, old: str, new: str) -> None:
 
 def delete_dataset(connection: Connection, key: str) -> None:
     """Delete a dataset with its history."""
-    Index(connection).put([key], [], lambda _: None)
+    Index(connection).put([key], IndexRows())
     for table in (*_PARTS_OF_A_DATASET, announced, unindexed):
         connection.execute(delete(table).filter_by(dataset=key))
     connection.execute(delete(datasets).filter_by(key=key))
@@ -69,6 +70,6 @@ def _rewrite(
 
 def _index_again(connection: Connection, platform: str, keys: Collection[str]) -> None:
     for key in keys:
-        Index(connection).put([key], [], lambda _: None)
+        Index(connection).put([key], IndexRows())
         mark = upsert(connection, unindexed).values(dataset=key, platform=platform)
         connection.execute(mark.on_conflict_do_nothing())

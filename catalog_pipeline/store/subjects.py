@@ -1,12 +1,14 @@
 """Mappings, and what each subject's dataset was made from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
 from catalog_pipeline.model.serial import Json
+from catalog_pipeline.store.documents import serialized
+from catalog_pipeline.store.inserts import Row, insert_all
 from catalog_pipeline.store.tables import mappings, subject_schemas, subjects
 
 
@@ -38,6 +40,9 @@ class StoredSchema(NamedTuple):
     parents: dict[str, str]  # of its nested fields, the outer ones first
     facet: Json
     cuts: list[str]  # the fields whose own fields are left out
+
+    def row(self, key: str) -> Row:
+        return (key, self.input, *map(serialized, self[1:]))
 
 
 class Mappings:
@@ -101,15 +106,21 @@ class Subjects:
         return dict(row.mappings().one())
 
     def put_states(self, registry: str, states: Mapping[str, State]) -> None:
-        self._replace(
-            subjects, {key: {"registry": registry, **each._asdict()} for key, each in states.items()}
-        )
+        rows = [
+            (
+                key,
+                registry,
+                *each._replace(problem=None if each.problem is None else serialized(each.problem)),
+            )
+            for key, each in states.items()
+        ]
+        self._replace(subjects, rows)
 
-    def put_schemas(self, schemas: Mapping[str, StoredSchema]) -> None:
-        self._replace(subject_schemas, {key: each._asdict() for key, each in schemas.items()})
+    def put_schemas(self, rows: Sequence[Row]) -> None:
+        """Store what `StoredSchema.row` gives."""
+        self._replace(subject_schemas, rows)
 
-    def _replace(self, table: Table, rows: Mapping[str, Json]) -> None:
+    def _replace(self, table: Table, rows: Sequence[Row]) -> None:
         if rows:
-            statement = delete(table).where(table.c.dataset == bindparam("key"))
-            self._connection.execute(statement, [{"key": key} for key in rows])
-            self._connection.execute(insert(table), [{"dataset": key, **row} for key, row in rows.items()])
+            self._connection.execute(delete(table).where(table.c.dataset.in_([key for key, *_ in rows])))
+            insert_all(self._connection, table, rows)

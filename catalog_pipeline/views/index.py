@@ -1,15 +1,16 @@
 """Updates the search index. Saving a dataset only marks it, so that a large run does not wait for this."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from catalog_pipeline.catalog.outcomes import masking_job
 from catalog_pipeline.catalog.review_list import review_reason
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
-from catalog_pipeline.store.catalog import Catalog, Changes
+from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.index import Index
-from catalog_pipeline.store.index_entry import Digest
+from catalog_pipeline.store.index_entry import Digest, IndexEntry
+from catalog_pipeline.store.index_rows import IndexRows
 from catalog_pipeline.store.overview import WHOLE, OutcomeParts
 from catalog_pipeline.views.summaries import references_of, summary
 from catalog_pipeline.workspace.workspace import Workspace
@@ -37,21 +38,16 @@ def update_index(workspace: Workspace, platforms: Collection[str]) -> None:
     for start in range(0, len(keys), _BATCH):
         with workspace.store.changing(_AUTHOR, "datasets") as catalog:
             claimed = Index(catalog.connection).claim(keys[start : start + _BATCH])
-            _put(catalog, claimed, catalog.datasets_at(claimed).values())
+            current = (each for each in catalog.datasets_at(claimed).values() if not each.get("removed"))
+            Index(catalog.connection).put(claimed, IndexRows(map(index_entry, current)))
     for platform, job in maskings:
         with workspace.store.changing(_AUTHOR, "copies") as catalog:
             if outcome := catalog.outcome(platform, job):
                 OutcomeParts(catalog.connection).put(platform, job, _parts(outcome))
 
 
-def index_saved(catalog: Changes, datasets: Sequence[Dataset]) -> None:
-    """Index datasets, with all their fields, in the transaction that has just saved them."""
-    _put(catalog, Index(catalog.connection).claim([each.key for each in datasets]), datasets)
-
-
-def _put(catalog: Changes, keys: Sequence[str], datasets: Iterable[Dataset]) -> None:
-    current = (each for each in datasets if not each.get("removed"))
-    Index(catalog.connection).put(keys, map(digest, current), review_reason)
+def index_entry(dataset: Dataset) -> IndexEntry:
+    return IndexEntry(digest(dataset), review_reason)
 
 
 def _behind(

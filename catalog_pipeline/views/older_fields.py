@@ -14,6 +14,8 @@ from catalog_pipeline.model.fields import EARLIER, Property
 from catalog_pipeline.model.paths import parse_path
 from catalog_pipeline.store.catalog import Catalog
 from catalog_pipeline.store.index import Index
+from catalog_pipeline.store.index_entry import IndexEntry
+from catalog_pipeline.store.index_rows import IndexRows
 from catalog_pipeline.store.tables import metadata
 from catalog_pipeline.views.index import digest
 
@@ -50,5 +52,5 @@ def index_in_memory(datasets: Sequence[Dataset]) -> Iterator[Connection]:
     """Index datasets for one search, so that they match by the same rules as those in the catalog's index."""
     with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
         metadata.create_all(connection)
-        Index(connection).put([], map(digest, datasets), lambda _: None)
+        Index(connection).put([], IndexRows(IndexEntry(digest(each), lambda _: None) for each in datasets))
         yield connection

@@ -100,9 +100,9 @@ def _workspace(folder):
 def _load(folder):
     """As a run in Dagster does it."""
     workspace = _workspace(folder)
-    from catalog_pipeline.views.index import index_saved, update_index
+    from catalog_pipeline.views.index import index_entry, update_index
 
-    _evaluate(workspace, index=index_saved)
+    _evaluate(workspace, index=index_entry)
     update_index(workspace, ["events"])
 
 

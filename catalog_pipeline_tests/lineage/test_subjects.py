@@ -114,7 +114,7 @@ def test_two_runs_at_once_add_one_version(orders, monkeypatch):
 def test_a_version_is_not_stored_without_its_event(orders, monkeypatch):
     orders.set_mapping(BY_TAG)
     with monkeypatch.context() as patched:
-        patched.setattr(Outbox, "add", lambda *_: 1 / 0)
+        patched.setattr(Outbox, "add_packed", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             orders.evaluate()
     assert (len(orders.history()), orders.pending()) == (1, "a mapping changed")
@@ -181,7 +181,7 @@ def test_a_schema_that_does_not_parse_keeps_what_was_known(orders):
 def test_an_upgrade_starts_a_run_that_reads_again_what_could_not_be_read(events, monkeypatch):
     events.register("orders", record("id"))
     with monkeypatch.context() as older:
-        older.setattr("catalog_pipeline.lineage.schema_reader.read_schema", None)
+        older.setattr("catalog_pipeline.lineage.updates.read_schema", None)
         assert events.evaluate()["issues"] == 1
     with events.project.workspace.store.changing("test", "a migration") as catalog:
         catalog.connection.exec_driver_sql("UPDATE subjects SET classifier = ''")

@@ -6,9 +6,12 @@ expression there is a list of results, one for each field's node.
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
+
+import orjson
 
 from catalog_pipeline.lineage.jq.errors import compile_error
 from catalog_pipeline.lineage.jq.kjq import leading_path, translate
@@ -29,6 +32,9 @@ def nothing_at(f): try (if f != null then null elif is_absent(f) then [] else [n
 # Overtime counts too, as the share of a stop that it took.
 _PATIENT_STOPS, _BRIEF_SECONDS, _MOST_STOPS = 2, 0.1, 25
 
+_NESTING = (dict, list)
+_Place = tuple[str | int, ...]
+
 # Numbers keep their digits.
 _decode = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal).decode
 
@@ -37,18 +43,33 @@ def program_input(parsed: Parsed) -> str:
     """Return a schema as input for jq. Nodes are given by their paths, since jq is slow to read."""
     definitions = [*parsed.nodes.values(), *(node for _, node in parsed.branches)]
     document, nodes = _as_object(parsed.document), list(map(_as_object, definitions))
-    places: dict[int, list[str | int]] = {}
-    pending: list[tuple[Any, list[str | int]]] = [(document, [0])]
+    places, has_floats = _places(document)
+    others = {id(node): node for node in nodes if id(node) not in places}
+    places |= {identity: (2, position) for position, identity in enumerate(others)}
+    whole: list[Any] = [document, [places[id(node)] for node in nodes], list(others.values())]
+    if not (has_floats or _places(whole[2])[1]):  # orjson would turn NaN and infinity into null
+        with suppress(TypeError):  # a number past 64 bits, text that is not valid Unicode, or deep nesting
+            return orjson.dumps(whole).decode()
+    return json.dumps(whole, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+
+
+def _places(document: Any) -> tuple[dict[int, _Place], bool]:
+    """Return the path of each object and list by its identity, and whether any of them holds a float."""
+    places, has_floats = dict[int, _Place](), False
+    pending: list[tuple[Any, _Place]] = [(document, (0,))]
     while pending:
         part, path = pending.pop()
-        if isinstance(part, dict | list) and id(part) not in places:
-            places[id(part)] = path
-            steps = part.items() if isinstance(part, dict) else enumerate(part)
-            pending += [(inner, [*path, step]) for step, inner in steps if isinstance(inner, dict | list)]
-    others = {id(node): node for node in nodes if id(node) not in places}
-    places |= {identity: [2, position] for position, identity in enumerate(others)}
-    whole = [document, [places[id(node)] for node in nodes], list(others.values())]
-    return json.dumps(whole, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+        if id(part) in places:
+            continue
+        places[id(part)] = path
+        for step, inner in part.items() if isinstance(part, dict) else enumerate(part):
+            if type(inner) is str:
+                continue
+            if isinstance(inner, _NESTING):
+                pending.append((inner, (*path, step)))
+            elif isinstance(inner, float):
+                has_floats = True
+    return places, has_floats
 
 
 def check(mapping: Mapping, sandbox: Sandbox) -> None:
