@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from decimal import Decimal
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
@@ -111,9 +111,13 @@ class Constraints:
     def put_on(self, node: Field) -> Field:
         """Make these the constraints that a schema states for the field, and return the field."""
         node.properties.pop(CONSTRAINTS, None)
-        if self:
-            node.set(CONSTRAINTS, Property(self.to_json(), SCHEMA))
+        if self._stated:
+            node.set(CONSTRAINTS, self._stated)
         return node
+
+    @cached_property
+    def _stated(self) -> Property | None:
+        return Property(self.to_json(), SCHEMA) if self else None
 
     def __bool__(self) -> bool:
         return self is not NONE and self != NONE

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Protocol
 
 from catalog_pipeline.model.errors import ConfigError
@@ -61,6 +62,7 @@ class _Module(Protocol):
         """Return a schema for events of this type, or raise `InputError` naming the field at fault."""
 
 
+@cache
 def language_module(language: Language) -> _Module:
     found: _Module = pkgutil.resolve_name(f"{__package__}.{_MODULES[language]}")
     return found

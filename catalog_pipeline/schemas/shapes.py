@@ -81,9 +81,10 @@ def parsed(
     uses = expand([Use(root, {})])
     repeated = not root_list_is_records and any(use.listed for use in uses)
     pending = children((), uses, repeated)[::-1]
-    bare = _constraints(root).put_on(_field((VALUE,), uses, repeated, required=True))
-    is_bare = bare.is_leaf and any(use.shape.types for use in uses)
-    fields = [bare] if is_bare and all(path != bare.path for path, *_ in pending) else []
+    is_bare = any(use.shape.types for use in uses) and Field((), _type(uses)).is_leaf
+    fields = []
+    if is_bare and all(path != (VALUE,) for path, *_ in pending):
+        fields.append(_constraints(root).put_on(_field((VALUE,), uses, repeated, required=True)))
     nodes: dict[FieldPath, Any] = {}
     branches: list[tuple[FieldPath, Any]] = []
     full_names: dict[FieldPath, list[str]] = {}
