@@ -31,7 +31,7 @@ def open_cells(values: pa.Array, language: str, options: ReadOptions) -> Cells:
 
         return XmlCells(values, options)
     if language == "json":
-        from catalog_pipeline.formats.json.reader import JsonCells
+        from catalog_pipeline.formats.json.cells import JsonCells
 
         return JsonCells(values, options)
     from catalog_pipeline.formats.encodings.documents import DocumentCells

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.formats.json import stream as json_stream
+from catalog_pipeline.formats.json.cells import JsonCells
 from catalog_pipeline.formats.json.lines import JsonLinesReader
-from catalog_pipeline.formats.json.reader import JsonCells, JsonReader
+from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline_tests.formats.trees import OPTIONS, columns, mask, read, reader, rewrite

@@ -1,13 +1,18 @@
 """A cursor that parses values from a stream of JSON text, within the limits on their size."""
 
+import codecs
 import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
+from catalog_pipeline.formats.json.cutter import cut
 from catalog_pipeline.formats.json.structure import Scanner
-from catalog_pipeline.formats.json.text import CAREFUL_DECODER, DECODER, SPACE
+from catalog_pipeline.formats.json.text import DECODER, SPACE
+from catalog_pipeline.formats.json.tokenizer import tokenize
+from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_RECORD_BYTES,
@@ -19,7 +24,7 @@ from catalog_pipeline.model.limits import (
 )
 from catalog_pipeline.schemas.json_values import json_fault
 
-LONG = object()  # stands for an array or object that is better read in parts
+_LONG = object()  # stands for an array or object that is better read in parts
 LONG_SIZE = 1 << 20
 TOO_BLANK = f"a stretch of white space {TOO_LONG}"
 _NOT_SPACE = re.compile(f"[^{SPACE}]")
@@ -30,8 +35,9 @@ _MARGIN = 16
 class Cursor:
     """A position in JSON text. It keeps the text that it has passed until `take`, and reads little ahead."""
 
-    def __init__(self, read: Callable[[int], str], block: int) -> None:
-        self._read, self._block = read, block
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._source, self._decoder = read, codecs.getincrementaldecoder("utf-8")()
+        self._unread = b""  # what was read from the source, and is not in the text yet
         self._text = ""
         self._start = self._at = 0
         self._ended = False
@@ -41,11 +47,15 @@ class Cursor:
     def kept(self) -> int:
         return self._at - self._start
 
-    def take(self) -> str:
+    def take(self) -> bytes:
         text = self._text[self._start : self._at]
         self._start = self._at
         self.line += text.count("\n")
-        return text
+        return text.encode()
+
+    def is_at_break(self) -> bool:
+        """Return whether no scalar starts right here."""
+        return self._text[self._at : self._at + 1] in f"{SPACE}[]{{}},:"
 
     def peek(self) -> str:
         """Move to the next character that is not white space and return it, or "" at the end."""
@@ -73,21 +83,24 @@ class Cursor:
         """Parse an object's key, and move on to its value."""
         if self.peek() != '"':
             raise self.invalid("expecting a key in double quotes")
-        key: str = self.value()
+        key: str = self._value()
         self.skip(":")
         self.peek()
         return key
 
-    def value(self, decoder: json.JSONDecoder = DECODER, whole: bool = True) -> Any:
-        """Parse the value that starts here. Unless `whole` is set, return `LONG` for a long one and stay."""
+    def skip_value(self, whole: bool = True) -> bool:
+        """Pass the value that starts here. Unless `whole` is set, return False for a long one and stay."""
+        return self._value(whole) is not _LONG
+
+    def _value(self, whole: bool = True) -> Any:
         while True:
             try:
-                value, end = decoder.raw_decode(self._text, self._at)
+                value, end = DECODER.raw_decode(self._text, self._at)
                 if self._ended or end < len(self._text) - _MARGIN:
                     break
             except json.JSONDecodeError as error:
-                cut = error.pos >= len(self._text) - _MARGIN or error.msg.startswith("Unterminated")
-                if self._ended or not cut:
+                is_cut = error.pos >= len(self._text) - _MARGIN or error.msg.startswith("Unterminated")
+                if self._ended or not is_cut:
                     self._at = error.pos
                     raise self.invalid(error.msg) from None
             except RecursionError:
@@ -99,20 +112,20 @@ class Cursor:
             elif whole or self._text[self._at] not in "[{":
                 self._fill_value()
             else:
-                return LONG
+                return _LONG
         self._at = end
         return value
 
-    def elements(self, opening: str, closing: str) -> Any:
-        """Parse the next elements of an open array or object. Return None if the first one is long."""
+    def skip_elements(self, opening: str, closing: str) -> int:
+        """Pass the next elements of an open array or object, and count them: none if the first is long."""
         while len(self._text) - self._at < LONG_SIZE and not self._ended:
             self._fill()
         text = opening + self._text[self._at : self._at + LONG_SIZE]
         if not (ends := Scanner().feed(text)).size:
-            return None
+            return 0
         end = int(ends[-1])
         try:
-            elements = CAREFUL_DECODER.decode(text[:end] + closing)
+            elements = DECODER.decode(text[:end] + closing)
         except json.JSONDecodeError as error:
             self._at += error.pos - 1
             raise self.invalid(error.msg) from None
@@ -121,28 +134,28 @@ class Cursor:
         self._at += end - 1
         if not elements:
             raise self.invalid("expecting value")
-        return elements
+        return len(ends)
 
-    def lines(self, size: int, most: int) -> list[Any]:
-        """Parse the objects on the next whole lines in one call, which is twice as fast as one by one.
+    def series(
+        self, size: int, openers: str, separator: bytes, checks: bool
+    ) -> Iterator[tuple[bytes, bytes, Ints, Ints]]:
+        """Pass the records that `cut` finds from here on, up to any block that fails the `checks`.
 
-        Return an empty list if the text is anything else or is invalid; `value` then finds out which.
+        Yield the kept text before each block, the block of about `size` bytes, and its records' bounds.
         """
-        if len(self._text) - self._at < size and not self._ended:
-            self._fill()
-        end = self._text.rfind("\n{", self._at, self._at + max(size, 0))
-        text = self._text[self._at : max(end, 0)]
-        array = "[" + text.replace("\n{", ",\n{") + "]"
-        count = len(array) - len(text) - 1
-        with suppress(json.JSONDecodeError, RecursionError):
-            if (
-                count <= most
-                and len(values := DECODER.decode(array)) == count
-                and set(map(type, values)) == {dict}
-            ):
-                self._at = end
-                return list(values)
-        return []
+        self._unread = self._text[self._at :].encode() + self._decoder.getstate()[0] + self._unread
+        self._decoder.reset()
+        self._text, self._ended = self._text[: self._at], False
+        while True:
+            block = self._unread = self._unread + self._source(max(size - len(self._unread), 0))
+            starts, ends = cut(block, openers, separator, LONG_SIZE)
+            if not len(ends) or (checks and not tokenize(block[: ends[-1]])):
+                break
+            yield self.take(), block, starts, ends
+            self.line += int(np.count_nonzero(np.frombuffer(block, np.uint8, ends[-1]) == ord("\n")))
+            self._text, self._unread = block[ends[-1] : starts[-1]].decode(), block[starts[-1] :]
+            self._start, self._at = 0, len(self._text)
+        self.peek()
 
     def invalid(self, complaint: str) -> InputError:
         if self._ended and self._at == len(self._text):
@@ -153,8 +166,15 @@ class Cursor:
         line = self.line + self._text.count("\n", self._start, self._at)
         return InputError(f"line {line}: {message}")
 
+    def _read(self, size: int) -> str:
+        """Return more text, or "" at the end."""
+        while True:
+            data, self._unread = self._unread or self._source(size), b""
+            if (text := self._decoder.decode(data, not data)) or not data:
+                return text
+
     def _fill(self) -> None:
-        self._append([self._read(self._block)])
+        self._append([self._read(LONG_SIZE)])
 
     def _fill_value(self) -> None:
         """Read to the end of a long value, measuring it before anything more of it is parsed."""

@@ -2,7 +2,8 @@
 
 import re
 
-from catalog_pipeline.formats.json.text import SPACE, Piece
+from catalog_pipeline.formats.json.piece import Piece
+from catalog_pipeline.formats.json.text import SPACE
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]', re.DOTALL)
 
@@ -13,9 +14,9 @@ class Reshaped(bytes):
     own: bytes
 
     @classmethod
-    def of(cls, text: str, own: str) -> "Reshaped":
-        made = cls(text.encode())
-        made.own = own.encode()
+    def of(cls, text: bytes, own: bytes) -> "Reshaped":
+        made = cls(text)
+        made.own = own
         return made
 
 
@@ -31,12 +32,12 @@ class Frame:
         self._pending: list[str] = []
 
     def add(self, piece: Piece) -> None:
-        self.has_text, at = True, 0
-        for start, end in piece.spans():
-            self._pending.append(piece.text[at:start])
-            self._end_gap()
-            at = end
-        self._pending.append(piece.text[at:])
+        self.has_text = True
+        for run in piece.runs:
+            self._pending.append((run.gap + run.text if piece.root else run.gap).decode())
+            if not piece.root:
+                self._end_gap()
+        self._pending.append(piece.tail.decode())
 
     def _end_gap(self) -> None:
         gap, self._pending = "".join(self._pending), []

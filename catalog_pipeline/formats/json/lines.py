@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.json.cursor import TOO_BLANK
 from catalog_pipeline.formats.json.frame import Frame
@@ -27,12 +25,6 @@ class JsonLinesReader(JsonReader):
     """A reader that takes each line as a record, and opens a wrapper only if `records` names one."""
 
     needs_a_document = False
-
-    def count(self) -> int:
-        if not (self.options.settings.get("records") or self._opens_arrays() or self._table):
-            with suppress(orjson.JSONDecodeError, InputError):  # anything but strict JSON on each line
-                return sum(1 for _ in map(orjson.loads, self._lines(())))
-        return super().count()
 
     def texts(self, of_arrays: bool = False, frame: Frame | None = None) -> Iterator[bytes]:
         """Yield records line by line, so that a bad one spoils no other, unless the layout is different."""
@@ -64,7 +56,7 @@ class JsonLinesReader(JsonReader):
 
     def _blocks(self) -> Iterator[bytes]:
         """Yield blocks of whole lines. A line that is too long is cut short."""
-        is_utf8 = self._encoding.startswith("utf-8")
+        is_utf8 = self._is_utf8
         source: Any
         with self.opener() if is_utf8 else self._text() as source:
             while block := source.read(_BLOCK) + source.readline(MAX_RECORD_BYTES + 1):

@@ -3,7 +3,7 @@
 # Lists of words read best as text.
 # ruff: noqa: SIM905
 
-import io
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from typing import Any
 
 from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.tables import Table, find_table
+from catalog_pipeline.formats.json.text import DECODER, SPACE, spelled_values
 from catalog_pipeline.formats.tree.layout import Layout, find_maps
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
 from catalog_pipeline.schemas.envelopes import Envelope, is_envelope_key
 
@@ -42,6 +44,7 @@ _TABLE_KEYS = re.compile(
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[\[\]{},]', re.DOTALL)
+_NOT_SPACE = re.compile(f"[^{SPACE}]")
 _MANY = 100  # more children than an ordinary entity has
 
 
@@ -55,8 +58,14 @@ class Head:
     @classmethod
     def parse(cls, text: str) -> "Head":
         cut = len(text) >= HEAD_SIZE
-        pieces = Splitter(io.StringIO(_closed(text) if cut else text).read).pieces(open_arrays=False)
-        return cls([value for piece in pieces for value in piece.values], cut)
+        text, documents, at = _closed(text) if cut else text, [], 0
+        try:
+            while found := _NOT_SPACE.search(text, at):
+                document, at = DECODER.raw_decode(text, found.start())
+                documents.append(document)
+        except (json.JSONDecodeError, RecursionError):
+            raise InputError("not valid JSON") from None
+        return cls(documents, cut)
 
 
 @dataclass(frozen=True)
@@ -117,19 +126,21 @@ def find_envelope(head: Head, layout: Layout) -> tuple[FieldPath, bool]:
     return ((VALUE,) if _is_large_index(head, layout) else ()), False
 
 
-def json_envelope(head: str, read: Callable[[int], str], layout: Layout) -> FieldPath:
+def json_envelope(head: str, read: Callable[[int], bytes], layout: Layout) -> FieldPath:
     """Return the path of the events, or () if the file has no envelope. `read` gives all of its text."""
     path, is_table = find_envelope(Head.parse(head), layout)
     if path in ((), (VALUE,)):
         return path
     envelope, length = Envelope(), 0
-    for piece in Splitter(read).pieces(path):
+    for piece in Splitter(read, checks=False).pieces(path):
         if envelope.has_data or (piece.root and piece.part):
             return ()
         length += 0 if piece.root else piece.records
-        for around in piece.values if piece.root else ():
-            beside = {key: each for key, each in around.items() if key != path[len(piece.root) - 1]}
-            envelope.add(_without_layout(beside, is_table))
+        for run in piece.runs if piece.root else ():
+            members = map(DECODER.decode, spelled_values((run.text + run.closing).decode()))
+            for key, value in zip(members, members, strict=True):
+                if key != path[len(piece.root) - 1]:
+                    envelope.add(_without_layout({key: value}, is_table))
     return path if envelope.wraps(length) else ()
 
 

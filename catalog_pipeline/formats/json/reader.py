@@ -1,30 +1,21 @@
-"""JSON files, and JSON inside text cells."""
+"""Scans and masks JSON files."""
 
 import codecs
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from json.encoder import encode_basestring
-from typing import Any, BinaryIO, Self, TextIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
-import pyarrow as pa
-
-from catalog_pipeline.formats.base import (
-    NULL,
-    Cells,
-    Chunk,
-    Opener,
-    Reader,
-    ReadOptions,
-    Selection,
-    probe_files,
-)
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probe_files
+from catalog_pipeline.formats.json.chunk import JsonChunk
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
-from catalog_pipeline.formats.json.holes import closed_up, with_holes
+from catalog_pipeline.formats.json.holes import closed_up
+from catalog_pipeline.formats.json.piece import Piece, Run
 from catalog_pipeline.formats.json.probe import (
     HEAD_SIZE,
     Head,
@@ -34,47 +25,14 @@ from catalog_pipeline.formats.json.probe import (
     table_of,
 )
 from catalog_pipeline.formats.json.stream import Splitter
-from catalog_pipeline.formats.json.structure import has_too_many_values
 from catalog_pipeline.formats.json.tables import Table
-from catalog_pipeline.formats.json.text import (
-    DECODER,
-    SEPARATOR,
-    SPACE,
-    JsonChunk,
-    Piece,
-    escaped,
-    spelled_values,
-)
-from catalog_pipeline.formats.lazy import LazyChunk
+from catalog_pipeline.formats.json.text import SPACE, spelled_values
 from catalog_pipeline.formats.tree.layout import Layout, left_out, probe_layout, records_path
-from catalog_pipeline.formats.tree.slots import Address
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.limits import TOO_MANY_VALUES
+from catalog_pipeline.model.limits import TOO_DEEP
 from catalog_pipeline.model.paths import DOCUMENT, KEY, VALUE, FieldPath, show_path
 
 _ROWS = re.compile(r"\[\s*\[")
-
-
-class _PieceChunk(LazyChunk[JsonChunk, bytes]):
-    """A piece whose leaves are gathered only once it has lost the records that its copy leaves out."""
-
-    null = NULL
-
-    def __init__(self, piece: Piece, layout: Layout, ascii_only: bool) -> None:
-        self.records = piece.records
-        self._piece, self._layout, self._ascii_only = piece, layout, ascii_only
-
-    def filter(self, selection: Selection) -> Self:
-        return type(self)(with_holes(self._piece, selection), self._layout, self._ascii_only)
-
-    def _decode(self) -> JsonChunk:
-        chunk = JsonChunk(self._piece, self._layout)
-        if self._piece.is_header:
-            chunk.keep_as_names()
-        return chunk
-
-    def _encode(self) -> bytes:
-        return self.decoded.data(self._ascii_only)
 
 
 class JsonReader(Reader):
@@ -84,7 +42,9 @@ class JsonReader(Reader):
     the objects whose keys are data. One that is absent is detected from this file alone.
     """
 
+    parallel = True
     needs_a_document = True
+    _records_written: int | None = None  # if the copy is known to have them all
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
@@ -98,21 +58,40 @@ class JsonReader(Reader):
         layout = Layout(self._probed_options, self._table.names if self._table else None)
         if records_path(self._probed_options)[-1:] == (VALUE,):
             layout.maps.add(())
-        for piece in self._pieces(self._table, self.options.chunk_records):
-            yield _PieceChunk(piece, layout, self._head.isascii())
+        ascii_only = self._head.isascii()
+        try:
+            for piece in self._pieces(self._table, self.options.chunk_records, checks=False):
+                yield JsonChunk(piece, layout, ascii_only, self._first_fault)
+        except InputError as error:
+            raise self._first_fault(error) from None
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
-        encode, is_blank = codecs.getincrementalencoder(self._encoding)().encode, True
-        for data in closed_up(cast(_PieceChunk, chunk).changes() for chunk in chunks):
-            out.write(data if self._encoding == "utf-8" else encode(data.decode()))
+        records, is_intact, is_blank = 0, True, True
+
+        def texts() -> Iterator[bytes]:
+            nonlocal records, is_intact
+            for chunk in cast(Iterator[JsonChunk], chunks):
+                written = chunk.written()
+                records += chunk.records
+                is_intact &= written.is_intact and not chunk.has_holes
+                yield written.text
+
+        encode, is_utf8 = codecs.getincrementalencoder(self._encoding)().encode, self._is_utf8
+        out.write(encode(""))  # the byte order mark
+        for data in closed_up(texts()):
+            out.write(data if is_utf8 else encode(data.decode()))
             is_blank = is_blank and not data.strip()
         if is_blank and self.needs_a_document:  # each of its documents was a record that is left out
             out.write(encode("[]\n"))
+        self._records_written = records if is_intact else None
 
     def count(self) -> int:
         return sum(piece.records for piece in self._pieces(self._table))
 
     def count_copy(self, copy: Opener) -> int:
+        """Count a copy's records, without reading it if each piece kept its arrays and objects."""
+        if self._records_written is not None:
+            return self._records_written
         reader = type(self)(copy, self._probed_options)
         reader._table = self._table  # masked rows might be judged otherwise
         return reader.count()
@@ -128,24 +107,23 @@ class JsonReader(Reader):
             if frame:
                 frame.add(piece)
             if piece.root:
-                is_data = bool(piece.part) or any(
-                    list(around.values()) != [[]] for around in piece.values if not piece.is_header
-                )
-                outside |= is_data
+                outside |= bool(piece.part) or any(map(_has_data, piece.runs))
             elif piece.part:
-                for key, value in piece.entries():
-                    yield Reshaped.of(f'{{"{KEY}":{key},"{VALUE}":{value}}}', f"{key}:{value}")
+                members = spelled_values(piece.runs[0].text.decode())
+                for key, value in zip(members, members, strict=True):
+                    entry = f'{{"{KEY}":{key},"{VALUE}":{value}}}'
+                    yield Reshaped.of(entry.encode(), f"{key}:{value}".encode())
             elif layout.columns:
                 yield from (Reshaped.of(_as_object(text, layout), text) for text in piece.texts())
             else:
-                yield from map(str.encode, piece.texts())
+                yield from piece.texts()
         if outside and (frame is None or frame.is_broken):
             self.warnings.append(left_out(records_path(self._probed_options)))
 
     def envelope(self) -> FieldPath:
         """Return the path of the events, if all of the file is plainly an envelope around them."""
-        with suppress(InputError), self._text() as text:  # reading names the fault
-            return json_envelope(self._head, text.read, Layout(self.options))
+        with suppress(InputError), self._utf8() as read:  # reading names the fault
+            return json_envelope(self._head, read, Layout(self.options))
         return ()
 
     @property
@@ -170,12 +148,12 @@ class JsonReader(Reader):
         return True
 
     def _pieces(
-        self, table: Table | None, most_records: int | None = None, whole: bool = False
+        self, table: Table | None, most_records: int | None = None, whole: bool = False, checks: bool = True
     ) -> Iterator[Piece]:
         wrapper = records_path(self._probed_options)
         open_arrays = self._opens_arrays()
-        with self._text() as text:
-            splitter = Splitter(text.read, most_records, bool(table and table.has_header))
+        with self._utf8() as read:
+            splitter = Splitter(read, most_records, bool(table and table.has_header), checks)
             yield from splitter.pieces(wrapper, open_arrays, whole or not self.needs_a_document)
         # No lines are no records, but no document is what a failed export leaves.
         if splitter.is_empty and self.needs_a_document:
@@ -184,6 +162,14 @@ class JsonReader(Reader):
             self.warnings.append(
                 f"a document has no records at '{show_path(wrapper)}', so its fields are under {DOCUMENT}"
             )
+
+    def _first_fault(self, otherwise: InputError | None = None) -> InputError:
+        """Read the file again with all checks. The parser then names the fault, wherever it was noticed."""
+        try:
+            self.count()
+        except InputError as error:
+            return error
+        return otherwise or InputError(TOO_DEEP)  # which the tokenizer refuses before the parser does
 
     @cached_property
     def _probed_options(self) -> ReadOptions:
@@ -208,6 +194,18 @@ class JsonReader(Reader):
         with self.opener() as stream:
             return json.detect_encoding(stream.read(4))
 
+    @property
+    def _is_utf8(self) -> bool:
+        return self._encoding.startswith("utf-8")
+
+    @contextmanager
+    def _utf8(self) -> Iterator[Callable[[int], bytes]]:
+        """Open the file, and give the function that reads its text as UTF-8."""
+        with self._text() as text:
+            if self._encoding == "utf-8-sig":
+                text.buffer.read(len(codecs.BOM_UTF8))
+            yield text.buffer.read if self._is_utf8 else lambda size: text.read(size).encode()
+
     @cached_property
     def _head(self) -> str:
         with self._text() as text:
@@ -228,51 +226,15 @@ class JsonReader(Reader):
                 text.detach()
 
 
-def _as_object(row: str, layout: Layout) -> str:
-    if not row.startswith("["):
+def _has_data(members: Run) -> bool:
+    """Return whether the members of a wrapper are more than the key of its records, or of an empty list."""
+    _, value, *others = spelled_values((members.text + members.closing).decode())
+    return bool(others) or "".join(value.split()) != "[]"
+
+
+def _as_object(row: bytes, layout: Layout) -> bytes:
+    if not row.startswith(b"["):
         return row
-    cells = enumerate(spelled_values(row, 1))
-    return "{" + ",".join(f"{encode_basestring(layout.column(at))}:{cell}" for at, cell in cells) + "}"
-
-
-class JsonCells(JsonChunk, Cells):
-    """The JSON objects and arrays in the cells of a text column."""
-
-    def __init__(self, values: pa.Array, options: ReadOptions) -> None:
-        self._parsed: dict[int, str] = {}
-        piece, size = Piece(), 0
-        unparsed = [False] * len(values)
-        for row, cell in enumerate(values.to_pylist()):
-            if not cell or cell.isspace():
-                continue
-            if (document := _document(cell)) is None:
-                unparsed[row] = True
-                continue
-            self._parsed[row] = cell
-            piece.values.append(document)
-            piece.runs.append((size, 1))
-            size += len(cell) + len(SEPARATOR)
-        piece.text = SEPARATOR.join(self._parsed.values())
-        # The settings and the schema speak of the file's paths, not of those inside a cell.
-        super().__init__(piece, Layout(ReadOptions(options.is_personal)))
-        self.records = len(values)
-        self.unparsed = pa.array(unparsed, pa.bool_())
-
-    def _record_numbers(self) -> dict[Address, int]:
-        return {(id(self.values), at): row for at, row in enumerate(self._parsed)}
-
-    def texts(self) -> pa.Array:
-        texts: list[str | None] = [None] * self.records
-        for (row, old), new in zip(self._parsed.items(), self.data().decode().split(SEPARATOR), strict=False):
-            if new != old:
-                texts[row] = escaped(new) if old.isascii() and "\\u" in old else new
-        return pa.array(texts, pa.string())
-
-
-def _document(cell: str) -> Any:
-    if cell.lstrip().startswith(("{", "[")):
-        if has_too_many_values(cell):
-            raise InputError(f"a document in a cell {TOO_MANY_VALUES}")
-        with suppress(json.JSONDecodeError, RecursionError):
-            return DECODER.decode(cell)
-    return None
+    cells = enumerate(spelled_values(row.decode(), 1))
+    members = ",".join(f"{encode_basestring(layout.column(at))}:{cell}" for at, cell in cells)
+    return f"{{{members}}}".encode()

@@ -4,25 +4,38 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from catalog_pipeline.formats.json.cursor import LONG, Cursor
-from catalog_pipeline.formats.json.text import CAREFUL_DECODER, Piece, object_of
-from catalog_pipeline.formats.tree.chunk import Part
+from catalog_pipeline.formats.json.cursor import Cursor
+from catalog_pipeline.formats.json.piece import Piece, Run
+from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
 
 PIECE_SIZE = 1 << 20
+_TO_COME = b"[]"
 
 
 class Splitter:
-    """Splits a file's documents into pieces that, joined end to end, are its whole text."""
+    """Splits a file's documents into pieces.
+
+    It parses what lies around the records, and the first few of each series. The rest of a series is cut off
+    in blocks, as far as it is regular. So whatever is odd or broken comes to the parser, which names it.
+    """
 
     def __init__(
-        self, read: Callable[[int], str], most_records: int | None = None, has_header: bool = False
+        self,
+        read: Callable[[int], bytes],
+        most_records: int | None = None,
+        has_header: bool = False,
+        checks: bool = True,
     ) -> None:
-        """Prepare to split the text that `read` gives. With `has_header`, the first record holds names."""
-        self._cursor = Cursor(read, PIECE_SIZE)
-        self._most = most_records or PIECE_SIZE
-        self._piece = Piece()
+        """Prepare to split the UTF-8 that `read` gives. With `has_header`, the first record holds names.
+
+        Without `checks`, the records that are cut off may be invalid, and so may cause a misleading error.
+        """
+        self._cursor = Cursor(read)
+        self._most, self._checks = most_records or PIECE_SIZE, checks
+        self._piece, self._size = Piece(), 0
+        self._parsed = 0  # the bytes of this series that were parsed since the last try to cut it
         self._at_header = has_header
         self.is_empty = True
         self.missed_wrapper = False  # some object had nothing at the wrapper's path
@@ -35,67 +48,71 @@ class Splitter:
         A document is a record, unless it is an array to open or an object with records at `wrapper`. Unless
         `whole` is set, a long object comes in parts.
         """
-        while first := self._cursor.peek():
+        cursor, openers = self._cursor, "{" * (not wrapper) + "[" * (not open_arrays)
+        while first := cursor.peek():
             self.is_empty = False
             if first == "[" and open_arrays:
                 yield from self._array()
             elif first == "{" and wrapper:
                 yield from self._wrapper(wrapper, (DOCUMENT,))
             else:
-                yield from self._document(first, whole or first != "{")
-                if len(self._piece.values) == 1 and first == "{" and not wrapper:
-                    self._lines()
+                if self._is_series() and first in openers:
+                    yield from self._series(openers, b"")
+                yield from self._document(whole or cursor.peek() != "{")
+                if first not in "[{" and not cursor.is_at_break():
+                    raise cursor.error("not valid JSON: two values have no space between them")
         yield self._finish()
 
+    def _add(self, run: Run, records: int = 0) -> None:
+        self._piece.runs.append(run)
+        self._piece.records += records
+        self._size += len(run.gap) + len(run.text)
+
     def _finish(self, next_root: FieldPath = ()) -> Piece:
-        done, self._piece = self._piece, Piece(next_root)
-        done.line = self._cursor.line
-        done.text = self._cursor.take()
+        done, self._piece, self._size = self._piece, Piece(next_root), 0
+        done.tail = self._cursor.take()
         return done
 
-    def _document(self, first: str, whole: bool = True) -> Iterator[Piece]:
-        if self._at_header:
+    def _is_long(self) -> bool:
+        return 2 * (self._size + self._cursor.kept) >= PIECE_SIZE or len(self._piece.runs) >= PIECE_SIZE >> 4
+
+    def _is_full(self) -> bool:
+        return bool(self._piece.root) or self._piece.records >= self._most or self._is_long()
+
+    def _is_series(self) -> bool:
+        return self._parsed > min(PIECE_SIZE >> 4, 1 << 16)
+
+    def _document(self, whole: bool = True) -> Iterator[Piece]:
+        cursor = self._cursor
+        if self._at_header:  # names are no data, so they become part of a gap
             self._at_header = False
-            yield self._finish((DOCUMENT,))
-            self._piece.values, self._piece.is_header = [self._cursor.value(CAREFUL_DECODER)], True
-            yield self._finish()
+            cursor.skip_value()
             return
         if self._is_full():
             yield self._finish()
-        if not self._record(whole):
-            parts = self._parts(())
-            yield next(parts)  # what came before the document
-            for number, piece in enumerate(parts):
-                yield replace(piece, records=int(not number), is_in_record=True)
-            yield replace(self._finish(), is_in_record=True)
+        gap = cursor.take()
+        if cursor.skip_value(whole):
+            self._add(run := Run(gap, cursor.take()), 1)
+            self._parsed += len(run.text)
+            return
+        yield replace(self._finish(), tail=gap)
+        for number, piece in enumerate(self._parts(())):
+            yield replace(piece, records=int(not number), is_in_record=True)
+        yield replace(self._finish(), is_in_record=True)
 
-    def _is_full(self) -> bool:
-        piece = self._piece
-        return bool(piece.root) or self._cursor.kept >= PIECE_SIZE or piece.records >= self._most
-
-    def _record(self, whole: bool = True) -> bool:
-        """Add the next record to the piece, and return whether it was short enough to be read."""
-        piece, cursor = self._piece, self._cursor
-        start = cursor.kept
-        if (value := cursor.value(whole=whole)) is LONG:
-            return False
-        piece.values.append(value)
-        piece.records += 1
-        piece.runs.append((start, 1))
-        piece.ends.append(cursor.kept)
-        return True
-
-    def _lines(self) -> None:
-        """Fill a piece that has its first record, if the file turns out to be JSON Lines."""
-        cursor = self._cursor
-        if cursor.peek() == "{":
-            start = cursor.kept
-            most = self._most - 1
-            values = cursor.lines(min(PIECE_SIZE - start, most * start * 3 // 4), most)
-            self._piece.values += values
-            self._piece.records += len(values)
-            self._piece.runs.append((start, len(values)))
-            self._piece.ends.append(cursor.kept)
+    def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
+        """Cut off the records from here on, and stop at the start of one that must be parsed."""
+        self._parsed = 0
+        for gap, block, starts, ends in self._cursor.series(PIECE_SIZE, openers, separator, self._checks):
+            first = 0
+            while first < len(ends):
+                if self._is_full():
+                    yield self._finish()
+                last = min(len(ends), first + self._most - self._piece.records)
+                start, end = starts[first], ends[last - 1]
+                bounds = starts[first:last] - start, ends[first:last] - start
+                self._add(Run(gap, block[start:end], bounds=bounds), last - first)
+                gap, first = block[end : starts[last]], last
 
     def _elements(self, opening: str, closing: str) -> Iterator[str]:
         """Pass the punctuation of an array or object, stopping at the first character of each element."""
@@ -109,64 +126,61 @@ class Splitter:
             yield cursor.peek()
 
     def _array(self) -> Iterator[Piece]:
+        self._parsed = 0
         for first in self._elements("[", "]"):
-            if self._at_header or self._is_full():
-                yield from self._document(first)
-            else:
-                self._record()
+            if self._is_series() and first in ("[", "{"):
+                yield from self._series("[{", b",")
+            yield from self._document()
 
     def _wrapper(self, wrapper: FieldPath, root: FieldPath) -> Iterator[Piece]:
         if wrapper == (VALUE,):
+            yield self._finish()
             yield from self._parts((), of_records=True)
             return
-        cursor = self._cursor
-        outside: list[tuple[str, Any]] = []
-        found = False
+        cursor, gap, members, found = self._cursor, b"", bytearray(), False
         for _ in self._elements("{", "}"):
-            if not outside:
+            if not members:
                 yield from self._leave_records(root)
+                gap = cursor.take()
             key, first = cursor.key(), cursor.peek()
             found |= key == wrapper[0]
             leads_on = key == wrapper[0] and first in (("{",) if wrapper[1:] else ("[", "{"))
-            value = LONG if leads_on else cursor.value(CAREFUL_DECODER, whole=False)
-            outside.append((key, [] if value is LONG else value))
-            if value is LONG or cursor.kept >= PIECE_SIZE:
-                self._piece.values.append(object_of(outside))
-                outside = []
-            if not leads_on:
-                yield from self._parts(root, (key,)) if value is LONG else ()
-            elif wrapper[1:]:
+            is_passed = not leads_on and cursor.skip_value(whole=False)
+            members += cursor.take()
+            if not is_passed or len(members) >= PIECE_SIZE:
+                self._add(Run(gap, bytes(members), b"{", b"}" if is_passed else _TO_COME + b"}"))
+                members.clear()
+            if leads_on and wrapper[1:]:
                 yield from self._wrapper(wrapper[1:], (*root, key))
-            else:  # an object is a lone record, as some exporters write a list of one
-                yield from self._array() if first == "[" else self._document(first)
-        if outside:
-            self._piece.values.append(object_of(outside))
+            elif leads_on:  # an object is a lone record, as some exporters write a list of one
+                yield from self._array() if first == "[" else self._document()
+            elif not is_passed:
+                yield self._finish()
+                yield from self._parts(root, (key,))
+        if members:
+            self._add(Run(gap, bytes(members), b"{", b"}"))
         self.missed_wrapper |= not found
 
     def _leave_records(self, root: FieldPath) -> Iterator[Piece]:
-        if not self._piece.values:
+        if not self._piece.runs:
             self._piece.root = root
-        elif self._piece.root != root or self._cursor.kept >= PIECE_SIZE:
+        elif self._piece.root != root or self._is_long():
             yield self._finish(root)
 
     def _parts(
         self, root: FieldPath, keys: tuple[Any, ...] = (), of_records: bool = False
     ) -> Iterator[Piece]:
-        """Yield the current piece, then the array or object here in parts. Its entries may be records."""
-        cursor, part = self._cursor, Part(keys)
+        """Yield the array or object here in parts. Its entries may be records."""
+        cursor, part = self._cursor, Part(keys, of_records)
         if len(keys) >= MAX_DEPTH:
             raise cursor.error(TOO_DEEP)
-        yield self._finish()
         opening, closing = "{}" if cursor.peek() == "{" else "[]"
         for _ in self._elements(opening, closing):
-            start, key, value = cursor.kept, Part.ITEM, None
-            if not (elements := cursor.elements(opening, closing)):
+            gap, key, is_passed = cursor.take(), Part.ITEM, True
+            if not (count := cursor.skip_elements(opening, closing)):
                 key = cursor.key() if opening == "{" else key
-                value = cursor.value(CAREFUL_DECODER, whole=of_records)
-                held = [] if value is LONG else value
-                elements = {key: held} if opening == "{" else [held]
-            records = len(elements) if of_records else 0
-            self._piece = Piece(root, values=[elements], records=records, runs=[(start, 0)], part=part)
-            yield self._finish()
-            if value is LONG:
+                count, is_passed = 1, cursor.skip_value(whole=of_records)
+            run = Run(gap, cursor.take(), opening.encode(), _TO_COME * (not is_passed) + closing.encode())
+            yield Piece(root, [run], records=count * of_records, part=part)
+            if not is_passed:
                 yield from self._parts(root, (*keys, key))

@@ -1,0 +1,90 @@
+"""Shows the scalars of JSON text as columns, and spells new ones. A number keeps its spelling."""
+
+import json
+from collections.abc import Callable, Mapping
+from json.encoder import encode_basestring, encode_basestring_ascii
+from typing import ClassVar
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catalog_pipeline.formats.edits import Edit
+from catalog_pipeline.formats.json.text import escaped
+from catalog_pipeline.formats.tree.scalars import without_surrogates
+from catalog_pipeline.formats.tree.tokens import STRING, Tokens, TokenTable
+from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of, spans, to_arrow
+from catalog_pipeline.model.fields import FieldType
+
+INTEGER, FLOAT, BOOLEAN = range(STRING + 1, STRING + 4)
+
+_NUMBER = r"^(?:\+|(-))?0*([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)$"
+
+
+class JsonTable(TokenTable):
+    types: ClassVar[Mapping[int, FieldType]] = {
+        STRING: FieldType.STRING,
+        INTEGER: FieldType.INTEGER,
+        FLOAT: FieldType.FLOAT,
+        BOOLEAN: FieldType.BOOLEAN,
+    }
+    null = b"null"
+    ascii_only = False  # other characters in new texts are escaped
+
+    def show(self, kind: int, tokens: Tokens) -> pa.Array:
+        if kind != STRING:
+            return spans(self.data, tokens.starts, tokens.ends)
+        texts = spans(self.data, tokens.starts + 1, tokens.ends - 1)
+        return _converted(texts, bytes_of(texts) == ord("\\"), _unescaped)
+
+    def fit(self, kind: int, texts: pa.Array) -> pa.Array:
+        if kind == BOOLEAN:
+            return pc.equal(pc.ascii_lower(texts), "true").cast(pa.string())
+        if kind == STRING or _are_plain_integers(texts):
+            return texts
+        numbers = pc.replace_substring_regex(texts, _NUMBER, r"\1\2")
+        return pc.if_else(pc.match_substring_regex(texts, _NUMBER), numbers, "0")
+
+    def spell(self, kind: int, tokens: Tokens, texts: pa.Array) -> Edit:
+        if kind != STRING:
+            return Edit(tokens.starts, tokens.ends, texts)
+        codes = bytes_of(texts)
+        # As signed bytes, those outside ASCII are below the control characters.
+        special = any_of(codes, '"\\') | ((codes.view(np.int8) if self.ascii_only else codes) < ord(" "))
+        return Edit(tokens.starts + 1, tokens.ends - 1, _converted(texts, special, self._escaped))
+
+    def _escaped(self, texts: list[str]) -> list[str]:
+        if self.ascii_only and "\x7f" in "".join(texts):  # which the encoder for ASCII would escape too
+            return [escaped(encode_basestring(text))[1:-1] for text in texts]
+        encode = encode_basestring_ascii if self.ascii_only else encode_basestring
+        return "".join(['"\n', "\n".join(map(encode, texts)), '\n"']).split('"\n"')[1:-1]
+
+
+def _converted(texts: pa.Array, special: Flags, convert: Callable[[list[str]], list[str]]) -> pa.Array:
+    """Convert the texts that hold a special byte, each distinct one once. The others stay as they are."""
+    if not special.any():
+        return texts
+    offsets = offsets_of(texts)
+    chosen = np.zeros(len(texts), bool)
+    chosen[offsets.searchsorted(offsets[0] + np.flatnonzero(special), "right") - 1] = True
+    coded = texts.filter(to_arrow(chosen)).dictionary_encode()
+    news = pa.array(convert(coded.dictionary.to_pylist()), pa.string())
+    places = np.arange(len(texts))
+    places[chosen] = len(texts) + np.from_dlpack(coded.indices)
+    return pc.take(pa.concat_arrays([texts, news]), to_arrow(places), boundscheck=False)
+
+
+def _unescaped(texts: list[str]) -> list[str]:
+    array = '["' + '","'.join(texts) + '"]'
+    try:
+        return list(orjson.loads(array))
+    except orjson.JSONDecodeError:
+        return list(map(without_surrogates, json.loads(array)))
+
+
+def _are_plain_integers(texts: pa.Array) -> bool:
+    offsets = offsets_of(texts)
+    if pc.ascii_is_decimal(texts).false_count:
+        return False
+    return not ((bytes_of(texts)[offsets[:-1] - offsets[0]] == ord("0")) & (np.diff(offsets) > 1)).any()
