@@ -31,7 +31,7 @@ _MODULES = (
     "worker",
 )
 # Typer builds every command that it is given, so those that must start quickly load only their own module.
-_QUICK = {"scan": "one_off", "mask": "one_off", "find": "find", "check": "check"}
+_QUICK = {"scan": "one_off", "mask": "one_off", "find": "find", "check": "check", "convert": "events"}
 
 
 def _print_version(requested: bool) -> None:

@@ -90,18 +90,10 @@ def mask(
         elif out is None:
             raise ConfigError("give --out DIR, or --preview")
         else:
-            report = one_off.mask_in(
-                one_off_workspace(config, as_json),
-                path,
-                out,
-                None,
-                new_fields,
-                rotate,
-                prune,
-                copies,
-                subset,
-                progress,
+            options = one_off.MaskOptions(
+                new_fields=new_fields, rotate=rotate, prune=prune, copies=copies, subset=subset
             )
+            report = one_off.mask_in(one_off_workspace(config, as_json), path, out, options, progress)
     if preview and not as_json:
         print_plans(report["plans"])
     elif not as_json:

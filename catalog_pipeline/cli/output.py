@@ -1,16 +1,12 @@
 """Results go to standard output; progress and warnings to standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import Any, TextIO
 
 from catalog_pipeline.model.progress import Progress
 
@@ -20,11 +16,11 @@ _PIPE_WIDTH = 240
 
 
 def say(line: str = "", style: str = "") -> None:
-    Console().print(_text(line, style), soft_wrap=True)
+    _print_line(line, style, sys.stdout)
 
 
 def warn(line: str, style: str = "yellow") -> None:
-    Console(stderr=True).print(_text(line, style), soft_wrap=True)
+    _print_line(line, style, sys.stderr)
 
 
 def print_json(data: Any) -> None:
@@ -33,18 +29,15 @@ def print_json(data: Any) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
     listed = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for position, heading in enumerate(headings):
-        is_number = any(type(row[position]) in (int, float) for row in listed)
-        table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
-    for row in listed:
-        table.add_row(*(_text(_cell(value)) for value in row))
+    are_numbers = [any(type(row[at]) in (int, float) for row in listed) for at in range(len(headings))]
+    lines = [headings, *([_escaped(_cell(value)) for value in row] for row in listed)]
     if title:
         say(title, "bold")
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, emoji=False)
-    with console.capture() as drawn:
-        console.print(table)
-    print(re.sub(r" +$", "", drawn.get(), flags=re.MULTILINE))
+    if _takes_styles(sys.stdout) or not (table := _plain_table(lines, are_numbers)):
+        from catalog_pipeline.cli.terminal import drawn_table
+
+        table = drawn_table(lines, are_numbers, _PIPE_WIDTH)
+    print(table)
 
 
 def print_notes(problems: Sequence[dict[str, Any]], warnings: Sequence[dict[str, Any]]) -> None:
@@ -68,7 +61,7 @@ def progress_bar() -> AbstractContextManager[Progress]:
         return nullcontext(_Notices())
     from catalog_pipeline.cli.progress_bar import drawn_bar
 
-    return drawn_bar(_text)
+    return drawn_bar(_escaped)
 
 
 def _cell(value: Any) -> str:
@@ -79,9 +72,33 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _text(line: str, style: str = "") -> Text:
-    """Escape markup and terminal control codes, since names come from partners' files."""
-    return Text(
-        re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], line),
-        style,
+def _escaped(line: str) -> str:
+    """Escape terminal control codes, since names come from partners' files."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], line)
+
+
+def _takes_styles(stream: TextIO) -> bool:
+    return stream.isatty() or "FORCE_COLOR" in os.environ
+
+
+def _print_line(line: str, style: str, stream: TextIO) -> None:
+    if _takes_styles(stream):
+        from catalog_pipeline.cli.terminal import print_styled
+
+        print_styled(_escaped(line), style, stderr=stream is sys.stderr)
+    else:
+        print(_escaped(line), file=stream, flush=True)
+
+
+def _plain_table(lines: Sequence[Sequence[str]], are_numbers: Sequence[bool]) -> str | None:
+    """Return the table if each row fits one line, and each character takes one place in it."""
+    widths = [max(1, *map(len, column)) for column in zip(*lines, strict=True)]
+    pads = [str.rjust if is_number else str.ljust for is_number in are_numbers]
+    heading, *rows = (
+        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, cells, widths, strict=True))
+        for cells in lines
     )
+    is_simple = all(line.isascii() and line.isprintable() for line in (heading, *rows))
+    if not is_simple or len(heading) > _PIPE_WIDTH or (sys.stdout.encoding or "utf-8").lower() != "utf-8":
+        return None
+    return "".join(f"{line.rstrip()}\n" for line in (heading, "─" * len(heading), *rows))

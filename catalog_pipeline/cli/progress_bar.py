@@ -14,7 +14,7 @@ _REDRAW_SECONDS = 0.1
 
 
 @contextmanager
-def drawn_bar(styled: Callable[[str, str], Text]) -> Iterator[Progress]:
+def drawn_bar(escaped: Callable[[str], str]) -> Iterator[Progress]:
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -23,12 +23,12 @@ def drawn_bar(styled: Callable[[str, str], Text]) -> Iterator[Progress]:
         bars.TimeElapsedColumn(),
     )
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        yield _Bar(bar, styled)
+        yield _Bar(bar, escaped)
 
 
 class _Bar(Progress):
-    def __init__(self, bar: bars.Progress, styled: Callable[[str, str], Text]) -> None:
-        self._bar, self._styled = bar, styled
+    def __init__(self, bar: bars.Progress, escaped: Callable[[str], str]) -> None:
+        self._bar, self._escaped = bar, escaped
         self._task = bar.add_task("Starting", total=None, records=0)
         self._records, self._drawn_at = 0, 0.0
 
@@ -38,7 +38,7 @@ class _Bar(Progress):
         self._task = self._bar.add_task(task, total=steps if steps > 1 else None, records=0)
 
     def tell(self, message: str) -> None:
-        self._bar.console.print(self._styled(message, "yellow"), soft_wrap=True)
+        self._bar.console.print(Text(self._escaped(message), "yellow"), soft_wrap=True)
 
     def advance(self, steps: int = 0, records: int = 0) -> None:
         self._records += records

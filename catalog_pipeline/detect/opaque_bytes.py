@@ -11,6 +11,7 @@ from catalog_pipeline.detect.samples import SIZE, spread
 from catalog_pipeline.model.byte_text import NOT_TEXT, has_escapes, parse_bytes
 from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.model.geometries import read_geometry
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 _SCORE = 0.7
 _LEAST_SHARE = 0.1
@@ -18,9 +19,9 @@ _TYPES = (FieldType.STRING, FieldType.MIXED, FieldType.BYTES)
 _HEAD = 400  # the characters of a value that are judged
 # Shorter values are flags and counters, and these sizes are keys, whose joins must survive.
 _SHORTEST, _KEY_SIZES = 9, (12, 16)
-_NOT_TEXT = re.compile(NOT_TEXT)
-_PREFIXED_HEX = re.compile(r"(?:\\{1,2}|0)[xX]((?:[0-9a-fA-F]{2})+)")
-_ENCODED = re.compile(
+_NOT_TEXT = lazy_pattern(NOT_TEXT)
+_PREFIXED_HEX = lazy_pattern(r"(?:\\{1,2}|0)[xX]((?:[0-9a-fA-F]{2})+)")
+_ENCODED = lazy_pattern(
     r"""data:[\w/+.;=-]*;base64,
       | (?:/9j/|iVBORw0KGg|R0lGOD|UklGR|JVBERi)[\w+/=-]{4}             # JPEG, PNG, GIF, RIFF and PDF
       | (?i:ffd8ff[de][0-9a-f]|89504e470d0a|474946383|255044462d)

@@ -9,26 +9,27 @@ from catalog_pipeline.detect.findings import Span
 from catalog_pipeline.detect.folded_text import LETTERS, fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.vocabulary import is_label_word, split_name
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 # The given and the family name each earn 2 points if listed, 1 if also an everyday word (Bill, Price),
 # 0 if unknown and -2 if only an everyday word. A title earns 2.
 LIKELY, SURE, CERTAIN = 2, 3, 4
 _MOST_OF_A_LIST = 0.6
 
-_WORD = re.compile(rf"{LETTERS}(?:['’-]{LETTERS})*")
-_NAME = re.compile(rf"{_WORD.pattern}(?:(?:\.? |(?<=[A-Z])\.|,) *{_WORD.pattern}){{1,6}}\.?")
-_ASIDES = re.compile(r' \(.*?\)| ".*?"|(?<=[a-z]{2})\d{1,3}\b')
-_UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
-_WORD_IN_TEXT = re.compile(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
-_DECORATION = re.compile(r"\.\w{2,4}$|[^\w .'’-]|\d+| - ")
-_TICKET_NAME = re.compile(r"[A-Z' -]{2,}/[A-Z' -]{2,}")
-_BETWEEN_NAMES = re.compile(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)(?: der| den| la)? ")
+_WORD = lazy_pattern(rf"{LETTERS}(?:['’-]{LETTERS})*")
+_NAME = lazy_pattern(rf"{_WORD.pattern}(?:(?:\.? |(?<=[A-Z])\.|,) *{_WORD.pattern}){{1,6}}\.?")
+_ASIDES = lazy_pattern(r' \(.*?\)| ".*?"|(?<=[a-z]{2})\d{1,3}\b')
+_UNSPACED_NAME = lazy_pattern("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
+_WORD_IN_TEXT = lazy_pattern(rf"(?:[OD]['’]|Ma?c(?=[A-Z]))?(?:[A-Z][^\W\d_A-Z]+|{LETTERS})")
+_DECORATION = lazy_pattern(r"\.\w{2,4}$|[^\w .'’-]|\d+| - ")
+_TICKET_NAME = lazy_pattern(r"[A-Z' -]{2,}/[A-Z' -]{2,}")
+_BETWEEN_NAMES = lazy_pattern(r"[ _.-]?|, |\.? [A-Z]\.? | (?:van|von|de|da|di|del)(?: der| den| la)? ")
 
 
 @lru_cache(maxsize=4096)
 def name_points(text: str) -> int:
     """Score how much the whole text looks like a person's full name."""
-    if _UNSPACED_NAME.fullmatch(text):
+    if not text.isascii() and _UNSPACED_NAME.fullmatch(text):
         return _unspaced_points(text)
     text = _ASIDES.sub("", text)
     if not _NAME.fullmatch(text):
@@ -128,7 +129,11 @@ def _has_everyday_word(text: str) -> bool:
 
 
 def _is_pair(first: str, second: str, needed: int) -> bool:
-    if is_label_word(fold(first)) and is_label_word(fold(second)):
+    # Ruled out first, so that most file names load no dictionary.
+    if not _file_suffixes().isdisjoint((first, second)):
+        return False
+    labels = [word for word in map(fold, (first, second)) if is_label_word(word)]
+    if len(labels) == 2 or (needed == CERTAIN and not listed("titles").issuperset(labels)):
         return False
     return name_points(f"{first} {second}") >= needed
 
@@ -137,6 +142,11 @@ def _end_of_name(text: str, end: int) -> int:
     """Take in a further family name, as in `Anna Maria Zwetschke` or `Una Brandl-Okoro`."""
     more = _WORD_IN_TEXT.match(text, end + 1) if text[end : end + 1] in (" ", "-") else None
     return more.end() if more and more[0].istitle() and not dictionaries.is_ordinary(fold(more[0])) else end
+
+
+@cache
+def _file_suffixes() -> frozenset[str]:
+    return listed("file_suffixes") | listed("more_file_suffixes")
 
 
 @cache

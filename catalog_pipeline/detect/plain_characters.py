@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.model.buffers import bytes_of, to_arrow, to_flags
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 _DASHES = "\u00ad\u2010-\u2015\u2043\u2212\ufe58\ufe63"
 _SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
@@ -18,7 +19,7 @@ _FULL_WIDTH = "\uff01-\uff5e"
 _FULL_WIDTH_OFFSET = ord("！") - ord("!")
 # Japanese keyboards give the long vowel mark for a dash, which it is only between digits.
 _LONG_VOWELS = "\u30fc\uff70"
-_OTHER = re.compile(rf"[{_DASHES}{_SPACES}{_FULL_WIDTH}]|(?![0-9])\d|(?<=\d)[{_LONG_VOWELS}](?=\d)")
+_OTHER = lazy_pattern(rf"[{_DASHES}{_SPACES}{_FULL_WIDTH}]|(?![0-9])\d|(?<=\d)[{_LONG_VOWELS}](?=\d)")
 _IN_A_VALUE = rf"[^\P{{Nd}}0-9]|＠|[0-9][{_DASHES}{_SPACES}{_FULL_WIDTH}{_LONG_VOWELS}]"
 # The first bytes of all these characters in UTF-8, which are far quicker to search for.
 _FIRST_BYTES = np.isin(np.arange(256), [0xC2, 0xD9, 0xDB, 0xDF, 0xE0, 0xE1, 0xE2, 0xE3, 0xEA, 0xEF, 0xF0])

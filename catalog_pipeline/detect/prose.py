@@ -19,15 +19,16 @@ from catalog_pipeline.detect.person_names import find_names
 from catalog_pipeline.detect.rulebook import entries, rules
 from catalog_pipeline.detect.vocabulary import split_name
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind, is_keyword
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.paths import TEXT, VALUE, FieldPath
 
 _BY_NAME, _BY_STYLE = 0.8, 0.7
-_WORD = re.compile(LETTERS)
+_WORD = lazy_pattern(LETTERS)
 # A word of running text, unlike a part of a path, a code or an address on the web.
-_RUNNING_WORD = re.compile(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")
-_UNSPACED = re.compile("[\u3040-\u9fff\u0e00-\u0e7f]")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_REPLY = re.compile(r"(?:re|fwd?|aw|wg|tr|rv|sv|antw|odp) ?: +[^\W\d]", re.I)
+_RUNNING_WORD = lazy_pattern(rf"""(?<!\S)[¿¡("“„«]?({LETTERS}(?:['’-]{LETTERS})*)[.,;:!?)"”“»…،؟।]*(?!\S)""")
+_UNSPACED = lazy_pattern("[\u3040-\u9fff\u0e00-\u0e7f]")
+_HUMP = lazy_pattern(r"(?<=[a-z])(?=[A-Z])")
+_REPLY = lazy_pattern(r"(?:re|fwd?|aw|wg|tr|rv|sv|antw|odp) ?: +[^\W\d]", re.I)
 _CHARACTERS_PER_WORD = 3
 _SENTENCE_WORDS = 5  # without a capital, so that neither names nor titles count
 _SPOKEN_WORDS = 4

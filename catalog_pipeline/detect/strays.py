@@ -1,7 +1,6 @@
 """Finds emails, IBANs, SSNs, cards, phones and names in whole columns, cheaply where there are none."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,6 +27,7 @@ from catalog_pipeline.detect.plain_characters import with_plain_numbers
 from catalog_pipeline.detect.vocabulary import is_label_word
 from catalog_pipeline.detect.word_kinds import Lexicon, WordKind
 from catalog_pipeline.model.buffers import bytes_of, lengths_of, offsets_of, to_arrow
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.segments import holds_segments
 
 _SSN_LENGTH = 11  # also the shortest of the values that are made of digits
@@ -42,11 +42,11 @@ _ANY_IBAN = rf"(?i:(?:{IBAN_COUNTRIES})\d\d(?:[ -]?[A-Z0-9]){{11}})"
 _MAYBE_IBAN = rf"(?:^|[^A-Za-z0-9]|(?i:IBAN)){_ANY_IBAN}"
 _LUHN_CHANCE = 0.1
 _MAYBE_PHONE = r"\+\d[\d ().-]{8}|\(\d{3}\) ?\d{3}[ .-]\d{4}"
-_PHONE = re.compile(
+_PHONE = lazy_pattern(
     r"(?<![\w+.,)/-])(?:\+[1-9](?:[ ().-]{0,2}\d){8,14}|\([2-9]\d\d\) ?\d{3}[ .-]\d{4})(?!\w|[.,:/-]\d)"
 )
-_SIGNED_NUMBER = re.compile(r"\+\d+(?:\.\d+)?|\+\d{1,3}(?:[ .]\d{3})+")
-_COORDINATES = re.compile(r"\+\d{1,3}\.\d{4,}[ -]+\d{1,3}\.\d+")
+_SIGNED_NUMBER = lazy_pattern(r"\+\d+(?:\.\d+)?|\+\d{1,3}(?:[ .]\d{3})+")
+_COORDINATES = lazy_pattern(r"\+\d{1,3}\.\d{4,}[ -]+\d{1,3}\.\d+")
 _MAYBE_SEGMENT = r"(?:^|[\s\v~'])[A-Z][A-Z0-9]{1,2}[|*+]"
 _TAGGED = r"^\s*[A-Z][A-Z0-9]{1,2}[|*+]"
 _NAME_LIKE = (WordKind.NAME, WordKind.UNKNOWN)

@@ -14,25 +14,26 @@ from catalog_pipeline.detect.samples import is_placeholder
 from catalog_pipeline.detect.shapes import rival, self_evident, shapes
 from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.detect.word_kinds import is_keyword
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 
 _LONGEST_VALUE = 320  # an email address
-_DIGIT = re.compile(r"\d")
-_NUMBERED_LABEL = re.compile(r"[^\W\d]+\d{1,4}")
+_DIGIT = lazy_pattern(r"\d")
+_NUMBERED_LABEL = lazy_pattern(r"[^\W\d]+\d{1,4}")
 # What may follow a label: a number with its separators, or, after a colon or equals sign, any word.
-_LABELLED = re.compile(
+_LABELLED = lazy_pattern(
     r"(?<![\w/.-])[A-Z]{0,3}\d[\w/.-]{1,40}(?: \d{2,6}\b){0,4}(?<![/.-])|(?:(?<=[:=])|(?<=[:=] ))[^\s,;&]{3,}"
 )
 _LABEL_REACH = 40
 # `'dob': '…'`, `password=…`, `user[dob]=…`, `:ssn => "…"`, `<dob>…<` and PHP's `"dob";s:10:"…"`.
 ASSIGNMENT = r"""\\?["'\]]?(?: ?(?:=>|[:=]) ?|>|;s:\d+:)"""
 _BARE_WORD = r"""[^\s"'\\,;&|<>(){}\[\]]"""
-_ASSIGNED = re.compile(
+_ASSIGNED = lazy_pattern(
     rf"""(?<![\w-])(?P<label>[^\W\d][\w-]{{1,40}}+(?: \w{{2,20}}+){{0,2}}?){ASSIGNMENT}"""
     r"""(?=(?:\[?\\?["'])?(?P<value>(?<=["'>])[^"'\\<]{1,200}(?:(?<=\w)'\w[^"'\\<]{0,100})?"""
     rf"""|(?:Bearer |Basic )?{_BARE_WORD}{{1,200}}))"""
 )
 # The further words of a value without quotes, as in `name=Ivo Brandl`, up to the next label.
-_MORE_WORDS = re.compile(r"(?: (?![a-z])[\w.'’-]{1,40}+(?! ?[:=])){1,5}")
+_MORE_WORDS = lazy_pattern(r"(?: (?![a-z])[\w.'’-]{1,40}+(?! ?[:=])){1,5}")
 _TELLING_SHAPE = 0.6
 _ALSO_NAMES = {"ordinary", "region"}
 

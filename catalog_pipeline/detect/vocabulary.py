@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from catalog_pipeline.detect.folded_text import UNSPACED, fold, words_of
 from catalog_pipeline.detect.rulebook import entries, rules
@@ -25,6 +25,7 @@ _QUESTION = re.compile(
 _OWN_NAME = re.compile(r"\byour name\b", re.I)
 _POSTAL_MARK = "〒"
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
+_UNSPACED = lazy_pattern(f"[{UNSPACED}]")
 _UMLAUT = re.compile("(?<=[aou])e")
 
 
@@ -78,8 +79,11 @@ class Vocabulary:
         for word, languages in self.agent_endings.items():
             self.terms[_AGENT + word] = Term({"person", "agent"}, text=word, languages=tuple(languages))
         self.terms = dict(self.terms)
-        unspaced = sorted(filter(re.compile(f"[{UNSPACED}]").match, self.words), key=len, reverse=True)
-        self.unspaced = lazy_pattern(f"({'|'.join(unspaced)}|[a-z]+)")
+
+    @cached_property
+    def _unspaced(self) -> re.Pattern[str]:
+        words = sorted(filter(_UNSPACED.match, self.words), key=len, reverse=True)
+        return re.compile(f"({'|'.join(words)}|[a-z]+)")
 
     def _add(self, phrase: str) -> Term:
         words = words_of(phrase)
@@ -121,8 +125,8 @@ class Vocabulary:
     def _parts(self, word: str) -> list[str]:
         if known := self.known(word):
             return [known]
-        if re.search(f"[{UNSPACED}]", word):
-            return [part for part in self.unspaced.split(word) if part]
+        if not word.isascii() and _UNSPACED.search(word):
+            return [part for part in self._unspaced.split(word) if part]
         return self._compound(word) or self._affixed(word)
 
     def _compound(self, word: str) -> list[str] | None:

@@ -4,7 +4,6 @@ Of the values that share a mask, one keeps it, so that other files still find it
 are masked under other keys. If that is not enough, they get the one-to-one mask of a key, and at last all do.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -27,12 +26,13 @@ from catalog_pipeline.model.constraints import CONSTRAINTS
 from catalog_pipeline.model.derivations import Derivation
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import CATEGORIES, SCHEMA, Field, FieldType
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path, show_path
 from catalog_pipeline.stats.hashes import hash_values
 
 _TOKENS = ("PASSWORD", "SECRET", "PIN", "FREE_TEXT")  # they are often unique, though their masks are lossy
 _LOSSY_METHODS = ("redact", "constant", "partial", "generalise", "custom")
-_NAMED_AS_KEY = re.compile(
+_NAMED_AS_KEY = lazy_pattern(
     r"(?i)slug|login|handle|alias|nick|user|account|profile|path|link|page|ur[il]|(?:id|key|code|ref|tag)$"
 )
 _TEXTS = (FieldType.STRING, FieldType.MIXED)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from catalog_pipeline.detect import dictionaries
+from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.word_kinds import texts_by_language
 from catalog_pipeline.detect.word_lists import lemmas
 from catalog_pipeline.detect.word_table import WordTable
@@ -54,3 +56,8 @@ def test_no_fallback_is_loaded_for_a_text_in_other_letters(monkeypatch):
         lambda language: lemmas(language) if language == "en" else pytest.fail(f"loaded {language}"),
     )
     assert texts_by_language(WordTable.of([["კარგი", "ამინდია", "დღეს"]]), fallbacks=["es", "de"]) == {}
+
+
+def test_no_suffix_of_a_file_is_a_name():
+    suffixes = listed("file_suffixes") | listed("more_file_suffixes")
+    assert suffixes.isdisjoint(dictionaries.first_names() | dictionaries.last_names() | listed("titles"))

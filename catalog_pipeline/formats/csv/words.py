@@ -2,6 +2,8 @@
 
 import re
 
+from catalog_pipeline.model.lazy_patterns import lazy_pattern
+
 # Words of column names. Those that are also common names of people (Page, Street, Day) are left out.
 _PERSONAL = """
 address alias birth birthdate birthday birthplace born card cell dob email firstname forename fullname
@@ -57,7 +59,7 @@ UNIT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 
-FOOTER_START = re.compile(
+FOOTER_START = lazy_pattern(
     r"""\#\s | // | [-=*`]{3} | © | \(?\d+\ (rows?|records?|lines?)\b
     | (grand\ |sub-?)?totals?\b
     | (sum|summe|gesamt|count|rows|records|end\ of|eof|trailer|page\ \d+|confidential)\b
