@@ -27,11 +27,21 @@ ChunkMask = Callable[[Iterator[Chunk], bool], Iterator[Chunk]]
 class Shareable(Iterator[Chunk]):
     """The chunks of a file that is not open yet, so that forked processes may share them."""
 
-    def __init__(self, chunks: Iterator[Chunk]) -> None:
-        self._chunks = chunks
+    def __init__(self, chunks: Iterator[Chunk], warnings: list[str], warn: Callable[[str], None]) -> None:
+        """Take the chunks, the list to which their reader adds warnings, and what reports one."""
+        self._chunks, self._warnings, self._warn = chunks, warnings, warn
 
     def __next__(self) -> Chunk:
         return next(self._chunks)
+
+    def map(self, work: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """Yield the result of `work` on each chunk, and report the warnings of every process."""
+        chunks = cast(Iterator[SharedChunk], self)
+        done = map_shared(lambda chunk: (work(chunk), [*self._warnings]), chunks, read_only=True)
+        for _, (result, warnings) in done:
+            for warning in warnings:
+                self._warn(warning)
+            yield result
 
 
 def to_chunks(data: Any, options: ReadOptions) -> Iterator[Chunk]:
@@ -56,8 +66,7 @@ def map_data(
 ) -> Iterator[Result]:
     """Yield the result of `work` on each chunk, in order. With `shared`, other processes may help."""
     if shared and isinstance(data, Shareable):
-        chunks = cast(Iterator[SharedChunk], data)
-        return (result for _, result in map_shared(work, chunks, read_only=True))
+        return data.map(work)
     return map(work, to_chunks(data, options))
 
 

@@ -12,7 +12,6 @@ from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.formats.registry import installed_module
 from catalog_pipeline.model.extensions import load_object
 from catalog_pipeline.plugins.pipeline import GROUP as PLUGINS
-from catalog_pipeline.workspace.config import DEFAULT_PLUGINS
 
 # Keys of a source that choose files, reach them or mask them. Any other key counts for every dataset.
 _NO_BEARING = {
@@ -75,9 +74,8 @@ def users_code(platform: Platform) -> bytes:
 
 
 def _users_files(platform: Platform) -> Iterator[Path]:
-    extra = platform.connector.extra_steps()
-    plugins = {step.name for step in platform.steps} - {*DEFAULT_PLUGINS, *(step.name for step in extra)}
-    named = [*platform.connector.users_code(), *(load_object(name, PLUGINS) for name in plugins)]
+    plugins = (load_object(name, PLUGINS) for name in platform.users_plugins)
+    named = [*platform.connector.users_code(), *plugins]
     for found in named:
         yield from _package_files(getattr(found, "__module__", None) or found.__name__)
     if named:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -10,10 +10,12 @@ from hashlib import sha256
 import numpy as np
 import pyarrow as pa
 
+from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.fingerprints import product
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sampler import partition_columns
+from catalog_pipeline.crawl.small_files import FilePass, map_small_files
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.datasets import Dataset
@@ -48,13 +50,10 @@ class LinkIndexer:
 
     def links(self, model: LinkModel, more: Mapping[str, Collection[Column]] | None = None) -> Links:
         """Bring the index of the model's files up to date, with `more` columns than the links need."""
-        columns, datasets = link_columns(model), model.datasets
-        for added in (more or {}, search_columns(model, with_texts=True) if self.is_lasting else {}):
-            columns |= {key: columns[key] | {*own} for key, own in added.items()}
+        columns, datasets = self._columns(model, more or {}), model.datasets
         # A search reads the texts of a file that it has no index of, so it must know of the file.
         due = [key for key in columns if columns[key] or more]
-        self.crawler.progress.start("Linking", sum(len(datasets[key].files) for key in due))
-        files = {key: list(self._files(datasets[key], columns[key])) for key in due}
+        files = self._files([(datasets[key], file) for key in due for file in datasets[key].files], columns)
         if self.is_lasting:
             listed = {
                 *(self.crawler.connector.crawl.listing or ()),
@@ -63,26 +62,56 @@ class LinkIndexer:
             self.store.keep_only(set(map(self.store.name_of, listed)))
         return Links(model, LinkIndex({key: files.get(key, []) for key in columns}))
 
+    def file_indexer(self, model: LinkModel) -> FilePass:
+        """Return a function that indexes a file ahead of `links`, which meets and reports any failure."""
+        columns = self._columns(model, {})
+
+        def index(crawler: Crawler, dataset: Dataset, file: str) -> None:
+            with suppress(Exception):
+                if own := columns.get(dataset.key):
+                    _ = self._current(dataset, file, own) or self._index(crawler, dataset, file, [*own])
+
+        return index
+
     def read(self, dataset: Dataset, file: str, columns: Sequence[Column], wanted: Hashes) -> list[Postings]:
         """Read a file for those postings of each column that have a wanted hash. Nothing is stored."""
         found: list[list[Postings]] = [[] for _ in columns]
         with self._reading(file):
-            for _, chunk in self._postings(dataset, file, columns, HashSet(wanted)):
+            for _, chunk in _postings(self.crawler, dataset, file, columns, HashSet(wanted)):
                 for own, postings in zip(found, chunk, strict=True):
                     own.append(postings)
         return list(map(Postings.joined, found))
 
-    def _files(self, dataset: Dataset, columns: set[Column]) -> Iterator[IndexedFile]:
-        first = 0
-        for file in dataset.files:
-            name = self.store.name_of(file)
-            summary = None
+    def _columns(self, model: LinkModel, more: Mapping[str, Collection[Column]]) -> dict[str, set[Column]]:
+        columns = link_columns(model)
+        for added in (more, search_columns(model, with_texts=True) if self.is_lasting else {}):
+            columns |= {key: columns[key] | {*own} for key, own in added.items()}
+        return columns
+
+    def _files(
+        self, files: Sequence[tuple[Dataset, str]], columns: Mapping[str, set[Column]]
+    ) -> dict[str, list[IndexedFile]]:
+        """Index the files that need it, and return all that could be read, by dataset key."""
+        connector, progress = self.crawler.connector, self.crawler.progress
+
+        def index(crawler: Crawler, dataset: Dataset, file: str) -> _Summary:
+            return self._index(crawler, dataset, file, [*columns[dataset.key]])
+
+        summaries = {file: self._current(dataset, file, columns[dataset.key]) for dataset, file in files}
+        due = [(dataset, file) for dataset, file in files if not summaries[file]]
+        progress.start("Linking", len(due))
+        for dataset, file, summary in map_small_files(connector, partial(index, Crawler(connector)), due):
             with self._reading(file):
-                summary = self._current(dataset, file, columns) or self._index(dataset, file, [*columns])
-            if summary:
-                yield IndexedFile(file, first, summary.records, summary.blocks, partial(self.store.at, name))
-                first += summary.records
-            self.crawler.progress.advance(1)
+                summaries[file] = summary or index(self.crawler, dataset, file)
+            progress.advance(1)
+        indexed = defaultdict[str, list[IndexedFile]](list)
+        for dataset, file in files:
+            if summary := summaries[file]:
+                own, read = indexed[dataset.key], partial(self.store.at, self.store.name_of(file))
+                own.append(
+                    IndexedFile(file, own[-1].span.stop if own else 0, summary.records, summary.blocks, read)
+                )
+        return indexed
 
     def _current(self, dataset: Dataset, file: str, columns: set[Column]) -> _Summary | None:
         if self.crawler.connector.info(file).stamp is None:
@@ -98,27 +127,10 @@ class LinkIndexer:
         except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
             self.problems[file] = error
 
-    def _postings(
-        self, dataset: Dataset, file: str, columns: Sequence[Column], wanted: HashSet | None = None
-    ) -> Iterator[tuple[int, list[Postings]]]:
-        """Yield for each chunk the number of records so far, and each column's postings."""
-
-        def of_chunk(chunk: Chunk) -> tuple[int, list[Postings]]:
-            cells = Cells(chunk, partition_columns(file, chunk))
-            found = (column.postings(cells) for column in columns)
-            found = (each.take(wanted.holds(each.hashes)) if wanted else each for each in found)
-            return chunk.records, [Postings(each.records.astype(np.int32), each.hashes) for each in found]
-
-        first = 0
-        for records, found in self.crawler.map_chunks(dataset, file, of_chunk):
-            yield first + records, [Postings(each.records + first, each.hashes) for each in found]
-            first += records
-            self.crawler.progress.advance(0, records)
-
-    def _index(self, dataset: Dataset, file: str, columns: Sequence[Column]) -> _Summary:
+    def _index(self, crawler: Crawler, dataset: Dataset, file: str, columns: Sequence[Column]) -> _Summary:
         count, blocks = 0, defaultdict[Column, list[tuple[int, ...]]](list)
         with self.store.writing(self.store.name_of(file)) as write:
-            for count, found in self._postings(dataset, file, columns):  # noqa: B007 - the last is the total
+            for count, found in _postings(crawler, dataset, file, columns):  # noqa: B007 - the last counts
                 for column, postings in zip(columns, found, strict=True):
                     for block in _cut(postings):
                         bounds = (bound for each in block for bound in (each.min(), each.max()))
@@ -159,13 +171,45 @@ def indexing(platform: Platform, crawler: Crawler) -> Iterator[LinkIndexer]:
 
 def prepare_searches(platform: Platform, crawler: Crawler) -> None:
     """Index the new files of a source with people, so that a search need not. A search reports failures."""
-    connector = crawler.connector
+    if model := _searchable(crawler.connector):
+        with linked(platform, crawler) as indexer:
+            indexer.links(model)
+
+
+@contextmanager
+def indexing_along(platform: Platform, crawler: Crawler) -> Iterator[FilePass]:
+    """Give a function that does the work of `prepare_searches` for a file that another pass has just read."""
+    if model := _searchable(crawler.connector):
+        with linked(platform, crawler) as indexer:
+            yield indexer.file_indexer(model)
+    else:
+        yield lambda *_: None
+
+
+def _searchable(connector: Connector) -> LinkModel | None:
+    """Return the links of a source that has people, and whose index would last."""
     datasets = connector.crawl.datasets.values()
     # A part without a stamp is read again by each search.
     is_stamped = all(connector.info(file).stamp for each in datasets for file in each.files)
-    if is_stamped and (model := LinkModel.of(datasets)).people:
-        with linked(platform, crawler) as indexer:
-            indexer.links(model)
+    return model if is_stamped and (model := LinkModel.of(datasets)).people else None
+
+
+def _postings(
+    crawler: Crawler, dataset: Dataset, file: str, columns: Sequence[Column], wanted: HashSet | None = None
+) -> Iterator[tuple[int, list[Postings]]]:
+    """Yield for each chunk the number of records so far, and each column's postings."""
+
+    def of_chunk(chunk: Chunk) -> tuple[int, list[Postings]]:
+        cells = Cells(chunk, partition_columns(file, chunk))
+        found = (column.postings(cells) for column in columns)
+        found = (each.take(wanted.holds(each.hashes)) if wanted else each for each in found)
+        return chunk.records, [Postings(each.records.astype(np.int32), each.hashes) for each in found]
+
+    first = 0
+    for records, found in crawler.map_chunks(dataset, file, of_chunk):
+        yield first + records, [Postings(each.records + first, each.hashes) for each in found]
+        first += records
+        crawler.progress.advance(0, records)
 
 
 def _release_memory() -> None:

@@ -16,6 +16,7 @@ from catalog_pipeline.plugins.loader import build_step
 from catalog_pipeline.plugins.metrics import may_reveal, withhold_values
 from catalog_pipeline.plugins.pii import PiiMarker
 from catalog_pipeline.plugins.pipeline import Step, common_order, positions
+from catalog_pipeline.workspace.config import DEFAULT_PLUGINS
 from catalog_pipeline.workspace.config.sources import PluginConfig
 from catalog_pipeline.workspace.source import ConfiguredSource
 from catalog_pipeline.workspace.workspace import Workspace
@@ -46,6 +47,12 @@ class Platform(ConfiguredSource):
         specs = map(PluginConfig.model_validate_json, self._step_specs)
         steps = [build_step(self.workspace, spec, self.rules) for spec in specs]
         return steps + self.connector.extra_steps()
+
+    @property
+    def users_plugins(self) -> set[str]:
+        """Return the names of the plugins that are not the product's own."""
+        own = {*DEFAULT_PLUGINS, *(step.name for step in self.connector.extra_steps())}
+        return {step.name for step in self.steps} - own
 
     def steps_of(self, dataset: Dataset) -> list[Step]:
         own = [found.plugins for found in self.settings_of(dataset) if found.plugins is not None]

@@ -1,6 +1,6 @@
 """Reads a whole source before any of it is masked, to learn which of its personal values turn up where."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from hashlib import sha256
@@ -11,6 +11,7 @@ from catalog_pipeline.crawl.late_fields import judge_again
 from catalog_pipeline.crawl.name_lexicon import NameLexicon
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sampler import is_judged_by_sample
+from catalog_pipeline.crawl.small_files import FilePass, OneFileCrawler, map_small_files
 from catalog_pipeline.crawl.survey_file import NAME, ChunkHashes, FileSurvey, is_searched
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.formats.base import Chunk
@@ -80,6 +81,8 @@ class Survey:
     personal_in: Callable[[Dataset], PersonalFields]
     store: SurveyStore
     name_of: Callable[[str], str]  # gives a file's name in the store
+    # Another pass over a small file, which shares the survey's reading of it. It must raise nothing.
+    along: FilePass = lambda *_: None
     scope: Scope = field(default_factory=Scope)
     late: dict[str, dict[FieldPath, Field]] = field(default_factory=dict)  # by dataset key
     problems: dict[str, Exception] = field(default_factory=dict)  # by file
@@ -90,13 +93,13 @@ class Survey:
 
         `former` are the datasets whose files have all left the source.
         """
-        digests = frozenset[int]()
+        digests, _ = frozenset[int](), self._code_and_rules  # before any process is forked
         for _ in range(_MOST_ROUNDS):
             self.scope = Scope.of(
                 node for each in (*datasets.values(), *former) for node in each.leaves if node.pii
             )
-            self.crawler.progress.start("Surveying", sum(len(each.files) for each in datasets.values()))
-            has_changed = [self._read_dataset(datasets[key], digests) for key in sorted(datasets)]
+            self._read_files([datasets[key] for key in sorted(datasets)], digests)
+            has_changed = [self._take_verdicts(dataset) for dataset in datasets.values()]
             seen = frozenset().union(*(each.digests_seen for each in self._summaries.values()))
             if not any(has_changed) and seen <= digests:
                 return
@@ -148,18 +151,36 @@ class Survey:
     def _entries(self, names: Iterable[str]) -> Iterator[ChunkHashes]:
         return (entry for name in names for entry in self.store.entries(name))
 
-    def _read_dataset(self, dataset: Dataset, digests: frozenset[int]) -> bool:
-        """Bring a dataset's surveys up to date, and return whether they changed any of its fields."""
-        personal, late = self.personal_in(dataset), dict[FieldPath, Field]()
-        for file in (each for each in dataset.files if each not in self.problems):
-            survey = FileSurvey(dataset, file, personal, self.scope, digests)
+    def _read_files(self, datasets: Sequence[Dataset], digests: frozenset[int]) -> None:
+        """Bring the surveys of these datasets' files up to date."""
+        connector, progress = self.crawler.connector, self.crawler.progress
+        personal = {dataset.key: self.personal_in(dataset) for dataset in datasets}
+        files = [(each, file) for each in datasets for file in each.files if file not in self.problems]
+
+        def summary_of(crawler: Crawler, dataset: Dataset, file: str) -> _Summary:
+            survey = FileSurvey(dataset, file, personal[dataset.key], self.scope, digests)
+            return self._current(survey) or self._read_file(crawler, survey)
+
+        def of_small(dataset: Dataset, file: str) -> _Summary:
+            summary = summary_of(crawler := OneFileCrawler(connector), dataset, file)
+            if crawler.holds_file:
+                self.along(crawler, dataset, file)
+            return summary
+
+        progress.start("Surveying", len(files))
+        for dataset, file, summary in map_small_files(connector, of_small, files):
             try:
-                self._summaries[file] = summary = self._current(survey) or self._read_file(survey)
-                late = summary.late | late
+                self._summaries[file] = summary or summary_of(self.crawler, dataset, file)
             except Exception as error:  # noqa: BLE001 - a user's flow may raise anything
                 self._summaries.pop(file, None)
                 self.problems[file] = error
-            self.crawler.progress.advance(1)
+            progress.advance(1)
+
+    def _take_verdicts(self, dataset: Dataset) -> bool:
+        """Give a dataset the verdicts of its files' surveys, and return whether there were any."""
+        late = dict[FieldPath, Field]()
+        for file in filter(self._summaries.__contains__, dataset.files):
+            late = self._summaries[file].late | late
         dataset.fields = dict(dataset.fields)
         for node in late.values():
             dataset.put(node)
@@ -176,10 +197,10 @@ class Survey:
         has_personal = not survey.personal.classifications.keys().isdisjoint(found.paths)
         return found if found.digests >= survey.digests or not has_personal else None
 
-    def _read_file(self, survey: FileSurvey) -> _Summary:
-        dataset, file, progress = survey.dataset, survey.file, self.crawler.progress
+    def _read_file(self, crawler: Crawler, survey: FileSurvey) -> _Summary:
+        dataset, file, progress = survey.dataset, survey.file, crawler.progress
         with self.store.writing(self.name_of(file)) as write:
-            chunks = self.crawler.map_chunks(dataset, file, survey.of_chunk)
+            chunks = crawler.map_chunks(dataset, file, survey.of_chunk)
             for hashes in survey.hashes(chunks, partial(progress.advance, 0)):
                 write(hashes)
             if member := self.crawler.connector.info(file).member:

@@ -14,7 +14,7 @@ from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.discovery import stored_decisions
 from catalog_pipeline.crawl.drift import update_drift_check
 from catalog_pipeline.crawl.late_fields import ORIGIN
-from catalog_pipeline.crawl.link_index import prepare_searches
+from catalog_pipeline.crawl.link_index import indexing_along, prepare_searches
 from catalog_pipeline.crawl.plan import known_schemas
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.survey_store import SurveyStore
@@ -76,7 +76,7 @@ def plan_masking(
     workspace, rules = platform.workspace, TargetRules.named(platform, target_name)
     key, target = target_key(workspace, target_name), open_target(workspace, target_name)
     datasets = _with_todays_decisions(platform)
-    rules.follow(datasets.values())
+    rules = rules.following(datasets.values())
     # The catalog holds only the redacted names of their files, so the source is listed again.
     live = {name: replace(each, files=[]) for name, each in datasets.items() if not each.get("removed")}
     crawl = Crawl(live, schemas=known_schemas(platform))
@@ -97,7 +97,8 @@ def plan_masking(
     if plan.batches or masker.selector:
         folder = workspace.make_state() / "surveys" / target_name / platform.name
         removed = [each for name, each in datasets.items() if name not in live]
-        known = masker.survey(SurveyStore(folder, key), removed, progress or Progress())
+        links = indexing_along(platform, Crawler(connector))
+        known = masker.survey(SurveyStore(folder, key), removed, progress or Progress(), links)
         if known.hide_names(platform, crawl):
             return plan_masking(
                 platform, target_name, progress, connector if connector.has_snapshot else None
@@ -114,7 +115,7 @@ def mask_batch(
     platform: Platform, batch: MaskingBatch, progress: Progress, connector: Connector | None = None
 ) -> BatchResult:
     """Mask one batch of a plan, on any machine."""
-    workspace, rules = platform.workspace, TargetRules.named(platform, batch.target)
+    workspace, rules = platform.workspace, TargetRules.named(platform, batch.target).with_dates(batch.dates)
     key, target = target_key(workspace, batch.target), open_target(workspace, batch.target)
     with target.locked(shared=True):
         if target.key_id != key.id:
@@ -136,7 +137,7 @@ def record_masking(platform: Platform, target_name: str, plan: MaskingPlan, run:
     planned = plan.crawl.datasets
     with platform.workspace.store.changing(ORIGIN, "fields found while masking") as catalog:
         datasets = catalog.datasets(platform.name, with_removed=True)
-        rules.follow(datasets.values())
+        rules = rules.following(datasets.values())
         for name, copies in plan.copies.items():
             if datasets[name].version != planned[name].version:  # a review may have withdrawn some since
                 copies.forget(Standard(rules.view(datasets[name]), rules.policy).is_exposed_by)

@@ -116,6 +116,9 @@ class FileMasker:
                     if categories[each].is_redacted and categories[each].has_answers
                 ):
                     self.writer.connector.warn(dataset.id, f"{show_path(path)}: {_REDACTED}")
+                if not (copy.records or self.writer.connector.users_code()):
+                    # Without records, a file may not read as its format, or its root may pass for one.
+                    return copy, lambda: 0
                 return copy, partial(count, partial(open_copy, staged, file))
         raise InputError("its fields differ each time that it is read")
 

@@ -1,14 +1,16 @@
 """Brings a target up to date with a source: only new, changed and stale files are masked."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.crawl.small_files import map_small_files
 from catalog_pipeline.formats.base import Keep
 from catalog_pipeline.masking.chunks import SurveyNeededError
 from catalog_pipeline.masking.copy_names import CopyNames
@@ -25,7 +27,20 @@ from catalog_pipeline.masking.validation import Sidecars, with_joint_keys
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
+from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.sources.part import Part
+
+
+class _Staged(NamedTuple):
+    """A small file's copy, checked and ready to be published."""
+
+    path: Path
+    receipt: Receipt
+    result: DatasetResult
+
+
+def _prepare(target: Target, copies: list[_Staged]) -> None:
+    target.prepare([(each.path, each.receipt) for each in copies])
 
 
 class MaskingJob:
@@ -46,6 +61,7 @@ class MaskingJob:
         self._known = known
         self.inputs, self._files, self.target, self.folder = inputs, files, target, folder
         self._policy, self.progress = files.policy, files.progress
+        self._quiet_files = replace(files, progress=Progress())
         self.hashes = Hashes(inputs, key)
         self.names = CopyNames(inputs, files, self.hashes, known, encrypts=bool(target.recipient))
         self.provenance = Provenance(inputs, files, self.hashes, known, target.recipient)
@@ -81,16 +97,21 @@ class MaskingJob:
                     copies.receipts[file] = old
         return copies
 
-    def mask(self, own: DatasetJob) -> DatasetResult:
-        copies = DatasetResult()
-        for file in own.files:
-            try:
-                copies.add(self._bring_up_to_date(own, file))
-            except SurveyNeededError:
-                raise
-            except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
-                copies.problems.append(self.give_up(file, error))
-            self.progress.advance(1)
+    def mask(self, datasets: Sequence[DatasetJob]) -> dict[str, DatasetResult]:
+        """Bring the copies of these datasets' files up to date, and return the results by dataset key."""
+        copies = {own.dataset.key: DatasetResult() for own in datasets}
+        files = [(own, file) for own in datasets for file in own.files]
+        with self.target.staged_folder() as folder:
+            stage, prepare = partial(self._stage_small, folder), partial(_prepare, self.target)
+            with closing(map_small_files(self.inputs, stage, files, prepare)) as staged_files:
+                for own, file, staged in staged_files:
+                    try:
+                        copies[own.dataset.key].add(self._bring_up_to_date(own, file, staged))
+                    except SurveyNeededError:
+                        raise
+                    except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
+                        copies[own.dataset.key].problems.append(self.give_up(file, error))
+                    self.progress.advance(1, staged.receipt.records if staged else 0)
         return copies
 
     def give_up(self, file: str, error: Exception) -> Problem:
@@ -145,10 +166,7 @@ class MaskingJob:
 
     def stage(self, own: DatasetJob, file: str, name: str, staged: Path) -> DatasetResult:
         """Write a copy to a staging path, and check it."""
-        copy, count = self._write_valid(file, own.sidecars, staged)
-        # The receipt describes the fields as the catalog has them.
-        late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
-        copy.dataset = replace(own.dataset, fields=own.dataset.fields | late)
+        copy, count = self._write_valid(self._files, file, own.sidecars, staged)
         with ThreadPoolExecutor(2) as aside:  # threads start only now, as writing may fork
             content = aside.submit(self.hashes.content, file)
             synced = None if self.inputs.info(file).container else aside.submit(self.target.sync, staged)
@@ -156,8 +174,7 @@ class MaskingJob:
             if synced:
                 synced.result()
             self.encrypt(self.inputs.info(file), staged)
-            receipt = self.provenance.receipt(copy, file, name, content.result())
-            return DatasetResult({file: receipt}, 1, late=late)
+            return self._result(own, copy, file, name, content.result())
 
     def encrypt(self, part: Part, staged: Path) -> None:
         """Encrypt the staged copy of an encrypted original, if the target has a key for that."""
@@ -178,23 +195,55 @@ class MaskingJob:
         now = self.target.receipt(old.file)
         return now is not None and now.input_id != old.input_id
 
-    def _bring_up_to_date(self, own: DatasetJob, file: str) -> DatasetResult:
-        name, old = self._copy_name(own.dataset, file), self.receipt_of(file)
+    def _bring_up_to_date(self, own: DatasetJob, file: str, ready: _Staged | None) -> DatasetResult:
+        old = self.receipt_of(file)
+        name = ready.receipt.file if ready else self._copy_name(own.dataset, file)
         if old and self._stands(old, file, name, own.standard) and self.is_of(file, old):
             return DatasetResult({file: old})
         self.make_room(old, name)
+        if ready:
+            self._refuse_changed(file)
+            self.target.publish_prepared(ready.path, ready.receipt)
+            self._receipts[ready.receipt.input_id] = ready.receipt
+            return ready.result
         with self.target.staged() as staged:
             result = self.stage(own, file, name, staged)
-            if self.inputs.has_changed(file):
-                raise ChangedError
+            self._refuse_changed(file)
             self.publish(staged, result.receipts[file])
         return result
 
+    def _stage_small(self, folder: Path, own: DatasetJob, file: str) -> _Staged | None:
+        """Stage the copy of a small file in any process, unless the file was only touched."""
+        name, old, content = (
+            self._copy_name(own.dataset, file),
+            self.receipt_of(file),
+            self.hashes.content(file),
+        )
+        if old and old.input_fingerprint == content and self.provenance.meets(old, file, own.standard):
+            return None
+        staged = folder / self.hashes.of(file)
+        copy, count = self._write_valid(self._quiet_files, file, own.sidecars, staged)
+        verify(copy, count())
+        result = self._result(own, copy, file, name, content)
+        return _Staged(staged, result.receipts[file], result)
+
+    def _result(
+        self, own: DatasetJob, copy: WrittenCopy, file: str, name: str, content: str | None
+    ) -> DatasetResult:
+        # The receipt describes the fields as the catalog has them.
+        late = {path: copy.dataset.fields[path] for path in sorted(copy.late)}
+        copy.dataset = replace(own.dataset, fields=own.dataset.fields | late)
+        return DatasetResult({file: self.provenance.receipt(copy, file, name, content)}, 1, late=late)
+
+    def _refuse_changed(self, file: str) -> None:
+        if self.inputs.has_changed(file):
+            raise ChangedError
+
     def _write_valid(
-        self, file: str, sidecars: Sidecars, staged: Path
+        self, files: FileMasker, file: str, sidecars: Sidecars, staged: Path
     ) -> tuple[WrittenCopy, Callable[[], int]]:
         """Write a copy, and write it again where it breaks a key or a condition that spans several fields."""
-        write = partial(self._files.write, file=file, known=self._known.get(file), staged=staged)
+        write = partial(files.write, file=file, known=self._known.get(file), staged=staged)
         copy, count = write(dataset := sidecars.restored(file))
         for stricter in with_joint_keys(dataset):
             if sidecars.are_keys_unique(file, staged):

@@ -1,6 +1,7 @@
 """The `mask` function, which copies any path once and stores no catalog."""
 
 from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from catalog_pipeline.crawl.discovery import Discovery
@@ -26,6 +27,18 @@ from catalog_pipeline.workspace.keys import key_from_environment
 from catalog_pipeline.workspace.workspace import Workspace
 
 
+@dataclass(frozen=True, kw_only=True)
+class MaskOptions:
+    """The choices that `mask` describes."""
+
+    key: str | None = field(default=None, repr=False)
+    new_fields: NewFields | None = None
+    rotate: bool = False
+    prune: bool = False
+    copies: TableFormat | None = None
+    subset: str | int | None = None
+
+
 def mask(
     path: str | Path,
     out: str | Path,
@@ -46,37 +59,32 @@ def mask(
     `subset` is a share of the people such as "5%", a count of them, or a filter on them.
     """
     workspace = Workspace(find_config(config))
-    return mask_in(workspace, path, out, key, new_fields, rotate, prune, copies, subset, progress)
+    options = MaskOptions(
+        key=key, new_fields=new_fields, rotate=rotate, prune=prune, copies=copies, subset=subset
+    )
+    return mask_in(workspace, path, out, options, progress or Progress())
 
 
 def mask_in(
-    workspace: Workspace,
-    path: str | Path,
-    out: str | Path,
-    key: str | None,
-    new_fields: NewFields | None,
-    rotate: bool,
-    prune: bool,
-    copies: TableFormat | None,
-    subset: str | int | None,
-    progress: Progress | None,
+    workspace: Workspace, path: str | Path, out: str | Path, options: MaskOptions, progress: Progress
 ) -> Json:
-    progress = progress or Progress()
-    mask_key = key_from_environment() if key is None else MaskKey(key)
-    people = None if subset is None else SubsetConfig.parse(subset)
+    mask_key = key_from_environment() if options.key is None else MaskKey(options.key)
+    people = None if options.subset is None else SubsetConfig.parse(options.subset)
     target = target_at(workspace, workspace.reach(path_of(out).resolve()))
-    discovery, location = discovery_of(workspace, path, out=target.root, copies=copies)
+    discovery, location = discovery_of(workspace, path, out=target.root, copies=options.copies)
     if location and target.root == location.folder:
         raise ConfigError("the copies need a folder of their own, apart from the originals")
-    own = TargetConfig(path=str(target.root), new_fields=new_fields, subset=people)
+    own = TargetConfig(path=str(target.root), new_fields=options.new_fields, subset=people)
     rules = TargetRules(discovery.platform, own)
     with target.locked(), closing(discovery.connector):
-        if rotate:
+        if options.rotate:
             target.rotate(mask_key.id)
         target.use_key(mask_key.id, "add --rotate")
         masker = SourceMasker(discovery.connector, rules, discovery.decisions_of, mask_key, target)
         # One file says nothing of the originals of other copies.
-        plan = _discover_and_mask(discovery, masker, prune, not (location and location.is_file), progress)
+        plan = _discover_and_mask(
+            discovery, masker, options.prune, not (location and location.is_file), progress
+        )
     datasets = plan.crawl.datasets
     outcome = masking_outcome(discovery.platform, plan.crawl, plan.copies, plan.orphans, mask_key)
     for name, result in plan.copies.items():
@@ -92,7 +100,7 @@ def _discover_and_mask(
 ) -> MaskingPlan:
     discover(discovery, progress)
     crawl, names = discovery.crawl, discovery.platform.names
-    masker.rules.follow(discovery.datasets)
+    masker = replace(masker, rules=masker.rules.following(discovery.datasets))
     plan = masker.plan("", masker.withdraw_exposed(crawl.datasets), prune, sweep)
 
     def mask_batches() -> MaskingPlan:

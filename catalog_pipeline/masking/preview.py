@@ -20,8 +20,7 @@ def preview_path(path: str | Path, config: str | Path | None, progress: Progress
     """Return what `mask` would do with each field of a path, by its sample. Nothing is written."""
     discovery, _ = discovery_of(Workspace(find_config(config)), path)
     discover(discovery, progress)
-    rules = TargetRules(discovery.platform)
-    rules.follow(discovery.datasets)
+    rules = TargetRules(discovery.platform).following(discovery.datasets)
     plans = [{"dataset": each.id, "fields": field_plans(rules, each, None)} for each in discovery.datasets]
     return {**scan_report(discovery), "plans": plans}
 

@@ -5,6 +5,7 @@ known values, `revise` adds the copies that those make stale, and `mask` copies 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.late_fields import examine
 from catalog_pipeline.crawl.schema_files import described_format
+from catalog_pipeline.crawl.small_files import FilePass
 from catalog_pipeline.crawl.survey import Survey
 from catalog_pipeline.crawl.survey_file import is_searched
 from catalog_pipeline.crawl.survey_store import SurveyStore
@@ -87,13 +89,25 @@ class SourceMasker:
         self._receipts = job.receipts
         return MaskingPlan(crawl, current, orphans, self._batches(target_name, due, job, SourceKnown()))
 
-    def survey(self, store: SurveyStore, removed: Collection[Dataset], progress: Progress) -> SourceKnown:
-        """Read the files that `store` does not know yet. The target need not be locked."""
+    def survey(
+        self,
+        store: SurveyStore,
+        removed: Collection[Dataset],
+        progress: Progress,
+        along: AbstractContextManager[FilePass] | None = None,
+    ) -> SourceKnown:
+        """Read the files that `store` does not know yet. The target need not be locked.
+
+        `along` gives another pass, which shares the reading of small files.
+        """
         crawler, name_of = Crawler(self.connector, progress), Hashes(self.connector, self.key).of
-        survey = Survey(self.rules.platform, crawler, self.decisions_of, self._personal_in, store, name_of)
         earlier = from_record(self.target.known_record(self._record_name), self.key)
         past = Past(removed, [part.input_id for each in self._receipts for part in each.parts], earlier)
-        known = SourceKnown.of(survey, self.rules, past)
+        with along or nullcontext(lambda *_: None) as other_pass:
+            survey = Survey(
+                self.rules.platform, crawler, self.decisions_of, self._personal_in, store, name_of, other_pass
+            )
+            known = SourceKnown.of(survey, self.rules, past)
         if self.selector or self.rules.dates:
             self._follow_links(crawler, known)
         return known
@@ -113,7 +127,6 @@ class SourceMasker:
 
     def mask(self, batch: MaskingBatch, datasets: Mapping[str, Dataset], progress: Progress) -> BatchResult:
         """Copy the files of a batch, by the verdicts that `datasets` hold and those of the survey."""
-        self.rules.dates = batch.dates
         own = {
             name: _with_late(replace(datasets[name], files=files), batch.late.get(name, {}))
             for name, files in batch.files.items()
@@ -122,7 +135,7 @@ class SourceMasker:
         with self.connector.working_on(crawl):
             job = self._job(batch.receipts, batch.known, progress, batch.lookups.__getitem__)
             datasets_due = self._dataset_jobs()
-            copies = {each.dataset.key: job.mask(each) for each in datasets_due}
+            copies = job.mask(datasets_due)
             for container in ContainerJob.of_all(job, datasets_due).values():
                 for file, result in container.mask().items() if container.members else ():
                     copies[container.members[file].dataset.key].add(result)

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ import xxhash
 
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.sources.files.atomic_files import remove, sync
+from catalog_pipeline.sources.files.atomic_files import move, remove, sync, sync_all
 from catalog_pipeline.sources.files.encryption import Recipient
 from catalog_pipeline.sources.files.location import RECEIPTS
 from catalog_pipeline.sources.files.paths import AnyPath, locate, writable
@@ -184,11 +184,26 @@ class Target:
             receipt.output_stamp = "|".join(stamps.values())
             self.record(receipt)
 
+    def prepare(self, copies: Sequence[tuple[Path, Receipt]]) -> None:
+        """Do for some staged files what `publish_prepared` leaves out. Any process may do so."""
+        if isinstance(self.root, Path):
+            for staged, receipt in copies:
+                receipt.output_digests, receipt.output_stamp = [copy_digest(staged)], _output_stamp(staged)
+                staged.with_suffix(".json").write_bytes(_as_bytes(receipt))
+            sync_all(path for staged, _ in copies for path in (staged, staged.with_suffix(".json")))
+
+    def publish_prepared(self, staged: Path, receipt: Receipt) -> None:
+        """Do what `publish` does, in the same order, with a copy and a receipt that are flushed."""
+        if not isinstance(self.root, Path):
+            return self.publish(staged, receipt)
+        self._staging.check_lock()
+        self._known.pop(receipt.file, None)
+        move(staged.with_suffix(".json"), self.root / RECEIPTS / (receipt.file + _RECEIPT_SUFFIX))
+        return move(staged, self.root / receipt.file)
+
     def record(self, receipt: Receipt) -> None:
         self._known.pop(receipt.file, None)
-        self._write(
-            self._receipt_path(receipt.file), receipt.model_dump_json(indent=None if receipt.members else 1)
-        )
+        self._write(self._receipt_path(receipt.file), _as_bytes(receipt))
 
     def known_record(self, name: str) -> bytes | None:
         """Return a source's sealed record of known values, if it has one."""
@@ -240,6 +255,10 @@ def copy_digest(copy: AnyPath) -> str:
         while block := stream.read(_DIGEST_BYTES):
             digest.update(block)
     return digest.hexdigest()
+
+
+def _as_bytes(receipt: Receipt) -> bytes:
+    return f"{receipt.model_dump_json(indent=None if receipt.members else 1)}\n".encode()
 
 
 def _listed(top: AnyPath, folder: str) -> dict[str, Entry]:

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.masking.health import holds_health_data
@@ -33,6 +33,8 @@ _MASKED = re.compile(r"-[0-9a-f]{10}\b")  # marks a name in which a person was m
 class TargetRules:
     platform: Platform
     config: TargetConfig = field(default_factory=lambda: TargetConfig(path=""))
+    # Whose dates are shifted. Unless that is given, the catalog is asked when it first matters.
+    given_dates: "DatePlan | Literal['unknown'] | None" = "unknown"
 
     @classmethod
     def named(cls, platform: Platform, target: str) -> "TargetRules":
@@ -57,7 +59,9 @@ class TargetRules:
 
     @cached_property
     def dates(self) -> "DatePlan | None":
-        """Return whose dates are shifted, if any are: by the catalog, unless `follow` was told the source."""
+        """Return whose dates are shifted, if any are."""
+        if not isinstance(self.given_dates, str):
+            return self.given_dates
         workspace = self.platform.workspace
         if self._dates == "keep" or not (self.platform.is_cataloged and workspace.has_store):
             return None
@@ -65,13 +69,16 @@ class TargetRules:
 
         return stored_plan(workspace.store, self.platform.name, self._dates == "auto")
 
-    def follow(self, datasets: Collection[Dataset]) -> None:
-        """Decide by all datasets of the source, removed ones too, whose dates are shifted."""
-        self.dates = None
+    def following(self, datasets: Collection[Dataset]) -> "TargetRules":
+        """Return the rules in which these datasets, all that the source has had, decide whose dates move."""
         if self._dates == "shift" or (self._dates == "auto" and any(map(holds_health_data, datasets))):
             from catalog_pipeline.masking.dates.plan import DatePlan
 
-            self.dates = DatePlan.of([each for each in datasets if not each.get("removed")])
+            return self.with_dates(DatePlan.of([each for each in datasets if not each.get("removed")]))
+        return self.with_dates(None)
+
+    def with_dates(self, plan: "DatePlan | None") -> "TargetRules":
+        return replace(self, given_dates=plan)
 
     @property
     def _dates(self) -> Dates:

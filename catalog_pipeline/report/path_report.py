@@ -26,8 +26,8 @@ def path_report(workspace: Workspace, path: str | Path, progress: Progress) -> J
         discover(discovery, progress)
         while not DryRun(discovery, progress).run():
             discover(discovery, progress)
-        rules, model = TargetRules(discovery.platform), LinkModel.of(discovery.datasets)
-        rules.follow(discovery.datasets)
+        rules = TargetRules(discovery.platform).following(discovery.datasets)
+        model = LinkModel.of(discovery.datasets)
         indexer = LinkIndexer(Crawler(discovery.connector, progress), store)
         risk = measure_risk(model, populations_of(model, rules), indexer)
     notes = notes_json(discovery.platform, discovery.crawl)

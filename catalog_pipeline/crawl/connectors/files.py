@@ -103,29 +103,25 @@ class FileConnector(Source):
     def read(self, dataset: Dataset, part: str, limit: int | None) -> Iterator[Chunk]:
         reader, warnings = self._reader(dataset, part, limit), self.crawl.warnings
 
+        def warn(message: str) -> None:
+            warnings.add(Problem(part, message))
+
         def then_warn(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
             try:
                 yield from chunks
             finally:
-                warnings.update(Problem(part, message) for message in reader.warnings)
+                for message in reader.warnings:
+                    warn(message)
 
         chunks = then_warn(reader.chunks())
-        return Shareable(chunks) if reader.parallel else chunks
+        return Shareable(chunks, reader.warnings, warn) if reader.parallel else chunks
 
     def write_copy(self, dataset: Dataset, part: str, mask: Mask, out: BinaryIO) -> RecordCounter:
-        reader, records = self._reader(dataset, part), 0
-
-        def counted(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-            nonlocal records
-            for chunk in chunks:
-                records += chunk.records
-                yield chunk
-
-        reader.write(counted(mask(reader)), out)
+        reader = self._reader(dataset, part)
+        reader.write(mask(reader), out)
         for warning in reader.warnings:
             self.warn(part, warning)
-        # Without its records, a file may not read as its format, or an empty root may pass for a record.
-        return reader.count_copy if records else lambda _: 0
+        return reader.count_copy
 
     def glance(self, dataset: Dataset) -> None:
         """Decide how the dataset is read, and take its first fields from a few records."""

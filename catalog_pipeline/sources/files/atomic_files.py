@@ -8,7 +8,7 @@ import stat
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _EAGER_BYTES = 16 << 20
+_SYNCS_AT_ONCE = 8
 _LONE = ".catalog-pipeline-{}.part"  # hidden, so that no crawl or wildcard takes it for data
 _LOCKING_SECONDS = 60  # between making a file and locking it, at most
 
@@ -119,6 +120,12 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def sync_all(paths: Iterable[Path]) -> None:
+    """Flush many files at once, which lets the file system commit them together."""
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+        list(threads.map(sync, paths))
+
+
 def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -> None:
     """Move a file into place. A store that must rename uploads to `staging`, or beside `final`."""
     if isinstance(final, RemotePath):
@@ -126,8 +133,15 @@ def publish(staged_file: Path, final: AnyPath, staging: AnyPath | None = None) -
         final.site.store.put(staged_file, final.path, folder.path)
         return
     sync(staged_file)  # or a power cut could leave the new name on a partial file
-    final.parent.mkdir(parents=True, exist_ok=True)
-    staged_file.replace(final)
+    move(staged_file, final)
+
+
+def move(synced_file: Path, final: Path) -> None:
+    try:
+        synced_file.replace(final)
+    except (FileNotFoundError, NotADirectoryError):
+        final.parent.mkdir(parents=True, exist_ok=True)
+        synced_file.replace(final)
 
 
 def remove(top: AnyPath, file: str) -> None:

@@ -1,0 +1,113 @@
+"""Works on many small files at once: in groups, which forked processes share and which pool their calls.
+
+This only ever spares the caller work. A file that does not suit it, or fails, is left to the caller's
+ordinary way, so no result or error depends on the groups or on the number of processes.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Any, TypeVar, cast
+
+from catalog_pipeline.crawl.connector import Connector
+from catalog_pipeline.crawl.crawler import SHARED_BYTES, Crawler
+from catalog_pipeline.crawl.platform import Platform
+from catalog_pipeline.formats.base import Chunk, bounded_lists
+from catalog_pipeline.formats.helper_processes import map_shared
+from catalog_pipeline.formats.packing import compression_of
+from catalog_pipeline.model.datasets import Dataset, Problem
+from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.lockstep import in_lockstep
+
+Item = TypeVar("Item")
+Owner = TypeVar("Owner")
+Result = TypeVar("Result")
+FilePass = Callable[[Crawler, Dataset, str], None]  # reads one file of a dataset through this crawler
+
+GROUP_FILES = 25
+_GROUP_BYTES = 1 << 20
+_PACKING = 16  # how much larger a compressed file is taken to be
+
+
+def map_small_files(
+    connector: Connector,
+    work: Callable[[Owner, str], Result | None],
+    files: Sequence[tuple[Owner, str]],
+    finish: Callable[[list[Result]], None] = lambda _: None,
+) -> Generator[tuple[Owner, str, Result | None], None, None]:
+    """Yield each file in order, with the result of `work`, or with None if it is left to the caller.
+
+    `work` may run in another process, so it must use no database and report no progress. So may `finish`,
+    which gets the results of each group.
+    """
+
+    def of_group(group: list[tuple[Owner, str]]) -> tuple[list[Result | None], set[Problem]]:
+        with connector.working_on(crawl := replace(connector.crawl, warnings=set())):
+            results = in_lockstep(partial(work, *each) for each in group)
+        finish([each for each in results if each is not None])
+        return results, crawl.warnings
+
+    is_shared = len(files) > 1 and may_share(connector)
+    for are_small, run in groupby(files, lambda each: is_shared and is_small(connector, each[1])):
+        sized = ((each, _weight(connector, each[1])) for each in run)
+        groups = [*bounded_lists(sized, GROUP_FILES, _GROUP_BYTES)]
+        for group, done in map_forked(of_group, groups) if are_small else ((each, None) for each in groups):
+            results, warnings = done or ([None] * len(group), set())
+            connector.crawl.warnings |= warnings
+            yield from ((*each, result) for each, result in zip(group, results, strict=True))
+
+
+def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | None]]:
+    """Yield each item in order, with the result of `work` in any process, or with None if that failed."""
+
+    def tried(item: Any) -> Result | None:
+        with suppress(Exception):
+            return work(item)
+        return None
+
+    count, shared = 0, cast(Iterator[Any], iter(items))
+    done = map_shared(tried, shared, read_only=True) if len(items) > 1 else ((e, tried(e)) for e in items)
+    with suppress(InputError):  # a helper was killed
+        for item, result in done:
+            count += 1
+            yield item, result
+    yield from ((item, None) for item in items[count:])
+
+
+def may_share(connector: Connector) -> bool:
+    """Return whether a source's files are local, and only code of ours, which may be forked, sees them."""
+    platform = cast(Platform, connector.configured)
+    has_model = platform.workspace.config.classification.spacy_model  # each process would load it
+    is_ours = not (connector.users_code() or platform.users_plugins or has_model)
+    return is_ours and connector.is_local and bool(connector.formats)
+
+
+def is_small(connector: Connector, file: str) -> bool:
+    """Return whether a file is read by itself, and by one process."""
+    part = connector.info(file)
+    return part.size < SHARED_BYTES and not (part.container or part.is_encrypted)
+
+
+def _weight(connector: Connector, file: str) -> int:
+    return connector.info(file).size * (_PACKING if compression_of(file) else 1)
+
+
+@dataclass
+class OneFileCrawler(Crawler):
+    """Serves several passes over one file, and reads it only once if it makes a single chunk."""
+
+    _chunk: Chunk | None = None
+
+    @property
+    def holds_file(self) -> bool:
+        return self._chunk is not None
+
+    def map_chunks(self, dataset: Dataset, file: str, work: Callable[[Chunk], Result]) -> Iterator[Result]:
+        only = None
+        chunks = [self._chunk] if self._chunk else super().map_chunks(dataset, file, lambda chunk: chunk)
+        for number, chunk in enumerate(chunks):
+            only = None if number else chunk
+            yield work(chunk)
+        self._chunk = only
