@@ -8,11 +8,11 @@ No text of a schema becomes code: names and symbols are passed in as constants.
 import struct
 from collections.abc import Callable
 from enum import Enum, auto
-from textwrap import indent
 from typing import Any
 
 from catalog_pipeline.formats.avro.branches import Branch, optional_branch
 from catalog_pipeline.formats.avro.resolver import Resolved
+from catalog_pipeline.formats.generated import Scope, indented
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import VALUE
@@ -88,7 +88,7 @@ class Compiler:
     def __init__(self, form: Form) -> None:
         self._form = form
         self._converts, self._names_types = form in (Form.TYPED, Form.NAMED), form is Form.NAMED
-        self._scope: dict[str, Any] = dict(_RUNTIME)
+        self._scope = Scope(_RUNTIME)
         self._functions: dict[AvroType, str] = {}
         self._pending: list[AvroType] = []
 
@@ -99,8 +99,8 @@ class Compiler:
         while self._pending:
             avro = self._pending.pop()
             head = f"def {self._functions[avro]}(data, at, depth, left):\n"
-            exec(head + _indented(self._body(avro)), self._scope)
-        read: Read = self._scope[name]
+            exec(head + indented(self._body(avro)), self._scope.names)
+        read: Read = self._scope.names[name]
         return read
 
     def _function(self, avro: AvroType) -> str:
@@ -109,17 +109,12 @@ class Compiler:
             self._pending.append(avro)
         return self._functions[avro]
 
-    def _constant(self, value: Any) -> str:
-        name = f"constant{len(self._scope)}"
-        self._scope[name] = value
-        return name
-
     def _body(self, avro: AvroType) -> str:
         if avro.kind == "holder":
             return self._piece(avro.inner[0], "value") + "return value, at"
         if avro.kind == "union":
             branches = [AvroType("holder", inner=[each]) for each in avro.inner]
-            names = self._constant(dict(enumerate(map(self._function, branches))))
+            names = self._scope.constant(dict(enumerate(map(self._function, branches))))
             return _UNION.format(
                 names=names, result="{branch: value}" if self._form is Form.STORED else "value"
             )
@@ -132,36 +127,36 @@ class Compiler:
     def _record(self, avro: AvroType) -> str:
         own, pieces, members = self._names(avro), [], []
         for number, (field, member) in enumerate(avro.fields.items()):
-            name = self._constant(own.get(field, field))
-            pieces.append(_NAMED.format(piece=_indented(self._piece(member, f"v{number}")), name=name))
+            name = self._scope.constant(own.get(field, field))
+            pieces.append(_NAMED.format(piece=indented(self._piece(member, f"v{number}")), name=name))
             members += [f"{name}: v{number}"] * (field in own)
         if isinstance(avro, Resolved):
-            members.append(f"**{self._constant(avro.defaults)}")
+            members.append(f"**{self._scope.constant(avro.defaults)}")
         counted = f"left[0] -= {len(avro.fields)}\nif left[0] < 0: refuse(TOO_MANY_VALUES)\n"
         return counted + "".join(pieces) + f"return {{{', '.join(members)}}}, at"
 
     def _collection(self, avro: AvroType) -> str:
         item = self._piece(avro.inner[0], "item")
         if avro.kind == "array":
-            return _BLOCKS.format(empty="[]", piece=_indented(item + "found.append(item)", 2))
+            return _BLOCKS.format(empty="[]", piece=indented(item + "found.append(item)", 2))
         key = self._bare_piece(AvroType("string"), "key")
         unique = "if key in found: refuse('has the same key twice')\n" * self._converts
-        item = _NAMED.format(piece=_indented(item), name=self._constant(VALUE))
-        return _BLOCKS.format(empty="{}", piece=_indented(key + unique + item + "found[key] = item", 2))
+        item = _NAMED.format(piece=indented(item), name=self._scope.constant(VALUE))
+        return _BLOCKS.format(empty="{}", piece=indented(key + unique + item + "found[key] = item", 2))
 
     def _piece(self, avro: AvroType, v: str) -> str:
         is_named = self._names_types and avro.kind not in ("union", "null")
         return self._bare_piece(avro, v) + (
-            f"{v} = Branch({self._constant(avro)}, {v})\n" if is_named else ""
+            f"{v} = Branch({self._scope.constant(avro)}, {v})\n" if is_named else ""
         )
 
     def _bare_piece(self, avro: AvroType, v: str) -> str:
         is_checked = self._form is not Form.SKIPPED
         if only := optional_branch(avro):
             other = 2 * avro.inner.index(only)
-            return _NULLABLE.format(v=v, piece=_indented(self._piece(only, v)), null=2 - other, other=other)
+            return _NULLABLE.format(v=v, piece=indented(self._piece(only, v)), null=2 - other, other=other)
         if avro.kind == "enum":
-            symbols = self._constant(dict(enumerate(self._names(avro).values())))
+            symbols = self._scope.constant(dict(enumerate(self._names(avro).values())))
             unknown = 'refuse("is none of the enum\'s symbols")' if is_checked else "None"
             return _PIECES["long"].format(v=v) + f"{v} = {symbols}[{v}] if {v} in {symbols} else {unknown}\n"
         if avro.kind == "fixed":
@@ -171,11 +166,7 @@ class Compiler:
         else:
             return f"{v}, at = {self._function(avro)}(data, at, depth, left)\n"
         logical = logical_of(avro) if self._converts else None
-        return piece + (f"{v} = {self._constant(logical.read)}({v})\n" if logical else "")
-
-
-def _indented(code: str, levels: int = 1) -> str:
-    return indent(code, "    " * levels)
+        return piece + (f"{v} = {self._scope.constant(logical.read)}({v})\n" if logical else "")
 
 
 def _long(data: bytes, at: int, bits: int) -> tuple[int, int]:

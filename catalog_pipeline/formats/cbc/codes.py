@@ -12,7 +12,7 @@ from catalog_pipeline.schemas.cbc.layout import Dialect, Part
 from catalog_pipeline.schemas.conversions import BEYOND_NANOSECONDS, refuse
 from catalog_pipeline.schemas.json_values import shortest_float32
 
-_FLOATS = {32: struct.Struct("<f"), 64: struct.Struct("<d")}
+FLOATS = {32: struct.Struct("<f"), 64: struct.Struct("<d")}
 _NOISE = Fraction(1, 10**9)  # of a step: what float arithmetic leaves behind, as in 0.1 + 0.2
 _EXACT_IN_FLOAT = 1 << 50
 _NO_RESULT = "has no result under the schema's '{}'"
@@ -33,7 +33,7 @@ def value_of(dialect: Dialect, part: Part, code: Any) -> Any:
             flags = [name for bit, name in part.symbols.items() if code >> bit & 1]
             return flags if len(flags) == code.bit_count() else refuse("has a flag that 'enum' does not name")
         case "float":
-            return _FLOATS[part.size].unpack(code)[0]
+            return FLOATS[part.size].unpack(code)[0]
     return bool(code) if part.type == "bool" else code
 
 
@@ -50,7 +50,7 @@ def code_of(dialect: Dialect, part: Part, value: Any, nearest: bool = False) -> 
             bits = [1 << bit for bit, name in part.symbols.items() if name in value]
             return sum(bits) if len(bits) == len(value) else refuse("has the same flag twice")
         case "float":
-            return _FLOATS[part.size].pack(value)
+            return FLOATS[part.size].pack(value)
     return value
 
 
@@ -117,5 +117,5 @@ def _is_noise(part: Part, value: Any, scaled: Fraction) -> bool:
         return bool(back == value)
     if abs(scaled - round(scaled)) < _NOISE or abs(back - value) <= 2 * math.ulp(value):
         return True
-    is_float32 = abs(value) < 1e38 and _FLOATS[32].unpack(_FLOATS[32].pack(value))[0] == value
+    is_float32 = abs(value) < 1e38 and FLOATS[32].unpack(FLOATS[32].pack(value))[0] == value
     return is_float32 and bool(shortest_float32(value) == back)

@@ -1,7 +1,9 @@
 """Splits a file into Protobuf messages, and parses each within the limits."""
 
 from collections.abc import Iterator
-from itertools import count, islice
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Any, BinaryIO
 
 from google.protobuf.message import DecodeError
@@ -9,6 +11,7 @@ from google.protobuf.message import DecodeError
 from catalog_pipeline.formats.base import Opener
 from catalog_pipeline.formats.protobuf.limits import inspect, surely_small
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES
 from catalog_pipeline.schemas.conversions import refuse
 
@@ -16,31 +19,39 @@ TOO_LONG = f"a message may have at most {MAX_RECORD_BYTES >> 20} MiB"
 UNDELIMITED = "the messages have no lengths in front, so the file is read as one message"
 
 _PROBED = 16
-_LENGTH_BYTES = 5
+_SHIFTS = (7, 14, 21, 28)  # of the bytes of a length, after the first
 
 
 def delimited(payload: bytes) -> bytes:
-    length, head = len(payload), bytearray()
-    while length > 0x7F:
-        head.append(length & 0x7F | 0x80)
-        length >>= 7
-    return bytes((*head, length)) + payload
+    return _prefix(len(payload)) + payload
 
 
 def payloads(opener: Opener, is_delimited: bool = True) -> Iterator[bytes]:
     with opener() as stream:
+        read = stream.read
         if not is_delimited:
-            yield stream.read(MAX_RECORD_BYTES + 1)
+            yield read(MAX_RECORD_BYTES + 1)
             return
-        for number in count(1):
-            if not (first := stream.read(1)):
-                return
-            length = _length(first, stream)
-            if length > MAX_RECORD_BYTES:
+        for number, first in enumerate(iter(partial(read, 1), b""), 1):
+            if (length := first[0]) > 0x7F and (length := _length(length, stream)) > MAX_RECORD_BYTES:
                 raise InputError(f"record {number}: {TOO_LONG}; is the file length-delimited?")
-            if length < 0 or len(payload := stream.read(length)) < length:
+            if length < 0 or len(payload := read(length)) < length:
                 raise InputError(f"record {number}: the file is cut short, or is not length-delimited")
             yield payload
+
+
+def parse_messages(kind: Any, payloads: list[bytes], first: int) -> list[Any]:
+    """Parse some records of a file. `first` is the number of the first."""
+    if max(map(len, payloads), default=0) <= surely_small(kind.DESCRIPTOR):
+        with suppress(DecodeError):
+            return list(map(kind.FromString, payloads))
+    messages = []
+    for number, payload in enumerate(payloads, first):
+        try:
+            messages.append(parse_message(kind, payload))
+        except InvalidEventError as error:
+            raise InputError(f"record {number}: {error}") from None
+    return messages
 
 
 def parse_message(kind: Any, payload: bytes) -> Any:
@@ -77,14 +88,18 @@ def discard_unknown(message: Any) -> bool:
     return len(message.SerializePartialToString()) != size
 
 
-def _length(byte: bytes, stream: BinaryIO) -> int:
-    """Read a message's length prefix, or return -1 if the file ends inside it."""
-    length = 0
-    for shift in range(0, 7 * _LENGTH_BYTES, 7):
-        if not byte:
+@lru_cache(1 << 12)
+def _prefix(length: int) -> bytes:
+    return bytes([length]) if length <= 0x7F else bytes([length & 0x7F | 0x80]) + _prefix(length >> 7)
+
+
+def _length(first: int, stream: BinaryIO) -> int:
+    """Read the rest of a message's length prefix, or return -1 if the file ends inside it."""
+    length = first & 0x7F
+    for shift in _SHIFTS:
+        if not (byte := stream.read(1)):
             return -1
         length |= (byte[0] & 0x7F) << shift
         if byte[0] < 0x80:
             return length
-        byte = stream.read(1)
     return MAX_RECORD_BYTES + 1

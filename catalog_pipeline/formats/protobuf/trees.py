@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from catalog_pipeline.model.events import InvalidEventError
@@ -22,6 +24,8 @@ class _Slot:
 
     field: FieldDescriptor
     name: str  # in the message
+    has: Convert
+    get: Convert
     has_presence: bool
     is_list: bool
     takes_null: bool  # each of its values is any JSON value
@@ -58,16 +62,12 @@ class Trees(ABC):
         if descriptor.full_name in JSON_TYPES:
             return _json(message)
         slots, is_wrapper = self._plan(descriptor)
-        tree = {}
-        for name, slot in slots.items():
-            try:
-                if not slot.has_presence or _has(message, slot):
-                    tree[name] = self._read(slot, _get(message, slot))
-                elif self.keeps_nulls and not slot.takes_null:
-                    tree[name] = None
-            except InvalidEventError as error:
-                raise (error if is_wrapper else below(name, error)) from None
+        tree = self._members(message, slots.items(), is_wrapper)
         return next(iter(tree.values()), None) if is_wrapper else tree
+
+    def member(self, message: Any, name: str) -> dict[str, Any]:
+        """Return the tree of a message with only one of its fields."""
+        return self._members(message, [(name, self._plan(message.DESCRIPTOR)[0][name])], False)
 
     def fill(self, message: Any, tree: Any) -> None:
         descriptor = message.DESCRIPTOR
@@ -91,9 +91,22 @@ class Trees(ABC):
             except InvalidEventError as error:
                 raise below(name, error) from None
 
+    def _members(self, message: Any, slots: Iterable[tuple[str, _Slot]], is_wrapper: bool) -> dict[str, Any]:
+        tree = {}
+        for name, slot in slots:
+            try:
+                if not slot.has_presence or slot.has(message):
+                    held = slot.get(message)
+                    tree[name] = self._read(slot, held) if slot.is_list else slot.read(held)
+                elif self.keeps_nulls and not slot.takes_null:
+                    tree[name] = None
+            except InvalidEventError as error:
+                raise (error if is_wrapper else below(name, error)) from None
+        return tree
+
     def _read(self, slot: _Slot, held: Any) -> Any:
         if not slot.keys:
-            return list(map(slot.read, held)) if slot.is_list else slot.read(held)
+            return list(map(slot.read, held))
         try:
             return {slot.keys[0](key): slot.read(held[key]) for key in sorted(held)}
         except InvalidEventError as error:
@@ -109,11 +122,11 @@ class Trees(ABC):
         elif oneof and (other := message.WhichOneof(oneof.name)):
             refuse(f"cannot be set together with {other}, as they are of one oneof")
         elif slot.keys:
-            self._fill_map(_get(message, slot), slot, slot.keys[1], value)
+            self._fill_map(slot.get(message), slot, slot.keys[1], value)
         elif slot.is_list:
-            self._fill_list(_get(message, slot), slot, value)
+            self._fill_list(slot.get(message), slot, value)
         elif slot.write is None:
-            self.fill(_get(message, slot), value)
+            self.fill(slot.get(message), value)
         elif slot.field.is_extension:
             message.Extensions[slot.field] = slot.write(value)
         else:
@@ -161,15 +174,24 @@ class Trees(ABC):
         read, write = (self.read, None) if held.message_type else self.scalar(held)
         takes_null = write is None and held.message_type.full_name == JSON_TYPES[0]
         keys = self.key(entry[0]) if entry else None
-        return _Slot(field, field.name, field.has_presence, field.is_repeated, takes_null, read, write, keys)
+        return _Slot(
+            field,
+            field.name,
+            *_accessors(field),
+            field.has_presence,
+            field.is_repeated,
+            takes_null,
+            read,
+            write,
+            keys,
+        )
 
 
-def _has(message: Any, slot: _Slot) -> bool:
-    return bool(message.HasExtension(slot.field) if slot.field.is_extension else message.HasField(slot.name))
-
-
-def _get(message: Any, slot: _Slot) -> Any:
-    return message.Extensions[slot.field] if slot.field.is_extension else getattr(message, slot.name)
+def _accessors(field: FieldDescriptor) -> tuple[Convert, Convert]:
+    """Return the functions that say whether a message has a field, and give its value."""
+    if field.is_extension:
+        return methodcaller("HasExtension", field), lambda message: message.Extensions[field]
+    return methodcaller("HasField", field.name), attrgetter(field.name)
 
 
 def _json(message: Any) -> Any:

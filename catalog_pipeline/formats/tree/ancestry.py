@@ -29,8 +29,7 @@ class Ancestry:
                 if are_items:
                     parents.append(item)
                     item = self._items[address] = len(parents) - 1
-                if isinstance(value, dict | list):
-                    self._containers[id(value)] = record, item
+                self._containers[id(value)] = record, item
         self.parents = np.array(parents, np.int64)
 
     def rows(self, column: Iterable[Slots]) -> RowNumbers:

@@ -35,6 +35,7 @@ class TreeChunk(Chunk):
         self.records = len(values)
         self._parts: dict[FieldPath, list[Values]] = {}
         self._repeated: set[FieldPath] = set()
+        self._objects: set[FieldPath] = set()
         self._labels = 0
         self._steps: list[tuple[Slots, bool]] = []
         self._is_outside = self._is_part = False
@@ -115,10 +116,16 @@ class TreeChunk(Chunk):
         self._parts.clear()
         self._steps.clear()
         self._is_outside, self._is_part = bool(root), bool(of)
-        containers = set(layout.containers)
-        seen = self._labels = 0
+        self._objects.clear()
         top = of.place(layout, root) if of else Place(root)
-        pending = [(top, Slots.of(self.values))]
+        seen = self.walk(layout, scalars, top, Slots.of(self.values), of)
+        self.drop_null_objects(layout)
+        return seen
+
+    def walk(self, layout: Layout, scalars: Scalars, top: Place, start: Slots, of: Part | None = None) -> int:
+        """Add the leaves in some slots, and return how many keys and scalars there are."""
+        seen = self._labels = 0
+        pending = [(top, start)]
         while pending:
             place, slots = pending.pop()
             if plain := slots.types - {dict, list}:
@@ -136,14 +143,16 @@ class TreeChunk(Chunk):
                 is_nested = place.path in layout.folds and not place.is_item
                 objects = self.enter(slots.of_types({dict}), are_items=is_nested)
                 seen += sum(map(len, objects.values))
-                containers.add(place.path)
+                self._objects.add(place.path)
                 new_keys = of.new_keys if of and place is top else None
                 pending += reversed(self._open(place, objects, layout, scalars, new_keys))
-        # A null in place of an object is no field of its own.
-        for path in containers & self._parts.keys():
+        return seen + self._labels
+
+    def drop_null_objects(self, layout: Layout) -> None:
+        """Remove the leaves that hold only nulls in place of objects. They are no fields of their own."""
+        for path in (layout.containers | self._objects) & self._parts.keys():
             if not any(part.scalars for part in self._parts[path]):
                 del self._parts[path]
-        return seen + self._labels
 
     def _open(
         self, place: Place, objects: Slots, layout: Layout, scalars: Scalars, new_keys: set[Any] | None

@@ -51,7 +51,9 @@ def members(message: Descriptor) -> dict[str, FieldDescriptor]:
     extensions = message.file.pool.FindAllExtensions(message) if message.extension_ranges else []
     fields = [*message.fields, *sorted(extensions, key=lambda field: field.number)]
     named = {own_name(field): field for field in fields}
-    return named if len(named) == len(fields) else {field.name: field for field in fields}
+    if len(named) == len(fields):
+        return named
+    return {own_name(field) if field.is_extension else field.name: field for field in fields}
 
 
 def map_entry(field: FieldDescriptor) -> tuple[FieldDescriptor, FieldDescriptor] | None:
