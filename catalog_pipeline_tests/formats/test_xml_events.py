@@ -143,8 +143,9 @@ def test_records_stream_whole_and_late_ones_count_for_the_type(encoding, monkeyp
     monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 200)
     large = "<row><n>007</n>" + "<more><row>x</row></more>" * 50 + "</row>"
     text = "<rows>\r\n" + "<row><n>1</n></row>\r\n" * 40 + large + "<row><n>2</n></row></rows>"
-    found = read(text.encode(encoding), chunk_records=16)
-    assert [len(batch) for batch in found.batches] == [16, 16, 10]
+    found = read(text.encode(encoding), chunk_records=6)
+    assert max(map(len, found.batches)) == 6
+    assert [position for batch in found.batches for position in batch.positions] == list(range(1, 43))
     assert found.values[-2:] == [{"n": "007", "more": [{"row": "x"}] * 50}, {"n": "2", "more": []}]
 
 

@@ -9,9 +9,11 @@ from lxml import etree
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Rewrite
+from catalog_pipeline.formats.threads import map_ahead
 from catalog_pipeline.formats.tree.codec import ValueCodec
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.xml import records as xml_records
+from catalog_pipeline.formats.xml.codec_columns import Column, decode_table, events_of
 from catalog_pipeline.formats.xml.codec_originals import (
     DECLARATION,
     Record,
@@ -25,8 +27,10 @@ from catalog_pipeline.formats.xml.edits import Editor
 from catalog_pipeline.formats.xml.encoder import fill
 from catalog_pipeline.formats.xml.envelope import Frame
 from catalog_pipeline.formats.xml.inference import infer_xml, xml_layout
-from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.pieces import PIECE_CHARACTERS, Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
+from catalog_pipeline.formats.xml.stretches import Piece, Run
 from catalog_pipeline.formats.xml.text import ASIDES_DROPPED, utf8_prolog
 from catalog_pipeline.formats.xml.validator import Validator
 from catalog_pipeline.model.batches import each_value
@@ -98,7 +102,15 @@ class XmlCodec(ValueCodec):
         def as_bytes(rejected: Reject) -> None:
             reject(replace(rejected, payload=serialised(rejected.payload)))
 
-        return self.batches(self._records(opener), self._event, as_bytes)
+        first = 1
+        for records in self._records(opener):
+            count = len(records.array if isinstance(records, Column) else records)
+            if isinstance(records, Column):
+                yield events_of(records, self.type, range(first, first + count))
+            else:
+                sized = ((record, PIECE_CHARACTERS // count) for record in records)
+                yield from self.batches(sized, self._event, as_bytes, first)
+            first += count
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         """Write a record on each line, or in the input's layout if that was XML."""
@@ -188,9 +200,9 @@ class XmlCodec(ValueCodec):
         found = list(xml_records.records_in(root, path, lambda _: refuse("holds data outside the record")))
         return found[0] if len(found) == 1 else refuse(f"holds {len(found)} <{path[-1]}> elements, not one")
 
-    def _records(self, opener: Opener) -> Iterator[tuple[Element, int]]:
-        """Yield each record element of a file, with about its size."""
-        path, outside, count = self._path_in(opener), False, 0
+    def _records(self, opener: Opener) -> Iterator[Column | list[Element]]:
+        """Yield the records of a file a stretch at a time, either decoded already or as elements."""
+        path, outside, has_records = self._path_in(opener), False, False
 
         def note(found: FieldPath) -> None:
             nonlocal outside
@@ -207,18 +219,34 @@ class XmlCodec(ValueCodec):
             pieces = xml_records.open_pieces(stream, asides=keeps_all)
             prolog = utf8_prolog(pieces.prolog.text) if keeps_all else DECLARATION
             self._frame = Frame(prolog) if keeps_frame else None
-            for piece in pieces.read(path):
+            for piece in self._stretches(pieces, path):
+                if isinstance(piece, Column):
+                    has_records = True
+                    yield piece
+                    continue
                 self._has_asides = keeps_all and ASIDES_DROPPED in pieces.warnings
                 records = list(xml_records.records_in(piece.root, path, note))
                 if self._frame:
                     self._frame.add(piece, records)
-                count += len(records)
-                yield from ((record, PIECE_CHARACTERS // len(records)) for record in records)
+                has_records |= bool(records)
+                yield records
         if self.rewrite and not keeps_all:
             for warning in (*pieces.warnings, *[_DOCTYPE_DROPPED] * ("<!DOCTYPE" in pieces.prolog.kept)):
                 self.warn(warning)
-        if outside and not count and IS_FOUND not in self.options.settings:
+        if outside and not has_records and IS_FOUND not in self.options.settings:
             raise InputError(f"there is no record: no element <{path[-1]}> lies where records are expected")
+
+    def _stretches(self, pieces: Pieces, path: FieldPath) -> Iterator[Piece | Column]:
+        """Decode each run in one go, unless its elements are needed to rewrite or validate them."""
+
+        def decoded(stretch: Piece | Run) -> Piece | Column:
+            if isinstance(stretch, Piece):
+                return stretch
+            return decode_table(stretch.table(), self._document.record, self._decoder) or stretch.piece()
+
+        if self.rewrite or self._validator:
+            return pieces.read(path)
+        return map_ahead(decoded, xml_records.event_stretches(pieces, path, self.options.chunk_records))
 
     def _path_in(self, opener: Opener) -> FieldPath:
         if shown := self.options.settings.get("records"):

@@ -9,7 +9,7 @@ from xml.sax.saxutils import quoteattr
 from lxml import etree
 
 from catalog_pipeline.formats.xml.envelope import Frame
-from catalog_pipeline.formats.xml.pieces import Element
+from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.schemas.xml_records import WRITTEN
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.formats.xml.paths import plain_name, prefixed_name
-from catalog_pipeline.formats.xml.pieces import Element
 from catalog_pipeline.model.any_json import dump_any, load_any
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.limits import MAX_DEPTH

@@ -9,7 +9,7 @@ from lxml import etree
 
 from catalog_pipeline.formats.xml.decoder import Decoder
 from catalog_pipeline.formats.xml.encoder import fill
-from catalog_pipeline.formats.xml.pieces import Element
+from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.model.paths import TEXT, FieldPath
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.xsd.names import escape

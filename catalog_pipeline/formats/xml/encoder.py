@@ -6,7 +6,7 @@ from typing import Any
 
 from lxml import etree
 
-from catalog_pipeline.formats.xml.pieces import Element
+from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.model.any_json import dump_any
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import TEXT

@@ -7,8 +7,9 @@ from uuid import uuid4
 from lxml import etree
 
 from catalog_pipeline.formats.base import Opener
-from catalog_pipeline.formats.xml.pieces import Element, Piece, local_name
-from catalog_pipeline.formats.xml.records import open_pieces, own_text
+from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.records import event_stretches, open_pieces, own_text
+from catalog_pipeline.formats.xml.stretches import Piece
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH
 from catalog_pipeline.model.paths import TEXT, FieldPath
@@ -23,9 +24,10 @@ def events_path(opener: Opener, records: FieldPath) -> FieldPath:
     envelope, length = Envelope(), 0
     try:
         with opener() as stream:
-            for piece in open_pieces(stream).read(records) if records[1:] else ():
-                _gather(piece.root, records[1:], envelope)
-                length += piece.records(records)
+            for stretch in event_stretches(open_pieces(stream), records) if records[1:] else ():
+                if isinstance(stretch, Piece):
+                    _gather(stretch.root, records[1:], envelope)
+                length += stretch.records(records)
                 if envelope.has_data:
                     break
     except InputError:

@@ -12,7 +12,8 @@ from lxml import etree
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.breaches import Breach, Breaches, first_new, first_unlike
-from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
+from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.formats.xml.probe import record_path
 from catalog_pipeline.formats.xml.validator import Validator
 from catalog_pipeline.model.events import InvalidEventError

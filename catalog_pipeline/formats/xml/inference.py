@@ -1,17 +1,22 @@
 """Finds the structure of an XML file's records. `schemas.inference` gives their texts a type."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
-from catalog_pipeline.formats.xml.decoder import is_null
+from catalog_pipeline.formats.threads import map_ahead
+from catalog_pipeline.formats.xml.elements import Elements, outermost
 from catalog_pipeline.formats.xml.envelope import events_path
+from catalog_pipeline.formats.xml.escapes import are_blank
 from catalog_pipeline.formats.xml.paths import Paths
-from catalog_pipeline.formats.xml.pieces import Element
 from catalog_pipeline.formats.xml.probe import probe_xml
-from catalog_pipeline.formats.xml.records import own_text, probed_path, read_records
+from catalog_pipeline.formats.xml.records import open_pieces, probed_path
+from catalog_pipeline.formats.xml.stretches import Piece, Run
+from catalog_pipeline.formats.xml.table import ElementTable
+from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.envelopes import IS_FOUND
@@ -33,9 +38,17 @@ def xml_layout(opener: Opener, options: ReadOptions) -> ReadOptions:
 
 def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
     options = xml_layout(opener, options)
-    paths, root = Paths(options), _Seen()
-    for records in read_records(opener, probed_path(opener, options.settings), lambda path: None):
-        root.add(records, (), paths)
+    paths, root, path = Paths(options), _Seen(), probed_path(opener, options.settings)
+
+    def table_of(stretch: Piece | Run) -> ElementTable | None:
+        if isinstance(stretch, Run):
+            return stretch.table()
+        records = stretch.elements_at(path)
+        return ElementTable.of(records) if records else None
+
+    with opener() as stream:
+        for table in filter(None, map_ahead(table_of, open_pieces(stream).stretches(path))):
+            root.add(outermost(table), (), paths)
     return replace(root.record(), nullable=root.nulls > 0)
 
 
@@ -50,40 +63,30 @@ class _Seen:
     fit: Fit = field(default_factory=Fit)
     members: dict[str, "_Seen"] = field(default_factory=dict)
 
-    def add(self, elements: list[Element], path: FieldPath, paths: Paths) -> None:
-        texts: list[str] = []
-        owners: dict[str, list[Element]] = defaultdict(list)  # by attribute
-        children: dict[object, list[Element]] = defaultdict(list)  # by tag
-        for element in elements:
-            if not (element.keys() or len(element)):
-                texts.append(element.text or "")
-            elif is_null(element):
-                self.nulls += 1
-            else:
-                texts.append(own_text(element))
-                for name in element.attrib:
-                    owners[str(name)].append(element)
-                for child in element:
-                    children[child.tag].append(child)
-        self._add_texts(texts)
-        for name, found in owners.items():
+    def add(self, elements: Elements, path: FieldPath, paths: Paths) -> None:
+        nulls = elements.are_null
+        self.nulls += int(nulls.sum())
+        self._add_texts(elements.texts.filter(to_arrow(~nulls)) if nulls.any() else elements.texts)
+        if len(mixed := elements.table.mixed):
+            self.blanks -= int((np.isin(elements.rows, mixed) & are_blank(elements.texts)).sum())
+        for name, attributes in elements.attributes.items():
             if name not in NO_DATA:
-                member = self._member(paths.below(path, f"@{name}", found[0]))
-                member.parents += len(found)
-                member._add_texts([each.get(name, "") for each in found])
-        for tag, found in children.items():
-            member = self._member(inner := paths.below(path, str(tag), found[0]))
-            member.parents += len(set(map(Element.getparent, found)))
-            member.add(found, inner, paths)
+                member = self._member(paths.below(path, f"@{name}", attributes.example))
+                member.parents += len(attributes.owners)
+                member._add_texts(attributes.values())
+        for children in elements.children():
+            member = self._member(inner := paths.below(path, children.tag, children.example()))
+            member.parents += 1 + int(np.count_nonzero(np.diff(children.parents)))
+            member.add(children, inner, paths)
 
     def _member(self, path: FieldPath) -> "_Seen":
         return self.members.setdefault(unescape(path[-1]), _Seen())
 
-    def _add_texts(self, texts: list[str]) -> None:
+    def _add_texts(self, texts: pa.Array) -> None:
         self.count += len(texts)
-        self.blanks += sum(not text.strip() for text in texts)
+        self.blanks += int(are_blank(texts).sum())
         if not self.fit.is_mixed:
-            self.fit &= column_fit(pa.array([text.strip(" \t\r\n") for text in texts], pa.string()), {})
+            self.fit &= column_fit(pc.ascii_trim(texts, " \t\r\n"), {})
 
     def record(self) -> EventType:
         members = {name: each._type(self.count) for name, each in self.members.items()}

@@ -21,8 +21,8 @@ from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.formats.row_numbers import NO_ITEM, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.labels import is_value_key
 from catalog_pipeline.formats.xml.kinds import Column, Kind
+from catalog_pipeline.formats.xml.parsers import Element, local_name
 from catalog_pipeline.formats.xml.paths import Paths, label_of, with_parent
-from catalog_pipeline.formats.xml.pieces import Element, local_name
 from catalog_pipeline.formats.xml.text import TOO_MANY_ATTRIBUTES
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError

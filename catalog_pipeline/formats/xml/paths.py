@@ -7,7 +7,7 @@ from lxml import etree
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.tree.labels import label_key
 from catalog_pipeline.formats.tree.layout import LONGEST_NAME, Layout, folds
-from catalog_pipeline.formats.xml.pieces import Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element, local_name
 from catalog_pipeline.formats.xml.text import TOO_DEEP
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS

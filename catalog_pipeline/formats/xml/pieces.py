@@ -7,51 +7,21 @@ namespace declarations, and memory stays flat whatever the document's shape.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import BinaryIO
-from xml.sax.saxutils import quoteattr
 
 from lxml import etree
 
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.cutter import Cutter, record_tag, sections
+from catalog_pipeline.formats.xml.markup import Markup
+from catalog_pipeline.formats.xml.parsers import CUT, Element, end_tags, local_name, pull_parser, start_tags
+from catalog_pipeline.formats.xml.stretches import Piece, Run, drop_instructions
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_BYTES, MAX_RECORD_VALUES, TOO_LONG, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import FieldPath
 
-Element = etree._Element
-
 PIECE_CHARACTERS = 1 << 20
-_CUT = "<?cut here?>"
-
-
-def local_name(tag: object) -> str:
-    return str(tag).rpartition("}")[2]
-
-
-@dataclass
-class Piece:
-    root: Element
-    reopened: list[Element]  # from the root down: these started in an earlier piece
-    ending: str | None  # the text after the root element; None in all but the last piece
-    has_cdata: bool
-
-    def records(self, path: FieldPath) -> int:
-        """Return how many elements at this path start here."""
-        level = self.elements_at(path)
-        return len(level) - bool(level and level[0] in self.reopened)
-
-    def elements_at(self, path: FieldPath) -> list[Element]:
-        level = [self.root] if path and local_name(self.root.tag) == path[0] else []
-        for name in path[1:]:
-            level = [child for parent in level for child in parent.iterchildren("{*}" + name)]
-        return level
-
-    def text(self) -> str:
-        whole = etree.tostring(self.root, encoding="unicode")
-        own = "<" + whole.split("<", len(self.reopened) + 1)[-1]
-        return own[: own.rindex(_CUT)] if self.ending is None else own + self.ending
 
 
 class Pieces:
@@ -77,34 +47,31 @@ class Pieces:
         while self._open is not None:
             yield self._next_piece(records, most)
 
-    def count(self, records: FieldPath) -> int:
-        total = 0
+    def stretches(self, records: FieldPath, most: int | None = None) -> Iterator[Piece | Run]:
+        """Yield what `read` does, but leave each run of whole records unparsed."""
         while self._open is not None:
-            total += self._skip_records(records) or self._next_piece(records, None).records(records)
-        return total
+            yield self._next_run(records, most) or self._next_piece(records, most)
 
-    def _skip_records(self, records: FieldPath) -> int:
-        """Count a run of records without building its tree, if the text alone proves that it is one.
-
-        The first tag is a record's. In well-formed text, so is each like it that follows the end of one.
-        """
-        tags, still_open = record_tag(records), self._open
-        if not (tags and still_open) or [local_name(e.tag) for e in still_open] != [*records[:-1]]:
-            return 0
-        text = self._source.ahead(self._source.next_cut(tags, None) or 0)
-        start = tags.pattern.match(text)
-        if not (start and start[1]) or sections(text, 0, len(text)) or self.prolog.doctype:
-            return 0
-        name = re.escape(start[1][:-1])
-        count = len(re.findall(rf"<{name}[\s/>]", text))
-        if count != len(re.findall(rf"</{name}>\s*(?:<{name}[\s/>]|\Z)", text)):
-            return 0
-        try:
-            etree.fromstring(_start_tags(still_open) + text + _end_tags(still_open), _checker())
-        except etree.XMLSyntaxError:
-            return 0  # parsing it in full gives the message
+    def _next_run(self, records: FieldPath, most: int | None) -> Run | None:
+        tags, around = record_tag(records), self._open
+        # An entity of the DOCTYPE could stand for elements.
+        if (
+            self.prolog.doctype
+            or not (tags and around)
+            or [local_name(e.tag) for e in around] != [*records[:-1]]
+        ):
+            return None
+        text = self._source.ahead(self._source.next_cut(tags, most) or 0)
+        if not ((start := tags.pattern.match(text)) and start[1]):
+            return None
+        markup = Markup(text.encode())
+        if not (count := markup.count(start[1][:-1].encode())):
+            return None
+        if markup.has_asides:
+            self.warnings[xml_text.ASIDES_DROPPED] = None
+        run = Run(markup, count, around, self._source.lines, self._is_personal)
         self._source.take(len(text))
-        return count
+        return run
 
     def _next_piece(self, records: FieldPath, most: int | None) -> Piece:
         lines_before = self._source.lines - self.prolog.doctype.count("\n")
@@ -114,8 +81,8 @@ class Pieces:
             raise xml_text.syntax_error(error, lines_before) from None
 
     def _parse(self, still_open: list[Element], records: FieldPath, most: int | None) -> Piece:
-        parser, tags, depth = _parser(self._asides), record_tag(records), len(records)
-        parser.feed(self.prolog.doctype + _start_tags(still_open))
+        parser, tags, depth = pull_parser(self._asides), record_tag(records), len(records)
+        parser.feed(self.prolog.doctype + start_tags(still_open))
         size, values, has_cdata = 0, 0, False
         marks: list[Element] = []
         ancestors: list[Element] = []
@@ -128,7 +95,7 @@ class Pieces:
             if cut is None:
                 ancestors = []
                 break
-            parser.feed(_CUT)  # the parser hands this back, which tells where in the tree the cut fell
+            parser.feed(CUT)  # the parser hands this back, which tells where in the tree the cut fell
             size += len(text)
             marks += (found := [mark for _, mark in parser.read_events()])
             ancestors = [parent for mark in found for parent in mark.iterancestors()][::-1]
@@ -139,7 +106,7 @@ class Pieces:
                     raise InputError(f"line {self._source.lines + 1}: a record {excess}")
             elif ancestors and (len(ancestors) < depth or not tags or size >= PIECE_CHARACTERS):
                 break
-        parser.feed(_end_tags(ancestors))
+        parser.feed(end_tags(ancestors))
         root = parser.close()
         self._remove_marks(root, marks, ancestors)
         reopened = list(islice(root.iter(), len(still_open)))
@@ -155,9 +122,7 @@ class Pieces:
                 if (parent := mark.getparent()) is not None:
                     parent.remove(mark)  # it has no tail, since a start tag follows
             return
-        etree.strip_tags(root, etree.ProcessingInstruction)
-        if still_open:
-            still_open[-1].append(etree.ProcessingInstruction("cut", "here"))
+        drop_instructions(root, still_open)
 
     def _ending(self, text: str) -> str:
         """Return what is kept of the text after the root element."""
@@ -181,57 +146,3 @@ class Pieces:
     def _note_instructions(self, parser: etree.XMLPullParser) -> None:
         if list(parser.read_events()):
             self.warnings[xml_text.ASIDES_DROPPED] = None
-
-
-class _NothingOutside(etree.Resolver):
-    def resolve(self, system_url: str | None, public_id: str | None, context: object) -> object:  # type: ignore[override]
-        return self.resolve_string(" ", context)
-
-
-def _parser(keeps_comments: bool) -> etree.XMLPullParser:
-    # `huge_tree` admits long values. libxml2 limits the growth of entities either way.
-    parser = etree.XMLPullParser(
-        events=("pi",),
-        resolve_entities="internal",
-        attribute_defaults=True,
-        remove_comments=not keeps_comments,
-        strip_cdata=False,
-        collect_ids=False,
-        huge_tree=True,
-    )
-    parser.resolvers.add(_NothingOutside())
-    # A pull parser keeps the first tree that gives it an event, in a reference cycle. Let that be a tiny one.
-    parser.feed(f"<tiny>{_CUT}</tiny>")
-    parser.close()
-    list(parser.read_events())
-    return parser
-
-
-class _NoTree:
-    def close(self) -> None:
-        pass
-
-
-def _checker() -> etree.XMLParser:
-    """Return a parser that only checks that text is well-formed."""
-    return etree.XMLParser(target=_NoTree(), huge_tree=True)  # type: ignore[call-overload, no-any-return]
-
-
-def _spelled(element: Element) -> str:
-    name = local_name(element.tag)
-    return f"{element.prefix}:{name}" if element.prefix else name
-
-
-def _start_tags(elements: list[Element]) -> str:
-    return "".join(map(_start_tag, elements))
-
-
-def _end_tags(elements: list[Element]) -> str:
-    return "".join(f"</{_spelled(element)}>" for element in reversed(elements))
-
-
-def _start_tag(element: Element) -> str:
-    declarations = (
-        f" xmlns{':' + prefix if prefix else ''}={quoteattr(uri)}" for prefix, uri in element.nsmap.items()
-    )
-    return f"<{_spelled(element)}{''.join(declarations)}>"

@@ -9,8 +9,9 @@ from lxml import etree
 
 from catalog_pipeline.formats.base import Opener, ReadOptions, probe_files
 from catalog_pipeline.formats.tree.labels import is_bare, is_value_key, name_fields
+from catalog_pipeline.formats.xml.parsers import Element, local_name
 from catalog_pipeline.formats.xml.paths import Paths, label_of, plain_name, prefixed_name, with_parent
-from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
+from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.model.errors import ConfigError
 from catalog_pipeline.model.paths import FieldPath, parse_path, show_path
 from catalog_pipeline.schemas.envelopes import is_envelope_key

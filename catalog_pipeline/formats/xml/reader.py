@@ -5,10 +5,11 @@ elements and attributes whose plain names clash; `labelled`, the elements whose 
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
@@ -19,11 +20,14 @@ from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.row_numbers import CONTINUED
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
+from catalog_pipeline.formats.xml.parsers import Element, local_name
 from catalog_pipeline.formats.xml.paths import Paths
-from catalog_pipeline.formats.xml.pieces import Element, Piece, Pieces, local_name
+from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.removal import without_dropped
 from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
+from catalog_pipeline.formats.xml.stretches import Piece, Run
+from catalog_pipeline.formats.xml.table import ElementTable
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
@@ -37,30 +41,48 @@ _SPREADSHEET = (
 )
 
 
-class XmlChunk(LazyChunk[XmlRun | XmlLeaves, str]):
-    def __init__(self, piece: Piece, records: FieldPath, paths: Paths) -> None:
-        self.records = piece.records(records)
-        self._piece, self._record_path, self._paths = piece, records, paths
+class XmlChunk(LazyChunk[XmlRun | XmlLeaves, bytes]):
+    _kept: Selection | None = None  # the records that stay, which are picked from the tree
+
+    def __init__(
+        self, stretch: Piece | Run, records: FieldPath, paths: Paths, encode: Callable[[bytes], bytes]
+    ) -> None:
+        """Wrap a stretch. `encode` turns UTF-8 into the file's own encoding and line breaks."""
+        self.records = stretch.records(records)
+        self._stretch, self._record_path, self._paths, self._in_file = stretch, records, paths, encode
 
     def filter(self, selection: Selection) -> Self:
         if selection.is_whole:
             return self
-        path = self._record_path
-        kept = type(self)(without_dropped(self._piece, path, selection), path, self._paths)
-        kept.records = selection.records
+        kept = copy(self)
+        kept.records, kept._kept = selection.records, selection
+        for name in ("decoded", "_piece"):
+            vars(kept).pop(name, None)
         return kept
 
-    def _decode(self) -> XmlRun | XmlLeaves:
-        piece, path = self._piece, self._record_path
-        try:
-            return XmlRun(piece, path, self._paths)
-        except NotARunError:
-            continues = tuple(local_name(element.tag) for element in piece.reopened[: len(path)]) == path
-            numbers = range(CONTINUED if continues else 0, self.records)
-            return XmlLeaves([piece.root], self._paths, path, numbers, piece.has_cdata)
+    @cached_property
+    def _piece(self) -> Piece:
+        piece = self._stretch.piece() if isinstance(self._stretch, Run) else self._stretch
+        return without_dropped(piece, self._record_path, self._kept) if self._kept else piece
 
-    def _encode(self) -> str:
-        return self.decoded.text() if isinstance(self.decoded, XmlRun) else self._piece.text()
+    def _decode(self) -> XmlRun | XmlLeaves:
+        path = self._record_path
+        with suppress(NotARunError):
+            if not (self._paths.folds or self._paths.labelled) and (table := self._table()):
+                return XmlRun(table, path[-1], self._paths)
+        piece = self._piece
+        continues = tuple(local_name(element.tag) for element in piece.reopened[: len(path)]) == path
+        numbers = range(CONTINUED if continues else 0, self.records)
+        return XmlLeaves([piece.root], self._paths, path, numbers, piece.has_cdata)
+
+    def _table(self) -> ElementTable | None:
+        if isinstance(self._stretch, Run) and not self._kept:
+            return self._stretch.table()
+        return self._piece.table(self._record_path)
+
+    def _encode(self) -> bytes:
+        decoded = self.decoded
+        return self._in_file(decoded.data() if isinstance(decoded, XmlRun) else self._piece.text().encode())
 
 
 class XmlReader(Reader):
@@ -77,14 +99,16 @@ class XmlReader(Reader):
         records, has_values = 0, False
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
-            for number, piece in enumerate(source.read(self._records, self.options.chunk_records)):
-                if piece.root.tag == _WORKBOOK:
+            encode = partial(_encoded, source.encoding, source.newline)
+            for number, stretch in enumerate(source.stretches(self._records, self.options.chunk_records)):
+                root = stretch.root if isinstance(stretch, Piece) else None
+                if root is not None and root.tag == _WORKBOOK:
                     raise InputError(_SPREADSHEET)
-                chunk = XmlChunk(piece, self._records, paths)
+                chunk = XmlChunk(stretch, self._records, paths, encode)
                 if number < _COMMON_PIECES:
                     chunk.leaves()
                 records += chunk.records
-                has_values |= not records and len(piece.root) > 0 and bool(chunk.leaves())
+                has_values |= not records and root is not None and len(root) > 0 and bool(chunk.leaves())
                 self.warn(*source.warnings)
                 yield chunk
         if has_values and not records:
@@ -99,14 +123,23 @@ class XmlReader(Reader):
         out.write(prolog.encode(source.encoding))
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
-            text = chunk.changes()
-            if source.newline != "\n":  # the parser reads every line break as \n
-                text = text.replace("\r\n", "\n").replace("\n", source.newline)
-            out.write(text.encode(source.encoding, "xmlcharrefreplace"))
+            out.write(chunk.changes())
 
     def count(self) -> int:
-        with self.opener() as stream:
-            return Pieces(stream, self._options.is_personal).count(self._records)
+        total = 0
+        for stretch in self._stretches(self.opener):
+            if isinstance(stretch, Run):
+                stretch.check()
+            total += stretch.records(self._records)
+        return total
+
+    def count_copy(self, copy: Opener) -> int:
+        """Count the records by their tags. The text of a run was checked before it was written."""
+        return sum(stretch.records(self._records) for stretch in self._stretches(copy))
+
+    def _stretches(self, opener: Opener) -> Iterator[Piece | Run]:
+        with opener() as stream:
+            yield from Pieces(stream, self._options.is_personal).stretches(self._records)
 
     @cached_property
     def _options(self) -> ReadOptions:
@@ -171,6 +204,12 @@ class XmlCells(XmlLeaves, Cells):
         except InputError:
             return False
         return True
+
+
+def _encoded(encoding: str, newline: str, data: bytes) -> bytes:
+    if newline != "\n":  # the parser reads every line break as \n
+        data = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).replace(b"\n", newline.encode())
+    return data if encoding == "utf-8" else data.decode().encode(encoding, "xmlcharrefreplace")
 
 
 def _declaration(text: str) -> str:

@@ -5,8 +5,10 @@ from io import BytesIO
 from typing import Any, BinaryIO
 
 from catalog_pipeline.formats.base import Opener
-from catalog_pipeline.formats.xml.pieces import Element, Pieces, local_name
+from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.formats.xml.probe import record_path
+from catalog_pipeline.formats.xml.stretches import Piece, Run
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import TEXT, FieldPath
 from catalog_pipeline.schemas.xml_records import WRITTEN
@@ -24,11 +26,10 @@ def open_pieces(stream: BinaryIO, asides: bool = False) -> Pieces:
     return pieces
 
 
-def read_records(opener: Opener, path: FieldPath, outside: Outside) -> Iterator[list[Element]]:
-    """Yield the record elements of a file, a piece at a time."""
-    with opener() as stream:
-        for piece in open_pieces(stream).read(path):
-            yield list(records_in(piece.root, path, outside))
+def event_stretches(pieces: Pieces, path: FieldPath, most: int | None = None) -> Iterator[Piece | Run]:
+    """Yield a file's stretches, so that only the pieces can hold anything outside the records."""
+    for stretch in pieces.stretches(path, most):
+        yield stretch.piece() if isinstance(stretch, Run) and stretch.markup.has_outer_text else stretch
 
 
 def read_document(payload: bytes) -> Element:

@@ -6,7 +6,8 @@ from itertools import islice
 from lxml import etree
 
 from catalog_pipeline.formats.base import Selection
-from catalog_pipeline.formats.xml.pieces import Element, Piece
+from catalog_pipeline.formats.xml.parsers import Element
+from catalog_pipeline.formats.xml.stretches import Piece
 from catalog_pipeline.model.paths import FieldPath
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from catalog_pipeline.formats.xml.pieces import Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element, local_name
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.schemas.xsd.names import unescape
 from catalog_pipeline.schemas.xsd.nodes import XSD
