@@ -13,8 +13,11 @@ from uuid import UUID
 import cbor2
 from cbor2 import CBORSimpleValue, CBORTag
 
+from catalog_pipeline.formats.tree import packed_heads as heads
 from catalog_pipeline.formats.tree.packed import TRUNCATED, Head, Opened, Raw, Syntax
 from catalog_pipeline.formats.tree.packed_codec import PackedCodec
+from catalog_pipeline.formats.tree.packed_heads import Form, Forms
+from catalog_pipeline.formats.tree.packed_nesting import item_ends
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
 from catalog_pipeline.model.types import Kind
@@ -26,7 +29,22 @@ _FRAMES = {55799, 28, 256}
 _REFERENCES = {25, 29}
 _EMBEDDED = 24
 _CONTAINER = re.compile(rb"(?:\xd9\xd9\xf7|\xd8\x1c|\xd9\x01\x00){0,3}([\x80-\x9b\x9f-\xbb\xbf])")
-_BYTES, _TEXT, _ARRAY, _MAP, _TAG = range(2, 7)  # major types
+_ARRAY, _MAP, _TAG = range(4, 7)  # major types
+_MAJOR_KINDS = heads.UNSIGNED, heads.NEGATIVE, heads.BYTES, heads.TEXT, heads.ARRAY, heads.MAP, heads.TAG
+_OTHER_KINDS = {
+    0x5F: heads.ENDLESS_STRING,
+    0x7F: heads.ENDLESS_STRING,
+    0x9F: heads.ENDLESS_ARRAY,
+    0xBF: heads.ENDLESS_MAP,
+    0xF4: heads.BOOLEAN,
+    0xF5: heads.BOOLEAN,
+    0xF6: heads.NIL,
+    0xF9: heads.FLOAT16,
+    0xFA: heads.FLOAT32,
+    0xFB: heads.FLOAT64,
+    0xFF: heads.BREAK,
+}
+_LEAST_SKIMMED = 1 << 15  # bytes; the library decodes fewer in less time
 _FINER = re.compile(r"\.\d{6}(\d+)")
 _MOST_BYTES = 400  # of a big number
 _MOST_EXPONENT = 1000
@@ -42,7 +60,17 @@ class _KeepTags(dict[int, Any]):
 _OPTIONS: dict[str, Any] = {"semantic_decoders": _KeepTags(), "max_depth": 2 * MAX_DEPTH}
 
 
+def _form(first: int) -> Form:
+    major, number = divmod(first, 32)
+    if number > 27:
+        return Form(_OTHER_KINDS.get(first, heads.INVALID))
+    kind = _MAJOR_KINDS[major] if major <= _TAG else _OTHER_KINDS.get(first, heads.WRAPPED)
+    form = Form(kind, number=number) if number < 24 else Form(kind, width=1 << number - 24)
+    return form._replace(is_sized=kind in (heads.BYTES, heads.TEXT))
+
+
 class _Cbor(Syntax):
+    INVALID, forms = "not valid CBOR", Forms(list(map(_form, range(256))))
     EMPTY_ARRAY, ARRAY_OF_ONE, MAP_OF_ONE, FLOAT32, FLOAT64 = b"\x80", b"\x81", b"\xa1", b"\xfa", b"\xfb"
 
     def ends(self, data: bytes, start: int) -> Iterator[int]:
@@ -58,16 +86,12 @@ class _Cbor(Syntax):
         except cbor2.CBORDecodeError as error:
             refuse(_reason(error))
 
-    def step(self, data: bytes | bytearray, at: int) -> tuple[int, int]:
-        major, number, end = data[at] >> 5, data[at] & 31, at + 1
-        if number > 27:
-            return (end, -1) if number == 31 and _BYTES <= major <= _MAP else refuse("not valid CBOR")
-        if number > 23:
-            end += 1 << number - 24
-            number = int.from_bytes(data[at + 1 : end])
-        if major in (_BYTES, _TEXT):
-            return end + number, 0
-        return end, number if major == _ARRAY else 2 * number if major == _MAP else int(major == _TAG)
+    def skim(self, data: bytes, start: int) -> Iterator[int]:
+        """The library can only find an item's end by decoding it, so it gets just what the heads leave."""
+        if len(data) - start >= _LEAST_SKIMMED:
+            yield from (ends := (item_ends(self.forms.heads(data[start:])) + start).tolist())
+            start = ends[-1] if ends else start
+        yield from self.ends(data, start)
 
     def container(self, data: bytes) -> Head | None:
         if not (found := _CONTAINER.match(data)):
@@ -84,6 +108,9 @@ class _Cbor(Syntax):
         while item[end] >> 5 == _TAG:
             end, _ = self.step(item, end)
         return item[:end]
+
+    def reads_array(self, tag: int) -> bool:
+        return tag in _KNOWN or tag in _REFERENCES
 
     def loads(self, item: bytes) -> Any:
         try:
@@ -119,7 +146,7 @@ def _reason(error: Exception) -> str:
         return "the text is not valid UTF-8"
     if "Duplicate map key" in str(error):
         return REPEATED_KEY
-    return TOO_DEEP if "nesting depth" in str(error) else "not valid CBOR"
+    return TOO_DEEP if "nesting depth" in str(error) else _Cbor.INVALID
 
 
 def _write_raw(encoder: cbor2.CBOREncoder, raw: Raw) -> None:

@@ -12,8 +12,10 @@ from typing import Any, ClassVar
 import msgpack
 from msgpack import ExtType, Timestamp
 
+from catalog_pipeline.formats.tree import packed_heads as heads
 from catalog_pipeline.formats.tree.packed import Head, Opened, Raw, Syntax
 from catalog_pipeline.formats.tree.packed_codec import PackedCodec
+from catalog_pipeline.formats.tree.packed_heads import Form, Forms
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer_in, python_scalar
 from catalog_pipeline.formats.tree.tags import COMPOUND_KEY
@@ -26,15 +28,25 @@ from catalog_pipeline.schemas.json_values import Convert, show_moment, unique_me
 _INTEGERS = range(-(1 << 63), 1 << 64)
 _INTEGER = replace(python_scalar(int), parse=partial(parse_integer_in, _INTEGERS))
 _ARRAYS, _MAPS = {*range(0x90, 0xA0), 0xDC, 0xDD}, {*range(0x80, 0x90), 0xDE, 0xDF}
-# By an item's first byte: how many bytes spell its length, and how many more it has beside its content.
-_LENGTH_BYTES = dict(
-    zip(b"\xc4\xc5\xc6\xc7\xc8\xc9\xd9\xda\xdb\xdc\xdd\xde\xdf", (1, 2, 4) * 3 + (2, 4) * 2, strict=True)
-)
-_FIXED_BYTES = dict(enumerate((1, 1, 1, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 2, 3, 5, 9, 17), 0xC7))
-_INVALID = "not valid MessagePack"
+_FORMS = [
+    *(Form(heads.UNSIGNED, number=number) for number in range(128)),
+    *(Form(kind, number=length) for kind in (heads.MAP, heads.ARRAY) for length in range(16)),
+    *(Form(heads.TEXT, number=length, is_sized=True) for length in range(32)),
+    *map(Form, (heads.NIL, heads.INVALID, heads.BOOLEAN, heads.BOOLEAN)),
+    *(Form(heads.BYTES, width, is_sized=True) for width in (1, 2, 4)),
+    *(Form(heads.WRAPPED, width, extra=1, is_sized=True) for width in (1, 2, 4)),
+    Form(heads.FLOAT32, 4),
+    Form(heads.FLOAT64, 8),
+    *(Form(kind, width) for kind in (heads.UNSIGNED, heads.SIGNED) for width in (1, 2, 4, 8)),
+    *(Form(heads.WRAPPED, extra=1 + length) for length in (1, 2, 4, 8, 16)),
+    *(Form(heads.TEXT, width, is_sized=True) for width in (1, 2, 4)),
+    *(Form(kind, width) for kind in (heads.ARRAY, heads.MAP) for width in (2, 4)),
+    *[Form(heads.SIGNED)] * 32,
+]
 
 
 class _MessagePack(Syntax):
+    INVALID, forms = "not valid MessagePack", Forms(_FORMS)
     EMPTY_ARRAY, ARRAY_OF_ONE, MAP_OF_ONE, FLOAT32, FLOAT64 = b"\x90", b"\x91", b"\x81", b"\xca", b"\xcb"
 
     def ends(self, data: bytes, start: int) -> Iterator[int]:
@@ -48,17 +60,7 @@ class _MessagePack(Syntax):
         except msgpack.OutOfData:
             return
         except (ValueError, msgpack.UnpackException) as error:
-            refuse(TOO_DEEP if isinstance(error, msgpack.StackError) else _INVALID)
-
-    def step(self, data: bytes | bytearray, at: int) -> tuple[int, int]:
-        first, end = data[at], at + 1 + _LENGTH_BYTES.get(data[at], 0)
-        if 0x80 <= first < 0xC0:  # a short map, array or text
-            length = first & (15 if first < 0xA0 else 31)
-        else:
-            length = int.from_bytes(data[at + 1 : end])
-        if first in _ARRAYS or first in _MAPS:
-            return end, length << (first in _MAPS)
-        return end + _FIXED_BYTES.get(first, 0) + length, 0
+            refuse(TOO_DEEP if isinstance(error, msgpack.StackError) else self.INVALID)
 
     def container(self, data: bytes) -> Head | None:
         if not data or not (data[0] in _ARRAYS or data[0] in _MAPS):
@@ -78,7 +80,7 @@ class _MessagePack(Syntax):
         except TypeError:
             refuse(COMPOUND_KEY)
         except ValueError:
-            refuse(_INVALID)
+            refuse(self.INVALID)
 
     def dumps(self, value: Any) -> bytes:
         return _packed(msgpack.Packer(buf_size=1024), value)

@@ -7,7 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from catalog_pipeline.formats.tree import packed_heads
 from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
+from catalog_pipeline.model.buffers import pieces
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_DEPTH,
@@ -52,6 +57,8 @@ class Head(NamedTuple):
 class Syntax(ABC):
     """The byte-level rules of CBOR or MessagePack. Bad input raises `InvalidEventError`."""
 
+    INVALID: ClassVar[str]
+    forms: ClassVar[packed_heads.Forms]
     BREAK: ClassVar[bytes] = b"\xff"
     # The byte that starts each of these.
     EMPTY_ARRAY: ClassVar[bytes]
@@ -64,9 +71,18 @@ class Syntax(ABC):
     def ends(self, data: bytes, start: int) -> Iterator[int]:
         """Yield the end of each complete item from `start` on."""
 
-    @abstractmethod
+    def skim(self, data: bytes, start: int) -> Iterator[int]:
+        """Yield what `ends` does, sooner if there are many. A fault in an item may be left to `loads`."""
+        return self.ends(data, start)
+
     def step(self, data: bytes | bytearray, at: int) -> tuple[int, int]:
         """Return the end of the next header or scalar, and its number of items (-1 if `BREAK` ends them)."""
+        kind, number, end = self.forms.step(data, at)
+        if kind <= packed_heads.ARRAY:
+            return end, number << (kind == packed_heads.MAP)
+        if kind >= packed_heads.BREAK:
+            refuse(self.INVALID)
+        return end, -1 if kind >= packed_heads.ENDLESS_MAP else int(kind == packed_heads.TAG)
 
     @abstractmethod
     def container(self, data: bytes) -> Head | None:
@@ -80,6 +96,10 @@ class Syntax(ABC):
         """Return the tags that an item starts with."""
         return b""
 
+    def reads_array(self, tag: int) -> bool:
+        """Return whether a tag may do more with an array or a map than to label it."""
+        return False
+
     @abstractmethod
     def loads(self, item: bytes) -> Any:
         """Decode an item into dicts, lists, plain scalars, and tagged values for `open`."""
@@ -90,6 +110,11 @@ class Syntax(ABC):
 
     @abstractmethod
     def open(self, thing: Any) -> Opened: ...
+
+    def split(self, array: bytes) -> pa.Array:
+        """Return the encoded items of an array that states its length."""
+        start, _ = self.step(array, 0)
+        return pieces(array, np.array([start, *self.skim(array, start)]))
 
     def scalar(self, kind: type) -> Scalar:
         return python_scalar(kind)

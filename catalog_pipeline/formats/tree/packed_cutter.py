@@ -1,17 +1,19 @@
 """Cuts a CBOR or MessagePack file into its records, and what lies around them."""
 
+import sys
 from collections.abc import Iterator
 from itertools import count, islice, pairwise
 from typing import Any, BinaryIO, cast
 
-from catalog_pipeline.formats.tree.chunk import Part
 from catalog_pipeline.formats.tree.packed import BLOCK_SIZE, TRUNCATED, Head, Syntax
+from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP, TOO_LONG, TOO_MANY_VALUES, WRAPPER_HINT
 from catalog_pipeline.model.paths import FieldPath
 
 _LONGEST_HEAD = 32
 _MOST_IN_MEMBER = 15  # in both formats, the first byte of an array can count so many
+_MOST_IN_RUN = 512  # also the least items of an array for which skimming pays
 
 
 class Mark(bytes):
@@ -34,12 +36,38 @@ class Member(bytes):
         return item[1 : len(item) - self.opens]
 
 
+class Run(bytes):
+    """Some records in a row, since a part for each would be slow."""
+
+    bounds: list[
+        int
+    ]  # where each record started in the bytes that they were cut from, and the last one's end
+    records: int
+
+    @classmethod
+    def of(cls, data: bytes, bounds: list[int], origin: int = 0) -> "Run":
+        run = cls(memoryview(data)[bounds[0] - origin : bounds[-1] - origin])
+        run.bounds, run.records = bounds, len(bounds) - 1
+        return run
+
+    def cut(self, records: int) -> "tuple[Run, Run]":
+        """Return so many records, and the others."""
+        halves = self.bounds[: records + 1], self.bounds[records:]
+        return Run.of(self, halves[0], self.bounds[0]), Run.of(self, halves[1], self.bounds[0])
+
+    def each(self) -> list[bytes]:
+        return [self[start - self.bounds[0] : end - self.bounds[0]] for start, end in pairwise(self.bounds)]
+
+
 class Cutter:
     """Cuts a file into records, marks and members that, joined end to end, are all of its bytes."""
 
-    def __init__(self, syntax: Syntax, stream: BinaryIO, wrapper: FieldPath = ()) -> None:
-        """Prepare to cut a stream. `wrapper` is the path of the records in a map around them."""
-        self._syntax, self._stream, self._wrapper = syntax, stream, wrapper
+    def __init__(self, syntax: Syntax, stream: BinaryIO, wrapper: FieldPath = (), runs: bool = False) -> None:
+        """Prepare to cut a stream. `wrapper` is the path of the records in a map around them.
+
+        With `runs`, most records come as a `Run`, and it is left to their reader to find faults in them.
+        """
+        self._syntax, self._stream, self._wrapper, self._runs = syntax, stream, wrapper, runs
         self._data, self._at, self._records = b"", 0, 0
         self._ends: Iterator[int] = iter(())
 
@@ -53,6 +81,8 @@ class Cutter:
                     yield from self._array(head)
                 elif head and head.is_map and self._wrapper:
                     yield from self._members(())
+                elif not (open_arrays or self._wrapper) and (run := self._run(_MOST_IN_RUN)):
+                    yield run
                 else:
                     self._records += 1
                     if item := self._item(whole or self._records > 1, maps_only=True):
@@ -64,11 +94,29 @@ class Cutter:
             raise InputError(f"record {max(self._records, 1)}: {error}{hint}") from None
 
     def _array(self, head: Head) -> Iterator[bytes]:
-        for mark in self._elements(head):
-            if mark and head.items:
-                mark.announces = head.items
-            self._records += not mark
-            yield mark or self._item()
+        mark = self._mark(head.size, head.items)
+        mark.announces = head.items or 0
+        yield mark
+        last = self._records + (sys.maxsize if head.items is None else head.items)
+        while self._records < last:
+            if head.items is None and self._peek(1) == self._syntax.BREAK:
+                yield self._mark(1)
+                return
+            if not (part := self._run(last - self._records)):
+                self._records += 1
+            yield part or self._item()
+
+    def _run(self, most: int) -> bytes:
+        """Consume and return up to `most` buffered records, or b"" to leave the next to `_item`."""
+        if not self._runs:
+            return b""
+        bounds = [self._at]
+        try:
+            bounds.extend(islice(self._ends, min(most, _MOST_IN_RUN)))
+        except InputError:
+            self._ends = self._syntax.ends(self._data, bounds[-1])  # to meet it again, at its own record
+        self._at, self._records = bounds[-1], self._records + len(bounds) - 1
+        return Run.of(self._data, bounds)
 
     def _members(self, keys: tuple[Any, ...]) -> Iterator[bytes]:
         head, part, syntax = self._head(), Part(keys), self._syntax
@@ -106,7 +154,7 @@ class Cutter:
 
     def _elements(self, head: Head) -> Iterator[Mark | None]:
         """Yield the marks of an array or a map and, between them, None at the start of each element."""
-        yield self._mark(head.size)
+        yield self._mark(head.size, head.items)
         for _ in count() if head.items is None else range(head.items):
             if head.items is None and self._peek(1) == self._syntax.BREAK:
                 yield self._mark(1)
@@ -121,9 +169,9 @@ class Cutter:
             pass
         return self._data[self._at : self._at + size]
 
-    def _mark(self, size: int) -> Mark:
+    def _mark(self, size: int, items: int | None = None) -> Mark:
         self._at += size
-        self._ends = self._syntax.ends(self._data, self._at)
+        self._restart(skim=(items or 0) >= _MOST_IN_RUN)
         return Mark(self._data[self._at - size : self._at])
 
     def _item(self, whole: bool = True, maps_only: bool = False) -> bytes:
@@ -141,7 +189,7 @@ class Cutter:
         data = bytearray(self._data[self._at :])
         end, _ = self._syntax.measure(data, lambda: self._stream.read(BLOCK_SIZE))
         self._data, self._at = bytes(data[end:]), 0
-        self._ends = self._syntax.ends(self._data, 0)
+        self._restart(skim=False)
         return bytes(memoryview(data)[:end])
 
     def _fill(self) -> bool:
@@ -149,8 +197,11 @@ class Cutter:
         held = len(self._data) - self._at
         if more := self._stream.read(max(BLOCK_SIZE + 1 - held, BLOCK_SIZE // 2)):
             self._data, self._at = self._data[self._at :] + more, 0
-            self._ends = self._syntax.ends(self._data, 0)
+            self._restart(skim=True)
         return bool(more)
+
+    def _restart(self, skim: bool) -> None:
+        self._ends = (self._syntax.skim if skim and self._runs else self._syntax.ends)(self._data, self._at)
 
 
 def _in_record(part: bytes) -> bytes:

@@ -39,6 +39,11 @@ class Opening:
         self._walk(self._box, 0)
         self.value = self._box[0]
 
+    @property
+    def closers(self) -> dict[int, Close]:
+        """Return the function that puts the tags back on each item of an array of tagged scalars."""
+        return self._closings[-1][1]
+
     def closed(self, value: Any) -> Any:
         self._box[0] = value
         for owner, closers, of_keys in self._closings:
@@ -65,7 +70,7 @@ class Opening:
             elif type(value) not in _PLAIN:
                 owner[key], closers[at] = self._open(value, depth)
             elif type(value) is float and value in self._floats32:
-                owner[key], closers[at] = shortest_float32(value), self._narrow
+                owner[key], closers[at] = shortest_float32(value), self.narrow
         if closers:
             self._closings.append((owner, closers, False))
 
@@ -124,9 +129,9 @@ class Opening:
             return None
         return value if type(value) in (dict, list, str) else None
 
-    def _narrow(self, value: float) -> Any:
+    def narrow(self, value: float | None) -> Any:
         with suppress(OverflowError):
-            return self._syntax.float32(value)
+            return None if value is None else self._syntax.float32(value)
         return value
 
 

@@ -1,0 +1,101 @@
+"""Works out which items lie in which, from the heads of CBOR or MessagePack.
+
+Each head is one item that was owed, and a container owes more. So the running balance of items first falls
+below its level at an item's start where that item ends.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from catalog_pipeline.formats.tree.packed_heads import (
+    ARRAY,
+    BREAK,
+    ENDLESS_MAP,
+    INVALID,
+    MAP,
+    TAG,
+    Heads,
+)
+from catalog_pipeline.formats.tree.tokens import TOP
+from catalog_pipeline.model.buffers import Flags, Ints
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """The place of each head among the others."""
+
+    parents: Ints
+    nexts: Ints  # the head after its whole item
+    are_keys: Flags
+    depth: int
+
+    @classmethod
+    def of(cls, heads: Heads) -> "Nesting":
+        """Work it out for whole items, in which every container states its length."""
+        changes, count = _changes(heads), len(heads.kinds)
+        balance, numbers = np.cumsum(changes), np.arange(count)
+        owners = np.flatnonzero(changes >= 0)
+        floors = balance.take(owners) - changes.take(owners) - 1
+        by_balance = np.sort(balance * count + numbers)
+        ends = by_balance.take(by_balance.searchsorted(floors * count + owners)) % count + 1
+        # The depth of an owner is the number of those before it that have not ended.
+        depths = np.arange(len(owners)) - np.sort(ends).searchsorted(owners, side="right")
+        by_depth = np.sort(depths * count + owners)
+        outer = by_depth.take(by_depth.searchsorted((depths - 1) * count + owners) - 1) % count
+        moves = owners - np.where(depths > 0, outer, TOP)
+        parents = np.zeros(count + 1, np.int64)
+        parents[0], parents[owners + 1] = TOP, moves
+        np.subtract.at(parents, ends, moves)
+        parents = np.cumsum(parents[:-1])
+        nexts = numbers + 1
+        nexts[owners] = ends
+        # A map owes an even number of items before each key.
+        before = balance - changes
+        are_keys = ((before - before.take(parents)) & 1).astype(bool) & (heads.kinds.take(parents) == MAP)
+        return cls(parents, nexts, are_keys & (parents != TOP), int(depths.max(initial=-1)) + 1)
+
+
+def item_ends(heads: Heads) -> Ints:
+    """Return the byte at which each whole item ends, up to any head that cannot be where it is."""
+    changes = _changes(heads)
+    if (heads.kinds >= ENDLESS_MAP).any():
+        levels = _levels(heads)
+        changes[levels > 0] = 0  # the `BREAK` stands for all of its container
+        faults = np.flatnonzero((levels < 0) | (heads.kinds == INVALID))
+        changes = changes[: faults[0]] if len(faults) else changes
+    lowest = np.minimum.accumulate(np.cumsum(changes))
+    ends: Ints = heads.starts.take(np.flatnonzero(np.diff(np.minimum(lowest, 0), prepend=0)) + 1)
+    return ends
+
+
+def endless_lengths(heads: Heads) -> tuple[Ints, Ints] | None:
+    """Return the heads of whole items that `BREAK` ends, and how many items each holds. None is a fault."""
+    is_break = heads.kinds == BREAK
+    opens = (heads.kinds >= ENDLESS_MAP) & ~is_break
+    levels = _levels(heads) + is_break - opens
+    # In this order, what a container holds beside other such containers' content is one run, up to its break.
+    order = np.argsort(levels, kind="stable")
+    inside = order[levels.take(order) > 0]
+    balance = np.cumsum(_changes(heads).take(inside) + is_break.take(inside))
+    lasts = np.flatnonzero(is_break.take(inside))
+    lengths = -np.diff(balance.take(lasts), prepend=0)
+    lowest = np.minimum.reduceat(balance, np.append(0, lasts[:-1] + 1))
+    is_sound = (lengths >= 0).all() and (balance.take(lasts) == lowest).all()
+    return (order[opens.take(order)], lengths) if is_sound else None
+
+
+def _changes(heads: Heads) -> Ints:
+    """Return how each head changes the number of items that are owed."""
+    changes = (heads.kinds == TAG).astype(np.int64) - 1
+    containers = np.flatnonzero(heads.kinds <= ARRAY)
+    lengths = np.minimum(heads.numbers(containers), len(heads.data)).astype(
+        np.int64
+    )  # no more could be there
+    changes[containers] += lengths << (heads.kinds.take(containers) == MAP)
+    return changes
+
+
+def _levels(heads: Heads) -> Ints:
+    """Return after each head how many containers wait for their `BREAK`."""
+    return np.cumsum((heads.kinds >= ENDLESS_MAP).view(np.int8) - 2 * (heads.kinds == BREAK), dtype=np.int32)
