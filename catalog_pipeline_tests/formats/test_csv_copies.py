@@ -14,7 +14,7 @@ from catalog_pipeline.formats.csv import blocks
 from catalog_pipeline.formats.csv import reader as csv_format
 from catalog_pipeline.formats.csv.reader import CsvReader
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline_tests.formats.tables import columns_of, open_reader, rewrite
+from catalog_pipeline_tests.formats.tables import columns_of, open_reader, options, rewrite
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 
@@ -107,6 +107,21 @@ def test_copies_hold_the_new_values_and_the_other_old_ones(seed):
         assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
         # Now with the extents known, as for a process that comes second to each block.
         assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("first_accent", [0, 31, 32, 33, 59])
+def test_jumping_over_known_blocks_gives_the_same_copy(tmp_path, encoding, first_accent):
+    rows = (f'{at},Ivo,"Besan{"ç" if at >= first_accent else "c"}on,\n{at}"\n' for at in range(60))
+    text, path = "id,name,city\n" + "".join(rows), tmp_path / "people.csv"
+    path.write_bytes(text.encode(encoding))
+    with (
+        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(blocks, FOOTER_BYTES=70),
+    ):
+        for _ in ("the process that notes the extents", "one that comes second"):
+            reader = CsvReader(lambda: path.open("rb"), options())
+            assert rewrite(reader, {"name": "Eli"}) == text.replace("Ivo", "Eli").encode(encoding)
 
 
 @settings(seeded, max_examples=250)

@@ -42,6 +42,7 @@ class Block:
 
 
 class Extent(NamedTuple):
+    length: int  # of the text, of which the first `size` bytes belong to the block
     size: int
     records: int
     line_ends: int

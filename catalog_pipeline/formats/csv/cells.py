@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import NULL, Selection, SharedChunk
 from catalog_pipeline.formats.csv.rows import LINE_ENDS, Rows
+from catalog_pipeline.formats.edits import Edit, spliced
 from catalog_pipeline.formats.row_numbers import OUTSIDE, RowNumbers
 from catalog_pipeline.model.buffers import (
     Bytes,
@@ -19,14 +20,12 @@ from catalog_pipeline.model.buffers import (
     Ints,
     any_of,
     bytes_of,
-    common_width,
     lengths_of,
     offsets_of,
     pieces,
     spans,
     to_arrow,
     to_flags,
-    windows,
 )
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
@@ -157,9 +156,9 @@ class CsvChunk(SharedChunk):
             if not chosen.all():
                 values, texts = values.only(chosen), texts.filter(to_arrow(chosen))
             if len(texts):
-                edits.append((values, _spelled(texts.cast(pa.string()), values)))
+                edits.append(Edit(values.starts, values.ends, _spelled(texts.cast(pa.string()), values)))
         if edits:
-            self.content = _splice(self._rows.data, self._stretch, edits)
+            self.content = spliced(self._rows.data, edits, self._stretch)
 
     def filter(self, selection: Selection) -> Self:
         """Cut the dropped rows out of the text, so that cells are looked for only in the others."""
@@ -243,28 +242,3 @@ def _needs_quotes(texts: pa.Array, special: str) -> Flags:
         for edge in (offsets[:-1], offsets[1:] - 1):
             needed |= any_of(data.take(edge, mode="clip"), " \t")
     return needed
-
-
-def _splice(data: bytes, stretch: Span, edits: Sequence[tuple[Values, pa.Array]]) -> Bytes:
-    """Return the bytes with the new texts spliced in, by one `take` that alternates old and new.
-
-    A column whose old and new values all have one width, as most ids do, is simply overwritten.
-    """
-    widths = [
-        common_width(np.concatenate([values.ends - values.starts, lengths_of(new)])) for values, new in edits
-    ]
-    resized = [edit for edit, width in zip(edits, widths, strict=True) if not width]
-    none: Ints = np.zeros(0, np.int32)
-    starts = np.concatenate([none, *(values.starts for values, _ in resized)])
-    ends = np.concatenate([none, *(values.ends for values, _ in resized)])
-    order = np.argsort(starts, kind="stable")
-    offsets = np.empty(2 * len(order) + 2, np.int32)
-    offsets[0], offsets[-1] = stretch
-    offsets[1:-1:2], offsets[2:-1:2] = starts.take(order), ends.take(order)
-    both = pa.concat_arrays([pieces(data, offsets), *(new for _, new in resized)])  # a copy of our own
-    for (values, new), width in zip(edits, widths, strict=True):
-        if width:
-            windows(bytes_of(both), width)[values.starts - stretch[0]] = bytes_of(new).view(f"V{width}")
-    picks = np.arange(len(offsets) - 1, dtype=np.int32)
-    picks[1::2] = len(picks) + order
-    return bytes_of(pc.take(both, to_arrow(picks), boundscheck=False))

@@ -77,9 +77,19 @@ class Utf8Stream:
         self._source, self._encoding = source, encoding
         self._decoder: codecs.IncrementalDecoder | None = None
 
+    @property
+    def can_jump(self) -> bool:
+        """Return whether the text so far is the very bytes of a file that is cheap to seek in."""
+        return self._decoder is None and isinstance(self._source, io.BufferedReader)
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        """Jump to a stretch of the text that is known to need no decoding, and return it."""
+        self._source.seek(len(self._encoding.mark) + offset)
+        return self._source.read(size)
+
     def read_on(self, last: bytes, size: int) -> bytes:
         """Return `last`, the end of what was read before, followed by about `size` more bytes."""
-        if self._decoder is None and isinstance(self._source, io.BufferedReader):
+        if self.can_jump:
             self._source.seek(-len(last), io.SEEK_CUR)  # reading a little again beats copying the block
             return self.read(len(last) + size)
         return last + self.read(size)

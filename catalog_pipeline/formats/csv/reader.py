@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, pairwise
 from typing import Any, BinaryIO, ClassVar, cast
 
@@ -107,21 +107,31 @@ class CsvReader(Reader):
         self._records = self._line_ends = 0
         with self.opener() as source:
             stream = Utf8Stream(source, encoding)
-            offset, text = 0, stream.read(self._block_bytes(0))
+            offset, rest, ahead = 0, b"", b""
             for number in count():
-                # Reading a little ahead shows where the file ends, so a small file is one block.
-                ahead = stream.read(FOOTER_BYTES)
-                self.warn(*self._head.guesses(self._settings))
-                block = Block(text, layout.dialect, offset, layout.body_start, last=not ahead)
-                extent, chunks = self._take(block, number, extents)
+                could_jump = stream.can_jump
+                if could_jump and (extent := extents.get(number)):
+                    scan = partial(self._scan_at, offset, extent.length)
+                    chunks: Sequence[Chunk] = [UnscannedChunk(extent.records, scan)]
+                    rest = stream.read_at(offset + extent.size, extent.length - extent.size)
+                    ahead = stream.read(FOOTER_BYTES)
+                else:
+                    text = stream.read_on(rest + ahead, max(self._block_bytes(number), len(rest)))
+                    # Reading a little ahead shows where the file ends, so a small file is one block.
+                    ahead = stream.read(FOOTER_BYTES)
+                    self.warn(*self._head.guesses(self._settings))
+                    block = Block(text, layout.dialect, offset, layout.body_start, last=not ahead)
+                    extent, chunks = self._take(block, extents.get(number))
+                    # Each process learns for itself of the footer, and of where decoding starts.
+                    if len(chunks) == 1 and ahead and stream.can_jump == could_jump:
+                        extents.note(number, extent)
+                    rest = text[extent.size :]
                 self._records += extent.records
                 self._line_ends += extent.line_ends
                 yield from chunks
-                if block.last:
+                if not ahead:
                     return
-                rest = text[extent.size :]
-                more = max(self._block_bytes(number + 1), len(rest))
-                offset, text = offset + extent.size, stream.read_on(rest + ahead, more)
+                offset += extent.size
 
     def _block_bytes(self, number: int) -> int:
         """Return a block's size. Each column costs some calls per chunk, so larger blocks are faster."""
@@ -130,15 +140,19 @@ class CsvReader(Reader):
             return for_width // 4 or 1
         return for_width if number < _SMALL_BLOCKS else max(for_width, 2 * BLOCK_BYTES)
 
-    def _take(self, block: Block, number: int, extents: Extents) -> tuple[Extent, Sequence[Chunk]]:
-        if extent := extents.get(number):
-            return extent, [UnscannedChunk(extent.records, lambda: self._scan(block)[0])]
+    def _take(self, block: Block, noted: Extent | None) -> tuple[Extent, Sequence[Chunk]]:
+        if noted:
+            return noted, [UnscannedChunk(noted.records, lambda: self._scan(block)[0])]
         chunks = self._scan(block)
         line_ends = int(np.searchsorted(block.rows.line_ends, block.size))
-        extent = Extent(block.size, sum(chunk.records for chunk in chunks), line_ends)
-        if len(chunks) == 1 and not block.last:  # each process learns of the footer for itself
-            extents.note(number, extent)
-        return extent, chunks
+        return Extent(len(block.text), block.size, sum(chunk.records for chunk in chunks), line_ends), chunks
+
+    def _scan_at(self, offset: int, length: int) -> CsvChunk:
+        """Read and scan a block that this process had jumped over."""
+        encoding, layout = self._head
+        with self.opener() as source:
+            text = Utf8Stream(source, encoding).read_at(offset, length)
+        return self._scan(Block(text, layout.dialect, offset, layout.body_start, last=False))[0]
 
     def _scan(self, block: Block) -> list[CsvChunk]:
         self._check(block)
