@@ -38,6 +38,9 @@ class Candidate:
     evidence: list[str] = field(default_factory=list)
     by_values: float = 0
 
+    def copy(self) -> "Candidate":
+        return Candidate(self.rule, self.claim, self.score, [*self.evidence], self.by_values)
+
     def support(self, score: float, why: str) -> None:
         """Raise the score by an independent piece of evidence. The score never exceeds 1."""
         self.score = 1 - (1 - self.score) * (1 - score)

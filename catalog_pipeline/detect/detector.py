@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from catalog_pipeline.detect.candidates import candidates
+from catalog_pipeline.detect.candidates import Candidate, candidates
 from catalog_pipeline.detect.contents import kinds_in_text, kinds_of_strays, thinned
 from catalog_pipeline.detect.counters import is_count
 from catalog_pipeline.detect.custom import CustomClassification, CustomRule
@@ -19,7 +19,7 @@ from catalog_pipeline.detect.prose import Table
 from catalog_pipeline.detect.rare_names import judge_rare_names
 from catalog_pipeline.detect.recognizers import LanguageModel
 from catalog_pipeline.detect.samples import Sample
-from catalog_pipeline.detect.text_columns import judge_text
+from catalog_pipeline.detect.text_columns import is_around_table, judge_text
 from catalog_pipeline.detect.text_search import find_values
 from catalog_pipeline.model.columns import Column
 from catalog_pipeline.model.fields import TEMPORAL, FieldType, Wording
@@ -94,6 +94,9 @@ class Detector:
         return log_spans(texts, finders)
 
     def _verdict(self, subject: Subject, table: Table, labelled: Verdict | None) -> Verdict:
+        has_signs = subject.candidates or labelled or len(subject.sample.rows) or is_around_table(subject)
+        if not (has_signs or self._custom):
+            return _NOTHING  # as for most fields of a schema
         custom = list(filter(None, (rule.verdict(subject.path, subject.sample) for rule in self._custom)))
         verdicts = custom or self._built_in(subject, table, labelled)
         best = max(verdicts, key=lambda verdict: verdict.score)
@@ -122,15 +125,20 @@ class Detector:
 def _subject(column: Column, has_rows: bool) -> Subject:
     header = read_column(column.path, column.label)
     header = header.as_count() if is_count(column) else header
-    sample = Sample(column, header, has_rows)
+    sample = Sample(column, header, has_rows) if len(column.values) else _no_values(column.type, has_rows)
     return Subject(column.path, header, sample, candidates(header, sample))
 
 
 def _empty(column: Column, has_rows: bool) -> Subject:
     """Return the subject of a column without values. Its candidates are copies, as neighbours change them."""
     known = _by_name(column.path, column.type, column.label, has_rows)
-    own = [replace(each, evidence=[*each.evidence]) for each in known.candidates]
+    own = list(map(Candidate.copy, known.candidates))
     return Subject(known.path, known.header, known.sample, own)
+
+
+@cache
+def _no_values(kind: FieldType, has_rows: bool) -> Sample:
+    return Sample(Column((), kind, NO_VALUES), has_rows=has_rows)
 
 
 @lru_cache(maxsize=10_000)  # the schemas of a registry share most of their fields' names

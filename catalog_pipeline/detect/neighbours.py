@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 from catalog_pipeline.detect.candidates import Candidate
 from catalog_pipeline.detect.checks import is_unlisted_name
@@ -16,6 +17,7 @@ from catalog_pipeline.detect.samples import Sample
 from catalog_pipeline.detect.vocabulary import Claim
 from catalog_pipeline.model.paths import KEY, VALUE, FieldPath
 
+_SCORE = attrgetter("score")
 _FOUND = 0.5
 _NAMED_OWNER, _AMONG_PEOPLE, _IN_SEQUENCE = 0.55, 0.3, 0.35
 _NOT_A_PERSONS = 0.45
@@ -36,7 +38,7 @@ class Subject:
 
     @property
     def best(self) -> Candidate | None:
-        return max(self.candidates, key=lambda candidate: candidate.score, default=None)
+        return max(self.candidates, key=_SCORE) if self.candidates else None
 
     @property
     def found(self) -> Candidate | None:

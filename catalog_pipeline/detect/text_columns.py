@@ -60,9 +60,13 @@ _LEAST_SHARE = 0.2  # of values that are no phrases, and of addresses, which are
 _LEAST_NAMES = 0.1  # a dictionary is wrong now and then
 
 
+def is_around_table(subject: Subject) -> bool:
+    return subject.path[:1] == (DOCUMENT,) or subject.path[-1:] == ("#comment",)
+
+
 def judge_text(subject: Subject, table: Table, model: LanguageModel | None) -> Verdict | None:
     """Return FREE_TEXT, or a verdict without a classification that `contains` names, or None."""
-    if subject.path[:1] == (DOCUMENT,) or subject.path[-1:] == ("#comment",):
+    if is_around_table(subject):
         return _judge_around_table(subject)
     if subject.sample.type not in _TEXTS:
         return None
