@@ -95,10 +95,9 @@ class IndexEntry:
     ) -> Callable[[tuple[str, str]], str]:
         """Label and count each distinct tag of the dataset and its fields. Return what folds one."""
         uses = Counter(chain.from_iterable(tags.items() for _, tags in nodes))
-        for tag in own.items():  # it stands for that of every leaf
-            uses[tag] = 1 + (
-                tag in uses and sum(not node.is_leaf and tag in of.items() for node, of in nodes)
-            )
+        for tag in own.items():  # the dataset's tag is counted for every leaf, so the leaves' own are not
+            records = (tags for node, tags in nodes if not node.is_leaf) if tag in uses else ()
+            uses[tag] = 1 + sum(tag in tags.items() for tags in records)
         spelled, tallies, platform = {}, self.tallies, self._platform
         for tag, count in uses.items():
             key, value = tag

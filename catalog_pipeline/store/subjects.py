@@ -89,7 +89,8 @@ class Subjects:
     def states(self, registry: str, keys: Collection[str] | None = None) -> dict[str, State]:
         query = select(subjects.c.dataset, *(subjects.c[name] for name in State._fields))
         query = query.where(subjects.c.registry == registry if keys is None else subjects.c.dataset.in_(keys))
-        return {key: State(*values) for key, *values in sorted(self._connection.execute(query))}
+        rows = sorted(map(tuple, self._connection.execute(query).all()))
+        return {row[0]: State._make(row[1:]) for row in rows}
 
     def schemas(self, keys: Collection[str]) -> dict[str, StoredSchema]:
         query = select(subject_schemas).where(subject_schemas.c.dataset.in_(keys))
