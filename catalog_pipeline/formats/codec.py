@@ -11,6 +11,9 @@ from catalog_pipeline.model.events import Events, OnReject, Originals
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType
 
+# The error of a one-pass codec, after which the file is read twice.
+MISFIT = "the type of the first records does not fit all of the file"
+
 
 @dataclass(frozen=True)
 class Rewrite:

@@ -15,16 +15,11 @@ from catalog_pipeline.formats.csv.cells import CsvChunk, cells_of
 from catalog_pipeline.formats.csv.codec_columns import ColumnReader
 from catalog_pipeline.formats.csv.codec_lines import NULL_ROW, LineWriter
 from catalog_pipeline.formats.csv.codec_originals import originals_of, spelled, spelled_type, write_rows
-from catalog_pipeline.formats.csv.codec_table import (
-    EventReader,
-    Table,
-    column_names,
-    each_chunk,
-    matched,
-)
+from catalog_pipeline.formats.csv.codec_table import EventReader, Table, column_names, matched
 from catalog_pipeline.formats.csv.codec_types import file_type
 from catalog_pipeline.formats.csv.dialect import sniff
 from catalog_pipeline.formats.csv.settings import CsvSettings
+from catalog_pipeline.formats.threads import map_ahead
 from catalog_pipeline.model.arrow_types import columns_of
 from catalog_pipeline.model.arrow_values import to_records, to_values
 from catalog_pipeline.model.batches import TableEvents, ValueEvents, each_value, raise_error
@@ -119,7 +114,7 @@ class CsvCodec(Codec):
             rows = self._rows(chunk.records, texts, table.columns, readers)
             return rows if reader.lines is None else rows._replace(lines=reader.lines.pop(chunk))
 
-        for rows in each_chunk(reader, convert):
+        for rows in map_ahead(convert, reader.chunks()):
             for name in (
                 sorted(strings & rows.texts.keys())
                 if first == 1 and not (self.schema or self.rewrite)

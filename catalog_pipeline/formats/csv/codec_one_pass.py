@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
+from catalog_pipeline.formats.codec import MISFIT
 from catalog_pipeline.formats.csv.codec import CsvCodec
 from catalog_pipeline.formats.csv.codec_types import column_starts
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.inference.columns import column_fit
-
-_MISFIT = "the types of the first rows do not fit all of the file"
 
 
 class GuessingCsvCodec(CsvCodec):
@@ -29,8 +28,8 @@ class GuessingCsvCodec(CsvCodec):
 
     def _check(self, texts: Mapping[str, pa.Array]) -> None:
         if texts.keys() - self._first.keys():
-            raise InputError(_MISFIT)
+            raise InputError(MISFIT)
         for name, column in texts.items():
             fit, settings = self._first[name]
             if not fit.is_mixed and (fit & column_fit(column, settings)).text_type() != fit.text_type():
-                raise InputError(_MISFIT)
+                raise InputError(MISFIT)

@@ -1,12 +1,9 @@
-"""Matches a CSV file's columns to the fields of a type, and converts its chunks in threads."""
+"""Matches a CSV file's columns to the fields of a type."""
 
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +20,6 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
 from catalog_pipeline.model.types import EventType, Kind
 
-Result = TypeVar("Result")
-
-_THREADS = 2  # more would only wait for the one that finds the rows
 _SURVEY_ROWS = 2048
 _WORDY = (Kind.STRING, Kind.ENUM, Kind.BYTES, Kind.ANY)
 
@@ -124,18 +118,6 @@ def holds_words(type: EventType | None) -> bool:
 
 def column_names(chunk: Chunk) -> list[str]:
     return [path[0] for path in chunk.leaves() if len(path) == 1]
-
-
-def each_chunk(reader: CsvReader, work: Callable[[Chunk], Result]) -> Iterator[Result]:
-    """Yield the result for each chunk, in order. Threads help, since numpy and Arrow release the GIL."""
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(_THREADS) as threads:
-        for chunk in reader.chunks():
-            pending.append(threads.submit(work, chunk))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def matched(header: Collection[str], fields: Collection[str]) -> dict[str, str]:

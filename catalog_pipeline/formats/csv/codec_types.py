@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from catalog_pipeline.formats.base import Chunk, Opener, ReadOptions
-from catalog_pipeline.formats.csv.codec_table import EventReader, column_names, each_chunk, holds_words
+from catalog_pipeline.formats.csv.codec_table import EventReader, column_names, holds_words
+from catalog_pipeline.formats.threads import map_ahead
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.inference.columns import Settings, column_fit, evident_settings
 from catalog_pipeline.schemas.inference.fit import Fit
@@ -49,8 +50,8 @@ def _column_types(reader: EventReader, starts: Mapping[str, Start]) -> dict[str,
         settings = starts[name].settings if name in starts else reader.options.settings
         return column_fit(chunk.column((name,)), settings)
 
-    for found in each_chunk(
-        reader, lambda chunk: {name: fit_in(chunk, name) for name in column_names(chunk)}
+    for found in map_ahead(
+        lambda chunk: {name: fit_in(chunk, name) for name in column_names(chunk)}, reader.chunks()
     ):
         fits |= {name: fits.get(name, Fit()) & fit for name, fit in found.items()}
     return {name: fit.text_type() for name, fit in fits.items()}

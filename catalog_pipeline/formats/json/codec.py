@@ -8,12 +8,13 @@ from typing import Any, BinaryIO, ClassVar
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Rewrite
+from catalog_pipeline.formats.json.codec_batches import BatchCodec
+from catalog_pipeline.formats.json.codec_texts import Texts, UntidyError, cut_batches
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.lines import JsonLinesReader
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.json.structure import has_too_many_values
 from catalog_pipeline.formats.json.text import spelled_values
-from catalog_pipeline.formats.tree.described import DescribedCodec
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import TOO_MANY_VALUES
@@ -26,7 +27,7 @@ from catalog_pipeline.schemas.json_values import json_dumper, parse_json
 _SPACE_OUTSIDE_TEXT = re.compile(rb'("(?:[^"\\]++|\\.)*+")|\s+')
 
 
-class JsonCodec(DescribedCodec):
+class JsonCodec(BatchCodec):
     """A codec that reads whatever `JsonReader` does, and writes an array or the input's own wrapper."""
 
     reader: ClassVar[type[JsonReader]] = JsonReader
@@ -66,7 +67,7 @@ class JsonCodec(DescribedCodec):
 
     def begin_rewrite(self, rewrite: Rewrite) -> None:
         super().begin_rewrite(rewrite)
-        if isinstance(source := rewrite.readers[0], JsonCodec) and type(source) is type(self):
+        if isinstance(source := rewrite.readers[0], JsonCodec) and source.reader is self.reader:
             source._wants_frame = True
 
     def rewritten(self, value: Any, original: bytes) -> bytes:
@@ -75,15 +76,20 @@ class JsonCodec(DescribedCodec):
         return super().rewritten(value, original.strip())
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
-        settings = {"maps": [], **self.options.settings}
-        if "records" not in settings:
-            settings["records"] = self._records_path(opener)
+        settings = self._settings(opener)
         reader = self.reader(opener, replace(self.options, settings=settings))
         if self._wants_frame and self.keeps_frame(parse_path(settings["records"])):
             self._frame = Frame() if self.passes_whole or not reader.reshapes else None
         yield from reader.texts(self.type.kind is Kind.ARRAY, self._frame)
         for warning in reader.warnings:
             self.warn(warning)
+
+    def tidy_batches(self, opener: Opener, most: int, most_bytes: int) -> Iterator[Texts]:
+        has_lines = not self.reader.needs_a_document
+        if self._settings(opener)["records"] or (self._wants_frame and not has_lines):
+            raise UntidyError
+        with opener() as stream:
+            yield from cut_batches(stream, has_lines, most, most_bytes)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
         groups = filter(None, (self.encoded(batch, reject, _compact) for batch in batches))
@@ -103,6 +109,10 @@ class JsonCodec(DescribedCodec):
         source = self.rewrite.readers[0] if self.rewrite else None
         frame = source._frame if isinstance(source, JsonCodec) else None
         return frame if frame and frame.has_text else None
+
+    def _settings(self, opener: Opener) -> dict[str, Any]:
+        settings = {"maps": [], **self.options.settings}
+        return settings if "records" in settings else {**settings, "records": self._records_path(opener)}
 
     def _records_path(self, opener: Opener) -> str:
         """Return the path of the events, which is empty if the type describes the whole document."""

@@ -63,9 +63,13 @@ class ValueCodec(Codec):
                 out.write(self.frame(payloads))
 
     def batches(
-        self, records: Iterable[tuple[Any, int]], decode: Callable[[Any], Any], reject: OnReject
+        self,
+        records: Iterable[tuple[Any, int]],
+        decode: Callable[[Any], Any],
+        reject: OnReject,
+        first: int = 1,
     ) -> Iterator[Events]:
-        """Decode records into batches. Each record comes with about its size in bytes."""
+        """Decode records into batches. Each comes with about its size in bytes, and `first` is a position."""
         most = self.options.chunk_records or BATCH_EVENTS
         values: list[Any] = []
         positions: list[int] = []
@@ -77,7 +81,7 @@ class ValueCodec(Codec):
             events.originals = Originals(positions, originals) if self.rewrite else None
             return events
 
-        for position, (record, size) in enumerate(records, 1):
+        for position, (record, size) in enumerate(records, first):
             try:
                 values.append(decode(record))
             except InvalidEventError as error:

@@ -1,10 +1,10 @@
 """The bases of the codecs, such as that of JSON, whose types are inferred or come from a JSON Schema."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
@@ -16,7 +16,7 @@ from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.schemas import Language, Schema
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.envelopes import IS_FOUND
-from catalog_pipeline.schemas.inference.trees import infer_type
+from catalog_pipeline.schemas.inference.trees import Inference
 
 _SAMPLE_BYTES = 1 << 19
 
@@ -65,16 +65,12 @@ class DescribedCodec(JsonSchemaCodec, Notation):
 
     @classmethod
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
-        values = cls(EventType(Kind.ANY), None, cls.with_layout(opener, options))._parsed(opener)
-        sample, held = [], 0
-        for value, size in values:
-            sample.append(value)
-            if (held := held + size) >= _SAMPLE_BYTES:
-                break
-        layout = Layout(options)
-        find_maps({(): sample}, layout)
-        everything = chain(sample, (value for value, _ in values))
-        return infer_type(everything, lambda path, key: layout.child(path, key) is None), None
+        return cls.inference(opener, options).type(), None
+
+    @classmethod
+    def inference(cls, opener: Opener, options: ReadOptions, most: int | None = None) -> Inference:
+        """Return what a file shows of its type. With `most`, it is read only so far past its first values."""
+        return cls(EventType(Kind.ANY), None, cls.with_layout(opener, options))._inferred(opener, most)
 
     def encode(self, value: Any) -> bytes:
         return self._dump(self._fitted(value))
@@ -90,9 +86,25 @@ class DescribedCodec(JsonSchemaCodec, Notation):
     def _splice(self) -> Splice:
         return splicer(self.rewrite.type if self.rewrite else self.type, self)
 
-    def _parsed(self, opener: Opener) -> Iterator[tuple[Any, int]]:
+    def _inferred(self, opener: Opener, most: int | None) -> Inference:
+        sample, rest, inference = self._sampled(opener, most)
+        inference.add(chain(sample, (value for value, _ in self._parsed(rest))))
+        return inference
+
+    def _sampled(self, opener: Opener, most: int | None) -> tuple[list[Any], Iterator[bytes], Inference]:
+        """Return the first values, the payloads after them, and an empty inference that knows their maps."""
+        payloads, sample, held = self.payloads(opener), [], 0
+        for value, size in self._parsed(payloads):
+            sample.append(value)
+            if (held := held + size) >= _SAMPLE_BYTES:
+                break
+        layout = Layout(self.options)
+        find_maps({(): sample}, layout)
+        return sample, islice(payloads, most), Inference(lambda path, key: layout.child(path, key) is None)
+
+    def _parsed(self, payloads: Iterable[bytes]) -> Iterator[tuple[Any, int]]:
         """Yield each value with its size. What does not parse is passed over here, and rejected by `read`."""
-        for payload in self.payloads(opener):
+        for payload in payloads:
             try:
                 yield self.parse(payload), len(payload)
             except InvalidEventError:

@@ -13,6 +13,9 @@ from itertools import chain, islice
 from types import NoneType
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS, TOO_MANY_FIELDS
 from catalog_pipeline.model.lists import batched
@@ -25,7 +28,7 @@ from catalog_pipeline.schemas.json_values import KINDS
 # Says whether a key of the objects at a path is data, which makes them maps.
 IsEntry = Callable[[FieldPath, str], bool]
 
-_BATCH = 256
+BATCH = 256  # values that are judged together
 _DECIMAL = frozenset([Kind.DECIMAL])
 _EXACT_IN_FLOAT = 1 << 53
 
@@ -35,14 +38,36 @@ def infer_type(values: Iterable[Any], is_entry: IsEntry = lambda path, key: Fals
 
     What has no type, such as a tag of CBOR, is passed over for `conformer` to refuse.
     """
-    root = _Seen()
-    for batch in batched(values, _BATCH):
-        root.add(batch, (), 0, is_entry)
-        if root.size() > MAX_FIELDS:
-            raise InputError(TOO_MANY_FIELDS)
-    if root.fit.kinds in (None, {Kind.MAP}) and not root.has_nulls and not root.entries and not root.members:
-        return EventType(Kind.RECORD)
-    return root.type()
+    inference = Inference(is_entry)
+    inference.add(values)
+    return inference.type()
+
+
+class Inference:
+    """The type of all the values that have been added so far."""
+
+    def __init__(self, is_entry: IsEntry) -> None:
+        self._root, self._is_entry = _Seen(), is_entry
+
+    def add(self, values: Iterable[Any]) -> None:
+        for batch in batched(values, BATCH):
+            self._root.add(batch, (), 0, self._is_entry)
+            if self._root.size() > MAX_FIELDS:
+                raise InputError(TOO_MANY_FIELDS)
+
+    def add_table(self, table: pa.Table) -> None:
+        """Add records that were parsed as of an earlier `type`, or of that with more nullable fields.
+
+        A table shows neither the digits of its floats nor which nulls were absent members. So the type is
+        exact only as long as it has no decimal and no map.
+        """
+        for records in table.to_struct_array().chunks:
+            self._root.add_column(records, 0)
+
+    def type(self) -> EventType:
+        root = self._root
+        is_blank = not (root.has_nulls or root.entries or root.members)
+        return EventType(Kind.RECORD) if is_blank and root.fit.kinds in (None, {Kind.MAP}) else root.type()
 
 
 @dataclass
@@ -71,6 +96,23 @@ class _Seen:
             elif cls is list and depth < MAX_DEPTH:
                 self.items = self.items or _Seen()
                 self.items.add(list(chain.from_iterable(alike)), path, depth + 1, is_entry)
+
+    def add_column(self, column: pa.Array, outer_nulls: int) -> None:
+        """Add a column of a known type. `outer_nulls` of its nulls only stand below a null record."""
+        self.count += len(column) - outer_nulls
+        self.has_nulls |= column.null_count > outer_nulls
+        if column.null_count == len(column):
+            return
+        if pa.types.is_struct(column.type):
+            self.objects += len(column) - column.null_count
+            for each, member in zip(column.type, column.flatten(), strict=True):
+                self.members[each.name].add_column(member, column.null_count)
+        elif pa.types.is_list(column.type) and self.items:
+            self.items.add_column(column.flatten(), 0)
+        elif pa.types.is_integer(column.type):
+            self.fit &= _integer_fit(*pc.min_max(column).as_py().values())
+        elif pa.types.is_string(column.type):  # the type of a place that has held only nulls, too
+            self.fit &= _fit(str, [])
 
     def _add_objects(self, objects: list[Any], path: FieldPath, depth: int, is_entry: IsEntry) -> None:
         self.objects += len(objects)
