@@ -10,14 +10,7 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.schemas import Schema
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.registries import wire
-from catalog_pipeline.registries.base import (
-    UNREADABLE,
-    Difference,
-    Stamp,
-    Subject,
-    confirm,
-    due,
-)
+from catalog_pipeline.registries.base import UNREADABLE, Difference, Stamp, Subject, confirm, due
 from catalog_pipeline.registries.confluent_api import ABOUT_ONE_SUBJECT, ConfluentApi, Created, Version
 from catalog_pipeline.registries.http import Connection, RefusedError
 from catalog_pipeline.registries.references import LANGUAGES, Fetch, SchemaText, context_of, nested, resolve

@@ -125,6 +125,17 @@ def test_all_of_1001_schemas_are_read_in_a_few_calls(server, catalog):
     assert len(server.requests) < 150
 
 
+def test_a_listing_of_many_pages_is_read_whole(server, catalog, monkeypatch):
+    monkeypatch.setattr("catalog_pipeline.registries.confluent_api.PAGE_ROWS", 40)
+    fill(server, 250)
+    assert len(catalog.poll()[0]) == 250
+    assert singly(server) == []
+
+    server.requests.clear()
+    assert not catalog.registry.has_changed(catalog.known, 0)
+    assert len(set(server.requests)) == len(server.requests)
+
+
 def test_a_soft_deleted_latest_version_is_found_within_a_round(server, catalog):
     fill(server, 250)
     server.register("s5", record("R5", "id", "note"))

@@ -1,6 +1,7 @@
 """A plain path is followed without jq, and must give what jq gives."""
 
 import json
+import math
 from contextlib import closing
 
 import pytest
@@ -48,3 +49,13 @@ def test_a_path_gives_what_it_gives_in_jq(sandbox, objects):
         evaluator.start([text.encode()])
         results.append(evaluator.finish())
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "value", ['é\0\x7f"\u2028', "\ud800", 2**70, 1e22, 1e-7, math.nan, [{"a": math.inf}]]
+)
+def test_unusual_values_reach_jq_as_json_spells_them(value):
+    node = {"a": value}
+    for document, expected in (({"b": node}, [{"b": node}, [[0, "b"]], []]), ({}, [{}, [[2, 0]], [node]])):
+        spelled = json.dumps(expected, ensure_ascii=False, separators=(",", ":"))
+        assert program_input(Parsed([], document, {("b",): node})) == spelled.replace("\ud800", "?")
