@@ -75,13 +75,13 @@ def _within(part: Part, code: int) -> int:
 
 def _number(part: Part, code: int) -> Any:
     try:
-        number = part.decalc.apply(Fraction(code)) if part.decalc else code
+        top, bottom = part.decalc.of_ratio(code, 1) if part.decalc else (int(code), 1)
         if part.is_timestamp:
-            count = number * 10**6
-            return refuse(BEYOND_NANOSECONDS) if count % 1 else from_nanoseconds(int(count))
+            count, rest = divmod(top * 10**6, bottom)
+            return refuse(BEYOND_NANOSECONDS) if rest else from_nanoseconds(count)
         if not part.decalc or part.decalc.whole:
-            return int(number)
-        value = float(number)
+            return top if bottom == 1 else int(Fraction(top, bottom))
+        value = top / bottom
     except ArithmeticError:
         refuse(_NO_RESULT.format("decalc"))
     if abs(code) > _EXACT_IN_FLOAT and round(_scaled(part, value)) != code:
@@ -101,11 +101,15 @@ def _integer(part: Part, value: Any, nearest: bool) -> int:
 
 def _scaled(part: Part, value: float | Decimal | datetime) -> Fraction:
     if isinstance(value, datetime):
-        number = Fraction(to_nanoseconds(value), 10**6)
+        ratio = to_nanoseconds(value), 10**6
     else:
-        number = Fraction(str(value)) if math.isfinite(value) else refuse("is not a finite number")
+        ratio = (
+            Decimal(str(value)).as_integer_ratio()
+            if math.isfinite(value)
+            else refuse("is not a finite number")
+        )
     try:
-        return part.encalc.apply(number) if part.encalc else number
+        return Fraction(*(part.encalc.of_ratio(*ratio) if part.encalc else ratio))
     except ArithmeticError:
         refuse(_NO_RESULT.format("encalc"))
 

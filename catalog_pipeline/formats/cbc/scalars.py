@@ -1,7 +1,6 @@
 """Shows the codes of a CBC field as text, and fits masked text back into the field."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -58,12 +57,14 @@ def _fit(dialect: Dialect, part: Part, kind: FieldType, text: str) -> Any:
     """Return the code of a masked value, or else of the placeholder, or else the field's lowest code."""
     is_sequence = part.type in ("string", "data")
     for each in (text, placeholder(kind)[: part.size if is_sequence else None]):
-        with suppress(InvalidEventError, ValueError, ArithmeticError):
+        try:
             code = code_of(dialect, part, _parse(part, kind, each), nearest=True)
-            if not is_sequence:
-                return code
-            if len(code) <= part.size:
-                return code.ljust(part.size * part.fixed, b"\0")
+        except (InvalidEventError, ValueError, ArithmeticError):
+            continue
+        if not is_sequence:
+            return code
+        if len(code) <= part.size:
+            return code.ljust(part.size * part.fixed, b"\0")
     return min(part.symbols) if part.type == "enum" else part.codes.start
 
 

@@ -2,9 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from operator import attrgetter, methodcaller, setitem
 from typing import Any, Self
+
+import pyarrow as pa
 
 from catalog_pipeline.formats.base import Selection
 from catalog_pipeline.formats.described import marked_scalar
@@ -14,6 +17,7 @@ from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.places import Place
 from catalog_pipeline.formats.tree.scalars import Scalars, python_scalar
 from catalog_pipeline.formats.tree.slots import Slots, Values
+from catalog_pipeline.model.fields import FieldType
 from catalog_pipeline.schemas.protobuf.descriptors import Descriptor, FieldDescriptor
 from catalog_pipeline.schemas.protobuf.fields import JSON_TYPES, TIMESTAMP, map_entry, members, wrapped
 
@@ -27,6 +31,18 @@ class _Fields(Values):
     def __init__(self, slots: Slots, scalars: Scalars, put: Put) -> None:
         super().__init__(slots, scalars)
         self._put = put
+
+    def column(self) -> pa.Array:
+        return self._texts
+
+    @cached_property
+    def _texts(self) -> pa.Array:
+        if self.slots.types == {bool} or [each.type for each in self.scalars.values()] == [FieldType.INTEGER]:
+            with suppress(OverflowError):  # of an unsigned number
+                return pa.array(self.slots.values, pa.int64() if int in self.scalars else pa.bool_()).cast(
+                    pa.string()
+                )
+        return super().column()
 
     def put(self, slots: Slots, news: Iterable[Any]) -> None:
         deque(map(self._put, slots.owners, slots.keys, news), maxlen=0)

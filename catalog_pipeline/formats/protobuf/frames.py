@@ -81,6 +81,17 @@ def fits(kind: Any, opener: Opener, is_delimited: bool) -> bool:
         return False
 
 
+def discard_all_unknown(messages: list[Any], payloads: list[bytes]) -> bool:
+    """Do as `discard_unknown` for the messages of these payloads, most of which are written back the same."""
+    for message in messages:
+        message.DiscardUnknownFields()
+    return any(
+        discard_unknown(type(message).FromString(payload))
+        for message, payload in zip(messages, payloads, strict=True)
+        if message.SerializePartialToString() != payload
+    )
+
+
 def discard_unknown(message: Any) -> bool:
     """Remove the fields that the schema lacks, at any depth, and return whether there were any."""
     size = len(message.SerializePartialToString())

@@ -29,7 +29,7 @@ class ProtobufReader(DescribedReader):
 
     def decode(self, payloads: list[bytes], first: int) -> TreeChunk:
         messages = frames.parse_messages(self._kind, payloads, first)
-        if any(list(map(frames.discard_unknown, messages))):
+        if frames.discard_all_unknown(messages, payloads):
             self.warn(_UNKNOWN)
         return MessageChunk(messages, self.layout, self._trees)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 from catalog_pipeline.model.errors import InputError
 
@@ -25,13 +26,29 @@ class Calc:
     apply: Function
     line: tuple[Fraction, Fraction] | None = None  # slope and offset, if it is linear but for rounding
     whole: bool = False  # it gives an integer for each integer
+    is_line: bool = False  # it is exactly its `line`
+
+    def of_ratio(self, top: int, bottom: int) -> tuple[int, int]:
+        """Apply it to a fraction, and return another. For a line, that is far quicker than `Fraction`."""
+        if not self._terms:
+            return self.apply(Fraction(top, bottom)).as_integer_ratio()
+        slope, offset, divisor = self._terms
+        return slope * top + offset * bottom, divisor * bottom
+
+    @cached_property
+    def _terms(self) -> tuple[int, int, int] | None:
+        if not (self.line and self.is_line):
+            return None
+        divisor = math.lcm(*(each.denominator for each in self.line))
+        return int(self.line[0] * divisor), int(self.line[1] * divisor), divisor
 
     def inverse(self) -> "Calc | None":
         return linear(1 / self.line[0], -self.line[1] / self.line[0]) if self.line else None
 
 
 def linear(slope: Fraction, offset: Fraction) -> Calc:
-    return Calc(lambda v: slope * v + offset, (slope, offset), slope.denominator == offset.denominator == 1)
+    is_whole = slope.denominator == offset.denominator == 1
+    return Calc(lambda v: slope * v + offset, (slope, offset), is_whole, is_line=True)
 
 
 def parse_calc(text: str) -> Calc:
@@ -50,7 +67,8 @@ def parse_calc(text: str) -> Calc:
         raise InputError("it does not use v")
     line = _line(unrounded)
     is_rounded = isinstance(tree, ast.Call) and len(tree.args) == 1
-    return Calc(apply, line, is_rounded or bool(line and linear(*line).whole))
+    is_line = text.count("v") == 1 and "round" not in text and "**" not in text
+    return Calc(apply, line, is_rounded or bool(line and linear(*line).whole), is_line)
 
 
 def _compile(node: ast.expr, rounds: bool) -> Function:
