@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ _FRACTIONS = ("SALARY", "LATITUDE", "LONGITUDE")
 _LOCAL_PHONE_DIGITS, _LONGEST_COUNTER = 7, 8
 _FIGURE = r"^[\d\s:.,/+-]*(?:[TEe][\d:.,+-]+Z?)?$"
 _WHOLE = r"^\d{4,}(?:[.,]0)?$|.{14}"
+_ISO_DATE = r"^\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?:[T ]\d\d:\d\d[\d:.+-]*Z?)?$"
 _FLAGS = ("true", "false", "yes", "no")
 _MOST_KEYWORDS = 32
 _MARKS = re.compile(r"[\W_]+")
@@ -47,6 +49,8 @@ class Scope:
             is_wanted &= self._are_telling_figures(values, node) | ~_are_figures(values)
         if is_wanted.any():
             is_wanted &= ~_are_keywords(values)
+        if is_wanted.any() and not self.dates:
+            is_wanted &= ~_are_dates(values)
         if not is_wanted.any():
             return None
         return values if is_wanted.all() else pc.if_else(to_arrow(is_wanted), values, None)
@@ -69,6 +73,15 @@ def _are_figures(values: pa.Array) -> Flags:
     if bytes_of(values).max(initial=0) <= ord(":"):
         return lengths_of(values) > 0
     return to_flags(pc.match_substring_regex(values, _FIGURE))
+
+
+def _are_dates(values: pa.Array) -> Flags:
+    """Flag the ISO dates and timestamps, which a schema often declares as text."""
+    if (lengths_of(values) == len("2024-01-31")).all():
+        with suppress(pa.ArrowInvalid):  # a cast is several times as fast as the pattern
+            values[:16].cast(pa.date32())  # failing is slow on a whole column
+            return to_flags(values.cast(pa.date32()).is_valid())
+    return to_flags(pc.match_substring_regex(values, _ISO_DATE))
 
 
 def _are_keywords(values: pa.Array) -> Flags:
