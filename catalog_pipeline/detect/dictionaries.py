@@ -4,36 +4,36 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 
+from catalog_pipeline.detect.dictionary_cache import cached_on_disk
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.detect.vocabulary import is_label_word
 
 
-@cache
+@cached_on_disk
 def first_names() -> frozenset[str]:
     return _folded(_gather("person", r"(\w+_)?(first|middle)_\w*names\w*"))
 
 
-@cache
+@cached_on_disk
 def first_names_in(language: str) -> frozenset[str]:
     """Return the given names of the countries that speak a language."""
     return _folded(_gather("person", r"(\w+_)?first_\w*names\w*", f"{language}_"))
 
 
-@cache
+@cached_on_disk
 def last_names() -> frozenset[str]:
     return _folded(_gather("person", r"(\w+_)?last_\w*names\w*")) | listed("family_names")
 
 
-@cache
+@cached_on_disk
 def last_names_in(language: str) -> frozenset[str]:
     """Return the family names of the countries that speak a language."""
     return _folded(_gather("person", r"(\w+_)?last_\w*names\w*", f"{language}_"))
 
 
-@cache
+@cached_on_disk
 def cities() -> frozenset[str]:
     from faker.providers.geo import Provider
 
@@ -41,19 +41,19 @@ def cities() -> frozenset[str]:
     return _folded([*towns, *(place[2] for place in Provider.land_coords)]) | listed("cities")
 
 
-@cache
+@cached_on_disk
 def regions() -> frozenset[str]:
     """Return countries, states and provinces, which are not personal but often look like names or towns."""
     names = _gather("address", "countries|states|provinces|regions|prefectures|counties|estados")
     return _folded(names) | listed("regions")
 
 
-@cache
+@cached_on_disk
 def street_types() -> frozenset[str]:
     return _folded(word for word in _gather("address", "street_(prefixes|suffixes)") if len(word) > 2)
 
 
-@cache
+@cached_on_disk
 def _everyday_words() -> frozenset[str]:
     from faker.providers.lorem.en_US import Provider
 

@@ -61,3 +61,22 @@ def test_no_fallback_is_loaded_for_a_text_in_other_letters(monkeypatch):
 def test_no_suffix_of_a_file_is_a_name():
     suffixes = listed("file_suffixes") | listed("more_file_suffixes")
     assert suffixes.isdisjoint(dictionaries.first_names() | dictionaries.last_names() | listed("titles"))
+
+
+def test_a_dictionary_is_gathered_once_and_again_when_its_file_is_damaged(cache):
+    def load_afresh():
+        return dictionaries.first_names_in.__wrapped__("de")
+
+    names = load_afresh()
+    [file] = cache.rglob("first_names_in-de")
+    whole, written = file.read_bytes(), file.stat().st_mtime_ns
+    assert "jurgen" in names
+    assert (load_afresh(), file.stat().st_mtime_ns) == (names, written)
+    for damaged in (b"", whole[:-5], whole[:99] + b"\0\0" + whole[101:]):
+        file.write_bytes(damaged)
+        assert (load_afresh(), file.read_bytes()) == (names, whole)
+
+
+def test_a_dictionary_is_the_same_where_no_cache_can_be_written(cache):
+    cache.write_text("A file is in the folder's place.")
+    assert dictionaries.regions.__wrapped__() == dictionaries.regions()
