@@ -1,14 +1,13 @@
 """Shares a large file's chunks among processes.
 
 Threads would take turns at the interpreter's lock thousands of times, and gain little. So each forked
-process reads the whole file, which is the cheap part, and works on the chunks that it reaches first.
-Only results cross a pipe.
+process walks through the whole file, which is the cheap part, and works on the chunks that it reaches
+first. Only results cross a pipe.
 
 A process that has threads works alone, because a fork would inherit the locks that they hold.
 """
 
 import fcntl
-import multiprocessing
 import os
 import pickle
 import select
@@ -19,7 +18,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
@@ -40,8 +39,8 @@ def map_shared(
     work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk], read_only: bool = False
 ) -> Iterator[tuple[SharedChunk, Result]]:
     """Yield each chunk in order, with the result of `work`. `chunks` must not have opened its file yet."""
-    team = _Team(work, chunks, read_only)
-    with ExitStack() as helpers:
+    with closing(_Claims()) as claims, ExitStack() as helpers:
+        team = _Team(work, chunks, read_only, claims.take)
         for _ in range(PROCESSES - 1 if _is_single_threaded() else 0):
             team.add_helper(helpers)
         yield from team.lead()
@@ -59,13 +58,32 @@ def _is_single_threaded() -> bool:
     return False
 
 
+class _Claims:
+    """Gives each chunk to the first process that asks. The next free number waits in a pipe."""
+
+    def __init__(self) -> None:
+        self._out, self._in = os.pipe()
+        os.write(self._in, bytes(8))
+
+    def take(self, number: int) -> bool:
+        free = int.from_bytes(os.read(self._out, 8))  # the others wait until it is put back
+        os.write(self._in, (free + (free == number)).to_bytes(8))
+        return free == number
+
+    def close(self) -> None:
+        os.close(self._out)
+        os.close(self._in)
+
+
 class _Team(Generic[Result]):
     def __init__(
-        self, work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk], read_only: bool
+        self,
+        work: Callable[[SharedChunk], Result],
+        chunks: Iterator[SharedChunk],
+        read_only: bool,
+        claim: Callable[[int], bool],
     ) -> None:
-        self._work, self._chunks, self._read_only = work, chunks, read_only
-        self._context = multiprocessing.get_context("fork")
-        self._unclaimed = self._context.Value("q", 0)
+        self._work, self._chunks, self._read_only, self._claim = work, chunks, read_only, claim
         self._pipes: list[BinaryIO] = []
         self._done: dict[int, tuple[Any, Result]] = {}  # by chunk: a helper's changes, and the result
 
@@ -145,12 +163,6 @@ class _Team(Generic[Result]):
             yield None
         except Exception as error:  # noqa: BLE001 - the lead reports it
             yield Problem.of("", error)
-
-    def _claim(self, number: int) -> bool:
-        with self._unclaimed.get_lock():
-            is_ours: bool = self._unclaimed.value == number
-            self._unclaimed.value += is_ours
-        return is_ours
 
 
 def _send(message: Any, pipe: BinaryIO) -> None:
