@@ -17,14 +17,31 @@ def bits(flags: Flags) -> Bits:
     return words
 
 
+def count(words: Bits) -> int:
+    return int(np.bitwise_count(words).sum())
+
+
 def positions(words: Bits) -> Ints:
-    return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+    return _set_bits(words.view(np.uint8))
+
+
+def few_positions(words: Bits) -> Ints:
+    """Return the same as `positions`, but sooner if most bytes have no flag near them."""
+    eights = words.view(np.uint8)
+    (used,) = (eights != 0).nonzero()
+    at = _set_bits(eights.take(used))
+    found: Ints = used.take(at >> 3) << 3 | at & 7
+    return found
+
+
+def _set_bits(eights: Bytes) -> Ints:
+    return np.unpackbits(eights, bitorder="little").view(bool).nonzero()[0]
 
 
 def after(words: Bits) -> Bits:
     """Flag the byte after each flagged one."""
-    shifted = words << np.uint64(1)
-    shifted[1:] |= words[:-1] >> np.uint64(63)
+    shifted = words << 1
+    shifted[1:] |= words[:-1] >> 63
     return shifted
 
 
@@ -37,12 +54,13 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, codes: Bytes) -> "Strings":
-        escaped = after(_escaping(codes))
-        quotes = bits(codes == ord('"')) & ~escaped
+        quotes, is_backslash = bits(codes == ord('"')), codes == ord("\\")
+        escaped = after(_escaping(is_backslash)) if is_backslash.any() else np.zeros_like(quotes)
+        quotes &= ~escaped
         inside = quotes.copy()
         for step in (1, 2, 4, 8, 16, 32):  # a running XOR within each word, and then across them
-            inside ^= inside << np.uint64(step)
-        inside[1:] ^= np.bitwise_xor.accumulate(-(inside[:-1] >> np.uint64(63)))
+            inside ^= inside << step
+        inside[1:] ^= np.bitwise_xor.accumulate(-(inside[:-1] >> 63))
         return cls(quotes, inside, escaped)
 
 
@@ -62,13 +80,12 @@ def opens(marks: Bytes) -> Flags:
     return found
 
 
-def _escaping(codes: Bytes) -> Bits:
+def _escaping(is_backslash: Flags) -> Bits:
     """Flag the backslashes that are not themselves escaped."""
-    is_backslash = codes == ord("\\")
     backslashes = bits(is_backslash)
     if not (doubled := backslashes & after(backslashes)).any():
         return backslashes
-    later = positions(doubled)
+    later = few_positions(doubled)
     seconds = np.maximum.accumulate(np.where(np.diff(later, prepend=-2) > 1, later, 0))
     is_backslash[later[(later - seconds) & 1 == 0]] = False
     return bits(is_backslash)

@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import NULL, Selection
 from catalog_pipeline.formats.edits import Edit, spliced
-from catalog_pipeline.formats.json.bitmaps import unquoted_brackets
+from catalog_pipeline.formats.json.bitmaps import count, unquoted_brackets
 from catalog_pipeline.formats.json.holes import with_holes
 from catalog_pipeline.formats.json.piece import Piece
-from catalog_pipeline.formats.json.tokenizer import tokenize
+from catalog_pipeline.formats.json.uniform import tokenize_records
 from catalog_pipeline.formats.lazy import LazyChunk
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.token_chunk import TokenChunk
 from catalog_pipeline.formats.tree.tokens import ARRAY
 from catalog_pipeline.model.buffers import Bytes, bytes_of, spans
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import ChangedError, InputError
 from catalog_pipeline.model.paths import KEY, FieldPath
 
 Columns = Mapping[FieldPath, pa.Array]
@@ -68,8 +68,11 @@ class JsonChunk(LazyChunk[TokenChunk, Written | Columns]):
         return self.piece.documents()
 
     def _decode(self) -> TokenChunk:
-        if not (table := tokenize(self._documents[0])):
+        documents = len(self.piece.runs) if self.piece.root or self.piece.part else self.records
+        if not (table := tokenize_records(self._documents[0], documents)):
             raise self.find_fault()
+        if len(table.documents) != documents:
+            raise ChangedError  # since another process cut it
         table.ascii_only = self.ascii_only
         return TokenChunk(table, self.layout, self.records, self.piece.root, self.piece.part)
 
@@ -88,4 +91,4 @@ class JsonChunk(LazyChunk[TokenChunk, Written | Columns]):
 
 
 def _brackets(text: Bytes) -> int:
-    return int(np.bitwise_count(unquoted_brackets(text)).sum())
+    return count(unquoted_brackets(text))

@@ -6,13 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
-from catalog_pipeline.formats.json.cutter import cut
+from catalog_pipeline.formats.json.cutter import Cutter
+from catalog_pipeline.formats.json.piece import Run
 from catalog_pipeline.formats.json.structure import Scanner
 from catalog_pipeline.formats.json.text import DECODER, SPACE
-from catalog_pipeline.formats.json.tokenizer import tokenize
-from catalog_pipeline.model.buffers import Ints
+from catalog_pipeline.formats.json.uniform import tokenize_records
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_RECORD_BYTES,
@@ -35,7 +33,9 @@ _MARGIN = 16
 class Cursor:
     """A position in JSON text. It keeps the text that it has passed until `take`, and reads little ahead."""
 
-    def __init__(self, read: Callable[[int], bytes]) -> None:
+    def __init__(self, read: Callable[[int], bytes], checks: bool) -> None:
+        """Start at the UTF-8 that `read` gives. Without `checks`, `series` neither validates nor counts lines."""
+        self._checks = checks
         self._source, self._decoder = read, codecs.getincrementaldecoder("utf-8")()
         self._unread = b""  # what was read from the source, and is not in the text yet
         self._text = ""
@@ -136,24 +136,21 @@ class Cursor:
             raise self.invalid("expecting value")
         return len(ends)
 
-    def series(
-        self, size: int, openers: str, separator: bytes, checks: bool
-    ) -> Iterator[tuple[bytes, bytes, Ints, Ints]]:
-        """Pass the records that `cut` finds from here on, up to any block that fails the `checks`.
-
-        Yield the kept text before each block, the block of about `size` bytes, and its records' bounds.
-        """
+    def series(self, cutter: Cutter, size: int, openers: str, separator: bytes) -> Iterator[Run]:
+        """Yield and pass the records that the cutter finds from here on, in blocks of about `size` bytes."""
         self._unread = self._text[self._at :].encode() + self._decoder.getstate()[0] + self._unread
         self._decoder.reset()
         self._text, self._ended = self._text[: self._at], False
         while True:
             block = self._unread = self._unread + self._source(max(size - len(self._unread), 0))
-            starts, ends = cut(block, openers, separator, LONG_SIZE)
-            if not len(ends) or (checks and not tokenize(block[: ends[-1]])):
+            if not (cut := cutter.cut(block, openers, separator, LONG_SIZE)).records:
                 break
-            yield self.take(), block, starts, ends
-            self.line += int(np.count_nonzero(np.frombuffer(block, np.uint8, ends[-1]) == ord("\n")))
-            self._text, self._unread = block[ends[-1] : starts[-1]].decode(), block[starts[-1] :]
+            text = block[: cut.end]
+            if self._checks and not tokenize_records(text, cut.records):
+                break
+            yield Run(self.take(), text, records=cut.records)
+            self.line += text.count(b"\n") if self._checks else 0
+            self._text, self._unread = block[cut.end : cut.next_start].decode(), block[cut.next_start :]
             self._start, self._at = 0, len(self._text)
         self.peek()
 

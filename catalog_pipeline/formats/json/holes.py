@@ -22,17 +22,12 @@ def with_holes(piece: Piece, selection: Selection) -> Piece:
         return piece
     flags, runs, gap = iter(selection.flags.tolist()), [], bytearray()
     for run in piece.runs:
-        gap += run.gap
-        spans, first, at = run.spans(), 0, 0
-        for is_kept, alike in groupby(islice(flags, len(spans))):
-            last = first + len(list(alike))
-            start, end = spans[first][0], spans[last - 1][1]
-            gap += run.text[at:start] if is_kept else run.text[at:start] + HOLE
-            if is_kept:
-                runs.append(run._replace(gap=bytes(gap), text=run.text[start:end], bounds=None))
+        rows = [list(alike) for _, alike in groupby(islice(flags, run.records))]
+        for row, stretch in zip(rows, run.split(map(len, rows)), strict=True):
+            gap += stretch.gap if row[0] else stretch.gap + HOLE
+            if row[0]:
+                runs.append(stretch._replace(gap=bytes(gap)))
                 gap.clear()
-            first, at = last, end
-        gap += run.text[at:]
     return replace(piece, runs=runs, tail=bytes(gap) + piece.tail, records=selection.records)
 
 

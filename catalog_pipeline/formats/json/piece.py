@@ -1,15 +1,16 @@
 """The pieces that a JSON file is cut into. Joined end to end, they are its whole text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from catalog_pipeline.formats.edits import Edit
+from catalog_pipeline.formats.json.cutter import outermost
 from catalog_pipeline.formats.json.text import value_spans
 from catalog_pipeline.formats.tree.places import Part
-from catalog_pipeline.model.buffers import Ints, pieces
+from catalog_pipeline.model.buffers import pieces
 from catalog_pipeline.model.paths import FieldPath
 
 
@@ -21,16 +22,31 @@ class Run(NamedTuple):
     # What the text lacks to be whole documents. An empty array stands for a value that is still to come.
     opening: bytes = b""
     closing: bytes = b""
-    bounds: tuple[Ints, Ints] | None = None  # the starts and ends of its records, if it has several
+    records: int = 0
 
     def spans(self) -> list[tuple[int, int]]:
         """Return where each record or member lies in the text."""
-        if self.bounds:
-            return list(zip(self.bounds[0].tolist(), self.bounds[1].tolist(), strict=True))
-        if not self.opening:
+        if self.opening:
+            spans = value_spans(self.text.decode("latin-1"), 0)  # in which each byte is a character
+            return [(key[0], value[1]) for key, value in zip(spans, spans, strict=True)]
+        if self.records == 1:
             return [(0, len(self.text))]
-        spans = value_spans(self.text.decode("latin-1"), 0)  # in which each byte is a character
-        return [(key[0], value[1]) for key, value in zip(spans, spans, strict=True)]
+        starts, ends = outermost(self.text)
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def split(self, sizes: Iterable[int]) -> Iterator["Run"]:
+        """Yield the run in shorter ones, with these numbers of records for as long as any are left."""
+        spans, first, at, gap = self.spans(), 0, 0, self.gap
+        for size in sizes:
+            last = min(first + size, len(spans))
+            start, end = spans[first][0], spans[last - 1][1]
+            end = end if last < len(spans) else len(self.text)
+            yield self._replace(
+                gap=gap + self.text[at:start], text=self.text[start:end], records=last - first
+            )
+            if last == len(spans):
+                return
+            first, at, gap = last, end, b""
 
 
 @dataclass
@@ -52,8 +68,8 @@ class Piece:
         parts, closing = [], b""
         for run in self.runs:
             parts += [closing + run.opening, run.text]
-            closing = run.closing + b"\n"
+            closing = run.closing + b"\n" * (run is not self.runs[-1])
         parts.append(closing)
         offsets, gaps = np.cumsum([0, *map(len, parts)]), [*(run.gap for run in self.runs), self.tail]
         restore = Edit(offsets[::2], offsets[1::2], pieces(b"".join(gaps), np.cumsum([0, *map(len, gaps)])))
-        return b"".join(parts), restore
+        return b"".join(filter(None, parts)), restore

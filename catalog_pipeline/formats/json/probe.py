@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from catalog_pipeline.formats.json.cutter import Cutter
 from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.tables import Table, find_table
 from catalog_pipeline.formats.json.text import DECODER, SPACE, spelled_values
@@ -132,7 +133,7 @@ def json_envelope(head: str, read: Callable[[int], bytes], layout: Layout) -> Fi
     if path in ((), (VALUE,)):
         return path
     envelope, length = Envelope(), 0
-    for piece in Splitter(read, checks=False).pieces(path):
+    for piece in Splitter(read, unchecked=Cutter()).pieces(path):
         if envelope.has_data or (piece.root and piece.part):
             return ()
         length += 0 if piece.root else piece.records

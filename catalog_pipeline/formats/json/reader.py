@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TextIO, cast
 
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probe_files
 from catalog_pipeline.formats.json.chunk import JsonChunk
+from catalog_pipeline.formats.json.cutter import Cutter
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.holes import closed_up
 from catalog_pipeline.formats.json.piece import Piece, Run
@@ -55,12 +56,16 @@ class JsonReader(Reader):
         return {"records": show_path(wrapper), **probe_layout([samples(h, wrapper) for h in heads], options)}
 
     def chunks(self) -> Iterator[Chunk]:
+        # Not in the generator: processes that share the chunks fork before they take the first.
+        return self._chunks(Cutter())
+
+    def _chunks(self, cutter: Cutter) -> Iterator[Chunk]:
         layout = Layout(self._probed_options, self._table.names if self._table else None)
         if records_path(self._probed_options)[-1:] == (VALUE,):
             layout.maps.add(())
         ascii_only = self._head.isascii()
         try:
-            for piece in self._pieces(self._table, self.options.chunk_records, checks=False):
+            for piece in self._pieces(self._table, self.options.chunk_records, unchecked=cutter):
                 yield JsonChunk(piece, layout, ascii_only, self._first_fault)
         except InputError as error:
             raise self._first_fault(error) from None
@@ -148,12 +153,16 @@ class JsonReader(Reader):
         return True
 
     def _pieces(
-        self, table: Table | None, most_records: int | None = None, whole: bool = False, checks: bool = True
+        self,
+        table: Table | None,
+        most_records: int | None = None,
+        whole: bool = False,
+        unchecked: Cutter | None = None,
     ) -> Iterator[Piece]:
         wrapper = records_path(self._probed_options)
         open_arrays = self._opens_arrays()
         with self._utf8() as read:
-            splitter = Splitter(read, most_records, bool(table and table.has_header), checks)
+            splitter = Splitter(read, most_records, bool(table and table.has_header), unchecked)
             yield from splitter.pieces(wrapper, open_arrays, whole or not self.needs_a_document)
         # No lines are no records, but no document is what a failed export leaves.
         if splitter.is_empty and self.needs_a_document:

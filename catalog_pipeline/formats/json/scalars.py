@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from json.encoder import encode_basestring, encode_basestring_ascii
 from typing import ClassVar
 
@@ -13,8 +14,8 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.edits import Edit
 from catalog_pipeline.formats.json.text import escaped
 from catalog_pipeline.formats.tree.scalars import without_surrogates
-from catalog_pipeline.formats.tree.tokens import STRING, Tokens, TokenTable
-from catalog_pipeline.model.buffers import Flags, any_of, bytes_of, offsets_of, spans, to_arrow
+from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, Tokens, TokenTable
+from catalog_pipeline.model.buffers import Flags, Ints, any_of, bytes_of, offsets_of, pieces, spans, to_arrow
 from catalog_pipeline.model.fields import FieldType
 
 INTEGER, FLOAT, BOOLEAN = range(STRING + 1, STRING + 4)
@@ -32,11 +33,14 @@ class JsonTable(TokenTable):
     null = b"null"
     ascii_only = False  # other characters in new texts are escaped
 
+    def column(self, rows: Ints) -> pa.Array:
+        """Take scalars of all kinds in one step, since each is its own text."""
+        picks = to_arrow(2 * rows + 1, self.values.kinds.take(rows) != NOTHING)
+        return self._unescaped(pc.take(self._contents, picks, boundscheck=False))
+
     def show(self, kind: int, tokens: Tokens) -> pa.Array:
-        if kind != STRING:
-            return spans(self.data, tokens.starts, tokens.ends)
-        texts = spans(self.data, tokens.starts + 1, tokens.ends - 1)
-        return _converted(texts, bytes_of(texts) == ord("\\"), _unescaped)
+        quotes = kind == STRING
+        return self._unescaped(spans(self.data, tokens.starts + quotes, tokens.ends - quotes))
 
     def fit(self, kind: int, texts: pa.Array) -> pa.Array:
         if kind == BOOLEAN:
@@ -53,6 +57,21 @@ class JsonTable(TokenTable):
         # As signed bytes, those outside ASCII are below the control characters.
         special = any_of(codes, '"\\') | ((codes.view(np.int8) if self.ascii_only else codes) < ord(" "))
         return Edit(tokens.starts + 1, tokens.ends - 1, _converted(texts, special, self._escaped))
+
+    @cached_property
+    def _contents(self) -> pa.Array:
+        """Return the data cut so that every second piece is a row's value, without its quotes."""
+        values, offsets = self.values, np.zeros(2 * len(self.values) + 1, np.int32)
+        quotes = values.kinds == STRING
+        offsets[1::2], offsets[2::2] = values.starts + quotes, values.ends - quotes
+        return pieces(self.data, offsets)
+
+    @cached_property
+    def _has_escapes(self) -> bool:
+        return b"\\" in self.data
+
+    def _unescaped(self, texts: pa.Array) -> pa.Array:
+        return _converted(texts, bytes_of(texts) == ord("\\"), _parsed) if self._has_escapes else texts
 
     def _escaped(self, texts: list[str]) -> list[str]:
         if self.ascii_only and "\x7f" in "".join(texts):  # which the encoder for ASCII would escape too
@@ -75,7 +94,7 @@ def _converted(texts: pa.Array, special: Flags, convert: Callable[[list[str]], l
     return pc.take(pa.concat_arrays([texts, news]), to_arrow(places), boundscheck=False)
 
 
-def _unescaped(texts: list[str]) -> list[str]:
+def _parsed(texts: list[str]) -> list[str]:
     array = '["' + '","'.join(texts) + '"]'
     try:
         return list(orjson.loads(array))

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 from catalog_pipeline.formats.json.cursor import Cursor
+from catalog_pipeline.formats.json.cutter import Cutter
 from catalog_pipeline.formats.json.piece import Piece, Run
 from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
 
-PIECE_SIZE = 1 << 20
+PIECE_SIZE = 4 << 20
 _TO_COME = b"[]"
 
 
@@ -26,14 +28,14 @@ class Splitter:
         read: Callable[[int], bytes],
         most_records: int | None = None,
         has_header: bool = False,
-        checks: bool = True,
+        unchecked: Cutter | None = None,
     ) -> None:
         """Prepare to split the UTF-8 that `read` gives. With `has_header`, the first record holds names.
 
-        Without `checks`, the records that are cut off may be invalid, and so may cause a misleading error.
+        With the cutter `unchecked`, blocks are not validated. An error may then follow from an earlier fault.
         """
-        self._cursor = Cursor(read)
-        self._most, self._checks = most_records or PIECE_SIZE, checks
+        self._cursor, self._cutter = Cursor(read, checks=not unchecked), unchecked or Cutter()
+        self._most = most_records or PIECE_SIZE
         self._piece, self._size = Piece(), 0
         self._parsed = 0  # the bytes of this series that were parsed since the last try to cut it
         self._at_header = has_header
@@ -63,9 +65,9 @@ class Splitter:
                     raise cursor.error("not valid JSON: two values have no space between them")
         yield self._finish()
 
-    def _add(self, run: Run, records: int = 0) -> None:
+    def _add(self, run: Run) -> None:
         self._piece.runs.append(run)
-        self._piece.records += records
+        self._piece.records += run.records
         self._size += len(run.gap) + len(run.text)
 
     def _finish(self, next_root: FieldPath = ()) -> Piece:
@@ -80,7 +82,7 @@ class Splitter:
         return bool(self._piece.root) or self._piece.records >= self._most or self._is_long()
 
     def _is_series(self) -> bool:
-        return self._parsed > min(PIECE_SIZE >> 4, 1 << 16)
+        return self._parsed > PIECE_SIZE >> 6
 
     def _document(self, whole: bool = True) -> Iterator[Piece]:
         cursor = self._cursor
@@ -92,7 +94,7 @@ class Splitter:
             yield self._finish()
         gap = cursor.take()
         if cursor.skip_value(whole):
-            self._add(run := Run(gap, cursor.take()), 1)
+            self._add(run := Run(gap, cursor.take(), records=1))
             self._parsed += len(run.text)
             return
         yield replace(self._finish(), tail=gap)
@@ -103,16 +105,12 @@ class Splitter:
     def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
         """Cut off the records from here on, and stop at the start of one that must be parsed."""
         self._parsed = 0
-        for gap, block, starts, ends in self._cursor.series(PIECE_SIZE, openers, separator, self._checks):
-            first = 0
-            while first < len(ends):
+        for run in self._cursor.series(self._cutter, PIECE_SIZE, openers, separator):
+            room = self._most if self._is_full() else self._most - self._piece.records
+            for each in run.split(chain([room], repeat(self._most))) if run.records > room else [run]:
                 if self._is_full():
                     yield self._finish()
-                last = min(len(ends), first + self._most - self._piece.records)
-                start, end = starts[first], ends[last - 1]
-                bounds = starts[first:last] - start, ends[first:last] - start
-                self._add(Run(gap, block[start:end], bounds=bounds), last - first)
-                gap, first = block[end : starts[last]], last
+                self._add(each)
 
     def _elements(self, opening: str, closing: str) -> Iterator[str]:
         """Pass the punctuation of an array or object, stopping at the first character of each element."""
@@ -180,7 +178,8 @@ class Splitter:
             if not (count := cursor.skip_elements(opening, closing)):
                 key = cursor.key() if opening == "{" else key
                 count, is_passed = 1, cursor.skip_value(whole=of_records)
-            run = Run(gap, cursor.take(), opening.encode(), _TO_COME * (not is_passed) + closing.encode())
-            yield Piece(root, [run], records=count * of_records, part=part)
+            rest = _TO_COME * (not is_passed) + closing.encode()
+            run = Run(gap, cursor.take(), opening.encode(), rest, records=count * of_records)
+            yield Piece(root, [run], records=run.records, part=part)
             if not is_passed:
                 yield from self._parts(root, (*keys, key))

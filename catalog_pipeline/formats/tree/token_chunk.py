@@ -14,8 +14,8 @@ from catalog_pipeline.formats.edits import Edit
 from catalog_pipeline.formats.row_numbers import CONTINUED, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.places import Part, Place
-from catalog_pipeline.formats.tree.token_leaves import Strand, TokenLeaves
-from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, TOP, Tokens, TokenTable
+from catalog_pipeline.formats.tree.token_leaves import TokenLeaves
+from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, TOP, TokenTable
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
@@ -53,7 +53,11 @@ class TokenChunk(Chunk):
         return leaves
 
     def column(self, path: FieldPath) -> pa.Array:
-        columns = [self.table.texts(self._tokens(strand)) for strand in self._found.strands[path]]
+        table = self.table
+        columns = [
+            table.texts(table.keys[each.rows]) if each.are_keys else table.column(each.rows)
+            for each in self._found.strands[path]
+        ]
         return columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
 
     def rows(self, path: FieldPath) -> RowNumbers:
@@ -70,10 +74,7 @@ class TokenChunk(Chunk):
                 if strand.are_keys:
                     self.edits += self._key_edits(strand.rows, texts)
                 else:
-                    self.edits += self.table.edits(self._tokens(strand), texts)
-
-    def _tokens(self, strand: Strand) -> Tokens:
-        return (self.table.keys if strand.are_keys else self.table.values)[strand.rows]
+                    self.edits += self.table.edits(self.table.values[strand.rows], texts)
 
     @cached_property
     def _numbers(self) -> RowNumbers:

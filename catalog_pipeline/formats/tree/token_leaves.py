@@ -97,10 +97,10 @@ class TokenLeaves:
         rows, numbers, keys = self._table.members(objects)
         paths = [self._layout.child(place.path, key) for key in keys]
         _check_count(len(paths) - paths.count(None))
-        entries = rows[:0]
+        entries = objects[:0]
         if None in paths:
             is_data = np.array([path is None for path in paths])[numbers]
-            entries, rows, numbers = rows[is_data], rows[~is_data], numbers[~is_data]
+            entries, rows, numbers = rows[..., is_data].ravel(), rows[..., ~is_data], numbers[~is_data]
         fields = {keys[at]: (place.below(paths[at] or ()), each) for at, each in _grouped(rows, numbers)}
         is_labelled = place.path in self._layout.labelled
         return list(self._by_label(fields) if is_labelled else fields.values()), entries
@@ -133,11 +133,12 @@ def _coded(texts: pa.Array) -> tuple[list[str], Ints]:
 
 
 def _grouped(rows: Ints, numbers: Ints) -> Iterator[tuple[int, Ints]]:
-    """Yield each number that occurs, with the rows that have it."""
+    """Yield each number that occurs, with the rows, or the columns of rows, that have it."""
     counts = np.bincount(numbers)
-    rows = rows.take(np.argsort(numbers.astype(np.min_scalar_type(len(counts))), kind="stable"))
-    ends = np.cumsum(counts)
-    return ((at, rows[ends[at] - counts[at] : ends[at]]) for at in np.flatnonzero(counts).tolist())
+    order, end = numbers.astype(np.min_scalar_type(len(counts))).argsort(kind="stable"), 0
+    for number in counts.nonzero()[0].tolist():
+        start, end = end, end + counts[number]
+        yield number, rows.take(order[start:end], axis=-1).ravel()
 
 
 def _check_count(fields: int) -> None:

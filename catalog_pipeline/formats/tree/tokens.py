@@ -42,9 +42,11 @@ class Tokens:
 
 
 def kinds_in(kinds: Bytes) -> list[int]:
-    if len(kinds) and (kinds == kinds[0]).all():
-        return [int(kinds[0])]
-    return list(map(int, np.flatnonzero(np.bincount(kinds))))
+    rest, found = kinds.tobytes(), []
+    while rest:
+        found.append(rest[0])
+        rest = b"" if rest.count(rest[0]) == len(rest) else rest.translate(None, rest[:1])
+    return sorted(found)
 
 
 class TokenTable(ABC):
@@ -78,6 +80,10 @@ class TokenTable(ABC):
     def names(self, keys: Tokens) -> list[Any]:
         """Return some distinct keys as `Layout.child` takes them."""
         return list(self.texts(keys).to_pylist())
+
+    def column(self, rows: Ints) -> pa.Array:
+        """Return the text of the scalars in some rows."""
+        return self.texts(self.values[rows])
 
     def texts(self, tokens: Tokens) -> pa.Array:
         """Return the text of scalars of any kinds, and null for `NOTHING`."""
@@ -114,9 +120,10 @@ class TokenTable(ABC):
     def children(self, containers: Ints) -> Ints:
         """Return the rows of all that the objects or arrays directly hold."""
         order, firsts, sizes = self._families
-        sizes = sizes[containers]
-        skipped = firsts[containers] - (np.cumsum(sizes) - sizes)
-        rows: Ints = order.take(np.repeat(skipped, sizes) + np.arange(sizes.sum()))
+        sizes = sizes.take(containers)
+        passed = sizes.cumsum()
+        skipped = (firsts.take(containers) - passed + sizes).repeat(sizes)
+        rows: Ints = order.take(skipped + np.arange(len(skipped)))
         return rows
 
     def cells(self, arrays: Ints) -> Iterator[Ints]:
@@ -128,14 +135,21 @@ class TokenTable(ABC):
             position += 1
 
     def members(self, objects: Ints) -> tuple[Ints, Ints, list[Any]]:
-        """Return the rows that the objects hold, the number of each one's key, and the keys in their order."""
+        """Return the rows that the objects hold, the number of each one's key, and the keys in their order.
+
+        If all objects have the same keys in the same order, the rows are a matrix, with a number for each column.
+        """
         rows = self.children(objects)
         if not len(rows):
             return rows, rows, []
-        coded = spans(self.data, self.keys.starts.take(rows), self.keys.ends.take(rows)).dictionary_encode()
-        numbers = np.frombuffer(coded.indices.buffers()[1], np.int32, len(rows))
+        spelled = spans(self.data, self.keys.starts.take(rows), self.keys.ends.take(rows))
+        width, rest = divmod(len(rows), len(objects))
+        if not rest and spelled[width:].equals(spelled[:-width]):
+            rows, spelled = rows.reshape(-1, width), spelled[:width]
+        coded = spelled.dictionary_encode()
+        numbers = np.from_dlpack(coded.indices)
         firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(len(coded.dictionary), dtype=np.int32))
-        names = self.names(self.keys[rows[firsts]])
+        names = self.names(self.keys[rows.take(firsts)])
         distinct = {name: number for number, name in enumerate(dict.fromkeys(names))}
         if len(distinct) < len(names):  # a key is spelled in two ways
             numbers = np.array([distinct[name] for name in names])[numbers]
@@ -159,4 +173,4 @@ class TokenTable(ABC):
     def _families(self) -> tuple[Ints, Ints, Ints]:
         """Return the rows sorted by their parents, and where each row's children start there and how many."""
         sizes = np.bincount(self.parents + 1, minlength=len(self.parents) + 1)
-        return np.argsort(self.parents, kind="stable"), np.cumsum(sizes)[:-1], sizes[1:]
+        return self.parents.argsort(kind="stable"), sizes.cumsum()[:-1], sizes[1:]
