@@ -146,7 +146,8 @@ def both_ways(kind, data, seed):
     with (
         patch.object(packed_chunk, "LEAST_TOKENIZED", 1),
         patch.object(cbor_syntax, "_LEAST_SKIMMED", 1),
-        patch.multiple(packed_heads, _LANE=32, _RUN_UP=8),
+        patch.object(packed_heads, "_LANE", 32),
+        patch.object(kind.syntax.forms, "_run_up", 8),
     ):
         return outcome(kind, data, seed), expected
 

@@ -70,7 +70,7 @@ def _form(first: int) -> Form:
 
 
 class _Cbor(Syntax):
-    INVALID, forms = "not valid CBOR", Forms(list(map(_form, range(256))))
+    INVALID, forms = "not valid CBOR", Forms(list(map(_form, range(256))), run_up=384)
     EMPTY_ARRAY, ARRAY_OF_ONE, MAP_OF_ONE, FLOAT32, FLOAT64 = b"\x80", b"\x81", b"\xa1", b"\xfa", b"\xfb"
 
     def ends(self, data: bytes, start: int) -> Iterator[int]:

@@ -46,7 +46,7 @@ _FORMS = [
 
 
 class _MessagePack(Syntax):
-    INVALID, forms = "not valid MessagePack", Forms(_FORMS)
+    INVALID, forms = "not valid MessagePack", Forms(_FORMS, run_up=64)
     EMPTY_ARRAY, ARRAY_OF_ONE, MAP_OF_ONE, FLOAT32, FLOAT64 = b"\x90", b"\x91", b"\x81", b"\xca", b"\xcb"
 
     def ends(self, data: bytes, start: int) -> Iterator[int]:

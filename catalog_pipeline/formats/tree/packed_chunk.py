@@ -54,7 +54,9 @@ class PackedChunk(LazyChunk[TokenChunk | TreeChunk, bytes]):
         if len(data) >= LEAST_TOKENIZED and not (self._of and data.startswith(self._syntax.MAP_OF_ONE)):
             with suppress(IrregularError, InputError):
                 table = tokenize(self._syntax, data)
-                return TokenChunk(table, self._layout, self.records, self._root, self._of)
+                tokens = TokenChunk(table, self._layout, self.records, self._root, self._of)
+                table.check_keys()
+                return tokens
         self._openings = list(opened(self._syntax, self._parts, self._first))
         chunk = TreeChunk([each.value for each in self._openings])
         chunk.records = self.records  # the members of a long document are no records
@@ -89,9 +91,19 @@ class PackedChunk(LazyChunk[TokenChunk | TreeChunk, bytes]):
 def opened(syntax: Syntax, parts: list[bytes], first: int) -> Iterator[Opening]:
     for number, item in enumerate((part for part in _one_by_one(parts) if type(part) is not Mark), first):
         try:
-            yield Opening(syntax, item, for_copy=True)
+            yield _opening(syntax, item)
         except InvalidEventError as error:
             raise InputError(f"record {number}: {error}") from None
+
+
+def _opening(syntax: Syntax, item: bytes) -> Opening:
+    try:
+        return Opening(syntax, item, for_copy=True)
+    except InvalidEventError:
+        next(
+            syntax.ends(item, 0), None
+        )  # a fault in its structure comes first, and `skim` may have passed it
+        raise
 
 
 def count_records(parts: list[bytes]) -> int:

@@ -16,8 +16,12 @@ MAP, ARRAY, TEXT, BYTES, TAG, UNSIGNED, NEGATIVE, SIGNED, NIL, BOOLEAN = range(1
 FLOAT16, FLOAT32, FLOAT64, WRAPPED, ENDLESS_MAP, ENDLESS_ARRAY, ENDLESS_STRING, BREAK, INVALID = range(10, 19)
 
 _LANE = 1024  # bytes
-_RUN_UP = 384
 _STEPS = 16  # between two looks at whether all lanes are done
+
+
+def looked_up(table: Bytes, keys: Bytes) -> Bytes:
+    """Return `table[keys]`, without the wider copy of the keys that numpy would make."""
+    return np.frombuffer(keys.tobytes().translate(table.tobytes().ljust(256)), np.uint8)
 
 
 class Form(NamedTuple):
@@ -43,6 +47,11 @@ class Heads:
     def numbers(self, chosen: Ints) -> Ints:
         return self.forms.numbers(self.data, self.starts.take(chosen))
 
+    @cached_property
+    def wide(self) -> Ints:
+        """Return the heads of more than one byte."""
+        return np.flatnonzero(looked_up(self.forms.widths, self.firsts) > 0)
+
     def where(self, *kinds: int) -> Ints:
         return np.flatnonzero(np.logical_or.reduce([self.kinds == kind for kind in kinds]))
 
@@ -50,9 +59,11 @@ class Heads:
 class Forms:
     """A format's table of the 256 first bytes."""
 
-    def __init__(self, forms: Sequence[Form]) -> None:
-        self.each = forms
+    def __init__(self, forms: Sequence[Form], run_up: int) -> None:
+        """Take the form of each first byte, and within how many bytes most walks fall into step."""
+        self.each, self._run_up = forms, run_up
         self.kinds, self.widths, self._numbers, self._extras, self._sized = np.array(forms, np.uint8).T.copy()
+        self._are_long = (self.widths > 1) * self._sized
 
     def step(self, data: bytes | bytearray, at: int) -> tuple[int, int, int]:
         """Return the kind and the number of one head, and where the next starts."""
@@ -83,8 +94,7 @@ class Forms:
 
     def wasteful(self, heads: Heads) -> Ints:
         """Return the heads whose number a shorter one could hold."""
-        wide = np.flatnonzero(self.widths.take(heads.firsts))
-        return wide[heads.numbers(wide) < self._leasts.take(heads.firsts.take(wide))]
+        return heads.wide[heads.numbers(heads.wide) < self._leasts.take(heads.firsts.take(heads.wide))]
 
     def heads(self, data: bytes) -> Heads:
         """Find the heads of the items that the data starts with. One that is cut off is left out.
@@ -92,47 +102,53 @@ class Forms:
         Where a head starts depends on all before it, but a walk from any byte soon falls into step with the
         true one. So many lanes walk at once, and the gaps between their tracks are then walked one by one.
         """
-        pairs = np.ndarray(len(data), "<u2", data + b"\0", strides=(1,)).copy()
-        guesses = self._guesses(pairs)
-        is_followed = guesses[:-1] + self._sizes.take(pairs.take(guesses[:-1])) == guesses[1:]
-        lasts = [*np.flatnonzero(~is_followed).tolist(), len(guesses) - 1]
-        is_guess = bytearray(len(data))
-        np.frombuffer(is_guess, np.uint8)[guesses] = 1
-        tracks, at = list[Ints](), 0
+        guesses, lasts = self._guesses(data)
+        known, tracks, first, at = guesses.data, list[Ints](), 0, 0
         while at < len(data):
-            first = int(guesses.searchsorted(at))
-            tracks.append(guesses[first : lasts[bisect_left(lasts, first)] + 1])
-            at, gap = int(tracks[-1][-1]), list[int]()
-            while (at := self.step(data, at)[2]) < len(data) and not is_guess[at]:
+            last = lasts[bisect_left(lasts, first)]
+            tracks.append(guesses[first : last + 1])
+            at, gap, first = known[last], list[int](), last
+            while (at := self.step(data, at)[2]) < len(data):
+                if (first := bisect_left(known, at, first)) < len(known) and known[first] == at:
+                    break
                 gap.append(at)
             tracks += [np.array(gap)] if gap else []
         starts = np.concatenate([*tracks, np.array([at] if at == len(data) else [], np.intp)])
         firsts = np.frombuffer(data, np.uint8).take(starts[:-1])
-        kinds = np.frombuffer(firsts.tobytes().translate(self.kinds.tobytes()), np.uint8)
+        kinds = looked_up(self.kinds, firsts)
         return Heads(data, starts, firsts, kinds, self)
 
-    def _guesses(self, pairs: Ints) -> Ints:
-        """Return where the lanes step, in order. Each takes a run-up through the end of the one before."""
-        starts = np.arange(0, len(pairs), _LANE)
-        ends, strides = np.minimum(starts + _LANE, len(pairs)), self._strides
-        steps = [at := np.maximum(starts - _RUN_UP, 0)]
+    def _guesses(self, data: bytes) -> tuple[Ints, list[int]]:
+        """Return where the lanes step, in order, and the steps after which the next may be no head.
+
+        Each lane takes a run-up through the end of the one before. It passes over no long content, since most
+        of the bytes that seem to announce some are letters.
+        """
+        pairs = np.empty(len(data), "<u2")
+        pairs[::2] = np.frombuffer(padded := data + b"\0", "<u2", (len(data) + 1) // 2)
+        pairs[1::2] = np.frombuffer(padded, "<u2", len(data) // 2, offset=1)
+        starts = np.arange(0, len(data), _LANE)
+        ends, strides = np.minimum(starts + _LANE, len(data)), self._strides
+        steps = [at := np.maximum(starts - self._run_up, 0)]
         while (at < ends).any():
             for _ in range(_STEPS):
                 steps.append(at := at + strides.take(pairs.take(at, mode="clip")))
-        lanes = np.array(steps).T.copy()
-        guesses: Ints = lanes[(lanes >= starts[:, None]) & (lanes < ends[:, None])]
-        return guesses
-
-    @cached_property
-    def _sizes(self) -> Ints:
-        """Return the size of a head and its content by its first two bytes, or 0 if they do not tell."""
-        numbers = np.where(self.widths == 1, np.arange(256, dtype=np.uint16)[:, None], self._numbers)
-        sizes = 1 + self.widths + self._extras + numbers * self._sized
-        return np.where((self.widths > 1) & (self._sized > 0), 0, sizes).ravel()
+        lanes = np.stack(steps, axis=1, dtype=np.int32, casting="same_kind")
+        is_own = (lanes - starts[:, None].astype(np.int32)).view(np.uint32) < (ends - starts)[:, None].astype(
+            np.uint32
+        )
+        guesses = lanes[is_own].astype(np.intp)
+        is_last = looked_up(self._are_long, np.frombuffer(data, np.uint8).take(guesses)).view(bool).copy()
+        seams = guesses.searchsorted(ends) - 1
+        nexts = guesses[seams] + strides.take(pairs.take(guesses[seams]))
+        is_last[seams] |= nexts != guesses.take(seams + 1, mode="clip")
+        return guesses, np.flatnonzero(is_last).tolist()
 
     @cached_property
     def _strides(self) -> Ints:
-        return np.maximum(self._sizes, 1)
+        """Return the size of a head and its content by its first two bytes, without any long content."""
+        numbers = np.where(self.widths == 1, np.arange(256)[:, None], self._numbers)
+        return np.ravel(1 + self.widths + self._extras + numbers * self._sized).astype(np.uint16)
 
     @cached_property
     def _shortest(self) -> dict[int, tuple[Bytes, Ints]]:

@@ -34,11 +34,13 @@ class Nesting:
     def of(cls, heads: Heads) -> "Nesting":
         """Work it out for whole items, in which every container states its length."""
         changes, count = _changes(heads), len(heads.kinds)
-        balance, numbers = np.cumsum(changes), np.arange(count)
         owners = np.flatnonzero(changes >= 0)
-        floors = balance.take(owners) - changes.take(owners) - 1
-        by_balance = np.sort(balance * count + numbers)
-        ends = by_balance.take(by_balance.searchsorted(floors * count + owners)) % count + 1
+        ends = owners + changes.take(owners) + 2
+        if (ends[:-1] > owners[1:]).any():  # one lies in another
+            balance = np.cumsum(changes)
+            floors = balance.take(owners) - changes.take(owners) - 1
+            by_balance = np.sort(balance * count + np.arange(count))
+            ends = by_balance.take(by_balance.searchsorted(floors * count + owners)) % count + 1
         # The depth of an owner is the number of those before it that have not ended.
         depths = np.arange(len(owners)) - np.sort(ends).searchsorted(owners, side="right")
         by_depth = np.sort(depths * count + owners)
@@ -47,13 +49,16 @@ class Nesting:
         parents = np.zeros(count + 1, np.int64)
         parents[0], parents[owners + 1] = TOP, moves
         np.subtract.at(parents, ends, moves)
-        parents = np.cumsum(parents[:-1])
-        nexts = numbers + 1
+        nexts = np.arange(1, count + 1)
         nexts[owners] = ends
-        # A map owes an even number of items before each key.
-        before = balance - changes
-        are_keys = ((before - before.take(parents)) & 1).astype(bool) & (heads.kinds.take(parents) == MAP)
-        return cls(parents, nexts, are_keys & (parents != TOP), int(depths.max(initial=-1)) + 1)
+        # Before each of a map's keys, the balance has the parity that it had after the map's head.
+        is_odd = np.logical_xor.accumulate((changes & 1).astype(bool))
+        key_parity = np.full(count + 1, 2, np.uint8)
+        maps = owners[heads.kinds.take(owners) == MAP]
+        key_parity[maps] = is_odd.take(maps)
+        parents = np.cumsum(parents[:-1])
+        are_keys = np.append(False, key_parity.take(parents[1:]) == is_odd[:-1])
+        return cls(parents, nexts, are_keys, int(depths.max(initial=-1)) + 1)
 
 
 def item_ends(heads: Heads) -> Ints:

@@ -16,6 +16,8 @@ from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 _MOST_ITEMS = 1 << 16  # in a chunk: an item of one byte takes a kilobyte while it is open
+_MOST_BLOCKS = 4  # in a chunk: masks cost less on long columns
+_HEADS_PROBED = 1000
 _STRETCHES_PROBED = 4  # the first of a document in parts may be only its preamble
 
 
@@ -42,7 +44,7 @@ class PackedReader(Reader):
             found = probe_layout([self._samples()], options)  # unlike `probe`, this refuses a bad start
             options = replace(options, settings={**found, **options.settings})
         layout = Layout(options)
-        for parts, of in self._stretches(options.chunk_records):
+        for parts, of in self._stretches(options.chunk_records, grow=not options.chunk_records):
             yield (chunk := PackedChunk(self.syntax, parts, layout, first, self._root(of), of))
             first += chunk.records
 
@@ -72,10 +74,16 @@ class PackedReader(Reader):
                 break
         return found
 
-    def _stretches(self, most_records: int | None) -> Iterator[tuple[list[bytes], Part | None]]:
-        """Yield records, or the members of one part, with the marks among them."""
+    def _stretches(
+        self, most_records: int | None, grow: bool = False
+    ) -> Iterator[tuple[list[bytes], Part | None]]:
+        """Yield records, or the members of one part, with the marks among them.
+
+        A stretch is a block long. With `grow`, it is a few blocks long unless its items are tiny.
+        """
         parts: list[bytes] = []
-        size, items, of, most = 0, 0, None, most_records or _MOST_ITEMS
+        size, items, of = 0, 0, None
+        most, most_bytes = most_records or _MOST_ITEMS, BLOCK_SIZE
         with self.opener() as stream:
             cutter = Cutter(self.syntax, stream, records_path(self.options), runs=True)
             for rest in cutter.parts(whole=False):
@@ -83,18 +91,24 @@ class PackedReader(Reader):
                 now = rest.part if type(rest) is Member else None if is_item else of
                 while rest:
                     is_full = items >= (_MOST_ITEMS if of else most)
-                    if size >= BLOCK_SIZE or (is_item and items and (is_full or now is not of)):
+                    if size >= most_bytes or (is_item and items and (is_full or now is not of)):
                         yield parts, of
                         parts, size, items = [], 0, 0
-                    part, rest = _fitting(rest, most - items, BLOCK_SIZE - size)
+                    if grow and is_item and not items:
+                        most_bytes = size + BLOCK_SIZE * self._blocks_of(rest)
+                    part, rest = _fitting(rest, most - items, most_bytes - size)
                     parts.append(part)
-                    size, items, of = (
-                        size + len(part),
-                        items + (part.records if type(part) is Run else is_item),
-                        now,
-                    )
+                    size, of = size + len(part), now
+                    items += part.records if type(part) is Run else is_item
         if parts:
             yield parts, of
+
+    def _blocks_of(self, part: bytes) -> int:
+        """Return how many blocks of such items a chunk may have, since it takes memory by their heads."""
+        at = heads = 0
+        while at < len(part) and heads < _HEADS_PROBED:
+            at, heads = self.syntax.forms.step(part, at)[2], heads + 1
+        return min(at // heads, _MOST_BLOCKS)
 
 
 def _fitting(part: bytes, records: int, size: int) -> tuple[bytes, bytes]:

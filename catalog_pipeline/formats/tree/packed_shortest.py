@@ -48,16 +48,16 @@ def _shorter_heads(heads: Heads) -> Iterator[Edit]:
         yield Edit(starts, starts + 1 + widths, heads.forms.spelled(kind, heads.numbers(chosen)))
 
 
-def respelled_scalars(syntax: Syntax, heads: Heads, scalars: Ints, nexts: Ints) -> Edit | None:
-    """Return the edit that gives some scalars the library's spelling, or None if all have it."""
-    sorts = heads.kinds.take(scalars)
-    in_doubt = np.isin(np.arange(kinds.INVALID), (kinds.TAG, kinds.SIGNED, kinds.WRAPPED)).take(sorts)
+def respelled_scalars(syntax: Syntax, heads: Heads, chosen: Flags, nexts: Ints) -> Edit | None:
+    """Return the edit that gives the chosen scalars the library's spelling, or None if all have it."""
+    scalars = heads.where(kinds.TAG, kinds.SIGNED, kinds.WRAPPED, kinds.FLOAT16, kinds.FLOAT32, kinds.FLOAT64)
+    scalars = scalars[chosen.take(scalars)]
+    sorts, in_doubt = heads.kinds.take(scalars), np.ones(len(scalars), bool)
     doubles = np.flatnonzero(sorts == kinds.FLOAT64)
     in_doubt[doubles] = ~np.isfinite(floats(heads.data, heads.starts.take(scalars.take(doubles)), 8))
-    if len(halves := np.flatnonzero(sorts == kinds.FLOAT16)):
-        in_doubt[halves] = True
-        if _stay_narrow(syntax, heads, heads.starts[scalars[halves]], 2).any():
-            raise IrregularError
+    halves = scalars[sorts == kinds.FLOAT16]
+    if len(halves) and _stay_narrow(syntax, heads, heads.starts[halves], 2).any():
+        raise IrregularError
     if len(singles := np.flatnonzero(sorts == kinds.FLOAT32)):
         in_doubt[singles] = ~_stay_narrow(syntax, heads, heads.starts[scalars[singles]], 4)
     if not len(doubted := scalars[in_doubt]):

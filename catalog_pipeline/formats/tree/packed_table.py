@@ -19,7 +19,16 @@ from catalog_pipeline.formats.tree.packed_shortest import IrregularError, as_arr
 from catalog_pipeline.formats.tree.scalars import python_scalar
 from catalog_pipeline.formats.tree.tags import Opening
 from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, Tokens, TokenTable
-from catalog_pipeline.model.buffers import Bytes, Ints, lengths_of, spans, to_arrow
+from catalog_pipeline.model.buffers import (
+    Bytes,
+    Ints,
+    bytes_of,
+    lengths_of,
+    offsets_of,
+    pieces,
+    spans,
+    to_arrow,
+)
 from catalog_pipeline.model.fields import FieldType
 
 INTEGER, FLOAT, FLOAT32, BOOLEAN, BYTES, WRAPPED = range(STRING + 1, STRING + 7)
@@ -50,6 +59,7 @@ class PackedTable(TokenTable):
     def __init__(self, syntax: Syntax, data: bytes, values: Tokens, keys: Tokens, parents: Ints) -> None:
         super().__init__(data, values, keys, parents)
         self._syntax, self.null = syntax, syntax.dumps(None)
+        self._is_unchecked = np.append(values.kinds == OBJECT, False)  # for a repeated key
         wrapped = np.flatnonzero(values.kinds == WRAPPED)
         self._wrapped_starts = values.starts[wrapped]
         self._wrapped_codes, distinct = self._distinct(values[wrapped])
@@ -59,6 +69,23 @@ class PackedTable(TokenTable):
         except KeyError:
             raise IrregularError from None  # it holds an array or a map
         values.kinds[wrapped] = np.array(kinds, np.uint8)[self._wrapped_codes]
+
+    def members(self, objects: Ints) -> tuple[Ints, Ints, list[Any]]:
+        rows, numbers, names = super().members(objects)
+        self._check_distinct(rows, numbers)
+        self._is_unchecked[objects] = False
+        return rows, numbers, names
+
+    def check_keys(self) -> None:
+        """Look for a repeated key in the maps whose `members` nobody asked for."""
+        if self._is_unchecked.any():
+            rows = np.flatnonzero(self._is_unchecked.take(self.parents))
+            self._check_distinct(rows, self._distinct(self.keys[rows])[0])
+
+    def _check_distinct(self, members: Ints, keys: Ints) -> None:
+        pairs = np.ravel(self.parents.take(members) << 32 | keys)
+        if (pairs[1:] <= pairs[:-1]).any() and not np.diff(np.sort(pairs)).all():
+            raise IrregularError
 
     def names(self, keys: Tokens) -> list[Any]:
         return list(self._syntax.loads(as_array(self._syntax, spans_of(self.data, keys))))
@@ -91,7 +118,7 @@ class PackedTable(TokenTable):
     def spell(self, kind: int, tokens: Tokens, texts: pa.Array) -> Edit:
         syntax = self._syntax
         if kind == STRING:
-            news = pc.binary_join_element_wise(syntax.forms.spelled(heads.TEXT, lengths_of(texts)), texts, "")
+            news = _joined(syntax.forms.spelled(heads.TEXT, lengths_of(texts)), texts)
         elif kind == INTEGER and (numbers := _naturals(texts)) is not None:
             news = syntax.forms.spelled(heads.UNSIGNED, np.from_dlpack(numbers))
         else:
@@ -129,6 +156,13 @@ def spans_of(data: bytes, tokens: Tokens) -> pa.Array:
     return spans(data, tokens.starts, tokens.ends)
 
 
+def _joined(firsts: pa.Array, seconds: pa.Array) -> pa.Array:
+    """Join each value to the one in the other array. A `take` does that in half the time of Arrow's join."""
+    order = np.arange(2 * len(firsts), dtype=np.int32).reshape(2, -1).T.ravel()
+    both = pc.take(pa.concat_arrays([firsts, seconds]), to_arrow(order), boundscheck=False)
+    return pieces(bytes_of(both), offsets_of(both)[::2].copy())
+
+
 def _naturals(texts: pa.Array) -> pa.Array | None:
     """Return the texts as numbers if they are all plain digits that fit 64 bits."""
     with suppress(pa.ArrowInvalid):
@@ -142,7 +176,7 @@ def _reprs(numbers: pa.Array) -> pa.Array:
     values, texts = np.from_dlpack(numbers), numbers.cast(pa.string())
     with np.errstate(invalid="ignore"):  # for a signalling NaN
         sizes, is_whole = np.abs(values), values == np.trunc(values)
-    texts = pc.binary_join_element_wise(texts, pc.if_else(to_arrow(is_whole), ".0", ""), "")
+    texts = _joined(texts, pieces(b".0" * int(is_whole.sum()), np.append(0, 2 * is_whole.cumsum())))
     if (is_other := ~((sizes < 1e9) & ((sizes >= 1e-4) | is_whole))).any():
         others = pa.array(list(map(repr, values[is_other].tolist())), pa.string())
         return pc.replace_with_mask(texts, to_arrow(is_other), others)

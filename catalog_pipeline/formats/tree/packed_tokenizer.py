@@ -6,7 +6,7 @@ import pyarrow as pa
 from catalog_pipeline.formats.edits import spliced
 from catalog_pipeline.formats.tree import packed_heads as kinds
 from catalog_pipeline.formats.tree.packed import Syntax
-from catalog_pipeline.formats.tree.packed_heads import Heads
+from catalog_pipeline.formats.tree.packed_heads import Heads, looked_up
 from catalog_pipeline.formats.tree.packed_nesting import Nesting
 from catalog_pipeline.formats.tree.packed_shortest import (
     IrregularError,
@@ -15,12 +15,11 @@ from catalog_pipeline.formats.tree.packed_shortest import (
 )
 from catalog_pipeline.formats.tree.packed_table import KINDS, PackedTable
 from catalog_pipeline.formats.tree.tokens import TOP, Tokens
-from catalog_pipeline.model.buffers import Flags, Ints, bytes_of, spans
+from catalog_pipeline.model.buffers import Flags, Ints, pieces, windows
 from catalog_pipeline.model.limits import MAX_DEPTH
 
-_KEY_KINDS = np.isin(
-    np.arange(kinds.INVALID), (kinds.TEXT, kinds.BYTES, kinds.UNSIGNED, kinds.NEGATIVE, kinds.SIGNED)
-)
+_KEY_KINDS = np.zeros(kinds.INVALID, np.uint8)
+_KEY_KINDS[[kinds.TEXT, kinds.BYTES, kinds.UNSIGNED, kinds.NEGATIVE, kinds.SIGNED]] = True
 
 
 def tokenize(syntax: Syntax, data: bytes) -> PackedTable:
@@ -29,20 +28,20 @@ def tokenize(syntax: Syntax, data: bytes) -> PackedTable:
     nesting = Nesting.of(heads)
     if nesting.depth >= MAX_DEPTH // 2:
         raise IrregularError
-    is_value, parents = _without_tags(syntax, heads, nesting)
-    keys = np.flatnonzero(nesting.are_keys & is_value)
-    if not _KEY_KINDS.take(heads.kinds.take(keys)).all():
+    is_token, parents = _without_tags(syntax, heads, nesting)
+    is_key_kind = looked_up(_KEY_KINDS, heads.kinds).view(bool)
+    if (nesting.are_keys & is_token & ~is_key_kind).any():
         raise IrregularError
-    shown = np.flatnonzero(is_value & ~nesting.are_keys)
-    if edit := respelled_scalars(syntax, heads, np.flatnonzero(is_value), nesting.nexts):
+    shown = np.flatnonzero(is_token & ~nesting.are_keys)
+    if edit := respelled_scalars(syntax, heads, is_token, nesting.nexts):
         heads = syntax.forms.heads(spliced(heads.data, [edit]).tobytes())
     _check_texts(heads)
-    _check_keys(heads, keys, parents.take(keys))
     rows = np.full(len(parents) + 1, TOP)
     rows[shown] = np.arange(len(shown))
-    starts, sorts = heads.starts.astype(np.int32), KINDS.take(heads.kinds)
-    # A member's key is the head before its value, or before the tags of that.
-    before = _first_tags(heads, shown) - 1
+    starts, sorts = heads.starts.astype(np.int32), looked_up(KINDS, heads.kinds)
+    # A member's key is the head before its value, or before that value's label.
+    before = shown - 1
+    before -= heads.kinds.take(before) == kinds.TAG
     return PackedTable(
         syntax,
         heads.data,
@@ -67,32 +66,26 @@ def _without_tags(syntax: Syntax, heads: Heads, nesting: Nesting) -> tuple[Flags
     is_label = (heads.kinds[tags + 1] <= kinds.ARRAY) & ~np.isin(numbers, np.array(meant, np.uint64))
     labels, scalars = tags[is_label], tags[~is_label]
     opened = np.bincount(scalars + 1, minlength=count + 1)
-    is_value = np.cumsum(opened - np.bincount(nesting.nexts[scalars], minlength=count + 1))[:-1] == 0
-    is_value[labels] = False
+    is_token = np.cumsum(opened - np.bincount(nesting.nexts[scalars], minlength=count + 1))[:-1] == 0
+    is_token[labels] = False
     parents = nesting.parents.copy()
     parents[labels + 1] = parents[labels]
-    return is_value, parents
-
-
-def _first_tags(heads: Heads, values: Ints) -> Ints:
-    """Return the head of each value's label, or else its own."""
-    return values - (heads.kinds.take(values - 1) == kinds.TAG)
+    return is_token, parents
 
 
 def _check_texts(heads: Heads) -> None:
-    chosen = heads.where(kinds.TEXT)
-    starts = heads.starts.take(chosen) + 1 + heads.forms.widths.take(heads.firsts.take(chosen))
-    texts = spans(heads.data, starts, heads.starts.take(chosen + 1))
+    """Check that all texts are UTF-8, in one copy of the data in which all else is blank."""
+    blanked = np.frombuffer(heads.data, np.uint8).copy()
+    blanked[heads.starts[:-1]] = 0
+    starts, widths = heads.starts.take(heads.wide) + 1, heads.forms.widths.take(heads.firsts.take(heads.wide))
+    for width in np.flatnonzero(np.bincount(widths)).tolist():
+        windows(blanked, width)[starts[widths == width]] = bytes(width)
+    if len(binary := heads.where(kinds.BYTES, kinds.WRAPPED)):
+        bounds = np.stack([heads.starts.take(binary), heads.starts.take(binary + 1)], axis=1).ravel()
+        blanked *= np.repeat(
+            np.arange(len(bounds) + 1) % 2 == 0, np.diff(bounds, prepend=0, append=len(blanked))
+        )
     try:
-        if bytes_of(texts).max(initial=0) > 127:
-            texts.validate(full=True)
+        pieces(blanked, np.array([0, len(blanked)])).validate(full=True)
     except pa.ArrowInvalid:
         raise IrregularError from None
-
-
-def _check_keys(heads: Heads, keys: Ints, owners: Ints) -> None:
-    """Find a key that its map has twice."""
-    coded = spans(heads.data, heads.starts.take(keys), heads.starts.take(keys + 1)).dictionary_encode()
-    pairs = np.sort(owners * len(coded.dictionary) + np.from_dlpack(coded.indices))
-    if (pairs[1:] == pairs[:-1]).any():
-        raise IrregularError
