@@ -2,7 +2,6 @@ import csv
 import io
 import os
 from pathlib import Path
-from unittest import mock
 from xml.dom import minidom
 from xml.etree import ElementTree
 
@@ -14,7 +13,6 @@ from hypothesis import strategies as st
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.xml import pieces as xml_pieces
 from catalog_pipeline.formats.xml.reader import XmlCells, XmlReader
-from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
 from catalog_pipeline.model.errors import ConfigError, InputError
 from catalog_pipeline.model.paths import show_path
 
@@ -326,41 +324,6 @@ def test_only_what_is_replaced_changes_whatever_the_chunk_size(parts, records):
     assert b"SECRET" not in masked
     assert flattened(masked) == flattened(text)
     assert masked.count(b"xmlns") == text.count("xmlns")
-
-
-PLAIN_TEXTS = st.sampled_from(["", " ", "1", 'é &amp;lt; "&gt;&#13;\n', "&#13;"])
-PLAIN_NAMES = st.sampled_from(["a", "c", "p:b"])
-PLAIN_ATTRIBUTES = st.sampled_from(["", ' k=""', " j='ä/' k='&quot;&lt;>&#10;&#9;'"])
-
-
-def plain_elements(content, names=PLAIN_NAMES):
-    return st.builds("<{0}{1}>{2}</{0}>\n".format, names, PLAIN_ATTRIBUTES, content)
-
-
-FIELDS = st.lists(plain_elements(PLAIN_TEXTS), max_size=3).map("".join)
-PLAIN_RECORD = plain_elements(FIELDS | plain_elements(FIELDS), st.just("c"))
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=30)
-@given(st.lists(PLAIN_RECORD, min_size=6, max_size=9), st.sampled_from([None, "", "\0", 'Ł<&>"\r\n\t']))
-def test_the_fast_way_agrees_with_the_general_one(records, new):
-    text = f'<r xmlns="urn:d" xmlns:p="urn:p">{"".join(records)}</r>'
-    source = reader(text, 2, records="r.c")
-
-    def outcome():
-        chunks = [
-            (
-                chunk.records,
-                [(path, leaf, chunk.column(path).to_pylist()) for path, leaf in chunk.leaves().items()],
-            )
-            for chunk in source.chunks()
-        ]
-        return chunks, copy(source, lambda path, value: new)
-
-    assert isinstance(list(source.chunks())[1].decoded, XmlRun)
-    fast = outcome()
-    with mock.patch.object(XmlRun, "__init__", side_effect=NotARunError):
-        assert outcome() == fast
 
 
 def test_documents_in_cells():

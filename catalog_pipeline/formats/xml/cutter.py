@@ -30,6 +30,16 @@ def sections(text: str, start: int, end: int) -> list[re.Match[str]]:
     return list(_SECTION.finditer(text, start, end)) if likely else []
 
 
+def _may_be_in_section(text: str, start: int, position: int) -> bool:
+    """Say whether the last opening of some kind of section before a position is not closed by then."""
+    return any(
+        text.find(opening[1], start, position) >= 0  # a single character is far quicker to find
+        and (at := text.rfind(opening, start, position)) >= 0
+        and text.find(closing, at + len(opening), position) < 0
+        for opening, closing in (("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"))
+    )
+
+
 class Tags:
     """Finds start tags in text, stepping over the places where a `<` is not markup."""
 
@@ -44,6 +54,9 @@ class Tags:
 
     def last(self, text: str, start: int, end: int) -> int | None:
         """Return the position of the last tag, or None if there is none after `start`."""
+        found = self._last.match(text, start, end)
+        if not (found and _may_be_in_section(text, start, found.start(1))):
+            return found.start(1) if found else None
         spans = [found.span() for found in sections(text, start, end)]
         # A gap starts on the last character of a section, as `_last` steps over one.
         starts, ends = [start, *(b - 1 for _, b in spans)], [*(a for a, _ in spans), end]
@@ -80,10 +93,10 @@ class Cutter:
         """Return the next characters without consuming them. With no size, return all that are buffered."""
         return self._text[self._at : None if size is None else self._at + size]
 
-    def next_cut(self, records: Tags | None, most: int | None) -> int | None:
+    def next_cut(self, records: Tags | None, most: int | None, scale: int = 1) -> int | None:
         """Return the length of the next stretch, or None if it is all that is left."""
-        self._fill(self._size)
-        window = (self._text, self._at, self._at + self._size)
+        self._fill(scale * self._size)
+        window = (self._text, self._at, self._at + scale * self._size)
         if records and most and (cut := records.after(most, *window)):
             return cut - self._at
         if self._ended and len(self._text) <= window[2]:
@@ -110,13 +123,17 @@ class Cutter:
 
     def take(self, size: int | None) -> str:
         text = self.ahead(size)
-        self._at += len(text)
-        self.lines += text.count("\n")
+        self.skip(len(text), text.count("\n"))
         return text
+
+    def skip(self, size: int, lines: int) -> None:
+        self._at += size
+        self.lines += lines
 
     def _fill(self, size: int) -> None:
         while not self._ended and (held := len(self._text) - self._at) <= size:
-            self._append(self._stream.read(max(size - held + 1, self._size)))
+            # A character may take several bytes, and each read copies all that is held.
+            self._append(self._stream.read(size - held + 1 + size // 4))
 
     def _append(self, block: bytes) -> None:
         self._ended = not block

@@ -11,7 +11,8 @@ from catalog_pipeline.model.redaction import redactions
 IN_TEXT = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 IN_ATTRIBUTE = {**IN_TEXT, '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
 
-_CDATA = r"(?s)<!\[CDATA\[(.*?)\]\]>"
+_START, _END = "<![CDATA[", "]]>"
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _NOT_CDATA = r"[^\x00-\x7f]|\r|\]\]>"  # it has no escapes, and the file's encoding may need them
 
@@ -38,7 +39,7 @@ def escaped(values: pa.Array, escapes: dict[str, str], were_cdata: Flags | None 
     if were_cdata is None or not were_cdata.any():
         return texts
     stays = pc.and_not(were_cdata, pc.match_substring_regex(values, _NOT_CDATA))
-    return pc.if_else(stays, pc.binary_join_element_wise("<![CDATA[", values, "]]>", ""), texts)
+    return pc.if_else(stays, pc.binary_join_element_wise(_START, values, _END, ""), texts)
 
 
 def are_blank(values: pa.Array) -> Flags:
@@ -51,10 +52,16 @@ def _holds(texts: pa.Array, characters: str) -> bool:
 
 def _without_cdata(texts: pa.Array) -> pa.Array:
     """Return the texts with each CDATA section opened, and any `&` in it escaped."""
-    opened = pc.replace_substring_regex(texts, _CDATA, r"\1")
-    is_ambiguous = pc.and_(pc.match_substring(texts, "&"), pc.match_substring(texts, "<"))
-    exact = [
-        re.sub(_CDATA, lambda section: section[1].replace("&", "&amp;"), text)
-        for text in texts.filter(is_ambiguous).to_pylist()
+    inner = pc.binary_slice(texts.view(pa.binary()), len(_START), -len(_END)).view(pa.string())
+    is_section = pc.and_(pc.starts_with(texts, _START), pc.ends_with(texts, _END))
+    if _holds(inner, ">"):
+        is_section = pc.and_not(is_section, pc.match_substring(inner, _END))
+    inner = pc.replace_substring(inner, "&", "&amp;") if _holds(inner, "&") else inner
+    if not is_section.false_count:
+        return inner
+    is_mixed = pc.and_not(pc.match_substring(texts, "<"), is_section)
+    mixed = [
+        _CDATA.sub(lambda found: found[1].replace("&", "&amp;"), text)
+        for text in texts.filter(is_mixed).to_pylist()
     ]
-    return pc.replace_with_mask(opened, is_ambiguous, pa.array(exact, pa.string())) if exact else opened
+    return pc.replace_with_mask(pc.if_else(is_section, inner, texts), is_mixed, pa.array(mixed, pa.string()))

@@ -20,11 +20,13 @@ class Markup:
 
     def __init__(self, data: bytes) -> None:
         self.data, self.bytes = data, np.frombuffer(data, np.uint8)
-        opens, closes = np.flatnonzero(self.bytes == ord("<")), np.flatnonzero(self.bytes == ord(">"))
         self.has_asides = self.has_cdata = False  # asides are comments and processing instructions
+        self._sections: Ints = np.zeros(0, np.int64)  # their starts and ends in turn
+        opens, closes = self.positions("<"), self.positions(">")
         seconds = self.bytes[1:].take(opens, mode="clip")
         if (is_section := any_of(seconds, "!?")).any():
-            opens, closes = self._outside_sections(opens, closes, opens[is_section])
+            self._find_sections(opens[is_section], closes)
+            opens, closes = self._outside_sections(opens), self._outside_sections(closes)
             seconds = self.bytes[1:].take(opens, mode="clip")
         self.has_bare_closers = len(opens) != len(closes)  # a `>` in a text or an attribute
         self.opens, self.closes = opens, self._tag_ends(opens, closes) if self.has_bare_closers else closes
@@ -58,8 +60,17 @@ class Markup:
         are_named = windows(self.data, len(name))[starts].tobytes() == name * len(starts)
         return len(starts) if are_named and any_of(self.bytes[starts + len(name)], " \t\r\n/>").all() else 0
 
-    def _outside_sections(self, opens: Ints, closes: Ints, starts: Ints) -> tuple[Ints, Ints]:
-        """Return the angle brackets that are no part of a comment, CDATA section or instruction."""
+    def positions(self, character: str) -> Ints:
+        """Return where a character stands outside comments, CDATA sections and instructions."""
+        return self._outside_sections(np.flatnonzero(self.bytes == ord(character)))
+
+    def _outside_sections(self, positions: Ints) -> Ints:
+        if not len(self._sections):
+            return positions
+        counts = np.diff(positions.searchsorted(self._sections), prepend=0, append=len(positions))
+        return positions[np.repeat(np.arange(len(counts)) & 1 == 0, counts)]
+
+    def _find_sections(self, starts: Ints, closes: Ints) -> None:
         thirds = self.bytes.take(starts + 2, mode="clip")
         kinds = np.where(self.bytes[starts + 1] == ord("?"), ord("?"), thirds)
         ends = np.full(len(starts), len(self.data))
@@ -71,8 +82,7 @@ class Markup:
             real = _outermost(starts, ends)
             starts, ends, kinds = starts[real], ends[real], kinds[real]
         self.has_cdata, self.has_asides = bool((kinds == ord("[")).any()), bool((kinds != ord("[")).any())
-        bounds = np.column_stack([starts, ends + 1]).ravel()
-        return _outside(opens, bounds), _outside(closes, bounds)
+        self._sections = np.column_stack([starts, ends + 1]).ravel()
 
     def _tag_ends(self, opens: Ints, closes: Ints) -> Ints:
         """Return the `>` of each tag. Only one with a further `>` before the next tag needs reading."""
@@ -96,9 +106,3 @@ def _outermost(starts: Ints, ends: Ints) -> list[int]:
     while following[found[-1]] < len(starts):
         found.append(following[found[-1]])
     return found
-
-
-def _outside(positions: Ints, bounds: Ints) -> Ints:
-    """Return the positions that lie in none of the spans, whose starts and ends alternate in `bounds`."""
-    kept: Ints = positions[bounds.searchsorted(positions, "right") % 2 == 0]
-    return kept

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import BinaryIO
 
+import numpy as np
 from lxml import etree
 
 from catalog_pipeline.formats.xml import text as xml_text
@@ -18,10 +19,18 @@ from catalog_pipeline.formats.xml.markup import Markup
 from catalog_pipeline.formats.xml.parsers import CUT, Element, end_tags, local_name, pull_parser, start_tags
 from catalog_pipeline.formats.xml.stretches import Piece, Run, drop_instructions
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.limits import MAX_RECORD_BYTES, MAX_RECORD_VALUES, TOO_LONG, TOO_MANY_VALUES
+from catalog_pipeline.model.limits import (
+    MAX_RECORD_BYTES,
+    MAX_RECORD_VALUES,
+    SAMPLE_ROWS,
+    TOO_LONG,
+    TOO_MANY_VALUES,
+)
 from catalog_pipeline.model.paths import FieldPath
 
 PIECE_CHARACTERS = 1 << 20
+_RUN_RECORDS = 12_000
+_MOST_SCALE = 4  # the length of a run, in pieces
 
 
 class Pieces:
@@ -49,10 +58,16 @@ class Pieces:
 
     def stretches(self, records: FieldPath, most: int | None = None) -> Iterator[Piece | Run]:
         """Yield what `read` does, but leave each run of whole records unparsed."""
+        scale, streak = 1, 0
         while self._open is not None:
-            yield self._next_run(records, most) or self._next_piece(records, most)
+            run = self._next_run(records, most, scale)
+            # Past a sample, large records come in longer runs, as each column has a cost of its own.
+            streak = streak + run.records(records) if run else 0
+            wanted = _RUN_RECORDS * scale // run.records(records) if run and streak > SAMPLE_ROWS else 1
+            scale = min(max(wanted, 1), _MOST_SCALE)
+            yield run or self._next_piece(records, most)
 
-    def _next_run(self, records: FieldPath, most: int | None) -> Run | None:
+    def _next_run(self, records: FieldPath, most: int | None, scale: int) -> Run | None:
         tags, around = record_tag(records), self._open
         # An entity of the DOCTYPE could stand for elements.
         if (
@@ -61,8 +76,8 @@ class Pieces:
             or [local_name(e.tag) for e in around] != [*records[:-1]]
         ):
             return None
-        text = self._source.ahead(self._source.next_cut(tags, most) or 0)
-        if not ((start := tags.pattern.match(text)) and start[1]):
+        text = self._source.ahead(self._source.next_cut(tags, most, scale) or 0)
+        if len(text) > scale * PIECE_CHARACTERS or not ((start := tags.pattern.match(text)) and start[1]):
             return None
         markup = Markup(text.encode())
         if not (count := markup.count(start[1][:-1].encode())):
@@ -70,7 +85,7 @@ class Pieces:
         if markup.has_asides:
             self.warnings[xml_text.ASIDES_DROPPED] = None
         run = Run(markup, count, around, self._source.lines, self._is_personal)
-        self._source.take(len(text))
+        self._source.skip(len(text), int(np.count_nonzero(markup.bytes == ord("\n"))))
         return run
 
     def _next_piece(self, records: FieldPath, most: int | None) -> Piece:

@@ -5,29 +5,24 @@ elements and attributes whose plain names clash; `labelled`, the elements whose 
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 from lxml import etree
 
-from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions, Selection
-from catalog_pipeline.formats.lazy import LazyChunk
-from catalog_pipeline.formats.row_numbers import CONTINUED
+from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
 from catalog_pipeline.formats.xml import text as xml_text
+from catalog_pipeline.formats.xml.chunk import XmlChunk, encoded
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
-from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
-from catalog_pipeline.formats.xml.removal import without_dropped
-from catalog_pipeline.formats.xml.runs import NotARunError, XmlRun
 from catalog_pipeline.formats.xml.stretches import Piece, Run
-from catalog_pipeline.formats.xml.table import ElementTable
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES, TOO_MANY_VALUES
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
@@ -41,54 +36,11 @@ _SPREADSHEET = (
 )
 
 
-class XmlChunk(LazyChunk[XmlRun | XmlLeaves, bytes]):
-    _kept: Selection | None = None  # the records that stay, which are picked from the tree
-
-    def __init__(
-        self, stretch: Piece | Run, records: FieldPath, paths: Paths, encode: Callable[[bytes], bytes]
-    ) -> None:
-        """Wrap a stretch. `encode` turns UTF-8 into the file's own encoding and line breaks."""
-        self.records = stretch.records(records)
-        self._stretch, self._record_path, self._paths, self._in_file = stretch, records, paths, encode
-
-    def filter(self, selection: Selection) -> Self:
-        if selection.is_whole:
-            return self
-        kept = copy(self)
-        kept.records, kept._kept = selection.records, selection
-        for name in ("decoded", "_piece"):
-            vars(kept).pop(name, None)
-        return kept
-
-    @cached_property
-    def _piece(self) -> Piece:
-        piece = self._stretch.piece() if isinstance(self._stretch, Run) else self._stretch
-        return without_dropped(piece, self._record_path, self._kept) if self._kept else piece
-
-    def _decode(self) -> XmlRun | XmlLeaves:
-        path = self._record_path
-        with suppress(NotARunError):
-            if not (self._paths.folds or self._paths.labelled) and (table := self._table()):
-                return XmlRun(table, path[-1], self._paths)
-        piece = self._piece
-        continues = tuple(local_name(element.tag) for element in piece.reopened[: len(path)]) == path
-        numbers = range(CONTINUED if continues else 0, self.records)
-        return XmlLeaves([piece.root], self._paths, path, numbers, piece.has_cdata)
-
-    def _table(self) -> ElementTable | None:
-        if isinstance(self._stretch, Run) and not self._kept:
-            return self._stretch.table()
-        return self._piece.table(self._record_path)
-
-    def _encode(self) -> bytes:
-        decoded = self.decoded
-        return self._in_file(decoded.data() if isinstance(decoded, XmlRun) else self._piece.text().encode())
-
-
 class XmlReader(Reader):
     """A reader of XML files. A record that is larger than a chunk spans several, and counts in the first."""
 
     parallel = True
+    _records_written: int | None = None
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
@@ -99,7 +51,7 @@ class XmlReader(Reader):
         records, has_values = 0, False
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
-            encode = partial(_encoded, source.encoding, source.newline)
+            encode = partial(encoded, source.encoding, source.newline)
             for number, stretch in enumerate(source.stretches(self._records, self.options.chunk_records)):
                 root = stretch.root if isinstance(stretch, Piece) else None
                 if root is not None and root.tag == _WORKBOOK:
@@ -121,25 +73,27 @@ class XmlReader(Reader):
         if prolog != source.prolog.kept:
             self.warn("the declaration or DOCTYPE has words that could be names, so the copy leaves them out")
         out.write(prolog.encode(source.encoding))
+        counts, keeps_tags = [], True
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
-            out.write(chunk.changes())
+            written = chunk.changes()
+            out.write(written.data)
+            counts.append(chunk.records)
+            keeps_tags &= written.keeps_tags
+        self._records_written = sum(counts) if keeps_tags and counts[1:] else None
 
     def count(self) -> int:
         total = 0
-        for stretch in self._stretches(self.opener):
-            if isinstance(stretch, Run):
-                stretch.check()
-            total += stretch.records(self._records)
+        with self.opener() as stream:
+            for stretch in Pieces(stream, self._options.is_personal).stretches(self._records):
+                if isinstance(stretch, Run):
+                    stretch.check()
+                total += stretch.records(self._records)
         return total
 
     def count_copy(self, copy: Opener) -> int:
-        """Count the records by their tags. The text of a run was checked before it was written."""
-        return sum(stretch.records(self._records) for stretch in self._stretches(copy))
-
-    def _stretches(self, opener: Opener) -> Iterator[Piece | Run]:
-        with opener() as stream:
-            yield from Pieces(stream, self._options.is_personal).stretches(self._records)
+        """Count a copy's records, without reading a large one if every chunk kept its tags."""
+        return super().count_copy(copy) if self._records_written is None else self._records_written
 
     @cached_property
     def _options(self) -> ReadOptions:
@@ -204,12 +158,6 @@ class XmlCells(XmlLeaves, Cells):
         except InputError:
             return False
         return True
-
-
-def _encoded(encoding: str, newline: str, data: bytes) -> bytes:
-    if newline != "\n":  # the parser reads every line break as \n
-        data = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).replace(b"\n", newline.encode())
-    return data if encoding == "utf-8" else data.decode().encode(encoding, "xmlcharrefreplace")
 
 
 def _declaration(text: str) -> str:

@@ -18,7 +18,7 @@ from catalog_pipeline.formats.xml.escapes import IN_ATTRIBUTE, IN_TEXT, are_blan
 from catalog_pipeline.formats.xml.parsers import local_name
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.table import ElementTable
-from catalog_pipeline.model.buffers import Flags, Ints, lengths_of, spans, to_arrow, to_flags
+from catalog_pipeline.model.buffers import Bytes, Flags, Ints, spans, to_arrow, to_flags
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import TEXT, FieldPath
 from catalog_pipeline.schemas.xsd.nodes import NIL
@@ -39,7 +39,7 @@ class _Column:
 
 class XmlRun(Chunk):
     def __init__(self, table: ElementTable, record: str, paths: Paths) -> None:
-        self._table, self._paths = table, paths
+        self.table, self._paths = table, paths
         self._columns: dict[FieldPath, _Column] = {}
         self._edits: list[Edit] = []
         # From the outside in: the rows of each kind of element, its parents' rows, and whether it repeats.
@@ -60,7 +60,7 @@ class XmlRun(Chunk):
 
     def column(self, path: FieldPath) -> pa.Array:
         column = self._columns[path]
-        return unescaped(spans(self._table.markup.data, column.starts, column.ends, column.valid))
+        return unescaped(spans(self.table.markup.data, column.starts, column.ends, column.valid))
 
     def rows(self, path: FieldPath) -> RowNumbers:
         return self._numbers.take(self._columns[path].rows)
@@ -74,18 +74,17 @@ class XmlRun(Chunk):
             if column.valid is None:
                 new = escaped(new, IN_ATTRIBUTE)
             else:
-                new = escaped(new, IN_TEXT, were_cdata=self._table.markup.bytes.take(starts) == ord("<"))
+                new = escaped(new, IN_TEXT, were_cdata=self._start_with_cdata(starts))
             self._edits.append(Edit(starts, ends, new))
 
-    def data(self) -> bytes:
+    def spliced(self) -> Bytes:
         """Return the text with the replacements, in UTF-8."""
-        data = self._table.markup.data
-        return spliced(data, self._edits).tobytes() if self._edits else data
+        return spliced(self.table.markup.data, self._edits)
 
     @cached_property
     def _numbers(self) -> RowNumbers:
         """Return the record and the item of each element."""
-        records, items = np.full((2, len(self._table.tags)), NO_ITEM)
+        records, items = np.full((2, len(self.table.tags)), NO_ITEM)
         records[self._record_rows] = np.arange(self.records)
         counter = ItemCounter()
         for rows, parents, repeats in self._kinds:
@@ -119,13 +118,20 @@ class XmlRun(Chunk):
     ) -> None:
         """Add the texts. Beside attributes or children, white space is layout and no text is no null."""
         starts, ends = elements.spans()
-        valid = lengths_of(elements.texts) > 0 if self._table.markup.has_cdata else starts < ends
+        valid = starts < ends
+        if self.table.markup.has_cdata:
+            valid &= (ends - starts != len("<![CDATA[]]>")) | ~self._start_with_cdata(starts)
         if is_bare.all():
             self._add(path, _Column(elements.rows, starts, ends, valid, repeated))
             return
         valid &= is_bare | ~are_blank(elements.texts)
         if (at := valid | is_bare | is_nil).any():
             self._add(path, _Column(elements.rows[at], starts[at], ends[at], valid[at], repeated))
+
+    def _start_with_cdata(self, starts: Ints) -> Flags:
+        """Flag the texts, none of them empty, that start with a CDATA section."""
+        found: Flags = self.table.markup.bytes.take(starts, mode="clip") == ord("<")
+        return found
 
     def _add(self, path: FieldPath, column: _Column) -> None:
         _require(path not in self._columns)

@@ -10,13 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.xml.markup import Markup
-from catalog_pipeline.model.buffers import Ints, any_of, bytes_of, spans
+from catalog_pipeline.model.buffers import Ints, any_of, bytes_of, offsets_of, spans
 
 _HEAD = re.compile(r'[^\s=]+(?: xmlns(?::[^\s=]+)?="[^"]*")*', re.ASCII)
 _BEFORE_VALUE = re.compile(r"[^\s=]* ([^\s=]+)=", re.ASCII)
 _RESPELLED_DECLARATION = re.compile("[&\t\n]|xmlns:xml=")
-_NOT_IN_TEXT = re.compile(b"&(?!amp;|lt;|gt;|#13;)")
-_ONLY_IN_ATTRIBUTES = re.compile(b"&(?:quot|#9|#10);")
 
 
 class NotNormalError(Exception):
@@ -41,25 +39,18 @@ class StartTags:
         _require(all(map(_HEAD.fullmatch, self.heads)))
 
     def require_normal(self) -> None:
-        """Raise unless all else is normal too, so that parsing and writing the text would not change it."""
+        """Raise if the tags of respelled text still differ from what lxml would write."""
         markup = self.markup
-        _require(not (markup.has_asides or markup.has_cdata or markup.has_bare_closers))
-        _require(b"\r" not in markup.data and not any(map(_RESPELLED_DECLARATION.search, self.heads)))
+        _require(not any(map(_RESPELLED_DECLARATION.search, self.heads)))
         _require(markup.bytes.take(markup.closes - 1).min() > ord(" "))
-        is_adjacent = markup.opens[1:] - markup.closes[:-1] == 1
-        _require(not (is_adjacent & (markup.steps[:-1] == 1) & (markup.steps[1:] == -1)).any())
-        values = bytes_of(spans(markup.data, self.value_starts, self.value_ends))
-        _require(not any_of(values, "\t\n").any())
-        if b"&" in markup.data:
-            others = _NOT_IN_TEXT.findall(markup.data)
-            _require(len(others) == len(_ONLY_IN_ATTRIBUTES.findall(values.tobytes())))
+        _require(not any_of(bytes_of(spans(markup.data, self.value_starts, self.value_ends)), "\t\n").any())
 
     def _read_attributes(self, starts: Ints, ends: Ints) -> None:
         """Find the attributes, and move each tag's end to before the first that declares no namespace."""
-        quotes = np.flatnonzero(self.markup.bytes == ord('"'))
-        rows = starts.searchsorted(quotes) - 1
-        in_tag = quotes < ends[rows]
-        quotes, rows = quotes[in_tag], rows[in_tag]
+        tags = spans(self.markup.data, starts, ends)
+        quotes, offsets = np.flatnonzero(bytes_of(tags) == ord('"')), offsets_of(tags)
+        rows = offsets.searchsorted(quotes.astype(offsets.dtype), "right") - 1
+        quotes += starts.take(rows) - offsets.take(rows)
         _require(np.array_equal(rows[::2], rows[1::2]))
         if not len(quotes):
             return

@@ -9,6 +9,7 @@ from lxml import etree
 
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.formats.xml.markup import Markup
+from catalog_pipeline.formats.xml.normal import respelled
 from catalog_pipeline.formats.xml.parsers import (
     CUT,
     Element,
@@ -21,6 +22,8 @@ from catalog_pipeline.formats.xml.parsers import (
 from catalog_pipeline.formats.xml.start_tags import NotNormalError
 from catalog_pipeline.formats.xml.table import ElementTable
 from catalog_pipeline.model.paths import FieldPath
+
+_JOINED_CDATA = b"]]><![CDATA["  # the parser makes one section of the two
 
 
 @dataclass
@@ -84,14 +87,16 @@ class Run:
             self.piece()
 
     def table(self) -> ElementTable:
-        """Return the elements. Text that is not normal takes the way through a tree, which drops comments."""
-        data = self.markup.data
-        if not (self.markup.has_asides or self.markup.has_cdata) and self._is_flawless():
+        """Return the elements. Only comments and unusual spellings need the way through a tree."""
+        markup = self.markup
+        if (
+            not (markup.has_asides or (markup.has_cdata and _JOINED_CDATA in markup.data))
+            and self._is_flawless()
+        ):
+            self._check_namespaces()
             with suppress(NotNormalError):
-                markup = Markup(data.replace(b"\r\n", b"\n")) if b"\r" in data else self.markup
-                table = ElementTable(markup, self._namespaces)
+                table = ElementTable(respelled(markup), self._namespaces)
                 table.require_normal()
-                self._check_namespaces()
                 return table
         return ElementTable(Markup(self.piece().text().encode()), self._namespaces)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 from xml.sax.saxutils import unescape
 
@@ -64,9 +64,7 @@ class ElementTable(StartTags):
     def example(self, row: int, scope: int) -> Element:
         """Return an empty element with the name and the namespaces of the one in this row."""
         name, *_ = self.heads[self.head_codes[row]].partition(" ")
-        return etree.fromstring(
-            f"{start_tag(name, self._scopes[scope])}</{name}>", etree.XMLParser(recover=True)
-        )
+        return _parsed(f"{start_tag(name, self._scopes[scope])}</{name}>")
 
     def children_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """Return the rows of the elements' children, and for each the position of its parent in `rows`."""
@@ -104,6 +102,11 @@ class ElementTable(StartTags):
     def _attribute_ranges(self) -> tuple[Ints, Ints]:
         counts = np.bincount(self.owners, minlength=len(self.tags))
         return np.cumsum(counts) - counts, counts
+
+
+@lru_cache(256)
+def _parsed(text: str) -> Element:
+    return etree.fromstring(text, etree.XMLParser(recover=True, huge_tree=True))
 
 
 def _tag(name: str, namespaces: Namespaces) -> str:
