@@ -22,10 +22,16 @@ from catalog_pipeline.model.fields import Property
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.snapshots import Batch
 from catalog_pipeline.people.items import shape_finders
+from catalog_pipeline.sources.part import Part
 
 SAMPLE_FILES = 100
 SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
 _SAMPLE_CHUNK_RECORDS = 5000
+
+
+def is_small(part: Part) -> bool:
+    """Return whether a file is read by itself, and by one process."""
+    return part.size < SHARED_BYTES and not (part.container or part.is_encrypted)
 
 
 @dataclass

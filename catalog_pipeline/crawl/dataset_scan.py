@@ -1,18 +1,21 @@
 """Reads one dataset and runs its plugins. Nothing here depends on another dataset, or on the catalog."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby, zip_longest
 from typing import Any
 
 from catalog_pipeline.crawl.connector import Connector
 from catalog_pipeline.crawl.crawl import Crawl
-from catalog_pipeline.crawl.crawler import Crawler
+from catalog_pipeline.crawl.crawler import Crawler, is_small
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sample_hashes import SampleHashes
+from catalog_pipeline.crawl.small_files import GROUP_FILES, map_forked, may_share
 from catalog_pipeline.crawl.unread_names import UnreadNames
 from catalog_pipeline.detect.lexicon import SCREEN
+from catalog_pipeline.formats.base import bounded_lists
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
@@ -23,6 +26,8 @@ from catalog_pipeline.model.remarks import comment_rows
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.derived import mark_derived
 from catalog_pipeline.plugins.pipeline import Step
+
+_GROUP_DATASETS = 8
 
 
 @dataclass
@@ -41,6 +46,13 @@ class DatasetScan:
     def is_readable(self) -> bool:
         return bool(self.crawl.datasets)
 
+    def adopt(self, done: "DatasetScan") -> None:
+        """Take over another process's work on this scan. Others hold the dataset, so it changes in place."""
+        vars(self.dataset).update(vars(done.dataset))
+        datasets = dict.fromkeys(done.crawl.datasets, self.dataset)
+        vars(self.crawl).update(vars(done.crawl), datasets=datasets, listing=self.crawl.listing)
+        vars(self).update(vars(done), dataset=self.dataset, crawl=self.crawl)
+
 
 class Scanner:
     """Takes datasets through the stages of a scan: a glance, a sample, and each plugin."""
@@ -52,12 +64,37 @@ class Scanner:
     def run(self, scans: Sequence[DatasetScan]) -> None:
         """Run all stages, with one dataset's sample in memory at a time."""
         self._progress.start("Scanning", len(scans))
-        for scan in scans:
-            self.glance(scan)
-            sample = self.sample(scan)
-            for step in self.steps_of(scan):
-                self.run_step(step, scan, sample)
-            self._progress.advance(1)
+        self.each(scans, Scanner._run_all)
+
+    def each(self, scans: Sequence[DatasetScan], stage: Callable[["Scanner", DatasetScan], None]) -> None:
+        """Take the scans through a stage. Forked processes share the datasets of small files."""
+        connector = self._crawler.connector
+        quiet = Scanner(self._platform, Progress(), connector)
+        begun: dict[str, Exception | None] = {}  # the scans that this process has changed, with any error
+
+        def of_group(group: list[DatasetScan]) -> list[DatasetScan]:
+            for scan in group:
+                try:
+                    begun[scan.dataset.key] = None
+                    stage(quiet, scan)
+                except Exception as error:  # it is raised in its turn
+                    begun[scan.dataset.key] = error
+                    raise
+            return [replace(scan, crawl=replace(scan.crawl, listing=None)) for scan in group]
+
+        is_shared = len(scans) > 1 and may_share(connector)
+        for are_small, run in groupby(scans, lambda scan: is_shared and _is_of_small_files(scan)):
+            sized = ((scan, len(scan.dataset.files)) for scan in run)
+            groups = [*bounded_lists(sized, _GROUP_DATASETS, GROUP_FILES)]
+            for group, done in map_forked(of_group, groups) if are_small else ((e, None) for e in groups):
+                for scan, result in zip_longest(group, done or ()):
+                    if error := begun.get(scan.dataset.key):
+                        raise error
+                    if scan.dataset.key not in begun and result:
+                        scan.adopt(result)
+                    elif scan.dataset.key not in begun:
+                        stage(self, scan)
+                    self._progress.advance(1)
 
     def glance(self, scan: DatasetScan) -> None:
         if not scan.is_glanced:
@@ -90,6 +127,12 @@ class Scanner:
             mark_derived(scan.dataset, sample, options, self._platform.masked_by_targets(scan.dataset))
             self._hash(scan, sample)
 
+    def _run_all(self, scan: DatasetScan) -> None:
+        self.glance(scan)
+        sample = self.sample(scan)
+        for step in self.steps_of(scan):
+            self.run_step(step, scan, sample)
+
     def _hash(self, scan: DatasetScan, sample: Batch) -> None:
         whole = self._crawler.connector.crawl
         is_alone = not self._platform.is_cataloged and len(whole.datasets) == 1
@@ -104,6 +147,11 @@ class Scanner:
         is_passing = any(problem.transient for problem in scan.crawl.problems.values())
         if is_passing or scan.crawl.is_doubtful or connector.has_failed:
             scan.fingerprint = None
+
+
+def _is_of_small_files(scan: DatasetScan) -> bool:
+    listing = scan.crawl.listing or {}
+    return all(file in listing and is_small(listing[file]) for file in scan.dataset.files)
 
 
 def _mark_comment_lines(dataset: Dataset, sample: Batch) -> None:

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from catalog_pipeline.crawl.connector import Connector
-from catalog_pipeline.crawl.crawler import SHARED_BYTES, Crawler
+from catalog_pipeline.crawl.crawler import Crawler, is_small
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.formats.base import Chunk, bounded_lists
 from catalog_pipeline.formats.helper_processes import map_shared
@@ -20,6 +20,7 @@ from catalog_pipeline.formats.packing import compression_of
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.lockstep import in_lockstep
+from catalog_pipeline.model.memo import MEMO
 
 Item = TypeVar("Item")
 Owner = TypeVar("Owner")
@@ -50,7 +51,7 @@ def map_small_files(
         return results, crawl.warnings
 
     is_shared = len(files) > 1 and may_share(connector)
-    for are_small, run in groupby(files, lambda each: is_shared and is_small(connector, each[1])):
+    for are_small, run in groupby(files, lambda each: is_shared and is_small(connector.info(each[1]))):
         sized = ((each, _weight(connector, each[1])) for each in run)
         groups = [*bounded_lists(sized, GROUP_FILES, _GROUP_BYTES)]
         for group, done in map_forked(of_group, groups) if are_small else ((each, None) for each in groups):
@@ -62,16 +63,17 @@ def map_small_files(
 def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | None]]:
     """Yield each item in order, with the result of `work` in any process, or with None if that failed."""
 
-    def tried(item: Any) -> Result | None:
-        with suppress(Exception):
-            return work(item)
-        return None
+    def tried(item: Any) -> tuple[Result | None, dict[bytes, bytes]]:
+        with MEMO.news() as news, suppress(Exception):
+            return work(item), news
+        return None, news
 
     count, shared = 0, cast(Iterator[Any], iter(items))
     done = map_shared(tried, shared, read_only=True) if len(items) > 1 else ((e, tried(e)) for e in items)
     with suppress(InputError):  # a helper was killed
-        for item, result in done:
+        for item, (result, news) in done:
             count += 1
+            MEMO.update(news)
             yield item, result
     yield from ((item, None) for item in items[count:])
 
@@ -82,12 +84,6 @@ def may_share(connector: Connector) -> bool:
     has_model = platform.workspace.config.classification.spacy_model  # each process would load it
     is_ours = not (connector.users_code() or platform.users_plugins or has_model)
     return is_ours and connector.is_local and bool(connector.formats)
-
-
-def is_small(connector: Connector, file: str) -> bool:
-    """Return whether a file is read by itself, and by one process."""
-    part = connector.info(file)
-    return part.size < SHARED_BYTES and not (part.container or part.is_encrypted)
 
 
 def _weight(connector: Connector, file: str) -> int:

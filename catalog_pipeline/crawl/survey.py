@@ -159,7 +159,7 @@ class Survey:
 
         def summary_of(crawler: Crawler, dataset: Dataset, file: str) -> _Summary:
             survey = FileSurvey(dataset, file, personal[dataset.key], self.scope, digests)
-            return self._current(survey) or self._read_file(crawler, survey)
+            return self._current(survey) or self._read_file(survey, crawler)
 
         def of_small(dataset: Dataset, file: str) -> _Summary:
             summary = summary_of(crawler := OneFileCrawler(connector), dataset, file)
@@ -197,7 +197,7 @@ class Survey:
         has_personal = not survey.personal.classifications.keys().isdisjoint(found.paths)
         return found if found.digests >= survey.digests or not has_personal else None
 
-    def _read_file(self, crawler: Crawler, survey: FileSurvey) -> _Summary:
+    def _read_file(self, survey: FileSurvey, crawler: Crawler) -> _Summary:
         dataset, file, progress = survey.dataset, survey.file, crawler.progress
         with self.store.writing(self.name_of(file)) as write:
             chunks = crawler.map_chunks(dataset, file, survey.of_chunk)

@@ -69,6 +69,8 @@ class KeptValues:
             tally.dates += len({column.cells[row] for row in dated})
             found |= dated
             shift = partial(self.dates.parts, chunk, node, column.cells[list(found)])
+        if not found:
+            return column.rebuilt({})
         texts = column.texts.take(to_arrow(np.array(list(found), np.int64))).to_pylist()
         new = self._replaced(texts, list(found.values()), node, shift)
         return column.rebuilt(dict(zip(found, new, strict=True)))

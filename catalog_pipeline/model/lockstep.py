@@ -11,6 +11,7 @@ from functools import wraps
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar, cast
 
+import numpy as np
 import pyarrow as pa
 
 Result = TypeVar("Result")
@@ -56,6 +57,13 @@ def pooled(part: Part) -> Callable[[Function], Function]:
 def of_rows(result: Any, rows: slice) -> Any:
     """Return the part of an array that has an item for each value."""
     return pa.concat_arrays([result[rows]]) if isinstance(result, pa.Array) else result[rows]
+
+
+def of_cells(found: Any, rows: slice) -> Any:
+    """Return the part of a named tuple of arrays, in which `cells` gives the value that each item is of."""
+    own = np.flatnonzero((found.cells >= rows.start) & (found.cells < rows.stop))
+    part = found._make(each.take(own) if isinstance(each, np.ndarray) else each for each in found)
+    return part._replace(cells=part.cells - rows.start)
 
 
 def in_lockstep(tasks: Iterable[Callable[[], Result]]) -> list[Result | None]:

@@ -1,6 +1,6 @@
 """Spreads a discovery over Dagster's ops, with its samples in the run's encrypted step outputs."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from catalog_pipeline.catalog.outcomes import CRAWL
 from catalog_pipeline.crawl.dataset_scan import DatasetScan, Scanner
@@ -11,6 +11,7 @@ from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.step_outputs import StepOutputs
+from catalog_pipeline.plugins.pipeline import Step
 from catalog_pipeline.runs.crawls import commit_crawl
 
 REFRESH_TAG = "catalog_pipeline/refresh"  # "true" makes a run read unchanged datasets too
@@ -39,8 +40,8 @@ class Stages:
         plan: Plan | None = self._step_outputs.get(name)
         if plan is None:
             plan = plan_crawl(self.platform, self._progress, self._refresh)
-            for scan in plan.due:
-                self._scanner.glance(scan)
+            self._progress.start(f"Glancing at {self.platform.name}", len(plan.due))
+            self._scanner.each(plan.due, Scanner.glance)
             self._step_outputs.put(name, plan)
         return plan
 
@@ -50,9 +51,7 @@ class Stages:
         """Sample the datasets of one format, or of all."""
         scans = of_format(self.plan.due if scans is None else scans, format_name)
         self._progress.start(f"Sampling {self.platform.name}", len(scans))
-        for scan in scans:
-            self._step_outputs.put(scan.dataset.key, self._scanner.sample(scan))
-            self._progress.advance(1)
+        self._scanner.each(scans, self._take_sample)
         return scans
 
     def plugin(self, scans: list[DatasetScan] | None, position: int) -> list[DatasetScan]:
@@ -61,18 +60,22 @@ class Stages:
         step = self.platform.steps[position]
         own = [scan for scan in scans if step in self._scanner.steps_of(scan)]
         self._progress.start(f"Plugin {step.name}", len(own))
-        for scan in own:
-            sample = self._step_outputs.get(scan.dataset.key)
-            before = dict(sample.columns)
-            self._scanner.run_step(step, scan, sample)
-            if sample.columns != before:
-                self._step_outputs.put(scan.dataset.key, sample)
-            self._progress.advance(1)
+        self._scanner.each(own, partial(self._run_plugin, step))
         return scans
 
     def commit(self, scans: list[DatasetScan] | None) -> tuple[Json, list[Dataset]]:
         """Store the crawl. The datasets that no earlier stage has handed on are scanned first."""
         return commit_crawl(self.platform, self.plan, scans or [], self._progress, self.run)
+
+    def _take_sample(self, scanner: Scanner, scan: DatasetScan) -> None:
+        self._step_outputs.put(scan.dataset.key, scanner.sample(scan))
+
+    def _run_plugin(self, step: Step, scanner: Scanner, scan: DatasetScan) -> None:
+        sample = self._step_outputs.get(scan.dataset.key)
+        before = dict(sample.columns)
+        scanner.run_step(step, scan, sample)
+        if sample.columns != before:
+            self._step_outputs.put(scan.dataset.key, sample)
 
     @cached_property
     def _scanner(self) -> Scanner:

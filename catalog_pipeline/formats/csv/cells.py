@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,7 @@ from catalog_pipeline.model.paths import FieldPath
 
 Span = tuple[int, int]
 
+_FEW_CELLS = 10_000
 _VALUE = Leaf(None)
 _NOTE = Leaf(None, repeated=True)
 
@@ -135,7 +137,7 @@ class CsvChunk(SharedChunk):
         return self._leaves
 
     def column(self, path: FieldPath) -> pa.Array:
-        return self._values(path).texts()
+        return self._small_columns[path] if path in self._small_columns else self._values(path).texts()
 
     def rows(self, path: FieldPath) -> RowNumbers:
         if path in self._notes:
@@ -187,6 +189,20 @@ class CsvChunk(SharedChunk):
 
     def adopt(self, changes: Bytes) -> None:
         self.content = changes
+
+    @cached_property
+    def _small_columns(self) -> dict[FieldPath, pa.Array]:
+        """Return all columns of a small, regular table, which cost hardly more than one of them."""
+        count, width = self.records, len(self._columns)
+        if not 0 < count * width <= _FEW_CELLS or self._narrowest <= max(self._columns.values()):
+            return {}
+        cells = (self._first_cells[:, None] + sorted(self._columns.values())).ravel()
+        bounds, firsts, lasts = self._rows.cells
+        edges = firsts.take(cells), lasts.take(cells)
+        texts = Values.inside(self._rows, bounds.take(cells) + 1, bounds[1:].take(cells), edges).texts()
+        texts = texts.take(to_arrow(np.arange(count * width).reshape(count, width).T.ravel()))
+        paths = sorted(self._columns, key=self._columns.__getitem__)
+        return {path: pa.concat_arrays([texts.slice(at * count, count)]) for at, path in enumerate(paths)}
 
     def _values(self, path: FieldPath) -> Values:
         if path not in self._found:

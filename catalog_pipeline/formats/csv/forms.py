@@ -28,19 +28,22 @@ _USUAL_LABELS = 0.4  # the least share among those of a form
 _MOST_ROWS_ABOVE = 40  # of a form above a table
 _LONGEST_CELL = 300
 _FIGURE = re.compile(r"\d\d|@")
+_DIGITS = re.compile(rb"\d\d")
 _MARKUP = re.compile(r"</?\w+>|^\W*\d{1,2}[a-z]?[.)] |^[\s*_#>•-]+|[\s*_]+$")
 _DATUM = re.compile(r"\w@\w|(?:\d\W{0,2}){5}")
 
 
-def lines_of_form(layout: Layout, text: bytes) -> int:
+def lines_of_form(layout: Layout, rows: Rows) -> int:
     """Return how many lines a form takes up above a table, as on an invoice, or 0 if there is none."""
     if layout.header and not layout.personal and all(map(_is_usual_label, layout.names[: layout.width])):
         return 0
-    rows = Rows(text, layout.dialect, layout.header_start)
-    table = [rows.texts(row) for row in range(min(len(rows), _MOST_ROWS_ABOVE))]
+    top = range(min(len(rows), _MOST_ROWS_ABOVE))
+    if all(_DIGITS.search(rows.line(row)) for row in top[1:-1]):
+        return 0  # none of them can head a table
+    table = [*map(rows.texts, top)]
     for at, row in enumerate(table[1:-1], 1):
         if _heads_items(row, table[at + 1 :]) and _is_form(table[:at]) and not _is_form(table[at:]):
-            return len(text[: rows.starts[at]].splitlines())
+            return len(rows.data[: rows.starts[at]].splitlines())
     return 0
 
 
@@ -62,21 +65,21 @@ def _is_form(table: Sequence[Row]) -> bool:
 
 def _bare(cell: str) -> str:
     """Return a label without its tags, stars, bullet or number."""
-    return _MARKUP.sub("", _MARKUP.sub("", cell[:_LONGEST_CELL]))
+    bare, changes = _MARKUP.subn("", cell[:_LONGEST_CELL])
+    return _MARKUP.sub("", bare) if changes else bare
 
 
-def relaid(layout: Layout, text: bytes, notes: bool) -> Layout:
+def relaid(layout: Layout, rows: Rows, notes: bool) -> Layout:
     """Return the layout of a small text that only passes for a table.
 
     A form with columns of labels is read by them, or as a title if a label may be a name. With `notes`, any
     other form or prose is read as a title too.
     """
-    rows = Rows(text, layout.dialect, layout.header_start)
-    table = [[*map(_bare, rows.texts(row))] for row in range(min(len(rows), _MOST_ROWS))]
-    first = [cell for row in table[:1] for cell in row if cell]
+    first = [*filter(None, map(_bare, rows.texts(0)))] if 0 < len(rows) <= _MOST_ROWS else []
     has_header = layout.header and not layout.personal and all(map(is_label, first))
-    if not first or len(rows) > _MOST_ROWS or has_header:
+    if not first or has_header:
         return layout
+    table = [[*map(_bare, rows.texts(row))] for row in range(len(rows))]
     headless = replace(layout, header=None, personal=[], subheaders=[], labels=[], doubtful=False)
     if layout.width == 2 and _is_list_of_answers(table, layout.header is not None):
         # Under these names, each value is judged by its label.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from hashlib import sha256
 from typing import NamedTuple
 
 from catalog_pipeline.formats.base import Opener
@@ -9,8 +10,10 @@ from catalog_pipeline.formats.csv import forms
 from catalog_pipeline.formats.csv.encoding import Encoding
 from catalog_pipeline.formats.csv.header import IsPersonal
 from catalog_pipeline.formats.csv.layout import Layout, find_layout
+from catalog_pipeline.formats.csv.rows import Rows
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.memo import MEMO
 from catalog_pipeline.model.segments import HL7_V2, segment_standard
 
 HEAD_BYTES = 1 << 20  # the table must start within this many bytes
@@ -73,6 +76,28 @@ def read_head(
     complete = len(head) < HEAD_BYTES
     encoding = Encoding(opener, head, settings.encoding)
     text = head[len(encoding.mark) :].decode(encoding.of(head), "replace").encode() + b"\n" * complete
+    if len(text) > _SAMPLE_BYTES:
+        return Head(encoding, _layout(text, complete, settings, is_personal, any_cells, notes))
+    # Each pass of a run reads a small file's head again, and that costs more than the rest of the file.
+    key = sha256(ascii((settings, complete, any_cells, notes)).encode() + text).digest()
+    layout, answers = MEMO.get(key) or (None, {})
+    if layout is None or any(is_personal(cell) != answer for cell, answer in answers.items()):
+        answers = {}
+        layout = _layout(
+            text,
+            complete,
+            settings,
+            lambda cell: answers.setdefault(cell, is_personal(cell)),
+            any_cells,
+            notes,
+        )
+        MEMO.put(key, (layout, answers))
+    return Head(encoding, layout)
+
+
+def _layout(
+    text: bytes, complete: bool, settings: CsvSettings, is_personal: IsPersonal, any_cells: bool, notes: bool
+) -> Layout:
     if complete and not text.strip(b",;| \t\r\n"):
         raise InputError("the file is empty")
     if standard := segment_standard(text):
@@ -84,12 +109,12 @@ def read_head(
     many_lines = max(start.count(b"\n"), start.count(b"\r")) > 100 + (settings.skip_rows or 0)
     for sample in (text[:_SAMPLE_BYTES], text) if many_lines else (text,):
         if layout := find_layout(sample, settings, is_personal):
-            is_free = settings.header is None and settings.skip_rows is None
-            if is_free and (lines := forms.lines_of_form(layout, sample[: forms.MOST_BYTES])):
-                layout = find_layout(sample, replace(settings, skip_rows=lines), is_personal) or layout
-            elif len(text) < forms.MOST_BYTES and settings.header is None:
-                layout = forms.relaid(layout, text, notes)
-            return Head(encoding, layout)
+            if settings.header is not None:
+                return layout
+            rows = Rows(sample[: forms.MOST_BYTES], layout.dialect, layout.header_start)
+            if settings.skip_rows is None and (lines := forms.lines_of_form(layout, rows)):
+                return find_layout(sample, replace(settings, skip_rows=lines), is_personal) or layout
+            return forms.relaid(layout, rows, notes) if len(text) < forms.MOST_BYTES else layout
     raise InputError(_why_no_row(text, complete, settings))
 
 

@@ -39,6 +39,8 @@ def repeated_headers(rows: Rows, records: Ints, layout: Layout) -> Ints:
     extra = ends - starts - len(layout.header)
     alike = np.flatnonzero((extra == 0) | (extra == len(codecs.BOM_UTF8)))
     alike = alike[rows.bytes[starts[alike]] == np.where(extra[alike], codecs.BOM_UTF8[0], layout.header[0])]
+    if not len(alike):
+        return records[:0]
     header = pieces(layout.header, np.array([0, len(layout.header)]))[0]
     texts = spans(rows.data, ends[alike] - len(layout.header), ends[alike])
     repeats: Ints = records[alike[to_flags(pc.equal(texts, header))]]

@@ -110,13 +110,18 @@ class Rows:
 
     def texts(self, row: int) -> list[str]:
         """Return a row's cells without unescaping them, which is cheap and enough to judge the row by."""
+        texts = self.line(row).decode(errors="replace").split(self.dialect.delimiter or "\n", MAX_FIELDS)
+        if len(texts) != self.widths[row] or len(texts) > MAX_FIELDS:  # a separator may be quoted
+            texts = [cell.decode(errors="replace") for cell in self._cells_of(row)]
+        around = f" \t\ufeff{self.dialect.quote}"
+        return [text.strip(around) for text in texts]
+
+    def _cells_of(self, row: int) -> list[bytes]:
         start, end = int(self.starts[row]), int(self.ends[row])
         words = self._separators[start // 64 : end // 64 + 1]
         found = np.flatnonzero(_unpack(words)) + start // 64 * 64
         bounds = [start - 1, *found[(found >= start) & (found <= end)][:MAX_FIELDS].tolist()]
-        around = f" \t\ufeff{self.dialect.quote}"
-        cells = (self.data[left + 1 : right] for left, right in pairwise(bounds))
-        return [cell.decode(errors="replace").strip(around) for cell in cells]
+        return [self.data[left + 1 : right] for left, right in pairwise(bounds)]
 
     def used_widths(self, rows: Ints) -> Ints:
         """Return the number of cells in each of these rows, up to the last that is not empty."""
@@ -159,6 +164,8 @@ class Rows:
 
     def _quoted(self, separators: Bits, quotes: Bits, skip: int) -> Bits:
         """Return a bit mask of the bytes inside quotes."""
+        if not quotes.any():
+            return quotes
         if skip or self.dialect.escape:
             marks = _unpack(quotes)[: len(self.bytes)]
             marks[:skip] = False

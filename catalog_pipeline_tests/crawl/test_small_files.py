@@ -1,0 +1,133 @@
+"""Many small files give the same results in groups, in several processes, as one by one."""
+
+import gzip
+import json
+import os
+import random
+import shutil
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from catalog_pipeline.crawl import crawler, small_files
+from catalog_pipeline.formats import helper_processes
+from catalog_pipeline.formats.encodings.candidates import candidates
+from catalog_pipeline.model.lockstep import in_lockstep, of_rows, pooled
+from catalog_pipeline.people.candidates import candidates_in
+from catalog_pipeline.people.links.columns import key_hashes
+from catalog_pipeline.people.personal_values import spellings
+from catalog_pipeline_tests.masks.test_every_mask import MIXED, NOTHING
+from catalog_pipeline_tests.single_threaded import call_with_helpers
+from catalog_pipeline_tests.support import KEY, Project, copies, places_holding, write
+
+NAMES = ("Ivo Brandl", "Una Keller", "Dr. Mara Novák", "Lind, Tomas", "Oskar van Moreau")
+NOTES = ("called back", "ask Una Keller", "c3@example.org", "dW5hQGV4YW1wbGUub3JnIGNhbGxlZA==", "")
+
+
+def source():
+    chance, files = random.Random(7), {}
+    for day in range(14):
+        ids = range(1000 + 5 * day, 1005 + 5 * day)
+        born = "soon" if day == 3 else "1988-07-04"
+        people = [f'{id},"{chance.choice(NAMES)}",c{id % 1000}@example.org,{born}\n' for id in ids]
+        title = "Export of the day\n\n" * (day == 5)
+        files[f"customers/customers_{day}.csv"] = title + "id,full_name,email,birth_date\n" + "".join(people)
+        orders = [
+            {"customer_id": id, "items": [{"sku": f"K-{id}"}], "remark": chance.choice(NOTES)} for id in ids
+        ]
+        text = "".join(f"{json.dumps(order)}\n" for order in orders)
+        files[f"orders/orders_{day}.jsonl.gz"] = gzip.compress(text.encode(), mtime=0)
+        files[f"stock/stock_{day}.csv"] = f"sku,count\nK-{day},{day}\nK-9,1\n"
+    return files | {"customers/customers_14.csv": 'id,full_name,email,birth_date\n1,"Una\n'}
+
+
+def run_in(root):
+    """Run a workspace from nothing, and return all that a user can see of the result."""
+    for made in (".catalog", "masked"):
+        shutil.rmtree(root / made, ignore_errors=True)
+    project = Project.__new__(Project)
+    project.file, project.input, project.masked = root / "catalog.yaml", root / "in", root / "masked"
+    outcome = project.run()
+    receipts = [json.loads(path.read_text()) for path in sorted(project.masked.rglob("*.receipt.json"))]
+    return {
+        "outcome": {name: outcome[name] for name in ("copies", "problems", "warnings")},
+        "copies": {name: (project.masked / name).read_bytes() for name in copies(project.masked)},
+        "receipts": [{**each, "output_stamp": None} for each in receipts],
+        "fields": {name: dataset.fields for name, dataset in project.datasets().items()},
+    }
+
+
+@pytest.mark.slow
+def test_results_depend_on_neither_groups_nor_processes(project, monkeypatch):
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", KEY)
+    write(project.input, source())
+    with monkeypatch.context() as patch:
+        patch.setattr(crawler, "SHARED_BYTES", 0)
+        patch.setattr(helper_processes, "PROCESSES", 1)
+        alone = run_in(project.root)
+        found = project.command("find", "Una Keller", "--json").json
+    assert (len(alone["copies"]), len(alone["outcome"]["problems"])) == (42, 1)
+    assert found["records"]
+    monkeypatch.setattr(helper_processes, "PROCESSES", 3)
+    assert call_with_helpers(run_in, project.root) == alone
+    assert project.command("find", "Una Keller", "--json").json == found
+    assert not places_holding("Keller", project.root / "masked", project.root / ".catalog")
+    assert not [*(project.root / "masked" / "_receipts" / ".staging").iterdir()]
+
+
+def double_unless_forked():
+    lead = os.getpid()
+
+    def double(number):
+        if os.getpid() != lead:
+            Path("killed").touch()
+            os._exit(1)
+        while not Path("killed").exists():
+            time.sleep(0.01)
+        return 2 * number
+
+    return list(small_files.map_forked(double, range(20)))
+
+
+@pytest.mark.skipif(helper_processes.PROCESSES < 2, reason="no helper is forked here")
+def test_the_work_of_a_killed_helper_is_left_to_the_caller():
+    done = call_with_helpers(double_unless_forked)
+    assert [number for number, _ in done] == list(range(20))
+    assert all(result in (None, 2 * number) for number, result in done)
+    assert done[-1] == (19, None)
+
+
+def as_lists(found):
+    return [[each if isinstance(each, str) else each.tolist() for each in block] for block in found]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda texts: as_lists(candidates_in(texts.drop_null())),
+        lambda texts: as_lists(spellings(texts, "FULL_NAME")),
+        lambda texts: [key_hashes(texts, how).tolist() for how in ("exact", "plain", "symbols")],
+        lambda texts: candidates(texts).tolist(),
+    ],
+)
+def test_a_column_gets_the_same_answer_in_any_pool(function):
+    chance, values = random.Random(1), [*MIXED, *NOTHING, *NAMES, *NOTES, "100", "100.0"]
+    columns = [pa.array(chance.choices(values, k=chance.randrange(4)), pa.string()) for _ in range(60)]
+    assert in_lockstep(lambda each=each: function(each) for each in columns) == [*map(function, columns)]
+
+
+def test_calls_are_pooled_and_only_the_task_at_fault_fails():
+    lengths = []
+
+    @pooled(of_rows)
+    def numbers(texts):
+        lengths.append(len(texts))
+        return texts.cast(pa.int64())
+
+    def run(*columns):
+        return in_lockstep(lambda each=each: numbers(pa.array(each)).to_pylist() for each in columns)
+
+    assert (run(["1"], ["2", "3"]), lengths) == ([[1], [2, 3]], [3])
+    assert run(["1"], ["x"], ["3"]) == [[1], None, [3]]
