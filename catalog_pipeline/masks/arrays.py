@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, offsets_of, pieces, to_flags
+from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, offsets_of, pieces, to_arrow, to_flags
 
 Numbers = NDArray[Any]
 Transform = Callable[[pa.Array], pa.Array]
@@ -135,10 +135,10 @@ def either(chosen: Flags, values: pa.Array, then: Transform, otherwise: Transfor
         return then(values)
     if not chosen.any():
         return otherwise(values)
-    first, second = then(values.filter(chosen)), otherwise(values.filter(~chosen))
+    first, second = then(values.filter(to_arrow(chosen))), otherwise(values.filter(to_arrow(~chosen)))
     before = np.cumsum(chosen)
     order = np.where(chosen, before - 1, len(first) + np.arange(len(chosen)) - before)
-    return pa.concat_arrays([first, second]).take(order)
+    return pa.concat_arrays([first, second]).take(to_arrow(order))
 
 
 def only(chosen: Flags, values: pa.Array, then: Transform) -> pa.Array:

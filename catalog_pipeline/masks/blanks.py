@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.masks.arrays import Numbers, among, buffers, matches
 from catalog_pipeline.masks.geometries import is_blank_geometry
 from catalog_pipeline.masks.layout import Layout, is_ascii_symbol
-from catalog_pipeline.model.buffers import Flags, lengths_of, to_flags
+from catalog_pipeline.model.buffers import Flags, lengths_of, to_arrow, to_flags
 
 # Matched exactly, since Na, Nan and Null are names.
 NULL_WORDS = ["N/A", "n/a", "#N/A", "NA", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"]
@@ -79,7 +79,7 @@ def is_sentinel(values: pa.Array, classification: str | None) -> Flags:
     words, pattern = _SENTINELS[classification]
     found = _may_be_among(values, words)
     if found.any():
-        found[found] = among(pc.ascii_lower(values.filter(found)), list(words))
+        found[found] = among(pc.ascii_lower(values.filter(to_arrow(found))), list(words))
     return found | matches(values, rf"^\s*(?:{pattern})\s*$") if pattern else found
 
 
@@ -105,7 +105,7 @@ def has_content(values: pa.Array, punctuation_counts: bool = False) -> Flags:
 def is_null_word(values: pa.Array) -> Flags:
     found = _may_be_among(values, tuple(NULL_WORDS))
     if found.any():
-        found[found] = among(values.filter(found), NULL_WORDS)
+        found[found] = among(values.filter(to_arrow(found)), NULL_WORDS)
     return found
 
 

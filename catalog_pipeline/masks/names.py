@@ -22,7 +22,7 @@ from catalog_pipeline.masks.key import MaskKey
 from catalog_pipeline.masks.known_names import Use, uses_of
 from catalog_pipeline.masks.name_words import Part, Role, are_east_asian, words_of
 from catalog_pipeline.masks.value_cache import ValueCache
-from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_flags
+from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_arrow, to_flags
 
 _ROLE_ALONE = {"first": Role.GIVEN, "middle": Role.INNER, "last": Role.SURNAME, "full": Role.GIVEN}
 _LISTS: dict[str, tuple[pools.Entries, ...]] = {
@@ -124,7 +124,7 @@ def _simplified(words: pa.Array) -> pa.Array:
     """
     keys = pc.replace_substring_regex(plain(words), "(?:([aou])e([a-z])|(s)s)", r"\1\2\3")
     fits = (lengths_of(keys) <= np.asarray(pc.utf8_length(words))) & to_flags(pc.string_is_ascii(keys))
-    return pc.if_else(fits, pc.ascii_capitalize(keys), words)
+    return pc.if_else(to_arrow(fits), pc.ascii_capitalize(keys), words)
 
 
 def _genders_of_words(words: pa.Array, locale: str) -> Numbers:

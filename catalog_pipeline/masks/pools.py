@@ -18,7 +18,7 @@ from catalog_pipeline.masks.cipher import below
 from catalog_pipeline.masks.context import Context
 from catalog_pipeline.masks.made_up_words import made_up_words
 from catalog_pipeline.masks.scripts import Writing
-from catalog_pipeline.model.buffers import Flags, bytes_of, to_flags
+from catalog_pipeline.model.buffers import Flags, bytes_of, to_arrow, to_flags
 
 # Gives the words of a locale in a script. Pools are cached by this function.
 Entries = Callable[[str, str], Iterable[str]]
@@ -43,7 +43,7 @@ def pick(values: pa.Array, context: Context, family: str, *lists: Entries) -> pa
     writings, rooms = _measure(values, keys, context.locale)
     pools = [_pool(lists, writing) for writing in writings]
     firsts = np.cumsum([0, *(len(pool.words) for pool in pools)])
-    distinct = pa.array(rooms).dictionary_encode()
+    distinct = to_arrow(rooms).dictionary_encode()
     choices = [
         firsts[room >> 16] + pools[room >> 16].fitting(room >> 8 & 0xFF, room & 0xFF)
         for room in distinct.dictionary.to_pylist()
@@ -51,10 +51,10 @@ def pick(values: pa.Array, context: Context, family: str, *lists: Entries) -> pa
     sizes, rows = np.array([len(some) for some in choices]), distinct.indices.to_numpy()
     entries, starts, sizes = np.concatenate(choices), (np.cumsum(sizes) - sizes)[rows], sizes[rows]
     places = below(context.cipher(family).of_texts(keys)[:, 0], sizes)
-    picked = pa.concat_arrays([pool.keys for pool in pools]).take(entries[starts + places])
+    picked = pa.concat_arrays([pool.keys for pool in pools]).take(to_arrow(entries[starts + places]))
     places += to_flags(pc.equal(picked, unaccented(keys)))
     words = pa.concat_arrays([pool.words for pool in pools])
-    return like_case(words.take(entries[starts + places % sizes]), values)
+    return like_case(words.take(to_arrow(entries[starts + places % sizes])), values)
 
 
 def _measure(values: pa.Array, keys: pa.Array, locale: str) -> tuple[list[Writing], Numbers]:
@@ -101,7 +101,7 @@ class _Pool:
         keys = unaccented(canonical(words))
         self.keys = keys.unique()
         firsts = pc.index_in(self.keys, keys).to_numpy()
-        self.words = words.take(firsts)
+        self.words = words.take(to_arrow(firsts))
         self._ranks = np.repeat(range(len(ranked)), list(map(len, ranked)))[firsts]
         self._last_rank = len(lists)
         self._lengths = pc.utf8_length(self.words).to_numpy()
