@@ -54,10 +54,12 @@ class Source:
             if may_guess and traits.one_pass_codec and not goal and size > GUESS_BYTES:
                 codec, self.guessed = pkgutil.resolve_name(traits.one_pass_codec), True
             options = codec.with_layout(self._open, options)
-            type, schema = codec.infer(self._open, options)
             if goal and traits.is_untyped:
-                type = _toward(type, goal, traits.repeats_items)
-            self.codec = codec(type, schema, options)
+                type, schema = codec.infer(self._open, options)
+                self.codec = codec(_toward(type, goal, traits.repeats_items), schema, options)
+            else:
+                self.codec = codec.inferred(self._open, options)
+                schema = self.codec.schema
         self.schema, self.codec.suffix = schema, suffix
         self.codec.is_self_described = schema is None or schema.language == codec.language
         self.type = self.codec.type

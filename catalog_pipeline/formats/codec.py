@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar, Self
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.model.errors import ConfigError
@@ -81,6 +81,11 @@ class Codec(ABC):
     def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, Schema | None]:
         """Return the type that fits all of a self-describing file, and the schema that it carries."""
         raise ConfigError("this format does not describe itself: give a schema")
+
+    @classmethod
+    def inferred(cls, opener: Opener, options: ReadOptions) -> Self:
+        """Return the codec that reads a self-describing file by the type that it shows."""
+        return cls(*cls.infer(opener, options), options)
 
     @abstractmethod
     def decode(self, payload: bytes) -> Any:

@@ -1,18 +1,23 @@
-"""JSON that is read in batches gives what reading it record by record does."""
+"""JSON that is read or written in batches gives what going record by record does."""
 
+import io
 import json
 import random
+from dataclasses import replace
+from functools import partial
 
 import pytest
+from hypothesis import given, settings
 
 from catalog_pipeline.formats.json import codec_batches, codec_one_pass, codec_texts
 from catalog_pipeline.formats.json.codec import JsonCodec, JsonLinesCodec
 from catalog_pipeline.formats.json.codec_arrow import ParsedEvents
 from catalog_pipeline.formats.json.codec_one_pass import GuessingJsonCodec, GuessingJsonLinesCodec
 from catalog_pipeline.formats.tree import described
-from catalog_pipeline.model.batches import tabulated
+from catalog_pipeline.model.batches import TableEvents, ValueEvents, raise_error, tabulated
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline_tests.formats.values import Read
+from catalog_pipeline_tests.formats.trees import OPTIONS
+from catalog_pipeline_tests.formats.values import Read, record, typed_values, written
 
 USUAL = [
     ["0", "-7", "12", "9007199254740992"],
@@ -63,19 +68,20 @@ def sample_file(seed, is_array):
 
 
 def outcome(kind, data, type=None):
+    opener, options, rejects = partial(io.BytesIO, data), replace(OPTIONS, chunk_records=4), []
     try:
-        read = Read(kind, data, type, chunk_records=4)
+        codec = kind(type, None, options) if type else kind.inferred(opener, options)
+        batches = list(codec.read(opener, rejects.append))
     except InputError as error:
         return str(error)
-    unfit = []
-    tables = [tabulated(batch, unfit.append)[1] for batch in read.batches]
+    tables = [tabulated(batch, rejects.append)[1] for batch in batches]
     return {
-        "type": repr(read.type),
-        "values": repr(read.values),
+        "type": repr(codec.type),
+        "values": repr([batch.values() for batch in batches]),
         "rows": repr([row for table in tables for row in table.to_pylist()]),
         "columns": {table.schema.to_string() for table in tables},
-        "positions": [list(batch.positions) for batch in read.batches],
-        "rejects": [(each.position, str(each.error), repr(each.payload)) for each in read.rejects + unfit],
+        "positions": [list(batch.positions) for batch in batches],
+        "rejects": [(each.position, str(each.error), repr(each.payload)) for each in rejects],
     }
 
 
@@ -131,3 +137,15 @@ def test_ordinary_records_are_read_as_tables(kind, spell):
     read = Read(kind, spell(rows).encode(), chunk_records=8)
     assert read.values == rows
     assert [(type(batch), len(batch)) for batch in read.batches] == [(ParsedEvents, n) for n in (8, 8, 8, 6)]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(typed_values())
+def test_a_table_is_spelled_as_its_values_are(typed):
+    type = record(**{'a "b"': typed[0], "c": typed[0]})
+    rows = [{'a "b"': value, "c": value} for value in typed[1] * 2]
+    table = tabulated(ValueEvents(type, rows, range(len(rows))), lambda found: None)[1][1:]
+    events = TableEvents(type, table, range(len(table)))
+    for kind in (JsonCodec, JsonLinesCodec):
+        kind(type, None, OPTIONS).write([events], out := io.BytesIO(), raise_error)
+        assert out.getvalue() == written(kind, type, events.values())

@@ -1,15 +1,20 @@
 """The inferred type fits every value, and changes none."""
 
 import math
+import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import product
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.types import Kind
 from catalog_pipeline.schemas.conformer import conformer
+from catalog_pipeline.schemas.inference.columns import column_fit
 from catalog_pipeline.schemas.inference.trees import infer_type
 from catalog_pipeline_tests.formats.values import array, of, record
 
@@ -71,3 +76,11 @@ def spelled(value):
 def test_every_value_fits_unchanged(values):
     conform = conformer(infer_type(values, lambda path, key: key == "@"))
     assert spelled(list(map(conform, values))) == spelled(values)
+
+
+def test_only_plainly_spelled_numbers_in_a_column_are_decimals():
+    spellings = ("".join(each) for size in range(1, 5) for each in product("-.07x", repeat=size))
+    for text in spellings:
+        fit = column_fit(pa.array(["x", *["1.5"] * 20, text])[1:], {})
+        is_plain = bool(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text)) and text != "-0"
+        assert (Kind.DECIMAL in fit.kinds) == is_plain, text

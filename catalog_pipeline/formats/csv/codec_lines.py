@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,7 +13,7 @@ from catalog_pipeline.formats.arrow.times import time_texts
 from catalog_pipeline.formats.csv.codec_columns import any_value, keeps_empty
 from catalog_pipeline.model.arrow_types import columns_of
 from catalog_pipeline.model.batches import ValueEvents, each_value, tabulated, within_units
-from catalog_pipeline.model.buffers import to_arrow, to_flags
+from catalog_pipeline.model.buffers import any_of, bytes_of, lengths_of, offsets_of, to_arrow, to_flags
 from catalog_pipeline.model.events import Events, InvalidEventError, OnReject, Reject
 from catalog_pipeline.model.paths import VALUE
 from catalog_pipeline.model.types import EventType, Kind
@@ -24,7 +25,8 @@ NULL_ROW = "\\N"
 
 _TEXT = EventType(Kind.STRING, nullable=True)
 # Also any other separator or quote that a reader might take for this file's, and what looks like a rule.
-_SPECIAL = r"""^$|^[ '\x{feff}]| $|---|["\r\n\t,;|^~\x00\x01\x1a\x1f"""
+_SPECIAL = '"\r\n\t,;|^~\x00\x01\x1a\x1f'
+_SPECIAL_SHAPES = r"^$|^[ '\x{feff}]| $|---"
 
 
 class LineWriter:
@@ -32,7 +34,7 @@ class LineWriter:
         """Set up the columns. With `spells_moments`, times may have more digits than their columns."""
         self._type, self._delimiter, self._columns = type, delimiter, columns_of(type)
         self._spells_moments = spells_moments
-        self._special = f"{_SPECIAL}{re.escape(delimiter)}]"
+        self._special = f"{_SPECIAL_SHAPES}|[{re.escape(_SPECIAL + delimiter)}]"
         # Arrow spells the other columns.
         self._spellers = {name: spell for name, each in self._columns.items() if (spell := _speller(each))}
         if spells_moments:
@@ -82,13 +84,22 @@ class LineWriter:
 
     def _quoted(self, texts: pa.Array, name: str | None = None) -> pa.Array:
         """Quote the cells that need it, and any that repeats its column's `name`, as a header would."""
-        needed = pc.match_substring_regex(texts, self._special)
-        if name is not None:
-            needed = pc.or_(needed, pc.equal(texts, name))
+        needed = pc.equal(texts, name or "")
+        if self._may_be_special(texts):
+            needed = pc.or_(needed, pc.match_substring_regex(texts, self._special))
         if not needed.true_count:
             return texts
         enclosed = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
         return pc.if_else(needed, enclosed, texts)
+
+    def _may_be_special(self, texts: pa.Array) -> bool:
+        """Rule out most columns by their bytes, in a fraction of the time that the pattern takes."""
+        codes, offsets = bytes_of(texts := texts.drop_null()), offsets_of(texts)
+        rest = codes.tobytes().translate(None, (_SPECIAL + self._delimiter).encode())
+        if len(rest) < len(codes) or not lengths_of(texts).all():
+            return True
+        edges, dashes = codes[np.append(offsets[:-1], offsets[1:] - 1) - offsets[0]], codes == ord("-")
+        return bool(any_of(edges, " '\xef").any() or (dashes[2:] & dashes[1:-1] & dashes[:-2]).any())
 
     def _without_lookalikes(self, lines: pa.Array, events: Events, reject: OnReject) -> pa.Array:
         lookalikes = [NULL_ROW + self._nulls, *[self.header] * (len(self._columns) > 1)]

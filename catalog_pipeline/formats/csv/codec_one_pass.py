@@ -1,15 +1,15 @@
 """Reads a file once where inference would read it twice: by the types of its first rows, while they hold."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import Self
 
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import MISFIT
 from catalog_pipeline.formats.csv.codec import CsvCodec
-from catalog_pipeline.formats.csv.codec_types import column_starts
+from catalog_pipeline.formats.csv.codec_types import Start, column_starts
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.inference.columns import column_fit
 
@@ -17,14 +17,15 @@ from catalog_pipeline.schemas.inference.columns import column_fit
 class GuessingCsvCodec(CsvCodec):
     """Guesses the type from the first rows. `read` fails unless `CsvCodec` would infer the same."""
 
-    @classmethod
-    def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        members = {name: fit.text_type() for name, (fit, _) in column_starts(opener, options).items()}
-        return EventType(Kind.RECORD, members=members), None
+    _first: Mapping[str, Start]
 
-    def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        self._first = column_starts(opener, self.options)
-        return super().read(opener, reject)
+    @classmethod
+    def inferred(cls, opener: Opener, options: ReadOptions) -> Self:
+        starts = column_starts(opener, options)
+        members = {name: fit.text_type() for name, (fit, _) in starts.items()}
+        codec = cls(EventType(Kind.RECORD, members=members), None, options)
+        codec._first = starts
+        return codec
 
     def _check(self, texts: Mapping[str, pa.Array]) -> None:
         if texts.keys() - self._first.keys():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -131,13 +132,21 @@ def matched(header: Collection[str], fields: Collection[str]) -> dict[str, str]:
     return found
 
 
+class _Look(NamedTuple):
+    """What the top of a file shows when it is read with some options."""
+
+    options: ReadOptions
+    names: list[str]
+    settings: Mapping[str, object]
+
+
 class Table:
     """Matches a file's columns to fields. `columns` has the reader's name for the column of each field."""
 
     def __init__(self, opener: Opener, options: ReadOptions, fields: Mapping[str, EventType]) -> None:
         self._opener = opener
-        self._options = self._with_header_on_top(options, fields) or options
-        names, self.settings = self._first_look(self._options)
+        look = self._with_header_on_top(options, fields) or self._first_look(options)
+        self._options, names, self.settings = look
         self.columns = matched(names, fields)
         if not self.settings["header"] and not self.columns:
             self.columns = dict(zip(fields, unique_names([""] * len(fields)), strict=True))
@@ -163,17 +172,17 @@ class Table:
         path = (self.columns[field],)
         return (chunk.column(path) for chunk in self.reader(_SURVEY_ROWS).chunks() if path in chunk.leaves())
 
-    def _with_header_on_top(self, options: ReadOptions, fields: Collection[str]) -> ReadOptions | None:
-        """Return options that make the first row the header if it names the fields, and else None."""
+    def _with_header_on_top(self, options: ReadOptions, fields: Collection[str]) -> _Look | None:
+        """Take the first row for the header if it names the fields, and else return None."""
         settings = {"header": True, "skip_rows": 0, **options.settings}
         settings |= {"delimiter": ""} if len(fields) == 1 and "delimiter" not in settings else {}
-        stated = replace(options, settings=settings)
         with suppress(InputError):
-            names, _ = self._first_look(stated)
+            names = (look := self._first_look(replace(options, settings=settings))).names
             if settings["header"] and len(matched(names, fields)) == len(names) > len(fields) / 2:
-                return stated
+                return look
         return None
 
-    def _first_look(self, options: ReadOptions) -> tuple[list[str], Mapping[str, object]]:
+    def _first_look(self, options: ReadOptions) -> _Look:
         reader = EventReader(self._opener, replace(options, chunk_records=_SURVEY_ROWS))
-        return column_names(next(reader.chunks())), {**options.settings, **reader.copy_settings()}
+        names = column_names(next(reader.chunks()))
+        return _Look(options, names, {**options.settings, **reader.copy_settings()})

@@ -9,12 +9,14 @@ from typing import Any, BinaryIO, ClassVar
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import Rewrite
 from catalog_pipeline.formats.json.codec_batches import BatchCodec
+from catalog_pipeline.formats.json.codec_columns import spelled_rows
 from catalog_pipeline.formats.json.codec_texts import Texts, UntidyError, cut_batches
 from catalog_pipeline.formats.json.frame import Frame, Reshaped
 from catalog_pipeline.formats.json.lines import JsonLinesReader
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.json.structure import has_too_many_values
 from catalog_pipeline.formats.json.text import spelled_values
+from catalog_pipeline.model.batches import TableEvents
 from catalog_pipeline.model.events import Events, OnReject
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import TOO_MANY_VALUES
@@ -71,9 +73,17 @@ class JsonCodec(BatchCodec):
             source._wants_frame = True
 
     def rewritten(self, value: Any, original: bytes) -> bytes:
-        if isinstance(original, Reshaped) and self._input_frame:
-            return original.own
-        return super().rewritten(value, original.strip())
+        return self._whole(original) if self.passes_whole else super().rewritten(value, original.strip())
+
+    def _whole(self, original: bytes) -> bytes:
+        return original.own if isinstance(original, Reshaped) and self._input_frame else original.strip()
+
+    def encoded(
+        self, batch: Events, reject: OnReject, finish: Callable[[bytes], bytes] = bytes
+    ) -> list[bytes]:
+        if not (self.passes_whole and batch.originals):
+            return super().encoded(batch, reject, finish)
+        return [finish(self._whole(original)) for original in batch.originals.at(batch.positions)]
 
     def payloads(self, opener: Opener) -> Iterator[bytes]:
         settings = self._settings(opener)
@@ -92,7 +102,7 @@ class JsonCodec(BatchCodec):
             yield from cut_batches(stream, has_lines, most, most_bytes)
 
     def write(self, batches: Iterable[Events], out: BinaryIO, reject: OnReject) -> None:
-        groups = filter(None, (self.encoded(batch, reject, _compact) for batch in batches))
+        groups = filter(None, (self._items(batch, reject) for batch in batches))
         first = list(islice(groups, 1))  # makes the reader start, which finds the frame
         frame = self._input_frame
         if frame and not (first or frame.is_document):
@@ -103,6 +113,16 @@ class JsonCodec(BatchCodec):
             separator = frame.separator.encode() if frame else b",\n"
             out.write(separator * bool(number) + separator.join(payloads))
         out.write(frame.after.encode() if frame else b"\n]\n")
+
+    def _items(self, batch: Events, reject: OnReject) -> list[bytes]:
+        """Return the events as items of an array, or as runs of items."""
+        if self._takes_columns(batch):
+            return [run.removesuffix(b",\n") for run in spelled_rows(batch.table(), self.type, ",\n") if run]
+        return self.encoded(batch, reject, _compact)
+
+    def _takes_columns(self, batch: Events) -> bool:
+        """Return whether a batch is records that are nothing but their table, and need no check."""
+        return type(batch) is TableEvents and bool(self.type.members) and not (self.rewrite or self._checks)
 
     @property
     def _input_frame(self) -> Frame | None:
@@ -153,7 +173,10 @@ class JsonLinesCodec(JsonCodec):
             super().write(batches, out, reject)
             return
         for batch in batches:
-            out.write(b"".join(self.encoded(batch, reject, _line)))
+            if self._takes_columns(batch):
+                out.write(b"".join(spelled_rows(batch.table(), self.type, "\n")))
+            else:
+                out.write(b"".join(self.encoded(batch, reject, _line)))
 
     def _records_path(self, opener: Opener) -> str:
         return ""

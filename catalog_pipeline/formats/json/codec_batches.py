@@ -31,7 +31,7 @@ class BatchCodec(DescribedCodec):
         """Yield what `payloads` does, in batches and unchecked, or raise `UntidyError` where that ends."""
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        if not is_plain(self.type) or (self._constraints and self._constraints.quick):
+        if not is_plain(self.type) or self._checks:
             yield from super().read(opener, reject)
             return
         done = 0

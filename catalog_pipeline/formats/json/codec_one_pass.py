@@ -1,16 +1,14 @@
 """Reads a file once where inference would read it twice: by the type of its first records, while it holds."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.codec import MISFIT
 from catalog_pipeline.formats.json.codec import JsonCodec, JsonLinesCodec
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import Events, OnReject
-from catalog_pipeline.model.types import EventType
-from catalog_pipeline.schemas.inference.trees import BATCH
+from catalog_pipeline.schemas.inference.trees import BATCH, Inference
 
 _FIRST_RECORDS = 1 << 14
 
@@ -21,12 +19,16 @@ class GuessingJsonCodec(JsonCodec):
     A batch that Arrow parses as of the type cannot change it, so only the other records are checked.
     """
 
+    _inference: Inference
+
     @classmethod
-    def infer(cls, opener: Opener, options: ReadOptions) -> tuple[EventType, None]:
-        return cls.inference(opener, options, _FIRST_RECORDS).type(), None
+    def inferred(cls, opener: Opener, options: ReadOptions) -> Self:
+        inference = cls.inference(opener, options, _FIRST_RECORDS)
+        codec = cls(inference.type(), None, options)
+        codec._inference = inference
+        return codec
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
-        self._inference = cache(lambda: self.inference(opener, self.options, _FIRST_RECORDS))
         self._unchecked: list[Any] = []
         yield from super().read(opener, reject)
         if self._unchecked:
@@ -39,9 +41,9 @@ class GuessingJsonCodec(JsonCodec):
         return super()._checked(given)
 
     def _check(self) -> None:
-        self._inference().add(self._unchecked)
+        self._inference.add(self._unchecked)
         self._unchecked.clear()
-        if self._inference().type() != self.type:
+        if self._inference.type() != self.type:
             raise InputError(MISFIT)
 
 

@@ -35,6 +35,11 @@ class JsonSchemaCodec(ValueCodec):
 
             self._constraints = Constraints(schema, type)
 
+    @property
+    def _checks(self) -> bool:
+        """Return whether the schema demands more of an event than its type does."""
+        return bool(self._constraints and self._constraints.quick)
+
     def valid(self, payload: bytes) -> Any:
         return self._checked(self.parse(payload))
 

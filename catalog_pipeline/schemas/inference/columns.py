@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, offsets_of
 from catalog_pipeline.model.dates import has_time, parse_timestamps
 from catalog_pipeline.model.spellings import plain_numbers
 from catalog_pipeline.model.types import EventType, Kind
@@ -22,8 +24,8 @@ _TIMESTAMP = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _GLANCE = 50
 # The shapes are cheap tests that spare most columns the parsers.
 _SPELLINGS = (
-    ("decimal_comma", "numbers", r"^[-+−]?\d[^-/:\pL]*$"),
-    ("day_first", "dates", r"^(\d{4}|\d\d?)\D+\d|^\pL{3,9} \d"),
+    ("decimal_comma", "numbers", r"^[-+−]?\d[^-/:%s]*$"),
+    ("day_first", "dates", r"^(\d{4}|\d\d?)\D+\d|^[%s]{3,9} \d"),
 )
 # What a column must show besides, since `1,2` can be a list, `12.345.678` an id and `1.2.2020` a version.
 _GROUPED_AMOUNT = r"\d(\.\d{3},|,\d{3}\.)\d"
@@ -67,8 +69,9 @@ def evident_settings(texts: pa.Array, settings: Settings, delimiter: str) -> dic
 def _open_spelling(texts: pa.Array, settings: Settings) -> tuple[str, str] | None:
     """Return the setting that would give the first of these texts a type, and what they then are."""
     head = without_empty(texts[:_GLANCE]).drop_null()
+    letters = r"\pL" if pc.string_is_ascii(head).false_count else "A-Za-z"  # all of them are slow to compile
     for setting, what, shape in _SPELLINGS:
-        if setting in settings or pc.match_substring_regex(head, shape).false_count:
+        if setting in settings or not all_match(head, shape % letters):
             continue
         kinds = (column_fit(head, {setting: choice}).text_type().kind for choice in (False, True))
         if _plain_fit(head).is_mixed and any(kind is not Kind.STRING for kind in kinds):
@@ -111,10 +114,10 @@ def _number_fit(texts: pa.Array) -> Fit:
     if not pc.ascii_is_decimal(texts).false_count:  # most columns of numbers, and no pattern is needed
         padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(lengths, 1)).true_count
         return MIXED if padded else _integer_fit(texts, longest)
-    fixed = all_match(texts, _FIXED)
+    points = pc.find_substring(texts, ".")
+    fixed = _are_fixed(texts, points.to_numpy())
     if not fixed and not all_match(texts, _FLOAT):
         return MIXED
-    points = pc.find_substring(texts, ".")
     pointed = pc.greater(points, 0)
     if fixed and not pointed.true_count:
         return _integer_fit(texts, longest)
@@ -126,6 +129,20 @@ def _number_fit(texts: pa.Array) -> Fit:
     kinds = [Kind.FLOAT64] * is_float + [Kind.DECIMAL] * fixed
     whole = pc.max(pc.if_else(pointed, points, lengths)).as_py()
     return Fit(frozenset(kinds), scales=frozenset(pc.unique(scales).to_pylist() or [0]), whole=whole)
+
+
+def _are_fixed(texts: pa.Array, points: Ints) -> bool:
+    """Return whether all texts match `_FIXED`, given where their points are. The pattern is slow."""
+    codes, offsets, lengths = bytes_of(texts), offsets_of(texts), lengths_of(texts)
+    starts, pointed = offsets[:-1] - offsets[0], points >= 0
+    signed = codes.take(starts) == ord("-")
+    if np.count_nonzero(codes - ord("0") > 9) != np.count_nonzero(signed) + np.count_nonzero(pointed):
+        return False
+    whole, zero = (
+        np.where(pointed, points, lengths) - signed,
+        codes.take(starts + signed, mode="clip") == ord("0"),
+    )
+    return not ((whole < 1) | (points == lengths - 1) | (zero & ((whole > 1) | (signed & ~pointed)))).any()
 
 
 def _integer_fit(texts: pa.Array, longest: int) -> Fit:
