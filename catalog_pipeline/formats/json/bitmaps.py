@@ -63,6 +63,11 @@ class Strings(NamedTuple):
         inside[1:] ^= np.bitwise_xor.accumulate(-(inside[:-1] >> 63))
         return cls(quotes, inside, escaped)
 
+    @property
+    def is_open(self) -> bool:
+        """Return whether the text ends inside a string."""
+        return bool(self.inside[-1] >> 63)
+
 
 def brackets(codes: Bytes) -> Flags:
     folded = codes | 0x20  # which turns [ and ] into { and }
@@ -73,6 +78,11 @@ def brackets(codes: Bytes) -> Flags:
 
 def unquoted_brackets(codes: Bytes) -> Bits:
     return bits(brackets(codes)) & ~Strings.of(codes).inside
+
+
+def unquoted_marks(codes: Bytes, strings: Strings) -> Ints:
+    """Return where the brackets and commas are."""
+    return positions(bits(brackets(codes) | (codes == ord(","))) & ~strings.inside)
 
 
 def opens(marks: Bytes) -> Flags:

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from catalog_pipeline.formats.json.cutter import Cutter
@@ -34,7 +34,10 @@ class Cursor:
     """A position in JSON text. It keeps the text that it has passed until `take`, and reads little ahead."""
 
     def __init__(self, read: Callable[[int], bytes], checks: bool) -> None:
-        """Start at the UTF-8 that `read` gives. Without `checks`, `series` neither validates nor counts lines."""
+        """Start at the UTF-8 that `read` gives.
+
+        Without `checks`, what is passed in bulk is not validated, and errors may name the wrong line.
+        """
         self._checks = checks
         self._source, self._decoder = read, codecs.getincrementaldecoder("utf-8")()
         self._unread = b""  # what was read from the source, and is not in the text yet
@@ -125,23 +128,24 @@ class Cursor:
             return 0
         end = int(ends[-1])
         try:
-            elements = DECODER.decode(text[:end] + closing)
+            if self._checks:
+                DECODER.decode(text[:end] + closing)
         except json.JSONDecodeError as error:
             self._at += error.pos - 1
             raise self.invalid(error.msg) from None
         except RecursionError:
             raise self.error(TOO_DEEP) from None
         self._at += end - 1
-        if not elements:
+        if end == 1:
             raise self.invalid("expecting value")
         return len(ends)
 
-    def series(self, cutter: Cutter, size: int, openers: str, separator: bytes) -> Iterator[Run]:
-        """Yield and pass the records that the cutter finds from here on, in blocks of about `size` bytes."""
+    def series(self, cutter: Cutter, sizes: Iterable[int], openers: str, separator: bytes) -> Iterator[Run]:
+        """Yield and pass the records that the cutter finds from here on, in blocks of about these sizes."""
         self._unread = self._text[self._at :].encode() + self._decoder.getstate()[0] + self._unread
         self._decoder.reset()
         self._text, self._ended = self._text[: self._at], False
-        while True:
+        for size in sizes:
             block = self._unread = self._unread + self._source(max(size - len(self._unread), 0))
             if not (cut := cutter.cut(block, openers, separator, LONG_SIZE)).records:
                 break

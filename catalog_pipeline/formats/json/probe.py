@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from catalog_pipeline.formats.json.bitmaps import Strings, unquoted_marks
 from catalog_pipeline.formats.json.cutter import Cutter
 from catalog_pipeline.formats.json.stream import Splitter
 from catalog_pipeline.formats.json.tables import Table, find_table
@@ -44,7 +47,6 @@ _TABLE_KEYS = re.compile(
     r"col(umn)?s|fields|headers?|(column|field)_?names|meta|schema|index|range|majorDimension", re.I
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[\[\]{},]', re.DOTALL)
 _NOT_SPACE = re.compile(f"[^{SPACE}]")
 _MANY = 100  # more children than an ordinary entity has
 
@@ -176,17 +178,14 @@ def samples(head: Head, wrapper: FieldPath) -> dict[FieldPath, list[Any]]:
 
 def _closed(text: str) -> str:
     """Return text that breaks off as valid JSON: cut after its last whole value, with brackets closed."""
-    end, closers, at_end = 0, "", ""
-    for found in _STRUCTURE.finditer(text):
-        mark = found[0]
-        if mark in ("[", "{"):
-            closers = ("]" if mark == "[" else "}") + closers[:1000]
-        elif mark in ("]", "}"):
-            closers = closers[1:]
-            end, at_end = found.end(), closers
-        elif mark == ",":
-            end, at_end = found.start(), closers
-    return text[:end] + at_end
+    codes = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+    at = unquoted_marks(codes, Strings.of(codes))
+    if not (marks := codes.take(at).tobytes().decode().rstrip("[{")):
+        return ""
+    closers = ""
+    for mark in marks.replace(",", ""):
+        closers = {"[": "]", "{": "}"}[mark] + closers[:1000] if mark in "[{" else closers[1:]
+    return text[: at[len(marks) - 1] + (marks[-1] != ",")] + closers
 
 
 def _candidates(

@@ -33,7 +33,7 @@ def checked_strings(codes: Bytes) -> Strings:
         raise MismatchError from None
     _, inside, escaped = strings = Strings.of(codes)
     controls = bits(codes < ord(" "))
-    require(not inside[-1] >> 63 and not (controls & inside | escaped & ~inside).any())
+    require(not strings.is_open and not (controls & inside | escaped & ~inside).any())
     require(not codes.take(few_positions(controls)).tobytes().translate(None, b"\t\n\r"))
     if escaped.any():
         letters = codes.take(at := few_positions(escaped))

@@ -42,6 +42,10 @@ class JsonTable(TokenTable):
         quotes = kind == STRING
         return self._unescaped(spans(self.data, tokens.starts + quotes, tokens.ends - quotes))
 
+    def names(self, keys: Tokens) -> list[str]:
+        spans = zip(keys.starts.tolist(), keys.ends.tolist(), strict=True)
+        return _parsed([self.data[start + 1 : end - 1].decode() for start, end in spans])
+
     def fit(self, kind: int, texts: pa.Array) -> pa.Array:
         if kind == BOOLEAN:
             return pc.equal(pc.ascii_lower(texts), "true").cast(pa.string())

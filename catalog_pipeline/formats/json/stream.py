@@ -12,7 +12,7 @@ from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
 
-PIECE_SIZE = 4 << 20
+PIECE_SIZE = 4 << 20  # of a block that is cut off. A piece that is parsed ends at an eighth of it.
 _TO_COME = b"[]"
 
 
@@ -76,7 +76,7 @@ class Splitter:
         return done
 
     def _is_long(self) -> bool:
-        return 2 * (self._size + self._cursor.kept) >= PIECE_SIZE or len(self._piece.runs) >= PIECE_SIZE >> 4
+        return self._size + self._cursor.kept >= PIECE_SIZE >> 3
 
     def _is_full(self) -> bool:
         return bool(self._piece.root) or self._piece.records >= self._most or self._is_long()
@@ -105,12 +105,15 @@ class Splitter:
     def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
         """Cut off the records from here on, and stop at the start of one that must be parsed."""
         self._parsed = 0
-        for run in self._cursor.series(self._cutter, PIECE_SIZE, openers, separator):
+        sizes = chain([PIECE_SIZE >> 2, PIECE_SIZE >> 1], repeat(PIECE_SIZE))  # a sample needs only the first
+        for run in self._cursor.series(self._cutter, sizes, openers, separator):
             room = self._most if self._is_full() else self._most - self._piece.records
             for each in run.split(chain([room], repeat(self._most))) if run.records > room else [run]:
                 if self._is_full():
                     yield self._finish()
                 self._add(each)
+            if self._is_full():
+                yield self._finish()
 
     def _elements(self, opening: str, closing: str) -> Iterator[str]:
         """Pass the punctuation of an array or object, stopping at the first character of each element."""
@@ -145,7 +148,7 @@ class Splitter:
             leads_on = key == wrapper[0] and first in (("{",) if wrapper[1:] else ("[", "{"))
             is_passed = not leads_on and cursor.skip_value(whole=False)
             members += cursor.take()
-            if not is_passed or len(members) >= PIECE_SIZE:
+            if not is_passed or len(members) >= PIECE_SIZE >> 3:
                 self._add(Run(gap, bytes(members), b"{", b"}" if is_passed else _TO_COME + b"}"))
                 members.clear()
             if leads_on and wrapper[1:]:

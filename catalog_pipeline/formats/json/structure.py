@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from catalog_pipeline.formats.json.bitmaps import Strings, unquoted_marks
+from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.limits import MAX_RECORD_VALUES
 
 # Shorter text cannot hold too many values: each takes a character and a comma.
 SURELY_FEW = 2 * MAX_RECORD_VALUES
 _BLOCK = 1 << 20
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
-_IS_MARK = np.array([byte in b"[]{}," for byte in range(256)])
 
 
 class Scanner:
@@ -21,28 +21,28 @@ class Scanner:
         self.values = 1
         self.ended = False
         self._depth = 0
-        self._in_string = self._escaped = False
+        self._unfinished = b""  # the quote and the backslash whose effects go on in the next block
 
-    def feed(self, text: str) -> NDArray[np.intp]:
+    def feed(self, text: str) -> Ints:
         """Scan more text, and return the positions of the value's own commas and closing bracket."""
-        data = text.encode("ascii", "replace")
-        data = (b"_" + data[1:] if self._escaped else data).replace(b"\\\\", b"__").replace(b'\\"', b"__")
-        if not data:
+        if not text:
             return np.empty(0, np.intp)
+        before = self._unfinished
+        data = before + text.encode("ascii", "replace")
         codes = np.frombuffer(data + b" ", np.uint8)
-        quoted = np.logical_xor.accumulate(codes == ord('"')) ^ self._in_string
-        places = np.flatnonzero(_IS_MARK[codes] & ~quoted)
+        places = unquoted_marks(codes, strings := Strings.of(codes))
         steps = _STEPS[codes[places]]
         depths = self._depth + np.cumsum(steps, dtype=np.intp)
-        is_scalar = not self._depth and (self._in_string or data[0] not in b"[{")
+        is_scalar = not self._depth and data[0] not in b"[{"
         outside = np.flatnonzero(depths <= 0)
-        self.ended = not quoted.all() if is_scalar else bool(outside.size)
+        self.ended = bool((~strings.inside).any()) if is_scalar else bool(outside.size)
         inside = slice(0 if is_scalar else outside[0] if outside.size else None)
         # A value follows each comma and opening bracket, unless a closing one does.
         self.values += int(((steps >= 0) & (_STEPS[codes[places + 1]] >= 0))[inside].sum())
         self._depth = int(depths[-1]) if depths.size else self._depth
-        self._in_string, self._escaped = bool(quoted[-1]), data.endswith(b"\\")
-        return np.append(places[inside][((steps == 0) & (depths == 1))[inside]], places[outside[:1]])
+        self._unfinished = b'"' * strings.is_open + b"\\" * ((len(data) - len(data.rstrip(b"\\"))) % 2)
+        own = places[inside][((steps == 0) & (depths == 1))[inside]]
+        return np.append(own, places[outside[:1]]) - len(before)
 
 
 def has_too_many_values(text: str | bytes) -> bool:

@@ -36,7 +36,6 @@ class TreeChunk(Chunk):
         self._parts: dict[FieldPath, list[Values]] = {}
         self._repeated: set[FieldPath] = set()
         self._objects: set[FieldPath] = set()
-        self._labels = 0
         self._steps: list[tuple[Slots, bool]] = []
         self._is_outside = self._is_part = False
 
@@ -110,27 +109,26 @@ class TreeChunk(Chunk):
         if len(self._parts) > MAX_FIELDS:
             raise InputError(TOO_MANY_FIELDS)
 
-    def gather(self, layout: Layout, scalars: Scalars, root: FieldPath = (), of: Part | None = None) -> int:
-        """Find the leaves by looking at the values, and return how many keys and scalars there are."""
+    def gather(self, layout: Layout, scalars: Scalars, root: FieldPath = (), of: Part | None = None) -> None:
+        """Find the leaves by looking at the values."""
         self._gathered_by = layout, scalars
         self._parts.clear()
         self._steps.clear()
         self._is_outside, self._is_part = bool(root), bool(of)
         self._objects.clear()
         top = of.place(layout, root) if of else Place(root)
-        seen = self.walk(layout, scalars, top, Slots.of(self.values), of)
+        self.walk(layout, scalars, top, Slots.of(self.values), of)
         self.drop_null_objects(layout)
-        return seen
 
-    def walk(self, layout: Layout, scalars: Scalars, top: Place, start: Slots, of: Part | None = None) -> int:
-        """Add the leaves in some slots, and return how many keys and scalars there are."""
-        seen = self._labels = 0
+    def walk(
+        self, layout: Layout, scalars: Scalars, top: Place, start: Slots, of: Part | None = None
+    ) -> None:
+        """Add the leaves in some slots."""
         pending = [(top, start)]
         while pending:
             place, slots = pending.pop()
             if plain := slots.types - {dict, list}:
-                self.add(place, part := Values(slots.of_types(plain), scalars))
-                seen += len(part)
+                self.add(place, Values(slots.of_types(plain), scalars))
             if list in slots.types and layout.columns is not None and not place.path:
                 cells = enumerate(self.enter(slots.of_types({list})).cells())
                 pending += reversed([(place.below((layout.column(at),)), each) for at, each in cells])
@@ -142,11 +140,9 @@ class TreeChunk(Chunk):
             if dict in slots.types:
                 is_nested = place.path in layout.folds and not place.is_item
                 objects = self.enter(slots.of_types({dict}), are_items=is_nested)
-                seen += sum(map(len, objects.values))
                 self._objects.add(place.path)
                 new_keys = of.new_keys if of and place is top else None
                 pending += reversed(self._open(place, objects, layout, scalars, new_keys))
-        return seen + self._labels
 
     def drop_null_objects(self, layout: Layout) -> None:
         """Remove the leaves that hold only nulls in place of objects. They are no fields of their own."""
@@ -171,7 +167,6 @@ class TreeChunk(Chunk):
                 elif is_labelled and key == label_key(slots.owners[0]):
                     # A label that names a field is no value, any more than a key is.
                     others = slots.where([not layout.is_label(label) for label in slots.values])
-                    self._labels += len(slots.values) - len(others.values)
                     groups.append((place.below(path), others))
                 else:
                     groups.append((place.below(path), slots))

@@ -35,7 +35,7 @@ class TokenChunk(Chunk):
     def __init__(
         self, table: TokenTable, layout: Layout, records: int, root: FieldPath = (), part: Part | None = None
     ) -> None:
-        """Find the leaves. Each document is a record, unless it lies outside them at `root` or is a `part`."""
+        """Find the leaves. Each document is a record, unless it lies outside at `root` or is a `part`."""
         self.records, self.table = records, table
         self.edits: list[Edit] = []
         self._root, self._part = root, part

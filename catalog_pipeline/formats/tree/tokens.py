@@ -68,7 +68,7 @@ class TokenTable(ABC):
 
     @abstractmethod
     def fit(self, kind: int, texts: pa.Array) -> pa.Array:
-        """Return new texts as scalars of this kind show them, with a placeholder for any that does not fit."""
+        """Return new texts as scalars of this kind show them. One that does not fit becomes a placeholder."""
 
     @abstractmethod
     def spell(self, kind: int, tokens: Tokens, texts: pa.Array) -> Edit:
@@ -135,9 +135,9 @@ class TokenTable(ABC):
             position += 1
 
     def members(self, objects: Ints) -> tuple[Ints, Ints, list[Any]]:
-        """Return the rows that the objects hold, the number of each one's key, and the keys in their order.
+        """Return the rows that the objects hold, the number of each one's key, and the distinct keys.
 
-        If all objects have the same keys in the same order, the rows are a matrix, with a number for each column.
+        Where the keys repeat in one order, the rows are a matrix, and there is a number for each column.
         """
         rows = self.children(objects)
         if not len(rows):
