@@ -196,7 +196,7 @@ class CsvChunk(SharedChunk):
         count, width = self.records, len(self._columns)
         if not 0 < count * width <= _FEW_CELLS or self._narrowest <= max(self._columns.values()):
             return {}
-        cells = (self._first_cells[:, None] + sorted(self._columns.values())).ravel()
+        cells: Ints = (self._first_cells[:, None] + np.array(sorted(self._columns.values()))).ravel()
         bounds, firsts, lasts = self._rows.cells
         edges = firsts.take(cells), lasts.take(cells)
         texts = Values.inside(self._rows, bounds.take(cells) + 1, bounds[1:].take(cells), edges).texts()
