@@ -52,6 +52,7 @@ class Format:
     is_untyped: bool = False  # All of its values are text, so their types are inferred.
     repeats_items: bool = False  # A list is a repeated member, so a list of one looks like a single value.
     has_comment_lines: bool = False  # A row may really be a comment.
+    is_slow: bool = False  # It is masked so slowly that even a small file is worth several processes.
     has_unions: bool = False  # A writer needs the reader's choice of branch, even for a topic's messages.
     is_archive: bool = False  # It is a container of files that stand alone, so its copy may lack some.
     holds_raw: bool = False  # It can hold payloads that have no schema.

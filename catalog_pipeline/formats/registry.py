@@ -103,6 +103,10 @@ def has_comment_lines(name: str) -> bool:
     return next((each.has_comment_lines for each in all_formats() if each.name == name), False)
 
 
+def is_slow(name: str) -> bool:
+    return any(each.name == name and each.is_slow for each in built_in())
+
+
 def is_archive(name: str | None) -> bool:
     return bool(name and get_format(name).is_archive)
 

@@ -8,5 +8,6 @@ HL7 = Format(
     settings={"encoding": str},
     reader=f"{__name__}.reader:Hl7Reader",
     recognizers=dict.fromkeys((".txt", ".dat", ".msg"), f"{__name__}.segments:holds_messages"),
+    is_slow=True,
     in_matrix=False,
 )

@@ -8,6 +8,7 @@ LOG = Format(
     settings={"encoding": str},
     reader=f"{__name__}.reader:LogReader",
     recognizers={".txt": f"{__name__}.head:holds_log"},
+    is_slow=True,
     in_matrix=False,
 )
 TEXT = Format(
@@ -15,5 +16,6 @@ TEXT = Format(
     settings={"encoding": str},
     reader=f"{__name__}.reader:ProseReader",
     recognizers={".txt": f"{__name__}.head:holds_prose"},
+    is_slow=True,
     in_matrix=False,
 )

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple, Self
 
@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import Selection, SharedChunk
 from catalog_pipeline.formats.log.lines import UNREAD_WORD, Line
+from catalog_pipeline.formats.log.span_cache import SpanCache
 from catalog_pipeline.formats.row_numbers import NO_ITEM, RowNumbers
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import FieldType
@@ -37,6 +38,7 @@ _MARK = re.compile(r"~([-.]+)~")
 _TO_MARK, _FROM_MARK = str.maketrans("01", "-."), str.maketrans("-.", "01")
 
 _Part = tuple[int, int, str | None]  # a start and an end, with the kind if it is a value
+FindParts = Callable[[list[str]], Mapping[int, list[_Part]]]  # by row
 
 
 class _Value(NamedTuple):
@@ -54,9 +56,9 @@ class _Cuts(NamedTuple):
 class LineChunk(SharedChunk):
     """Each line is a record. The lines are cut only when a column is asked for."""
 
-    def __init__(self, lines: list[Line], path: FieldPath, leaf: Leaf, find_values: FindValues) -> None:
+    def __init__(self, lines: list[Line], path: FieldPath, leaf: Leaf, find_parts: FindParts) -> None:
         self.lines, self.records = lines, len(lines)
-        self._path, self._leaf, self._find_values = path, leaf, find_values
+        self._path, self._leaf, self._find_parts = path, leaf, find_parts
         self._changed: dict[int, str] = {}
 
     def leaves(self) -> Mapping[FieldPath, Leaf]:
@@ -92,7 +94,7 @@ class LineChunk(SharedChunk):
         self._changed = {row: _filled(wording, parts[row]) for row, wording in changed.items()}
 
     def filter(self, selection: Selection) -> Self:
-        return type(self)(selection.of(self.lines), self._path, self._leaf, self._find_values)
+        return type(self)(selection.of(self.lines), self._path, self._leaf, self._find_parts)
 
     def changes(self) -> dict[int, str]:
         """Return the new text of each line that has changed."""
@@ -109,23 +111,41 @@ class LineChunk(SharedChunk):
     def _cuts(self) -> _Cuts:
         cuts = _Cuts([], [], defaultdict(list))
         texts = [line.text for line in self.lines]
-        plain = [text if _is_plain(text) else _readable(text) for text in texts]
-        found = self._find_values(plain)
-        for row, (text, shown) in enumerate(zip(texts, plain, strict=True)):
-            spans = _unescaped(shown, found[row]) if row in found else []
+        found = self._find_parts(texts)
+        for row, text in enumerate(texts):
             wording, parts, at = list[str](), list[str](), 0
-            for start, end, kind in spans if _is_plain(text) else _spans(text, spans):
+            for start, end, kind in found.get(row, ()):
+                part = text[start:end]
                 if kind:
-                    value = text[start:end]
-                    if not _is_plain(value):
-                        value = _HIDDEN.sub("", value).encode(errors="replace").decode()
+                    value = (
+                        part if _is_plain(part) else _HIDDEN.sub("", part).encode(errors="replace").decode()
+                    )
                     cuts.values[kind.lower(),].append(_Value(row, len(parts), value))
-                wording += text[at:start], f"~{len(parts):b}~".translate(_TO_MARK)
-                parts.append(text[start:end])
+                wording += text[at:start], _mark(len(parts))
+                parts.append(part)
                 at = end
             cuts.wordings.append("".join(wording) + text[at:])
             cuts.parts.append(parts)
         return cuts._replace(values=dict(sorted(cuts.values.items())))
+
+
+@lru_cache(4)
+def part_finder(find_values: FindValues) -> FindParts:
+    """Return a function that finds the parts to cut out of lines, and remembers them for later passes."""
+    cache = SpanCache[dict[int, list[_Part]]]()
+    return lambda texts: cache.get("\n".join(texts), lambda: _parts_in(texts, find_values))
+
+
+def _parts_in(texts: list[str], find_values: FindValues) -> dict[int, list[_Part]]:
+    odd = {row for row, text in enumerate(texts) if not _is_plain(text)}
+    shown = [_readable(text) if row in odd else text for row, text in enumerate(texts)]
+    values = {row: _unescaped(shown[row], spans) for row, spans in find_values(shown).items()}
+    return values | {row: list(_spans(texts[row], values.get(row, []))) for row in odd}
+
+
+@lru_cache(256)
+def _mark(number: int) -> str:
+    return f"~{number:b}~".translate(_TO_MARK)
 
 
 def _is_plain(text: str) -> bool:

@@ -55,7 +55,12 @@ class Lines:
                     text = whole.rstrip("\r\n")
                     if len(text) > MAX_LINE_LENGTH:
                         raise InputError(f"line {number} is longer than {MAX_LINE_LENGTH >> 20} MiB")
-                    yield self._decoded(text, whole[len(text) :])
+                    end = whole[len(text) :]
+                    yield (
+                        Line(text, end, self._given)
+                        if self._wide or text.isascii()
+                        else self._decoded(text, end)
+                    )
             except UnicodeDecodeError:
                 raise InputError(f"the text is not valid {self._wide}, or is cut short") from None
 
@@ -74,8 +79,6 @@ class Lines:
             return "".join(parts).encode(codec, "surrogateescape")
 
     def _decoded(self, text: str, end: str) -> Line:
-        if self._wide or text.isascii():
-            return Line(text, end, self._given)
         data = text.encode(_BYTES)
         codec = self._codec_of(data)
         text = data.decode(codec, "surrogateescape")

@@ -4,19 +4,25 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import BinaryIO
 
-from catalog_pipeline.formats.base import Chunk, Opener, Reader, bounded_lists
-from catalog_pipeline.formats.log.chunk import LineChunk
+from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, bounded_lists
+from catalog_pipeline.formats.log.chunk import LineChunk, part_finder
 from catalog_pipeline.formats.log.head import first_lines
 from catalog_pipeline.formats.log.lines import Lines
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import SCRUBBED, FieldType, Wording
+from catalog_pipeline.model.limits import SAMPLE_ROWS
 
-_CHUNK_LINES, _CHUNK_LENGTH = 10_000, 1 << 20
+_CHUNK_LINES = SAMPLE_ROWS  # so that later passes meet the sample's chunks again
+_CHUNK_LENGTH = 1 << 20
 
 
 class LogReader(Reader):
     parallel = True
     path, wording = ("message",), Wording.LOG
+
+    def __init__(self, opener: Opener, options: ReadOptions) -> None:
+        super().__init__(opener, options)
+        self._find_parts = part_finder(options.find_values)  # before any process is forked
 
     def chunks(self) -> Iterator[Chunk]:
         first_lines(self._lines)
@@ -25,7 +31,7 @@ class LogReader(Reader):
         for lines in bounded_lists(sized, self.options.chunk_records or _CHUNK_LINES, _CHUNK_LENGTH):
             if self._lines.guessed:
                 self.warn(f"the text is read as {self._lines.guessed}; set `encoding` if that is wrong")
-            yield LineChunk(lines, self.path, leaf, self.options.find_values)
+            yield LineChunk(lines, self.path, leaf, self._find_parts)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         out.write(self._lines.mark)
