@@ -9,11 +9,13 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Selection, SharedChunk
 from catalog_pipeline.formats.hl7.cutter import NO_HALF, Cuts
 from catalog_pipeline.formats.hl7.segments import Segment
 from catalog_pipeline.formats.row_numbers import CONTINUED, OUTSIDE, Numbers, RowNumbers
+from catalog_pipeline.model.buffers import to_arrow, to_flags
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.paths import FieldPath
 
@@ -39,7 +41,13 @@ class MessageChunk(SharedChunk):
         return {slot.path: slot.leaf for slot in slots}
 
     def column(self, path: FieldPath) -> pa.Array:
-        return pa.array(self._cells(path), pa.string())
+        _, values, halves, cells = self._cuts.columns[path]
+        texts = self._texts.take(to_arrow(self._cuts.values.codes[values]))
+        if not (halves == 1).any():
+            return texts
+        texts = pc.if_else(to_arrow(halves == 1), pc.binary_join_element_wise(_PAIR, texts, ""), texts)
+        bounds = np.flatnonzero(np.diff(cells, prepend=-1, append=-1)).astype(np.int32)
+        return pc.binary_join(pa.ListArray.from_arrays(to_arrow(bounds), texts), "")
 
     def rows(self, path: FieldPath) -> RowNumbers:
         cuts, heads = self._cuts, self._cuts.columns[path].heads
@@ -48,11 +56,11 @@ class MessageChunk(SharedChunk):
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         masks: dict[int, str] = {}  # by value
         for path, column in columns.items():
-            _, *numbers = self._cuts.columns[path]
-            old, new = self._cells(path), column.to_pylist()
-            for value, half, cell in zip(*(each.tolist() for each in numbers), strict=True):
-                if new[cell] is not None and new[cell] != old[cell]:
-                    masks[value] = new[cell] if half == NO_HALF else _half(new[cell], half)
+            _, own, halves, cells = self._cuts.columns[path]
+            is_new = to_flags(pc.not_equal(column, self.column(path)))[cells]
+            news = column.take(to_arrow(cells[is_new])).to_pylist()
+            for value, half, new in zip(own[is_new].tolist(), halves[is_new].tolist(), news, strict=True):
+                masks[value] = new if half == NO_HALF else _half(new, half)
         values, changed = self._cuts.values, sorted(masks)
         places = (each[changed].tolist() for each in (values.segments, values.starts, values.ends))
         edits = groupby(zip(*places, map(masks.__getitem__, changed), strict=True), itemgetter(0))
@@ -82,15 +90,9 @@ class MessageChunk(SharedChunk):
     def _cuts(self) -> Cuts:
         return Cuts(self.segments)
 
-    def _cells(self, path: FieldPath) -> list[str]:
-        _, values, halves, cells = self._cuts.columns[path]
-        texts = list(map(self._cuts.values.texts.__getitem__, values.tolist()))
-        if not (halves == 1).any():
-            return texts
-        paired = [""] * (cells[-1] + 1)
-        for text, half, cell in zip(texts, halves.tolist(), cells.tolist(), strict=True):
-            paired[cell] += _PAIR + text if half == 1 else text
-        return paired
+    @cached_property
+    def _texts(self) -> pa.Array:
+        return pa.array(self._cuts.values.distinct, pa.string())
 
 
 def _recounted(trailer: Segment, selection: Selection, end: int) -> Segment:

@@ -1,5 +1,6 @@
 """Cuts segments into their values, and finds the column of each."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -73,8 +74,9 @@ def _places(values: Values, segments: Sequence[Segment]) -> Iterator[tuple[Place
     numbers = [kinds.setdefault((each.name, _value_type(each)), len(kinds)) for each in segments]
     own = np.array(numbers, np.int64)[values.segments]
     keys = np.stack([own, values.fields, values.components, values.subcomponents])
-    order, listed = np.lexsort(keys), list(kinds)
-    for chosen in np.split(order, np.flatnonzero(_changes(keys[:, order])))[1:]:
+    narrow = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # which sorts far more quickly
+    order, listed = np.lexsort(narrow), list(kinds)
+    for chosen in np.split(order, np.flatnonzero(_changes(keys.take(order, axis=1))))[1:]:
         kind, field, component, subcomponent = keys[:, chosen[0]].tolist()
         name, value_type = listed[kind]
         yield place_of(name, (field, component, subcomponent), value_type * (field == _OBSERVATION)), chosen
@@ -96,32 +98,42 @@ def _slots(values: Values, place: Place, chosen: Numbers) -> list[tuple[Slot, Nu
     """Part the values that fit their place from the others, and shorten those of which only a part counts."""
     if not place.fits:
         return [(place.slot, chosen)]
-    texts = [values.texts[at] for at in chosen.tolist()]
-    matches = {text: place.fits.fullmatch(text) for text in set(texts)}
+    texts, places = values.texts(chosen)
+    matches = list(map(place.fits.fullmatch, texts))
     if "part" in place.fits.groupindex:
-        lengths = (values.ends - values.starts)[chosen].tolist()
-        for at, text, length in zip(chosen.tolist(), texts, lengths, strict=True):
-            if (match := matches[text]) and match["part"] and len(text) == length:
-                values.texts[at], values.ends[at] = match["part"], values.starts[at] + match.end("part")
-    fitting = {text for text, match in matches.items() if match or (place.is_listed and is_listed(text))}
-    fits = np.fromiter(map(fitting.__contains__, texts), bool)
+        _shorten(values, chosen, places, matches)
+    pairs = zip(texts, matches, strict=True)
+    fits = np.array([bool(match or (place.is_listed and is_listed(text))) for text, match in pairs])[places]
     if place.is_term:
         fits[~fits] = _name_systems(values, chosen[~fits])
     both = (place.slot, chosen[fits]), (place.otherwise, chosen[~fits])
     return [(slot, own) for slot, own in both if len(own)]
 
 
+def _shorten(values: Values, chosen: Numbers, places: Numbers, matches: list[re.Match[str] | None]) -> None:
+    """Cut values down to the `part` of the match at their place, unless they were written with escapes."""
+    parts = [
+        (each["part"], each.end("part"), each.end()) if each and each["part"] else ("", 0, -1)
+        for each in matches
+    ]
+    texts, ends, lengths = zip(*parts, strict=True)
+    is_cut = values.ends[chosen] - values.starts[chosen] == np.array(lengths)[places]
+    chosen, places = chosen[is_cut], places[is_cut]
+    values.codes[chosen] = len(values.distinct) + places
+    values.ends[chosen] = values.starts[chosen] + np.array(ends)[places]
+    values.distinct.extend(texts)
+
+
 def _name_systems(values: Values, chosen: Numbers) -> Flags:
     """Flag the coded elements that go on with a public coding system. One letter may be an initial."""
     is_inner, found = values.subcomponents[chosen] > 1, np.zeros(len(chosen), bool)
     for step in (1, 2):
-        later = np.minimum(chosen + step, len(values.texts) - 1)
+        later = np.minimum(chosen + step, len(values.codes) - 1)
         is_system = values.components[later] == np.where(is_inner, values.components[chosen], _CODING_SYSTEM)
         is_system &= values.subcomponents[later] == np.where(is_inner, _CODING_SYSTEM, 1)
         for numbers in (values.segments, values.fields, values.repetitions):
             is_system &= numbers[later] == numbers[chosen]
         is_system &= later > chosen
-        systems = [values.texts[at] for at in later[is_system].tolist()]
-        public = {system for system in set(systems) if len(system) > 1 and is_listed(system)}
-        found[is_system] |= np.fromiter(map(public.__contains__, systems), bool)
+        systems, places = values.texts(later[is_system])
+        found[is_system] |= np.array([len(each) > 1 and is_listed(each) for each in systems], bool)[places]
     return found

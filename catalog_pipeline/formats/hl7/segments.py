@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from catalog_pipeline.formats.base import Opener
@@ -53,6 +54,11 @@ def holds_messages(opener: Opener) -> bool:
 def read_segments(lines: Lines, is_encoding_given: bool) -> Iterator[Segment]:
     delimiters, declared, has_header = delimiters_of("|^~\\&"), None, False
     for number, whole in enumerate(lines, 1):
+        # Most lines are one segment that starts with its name, and is no header.
+        if has_header and (name := _plain_name(whole.text[:4], delimiters)) and "|^~" not in whole.text:
+            text, codec = _decoded(whole, declared)
+            yield Segment(name, len(name), text, codec, delimiters, whole)
+            continue
         for line in _parted(whole):
             if header := _HEADER.match(line.text):
                 delimiters, has_header = _delimiters(header, number), True
@@ -83,6 +89,13 @@ def _name(text: str, delimiters: Delimiters) -> tuple[str, int]:
         if after == delimiters.field or (not after and field_of(found["name"], 1)):
             return found["name"], found.end()
     return "", 0
+
+
+@lru_cache(1024)
+def _plain_name(start: str, delimiters: Delimiters) -> str:
+    """Return the name of a segment that starts with it and a field separator, unless it is a header."""
+    name, _ = _name(start, delimiters)
+    return name if start == name + delimiters.field and start.isascii() and name not in HEADERS else ""
 
 
 def _parted(line: Line) -> list[Line]:

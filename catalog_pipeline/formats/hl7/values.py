@@ -10,15 +10,16 @@ import numpy as np
 from catalog_pipeline.formats.hl7.delimiters import END, Role
 from catalog_pipeline.formats.hl7.segments import HEADERS, Segment
 from catalog_pipeline.formats.row_numbers import Numbers
-from catalog_pipeline.model.buffers import Bytes
+from catalog_pipeline.model.buffers import Bytes, spans
 
 _NULL = '""'  # tells the receiver to delete what it has
 
 
 class Values(NamedTuple):
-    """Each list and array has an item for each value. Formatting, such as a line break, ends a value."""
+    """Each array has an item for each value. Formatting, such as a line break, ends a value."""
 
-    texts: list[str]  # without escapes
+    distinct: list[str]  # the texts, without escapes
+    codes: Numbers  # in `distinct`
     segments: Numbers
     fields: Numbers
     repetitions: Numbers
@@ -26,6 +27,11 @@ class Values(NamedTuple):
     subcomponents: Numbers
     starts: Numbers  # in its segment
     ends: Numbers
+
+    def texts(self, chosen: Numbers) -> tuple[list[str], Numbers]:
+        """Return the distinct texts of some values, and the place of each value's among them."""
+        codes, places = np.unique(self.codes[chosen], return_inverse=True)
+        return [self.distinct[code] for code in codes.tolist()], places
 
 
 def values_in(segments: Sequence[Segment]) -> Values:
@@ -41,10 +47,10 @@ def values_in(segments: Sequence[Segment]) -> Values:
     roles[firsts] = Role.SEGMENT
 
     starts, ends = _stretches(roles)
-    texts = [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-    if _NULL in whole:
-        is_value = np.array([text != _NULL for text in texts], bool)
-        texts, starts, ends = [text for text in texts if text != _NULL], starts[is_value], ends[is_value]
+    distinct, codes = _distinct(whole, starts, ends)
+    if _NULL in distinct:
+        is_value = codes != distinct.index(_NULL)
+        codes, starts, ends = codes[is_value], starts[is_value], ends[is_value]
 
     marks = np.flatnonzero(roles >= Role.SUBCOMPONENT)
     levels, before = roles[marks], marks.searchsorted(starts) - 1
@@ -58,11 +64,23 @@ def values_in(segments: Sequence[Segment]) -> Values:
     escapes = np.flatnonzero(roles == Role.ESCAPE)
     for at in np.flatnonzero(escapes.searchsorted(starts) < escapes.searchsorted(ends)).tolist():
         segment = segments[rows[at]]
-        texts[at] = segment.delimiters.unescaped(texts[at], segment.codec).encode(errors="replace").decode()
+        text, codes[at] = segment.delimiters.unescaped(distinct[codes[at]], segment.codec), len(distinct)
+        distinct.append(text.encode(errors="replace").decode())
     fields = passed(Role.FIELD) + 2 * np.array([each.name in HEADERS for each in segments], np.int64)[rows]
     inner = passed(Role.REPETITION), passed(Role.COMPONENT) + 1, passed(Role.SUBCOMPONENT) + 1
     shifts = (heads - firsts - len(END))[rows]
-    return Values(texts, rows, fields, *inner, starts + shifts, ends + shifts)
+    return Values(distinct, codes, rows, fields, *inner, starts + shifts, ends + shifts)
+
+
+def _distinct(whole: str, starts: Numbers, ends: Numbers) -> tuple[list[str], Numbers]:
+    """Return the distinct texts of some stretches, and the place of each stretch's among them."""
+    data = np.frombuffer(whole.encode(), np.uint8)
+    if len(data) > len(whole):
+        offsets = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))  # of each character
+        starts, ends = offsets[starts], offsets[ends]
+    encoded = spans(data, starts, ends).dictionary_encode()
+    codes = np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(starts))
+    return encoded.dictionary.to_pylist(), codes.astype(np.int64)
 
 
 def _stretches(roles: Bytes) -> tuple[Numbers, Numbers]:
