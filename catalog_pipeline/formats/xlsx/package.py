@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import BinaryIO, NamedTuple, NoReturn
 from urllib.parse import unquote
 
@@ -129,10 +130,10 @@ class Package:
 
 def _outermost(parser: "etree.XMLPullParser[Element]") -> Iterator[Element]:
     """Yield and then drop the finished rows or strings. Drawings have a `row` too, which is no such one."""
-    for _, element in parser.read_events():
-        parent = element.getparent()
+    for parent, events in groupby(parser.read_events(), lambda event: event[1].getparent()):
         if parent is not None and name_of(parent) in ("sheetData", "sst"):
-            yield element
+            for _, element in events:
+                yield element
             element.clear(keep_tail=True)
             del parent[: parent.index(element)]  # the parser may still hold on to the last one
 

@@ -34,7 +34,7 @@ def spelled(cell: Cell) -> str:
 
 
 def restored(text: str) -> str:
-    return text.translate(_SHOW)
+    return text if text.isprintable() else text.translate(_SHOW)
 
 
 def masked_rows(copy: BinaryIO) -> Iterator[list[str]]:

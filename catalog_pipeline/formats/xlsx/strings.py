@@ -13,8 +13,8 @@ MAX_STRINGS_BYTES = 512 << 20
 
 def plain_text(item: Element) -> str:
     """Return the text of a shared or inline string, without its phonetic runs."""
-    if len(item) == 1 and str(item[0].tag).endswith("}t"):
-        return unescaped(item[0].text or "")
+    if len(item) == 1 and str((only := item[0]).tag).endswith("}t"):
+        return unescaped(only.text or "")
     runs = (item, *item.iterchildren("{*}r"))
     return "".join(unescaped(run.findtext("{*}t") or "") for run in runs)
 

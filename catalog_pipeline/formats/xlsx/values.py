@@ -116,6 +116,8 @@ def unescaped(text: str) -> str:
 
 
 def escaped(text: str) -> str:
+    if text.isprintable() and not ("&" in text or "<" in text or ">" in text or "_x" in text):
+        return text
     return _UNSAFE.sub(lambda found: _ENTITIES.get(found[0]) or f"_x{ord(found[0]):04X}_", text)
 
 

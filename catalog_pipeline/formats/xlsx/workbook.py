@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ class Sheet(NamedTuple):
     is_hidden: bool
 
 
-class Cell(NamedTuple):
+@dataclass(slots=True)
+class Cell:
     column: int  # from 1
     type: str  # as stored: `n`, `s`, `b`, `d`, `e`, `str` or `inlineStr`
     text: str | None  # None if it is empty, an error, or a formula that has no result
@@ -92,7 +94,7 @@ class Workbook:
         return self._formats.get(cell.get("s", "0"), _GENERAL)
 
     def rows(self, sheet: Sheet) -> Iterator[Row]:
-        """Stream a sheet's rows. The elements of each are emptied when the next is asked for."""
+        """Stream a sheet's rows. The elements of each may be emptied when the next is asked for."""
         number, sharing = 0, _Sharing()
         for element in self.package.elements(sheet.part, "row"):
             if element.getparent() is None:
@@ -115,7 +117,7 @@ class Workbook:
             if column > LAST_COLUMN:
                 raise ValueError
             type, stored, text, formula = cell.get("t", "n"), None, None, None
-            for child in cell:
+            for child in cell[:]:  # a list is quicker to make than an iterator
                 if (tag := child.tag) == value_tag:
                     stored = child.text or ""
                 elif tag == inline_tag:
