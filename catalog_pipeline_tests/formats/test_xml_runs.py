@@ -92,4 +92,4 @@ def test_usual_records_need_no_tree(record, monkeypatch):
     assert max(chunk.records for chunk in chunks[:-1]) > 3 * chunks[1].records
     codec = XmlCodec(XmlCodec.infer(lambda: io.BytesIO(data), OPTIONS)[0], None, OPTIONS)
     batches = list(codec.read(lambda: io.BytesIO(data), pytest.fail))
-    assert all(isinstance(batch, TableEvents) for batch in batches[1:4])
+    assert all(isinstance(batch, TableEvents) for batch in batches[1:-1])

@@ -30,7 +30,6 @@ from catalog_pipeline.model.paths import FieldPath
 
 PIECE_CHARACTERS = 1 << 20
 _RUN_RECORDS = 12_000
-_MOST_SCALE = 4  # the length of a run, in pieces
 
 
 class Pieces:
@@ -56,15 +55,19 @@ class Pieces:
         while self._open is not None:
             yield self._next_piece(records, most)
 
-    def stretches(self, records: FieldPath, most: int | None = None) -> Iterator[Piece | Run]:
-        """Yield what `read` does, but leave each run of whole records unparsed."""
+    def stretches(
+        self, records: FieldPath, most: int | None = None, most_scale: int = 1
+    ) -> Iterator[Piece | Run]:
+        """Yield what `read` does, but leave each run of whole records unparsed.
+
+        Past a sample, a run of large records may be as long as `most_scale` pieces.
+        """
         scale, streak = 1, 0
         while self._open is not None:
             run = self._next_run(records, most, scale)
-            # Past a sample, large records come in longer runs, as each column has a cost of its own.
             streak = streak + run.records(records) if run else 0
             wanted = _RUN_RECORDS * scale // run.records(records) if run and streak > SAMPLE_ROWS else 1
-            scale = min(max(wanted, 1), _MOST_SCALE)
+            scale = min(max(wanted, 1), most_scale)
             yield run or self._next_piece(records, most)
 
     def _next_run(self, records: FieldPath, most: int | None, scale: int) -> Run | None:

@@ -29,6 +29,8 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 # Every process gathers these, so that all agree on which of two clashing names came first.
 _COMMON_PIECES = 2
+# Masking a column has a fixed cost, so chunks should hold many records.
+_RUN_PIECES = 4
 _WORKBOOK = "{urn:schemas-microsoft-com:office:spreadsheet}Workbook"
 _SPREADSHEET = (
     "it is an XML Spreadsheet 2003, whose cells are all one element, so personal columns cannot be told "
@@ -52,7 +54,8 @@ class XmlReader(Reader):
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
             encode = partial(encoded, source.encoding, source.newline)
-            for number, stretch in enumerate(source.stretches(self._records, self.options.chunk_records)):
+            stretches = source.stretches(self._records, self.options.chunk_records, _RUN_PIECES)
+            for number, stretch in enumerate(stretches):
                 root = stretch.root if isinstance(stretch, Piece) else None
                 if root is not None and root.tag == _WORKBOOK:
                     raise InputError(_SPREADSHEET)
