@@ -25,6 +25,7 @@ USUAL = [
     ['"Zoë 夏"', '""', '"2024-03-01"', r'"a\"}, {\\"', r'"\ud83d\ude00\n\u0000"', '"}{"', '"no. 1e-400"'],
     ["true", "false"],
     ["null"],
+    ["{}", "{ }"],
 ]
 ODD = [
     *["null", "7", "0.5", '"7"', "true", "{}", "[]", "[null]", "[[]]", '{"new":1}', '{"a":1,"a":1}'],
@@ -131,7 +132,7 @@ def test_no_odd_value_slips_through_a_given_type(odd, monkeypatch):
 def test_ordinary_records_are_read_as_tables(kind, spell):
     rows = [
         {"id": 1 << 60, "at": {"lat": n / 7, "tiny": 1e-9 / (n + 3)}, "tags": ['"}', "夏"][: n % 3]}
-        | ({"note": None} if n % 2 else {})
+        | ({"note": None, "extra": [{}, None]} if n % 2 else {})
         for n in range(30)
     ]
     read = Read(kind, spell(rows).encode(), chunk_records=8)

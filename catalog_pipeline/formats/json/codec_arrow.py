@@ -1,23 +1,26 @@
 """Parses batches of JSON records with Arrow, where that gives just what parsing each by itself would."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from catalog_pipeline.formats.json.codec_numbers import floats_are_exact
 from catalog_pipeline.formats.json.codec_texts import Texts
-from catalog_pipeline.model.arrow_types import arrow_schema
+from catalog_pipeline.model.arrow_types import arrow_schema, arrow_type
 from catalog_pipeline.model.batches import TableEvents
-from catalog_pipeline.model.buffers import to_flags
+from catalog_pipeline.model.buffers import to_arrow, to_flags
 from catalog_pipeline.model.types import EventType, Kind
 from catalog_pipeline.schemas.json_values import Convert
 
-_SCALARS = (Kind.STRING, Kind.INT32, Kind.INT64, Kind.FLOAT64, Kind.BOOLEAN)
+# Arrow reads a map only while it is empty, which is the type of an object that always is.
+_LEAVES = (Kind.STRING, Kind.INT32, Kind.INT64, Kind.FLOAT64, Kind.BOOLEAN, Kind.MAP)
 _MOST_CELLS = 8 << 20  # of a batch, in which an absent member takes room too
 
 
@@ -47,32 +50,54 @@ def is_plain(type: EventType) -> bool:
 
 def parse_table(texts: Texts, type: EventType) -> pa.Table | None:
     """Return records as a table of a plain type, or None unless all surely fit it with no value changed."""
-    data = texts.data
+    data, parsed = texts.data, _without_maps(type)
     if not texts.are_braced() or _cells(data, len(texts), type) > _MOST_CELLS:
         return None
     try:
         table = arrow_json.read_json(
             pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            arrow_json.ParseOptions(arrow_schema(type), unexpected_field_behavior="error"),
+            arrow_json.ParseOptions(arrow_schema(parsed), unexpected_field_behavior="error"),
         )
         table.validate(full=True)  # not every release of Arrow refuses text that is not UTF-8
     except pa.ArrowException:
         return None
     if len(table) != len(texts):
         return None
-    floats = []
-    for column, each, nulls in _members(table.to_struct_array().chunk(0), type):
+    records, floats = table.to_struct_array().chunk(0), []
+    for column, each, nulls in _members(records, parsed):
         if nulls and not each.nullable:
             return None
         floats += [column] * (each.kind is Kind.FLOAT64)
-    return table if floats_are_exact(data, floats) else None
+    return pa.Table.from_struct_array(_with_maps(records, type)) if floats_are_exact(data, floats) else None
 
 
 def _is_plain(type: EventType) -> bool:
     if type.kind is Kind.RECORD:
         return bool(type.members) and not type.defaults and all(map(_is_plain, type.members.values()))
-    return _is_plain(type.item) if type.kind is Kind.ARRAY and type.item else type.kind in _SCALARS
+    return _is_plain(type.item) if type.kind is Kind.ARRAY and type.item else type.kind in _LEAVES
+
+
+def _without_maps(type: EventType) -> EventType:
+    """Return a type with a record of no members in the place of each map."""
+    if type.kind is Kind.MAP:
+        return EventType(Kind.RECORD, type.nullable)
+    members = {name: _without_maps(member) for name, member in type.members.items()}
+    return replace(type, members=members, item=type.item and _without_maps(type.item))
+
+
+def _with_maps(column: pa.Array, type: EventType) -> pa.Array:
+    """Turn a column of `_without_maps(type)` into one of `type`."""
+    if column.type == (wanted := arrow_type(type)):
+        return column
+    if type.kind is Kind.MAP:
+        zeros = to_arrow(np.zeros(len(column), np.int8), to_flags(column.is_valid()))
+        return pa.array([[]], wanted).take(zeros)
+    nulls = column.is_null()
+    if type.item:
+        return pa.ListArray.from_arrays(column.offsets, _with_maps(column.values, type.item), mask=nulls)
+    members = map(_with_maps, column.flatten(), type.members.values())
+    return pa.StructArray.from_arrays(list(members), list(type.members), mask=nulls)
 
 
 def _cells(data: bytes, records: int, type: EventType) -> int:

@@ -31,14 +31,13 @@ class BatchCodec(DescribedCodec):
         """Yield what `payloads` does, in batches and unchecked, or raise `UntidyError` where that ends."""
 
     def read(self, opener: Opener, reject: OnReject) -> Iterator[Events]:
+        """Parse tidy batches in threads. From the first that Arrow leaves, the reader cuts the records."""
         if not is_plain(self.type) or self._checks:
             yield from super().read(opener, reject)
             return
-        done = 0
+        done, batches = 0, self.tidy_batches(opener, self._most, BATCH_BYTES)
         with suppress(UntidyError):
-            for texts, table in _parsed(
-                self.tidy_batches(opener, self._most, BATCH_BYTES), lambda: self.type
-            ):
+            for texts, table in _parsed(batches, lambda: self.type):
                 if table is None:
                     raise UntidyError
                 yield self._events(texts, table, done)
@@ -69,14 +68,14 @@ class BatchCodec(DescribedCodec):
         """Let Arrow take each batch that holds no new field or kind, as long as the type is plain."""
         sample, _, inference = self._sampled(opener, most)
         inference.add(sample)
-        if not is_plain(type := _lenient(inference.type())):
+        if not is_plain(type := _lenient(inference.type())) or inference.has_entries:
             return super()._inferred(opener, most)
         for texts, table in self._tables(opener, lambda: type, most):
             if table is not None:
                 inference.add_table(table)
                 continue
             inference.add(value for value, _ in self._parsed(texts.each))
-            if not is_plain(type := _lenient(inference.type())):
+            if not is_plain(type := _lenient(inference.type())) or inference.has_entries:
                 return super()._inferred(opener, most)
         return inference
 

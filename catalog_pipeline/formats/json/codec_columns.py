@@ -23,7 +23,8 @@ def spelled_rows(table: pa.Table, type: EventType, end: str) -> Iterator[bytes]:
 
 
 def _objects(columns: Sequence[pa.Array], type: EventType, end: str = "") -> pa.Array:
-    parts, before = [], "{"
+    parts: list[str | pa.Array] = []
+    before = "{"
     for (name, member), column in zip(type.members.items(), columns, strict=True):
         key = f"{before}{orjson.dumps(name).decode()}:"
         if not column.null_count and (contents := _unquoted(column, member)) is not None:

@@ -59,10 +59,14 @@ class Inference:
         """Add records that were parsed as of an earlier `type`, or of that with more nullable fields.
 
         A table shows neither the digits of its floats nor which nulls were absent members. So the type is
-        exact only as long as it has no decimal and no map.
+        exact only as long as it has no decimal, and no map has entries.
         """
         for records in table.to_struct_array().chunks:
             self._root.add_column(records, 0)
+
+    @property
+    def has_entries(self) -> bool:
+        return self._root.has_entries()
 
     def type(self) -> EventType:
         root = self._root
@@ -107,6 +111,8 @@ class _Seen:
             self.objects += len(column) - column.null_count
             for each, member in zip(column.type, column.flatten(), strict=True):
                 self.members[each.name].add_column(member, column.null_count)
+        elif pa.types.is_map(column.type):  # of objects that are all empty
+            self.objects += len(column) - column.null_count
         elif pa.types.is_list(column.type) and self.items:
             self.items.add_column(column.flatten(), 0)
         elif pa.types.is_integer(column.type):
@@ -152,6 +158,11 @@ class _Seen:
         if other.items:
             self.items = self.items or _Seen()
             self.items._merge(other.items)
+
+    def has_entries(self) -> bool:
+        return bool(self.entries) or any(
+            each.has_entries() for each in (*self.members.values(), self.items) if each
+        )
 
     def size(self) -> int:
         inner = [*self.members.values(), self.entries, self.items]
