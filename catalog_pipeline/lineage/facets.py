@@ -129,7 +129,7 @@ def schema_facet(dataset: Dataset) -> Json:
         siblings = parent.setdefault("fields", [])
         entry = entries[path] = {
             "name": path[-1],
-            "type": f"array<{node.type}>" if is_list and path[-1][:1] != "#" else node.type.value,
+            "type": f"array<{node.type}>" if is_list and path[-1][:1] != "#" else str(node.type),
             "ordinal_position": len(siblings) + 1,
         }
         if description := node.get("description"):

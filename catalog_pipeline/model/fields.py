@@ -114,7 +114,7 @@ class Described:
 
     def set(self, name: str, new: Property) -> None:
         """Record a property. A person outranks the schema, which outranks a plugin."""
-        self.properties[name] = new.over(self.properties.get(name))
+        self.properties[name] = new.over(self.properties[name]) if name in self.properties else new
 
     def origin(self, name: str) -> str | None:
         found = self.properties.get(name)
@@ -143,12 +143,13 @@ class Field(Described):
 
     @property
     def classification(self) -> str | None:
-        found: str | None = self.get("classification")
-        return found
+        found = self.properties.get("classification")
+        return found.value if found else None
 
     @property
     def pii(self) -> bool:
-        return bool(self.get("pii"))
+        found = self.properties.get("pii")
+        return bool(found and found.value)
 
     @property
     def verdict(self) -> Property:

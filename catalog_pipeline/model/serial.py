@@ -13,7 +13,7 @@ _DATASET_KEYS = ("platform", "schema", "name", "format", "settings", "files", "m
 def field_to_json(node: Field) -> Json:
     return {
         "path": list(node.path),
-        "type": node.type.value,
+        "type": str(node.type),
         "repeated": node.repeated,
         "nullable": node.nullable,
         "seen": node.seen,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.model.subjects import SubjectDataset, shown_path
 from catalog_pipeline.store import index_terms as terms
@@ -17,7 +18,6 @@ from catalog_pipeline.store.inserts import Row
 
 Tally = tuple[str, str, str]  # kind, platform and value
 Tags = Mapping[str, str]
-Why = Callable[[Field], str | None]  # gives the reason for which a field awaits review
 
 _PII_LABELS = {pii: label(terms.PII, pii) for pii in (True, False)}
 _NO_LINES = lines([])
@@ -28,11 +28,12 @@ class Digest(NamedTuple):
 
     dataset: Dataset
     document: Json  # is given back as it is
-    totals: Mapping[str, int]  # are summed by platform; among them `personal_fields` and `issues`
+    totals: Mapping[str, int]  # are summed by platform; among them `fields`, `personal_fields` and `issues`
+    reasons: Mapping[FieldPath, str]  # for which fields await review
 
 
 class IndexEntry:
-    def __init__(self, digest: Digest, why: Why) -> None:
+    def __init__(self, digest: Digest) -> None:
         dataset, totals = digest.dataset, digest.totals
         self.key, self._platform = dataset.key, dataset.platform
         self.terms = {label(terms.ISSUES)} if totals["issues"] else set()
@@ -40,14 +41,14 @@ class IndexEntry:
             int, {(terms.TOTAL, dataset.platform, name): n for name, n in totals.items()}
         )
         # A plugin may give a dataset of files properties of these names, in any shape.
-        self._is_subject = isinstance(dataset, SubjectDataset)
-        own = dataset if self._is_subject else Dataset("", "", "", "")
+        is_subject = isinstance(dataset, SubjectDataset)
+        own = dataset if is_subject else Dataset("", "", "", "")
         owners, tags, custom = own.get("owners", []), own.get("tags", []), own.get("custom_tags", {})
-        size = len(dataset.leaves) or 1  # a dataset without fields is itself a match
+        size = totals["fields"] or 1  # a dataset without fields is itself a match
         for kind, values in ((terms.SOURCE, [dataset.platform]), (terms.OWNER, owners), (terms.TAG, tags)):
             for value in set(values):
                 self._add(kind, value, size)
-        nodes = [(node, self._tags_of(node)) for node in dataset.fields.values()]
+        nodes = [(node, node.get("tags", {}) if is_subject else {}) for node in dataset.fields.values()]
         spelled = self._add_custom_tags(custom, size, nodes)
         text = folded(" ".join([dataset.id, *owners, *tags, *custom.values(), own.get("documentation", "")]))
         self._texts = [text]
@@ -62,19 +63,21 @@ class IndexEntry:
             serialized(digest.document),
         )
         self.fields = [
-            self._field(position, node, own_tags, lines(map(spelled, own_tags.items())), why)
+            self._field(
+                position, node, own_tags, lines(map(spelled, own_tags.items())), digest.reasons.get(node.path)
+            )
             for position, (node, own_tags) in enumerate(nodes)
             if own_tags or node.is_leaf
         ]
         self.terms.update(terms.words(" ".join(self._texts)))
 
-    def _field(self, position: int, node: Field, tags: Tags, spelled: str, why: Why) -> Row:
-        verdict, pii, is_leaf = node.verdict, node.pii, node.is_leaf
+    def _field(self, position: int, node: Field, tags: Tags, spelled: str, reason: str | None) -> Row:
+        verdict, pii = node.verdict, node.pii
         kinds = [verdict.value, *node.kinds_inside] if verdict.value else node.kinds_inside
         self.terms.add(_PII_LABELS[pii])
         for kind in kinds:
             self._add(terms.CLASSIFICATION, kind)
-        if reason := why(node) if is_leaf else None:
+        if reason:
             self.terms.add(label(terms.WHY))
             self._add(terms.WHY, reason)
         if pii and verdict.value:
@@ -84,11 +87,7 @@ class IndexEntry:
         text = folded(" ".join([shown_path(node.path), str(node.get("description") or ""), *tags.values()]))
         self._texts.append(text)
         listed = lines(map(folded, kinds)) if kinds else _NO_LINES
-        return self.key, position, text, spelled, listed, is_leaf, pii, float(verdict.score), reason
-
-    def _tags_of(self, node: Field) -> Tags:
-        tags: Tags = node.get("tags", {}) if self._is_subject else {}
-        return tags
+        return self.key, position, text, spelled, listed, node.is_leaf, pii, float(verdict.score), reason
 
     def _add_custom_tags(
         self, own: Tags, size: int, nodes: Sequence[tuple[Field, Tags]]

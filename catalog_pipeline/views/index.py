@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from catalog_pipeline.catalog.outcomes import masking_job
-from catalog_pipeline.catalog.review_list import review_reason
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.store.catalog import Catalog
@@ -12,7 +11,7 @@ from catalog_pipeline.store.index import Index
 from catalog_pipeline.store.index_entry import Digest, IndexEntry
 from catalog_pipeline.store.index_rows import IndexRows
 from catalog_pipeline.store.overview import WHOLE, OutcomeParts
-from catalog_pipeline.views.summaries import references_of, summary
+from catalog_pipeline.views.summaries import references_of, review_reasons, summary
 from catalog_pipeline.workspace.workspace import Workspace
 
 _AUTHOR = "index"
@@ -47,7 +46,7 @@ def update_index(workspace: Workspace, platforms: Collection[str]) -> None:
 
 
 def index_entry(dataset: Dataset) -> IndexEntry:
-    return IndexEntry(digest(dataset), review_reason)
+    return IndexEntry(digest(dataset))
 
 
 def _behind(
@@ -61,7 +60,8 @@ def _behind(
 
 def digest(dataset: Dataset) -> Digest:
     """Return what the index keeps of a dataset."""
-    own = summary(dataset)
+    reasons = review_reasons(dataset)
+    own = summary(dataset, reasons)
     totals = {
         "datasets": 1,
         "fields": own["fields"],
@@ -70,7 +70,7 @@ def digest(dataset: Dataset) -> Digest:
         "awaiting_review": own["awaiting_review"],
         "issues": own["issues"],
     }
-    return Digest(dataset, {"summary": own, "references": references_of(dataset)}, totals)
+    return Digest(dataset, {"summary": own, "references": references_of(dataset)}, totals, reasons)
 
 
 def _parts(outcome: Json) -> dict[str, Json]:

@@ -52,5 +52,7 @@ def index_in_memory(datasets: Sequence[Dataset]) -> Iterator[Connection]:
     """Index datasets for one search, so that they match by the same rules as those in the catalog's index."""
     with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
         metadata.create_all(connection)
-        Index(connection).put([], IndexRows(IndexEntry(digest(each), lambda _: None) for each in datasets))
+        Index(connection).put(
+            [], IndexRows(IndexEntry(digest(each)._replace(reasons={})) for each in datasets)
+        )
         yield connection

@@ -1,5 +1,6 @@
 """Builds the JSON summaries of datasets, fields and issues."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import cast
 
@@ -8,7 +9,7 @@ from catalog_pipeline.catalog.review_list import review_reason
 from catalog_pipeline.lineage.subjects import QUALITY
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.paths import show_path
+from catalog_pipeline.model.paths import FieldPath, show_path
 from catalog_pipeline.model.subjects import SubjectDataset
 from catalog_pipeline.views.models import DatasetSummary, FieldFacts, Issue, Reference
 
@@ -19,7 +20,14 @@ def facts(node: Field) -> FieldFacts:
     return cast(FieldFacts, {**field_json(node), "why": review_reason(node) if node.is_leaf else None})
 
 
-def summary(dataset: Dataset) -> DatasetSummary:
+def review_reasons(dataset: Dataset) -> dict[FieldPath, str]:
+    return {
+        path: why for path, node in dataset.fields.items() if node.is_leaf and (why := review_reason(node))
+    }
+
+
+def summary(dataset: Dataset, reasons: Mapping[FieldPath, str] | None = None) -> DatasetSummary:
+    """Sum a dataset up. A caller that has its `review_reasons` may pass them."""
     leaves = dataset.leaves
     personal = [node for node in leaves if node.pii]
     return {
@@ -32,7 +40,7 @@ def summary(dataset: Dataset) -> DatasetSummary:
         "owners": mapped(dataset).get("owners", []),
         "fields": len(leaves),
         "personal_fields": len(personal),
-        "awaiting_review": sum(bool(review_reason(node)) for node in leaves),
+        "awaiting_review": len(review_reasons(dataset) if reasons is None else reasons),
         "issues": len(issues_of(dataset)),
         "classifications": sorted({node.classification for node in personal if node.classification}),
     }
@@ -57,8 +65,8 @@ def references_of(dataset: Dataset) -> list[Reference]:
             "to_dataset": to["dataset"],
             "to_field": to["field"],
         }
-        for node in dataset.leaves
-        if (to := node.get("references"))
+        for node in dataset.fields.values()
+        if "references" in node.properties and node.is_leaf and (to := node.get("references"))
     ]
 
 

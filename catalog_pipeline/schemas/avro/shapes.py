@@ -15,7 +15,7 @@ _LOGICAL_KEYS = {"type", "logicalType", "precision", "scale"}
 TYPE_KEYS = _FIELD_KEYS | _LOGICAL_KEYS | {"namespace", "fields", "symbols", "items", "values", "size"}
 _NARROW = {"int": EventType(Kind.INT32), "float": EventType(Kind.FLOAT32)}
 _NULL = PLAIN["null"]
-_BARE = {avro: kind for avro in PLAIN.values() if (kind := avro.type)}
+_BARE = {avro: (kind, constraints_of(avro)) for avro in PLAIN.values() if (kind := avro.type)}
 
 
 def avro_shape(avro: AvroType, own_names: bool = False) -> Shape:
@@ -67,13 +67,14 @@ class _Shapes:
         if avro.kind == "union" and len(avro.inner) == 2 and _NULL in avro.inner:
             member.null, avro = True, avro.inner[avro.inner[0] is _NULL]
         # Where the type says nothing more, one shape will do.
-        if avro in _BARE:
-            member.types, member.scalar = [_BARE[avro]], _NARROW.get(avro.kind)
+        kind, constraints = _BARE.get(avro) or (None, constraints_of(avro))
+        if kind:
+            member.types, member.scalar = [kind], _NARROW.get(avro.kind)
         elif avro.definition.keys() <= _LOGICAL_KEYS and (logical := avro.type):
             member.types, member.scalar = [logical], _scalar(avro)
         else:
             member.parts = [self.of(avro)]
-        member.constraints = constraints_of(avro) & stated_constraints(member.annotations, avro)
+        member.constraints = constraints & stated_constraints(member.annotations, avro)
         return member
 
 
