@@ -10,7 +10,8 @@ from catalog_pipeline.formats.avro.branches import optional_branch
 from catalog_pipeline.formats.avro.coder import Coder
 from catalog_pipeline.formats.avro.scalars import avro_scalar
 from catalog_pipeline.formats.base import NO_NUMBER, NULL, Selection
-from catalog_pipeline.formats.tree.chunk import Place, TreeChunk
+from catalog_pipeline.formats.tree.chunk import TreeChunk
+from catalog_pipeline.formats.tree.places import Place
 from catalog_pipeline.formats.tree.scalars import Scalar, python_scalar
 from catalog_pipeline.formats.tree.slots import Keys, Slots, Values
 from catalog_pipeline.model.columns import Leaf

@@ -25,9 +25,12 @@ from catalog_pipeline.schemas.protobuf.fields import JSON_TYPES, TIMESTAMP, map_
 Put = Callable[[Any, Any, Any], None]
 
 _DISCARDED_LEVELS = 32  # the library stops discarding unknown fields at about twice this depth
+_CAST = {FieldType.INTEGER: pa.int64(), FieldType.BOOLEAN: pa.bool_()}  # Arrow spells these the same
 
 
 class _Fields(Values):
+    """Scalars that lie in messages."""
+
     def __init__(self, slots: Slots, scalars: Scalars, put: Put) -> None:
         super().__init__(slots, scalars)
         self._put = put
@@ -37,11 +40,9 @@ class _Fields(Values):
 
     @cached_property
     def _texts(self) -> pa.Array:
-        if self.slots.types == {bool} or [each.type for each in self.scalars.values()] == [FieldType.INTEGER]:
+        if kind := next((_CAST.get(each.type) for each in self.scalars.values()), None):
             with suppress(OverflowError):  # of an unsigned number
-                return pa.array(self.slots.values, pa.int64() if int in self.scalars else pa.bool_()).cast(
-                    pa.string()
-                )
+                return pa.array(self.slots.values, kind).cast(pa.string())
         return super().column()
 
     def put(self, slots: Slots, news: Iterable[Any]) -> None:
@@ -68,8 +69,10 @@ class MessageChunk(TreeChunk):
             return self
         return type(self)(selection.of(self._messages), self._layout, self._trees)
 
-    def messages(self) -> list[Any]:
-        """Return the messages, with what their trees now hold."""
+    def payloads(self) -> list[bytes]:
+        """Serialize the messages, with what their trees now hold."""
+        if not self._opened and self.values is self._messages:
+            return [each.SerializePartialToString() for each in self._messages]  # there is no map to sort
         for field, slots in self._opened:
             clear = (
                 methodcaller("ClearExtension", field)
@@ -83,7 +86,7 @@ class MessageChunk(TreeChunk):
             for message, tree in zip(self._messages, self.values, strict=True):
                 message.Clear()
                 self._trees.fill(message, tree)
-        return self._messages
+        return [each.SerializePartialToString(deterministic=True) for each in self._messages]
 
     def _descend(self, place: Place, slots: Slots) -> None:
         if not (messages := slots.values):

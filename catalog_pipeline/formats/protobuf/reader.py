@@ -34,9 +34,7 @@ class ProtobufReader(DescribedReader):
         return MessageChunk(messages, self.layout, self._trees)
 
     def encode(self, chunk: TreeChunk) -> bytes:
-        payloads = [
-            each.SerializePartialToString(deterministic=True) for each in cast(MessageChunk, chunk).messages()
-        ]
+        payloads = cast(MessageChunk, chunk).payloads()
         return b"".join(map(frames.delimited, payloads) if self._is_delimited else payloads)
 
     def fits(self) -> bool:
