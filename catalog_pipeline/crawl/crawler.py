@@ -16,6 +16,7 @@ from catalog_pipeline.crawl.sampler import OUTGROWS_SAMPLE, SAMPLE_BYTES, Sample
 from catalog_pipeline.formats.base import Chunk, RecordCounter
 from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.itemised import itemised
+from catalog_pipeline.formats.registry import is_slow
 from catalog_pipeline.model.datasets import MAIN_SCHEMA, Dataset, Problem
 from catalog_pipeline.model.errors import CatalogError, ChangedError, InputError, safe_message
 from catalog_pipeline.model.fields import Property
@@ -25,13 +26,18 @@ from catalog_pipeline.people.items import shape_finders
 from catalog_pipeline.sources.part import Part
 
 SAMPLE_FILES = 100
-SHARED_BYTES = 8 << 20  # from this size, a file is worth more than one process
+SHARED_BYTES = 8 << 20
 _SAMPLE_CHUNK_RECORDS = 5000
 
 
-def is_small(part: Part) -> bool:
+def is_large(dataset: Dataset, part: Part) -> bool:
+    """Return whether a file is worth more than one process."""
+    return part.size >= (SHARED_BYTES // 4 if is_slow(dataset.format) else SHARED_BYTES)
+
+
+def is_small(dataset: Dataset, part: Part) -> bool:
     """Return whether a file is read by itself, and by one process."""
-    return part.size < SHARED_BYTES and not (part.container or part.is_encrypted)
+    return not (is_large(dataset, part) or part.container or part.is_encrypted)
 
 
 @dataclass
@@ -97,7 +103,7 @@ class Crawler:
         def opened(chunk: Chunk) -> Result:
             return work(itemised(expanded(chunk, dataset.embedded, options), finders))
 
-        return map_data(data, opened, options, self._is_worth_sharing(file))
+        return map_data(data, opened, options, self._is_worth_sharing(dataset, file))
 
     def write_masked_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
         """Write a copy, and return the way to count its records."""
@@ -111,7 +117,7 @@ class Crawler:
         return lambda copy: audit.check(count(copy), partial(read, copy))
 
     def _write_copy(self, dataset: Dataset, file: str, mask: ChunkMask, out: BinaryIO) -> RecordCounter:
-        shared = self._is_worth_sharing(file)
+        shared = self._is_worth_sharing(dataset, file)
         mask_data = partial(masked, mask=mask, options=self.connector.read_options(dataset), shared=shared)
         counter = self.connector.write_copy(dataset, file, mask_data, out)
         if not callable(counter):
@@ -126,7 +132,7 @@ class Crawler:
         for file in sorted(pieces):
             with self.connector.reading(file):
                 read = partial(self.connector.read, dataset, file, None)
-                full_pass.read(file, read, self._is_worth_sharing(file))
+                full_pass.read(file, read, self._is_worth_sharing(dataset, file))
         measured = full_pass.measured()
         self.connector.crawl.plain[dataset.key] = full_pass.plain
         if sampler.pieces != pieces:
@@ -134,9 +140,9 @@ class Crawler:
             sample = sampler.describe()
         return replace(sample, measured=measured)
 
-    def _is_worth_sharing(self, file: str) -> bool:
+    def _is_worth_sharing(self, dataset: Dataset, file: str) -> bool:
         # Each process would download a remote file for itself.
-        return self.connector.is_local and self.connector.info(file).size >= SHARED_BYTES
+        return self.connector.is_local and is_large(dataset, self.connector.info(file))
 
     def _chunks(self, dataset: Dataset, file: str, limit: int | None) -> Iterator[Chunk]:
         data = self.connector.read(dataset, file, limit)

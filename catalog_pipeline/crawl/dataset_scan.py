@@ -1,10 +1,10 @@
 """Reads one dataset and runs its plugins. Nothing here depends on another dataset, or on the catalog."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from catalog_pipeline.crawl.connector import Connector
@@ -12,10 +12,9 @@ from catalog_pipeline.crawl.crawl import Crawl
 from catalog_pipeline.crawl.crawler import Crawler, is_small
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sample_hashes import SampleHashes
-from catalog_pipeline.crawl.small_files import GROUP_FILES, map_forked, may_share
+from catalog_pipeline.crawl.small_files import GROUP_FILES, map_groups, may_share
 from catalog_pipeline.crawl.unread_names import UnreadNames
 from catalog_pipeline.detect.lexicon import SCREEN
-from catalog_pipeline.formats.base import bounded_lists
 from catalog_pipeline.formats.registry import has_comment_lines
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision
@@ -83,10 +82,12 @@ class Scanner:
             return [replace(scan, crawl=replace(scan.crawl, listing=None)) for scan in group]
 
         is_shared = len(scans) > 1 and may_share(connector)
-        for are_small, run in groupby(scans, lambda scan: is_shared and _is_of_small_files(scan)):
-            sized = ((scan, len(scan.dataset.files)) for scan in run)
-            groups = [*bounded_lists(sized, _GROUP_DATASETS, GROUP_FILES)]
-            for group, done in map_forked(of_group, groups) if are_small else ((e, None) for e in groups):
+
+        def weight(scan: DatasetScan) -> int | None:
+            return len(scan.dataset.files) if is_shared and _is_of_small_files(scan) else None
+
+        with closing(map_groups(of_group, scans, weight, _GROUP_DATASETS, GROUP_FILES)) as groups:
+            for group, done in groups:
                 for scan, result in zip_longest(group, done or ()):
                     if error := begun.get(scan.dataset.key):
                         raise error
@@ -151,7 +152,7 @@ class Scanner:
 
 def _is_of_small_files(scan: DatasetScan) -> bool:
     listing = scan.crawl.listing or {}
-    return all(file in listing and is_small(listing[file]) for file in scan.dataset.files)
+    return all(file in listing and is_small(scan.dataset, listing[file]) for file in scan.dataset.files)
 
 
 def _mark_comment_lines(dataset: Dataset, sample: Batch) -> None:

@@ -20,7 +20,7 @@ from catalog_pipeline.people.candidates import candidates_in, distinct
 from catalog_pipeline.people.known_values import Block, KnownValues, Origin
 from catalog_pipeline.people.personal_values import MAILBOX, NAMES, NEVER_KNOWN, SHARED, full_names, spellings
 from catalog_pipeline.people.scope import Scope
-from catalog_pipeline.people.words import Words
+from catalog_pipeline.people.words import text_hashes
 from catalog_pipeline.plugins.metrics import KNOWN_VALUES, shown_values, with_decoded, withhold_values
 from catalog_pipeline.sources.files.hidden_words import PERSONAL, words_in
 from catalog_pipeline.stats.hashes import Hashes
@@ -191,15 +191,10 @@ def _is_plain_word(value: int) -> bool:
 def _english() -> tuple[list[str], Hashes]:
     """Return the English words with their hashes, which is the only way back from a hash to its word."""
     words = list(word_lists.lemmas(word_lists.ENGLISH))
-    return words, _hashes(words)
+    return words, text_hashes(pa.array(words, pa.string()))
 
 
 @cache
 def _regions() -> set[int]:
     """Return the hashes of countries and states, after which some people are named."""
-    return set(_hashes(list(dictionaries.regions())).tolist())
-
-
-def _hashes(texts: list[str]) -> Hashes:
-    words = Words(pa.array(texts, pa.string()))
-    return words.hashes(words.text_bounds[:-1], words.text_bounds[1:])
+    return set(text_hashes(pa.array(list(dictionaries.regions()), pa.string())).tolist())

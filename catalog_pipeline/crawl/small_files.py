@@ -4,7 +4,7 @@ This only ever spares the caller work. A file that does not suit it, or fails, i
 ordinary way, so no result or error depends on the groups or on the number of processes.
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +23,6 @@ from catalog_pipeline.model.lockstep import in_lockstep
 from catalog_pipeline.model.memo import MEMO
 
 Item = TypeVar("Item")
-Owner = TypeVar("Owner")
 Result = TypeVar("Result")
 FilePass = Callable[[Crawler, Dataset, str], None]  # reads one file of a dataset through this crawler
 
@@ -34,30 +33,46 @@ _PACKING = 16  # how much larger a compressed file is taken to be
 
 def map_small_files(
     connector: Connector,
-    work: Callable[[Owner, str], Result | None],
-    files: Sequence[tuple[Owner, str]],
+    work: Callable[[Dataset, str], Result | None],
+    files: Sequence[tuple[Dataset, str]],
     finish: Callable[[list[Result]], None] = lambda _: None,
-) -> Generator[tuple[Owner, str, Result | None], None, None]:
+) -> Generator[tuple[Dataset, str, Result | None], None, None]:
     """Yield each file in order, with the result of `work`, or with None if it is left to the caller.
 
     `work` may run in another process, so it must use no database and report no progress. So may `finish`,
     which gets the results of each group.
     """
 
-    def of_group(group: list[tuple[Owner, str]]) -> tuple[list[Result | None], set[Problem]]:
+    def of_group(group: list[tuple[Dataset, str]]) -> tuple[list[Result | None], set[Problem]]:
         with connector.working_on(crawl := replace(connector.crawl, warnings=set())):
             results = in_lockstep(partial(work, *each) for each in group)
         finish([each for each in results if each is not None])
         return results, crawl.warnings
 
     is_shared = len(files) > 1 and may_share(connector)
-    for are_small, run in groupby(files, lambda each: is_shared and is_small(connector.info(each[1]))):
-        sized = ((each, _weight(connector, each[1])) for each in run)
-        groups = [*bounded_lists(sized, GROUP_FILES, _GROUP_BYTES)]
-        for group, done in map_forked(of_group, groups) if are_small else ((each, None) for each in groups):
-            results, warnings = done or ([None] * len(group), set())
-            connector.crawl.warnings |= warnings
-            yield from ((*each, result) for each, result in zip(group, results, strict=True))
+
+    def weight(each: tuple[Dataset, str]) -> int | None:
+        part = connector.info(each[1])
+        size = part.size * (_PACKING if compression_of(part.path) else 1)
+        return size if is_shared and is_small(each[0], part) else None
+
+    for group, done in map_groups(of_group, files, weight, GROUP_FILES, _GROUP_BYTES):
+        results, warnings = done or ([None] * len(group), set())
+        connector.crawl.warnings |= warnings
+        yield from ((*each, result) for each, result in zip(group, results, strict=True))
+
+
+def map_groups(
+    work: Callable[[list[Item]], Result],
+    items: Iterable[Item],
+    weight: Callable[[Item], int | None],
+    most: int,
+    most_weight: int,
+) -> Generator[tuple[list[Item], Result | None], None, None]:
+    """Yield the items in groups, as `map_forked` does. Those without a weight are left to the caller."""
+    for are_left, run in groupby(((each, weight(each)) for each in items), lambda pair: pair[1] is None):
+        groups = [*bounded_lists(((each, size or 0) for each, size in run), most, most_weight)]
+        yield from ((group, None) for group in groups) if are_left else map_forked(work, groups)
 
 
 def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | None]]:
@@ -69,8 +84,12 @@ def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
         return None, news
 
     count, shared = 0, cast(Iterator[Any], iter(items))
-    done = map_shared(tried, shared, read_only=True) if len(items) > 1 else ((e, tried(e)) for e in items)
-    with suppress(InputError):  # a helper was killed
+    done: Iterator[tuple[Any, tuple[Result | None, dict[bytes, bytes]]]] = (
+        map_shared(tried, shared, read_only=True)
+        if len(items) > 1
+        else ((each, tried(each)) for each in items)
+    )
+    with suppress(InputError, OSError):  # a helper was killed, or could not be forked
         for item, (result, news) in done:
             count += 1
             MEMO.update(news)
@@ -80,14 +99,12 @@ def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
 
 def may_share(connector: Connector) -> bool:
     """Return whether a source's files are local, and only code of ours, which may be forked, sees them."""
+    if not (connector.formats and connector.is_local):
+        return False
     platform = cast(Platform, connector.configured)
     has_model = platform.workspace.config.classification.spacy_model  # each process would load it
-    is_ours = not (connector.users_code() or platform.users_plugins or has_model)
-    return is_ours and connector.is_local and bool(connector.formats)
-
-
-def _weight(connector: Connector, file: str) -> int:
-    return connector.info(file).size * (_PACKING if compression_of(file) else 1)
+    _ = connector.names.hidden  # read now, since a forked process must not use the database
+    return not (connector.users_code() or platform.users_plugins or has_model)
 
 
 @dataclass

@@ -23,7 +23,7 @@ class SurveyStore:
 
     def __init__(self, folder: Path, key: MaskKey) -> None:
         self._folder, self._sealer = folder, Sealer(key, "surveys")
-        self._naming_key = key.derive("survey names")
+        self._naming_key, self._has_folder = key.derive("survey names"), False
 
     @classmethod
     @contextmanager
@@ -39,14 +39,17 @@ class SurveyStore:
     @contextmanager
     def writing(self, name: str) -> Iterator[Callable[[Any], int]]:
         """Give a function that adds an entry and returns its place. The old ones go only if all goes well."""
-        self._folder.mkdir(parents=True, exist_ok=True)
         unfinished = self._folder / f"{name}.new"
+        if not self._has_folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._has_folder = True
         try:
             with unfinished.open("wb") as out:
                 yield lambda entry: self._write(out, name, entry)
             unfinished.replace(self._folder / name)
-        finally:
+        except BaseException:
             unfinished.unlink(missing_ok=True)
+            raise
 
     def summary(self, name: str) -> Any:
         """Return the last entry, or None if the survey is missing, damaged or sealed with another key."""

@@ -1,11 +1,10 @@
 """Brings a target up to date with a source: only new, changed and stale files are masked."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +18,10 @@ from catalog_pipeline.masking.file_masker import FileMasker, WrittenCopy, verify
 from catalog_pipeline.masking.known import Known
 from catalog_pipeline.masking.originals import Hashes
 from catalog_pipeline.masking.orphans import Listing, Orphans, OrphanSweep, lies_in
-from catalog_pipeline.masking.policy import Action
 from catalog_pipeline.masking.provenance import Provenance
 from catalog_pipeline.masking.receipts import Receipt, Standard
 from catalog_pipeline.masking.target import Target
-from catalog_pipeline.masking.validation import Sidecars, with_joint_keys
+from catalog_pipeline.masking.valid_copy import write_valid
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
@@ -37,10 +35,6 @@ class _Staged(NamedTuple):
     path: Path
     receipt: Receipt
     result: DatasetResult
-
-
-def _prepare(target: Target, copies: list[_Staged]) -> None:
-    target.prepare([(each.path, each.receipt) for each in copies])
 
 
 class MaskingJob:
@@ -60,7 +54,7 @@ class MaskingJob:
         """
         self._known = known
         self.inputs, self._files, self.target, self.folder = inputs, files, target, folder
-        self._policy, self.progress = files.policy, files.progress
+        self.progress = files.progress
         self._quiet_files = replace(files, progress=Progress())
         self.hashes = Hashes(inputs, key)
         self.names = CopyNames(inputs, files, self.hashes, known, encrypts=bool(target.recipient))
@@ -99,19 +93,28 @@ class MaskingJob:
 
     def mask(self, datasets: Sequence[DatasetJob]) -> dict[str, DatasetResult]:
         """Bring the copies of these datasets' files up to date, and return the results by dataset key."""
-        copies = {own.dataset.key: DatasetResult() for own in datasets}
-        files = [(own, file) for own in datasets for file in own.files]
-        with self.target.staged_folder() as folder:
-            stage, prepare = partial(self._stage_small, folder), partial(_prepare, self.target)
-            with closing(map_small_files(self.inputs, stage, files, prepare)) as staged_files:
-                for own, file, staged in staged_files:
-                    try:
-                        copies[own.dataset.key].add(self._bring_up_to_date(own, file, staged))
-                    except SurveyNeededError:
-                        raise
-                    except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
-                        copies[own.dataset.key].problems.append(self.give_up(file, error))
-                    self.progress.advance(1, staged.receipt.records if staged else 0)
+        jobs = {own.dataset.key: own for own in datasets}
+        copies = {key: DatasetResult() for key in jobs}
+        files = [(own.dataset, file) for own in datasets for file in own.files]
+
+        def stage(dataset: Dataset, file: str) -> _Staged | None:
+            return self._stage_small(jobs[dataset.key], file, folder)
+
+        def prepare(group: list[_Staged]) -> None:
+            self.target.prepare([(each.path, each.receipt) for each in group])
+
+        with (
+            self.target.staged_folder() as folder,
+            closing(map_small_files(self.inputs, stage, files, prepare)) as staged_files,
+        ):
+            for dataset, file, staged in staged_files:
+                try:
+                    copies[dataset.key].add(self._bring_up_to_date(jobs[dataset.key], file, staged))
+                except SurveyNeededError:
+                    raise
+                except Exception as error:  # noqa: BLE001 - a user's flow or mask may raise anything
+                    copies[dataset.key].problems.append(self.give_up(file, error))
+                self.progress.advance(1, staged.receipt.records if staged else 0)
         return copies
 
     def give_up(self, file: str, error: Exception) -> Problem:
@@ -166,7 +169,7 @@ class MaskingJob:
 
     def stage(self, own: DatasetJob, file: str, name: str, staged: Path) -> DatasetResult:
         """Write a copy to a staging path, and check it."""
-        copy, count = self._write_valid(self._files, file, own.sidecars, staged)
+        copy, count = write_valid(self._files, file, self._known.get(file), own.sidecars, staged)
         with ThreadPoolExecutor(2) as aside:  # threads start only now, as writing may fork
             content = aside.submit(self.hashes.content, file)
             synced = None if self.inputs.info(file).container else aside.submit(self.target.sync, staged)
@@ -212,7 +215,7 @@ class MaskingJob:
             self.publish(staged, result.receipts[file])
         return result
 
-    def _stage_small(self, folder: Path, own: DatasetJob, file: str) -> _Staged | None:
+    def _stage_small(self, own: DatasetJob, file: str, folder: Path) -> _Staged | None:
         """Stage the copy of a small file in any process, unless the file was only touched."""
         name, old, content = (
             self._copy_name(own.dataset, file),
@@ -222,7 +225,7 @@ class MaskingJob:
         if old and old.input_fingerprint == content and self.provenance.meets(old, file, own.standard):
             return None
         staged = folder / self.hashes.of(file)
-        copy, count = self._write_valid(self._quiet_files, file, own.sidecars, staged)
+        copy, count = write_valid(self._quiet_files, file, self._known.get(file), own.sidecars, staged)
         verify(copy, count())
         result = self._result(own, copy, file, name, content)
         return _Staged(staged, result.receipts[file], result)
@@ -238,31 +241,6 @@ class MaskingJob:
     def _refuse_changed(self, file: str) -> None:
         if self.inputs.has_changed(file):
             raise ChangedError
-
-    def _write_valid(
-        self, files: FileMasker, file: str, sidecars: Sidecars, staged: Path
-    ) -> tuple[WrittenCopy, Callable[[], int]]:
-        """Write a copy, and write it again where it breaks a key or a condition that spans several fields."""
-        write = partial(files.write, file=file, known=self._known.get(file), staged=staged)
-        copy, count = write(dataset := sidecars.restored(file))
-        for stricter in with_joint_keys(dataset):
-            if sidecars.are_keys_unique(file, staged):
-                break
-            copy, count = write(stricter)
-        first_breach = partial(sidecars.first_breach, file, staged, is_whole=not self.keep_of(file))
-        if self._has_new_values(copy) and (breach := first_breach()):
-            if conditions := sidecars.conditions(file, copy.dataset):
-                copy, count = write(dataset, conditions=conditions)
-            if remaining := first_breach() if conditions else breach:
-                raise sidecars.error(remaining, conditions)
-        return copy, count
-
-    def _has_new_values(self, copy: WrittenCopy) -> bool:
-        return any(
-            self._policy.treatment(copy.dataset.fields.get(path)).action == Action.MASK
-            or any((tally.strays, tally.known, tally.strangers))
-            for path, tally in copy.tallies.items()
-        )
 
     def _copy_name(self, dataset: Dataset, file: str) -> str:
         return posixpath.join(self.folder, self.names.masked(file, file, dataset, file))

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect.word_kinds import is_keyword
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_arrow, to_flags
 from catalog_pipeline.model.fields import NUMERIC, TEMPORAL, Field, FieldType
+from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.people.candidates import SHORTEST_NUMBER
 from catalog_pipeline.people.personal_values import NAMES, NEVER_KNOWN
 
@@ -72,7 +73,7 @@ class Scope:
 def _are_figures(values: pa.Array) -> Flags:
     if bytes_of(values).max(initial=0) <= ord(":"):
         return lengths_of(values) > 0
-    return to_flags(pc.match_substring_regex(values, _FIGURE))
+    return _matches(values, _FIGURE)
 
 
 def _are_dates(values: pa.Array) -> Flags:
@@ -81,14 +82,20 @@ def _are_dates(values: pa.Array) -> Flags:
         with suppress(pa.ArrowInvalid):  # a cast is several times as fast as the pattern
             values[:16].cast(pa.date32())  # failing is slow on a whole column
             return to_flags(values.cast(pa.date32()).is_valid())
-    return to_flags(pc.match_substring_regex(values, _ISO_DATE))
+    return _matches(values, _ISO_DATE)
+
+
+@pooled(of_rows)
+def _matches(values: pa.Array, pattern: str) -> Flags:
+    return to_flags(pc.match_substring_regex(values, pattern))
 
 
 def _are_keywords(values: pa.Array) -> Flags:
     """Flag the values of a short code list that are made of common lower-case words, or are flags."""
-    if len(pc.unique(values[: 4 * _MOST_KEYWORDS])) > _MOST_KEYWORDS:
+    if len(firsts := pc.unique(values[: 4 * _MOST_KEYWORDS])) > _MOST_KEYWORDS:
         return np.zeros(len(values), bool)
-    texts = pc.unique(values).drop_null()
+    texts = firsts if len(values) <= 4 * _MOST_KEYWORDS else pc.unique(values)
+    texts = texts.drop_null() if texts.null_count else texts
     keywords = [
         text
         for text in texts[:_MOST_KEYWORDS].to_pylist()

@@ -80,18 +80,15 @@ def read_head(
         return Head(encoding, _layout(text, complete, settings, is_personal, any_cells, notes))
     # Each pass of a run reads a small file's head again, and that costs more than the rest of the file.
     key = sha256(ascii((settings, complete, any_cells, notes)).encode() + text).digest()
-    layout, answers = MEMO.get(key) or (None, {})
+    layout, answers = MEMO.get(key) or (None, dict[str, bool]())
     if layout is None or any(is_personal(cell) != answer for cell, answer in answers.items()):
-        answers = {}
-        layout = _layout(
-            text,
-            complete,
-            settings,
-            lambda cell: answers.setdefault(cell, is_personal(cell)),
-            any_cells,
-            notes,
-        )
-        MEMO.put(key, (layout, answers))
+        asked: dict[str, bool] = {}
+
+        def ask(cell: str) -> bool:
+            return asked.setdefault(cell, is_personal(cell))
+
+        layout = _layout(text, complete, settings, ask, any_cells, notes)
+        MEMO.put(key, (layout, asked))
     return Head(encoding, layout)
 
 

@@ -25,7 +25,7 @@ class LocalVolume(Volume):
         return [path.name for path in Path(folder).iterdir()]
 
     def open(self, path: str) -> BinaryIO:
-        return Path(path).open("rb")
+        return open(path, "rb")  # noqa: PTH123 - a Path would double the cost
 
     def digest(self, path: str) -> bytes:
         digest = xxhash.xxh3_128()
