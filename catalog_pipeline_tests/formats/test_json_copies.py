@@ -131,7 +131,7 @@ def test_only_what_is_replaced_changes_whatever_the_chunks(records, shape, inden
     paths = read(kind, data, settings=fixed)
     masks = {path: "9" for path in paths if path.endswith("mail")}
     masks |= {path: "Ada Brandl" for path in paths if path.endswith("#key")}
-    for chunk_records, piece_size in [(None, 1 << 20), (1, 1 << 20), (None, 56), (3, 720)]:
+    for chunk_records, piece_size in [(None, 1 << 20), (1, 1 << 20), (None, 112), (3, 1440)]:
         with patch.object(json_stream, "PIECE_SIZE", piece_size):
             assert rewrite(kind, data, masks, settings=fixed, chunk_records=chunk_records) == spell(
                 masked(records)

@@ -9,7 +9,7 @@ import re
 import pyarrow as pa
 import pytest
 
-from catalog_pipeline.formats.json import cursor, stream, uniform
+from catalog_pipeline.formats.json import cursor, cutter, stream, uniform
 from catalog_pipeline.formats.json.lines import JsonLinesReader
 from catalog_pipeline.formats.json.reader import JsonReader
 from catalog_pipeline.formats.json.tokenizer import tokenize
@@ -127,8 +127,17 @@ def test_blocks_that_are_cut_off_give_the_copy_and_the_error_of_parsed_ones(
         data = damaged(rng, (frame % separator.join(records(rng, 20))).encode())
         expected = outcome(kind, data, settings)
         with monkeypatch.context() as patch:
-            patch.setattr(stream, "PIECE_SIZE", 2000)
+            patch.setattr(stream, "PIECE_SIZE", 4000)
             assert outcome(kind, data, settings) == expected, data
+
+
+@pytest.mark.parametrize("line", [b"[1,1,1,1,1,1,1,1,1,1]\n", b"[[[[[]]]]]\n"])
+def test_a_chunk_of_dense_text_holds_a_bounded_number_of_values(monkeypatch, line):
+    monkeypatch.setattr(cutter, "_MOST_MARKS", 10_000)
+    monkeypatch.setattr(stream, "PIECE_SIZE", 100_000)
+    chunks = reader(JsonLinesReader, line * 20_000, settings={"records": "", "maps": []}).chunks()
+    assert sum(records := [chunk.records for chunk in chunks]) == 20_000
+    assert max(records) < 2000
 
 
 def test_keys_stay_distinct_when_processes_share_the_parts_of_a_map(monkeypatch):

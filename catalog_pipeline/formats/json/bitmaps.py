@@ -40,8 +40,8 @@ def _set_bits(eights: Bytes) -> Ints:
 
 def after(words: Bits) -> Bits:
     """Flag the byte after each flagged one."""
-    shifted = words << 1
-    shifted[1:] |= words[:-1] >> 63
+    shifted = words << np.uint64(1)
+    shifted[1:] |= words[:-1] >> np.uint64(63)
     return shifted
 
 

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from catalog_pipeline.formats.json.bitmaps import few_positions, opens, unquoted_brackets
-from catalog_pipeline.model.buffers import Flags, Ints, any_of, shared_zeros, spans
+from catalog_pipeline.formats.tree.tokens import coded
+from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, shared_zeros, spans
 
+# Of commas, and of brackets, in a cut. A value takes far more room in a table than in dense text.
+_MOST_MARKS = 1 << 19
 _MOST_NOTED = 1 << 16  # blocks; any further ones are cut by every process
 
 
@@ -40,10 +43,10 @@ class Cutter:
         return found
 
 
-def outermost(text: bytes) -> tuple[Ints, Ints]:
+def outermost(text: bytes | Bytes) -> tuple[Ints, Ints]:
     """Return where the arrays and objects at the top start and end, up to a bracket that closes none."""
     codes = np.frombuffer(text, np.uint8)
-    at = few_positions(unquoted_brackets(codes))
+    at = few_positions(unquoted_brackets(codes))[:_MOST_MARKS]
     is_open = opens(codes.take(at))
     depths = np.cumsum(2 * is_open.view(np.int8) - 1, dtype=np.int32)
     edges = at[np.flatnonzero((depths == is_open)[: _leading(depths >= 0)])]
@@ -51,14 +54,16 @@ def outermost(text: bytes) -> tuple[Ints, Ints]:
 
 
 def _cut(block: bytes, openers: str, separator: bytes, longest: int) -> Cut:
-    starts, ends = outermost(block)
+    codes = np.frombuffer(block, np.uint8)
+    while np.count_nonzero(codes == ord(",")) > _MOST_MARKS:
+        codes = codes[: len(codes) * 2 // 3]
+    starts, ends = outermost(codes)
     if len(starts) < 2:
         return Cut()
     ends, nexts = ends[: len(starts) - 1], starts[1:]
-    gaps = spans(block, ends, nexts).dictionary_encode()
-    are_plain = [gap.strip(b" \t\r\n") == separator for gap in gaps.dictionary.view("binary").to_pylist()]
-    is_plain = np.array(are_plain).take(np.from_dlpack(gaps.indices))
-    is_plain &= any_of(np.frombuffer(block, np.uint8).take(nexts), openers) & (ends - starts[:-1] < longest)
+    numbers, gaps = coded(spans(block, ends, nexts).view("binary"))
+    is_plain = np.array([gap.strip(b" \t\r\n") == separator for gap in gaps.to_pylist()]).take(numbers)
+    is_plain &= any_of(codes.take(nexts), openers) & (ends - starts[:-1] < longest)
     records = _leading(is_plain)
     return Cut(records, int(ends[records - 1]), int(nexts[records - 1])) if records else Cut()
 

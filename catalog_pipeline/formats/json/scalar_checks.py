@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.json.bitmaps import Strings, bits, few_positions
 from catalog_pipeline.formats.json.scalars import BOOLEAN, FLOAT, INTEGER
-from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING
+from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, coded
 from catalog_pipeline.model.buffers import Bytes, Ints, any_of, bytes_of, offsets_of, pieces, spans
 
 _FIRST_BYTES = {"{": OBJECT, "[": ARRAY, '"': STRING, "n": NOTHING, "t": BOOLEAN, "f": BOOLEAN}
@@ -54,9 +54,9 @@ def checked_kinds(codes: Bytes, starts: Ints, ends: Ints) -> Bytes:
     firsts = offsets[:-1] + (codes.take(offsets[:-1]) == ord("-"))
     (zeros,) = ((codes.take(firsts, mode="clip") == ord("0")) & (firsts + 1 < offsets[1:])).nonzero()
     require(any_of(codes[firsts[zeros] + 1], ".eE").all())
-    shapes = pieces(codes.tobytes().translate(_DIGITS_AS_ONES), offsets).dictionary_encode()
-    is_float = np.array(list(map(_is_float, shapes.dictionary.to_pylist())))
-    kinds[rows.compress(is_float.take(np.from_dlpack(shapes.indices)))] = FLOAT
+    numbers, shapes = coded(pieces(codes.tobytes().translate(_DIGITS_AS_ONES), offsets))
+    is_float = np.array(list(map(_is_float, shapes.to_pylist())))
+    kinds[rows.compress(is_float.take(numbers))] = FLOAT
     return kinds
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from catalog_pipeline.formats.edits import Edit
 from catalog_pipeline.formats.json.text import escaped
 from catalog_pipeline.formats.tree.scalars import without_surrogates
-from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, Tokens, TokenTable
+from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, Tokens, TokenTable, coded
 from catalog_pipeline.model.buffers import Flags, Ints, any_of, bytes_of, offsets_of, pieces, spans, to_arrow
 from catalog_pipeline.model.fields import FieldType
 
@@ -43,8 +43,8 @@ class JsonTable(TokenTable):
         return self._unescaped(spans(self.data, tokens.starts + quotes, tokens.ends - quotes))
 
     def names(self, keys: Tokens) -> list[str]:
-        spans = zip(keys.starts.tolist(), keys.ends.tolist(), strict=True)
-        return _parsed([self.data[start + 1 : end - 1].decode() for start, end in spans])
+        bounds = zip(keys.starts.tolist(), keys.ends.tolist(), strict=True)
+        return _parsed([self.data[start + 1 : end - 1].decode() for start, end in bounds])
 
     def fit(self, kind: int, texts: pa.Array) -> pa.Array:
         if kind == BOOLEAN:
@@ -91,10 +91,10 @@ def _converted(texts: pa.Array, special: Flags, convert: Callable[[list[str]], l
     offsets = offsets_of(texts)
     chosen = np.zeros(len(texts), bool)
     chosen[offsets.searchsorted(offsets[0] + np.flatnonzero(special), "right") - 1] = True
-    coded = texts.filter(to_arrow(chosen)).dictionary_encode()
-    news = pa.array(convert(coded.dictionary.to_pylist()), pa.string())
+    numbers, distinct = coded(texts.filter(to_arrow(chosen)))
+    news = pa.array(convert(distinct.to_pylist()), pa.string())
     places = np.arange(len(texts))
-    places[chosen] = len(texts) + np.from_dlpack(coded.indices)
+    places[chosen] = len(texts) + numbers
     return pc.take(pa.concat_arrays([texts, news]), to_arrow(places), boundscheck=False)
 
 

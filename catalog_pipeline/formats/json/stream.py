@@ -12,7 +12,7 @@ from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
 from catalog_pipeline.model.paths import DOCUMENT, VALUE, FieldPath
 
-PIECE_SIZE = 4 << 20  # of a block that is cut off. A piece that is parsed ends at an eighth of it.
+PIECE_SIZE = 8 << 20  # of a block that is cut off. A piece that is parsed ends at a sixteenth of it.
 _TO_COME = b"[]"
 
 
@@ -76,13 +76,13 @@ class Splitter:
         return done
 
     def _is_long(self) -> bool:
-        return self._size + self._cursor.kept >= PIECE_SIZE >> 3
+        return self._size + self._cursor.kept >= PIECE_SIZE >> 4
 
     def _is_full(self) -> bool:
         return bool(self._piece.root) or self._piece.records >= self._most or self._is_long()
 
     def _is_series(self) -> bool:
-        return self._parsed > PIECE_SIZE >> 6
+        return self._parsed > PIECE_SIZE >> 7
 
     def _document(self, whole: bool = True) -> Iterator[Piece]:
         cursor = self._cursor
@@ -105,7 +105,8 @@ class Splitter:
     def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
         """Cut off the records from here on, and stop at the start of one that must be parsed."""
         self._parsed = 0
-        sizes = chain([PIECE_SIZE >> 2, PIECE_SIZE >> 1], repeat(PIECE_SIZE))  # a sample needs only the first
+        # Blocks start small, for a sample and for a short series.
+        sizes = chain((PIECE_SIZE >> halvings for halvings in (3, 2, 1)), repeat(PIECE_SIZE))
         for run in self._cursor.series(self._cutter, sizes, openers, separator):
             room = self._most if self._is_full() else self._most - self._piece.records
             for each in run.split(chain([room], repeat(self._most))) if run.records > room else [run]:
@@ -148,7 +149,7 @@ class Splitter:
             leads_on = key == wrapper[0] and first in (("{",) if wrapper[1:] else ("[", "{"))
             is_passed = not leads_on and cursor.skip_value(whole=False)
             members += cursor.take()
-            if not is_passed or len(members) >= PIECE_SIZE >> 3:
+            if not is_passed or len(members) >= PIECE_SIZE >> 4:
                 self._add(Run(gap, bytes(members), b"{", b"}" if is_passed else _TO_COME + b"}"))
                 members.clear()
             if leads_on and wrapper[1:]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from catalog_pipeline.formats.json.bitmaps import (
+    Bits,
     Strings,
     after,
     bits,
@@ -49,7 +50,7 @@ def _spans(codes: Bytes, strings: Strings) -> tuple[Ints, Ints]:
     (quotes, inside, _), filled = strings, bits(codes > ord(" "))
     marks = bits(brackets(codes) | any_of(codes, ",:")) & ~inside
     bare = filled & ~(inside | quotes | marks)
-    firsts = marks | (quotes & inside) | (bare & ~after(bare))
+    firsts: Bits = marks | (quotes & inside) | (bare & ~after(bare))
     firsts[-1] |= np.uint64(1 << len(codes) % 64)
     bounds = positions(firsts)
     starts, ends = bounds[:-1], bounds[1:]
@@ -64,7 +65,7 @@ def _values(marks: Bytes) -> tuple[Ints, Flags, Flags]:
 
     Return the tokens that start a value, and flag those of them that follow a key, or another value.
     """
-    marks = np.frombuffer(b"[%b]" % marks.data, np.uint8)  # so that every token has two neighbours
+    marks = np.frombuffer(b"[%b]" % marks.tobytes(), np.uint8)  # so that every token has two neighbours
     is_open, is_comma, is_colon = opens(marks), marks == ord(","), marks == ord(":")
     is_separator = is_comma | is_colon
     begins, finishes = is_open | ~(brackets(marks) | is_separator), ~(is_open | is_separator)

@@ -15,7 +15,7 @@ from catalog_pipeline.formats.row_numbers import CONTINUED, OUTSIDE, RowNumbers
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.places import Part, Place
 from catalog_pipeline.formats.tree.token_leaves import TokenLeaves
-from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, TOP, TokenTable
+from catalog_pipeline.formats.tree.tokens import NOTHING, STRING, TOP, TokenTable, coded
 from catalog_pipeline.model.buffers import Flags, Ints, to_arrow, to_flags
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.errors import InputError
@@ -115,7 +115,7 @@ class TokenChunk(Chunk):
 
     def _distinct(self, owners: Ints, kinds: Ints, names: pa.Array, is_new: Flags) -> tuple[Ints, pa.Array]:
         """Return the kinds and names of keys, with a number on each new one that its owner has twice."""
-        codes = np.from_dlpack(names.fill_null("").dictionary_encode().indices)
+        codes, _ = coded(names.fill_null(""))
         pairs = np.sort(owners.astype(np.int64) << 32 | codes)
         crowded = np.isin(owners, pairs[1:][pairs[1:] == pairs[:-1]] >> 32) | (owners == TOP)
         if not crowded.any():

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from catalog_pipeline.formats.tree.labels import is_value_key, label_key
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.places import Place
-from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, TokenTable, kinds_in
+from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, TokenTable, coded, kinds_in
 from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
@@ -113,7 +112,8 @@ class TokenLeaves:
         labels = labels[firsts].astype(int)
         is_text = table.values.kinds[labels] == STRING
         owners, labels = owners[is_text], labels[is_text]
-        texts, numbers = _coded(table.texts(table.values[labels]))
+        numbers, distinct = coded(table.column(labels))
+        texts = distinct.to_pylist()
         names = [(), *((text,) for text in texts)]
         is_name = np.array([self._layout.is_label(text) for text in texts], bool)[numbers]
         name_of = np.zeros(len(table.parents), np.int32)
@@ -125,11 +125,6 @@ class TokenLeaves:
                 yield from ((place._replace(path=place.path + names[at]), each) for at, each in named)
             else:  # a label that names a field is no value, any more than a key is
                 yield place, rows[~np.isin(rows, labels[is_name])]
-
-
-def _coded(texts: pa.Array) -> tuple[list[str], Ints]:
-    coded = texts.dictionary_encode()
-    return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)
 
 
 def _grouped(rows: Ints, numbers: Ints) -> Iterator[tuple[int, Ints]]:

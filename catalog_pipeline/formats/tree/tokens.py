@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +47,12 @@ def kinds_in(kinds: Bytes) -> list[int]:
         found.append(rest[0])
         rest = b"" if rest.count(rest[0]) == len(rest) else rest.translate(None, rest[:1])
     return sorted(found)
+
+
+def coded(texts: pa.Array) -> tuple[Ints, pa.Array]:
+    """Number the distinct texts in the order in which they first occur. Return the numbers, and the texts."""
+    found = texts.dictionary_encode()
+    return cast(Ints, np.from_dlpack(found.indices)), found.dictionary
 
 
 class TokenTable(ABC):
@@ -146,9 +152,8 @@ class TokenTable(ABC):
         width, rest = divmod(len(rows), len(objects))
         if not rest and spelled[width:].equals(spelled[:-width]):
             rows, spelled = rows.reshape(-1, width), spelled[:width]
-        coded = spelled.dictionary_encode()
-        numbers = np.from_dlpack(coded.indices)
-        firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(len(coded.dictionary), dtype=np.int32))
+        numbers, spellings = coded(spelled)
+        firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(len(spellings), dtype=np.int32))
         names = self.names(self.keys[rows.take(firsts)])
         distinct = {name: number for number, name in enumerate(dict.fromkeys(names))}
         if len(distinct) < len(names):  # a key is spelled in two ways
