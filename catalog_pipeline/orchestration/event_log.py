@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -13,7 +14,7 @@ _BUSY_SECONDS = 30
 
 @contextmanager
 def kept_connections(instance: dg.DagsterInstance) -> Iterator[None]:
-    """Spare each event three new engines, which take five times as long as storing it."""
+    """Spare each event its new engines, which take several times as long as storing it."""
     storage: Any = instance.event_log_storage
     if not hasattr(storage, "conn_string_for_shard") or "run_connection" in vars(storage):
         yield
@@ -29,10 +30,11 @@ def kept_connections(instance: dg.DagsterInstance) -> Iterator[None]:
 
     with ExitStack() as stack:
         storage.run_connection, storage.index_connection = connect, lambda: connect(_INDEX)
+        storage.has_table = cache(storage.has_table)  # it is asked for each result of a check
         try:
             yield
         finally:
-            del storage.run_connection, storage.index_connection
+            del storage.run_connection, storage.index_connection, storage.has_table
 
 
 def _engine(url: str) -> Engine:
