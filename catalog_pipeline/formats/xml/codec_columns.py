@@ -189,7 +189,8 @@ def _scalars(texts: pa.Array, type: EventType) -> Column:
         texts = without_empty(pc.ascii_trim(texts, " \t\r\n"))
     _require((type.nullable or not texts.null_count) and not type.nanoseconds)
     _require(type.kind not in _SHAPES or all_match(texts, _SHAPES[type.kind]))
-    _require((array := cast_exactly(texts, type)) is not None)
+    array: pa.Array = cast_exactly(texts, type)
+    _require(array is not None)
     if type.kind is Kind.DECIMAL and not array.cast(pa.string()).equals(texts):
         return Column(array, lambda: list(map(conformer(type, text=True), texts.to_pylist())))
     return Column(array)

@@ -1,7 +1,7 @@
 """Walks a table of elements a kind at a time, so that the values of each kind are one column."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,6 @@ class Attributes:
     """The attributes of one name on some elements."""
 
     elements: "Elements"
-    name: str
     owners: Ints  # positions among the elements
     numbers: Ints  # in the table
 
@@ -79,7 +78,8 @@ class Elements:
         if not len(numbers):
             return {}
         codes, names = self.table.attribute_names(numbers, self.scopes.take(owners))
-        return {name: Attributes(self, name, owners[at], numbers[at]) for name, at in _groups(codes, names)}
+        twin = replace(self)  # a cycle would keep the table until the collector runs
+        return {name: Attributes(twin, owners[at], numbers[at]) for name, at in _groups(codes, names)}
 
     @cached_property
     def are_null(self) -> Flags:

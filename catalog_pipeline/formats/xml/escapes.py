@@ -43,7 +43,8 @@ def escaped(values: pa.Array, escapes: dict[str, str], were_cdata: Flags | None 
 
 
 def are_blank(values: pa.Array) -> Flags:
-    return (lengths_of(values) == 0) | to_flags(pc.utf8_is_space(values))
+    found: Flags = (lengths_of(values) == 0) | to_flags(pc.utf8_is_space(values))
+    return found
 
 
 def _holds(texts: pa.Array, characters: str) -> bool:

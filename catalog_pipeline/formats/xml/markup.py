@@ -68,7 +68,7 @@ class Markup:
         if not len(self._sections):
             return positions
         counts = np.diff(positions.searchsorted(self._sections), prepend=0, append=len(positions))
-        return positions[np.repeat(np.arange(len(counts)) & 1 == 0, counts)]
+        return positions.compress(np.repeat(np.arange(len(counts)) & 1 == 0, counts))
 
     def _find_sections(self, starts: Ints, closes: Ints) -> None:
         thirds = self.bytes.take(starts + 2, mode="clip")

@@ -22,7 +22,6 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import (
     MAX_RECORD_BYTES,
     MAX_RECORD_VALUES,
-    SAMPLE_ROWS,
     TOO_LONG,
     TOO_MANY_VALUES,
 )
@@ -60,13 +59,13 @@ class Pieces:
     ) -> Iterator[Piece | Run]:
         """Yield what `read` does, but leave each run of whole records unparsed.
 
-        Past a sample, a run of large records may be as long as `most_scale` pieces.
+        Once many large records have come in runs, a run may be as long as `most_scale` pieces.
         """
         scale, streak = 1, 0
         while self._open is not None:
             run = self._next_run(records, most, scale)
             streak = streak + run.records(records) if run else 0
-            wanted = _RUN_RECORDS * scale // run.records(records) if run and streak > SAMPLE_ROWS else 1
+            wanted = _RUN_RECORDS * scale // run.records(records) if run and streak > _RUN_RECORDS else 1
             scale = min(max(wanted, 1), most_scale)
             yield run or self._next_piece(records, most)
 

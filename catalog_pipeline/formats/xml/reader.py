@@ -29,8 +29,8 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 # Every process gathers these, so that all agree on which of two clashing names came first.
 _COMMON_PIECES = 2
-# Masking a column has a fixed cost, so chunks should hold many records.
-_RUN_PIECES = 4
+# Masking a column has a fixed cost, so a copy is made in chunks of up to this many pieces.
+_MASKED_SCALE = 4
 _WORKBOOK = "{urn:schemas-microsoft-com:office:spreadsheet}Workbook"
 _SPREADSHEET = (
     "it is an XML Spreadsheet 2003, whose cells are all one element, so personal columns cannot be told "
@@ -42,6 +42,7 @@ class XmlReader(Reader):
     """A reader of XML files. A record that is larger than a chunk spans several, and counts in the first."""
 
     parallel = True
+    _most_scale = 1
     _records_written: int | None = None
 
     @classmethod
@@ -54,7 +55,7 @@ class XmlReader(Reader):
         with self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
             encode = partial(encoded, source.encoding, source.newline)
-            stretches = source.stretches(self._records, self.options.chunk_records, _RUN_PIECES)
+            stretches = source.stretches(self._records, self.options.chunk_records, self._most_scale)
             for number, stretch in enumerate(stretches):
                 root = stretch.root if isinstance(stretch, Piece) else None
                 if root is not None and root.tag == _WORKBOOK:
@@ -76,7 +77,7 @@ class XmlReader(Reader):
         if prolog != source.prolog.kept:
             self.warn("the declaration or DOCTYPE has words that could be names, so the copy leaves them out")
         out.write(prolog.encode(source.encoding))
-        counts, keeps_tags = [], True
+        counts, keeps_tags, self._most_scale = [], True, _MASKED_SCALE
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
             written = chunk.changes()

@@ -63,7 +63,7 @@ class XmlRun(Chunk):
         return unescaped(spans(self.table.markup.data, column.starts, column.ends, column.valid))
 
     def rows(self, path: FieldPath) -> RowNumbers:
-        return self._numbers.take(self._columns[path].rows)
+        return self._numbers.take(self._columns[path].rows.astype(np.int64))
 
     def replace(self, columns: Mapping[FieldPath, pa.Array]) -> None:
         for path, new in columns.items():
