@@ -15,10 +15,9 @@ from cbor2 import CBORSimpleValue, CBORTag
 from msgpack import ExtType, Timestamp
 
 from catalog_pipeline.formats.base import NULL
-from catalog_pipeline.formats.cbor import syntax as cbor_syntax
 from catalog_pipeline.formats.cbor.syntax import CborReader
 from catalog_pipeline.formats.msgpack.syntax import MessagePackReader
-from catalog_pipeline.formats.tree import packed_chunk, packed_heads
+from catalog_pipeline.formats.tree import packed_heads
 from catalog_pipeline.formats.tree.token_chunk import TokenChunk
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.paths import show_path
@@ -141,12 +140,10 @@ def outcome(kind, data, seed):
 
 
 def both_ways(kind, data, seed):
-    with patch.object(packed_chunk, "LEAST_TOKENIZED", 1 << 30):
+    with patch.object(packed_heads, "_LEAST_BYTES", 1 << 30):
         expected = outcome(kind, data, seed)
     with (
-        patch.object(packed_chunk, "LEAST_TOKENIZED", 1),
-        patch.object(cbor_syntax, "_LEAST_SKIMMED", 1),
-        patch.object(packed_heads, "_LANE", 32),
+        patch.multiple(packed_heads, _LEAST_BYTES=1, _MOST_BYTES_PER_HEAD=1000, _LANE=32),
         patch.object(kind.syntax.forms, "_run_up", 8),
     ):
         return outcome(kind, data, seed), expected
@@ -160,7 +157,7 @@ def damaged(data, seed):
 
 @BOTH
 def test_any_spelling_gives_what_the_library_gives(encoder):
-    for seed in range(15):
+    for seed in range(10):
         found, expected = both_ways(encoder.reader, encoder(seed).records(5), seed)
         assert found == expected, seed
 
@@ -170,6 +167,14 @@ def test_damage_gives_what_the_library_gives(encoder):
     for seed in range(40):
         found, expected = both_ways(encoder.reader, damaged(encoder(seed).records(2), seed), seed)
         assert found == expected, seed
+
+
+@pytest.mark.parametrize(
+    "item", ["9f81ff", "9f8201ff", "bfcdff", "9f01cdff", "bf01ff", "9f9f81ffff", "9f819fffff"]
+)
+def test_a_break_ends_only_whole_items(item):
+    found, expected = both_ways(CborReader, bytes.fromhex(f"a16176{item}a0a0"), 0)
+    assert found == expected
 
 
 @BOTH

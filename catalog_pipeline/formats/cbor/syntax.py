@@ -44,7 +44,6 @@ _OTHER_KINDS = {
     0xFB: heads.FLOAT64,
     0xFF: heads.BREAK,
 }
-_LEAST_SKIMMED = 1 << 15  # bytes; the library decodes fewer in less time
 _FINER = re.compile(r"\.\d{6}(\d+)")
 _MOST_BYTES = 400  # of a big number
 _MOST_EXPONENT = 1000
@@ -88,8 +87,8 @@ class _Cbor(Syntax):
 
     def skim(self, data: bytes, start: int) -> Iterator[int]:
         """The library can only find an item's end by decoding it, so it gets just what the heads leave."""
-        if len(data) - start >= _LEAST_SKIMMED:
-            yield from (ends := (item_ends(self.forms.heads(data[start:])) + start).tolist())
+        if self.forms.suits_lanes(rest := data[start:]):
+            yield from (ends := (item_ends(self.forms.heads(rest)) + start).tolist())
             start = ends[-1] if ends else start
         yield from self.ends(data, start)
 

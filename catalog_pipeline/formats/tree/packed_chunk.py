@@ -21,8 +21,6 @@ from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.events import InvalidEventError
 from catalog_pipeline.model.paths import FieldPath
 
-LEAST_TOKENIZED = 1 << 14  # bytes; the library decodes fewer in less time
-
 
 class PackedChunk(LazyChunk[TokenChunk | TreeChunk, bytes]):
     """A chunk over a table of tokens or, where the table does not serve, over the library's objects.
@@ -51,7 +49,8 @@ class PackedChunk(LazyChunk[TokenChunk | TreeChunk, bytes]):
     def _decode(self) -> TokenChunk | TreeChunk:
         data = b"".join(part for part in self._parts if type(part) is not Mark)
         # The parts of a long map remember its keys, which the two chunks do in different ways.
-        if len(data) >= LEAST_TOKENIZED and not (self._of and data.startswith(self._syntax.MAP_OF_ONE)):
+        is_of_map = self._of and data.startswith(self._syntax.MAP_OF_ONE)
+        if self._syntax.forms.suits_lanes(data) and not is_of_map:
             with suppress(IrregularError, InputError):
                 table = tokenize(self._syntax, data)
                 tokens = TokenChunk(table, self._layout, self.records, self._root, self._of)

@@ -15,7 +15,11 @@ from catalog_pipeline.model.buffers import Bytes, Ints, spans, windows
 MAP, ARRAY, TEXT, BYTES, TAG, UNSIGNED, NEGATIVE, SIGNED, NIL, BOOLEAN = range(10)
 FLOAT16, FLOAT32, FLOAT64, WRAPPED, ENDLESS_MAP, ENDLESS_ARRAY, ENDLESS_STRING, BREAK, INVALID = range(10, 19)
 
-_LANE = 1024  # bytes
+_LANE = 1024  # bytes, at least
+_MOST_LANES = 1000  # so that all they read stays in the processor's cache
+_LEAST_BYTES, _MOST_BYTES = 1 << 14, 6 << 20
+_MOST_BYTES_PER_HEAD = 32
+_HEADS_PROBED = 256
 _STEPS = 16  # between two looks at whether all lanes are done
 
 
@@ -72,6 +76,20 @@ class Forms:
             number = int.from_bytes(data[at + 1 : at + 1 + width])
         return kind, number, at + 1 + width + extra + number * is_sized
 
+    def suits_lanes(self, data: bytes) -> bool:
+        """Return whether `heads` beats the library, which is quick on little data and on long content.
+
+        More than `_MOST_BYTES` are one long record, through which the lanes would take too much memory.
+        """
+        return _LEAST_BYTES <= len(data) <= _MOST_BYTES and self.bytes_per_head(data) <= _MOST_BYTES_PER_HEAD
+
+    def bytes_per_head(self, data: bytes) -> int:
+        """Return the mean size of the first heads with their content."""
+        at = heads = 0
+        while at < len(data) and heads < _HEADS_PROBED:
+            at, heads = self.step(data, at)[2], heads + 1
+        return at // max(heads, 1)
+
     def numbers(self, data: bytes, starts: Ints) -> Ints:
         """Return the number in each of these heads, as unsigned."""
         firsts = np.frombuffer(data, np.uint8).take(starts)
@@ -79,7 +97,7 @@ class Forms:
         for width in (1, 2, 4, 8) if widths.any() else ():
             if len(wide := np.flatnonzero(widths == width)):
                 numbers[wide] = windows(data, width)[starts.take(wide) + 1].view(f">u{width}")
-        return numbers
+        return np.asarray(numbers)
 
     def spelled(self, kind: int, numbers: Ints) -> pa.Array:
         """Return the shortest heads of one kind for these numbers."""
@@ -94,7 +112,8 @@ class Forms:
 
     def wasteful(self, heads: Heads) -> Ints:
         """Return the heads whose number a shorter one could hold."""
-        return heads.wide[heads.numbers(heads.wide) < self._leasts.take(heads.firsts.take(heads.wide))]
+        leasts = self._leasts.take(heads.firsts.take(heads.wide))
+        return heads.wide.compress(heads.numbers(heads.wide) < leasts)
 
     def heads(self, data: bytes) -> Heads:
         """Find the heads of the items that the data starts with. One that is cut off is left out.
@@ -127,16 +146,14 @@ class Forms:
         pairs = np.empty(len(data), "<u2")
         pairs[::2] = np.frombuffer(padded := data + b"\0", "<u2", (len(data) + 1) // 2)
         pairs[1::2] = np.frombuffer(padded, "<u2", len(data) // 2, offset=1)
-        starts = np.arange(0, len(data), _LANE)
-        ends, strides = np.minimum(starts + _LANE, len(data)), self._strides
+        starts = np.arange(0, len(data), lane := max(_LANE, len(data) // _MOST_LANES))
+        ends, strides = np.minimum(starts + lane, len(data)), self._strides
         steps = [at := np.maximum(starts - self._run_up, 0)]
         while (at < ends).any():
             for _ in range(_STEPS):
                 steps.append(at := at + strides.take(pairs.take(at, mode="clip")))
         lanes = np.stack(steps, axis=1, dtype=np.int32, casting="same_kind")
-        is_own = (lanes - starts[:, None].astype(np.int32)).view(np.uint32) < (ends - starts)[:, None].astype(
-            np.uint32
-        )
+        is_own = (lanes >= starts.astype(np.int32)[:, None]) & (lanes < ends.astype(np.int32)[:, None])
         guesses = lanes[is_own].astype(np.intp)
         is_last = looked_up(self._are_long, np.frombuffer(data, np.uint8).take(guesses)).view(bool).copy()
         seams = guesses.searchsorted(ends) - 1

@@ -62,13 +62,13 @@ class Nesting:
 
 
 def item_ends(heads: Heads) -> Ints:
-    """Return the byte at which each whole item ends, up to any head that cannot be where it is."""
+    """Return the byte at which each whole item ends, or nothing if a head is invalid or a break is stray."""
     changes = _changes(heads)
     if (heads.kinds >= ENDLESS_MAP).any():
         levels = _levels(heads)
         changes[levels > 0] = 0  # the `BREAK` stands for all of its container
-        faults = np.flatnonzero((levels < 0) | (heads.kinds == INVALID))
-        changes = changes[: faults[0]] if len(faults) else changes
+        if levels.min() < 0 or heads.kinds.max() == INVALID:
+            return heads.starts[:0]
     lowest = np.minimum.accumulate(np.cumsum(changes))
     ends: Ints = heads.starts.take(np.flatnonzero(np.diff(np.minimum(lowest, 0), prepend=0)) + 1)
     return ends
@@ -84,10 +84,11 @@ def endless_lengths(heads: Heads) -> tuple[Ints, Ints] | None:
     inside = order[levels.take(order) > 0]
     balance = np.cumsum(_changes(heads).take(inside) + is_break.take(inside))
     lasts = np.flatnonzero(is_break.take(inside))
+    # A break is in its place if its container is empty, or right after an item: a new lowest balance.
+    is_boundary = np.diff(np.minimum.accumulate(np.append(0, balance)), prepend=1) < 0
+    is_boundary[lasts + 1] = True
     lengths = -np.diff(balance.take(lasts), prepend=0)
-    lowest = np.minimum.reduceat(balance, np.append(0, lasts[:-1] + 1))
-    is_sound = (lengths >= 0).all() and (balance.take(lasts) == lowest).all()
-    return (order[opens.take(order)], lengths) if is_sound else None
+    return (order[opens.take(order)], lengths) if is_boundary.take(lasts).all() else None
 
 
 def _changes(heads: Heads) -> Ints:
@@ -98,7 +99,7 @@ def _changes(heads: Heads) -> Ints:
         np.int64
     )  # no more could be there
     changes[containers] += lengths << (heads.kinds.take(containers) == MAP)
-    return changes
+    return np.asarray(changes)
 
 
 def _levels(heads: Heads) -> Ints:

@@ -17,7 +17,6 @@ from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
 _MOST_ITEMS = 1 << 16  # in a chunk: an item of one byte takes a kilobyte while it is open
 _MOST_BLOCKS = 4  # in a chunk: masks cost less on long columns
-_HEADS_PROBED = 1000
 _STRETCHES_PROBED = 4  # the first of a document in parts may be only its preamble
 
 
@@ -79,7 +78,8 @@ class PackedReader(Reader):
     ) -> Iterator[tuple[list[bytes], Part | None]]:
         """Yield records, or the members of one part, with the marks among them.
 
-        A stretch is a block long. With `grow`, it is a few blocks long unless its items are tiny.
+        A stretch is a block long. With `grow`, it is a few blocks long unless its items are tiny,
+        since a chunk takes memory by the number of its heads.
         """
         parts: list[bytes] = []
         size, items, of = 0, 0, None
@@ -95,20 +95,14 @@ class PackedReader(Reader):
                         yield parts, of
                         parts, size, items = [], 0, 0
                     if grow and is_item and not items:
-                        most_bytes = size + BLOCK_SIZE * self._blocks_of(rest)
+                        blocks = min(self.syntax.forms.bytes_per_head(rest), _MOST_BLOCKS)
+                        most_bytes = size + blocks * BLOCK_SIZE
                     part, rest = _fitting(rest, most - items, most_bytes - size)
                     parts.append(part)
                     size, of = size + len(part), now
                     items += part.records if type(part) is Run else is_item
         if parts:
             yield parts, of
-
-    def _blocks_of(self, part: bytes) -> int:
-        """Return how many blocks of such items a chunk may have, since it takes memory by their heads."""
-        at = heads = 0
-        while at < len(part) and heads < _HEADS_PROBED:
-            at, heads = self.syntax.forms.step(part, at)[2], heads + 1
-        return min(at // heads, _MOST_BLOCKS)
 
 
 def _fitting(part: bytes, records: int, size: int) -> tuple[bytes, bytes]:

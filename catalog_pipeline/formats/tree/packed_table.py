@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from types import NoneType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 from uuid import UUID
 
 import numpy as np
@@ -58,7 +58,7 @@ class PackedTable(TokenTable):
 
     def __init__(self, syntax: Syntax, data: bytes, values: Tokens, keys: Tokens, parents: Ints) -> None:
         super().__init__(data, values, keys, parents)
-        self._syntax, self.null = syntax, syntax.dumps(None)
+        self._syntax, self.null = syntax, syntax.dumps(None)  # type: ignore[misc]
         self._is_unchecked = np.append(values.kinds == OBJECT, False)  # for a repeated key
         wrapped = np.flatnonzero(values.kinds == WRAPPED)
         self._wrapped_starts = values.starts[wrapped]
@@ -102,7 +102,8 @@ class PackedTable(TokenTable):
         if kind == FLOAT and (firsts == self._syntax.FLOAT64[0]).all():
             return _reprs(to_arrow(floats(self.data, tokens.starts, 8)))
         if kind >= WRAPPED:
-            distinct, codes = np.unique(self._codes(tokens), return_inverse=True)
+            distinct = np.unique(codes := self._codes(tokens))
+            codes = distinct.searchsorted(codes)
             values = [self._opening.value[code] for code in distinct.tolist()]
         else:
             codes, array = self._distinct(tokens)
@@ -120,7 +121,7 @@ class PackedTable(TokenTable):
         if kind == STRING:
             news = _joined(syntax.forms.spelled(heads.TEXT, lengths_of(texts)), texts)
         elif kind == INTEGER and (numbers := _naturals(texts)) is not None:
-            news = syntax.forms.spelled(heads.UNSIGNED, np.from_dlpack(numbers))
+            news = syntax.forms.spelled(heads.UNSIGNED, cast(Ints, np.from_dlpack(numbers)))
         else:
             news = syntax.split(syntax.dumps(self._new_values(kind, tokens, texts)))
         return Edit(tokens.starts, tokens.ends, news)
@@ -146,7 +147,7 @@ class PackedTable(TokenTable):
     def _distinct(self, tokens: Tokens) -> tuple[Ints, bytes]:
         """Return each token's position in an encoded array of the distinct ones, and that array."""
         coded = spans_of(self.data, tokens).dictionary_encode()
-        return np.from_dlpack(coded.indices), as_array(self._syntax, coded.dictionary)
+        return cast(Ints, np.from_dlpack(coded.indices)), as_array(self._syntax, coded.dictionary)
 
     def _codes(self, wrapped: Tokens) -> Ints:
         return self._wrapped_codes[self._wrapped_starts.searchsorted(wrapped.starts)]
