@@ -1,6 +1,7 @@
 """A large file masked by several processes."""
 
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from catalog_pipeline.crawl import crawler
 from catalog_pipeline.formats import helper_processes
 from catalog_pipeline.formats.avro import reader as avro_reader
 from catalog_pipeline.formats.csv import reader as csv_reader
+from catalog_pipeline.formats.json import stream as json_stream
 from catalog_pipeline.formats.parquet import reader as parquet_reader
 from catalog_pipeline.formats.xml import pieces
 from catalog_pipeline_tests.single_threaded import call_in_new_process, call_with_helpers
@@ -33,6 +35,9 @@ def content(suffix):
     rows = [[value or "" for value in row] for row in zip(*COLUMNS.values(), strict=True)]
     if suffix == "csv":
         return "\n".join(map(",".join, [COLUMNS, *rows]))
+    if suffix in ("json", "jsonl"):
+        records = list(map(json.dumps, pa.table(COLUMNS).to_pylist()))
+        return "\n".join(records) if suffix == "jsonl" else f'{{"data": [{", ".join(records)}]}}'
     if suffix == "xml":
         row = "<row><email>{}</email><status>{}</status><late>{}</late></row>"
         return f"<rows>{''.join(row.format(*values) for values in rows)}</rows>"
@@ -54,13 +59,14 @@ def share(monkeypatch):
         monkeypatch.setattr(helper_processes, "PROCESSES", 3)
         monkeypatch.setattr(csv_reader, "BLOCK_BYTES", 40_000)
         monkeypatch.setattr(parquet_reader, "CHUNK_BYTES", 40_000)
+        monkeypatch.setattr(json_stream, "PIECE_SIZE", 80_000)
         monkeypatch.setattr(avro_reader, "_CHUNK_BYTES", 40_000)
         monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 80_000)
 
     return turn_on
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "pq", "xml", "avro"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "pq", "xml", "avro", "json", "jsonl"])
 @pytest.mark.slow
 def test_the_copy_depends_on_neither_processes_nor_chunk_size(share, suffix):
     name = f"people.{suffix}"

@@ -63,6 +63,13 @@ class Strings(NamedTuple):
         inside[1:] ^= np.bitwise_xor.accumulate(-(inside[:-1] >> 63))
         return cls(quotes, inside, escaped)
 
+    def before(self, end: int) -> "Strings":
+        """Return the strings of the text's first bytes."""
+        shorter = Strings(*(words[: end // 64 + 1].copy() for words in self))
+        for words in shorter:
+            words[-1] &= np.uint64((1 << end % 64) - 1)
+        return shorter
+
     @property
     def is_open(self) -> bool:
         """Return whether the text ends inside a string."""
@@ -71,13 +78,14 @@ class Strings(NamedTuple):
 
 def brackets(codes: Bytes) -> Flags:
     folded = codes | 0x20  # which turns [ and ] into { and }
-    found: Flags = folded == ord("{")
-    found |= folded == ord("}")
+    folded -= ord("{")
+    folded &= 0xFD  # and } into {, in place, as new arrays of this size cost more than the arithmetic
+    found: Flags = np.equal(folded, 0, out=folded.view(bool))
     return found
 
 
-def unquoted_brackets(codes: Bytes) -> Bits:
-    return bits(brackets(codes)) & ~Strings.of(codes).inside
+def unquoted_brackets(codes: Bytes, strings: Strings | None = None) -> Bits:
+    return bits(brackets(codes)) & ~(strings or Strings.of(codes)).inside
 
 
 def unquoted_marks(codes: Bytes, strings: Strings) -> Ints:

@@ -68,8 +68,10 @@ class JsonChunk(LazyChunk[TokenChunk, Written | Columns]):
         return self.piece.documents()
 
     def _decode(self) -> TokenChunk:
-        documents = len(self.piece.runs) if self.piece.root or self.piece.part else self.records
-        if not (table := tokenize_records(self._documents[0], documents)):
+        runs = self.piece.runs
+        documents = len(runs) if self.piece.root or self.piece.part else self.records
+        strings = runs[0].strings if len(runs) == 1 else None
+        if not (table := tokenize_records(self._documents[0], documents, strings)):
             raise self.find_fault()
         if len(table.documents) != documents:
             raise ChangedError  # since another process cut it

@@ -147,12 +147,11 @@ class Cursor:
         self._text, self._ended = self._text[: self._at], False
         for size in sizes:
             block = self._unread = self._unread + self._source(max(size - len(self._unread), 0))
-            if not (cut := cutter.cut(block, openers, separator, LONG_SIZE)).records:
-                break
+            cut, strings = cutter.cut(block, openers, separator, LONG_SIZE)
             text = block[: cut.end]
-            if self._checks and not tokenize_records(text, cut.records):
+            if not text or (self._checks and not tokenize_records(text, cut.records, strings)):
                 break
-            yield Run(self.take(), text, records=cut.records)
+            yield Run(self.take(), text, records=cut.records, strings=strings)
             self.line += text.count(b"\n") if self._checks else 0
             self._text, self._unread = block[cut.end : cut.next_start].decode(), block[cut.next_start :]
             self._start, self._at = 0, len(self._text)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalog_pipeline.formats.json.bitmaps import few_positions, opens, unquoted_brackets
+from catalog_pipeline.formats.json.bitmaps import Strings, few_positions, opens, unquoted_brackets
 from catalog_pipeline.formats.tree.tokens import coded
 from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, shared_zeros, spans
 
@@ -29,39 +29,40 @@ class Cutter:
         self._noted = shared_zeros(_MOST_NOTED * len(Cut._fields)).reshape(_MOST_NOTED, -1)
         self._numbers = count()
 
-    def cut(self, block: bytes, openers: str, separator: bytes, longest: int) -> Cut:
+    def cut(self, block: bytes, openers: str, separator: bytes, longest: int) -> tuple[Cut, Strings | None]:
         """Find the records that start with one of `openers`, and have `separator` and space between them.
 
         They end before any that is as long as `longest`. What is inside them is not checked.
+        Return their strings too, unless another process has found the records.
         """
         number = next(self._numbers)
         note = self._noted[number : number + 1]
         # No lock is needed: a note that is only half written still holds a zero.
         if len(note) and all(found := Cut(*note[0].tolist())):
-            return found
-        note[:] = found = _cut(block, openers, separator, longest)
-        return found
+            return found, None
+        codes = np.frombuffer(block, np.uint8)
+        while np.count_nonzero(codes == ord(",")) > _MOST_MARKS:
+            codes = codes[: len(codes) * 2 // 3]
+        note[:] = found = _cut(codes, strings := Strings.of(codes), openers, separator, longest)
+        return found, strings.before(found.end)
 
 
-def outermost(text: bytes | Bytes) -> tuple[Ints, Ints]:
+def outermost(text: bytes | Bytes, strings: Strings | None = None) -> tuple[Ints, Ints]:
     """Return where the arrays and objects at the top start and end, up to a bracket that closes none."""
     codes = np.frombuffer(text, np.uint8)
-    at = few_positions(unquoted_brackets(codes))[:_MOST_MARKS]
+    at = few_positions(unquoted_brackets(codes, strings))[:_MOST_MARKS]
     is_open = opens(codes.take(at))
     depths = np.cumsum(2 * is_open.view(np.int8) - 1, dtype=np.int32)
     edges = at[np.flatnonzero((depths == is_open)[: _leading(depths >= 0)])]
     return edges[::2], edges[1::2] + 1
 
 
-def _cut(block: bytes, openers: str, separator: bytes, longest: int) -> Cut:
-    codes = np.frombuffer(block, np.uint8)
-    while np.count_nonzero(codes == ord(",")) > _MOST_MARKS:
-        codes = codes[: len(codes) * 2 // 3]
-    starts, ends = outermost(codes)
+def _cut(codes: Bytes, strings: Strings, openers: str, separator: bytes, longest: int) -> Cut:
+    starts, ends = outermost(codes, strings)
     if len(starts) < 2:
         return Cut()
     ends, nexts = ends[: len(starts) - 1], starts[1:]
-    numbers, gaps = coded(spans(block, ends, nexts).view("binary"))
+    numbers, gaps = coded(spans(codes, ends, nexts).view("binary"))
     is_plain = np.array([gap.strip(b" \t\r\n") == separator for gap in gaps.to_pylist()]).take(numbers)
     is_plain &= any_of(codes.take(nexts), openers) & (ends - starts[:-1] < longest)
     records = _leading(is_plain)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from catalog_pipeline.formats.edits import Edit
+from catalog_pipeline.formats.json.bitmaps import Strings
 from catalog_pipeline.formats.json.cutter import outermost
 from catalog_pipeline.formats.json.text import value_spans
 from catalog_pipeline.formats.tree.places import Part
@@ -23,6 +24,7 @@ class Run(NamedTuple):
     opening: bytes = b""
     closing: bytes = b""
     records: int = 0
+    strings: Strings | None = None  # of the text, if they are known already
 
     def spans(self) -> list[tuple[int, int]]:
         """Return where each record or member lies in the text."""
@@ -31,7 +33,7 @@ class Run(NamedTuple):
             return [(key[0], value[1]) for key, value in zip(spans, spans, strict=True)]
         if self.records == 1:
             return [(0, len(self.text))]
-        starts, ends = outermost(self.text)
+        starts, ends = outermost(self.text, self.strings)
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
     def split(self, sizes: Iterable[int]) -> Iterator["Run"]:
@@ -41,8 +43,8 @@ class Run(NamedTuple):
             last = min(first + size, len(spans))
             start, end = spans[first][0], spans[last - 1][1]
             end = end if last < len(spans) else len(self.text)
-            yield self._replace(
-                gap=gap + self.text[at:start], text=self.text[start:end], records=last - first
+            yield Run(
+                gap + self.text[at:start], self.text[start:end], self.opening, self.closing, last - first
             )
             if last == len(spans):
                 return

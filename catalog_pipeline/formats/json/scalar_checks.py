@@ -25,13 +25,13 @@ def require(condition: object) -> None:
         raise MismatchError
 
 
-def checked_strings(codes: Bytes) -> Strings:
+def checked_strings(codes: Bytes, strings: Strings | None = None) -> Strings:
     """Find the strings, which must be closed, and hold valid UTF-8 and escapes but no control characters."""
     try:
         pieces(codes, np.array([0, len(codes)])).validate(full=True)
     except pa.ArrowInvalid:
         raise MismatchError from None
-    _, inside, escaped = strings = Strings.of(codes)
+    _, inside, escaped = strings = strings or Strings.of(codes)
     controls = bits(codes < ord(" "))
     require(not strings.is_open and not (controls & inside | escaped & ~inside).any())
     require(not codes.take(few_positions(controls)).tobytes().translate(None, b"\t\n\r"))

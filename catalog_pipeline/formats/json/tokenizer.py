@@ -1,5 +1,7 @@
 """Fills a table of tokens from JSON text, with numpy. It accepts exactly what Python's `json` module does."""
 
+from typing import cast
+
 import numpy as np
 
 from catalog_pipeline.formats.json.bitmaps import (
@@ -50,7 +52,7 @@ def _spans(codes: Bytes, strings: Strings) -> tuple[Ints, Ints]:
     (quotes, inside, _), filled = strings, bits(codes > ord(" "))
     marks = bits(brackets(codes) | any_of(codes, ",:")) & ~inside
     bare = filled & ~(inside | quotes | marks)
-    firsts: Bits = marks | (quotes & inside) | (bare & ~after(bare))
+    firsts = cast(Bits, marks | (quotes & inside) | (bare & ~after(bare)))
     firsts[-1] |= np.uint64(1 << len(codes) % 64)
     bounds = positions(firsts)
     starts, ends = bounds[:-1], bounds[1:]

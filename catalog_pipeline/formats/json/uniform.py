@@ -20,12 +20,12 @@ from catalog_pipeline.model.buffers import Ints, bytes_of, spans
 FEWEST_RECORDS = 200  # for which a template pays
 
 
-def tokenize_records(data: bytes, records: int) -> JsonTable | None:
+def tokenize_records(data: bytes, records: int, strings: Strings | None = None) -> JsonTable | None:
     """Return what `tokenize` does for text that holds so many documents, but sooner if they are uniform."""
     if records < FEWEST_RECORDS:
         return tokenize(data)
     try:
-        strings = checked_strings(np.frombuffer(data, np.uint8))
+        strings = checked_strings(np.frombuffer(data, np.uint8), strings)
         with suppress(MismatchError):
             return _uniform_table(data, records, strings)
         return table_of(data, strings)
