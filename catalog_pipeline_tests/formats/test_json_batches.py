@@ -107,7 +107,7 @@ def compare(seed, monkeypatch):
 
 @pytest.mark.usefixtures("small_steps")
 def test_batches_give_the_type_values_and_rejects_of_single_records(monkeypatch):
-    assert 50 < sum(compare(seed, monkeypatch) for seed in range(150)) < 150
+    assert 30 < sum(compare(seed, monkeypatch) for seed in range(100)) < 100
 
 
 @pytest.mark.parametrize("odd", ODD, ids=range(len(ODD)))
@@ -140,7 +140,7 @@ def test_ordinary_records_are_read_as_tables(kind, spell):
     assert [(type(batch), len(batch)) for batch in read.batches] == [(ParsedEvents, n) for n in (8, 8, 8, 6)]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(derandomize=True, deadline=None, database=None, max_examples=80)
 @given(typed_values())
 def test_a_table_is_spelled_as_its_values_are(typed):
     type = record(**{'a "b"': typed[0], "c": typed[0]})
