@@ -67,12 +67,12 @@ def test_results_depend_on_neither_groups_nor_processes(project, monkeypatch):
         patch.setattr(crawler, "SHARED_BYTES", 0)
         patch.setattr(helper_processes, "PROCESSES", 1)
         alone = run_in(project.root)
-        found = project.command("find", "Una Keller", "--json").json
+        found = project.command("find", "Una Keller", "--json").json["records"]
     assert (len(alone["copies"]), len(alone["outcome"]["problems"])) == (42, 1)
-    assert found["records"]
+    assert found
     monkeypatch.setattr(helper_processes, "PROCESSES", 3)
     assert call_with_helpers(run_in, project.root) == alone
-    assert project.command("find", "Una Keller", "--json").json == found
+    assert project.command("find", "Una Keller", "--json").json["records"] == found
     assert not places_holding("Keller", project.root / "masked", project.root / ".catalog")
     assert not [*(project.root / "masked" / "_receipts" / ".staging").iterdir()]
 

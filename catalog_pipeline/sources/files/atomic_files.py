@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _EAGER_BYTES = 16 << 20
-_SYNCS_AT_ONCE = 8
+_SYNCS_AT_ONCE = 16
 _LONE = ".catalog-pipeline-{}.part"  # hidden, so that no crawl or wildcard takes it for data
 _LOCKING_SECONDS = 60  # between making a file and locking it, at most
 
