@@ -10,9 +10,8 @@ from catalog_pipeline.formats.log.head import first_lines
 from catalog_pipeline.formats.log.lines import Lines
 from catalog_pipeline.model.columns import Leaf
 from catalog_pipeline.model.fields import SCRUBBED, FieldType, Wording
-from catalog_pipeline.model.limits import SAMPLE_ROWS
 
-_CHUNK_LINES = SAMPLE_ROWS  # so that later passes meet the sample's chunks again
+_CHUNK_LINES = 5000  # as many as a large sample asks for, so that later passes meet its chunks again
 _CHUNK_LENGTH = 1 << 20
 
 
