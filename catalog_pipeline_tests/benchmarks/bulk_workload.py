@@ -21,10 +21,11 @@ MARK = "~~~~"
 
 CBC_TYPES = {
     str: {"type": "string", "size": 80},
-    int: {"type": "uint", "size": 8},
+    int: {"type": "uint", "size": 32},
     float: {"type": "float", "size": 64},
     bool: {"type": "bool"},  # the last field, so the texts start at whole bytes
 }
+SCHEMA_SUFFIXES = {".pb": ".proto", ".cbc": ".cbc.json"}
 PROTO_TYPES = {str: "string", int: "int64", float: "double", bool: "bool"}
 
 
@@ -97,19 +98,21 @@ def write_packed(path, records, blocks, array_start=None):
     repeat(path, blocks, b"".join(map(dumps, records)), head)
 
 
-def write_protobuf(path, records, blocks):
-    members = enumerate(records[0].items(), 1)
-    fields = " ".join(f"{PROTO_TYPES[type(value)]} {name} = {at};" for at, (name, value) in members)
-    schema = path.with_suffix(".proto")
-    schema.write_text(f'syntax = "proto3";\nmessage Customer {{ {fields} }}\n')
-    repeat(path, blocks, converted(records, path.suffix, schema))
+def write_described(path, records, blocks):
+    repeat(path, blocks, converted(records, path.suffix, write_schema(path, records[0])))
 
 
-def write_cbc(path, records, blocks):
-    fields = [{"name": name, **CBC_TYPES[type(value)]} for name, value in records[0].items()]
-    schema = path.with_suffix(".cbc.json")
-    schema.write_text(json.dumps({"messages": [{"name": "Customer", "fields": fields}]}))
-    repeat(path, blocks, converted(records, path.suffix, schema))
+def write_schema(path, record):
+    """Describe such records beside a file of Protobuf or CBC, and return the schema's path."""
+    schema = path.with_suffix(SCHEMA_SUFFIXES[path.suffix])
+    if path.suffix == ".pb":
+        members = enumerate(record.items(), 1)
+        fields = " ".join(f"{PROTO_TYPES[type(value)]} {name} = {at};" for at, (name, value) in members)
+        schema.write_text(f'syntax = "proto3";\nmessage Customer {{ {fields} }}\n')
+    else:
+        fields = [{"name": name, **CBC_TYPES[type(value)]} for name, value in record.items()]
+        schema.write_text(json.dumps({"messages": [{"name": "Customer", "fields": fields}]}))
+    return schema
 
 
 def converted(records, suffix, schema):
@@ -153,12 +156,12 @@ LAYOUTS = {
     "parquet": partial(write_parquet, group_rows=122_880),  # as DuckDB writes it
     "parquet-pandas": partial(write_parquet, group_rows=1 << 20),
     "parquet-whole": partial(write_parquet, group_rows=1 << 26),
-    "pb": write_protobuf,
+    "pb": write_described,
     "cbor": write_packed,
     "cbor-array": partial(write_packed, array_start=b"\x9a"),
     "msgpack": write_packed,
     "msgpack-array": partial(write_packed, array_start=b"\xdd"),
-    "cbc": write_cbc,
+    "cbc": write_described,
 }
 
 

@@ -12,13 +12,12 @@ MOST_TIMES_AS_LONG, MOST_TIMES_AS_HIGH, MOST_MEBIBYTES = 11, 1.5, 1024
 HEADINGS = (
     "Command | Format | Seconds | At ten times | Ratio | CPU ratio | Peak MiB | At ten times | Ratio | Within"
 )
-_SCHEMAS = {".pb": ".proto", ".cbc": ".cbc.json"}
 
 
 def rows(bench):
     counts = bench.options.few_rows, 10 * bench.options.few_rows
     for layout in bench.options.format or bulk_workload.LAYOUTS:
-        files = [layout_file(bench.folder, layout, count) for count in counts]
+        files = [_file(bench.folder, layout, count) for count in counts]
         for name in bench.options.command or COMMANDS:
             short, long = ([*OURS, *arguments(name, file, bench)] for file in files)
             few, many = (_in_turns if bench.options.in_turns else _one_by_one)(bench, short, long)
@@ -46,7 +45,7 @@ def _in_turns(bench, short, long):
     return map(typical, zip(*rounds, strict=True))
 
 
-def layout_file(folder, layout, count):
+def _file(folder, layout, count):
     path = bulk_workload.path_of(folder, layout, count)
     if not path.exists():
         measure([sys.executable, bulk_workload.__file__, folder, layout, count])
@@ -60,6 +59,7 @@ def arguments(command, file, bench):
 def _options(command, file, bench):
     if command == "convert":
         target = bench.options.to or ("csv" if file.suffix == ".parquet" else "parquet")
-        schema = ["--schema", file.with_suffix(_SCHEMAS[file.suffix])] if file.suffix in _SCHEMAS else []
+        suffix = bulk_workload.SCHEMA_SUFFIXES.get(file.suffix)
+        schema = ["--schema", file.with_suffix(suffix)] if suffix else []
         return [bench.out / f"{file.parent.name}.{target}", *schema]
     return ["--full"] if command == "scan" else ["--out", bench.out / file.parent.name]
