@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.sources.files.atomic_files import removed_on_failure
 from catalog_pipeline.workspace.state_cipher import Sealer
 
 _LENGTH_BYTES = 4
@@ -43,13 +44,10 @@ class SurveyStore:
         if not self._has_folder:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._has_folder = True
-        try:
+        with removed_on_failure([unfinished]):
             with unfinished.open("wb") as out:
                 yield lambda entry: self._write(out, name, entry)
             unfinished.replace(self._folder / name)
-        except BaseException:
-            unfinished.unlink(missing_ok=True)
-            raise
 
     def summary(self, name: str) -> Any:
         """Return the last entry, or None if the survey is missing, damaged or sealed with another key."""

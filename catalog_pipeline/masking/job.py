@@ -26,6 +26,7 @@ from catalog_pipeline.masks import MaskKey
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import ChangedError, InputError, StorageError, root_cause
 from catalog_pipeline.model.progress import Progress
+from catalog_pipeline.sources.files.atomic_files import removed_on_failure
 from catalog_pipeline.sources.part import Part
 
 
@@ -225,9 +226,10 @@ class MaskingJob:
         if old and old.input_fingerprint == content and self.provenance.meets(old, file, own.standard):
             return None
         staged = folder / self.hashes.of(file)
-        copy, count = write_valid(self._quiet_files, file, self._known.get(file), own.sidecars, staged)
-        verify(copy, count())
-        result = self._result(own, copy, file, name, content)
+        with removed_on_failure([staged]):
+            copy, count = write_valid(self._quiet_files, file, self._known.get(file), own.sidecars, staged)
+            verify(copy, count())
+            result = self._result(own, copy, file, name, content)
         return _Staged(staged, result.receipts[file], result)
 
     def _result(

@@ -13,7 +13,7 @@ import xxhash
 
 from catalog_pipeline.masking.receipts import Receipt
 from catalog_pipeline.model.errors import ConfigError, InputError
-from catalog_pipeline.sources.files.atomic_files import move, remove, sync, sync_all
+from catalog_pipeline.sources.files.atomic_files import move, remove, removed_on_failure, sync, sync_all
 from catalog_pipeline.sources.files.encryption import Recipient
 from catalog_pipeline.sources.files.location import RECEIPTS
 from catalog_pipeline.sources.files.paths import AnyPath, locate, writable
@@ -186,11 +186,14 @@ class Target:
 
     def prepare(self, copies: Sequence[tuple[Path, Receipt]]) -> None:
         """Do for some staged files what `publish_prepared` leaves out. Any process may do so."""
-        if isinstance(self.root, Path):
+        if not isinstance(self.root, Path):
+            return
+        paths = [path for staged, _ in copies for path in (staged, staged.with_suffix(".json"))]
+        with removed_on_failure(paths):
             for staged, receipt in copies:
                 receipt.output_digests, receipt.output_stamp = [copy_digest(staged)], _output_stamp(staged)
                 staged.with_suffix(".json").write_bytes(_as_bytes(receipt))
-            sync_all(path for staged, _ in copies for path in (staged, staged.with_suffix(".json")))
+            sync_all(paths)
 
     def publish_prepared(self, staged: Path, receipt: Receipt) -> None:
         """Do what `publish` does, in the same order, with a copy and a receipt that are flushed."""

@@ -84,6 +84,17 @@ def staged(folder: Path) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
+@contextmanager
+def removed_on_failure(paths: Iterable[Path]) -> Iterator[None]:
+    """Remove these files at once if the block fails, as they may have filled the disk."""
+    try:
+        yield
+    except BaseException:
+        for path in paths:
+            path.unlink(missing_ok=True)
+        raise
+
+
 def open_staged(path: Path) -> BinaryIO:
     return io.BufferedWriter(_EagerFile(path))
 
