@@ -90,6 +90,12 @@ def test_documents_in_cells():
     assert cells.texts().to_pylist() == [' {"mail": "new", "n": 1.0}', *[None] * 5, '["né"]', None]
 
 
+@pytest.mark.parametrize("texts", [['{"mail":"old', '["},{"mail":"old"}'], ["[[1]", "[2]],[3]"]])
+def test_broken_cells_stay_text_although_they_would_parse_if_joined(texts):
+    cells = JsonCells(pa.array(texts), OPTIONS)
+    assert (columns(cells), cells.unparsed.to_pylist()) == ({}, [True, True])
+
+
 def test_cells_with_no_document():
     cells = JsonCells(pa.array(["prose", None]), OPTIONS)
     assert columns(mask(cells, {})) == {}

@@ -140,6 +140,27 @@ def test_a_chunk_of_dense_text_holds_a_bounded_number_of_values(monkeypatch, lin
     assert max(records) < 2000
 
 
+def test_a_record_is_measured_although_it_lies_within_a_block(monkeypatch):
+    monkeypatch.setattr(cursor, "LONG_SIZE", 100)
+    monkeypatch.setattr(cursor, "MAX_RECORD_VALUES", 200)
+    monkeypatch.setattr(stream, "PIECE_SIZE", 10_000)
+    lines = b'{"a":1}\n' * 1500
+    data = lines + json.dumps({"a": [1] * 300}).encode() + b"\n" + lines
+    with pytest.raises(InputError, match="line 1501: a record holds more than"):
+        reader(JsonLinesReader, data, settings={"records": "", "maps": []}).count()
+
+
+def test_a_label_with_half_a_character_stays_a_value():
+    pairs = [{"name": "city", "value": "Graz"}, {"name": "Ivo Brandl\ud83d", "value": "yes"}]
+    settings = {"records": "", "maps": [], "labelled": ["pairs"]}
+    chunks = reader(JsonReader, json.dumps({"pairs": pairs}).encode(), settings=settings).chunks()
+    assert columns(*chunks) == {
+        "pairs.name": ["Ivo Brandl\ufffd"],
+        "pairs.value.city": ["Graz"],
+        "pairs.value": ["yes"],
+    }
+
+
 def test_keys_stay_distinct_when_processes_share_the_parts_of_a_map(monkeypatch):
     monkeypatch.setattr(cursor, "LONG_SIZE", 100)
     data = json.dumps({f"user{number}@example.org": number for number in range(20)}).encode()

@@ -66,12 +66,11 @@ class JsonCells(TokenChunk, Cells):
 def _table(cells: pa.Array) -> JsonTable | None:
     """Return the table of the cells joined by commas, or None unless each is one document."""
     offsets = offsets_of(cells)
-    joints = offsets[1:-1] - offsets[0]
-    table = tokenize(np.insert(bytes_of(cells), joints, ord(",")).tobytes())
-    if not table or len(table.documents) != len(cells):
-        return None
-    holders = (joints + np.arange(len(joints))).searchsorted(table.values.starts[table.documents])
-    return table if np.array_equal(holders, np.arange(len(cells))) else None
+    ends = offsets[1:] - offsets[0]
+    table = tokenize(np.insert(bytes_of(cells), ends[:-1], ord(",")).tobytes())
+    # Broken cells may join into valid text, so each document must start just where its cell's text does.
+    starts = ends - lengths_of(pc.ascii_ltrim_whitespace(cells)) + np.arange(len(cells))
+    return table if table and np.array_equal(table.values.starts[table.documents], starts) else None
 
 
 def _parses(cell: str) -> bool:

@@ -146,14 +146,16 @@ class Cursor:
         self._decoder.reset()
         self._text, self._ended = self._text[: self._at], False
         for size in sizes:
-            block = self._unread = self._unread + self._source(max(size - len(self._unread), 0))
+            block = self._read_bytes(size)
             cut, strings = cutter.cut(block, openers, separator, LONG_SIZE)
             text = block[: cut.end]
             if not text or (self._checks and not tokenize_records(text, cut.records, strings)):
+                self._unread = block + self._unread
                 break
             yield Run(self.take(), text, records=cut.records, strings=strings)
             self.line += text.count(b"\n") if self._checks else 0
-            self._text, self._unread = block[cut.end : cut.next_start].decode(), block[cut.next_start :]
+            self._text = block[cut.end : cut.next_start].decode()
+            self._unread = block[cut.next_start :] + self._unread
             self._start, self._at = 0, len(self._text)
         self.peek()
 
@@ -166,10 +168,15 @@ class Cursor:
         line = self.line + self._text.count("\n", self._start, self._at)
         return InputError(f"line {line}: {message}")
 
+    def _read_bytes(self, size: int) -> bytes:
+        """Return only so many bytes, as a value that lies within the text at hand is not measured."""
+        data, self._unread = self._unread[:size], self._unread[size:]
+        return data + self._source(size - len(data))
+
     def _read(self, size: int) -> str:
         """Return more text, or "" at the end."""
         while True:
-            data, self._unread = self._unread or self._source(size), b""
+            data = self._read_bytes(size)
             if (text := self._decoder.decode(data, not data)) or not data:
                 return text
 

@@ -75,7 +75,7 @@ class JsonTable(TokenTable):
         return b"\\" in self.data
 
     def _unescaped(self, texts: pa.Array) -> pa.Array:
-        return _converted(texts, bytes_of(texts) == ord("\\"), _parsed) if self._has_escapes else texts
+        return _converted(texts, bytes_of(texts) == ord("\\"), _shown) if self._has_escapes else texts
 
     def _escaped(self, texts: list[str]) -> list[str]:
         if self.ascii_only and "\x7f" in "".join(texts):  # which the encoder for ASCII would escape too
@@ -102,8 +102,12 @@ def _parsed(texts: list[str]) -> list[str]:
     array = '["' + '","'.join(texts) + '"]'
     try:
         return list(orjson.loads(array))
-    except orjson.JSONDecodeError:
-        return list(map(without_surrogates, json.loads(array)))
+    except orjson.JSONDecodeError:  # at a lone surrogate
+        return list(json.loads(array))
+
+
+def _shown(texts: list[str]) -> list[str]:
+    return list(map(without_surrogates, _parsed(texts)))
 
 
 def _are_plain_integers(texts: pa.Array) -> bool:

@@ -82,6 +82,7 @@ class Splitter:
         return bool(self._piece.root) or self._piece.records >= self._most or self._is_long()
 
     def _is_series(self) -> bool:
+        """Return whether enough records were parsed in a row to try cutting off the next ones."""
         return self._parsed > PIECE_SIZE >> 7
 
     def _document(self, whole: bool = True) -> Iterator[Piece]:
@@ -104,9 +105,8 @@ class Splitter:
 
     def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
         """Cut off the records from here on, and stop at the start of one that must be parsed."""
-        self._parsed = 0
         # Blocks start small, for a sample and for a short series.
-        sizes = chain((PIECE_SIZE >> halvings for halvings in (3, 2, 1)), repeat(PIECE_SIZE))
+        sizes, self._parsed = _block_sizes(4 * self._parsed), 0
         for run in self._cursor.series(self._cutter, sizes, openers, separator):
             room = self._most if self._is_full() else self._most - self._piece.records
             for each in run.split(chain([room], repeat(self._most))) if run.records > room else [run]:
@@ -187,3 +187,11 @@ class Splitter:
             yield Piece(root, [run], records=run.records, part=part)
             if not is_passed:
                 yield from self._parts(root, (*keys, key))
+
+
+def _block_sizes(size: int) -> Iterator[int]:
+    """Yield sizes that double from this one, up to the size of a piece."""
+    while size < PIECE_SIZE:
+        yield size
+        size *= 2
+    yield from repeat(PIECE_SIZE)

@@ -80,7 +80,8 @@ class TreeChunk(Chunk):
             if start != len(column):
                 raise ValueError("a replacement must be as long as its column")
         for part, column in sorted(work, key=lambda each: isinstance(each[0], Keys)):
-            self._replace(part, column)
+            slots, texts = part.changes(column)
+            part.put(slots, part.fit(slots, texts))
 
     def filter(self, selection: Selection) -> Self:
         if selection.flags.all():
@@ -90,10 +91,6 @@ class TreeChunk(Chunk):
         TreeChunk.__init__(kept, selection.of(self.values))
         kept.gather(*self._gathered_by)
         return kept
-
-    def _replace(self, part: Values, column: pa.Array) -> None:
-        slots, texts = part.changes(column)
-        part.put(slots, part.fit(slots, texts))
 
     def enter(self, slots: Slots, are_items: bool = False) -> Slots:
         """Note a step down to lists, dicts or items, for `rows` to follow later. Return the slots."""

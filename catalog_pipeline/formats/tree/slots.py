@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from catalog_pipeline.formats.base import NULL
 from catalog_pipeline.formats.tree.scalars import Scalar, Scalars, without_surrogates
@@ -125,17 +124,13 @@ class Values:
             return pa.array([without_surrogates(t) if isinstance(t, str) else t for t in texts], pa.string())
 
     def changes(self, column: pa.Array) -> tuple[Slots, pa.Array]:
-        """Return the slots that a replacement column changes, and their new texts."""
-        if (changed := self.changed(column)).all():
+        """Return the slots that a column replaces, and their texts. A null on either side changes nothing."""
+        changed = column.is_valid().to_numpy(zero_copy_only=False)
+        if NoneType in self.slots.types:
+            changed = changed & np.fromiter(map(is_not, self.slots.values, repeat(None)), np.bool_)
+        if changed.all():
             return self.slots, column
         return self.slots.where(changed.tolist()), column.filter(changed)
-
-    def changed(self, column: pa.Array) -> NDArray[np.bool_]:
-        """Flag the slots that a replacement column changes. A null on either side changes nothing."""
-        changed: NDArray[np.bool_] = column.is_valid().to_numpy(zero_copy_only=False)
-        if NoneType in self.slots.types:
-            return changed & np.fromiter(map(is_not, self.slots.values, repeat(None)), np.bool_)
-        return changed
 
     def fit(self, slots: Slots, column: pa.Array) -> list[Any]:
         """Convert each text to the type of the value that it replaces."""

@@ -8,7 +8,7 @@ import numpy as np
 from catalog_pipeline.formats.tree.labels import is_value_key, label_key
 from catalog_pipeline.formats.tree.layout import Layout
 from catalog_pipeline.formats.tree.places import Place
-from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, TokenTable, coded, kinds_in
+from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, TokenTable, kinds_in
 from catalog_pipeline.model.buffers import Ints
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
@@ -107,24 +107,28 @@ class TokenLeaves:
     def _by_label(self, fields: dict[Any, Group]) -> Iterator[Group]:
         """Yield each value under the name that its object gives it. The other members stay where they are."""
         table = self._table
-        labels = np.sort(np.concatenate([[], *(fields[key][1] for key in fields if label_key([key]))]))
-        owners, firsts = np.unique(table.parents[labels.astype(int)], return_index=True)
-        labels = labels[firsts].astype(int)
-        is_text = table.values.kinds[labels] == STRING
-        owners, labels = owners[is_text], labels[is_text]
-        numbers, distinct = coded(table.column(labels))
-        texts = distinct.to_pylist()
+        labels = self._first_labels(fields)
+        numbers, texts = table.labels(labels)
         names = [(), *((text,) for text in texts)]
         is_name = np.array([self._layout.is_label(text) for text in texts], bool)[numbers]
-        name_of = np.zeros(len(table.parents), np.int32)
-        name_of[owners[is_name]] = numbers[is_name] + 1
+        name_of, is_value = np.zeros(len(table.parents), np.int32), np.ones(len(table.parents), bool)
+        name_of[table.parents[labels[is_name]]] = numbers[is_name] + 1
+        is_value[labels[is_name]] = False  # a label that names a field is no value, any more than a key is
         for key, (place, rows) in fields.items():
             if is_value_key(key):
                 named = sorted(_grouped(rows, name_of[table.parents[rows]]), key=lambda each: each[1][0])
                 _check_count(len(named))
                 yield from ((place._replace(path=place.path + names[at]), each) for at, each in named)
-            else:  # a label that names a field is no value, any more than a key is
-                yield place, rows[~np.isin(rows, labels[is_name])]
+            else:
+                yield place, rows[is_value[rows]]
+
+    def _first_labels(self, fields: dict[Any, Group]) -> Ints:
+        """Return the first member of each object that has a label's key, if it is a string."""
+        found = [rows for key, (_, rows) in fields.items() if label_key([key])]
+        labels = np.sort(np.concatenate([np.zeros(0, np.intp), *found]))
+        labels = labels[np.unique(self._table.parents[labels], return_index=True)[1]]
+        strings: Ints = labels[self._table.values.kinds[labels] == STRING]
+        return strings
 
 
 def _grouped(rows: Ints, numbers: Ints) -> Iterator[tuple[int, Ints]]:

@@ -148,17 +148,26 @@ class TokenTable(ABC):
         rows = self.children(objects)
         if not len(rows):
             return rows, rows, []
-        spelled = spans(self.data, self.keys.starts.take(rows), self.keys.ends.take(rows))
+        keys = self.keys[rows]
+        spelled = spans(self.data, keys.starts, keys.ends)
         width, rest = divmod(len(rows), len(objects))
         if not rest and spelled[width:].equals(spelled[:-width]):
             rows, spelled = rows.reshape(-1, width), spelled[:width]
+        return rows, *self._named(keys, spelled)
+
+    def labels(self, rows: Ints) -> tuple[Ints, list[Any]]:
+        """Read the strings in some rows as keys are read. Return their numbers, and the distinct ones."""
+        strings = self.values[rows]
+        return self._named(strings, spans(self.data, strings.starts, strings.ends))
+
+    def _named(self, tokens: Tokens, spelled: pa.Array) -> tuple[Ints, list[Any]]:
         numbers, spellings = coded(spelled)
         firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(len(spellings), dtype=np.int32))
-        names = self.names(self.keys[rows.take(firsts)])
+        names = self.names(tokens[firsts]) if len(firsts) else []
         distinct = {name: number for number, name in enumerate(dict.fromkeys(names))}
-        if len(distinct) < len(names):  # a key is spelled in two ways
+        if len(distinct) < len(names):  # one is spelled in two ways
             numbers = np.array([distinct[name] for name in names])[numbers]
-        return rows, numbers, list(distinct)
+        return numbers, list(distinct)
 
     def innermost(self, marked: Ints) -> Ints:
         """Return for each row the position in `marked` of itself or else its nearest container there, or -1.
