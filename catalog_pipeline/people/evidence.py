@@ -1,6 +1,7 @@
 """Weighs a whole field's hits against chance."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -28,6 +29,7 @@ _ECHO_SHARE = 0.2
 _SHORTEST_TELLING_NUMBER, _SHORTEST_KEY, _KEY_SHARE, _DATE_SHARE = 7, 5, 0.5, 0.98
 _NAMESAKE_SHARE, _ALL, _FEWEST_KEYS = 1 / 3, 0.95, 3  # of a field's values that a key must hold
 _BIRTH_DATES = 30_000
+_MOST_COINCIDENCES, _ROWS_PER_COINCIDENCE = 10, 100
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Evidence:
         is_of_things = is_key or _is_of_things(node, dataset_name, is_category)
         search.names_things = is_category or is_of_things
         rows = self.texts.rows if is_key else self.with_hits.rows
-        search.trusts_own_record = not is_category or 2 * self.own_rows > rows
+        search.trusts_own_record = 2 * self.own_rows > rows if is_category else not self._is_coincidence()
         search.trusts_shared_values = (
             search.trusts_own_record and self.own_rows >= _ECHO_SHARE * self.texts.rows
         )
@@ -81,6 +83,20 @@ class Evidence:
     def _is_category(self) -> bool:
         count = len(self.texts.counts)
         return self.texts.is_whole and count <= min(_MOST_CATEGORIES, self.texts.rows / _ROWS_PER_CATEGORY)
+
+    def _is_coincidence(self) -> bool:
+        """Return whether it holds serial numbers, such as `MSG001023`, that meet their records by chance.
+
+        A series passes every short number, so about one of its rows has the id of that row's own person.
+        """
+        counts = self.texts.counts
+        return (
+            0 < self.own_rows <= min(_MOST_COINCIDENCES, self.texts.rows / _ROWS_PER_COINCIDENCE)
+            and all(length < _SHORTEST_TELLING_NUMBER for length, _ in self.known_numbers)
+            and 2 * len(counts) > sum(counts.values())
+            and len({re.sub(r"\d+", "0", text) for text in counts}) == 1
+            and not any(" " in text for text in counts)
+        )
 
     def _is_no_chance(self, length: int, kind: str, known: KnownValues) -> bool:
         """Return whether more of its numbers of this length are known values than chance would give."""

@@ -66,6 +66,25 @@ def test_a_lossy_mask_that_was_chosen_may_repeat():
     assert len(set(column("a.csv", "page"))) < 5
 
 
+def visits(refs):
+    configure(a={"fields": {"doctor": {"classification": "PERSON_ID"}}})
+    doctors = [1000 + n % 50 for n in range(len(refs))]
+    assert mask({"a.csv": table(visit=range(len(refs)), doctor=doctors, control=refs)})["problems"] == []
+    return column("a.csv", "control")
+
+
+def test_a_serial_number_that_meets_an_id_of_its_own_record_by_chance_stays():
+    refs = [f"MSG{n * 2 % 9973:06}" for n in range(9973)]  # row 500 has MSG001000 and doctor 1000
+    assert visits(refs) == refs
+
+
+@pytest.mark.parametrize(("ref", "rows"), [("MSG00{}", 30), ("Seen by {}", 1)])
+def test_an_id_of_its_own_record_is_masked_if_that_is_frequent_or_in_a_text(ref, rows):
+    refs = [ref.format(1000 + n if n < rows else 5000 + n) for n in range(300)]
+    pairs = zip(refs, visits(refs), strict=True)
+    assert all(old != new for old, new in list(pairs)[:rows])
+
+
 def test_a_copy_that_cannot_stay_unique_is_not_published():
     configure(a={"rules": {"unique": ["x"]}, "fields": {"x": {"classification": "BINARY"}}})
     [problem] = mask({"a.csv": table(x=["abc", "def", "ghi"])})["problems"]
