@@ -4,6 +4,7 @@ import io
 import json
 import random
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 
 import pytest
@@ -108,6 +109,23 @@ def compare(seed, monkeypatch):
 @pytest.mark.usefixtures("small_steps")
 def test_batches_give_the_type_values_and_rejects_of_single_records(monkeypatch):
     assert 30 < sum(compare(seed, monkeypatch) for seed in range(100)) < 100
+
+
+@pytest.mark.usefixtures("small_steps")
+def test_a_batch_that_was_parsed_ahead_by_an_outdated_type_does_not_narrow_a_decimal():
+    numbers = [1] * 11 + [0.5] + [1 << 60] * 4 + [1] * 16 + [1.25e-30]
+    data = "".join(f'{{"v":{number}}}\n' for number in numbers).encode()
+    values = Read(JsonLinesCodec, data, chunk_records=4).values
+    assert [value["v"] for value in values] == [Decimal(str(number)) for number in numbers]
+
+
+@pytest.mark.usefixtures("small_steps")
+def test_blank_lines_do_not_pile_up_in_a_batch():
+    stream = io.BytesIO((b'{"v":1}' + b"\n" * 300) * 100)
+    with pytest.raises(codec_texts.UntidyError):
+        next(codec_texts.cut_batches(stream, has_lines=True, most=100, most_bytes=1000))
+    assert stream.tell() < 4000
+    assert Read(JsonLinesCodec, stream.getvalue()).values == [{"v": 1}] * 100
 
 
 @pytest.mark.parametrize("odd", ODD, ids=range(len(ODD)))

@@ -98,7 +98,8 @@ class LineWriter:
         rest = codes.tobytes().translate(None, (_SPECIAL + self._delimiter).encode())
         if len(rest) < len(codes) or not lengths_of(texts).all():
             return True
-        edges, dashes = codes[np.append(offsets[:-1], offsets[1:] - 1) - offsets[0]], codes == ord("-")
+        edges = codes[np.append(offsets[:-1], offsets[1:] - 1) - offsets[0]]  # 0xEF begins a byte order mark
+        dashes = codes == ord("-")
         return bool(any_of(edges, " '\xef").any() or (dashes[2:] & dashes[1:-1] & dashes[:-2]).any())
 
     def _without_lookalikes(self, lines: pa.Array, events: Events, reject: OnReject) -> pa.Array:

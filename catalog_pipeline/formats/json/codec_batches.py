@@ -37,7 +37,7 @@ class BatchCodec(DescribedCodec):
             return
         done, batches = 0, self.tidy_batches(opener, self._most, BATCH_BYTES)
         with suppress(UntidyError):
-            for texts, table in _parsed(batches, lambda: self.type):
+            for texts, table in _with_tables(batches, lambda: self.type):
                 if table is None:
                     raise UntidyError
                 yield self._events(texts, table, done)
@@ -83,14 +83,14 @@ class BatchCodec(DescribedCodec):
         """Yield the batches that hold the first `most` records."""
         done, batches = 0, self.tidy_batches(opener, self._most, BATCH_BYTES)
         with suppress(UntidyError):
-            for texts, table in _parsed(islice(batches, most and ceil(most / self._most)), type):
+            for texts, table in _with_tables(islice(batches, most and ceil(most / self._most)), type):
                 if table is None and not texts.are_valid():
                     raise UntidyError
                 yield texts, table
                 done += len(texts)
             return
         rest = islice(self.payloads(opener), done, most)
-        yield from _parsed(takewhile(len, map(self._next_batch, repeat(rest))), type)
+        yield from _with_tables(takewhile(len, map(self._next_batch, repeat(rest))), type)
 
     @property
     def _most(self) -> int:
@@ -105,14 +105,14 @@ class BatchCodec(DescribedCodec):
         return Texts.of(texts)
 
 
-def _parsed(batches: Iterator[Texts], type: Callable[[], EventType]) -> Iterator[Parsed]:
-    """Parse batches ahead in threads, and again one that failed as of a type that has changed since."""
+def _with_tables(batches: Iterator[Texts], type: Callable[[], EventType]) -> Iterator[Parsed]:
+    """Parse batches ahead in threads, and again any whose type has changed in the meantime."""
 
     def parse(texts: Texts) -> tuple[Texts, EventType, pa.Table | None]:
         return texts, (tried := type()), parse_table(texts, tried)
 
     for texts, tried, table in map_ahead(parse, batches):
-        yield texts, parse_table(texts, type()) if table is None and tried != type() else table
+        yield texts, table if tried == type() else parse_table(texts, type())
 
 
 def _lenient(type: EventType) -> EventType:

@@ -68,6 +68,8 @@ def cut_batches(stream: BinaryIO, has_lines: bool, most: int, most_bytes: int) -
             raise UntidyError
         data = data[opening.end() :]
     while True:
+        if len(data) > most_bytes + 2 * _BLOCK:  # only a great deal of white space piles up so
+            raise UntidyError
         more = stream.read(_BLOCK)
         starts, ends = _lines(data if more else data + b"\n") if has_lines else _items(data, not more)
         if not len(ends) or np.diff(ends, prepend=0, append=len(data)).max() > _LONGEST:

@@ -138,11 +138,11 @@ def _are_fixed(texts: pa.Array, points: Ints) -> bool:
     signed = codes.take(starts) == ord("-")
     if np.count_nonzero(codes - ord("0") > 9) != np.count_nonzero(signed) + np.count_nonzero(pointed):
         return False
-    whole, zero = (
-        np.where(pointed, points, lengths) - signed,
-        codes.take(starts + signed, mode="clip") == ord("0"),
-    )
-    return not ((whole < 1) | (points == lengths - 1) | (zero & ((whole > 1) | (signed & ~pointed)))).any()
+    whole = np.where(pointed, points, lengths) - signed  # the number of digits before the point
+    lacks_digits = (whole < 1) | (points == lengths - 1)
+    starts_with_zero = codes.take(starts + signed, mode="clip") == ord("0")
+    is_padded_or_minus_zero = starts_with_zero & ((whole > 1) | (signed & ~pointed))
+    return not (lacks_digits | is_padded_or_minus_zero).any()
 
 
 def _integer_fit(texts: pa.Array, longest: int) -> Fit:

@@ -56,7 +56,7 @@ class Inference:
                 raise InputError(TOO_MANY_FIELDS)
 
     def add_table(self, table: pa.Table) -> None:
-        """Add records that were parsed as of an earlier `type`, or of that with more nullable fields.
+        """Add records that were parsed as of the present `type`, or of that with more nullable fields.
 
         A table shows neither the digits of its floats nor which nulls were absent members. So the type is
         exact only as long as it has no decimal, and no map has entries.
