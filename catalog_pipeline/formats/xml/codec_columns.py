@@ -31,6 +31,10 @@ _MOST_CELLS = 1 << 22  # absent members take room in columns
 _LAST = 1 << 40  # a place after all others
 
 
+class _NeedsTreeError(Exception):
+    """Only `Decoder` can tell what the records hold."""
+
+
 class Column(NamedTuple):
     array: pa.Array
     # Makes the Python values, if they say more: which members are absent, their order, a decimal's places.
@@ -70,8 +74,8 @@ def events_of(records: Column, type: EventType, positions: Sequence[int]) -> Tab
 
 
 def decode_table(table: ElementTable, node: Node, decoder: Decoder) -> Column | None:
-    """Return the records, or None if one may be invalid or needs a closer look. `node` is conventional."""
-    with suppress(InvalidEventError):
+    """Return the records, or None if one may be invalid or is irregular. `node` is conventional."""
+    with suppress(_NeedsTreeError, InvalidEventError):
         records = outermost(table)
         _require(node.form is Form.RECORD and not len(table.mixed) and not records.are_null.any())
         return _decoded(records, node, decoder)
@@ -101,16 +105,24 @@ def _members(elements: Elements, node: Node, decoder: Decoder) -> dict[str, _Mem
     found: dict[str, _Member] = {}
     for name, attributes in elements.attributes.items():
         if name not in NO_DATA:
-            member = decoder.member(node, f"@{name}", attributes.example)
-            _require(member.is_plain and member is not node.text and member.name not in found)
+            member = _declared(node, f"@{name}", decoder)
+            _require(member.is_plain and member.name not in found)
             column = _scalars(attributes.values(), member.scalar)
             found[member.name] = _Member(attributes.owners, attributes.numbers - _LAST, column)
     for children in elements.children():
-        member = decoder.member(node, children.tag, children.example())
-        _require(member is not node.text and member.name not in found)
+        member = _declared(node, children.tag, decoder)
+        _require(member.name not in found)
         _require(member.many or np.diff(children.parents).all())
         found[member.name] = _Member(children.parents, children.rows, _decoded(children, member, decoder))
     return found
+
+
+def _declared(node: Node, key: str, decoder: Decoder) -> Node:
+    """Return a key's member. Runs are decoded in any order, so it must not depend on an earlier one."""
+    member = decoder.member_by_key(node, key)
+    if member is None or member is node.text:
+        raise _NeedsTreeError
+    return member
 
 
 def _with_lists(members: dict[str, _Member], node: Node, present: Flags) -> dict[str, _Member]:
@@ -198,4 +210,4 @@ def _scalars(texts: pa.Array, type: EventType) -> Column:
 
 def _require(condition: object) -> None:
     if not condition:
-        raise InvalidEventError((), "needs a closer look")
+        raise _NeedsTreeError

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from catalog_pipeline.formats.xml import text as xml_text
 from catalog_pipeline.model.encodings import xml_encoding
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import ChangedError
 from catalog_pipeline.model.limits import (
     MAX_FIELDS,
     MAX_RECORD_BYTES,
@@ -118,13 +118,24 @@ class Cutter:
                 return cut and cut - self._at
         raise self._error(f"a value, a comment or a stretch of white space {TOO_LONG}")
 
-    def _error(self, message: str) -> InputError:
-        return InputError(f"line {self.lines + 1}: {message}")
+    def _error(self, message: str) -> xml_text.MalformedError:
+        return xml_text.MalformedError(f"line {self.lines + 1}: {message}")
 
     def take(self, size: int | None) -> str:
         text = self.ahead(size)
         self.skip(len(text), text.count("\n"))
         return text
+
+    def take_bytes(self, size: int, lines: int) -> bytes:
+        """Take a stretch of a UTF-8 file whose extent is known, without decoding it."""
+        held = self.ahead(None).encode() + self._decoder.getstate()[0]
+        held += self._stream.read(max(size - len(held), 0))
+        if len(held) < size:
+            raise ChangedError
+        self._decoder.reset()
+        self._text, self._at = self._decoder.decode(held[size:]), 0
+        self.lines += lines
+        return held[:size]
 
     def skip(self, size: int, lines: int) -> None:
         self._at += size
@@ -142,6 +153,6 @@ class Cutter:
             self._text, self._at = rest + self._decoder.decode(block, final=self._ended), 0
         except UnicodeDecodeError as error:
             line = 1 + self.lines + rest.count("\n") + error.object.count(b"\n", 0, error.start)
-            raise InputError(
+            raise xml_text.MalformedError(
                 f"line {line}: the text is not {self.encoding}; the XML declaration must name its encoding"
             ) from None

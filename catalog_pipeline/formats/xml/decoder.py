@@ -55,19 +55,28 @@ class Decoder:
 
     def member(self, node: Node, key: str, element: Element) -> Node:
         """Return the member of a record that an element or attribute was read as."""
-        known = self._known.get(node) or self._known.setdefault(node, _by_key(node))
-        return known.get(key) or self._member(node, key, element)
+        return self._known_in(node).get(key) or self._member(node, key, prefixed_name(key, element))
+
+    def member_by_key(self, node: Node, key: str) -> Node | None:
+        """Return the member for a key, or None if that is for the prefix of its first use to decide."""
+        if found := self._known_in(node).get(key):
+            return found
+        ending = ":" + plain_name(key).removeprefix("@")
+        if key not in self._prefixed and any(name.endswith(ending) for name in node.members):
+            return None
+        return self._member(node, key, plain_name(key))
+
+    def _known_in(self, node: Node) -> dict[Any, Node]:
+        return self._known.get(node) or self._known.setdefault(node, _by_key(node))
 
     def _members(self, element: Element, node: Node, depth: int) -> dict[str, Any]:
-        known = self._known.get(node) or self._known.setdefault(node, _by_key(node))
+        known = self._known_in(node)
         found: dict[str, Any] = {}
         for name, text in element.items():
             if name not in NO_DATA:
-                self._add(
-                    found, known.get(f"@{name}") or self._member(node, f"@{name}", element), text, depth
-                )
+                self._add(found, known.get(f"@{name}") or self.member(node, f"@{name}", element), text, depth)
         for child in element:
-            member = known.get(child.tag) or self._member(node, str(child.tag), child)
+            member = known.get(child.tag) or self.member(node, str(child.tag), child)
             # Most elements hold text alone.
             if member.is_plain and member.name not in found and not (len(child) or child.keys()):
                 found[member.name] = child.text or ""
@@ -92,16 +101,10 @@ class Decoder:
         except InvalidEventError as error:
             raise (error if error.reason == TOO_DEEP else below(member.name, error)) from None
 
-    def _member(self, node: Node, key: str, element: Element) -> Node:
+    def _member(self, node: Node, key: str, prefixed: str) -> Node:
         """Find a member by its name alone, since there are no namespaces without an XML schema."""
         name = unescape(plain_name(key))
-        for each in (
-            self._prefixed.get(key),
-            prefixed_name(key, element),
-            name,
-            plain_name(key),
-            name.lstrip("@"),
-        ):
+        for each in (self._prefixed.get(key), prefixed, name, plain_name(key), name.lstrip("@")):
             if each in node.members:
                 return self._known[node].setdefault(key, node.members[each])
         if self._is_data(name.lstrip("@")):

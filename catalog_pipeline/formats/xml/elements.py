@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.formats.xml.escapes import are_blank, unescaped
-from catalog_pipeline.formats.xml.parsers import Element
-from catalog_pipeline.formats.xml.table import ElementTable
+from catalog_pipeline.formats.xml.parsers import local_name
+from catalog_pipeline.formats.xml.table import ElementTable, Prefixes
 from catalog_pipeline.model.buffers import Flags, Ints, spans, to_flags
+from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.schemas.xsd.nodes import NIL, NO_DATA
 
 
@@ -23,9 +24,8 @@ class Attributes:
     owners: Ints  # positions among the elements
     numbers: Ints  # in the table
 
-    @property
-    def example(self) -> Element:
-        return self.elements.example(self.owners[0])
+    def prefixes(self) -> Prefixes:
+        return self.elements.prefixes(self.owners[0])
 
     def spans(self) -> tuple[Ints, Ints]:
         table = self.elements.table
@@ -35,9 +35,9 @@ class Attributes:
         return unescaped(spans(self.elements.table.markup.data, *self.spans()))
 
     def flags(self, *values: str) -> Flags:
-        """Flag the elements on which the attribute has one of these values, or any if none is given."""
+        """Flag the elements on which the attribute has one of these values."""
         found = np.zeros(len(self.elements), bool)
-        found[self.owners] = to_flags(pc.is_in(self.values(), pa.array(values))) if values else True
+        found[self.owners] = to_flags(pc.is_in(self.values(), pa.array(values)))
         return found
 
 
@@ -54,8 +54,8 @@ class Elements:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def example(self, position: int = 0) -> Element:
-        return self.table.example(self.rows[position], self.scopes[position])
+    def prefixes(self, position: int = 0) -> Prefixes:
+        return self.table.prefixes(self.rows[position], self.scopes[position])
 
     def spans(self) -> tuple[Ints, Ints]:
         return self.table.text_starts.take(self.rows), self.table.text_ends.take(self.rows)
@@ -106,6 +106,20 @@ def outermost(table: ElementTable) -> Elements:
     zeros = np.zeros(len(rows), np.int64)
     _, tags, scopes = table.resolved(rows, zeros)
     return Elements(table, "" if tags[1:] else tags[0], rows, zeros, scopes)
+
+
+def elements_at(table: ElementTable, path: FieldPath) -> Elements:
+    """Return the elements at a path, whatever their namespaces. There must be some."""
+    rows: Ints = np.flatnonzero(table.depths == 0)
+    parents: Ints = np.zeros(len(rows), np.int64)
+    scopes = parents
+    for depth, name in enumerate(path):
+        if depth:
+            rows, parents = table.children_of(rows)
+        codes, tags, scopes = table.resolved(rows, scopes.take(parents))
+        is_named = np.array([local_name(tag) == name for tag in tags]).take(codes)
+        rows, parents, scopes = rows[is_named], parents[is_named], scopes[is_named]
+    return Elements(table, "", rows, parents, scopes)
 
 
 def _groups(codes: Ints, names: list[str]) -> Iterator[tuple[str, Ints]]:

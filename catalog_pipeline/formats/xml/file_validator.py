@@ -12,7 +12,7 @@ from lxml import etree
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.breaches import Breach, Breaches, first_new, first_unlike
-from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element, NoTree
 from catalog_pipeline.formats.xml.pieces import Pieces
 from catalog_pipeline.formats.xml.probe import record_path
 from catalog_pipeline.formats.xml.validator import Validator
@@ -55,7 +55,7 @@ class XmlValidator:
         return None
 
     def _first_breach(self, opener: Opener) -> Breach | None:
-        parser = etree.XMLParser(schema=self._whole, target=_NoTree(), huge_tree=True)  # type: ignore[call-overload]
+        parser = etree.XMLParser(schema=self._whole, target=NoTree(), huge_tree=True)  # type: ignore[call-overload]
         with opener() as stream:
             try:
                 while not _errors(parser) and (block := stream.read(_BLOCK)):
@@ -85,19 +85,11 @@ class XmlValidator:
         path: FieldPath = record_path(self._options.settings.get("records") or "")
         with opener() as stream:
             for piece in Pieces(stream, self._options.is_personal, whole=True).read(path):
-                level = [piece.root] if (local_name(piece.root.tag),) == path[:1] else []
-                for name in path[1:]:
-                    level = [child for parent in level for child in parent.iterchildren("{*}" + name)]
-                yield from level
+                yield from piece.elements_at(path)
 
     @cached_property
     def _of_records(self) -> Validator:
         return Validator(self._schema.text, record_chain(self._schema)[-1], self._options.is_personal)
-
-
-class _NoTree:
-    def close(self) -> None:
-        pass
 
 
 class _References(etree.Resolver):

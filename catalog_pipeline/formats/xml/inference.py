@@ -8,14 +8,13 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.formats.base import Opener, ReadOptions
 from catalog_pipeline.formats.threads import map_ahead
-from catalog_pipeline.formats.xml.elements import Elements, outermost
+from catalog_pipeline.formats.xml.elements import Elements, elements_at, outermost
 from catalog_pipeline.formats.xml.envelope import events_path
 from catalog_pipeline.formats.xml.escapes import are_blank
 from catalog_pipeline.formats.xml.paths import Paths
 from catalog_pipeline.formats.xml.probe import probe_xml
 from catalog_pipeline.formats.xml.records import open_pieces, probed_path
 from catalog_pipeline.formats.xml.stretches import Piece, Run
-from catalog_pipeline.formats.xml.table import ElementTable
 from catalog_pipeline.model.buffers import to_arrow
 from catalog_pipeline.model.paths import TEXT, FieldPath, show_path
 from catalog_pipeline.model.types import EventType, Kind
@@ -40,15 +39,14 @@ def infer_xml(opener: Opener, options: ReadOptions) -> EventType:
     options = xml_layout(opener, options)
     paths, root, path = Paths(options), _Seen(), probed_path(opener, options.settings)
 
-    def table_of(stretch: Piece | Run) -> ElementTable | None:
+    def records_of(stretch: Piece | Run) -> Elements | None:
         if isinstance(stretch, Run):
-            return stretch.table()
-        records = stretch.elements_at(path)
-        return ElementTable.of(records) if records else None
+            return outermost(stretch.table())
+        return elements_at(stretch.whole_table(), path) if stretch.elements_at(path) else None
 
     with opener() as stream:
-        for table in filter(None, map_ahead(table_of, open_pieces(stream).stretches(path))):
-            root.add(outermost(table), (), paths)
+        for records in filter(None, map_ahead(records_of, open_pieces(stream).stretches(path))):
+            root.add(records, (), paths)
     return replace(root.record(), nullable=root.nulls > 0)
 
 
@@ -71,11 +69,11 @@ class _Seen:
             self.blanks -= int((np.isin(elements.rows, mixed) & are_blank(elements.texts)).sum())
         for name, attributes in elements.attributes.items():
             if name not in NO_DATA:
-                member = self._member(paths.below(path, f"@{name}", attributes.example))
+                member = self._member(paths.below(path, f"@{name}", attributes.prefixes()))
                 member.parents += len(attributes.owners)
                 member._add_texts(attributes.values())
         for children in elements.children():
-            member = self._member(inner := paths.below(path, children.tag, children.example()))
+            member = self._member(inner := paths.below(path, children.tag, children.prefixes()))
             member.parents += 1 + int(np.count_nonzero(np.diff(children.parents)))
             member.add(children, inner, paths)
 

@@ -52,7 +52,7 @@ class Markup:
 
     def count(self, name: bytes) -> int:
         """Return the number of outermost elements, or 0 unless all are whole and spelled with this name."""
-        if not self.is_balanced:
+        if not self.is_balanced or (self.closes >= np.append(self.opens[1:], len(self.data))).any():
             return 0
         starts = self.opens[self.open_after == self.steps] + 1
         if starts[-1] + len(name) >= len(self.data):

@@ -35,14 +35,16 @@ def pull_parser(keeps_comments: bool) -> etree.XMLPullParser:
     return parser
 
 
-class _NoTree:
+class NoTree:
+    """A parser target that builds nothing."""
+
     def close(self) -> None:
         pass
 
 
 def is_flawless(document: bytes) -> bool:
     """Say whether libxml2 has no complaint about a document. Without a tree, that takes a third as long."""
-    parser = etree.XMLParser(target=_NoTree(), huge_tree=True)  # type: ignore[call-overload]
+    parser = etree.XMLParser(target=NoTree(), huge_tree=True)  # type: ignore[call-overload]
     try:
         etree.fromstring(document, parser)
     except etree.XMLSyntaxError:
@@ -55,18 +57,18 @@ def local_name(tag: object) -> str:
 
 
 def start_tags(elements: list[Element]) -> str:
-    return "".join(start_tag(_spelled(element), element.nsmap) for element in elements)
+    return "".join(map(_start_tag, elements))
 
 
 def end_tags(elements: list[Element]) -> str:
     return "".join(f"</{_spelled(element)}>" for element in reversed(elements))
 
 
-def start_tag(name: str, namespaces: Namespaces) -> str:
+def _start_tag(element: Element) -> str:
     declarations = (
-        f" xmlns{':' + prefix if prefix else ''}={quoteattr(uri)}" for prefix, uri in namespaces.items()
+        f" xmlns{':' + prefix if prefix else ''}={quoteattr(uri)}" for prefix, uri in element.nsmap.items()
     )
-    return f"<{name}{''.join(declarations)}>"
+    return f"<{_spelled(element)}{''.join(declarations)}>"
 
 
 def _spelled(element: Element) -> str:

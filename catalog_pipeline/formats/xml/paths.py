@@ -1,20 +1,31 @@
 """Gives XML elements and attributes their field paths."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 from lxml import etree
 
 from catalog_pipeline.formats.base import ReadOptions
 from catalog_pipeline.formats.tree.labels import label_key
 from catalog_pipeline.formats.tree.layout import LONGEST_NAME, Layout, folds
-from catalog_pipeline.formats.xml.parsers import Element, local_name
+from catalog_pipeline.formats.xml.parsers import Element, Namespaces, local_name
 from catalog_pipeline.formats.xml.text import TOO_DEEP
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.limits import MAX_DEPTH, MAX_FIELDS
 from catalog_pipeline.model.paths import FieldPath
 
 
-def prefixed_name(key: str, element: Element) -> str:
+class Scoped(Protocol):
+    """An element, as far as the prefixes of its name and attributes go."""
+
+    @property
+    def prefix(self) -> str | None: ...
+
+    @property
+    def nsmap(self) -> Namespaces: ...
+
+
+def prefixed_name(key: str, element: Scoped) -> str:
     """Return `key` with its namespace prefix. It is the element's tag, or `@` and an attribute's name."""
     if not key.startswith("@"):
         return f"{element.prefix}:{local_name(key)}" if element.prefix else local_name(key)
@@ -53,7 +64,7 @@ class Paths:
         self.labelled = frozenset(options.settings.get("labelled", ()))
         self.layout = Layout(ReadOptions(options.is_personal))
 
-    def below(self, parent: FieldPath, key: str, element: Element) -> FieldPath:
+    def below(self, parent: FieldPath, key: str, element: Scoped) -> FieldPath:
         if (parent, key) not in self._known:
             self.check(key)
             if len(parent) >= MAX_DEPTH:

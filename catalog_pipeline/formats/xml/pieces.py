@@ -8,13 +8,14 @@ namespace declarations, and memory stays flat whatever the document's shape.
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from lxml import etree
 
+from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.formats.xml import text as xml_text
-from catalog_pipeline.formats.xml.cutter import Cutter, record_tag, sections
+from catalog_pipeline.formats.xml.cutter import Cutter, Tags, record_tag, sections
 from catalog_pipeline.formats.xml.markup import Markup
 from catalog_pipeline.formats.xml.parsers import CUT, Element, end_tags, local_name, pull_parser, start_tags
 from catalog_pipeline.formats.xml.stretches import Piece, Run, drop_instructions
@@ -28,7 +29,15 @@ from catalog_pipeline.model.limits import (
 from catalog_pipeline.model.paths import FieldPath
 
 PIECE_CHARACTERS = 1 << 20
-_RUN_RECORDS = 12_000
+_RUN_RECORDS = 12_000  # enough for the fixed cost of masking a column not to matter
+
+
+class Extent(NamedTuple):
+    """What one process has found out about a run, so that the others need not decode it."""
+
+    records: int
+    size: int  # in bytes
+    last_line: int
 
 
 class Pieces:
@@ -55,40 +64,61 @@ class Pieces:
             yield self._next_piece(records, most)
 
     def stretches(
-        self, records: FieldPath, most: int | None = None, most_scale: int = 1
+        self,
+        records: FieldPath,
+        most: int | None = None,
+        most_scale: int = 1,
+        extents: SharedNotes[Extent] | None = None,
     ) -> Iterator[Piece | Run]:
         """Yield what `read` does, but leave each run of whole records unparsed.
 
         Once many large records have come in runs, a run may be as long as `most_scale` pieces.
         """
-        scale, streak = 1, 0
+        scale, streak, number = 1, 0, 0
+        extents = extents if self.encoding == "utf-8" else None
         while self._open is not None:
-            run = self._next_run(records, most, scale)
+            run = self._next_run(records, most, scale, extents, number)
+            number += 1
             streak = streak + run.records(records) if run else 0
             wanted = _RUN_RECORDS * scale // run.records(records) if run and streak > _RUN_RECORDS else 1
             scale = min(max(wanted, 1), most_scale)
             yield run or self._next_piece(records, most)
 
-    def _next_run(self, records: FieldPath, most: int | None, scale: int) -> Run | None:
-        tags, around = record_tag(records), self._open
-        # An entity of the DOCTYPE could stand for elements.
-        if (
-            self.prolog.doctype
-            or not (tags and around)
-            or [local_name(e.tag) for e in around] != [*records[:-1]]
-        ):
+    def _next_run(
+        self,
+        records: FieldPath,
+        most: int | None,
+        scale: int,
+        extents: SharedNotes[Extent] | None,
+        number: int,
+    ) -> Run | None:
+        source, tags, around = self._source, record_tag(records), self._open or []
+        is_between_records = tuple(local_name(element.tag) for element in around) == records[:-1]
+        if self.prolog.doctype or not (tags and is_between_records):  # an entity could stand for elements
             return None
+        lines = source.lines
+        if extents and (extent := extents.get(number)):
+            data = source.take_bytes(extent.size, extent.last_line - 1 - lines)
+            return Run(data, extent.records, around, lines, self._is_personal)
+        if not (found := self._take_records(tags, most, scale)):
+            return None
+        markup, total = found
+        if markup.has_asides:
+            self.warnings[xml_text.ASIDES_DROPPED] = None
+        elif extents:
+            extents.note(number, Extent(total, len(markup.data), source.lines + 1))
+        return Run(markup, total, around, lines, self._is_personal)
+
+    def _take_records(self, tags: Tags, most: int | None, scale: int) -> tuple[Markup, int] | None:
+        """Take the next stretch if it holds only whole records, and return it with their number."""
         text = self._source.ahead(self._source.next_cut(tags, most, scale) or 0)
         if len(text) > scale * PIECE_CHARACTERS or not ((start := tags.pattern.match(text)) and start[1]):
             return None
         markup = Markup(text.encode())
-        if not (count := markup.count(start[1][:-1].encode())):
+        if not (total := markup.count(start[1][:-1].encode())):
             return None
-        if markup.has_asides:
-            self.warnings[xml_text.ASIDES_DROPPED] = None
-        run = Run(markup, count, around, self._source.lines, self._is_personal)
         self._source.skip(len(text), int(np.count_nonzero(markup.bytes == ord("\n"))))
-        return run
+        return markup, total
 
     def _next_piece(self, records: FieldPath, most: int | None) -> Piece:
         lines_before = self._source.lines - self.prolog.doctype.count("\n")

@@ -6,21 +6,22 @@ elements and attributes whose plain names clash; `labelled`, the elements whose 
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 from lxml import etree
 
 from catalog_pipeline.formats.base import Cells, Chunk, Opener, Reader, ReadOptions
+from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.formats.xml import text as xml_text
-from catalog_pipeline.formats.xml.chunk import XmlChunk, encoded
+from catalog_pipeline.formats.xml.chunk import XmlChunk, XmlFile
 from catalog_pipeline.formats.xml.leaves import XmlLeaves
 from catalog_pipeline.formats.xml.parsers import Element
 from catalog_pipeline.formats.xml.paths import Paths
-from catalog_pipeline.formats.xml.pieces import Pieces
+from catalog_pipeline.formats.xml.pieces import Extent, Pieces
 from catalog_pipeline.formats.xml.probe import probe_xml, record_path
 from catalog_pipeline.formats.xml.stretches import Piece, Run
 from catalog_pipeline.model.errors import InputError
@@ -50,17 +51,21 @@ class XmlReader(Reader):
         return probe_xml(files, options)
 
     def chunks(self) -> Iterator[Chunk]:
+        # Not in the generator: processes that share the chunks fork before they take the first.
+        return self._chunks(SharedNotes(Extent))
+
+    def _chunks(self, extents: SharedNotes[Extent]) -> Iterator[Chunk]:
         paths = Paths(self._options)
         records, has_values = 0, False
-        with self.opener() as stream:
+        with self._naming_first_fault(), self.opener() as stream:
             source = Pieces(stream, self._options.is_personal)
-            encode = partial(encoded, source.encoding, source.newline)
-            stretches = source.stretches(self._records, self.options.chunk_records, self._most_scale)
+            file = XmlFile(self._records, paths, source.encoding, source.newline, self._naming_first_fault)
+            stretches = source.stretches(self._records, self.options.chunk_records, self._most_scale, extents)
             for number, stretch in enumerate(stretches):
                 root = stretch.root if isinstance(stretch, Piece) else None
                 if root is not None and root.tag == _WORKBOOK:
                     raise InputError(_SPREADSHEET)
-                chunk = XmlChunk(stretch, self._records, paths, encode)
+                chunk = XmlChunk(stretch, file)
                 if number < _COMMON_PIECES:
                     chunk.leaves()
                 records += chunk.records
@@ -77,7 +82,8 @@ class XmlReader(Reader):
         if prolog != source.prolog.kept:
             self.warn("the declaration or DOCTYPE has words that could be names, so the copy leaves them out")
         out.write(prolog.encode(source.encoding))
-        counts, keeps_tags, self._most_scale = [], True, _MASKED_SCALE
+        self._most_scale = _MASKED_SCALE
+        counts, keeps_tags = [], not source.prolog.doctype  # an entity may hold a name that cannot be encoded
         for chunk in chunks:
             assert isinstance(chunk, XmlChunk)
             written = chunk.changes()
@@ -98,6 +104,15 @@ class XmlReader(Reader):
     def count_copy(self, copy: Opener) -> int:
         """Count a copy's records, without reading a large one if every chunk kept its tags."""
         return super().count_copy(copy) if self._records_written is None else self._records_written
+
+    @contextmanager
+    def _naming_first_fault(self) -> Iterator[None]:
+        """Runs are checked in any order, so read the file in order once some fault is noticed."""
+        try:
+            yield
+        except xml_text.MalformedError:
+            self.count()
+            raise
 
     @cached_property
     def _options(self) -> ReadOptions:

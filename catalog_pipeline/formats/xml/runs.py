@@ -104,13 +104,13 @@ class XmlRun(Chunk):
                 is_bare[owners] = False
                 starts, ends = attributes.spans()
                 column = _Column(elements.rows[owners], starts[at], ends[at], None, repeated)
-                self._add(self._paths.below(path, f"@{name}", attributes.example), column)
+                self._add(self._paths.below(path, f"@{name}", attributes.prefixes()), column)
         self._add_texts(elements, path or (TEXT,), is_bare, is_leaf & is_nil, repeated)
         for children in elements.children():
             repeats = not np.diff(children.parents).all()
             self._kinds.append((children.rows, elements.rows.take(children.parents), repeats))
             self._gather(
-                children, self._paths.below(path, children.tag, children.example()), repeated or repeats
+                children, self._paths.below(path, children.tag, children.prefixes()), repeated or repeats
             )
 
     def _add_texts(

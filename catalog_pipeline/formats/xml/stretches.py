@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from lxml import etree
@@ -57,26 +58,33 @@ class Piece:
         markup = Markup(self.text().encode())
         return ElementTable(markup, self.reopened[-1].nsmap) if markup.is_balanced else None
 
+    def whole_table(self) -> ElementTable:
+        """Return all elements, from the root down."""
+        return ElementTable(Markup(etree.tostring(self.root, encoding="utf-8")), {})
+
 
 class Run:
     """Whole records with no other element among them. That holds if the text is well-formed.
 
-    Every process cuts a file into runs, and only the one that reads a run checks it. So any method may raise
-    the file's syntax error.
+    Only the process that reads a run checks it, so any method may raise a syntax error.
     """
 
     def __init__(
         self,
-        markup: Markup,
+        text: Markup | bytes,
         records: int,
         around: list[Element],
         lines_before: int,
         is_personal: Callable[[str], bool],
     ) -> None:
-        self.markup, self._records = markup, records
+        self._text, self._records = text, records
         self._lines_before, self._is_personal = lines_before, is_personal
         self._start, self._end = start_tags(around), end_tags(around)
         self._namespaces, self._depth = around[-1].nsmap, len(around)
+
+    @cached_property
+    def markup(self) -> Markup:
+        return Markup(self._text) if isinstance(self._text, bytes) else self._text
 
     def records(self, path: FieldPath) -> int:
         """Return the number of records, whose path is the one that the run was cut for."""

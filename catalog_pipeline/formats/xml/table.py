@@ -1,17 +1,16 @@
 """Holds whole elements as arrays over their text: their nesting, their namespaces and their texts."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
-from typing import Self
+from collections import ChainMap
+from functools import cached_property
+from typing import NamedTuple
 from xml.sax.saxutils import unescape
 
 import numpy as np
-from lxml import etree
 
 from catalog_pipeline.formats.xml.escapes import are_blank, unescaped
 from catalog_pipeline.formats.xml.markup import Markup
-from catalog_pipeline.formats.xml.parsers import Element, Namespaces, start_tag
+from catalog_pipeline.formats.xml.parsers import Namespaces
 from catalog_pipeline.formats.xml.start_tags import StartTags, coded
 from catalog_pipeline.model.buffers import Ints, bytes_of, to_arrow
 
@@ -19,12 +18,24 @@ _DECLARATION = re.compile(r' xmlns:?([^=]*)="([^"]*)"')
 _XML = {"xml": "http://www.w3.org/XML/1998/namespace"}
 
 
+class Prefixes(NamedTuple):
+    """The prefix of an element's name, and the namespaces that hold there."""
+
+    prefix: str | None
+    scope: ChainMap[str | None, str]
+
+    @property
+    def nsmap(self) -> Namespaces:
+        """Return the namespaces in the order of lxml, which is from the inside out."""
+        return {prefix: self.scope[prefix] for declared in self.scope.maps for prefix in declared}
+
+
 class ElementTable(StartTags):
     """A row for each element of normal XML. A scope is the number of the namespaces that hold at one."""
 
     def __init__(self, markup: Markup, namespaces: Namespaces) -> None:
         super().__init__(markup)
-        self._scopes = [dict(namespaces)]
+        self._scopes = [ChainMap(dict(namespaces))]
         steps = markup.steps.take(self.tags)
         self.depths = (markup.open_after.take(self.tags) - steps).astype(np.int16)
         # Level by level, the children of each element follow those of the one before.
@@ -33,38 +44,34 @@ class ElementTable(StartTags):
         self.text_starts = markup.closes.take(self.tags) + 1
         self.text_ends = np.where(steps, markup.opens.take(self.tags + steps), self.text_starts)
 
-    @classmethod
-    def of(cls, elements: Sequence[Element]) -> Self:
-        """Return the table of some parsed elements, which hold no comments or instructions."""
-        texts = (etree.tostring(element, encoding="utf-8", with_tail=False) for element in elements)
-        return cls(Markup(b"".join(texts)), {})
-
     def resolved(self, rows: Ints, outer: Ints) -> tuple[Ints, list[str], Ints]:
-        """Return each element's number among the tags, those, and its scope. `outer` is its parent's."""
+        """Return a code for each element's tag, the tags by code, and each element's scope.
+
+        `outer` gives the scope of each one's parent.
+        """
         codes, pairs = coded(to_arrow(outer * len(self.heads) + self.head_codes.take(rows)))
         tags, scopes = [], []
         for scope, head in (divmod(pair, len(self.heads)) for pair in pairs):
             name, *_ = self.heads[head].partition(" ")
             if declared := _DECLARATION.findall(self.heads[head]):
                 own = {prefix or None: unescape(uri) for prefix, uri in declared}
-                self._scopes.append({**own, **self._scopes[scope]} | own)  # in the order of lxml's `nsmap`
+                self._scopes.append(self._scopes[scope].new_child(own))
                 scope = len(self._scopes) - 1
             tags.append(_tag(name, self._scopes[scope]))
             scopes.append(scope)
         return *_merged(codes, tags), np.array(scopes, np.int64).take(codes)
 
     def attribute_names(self, numbers: Ints, scopes: Ints) -> tuple[Ints, list[str]]:
-        """Return each attribute's number among the names, and those, as lxml spells them."""
+        """Return a code for each attribute's name, and the names by code, as lxml spells them."""
         codes, pairs = coded(to_arrow(scopes * len(self.names) + self.name_codes.take(numbers)))
         found = [(self.names[pair % len(self.names)], pair // len(self.names)) for pair in pairs]
         return _merged(
             codes, [_tag(name, self._scopes[scope]) if ":" in name else name for name, scope in found]
         )
 
-    def example(self, row: int, scope: int) -> Element:
-        """Return an empty element with the name and the namespaces of the one in this row."""
+    def prefixes(self, row: int, scope: int) -> Prefixes:
         name, *_ = self.heads[self.head_codes[row]].partition(" ")
-        return _parsed(f"{start_tag(name, self._scopes[scope])}</{name}>")
+        return Prefixes(name.rpartition(":")[0] or None, self._scopes[scope])
 
     def children_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """Return the rows of the elements' children, and for each the position of its parent in `rows`."""
@@ -102,11 +109,6 @@ class ElementTable(StartTags):
     def _attribute_ranges(self) -> tuple[Ints, Ints]:
         counts = np.bincount(self.owners, minlength=len(self.tags))
         return np.cumsum(counts) - counts, counts
-
-
-@lru_cache(256)
-def _parsed(text: str) -> Element:
-    return etree.fromstring(text, etree.XMLParser(recover=True, huge_tree=True))
 
 
 def _tag(name: str, namespaces: Namespaces) -> str:

@@ -62,6 +62,10 @@ _CAUSES = {
 _ERROR_NAMES = {code: name for name, code in vars(etree.ErrorTypes).items() if isinstance(code, int)}
 
 
+class MalformedError(InputError):
+    """The text of a file cannot be parsed past some line."""
+
+
 @dataclass(frozen=True)
 class Prolog:
     """The text before the root element, as read and as kept for the copy."""
@@ -137,9 +141,9 @@ def count_values(text: str) -> int:
     return text.count("<") - text.count("</") + text.count('="') + text.count("='")
 
 
-def syntax_error(error: etree.XMLSyntaxError, lines_before: int) -> InputError:
+def syntax_error(error: etree.XMLSyntaxError, lines_before: int) -> MalformedError:
     """Return an error with the line and the cause, but not libxml2's message, which quotes the text."""
     cause = _CAUSES.get(_ERROR_NAMES.get(error.code, ""), "not well-formed XML")
     if error.msg.startswith("Excessive depth"):
         cause = TOO_DEEP
-    return InputError(f"line {max(1, (error.lineno or 1) + lines_before)}: {cause}")
+    return MalformedError(f"line {max(1, (error.lineno or 1) + lines_before)}: {cause}")
