@@ -6,10 +6,11 @@ from dataclasses import replace
 from catalog_pipeline.model.contracts import Contract
 from catalog_pipeline.model.declarations import declared_pii
 from catalog_pipeline.model.fields import Field, FieldType
-from catalog_pipeline.model.paths import FieldPath, overlap, parse_path
+from catalog_pipeline.model.paths import VALUE, FieldPath, overlap, parse_path
 from catalog_pipeline.model.schemas import Language, Schema
+from catalog_pipeline.model.types import Kind
 from catalog_pipeline.schemas.contracts import encrypted_below, is_encrypted
-from catalog_pipeline.schemas.languages import parse
+from catalog_pipeline.schemas.languages import event_type, parse
 from catalog_pipeline.schemas.shapes import CUT
 
 
@@ -33,7 +34,7 @@ class Versions:
             return set()
         own = self._in_any(lambda node: is_encrypted(node) or bool(node.get(CUT)))
         own |= {
-            path
+            path or (VALUE,)
             for each in self._versions
             for path in each.free_form()
             if encrypted_below(self._contract, each.fields, path)
@@ -58,7 +59,7 @@ class Versions:
 
 class _Version:
     def __init__(self, schema: Schema) -> None:
-        parsed = parse(schema)
+        self._schema, parsed = schema, parse(schema)
         self.fields, self._nodes, self.language = parsed.fields, parsed.nodes, schema.language
         self._paths: dict[tuple[FieldPath, object], list[FieldPath]] = {}  # by parent and identifier
         for node in self.fields:
@@ -66,9 +67,11 @@ class _Version:
                 self._paths.setdefault((node.path[:-1], identifier), []).append(node.path)
 
     def free_form(self) -> list[FieldPath]:
-        """Return the fields of a JSON Schema that may hold members of any name."""
+        """Return the fields of a JSON Schema that may hold members of any name, or its root if no record."""
         if self.language != Language.JSON:
             return []
+        if event_type(self._schema).kind != Kind.RECORD:
+            return [()]
         parents = {node.path[:-1] for node in self.fields}
         return [
             node.path

@@ -78,7 +78,8 @@ def _encrypted_keys(type: EventType, surroundings: Surroundings) -> Iterator[Fie
     """Yield the keys of the maps under an ENCRYPT rule, which an examination might take for field names."""
     for path in (path for path, _ in leaves(type) if path[-1] == KEY):
         origin = without_lists(type_at(type, path[:-1])).origin
-        if origin and any(overlap((*origin.path, KEY), each) for each in surroundings.encrypted):
+        source = origin and (*(origin.path or (VALUE,)), KEY)
+        if source and any(overlap(source, each) for each in surroundings.encrypted):
             yield path
 
 

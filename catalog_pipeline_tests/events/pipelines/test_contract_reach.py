@@ -127,6 +127,25 @@ def test_a_member_that_no_schema_lists_is_not_written(kafka, project, path, list
     assert SECRET not in "".join(file.read_text() for file in project.root.glob("out/*"))
 
 
+@pytest.mark.parametrize(
+    ("path", "root", "value"),
+    [
+        ("$.word", {}, VALUE),
+        ("$.word", {"type": "object"}, VALUE),
+        ("$.word", {"type": "object", "additionalProperties": {"type": "string"}}, VALUE),
+        ("$.word", {"oneOf": [{"type": "object"}, {"type": "string"}]}, VALUE),
+        ("$[*].word", {"type": "array", "items": {"type": "object"}}, [VALUE]),
+    ],
+)
+def test_a_member_of_a_free_form_message_is_not_written(kafka, project, path, root, value):
+    id = kafka.server.register("orders-value", root, "JSON", **sealed(path))
+    kafka.send("orders", framed(id, json.dumps(value).encode()))
+    with pytest.raises(ConfigError, match="ENCRYPT rule covers"):
+        run(kafka)
+    assert run(kafka, transforms=[{"mask": "personal"}])["passed"] == 1
+    assert SECRET not in str(lines(project))
+
+
 def test_statistics_hide_what_only_an_older_version_tags(kafka, project):
     old = kafka.server.register("orders-value", NOTE, metadata={"tags": {"Note.word": ["PII"]}})
     kafka.server.register("orders-value", record("Note", "colour"))
