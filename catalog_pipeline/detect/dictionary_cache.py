@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib.util
+import os
+import stat
 import tempfile
 import unicodedata
 import zlib
@@ -12,22 +14,26 @@ from pathlib import Path
 
 Words = frozenset[str]
 
+_APPLICATION = "catalog-pipeline"
+_NO_CACHE = (OSError, RuntimeError)  # the user may have no folder to write to, or no home at all
 _OWN_SOURCES = ("dictionaries.py", "folded_text.py", "rulebook.py", "rules/dictionaries.toml")
 
 
 def cached_on_disk(gather: Callable[..., Words]) -> Callable[..., Words]:
-    """Cache a function of some texts in memory and in a file. A damaged file is made again."""
+    """Cache a function of some texts in memory and in a file. A damaged or doubtful file is made again."""
 
     @wraps(gather)
     def load(*arguments: str) -> Words:
         from platformdirs import user_cache_path
 
-        path = user_cache_path("catalog-pipeline") / _folder_name() / "-".join([gather.__name__, *arguments])
-        with suppress(OSError, zlib.error):
-            return frozenset(zlib.decompress(path.read_bytes()).decode().split("\n"))
+        name = f"{_folder_name()}/{'-'.join([gather.__name__, *arguments])}"
+        with suppress(*_NO_CACHE, zlib.error):
+            title, *lines = _read(user_cache_path(_APPLICATION) / name).split("\n")
+            if title == name:  # else someone has moved the file here
+                return frozenset(lines)
         words = gather(*arguments)
-        with suppress(OSError):  # The user may have no folder to write to.
-            _write(path, zlib.compress("\n".join(sorted(words)).encode(), level=1))
+        with suppress(*_NO_CACHE):
+            _write(user_cache_path(_APPLICATION) / name, "\n".join([name, *sorted(words)]))
         return words
 
     return cache(load)
@@ -44,8 +50,20 @@ def _folder_name() -> str:
     return f"dictionaries-{digest.hexdigest()[:16]}"
 
 
-def _write(path: Path, data: bytes) -> None:
+def _read(path: Path) -> str:
+    """Return a file's text, or none if another user could have chosen it."""
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # a named pipe would block
+        status = os.fstat(file.fileno())
+        is_trusted = status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+        return zlib.decompress(file.read()).decode() if is_trusted and stat.S_ISREG(status.st_mode) else ""
+
+
+def _write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(data)
-    Path(file.name).replace(path)
+    handle, temporary = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(zlib.compress(text.encode(), level=1))
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

@@ -44,7 +44,7 @@ def lemmas(language: str) -> Mapping[str, str]:
 
     try:
         if language not in _TOO_LARGE_FOR_TRIES:
-            with suppress(OSError):  # The user may have no folder to write to.
+            with suppress(OSError, RuntimeError):  # The user may have no folder to write to, or no home.
                 return _cached_trie(language)
         # A stream is slow to open and to search, but takes a tenth of the memory of a plain dictionary.
         factory = DefaultDictionaryFactory() if language == ENGLISH else StreamDictionaryFactory()

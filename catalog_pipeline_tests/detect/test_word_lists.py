@@ -1,5 +1,8 @@
 """Word lists are kept in the user's cache folder, and are the same without it."""
 
+import os
+import zlib
+
 import pytest
 
 from catalog_pipeline.detect import dictionaries
@@ -80,3 +83,28 @@ def test_a_dictionary_is_gathered_once_and_again_when_its_file_is_damaged(cache)
 def test_a_dictionary_is_the_same_where_no_cache_can_be_written(cache):
     cache.write_text("A file is in the folder's place.")
     assert dictionaries.regions.__wrapped__() == dictionaries.regions()
+
+
+def test_a_dictionary_is_the_same_for_a_user_without_a_home(monkeypatch):
+    expected = dictionaries.regions()
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert dictionaries.regions.__wrapped__() == expected
+
+
+def test_no_dictionary_is_read_that_another_user_could_have_chosen(cache):
+    load_afresh = dictionaries.first_names_in.__wrapped__
+    names, _ = load_afresh("de"), load_afresh("fr")
+    [file] = cache.rglob("first_names_in-de")
+    file.with_name("first_names_in-fr").replace(file)
+    assert load_afresh("de") == names
+
+    title = zlib.decompress(file.read_bytes()).splitlines()[0]
+    file.write_bytes(zlib.compress(title + b"\nnobody"))
+    file.chmod(0o666)
+    assert load_afresh("de") == names
+
+    file.unlink()
+    os.mkfifo(file)
+    assert load_afresh("de") == names
