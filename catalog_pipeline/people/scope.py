@@ -22,7 +22,8 @@ _FRACTIONS = ("SALARY", "LATITUDE", "LONGITUDE")
 _LOCAL_PHONE_DIGITS, _LONGEST_COUNTER = 7, 8
 _FIGURE = r"^[\d\s:.,/+-]*(?:[TEe][\d:.,+-]+Z?)?$"
 _WHOLE = r"^\d{4,}(?:[.,]0)?$|.{14}"
-_ISO_DATE = r"^\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?:[T ]\d\d:\d\d[\d:.+-]*Z?)?$"
+_ISO_TIME = r"\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
+_ISO_DATE = rf"^\d{{4}}-(?:0[1-9]|1[0-2])-[0-3]\d(?:[T ]{_ISO_TIME})?$"
 _FLAGS = ("true", "false", "yes", "no")
 _MOST_KEYWORDS = 32
 _MARKS = re.compile(r"[\W_]+")
@@ -50,7 +51,7 @@ class Scope:
             is_wanted &= self._are_telling_figures(values, node) | ~_are_figures(values)
         if is_wanted.any():
             is_wanted &= ~_are_keywords(values)
-        if is_wanted.any() and not self.dates:
+        if is_wanted.any() and not (self.dates or self.short_numbers):  # an id may look like a date
             is_wanted &= ~_are_dates(values)
         if not is_wanted.any():
             return None
