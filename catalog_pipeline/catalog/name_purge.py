@@ -10,7 +10,8 @@ from catalog_pipeline.catalog.pending_withdrawals import schedule_withdrawal
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import Decision, protects
 from catalog_pipeline.model.fields import PERSON, Field
-from catalog_pipeline.store.catalog import Changes, Saving
+from catalog_pipeline.store.catalog import Changes
+from catalog_pipeline.store.dataset_rows import Saving
 from catalog_pipeline.store.renames import delete_dataset, move_dataset, rewrite_platform
 from catalog_pipeline.store.rewrites import rewrite_events
 from catalog_pipeline.workspace.source import ConfiguredSource

@@ -4,18 +4,19 @@ Run as a module, this file is such a helper. It is not forked, because a run's p
 """
 
 import gc
+import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from catalog_pipeline.formats.helper_processes import PROCESSES
 from catalog_pipeline.lineage.drafts import Draft, Drafter
 from catalog_pipeline.lineage.jq.programs import Evaluator
-from catalog_pipeline.lineage.jq.sandbox import Sandbox
+from catalog_pipeline.lineage.jq.sandbox import SECONDS, LimitError, Sandbox
 from catalog_pipeline.lineage.mapping import Mapping
 from catalog_pipeline.lineage.updates import annotate_all, mapping_inputs, read_subject
 from catalog_pipeline.model.lists import batched
@@ -26,6 +27,8 @@ LEAST_SHARED = 2000  # fewer subjects are stored before helpers have paid for th
 
 _MOST_HELPERS = 3  # more would wait for the writer
 _AT_ONCE = 10  # so few subjects stay in the processor's cache until they are rows
+
+_Helper = subprocess.Popen[bytes]
 
 
 class Batch(NamedTuple):
@@ -42,7 +45,7 @@ def shared_drafts(batches: Sequence[Batch], drafter: Drafter) -> Iterator[Draft 
         yield from [None] * len(batches)
         return
     with ExitStack() as stack:
-        helpers = [_start(stack) for _ in batches[: min(PROCESSES, _MOST_HELPERS)]]
+        helpers = [stack.enter_context(_helper()) for _ in batches[: min(PROCESSES, _MOST_HELPERS)]]
         for helper, batch in zip(helpers, batches, strict=False):
             _send(helper, drafter)
             _send(helper, batch)
@@ -54,15 +57,21 @@ def shared_drafts(batches: Sequence[Batch], drafter: Drafter) -> Iterator[Draft 
             yield draft
 
 
-def _start(stack: ExitStack) -> "subprocess.Popen[bytes]":
+@contextmanager
+def _helper() -> Iterator[_Helper]:
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     helper = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-    stack.callback(helper.communicate)
-    stack.callback(helper.kill)
-    return helper
+    try:
+        yield helper
+    except BaseException:
+        helper.kill()
+        raise
+    finally:
+        helper.communicate()  # at the end of its input, it closes its sandbox
 
 
-def _send(helper: Any, request: object) -> None:
+def _send(helper: _Helper, request: object) -> None:
+    assert helper.stdin
     try:
         pickle.dump(request, helper.stdin)
         helper.stdin.flush()
@@ -70,11 +79,14 @@ def _send(helper: Any, request: object) -> None:
         helper.kill()
 
 
-def _answer(helper: Any) -> Draft | None:
-    with suppress(EOFError, pickle.UnpicklingError):
+def _answer(helper: _Helper) -> Draft | None:
+    assert helper.stdout
+    try:
         draft: Draft = pickle.load(helper.stdout)
-        return draft
-    return None
+    except Exception:  # noqa: BLE001 - it has ended, or has written something else
+        helper.kill()  # or each would wait for the other to read
+        return None
+    return draft
 
 
 def _draft(batch: Batch, drafter: Drafter, evaluator: Evaluator) -> Draft:
@@ -84,16 +96,18 @@ def _draft(batch: Batch, drafter: Drafter, evaluator: Evaluator) -> Draft:
         updates = [read_subject(*each, None, drafter.verdicts) for each in zip(keys, subjects, strict=True)]
         evaluator.start(mapping_inputs(updates))
         annotate_all(updates, batch.mapping, batch.mapping_version, evaluator.finish())
+        if evaluator.overtime >= SECONDS:
+            raise LimitError("only the run can count the stops of an expression over all subjects")
         for update in updates:
             drafter.add(draft, update)
     return draft
 
 
-def _serve() -> None:
-    """Answer until the end of the input raises."""
+def _serve(sandbox: Sandbox) -> None:
+    """Answer until the end of the input raises, or anything else does."""
     gc.disable()
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    drafter, evaluator_of = pickle.load(requests), cache(partial(Evaluator, sandbox=Sandbox()))
+    drafter, evaluator_of = pickle.load(requests), cache(partial(Evaluator, sandbox=sandbox))
     gc.freeze()
     while True:
         batch = pickle.load(requests)
@@ -103,4 +117,8 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    try:
+        with closing(Sandbox()) as own:
+            _serve(own)
+    finally:
+        os._exit(0)  # the run waits for this, and the interpreter is slow to clean up

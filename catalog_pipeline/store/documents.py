@@ -16,16 +16,12 @@ _OVERLAY = ("field_tags", "declared", "personal")
 
 def bare(node: Field) -> Field:
     """Return a copy of a subject's field without the tags and declarations that its schema adds."""
-    return Field(node.path, node.type, node.repeated, node.nullable, properties=_bare_properties(node))
-
-
-def _bare_properties(node: Field) -> dict[str, Property]:
     properties = node.properties.copy()
     properties.pop("tags", None)
     properties.pop(DECLARED, None)
     if pii := _undeclared(properties.pop("pii", None)):
         properties["pii"] = pii
-    return properties
+    return Field(node.path, node.type, node.repeated, node.nullable, properties=properties)
 
 
 def _undeclared(found: Property | None) -> Property | None:

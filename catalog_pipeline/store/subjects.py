@@ -32,6 +32,10 @@ class State(NamedTuple):
     is_removed: bool
     issues: int
 
+    def row(self, key: str, registry: str) -> Row:
+        problem = None if self.problem is None else serialized(self.problem)
+        return (key, registry, *self._replace(problem=problem))
+
 
 class StoredSchema(NamedTuple):
     input: str  # for jq
@@ -107,15 +111,7 @@ class Subjects:
         return dict(row.mappings().one())
 
     def put_states(self, registry: str, states: Mapping[str, State]) -> None:
-        rows = [
-            (
-                key,
-                registry,
-                *each._replace(problem=None if each.problem is None else serialized(each.problem)),
-            )
-            for key, each in states.items()
-        ]
-        self._replace(subjects, rows)
+        self._replace(subjects, [state.row(key, registry) for key, state in states.items()])
 
     def put_schemas(self, rows: Sequence[Row]) -> None:
         """Store what `StoredSchema.row` gives."""

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import delete, select
 
 from catalog_pipeline.lineage import first_load, sync
+from catalog_pipeline.lineage.jq import programs
 from catalog_pipeline.lineage.recorder import Recorder
 from catalog_pipeline.store.transfer import all_tables
 from catalog_pipeline.views.index import index_entry, update_index
@@ -79,6 +80,13 @@ def test_what_a_broken_helper_leaves_is_stored_all_the_same(events, monkeypatch)
 
 
 @pytest.mark.slow
+def test_a_helper_that_prints_as_it_starts_is_passed_over(events, monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Initialized', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert events.evaluate()["new_versions"] == 6
+
+
+@pytest.mark.slow
 def test_subjects_that_another_run_stored_meanwhile_get_no_second_version(events, monkeypatch):
     record_new = Recorder.record_new
 
@@ -91,3 +99,11 @@ def test_subjects_that_another_run_stored_meanwhile_get_no_second_version(events
     monkeypatch.setattr(Recorder, "record_new", overtaken)
     assert events.evaluate()["new_versions"] == 0
     assert len(events.events()) == 6
+
+
+@pytest.mark.slow
+def test_an_expression_is_stopped_as_often_as_in_one_process(events, monkeypatch):
+    monkeypatch.setattr(programs, "_MOST_STOPS", 1)
+    events.write_mapping(mapping(custom={"Padding": '"x" * 300000'}))  # more than a result may hold
+    assert events.evaluate()["evaluated"] == 6
+    assert sum("it was not run" in str(events.show(name)) for name in SCHEMAS) == 3

@@ -103,6 +103,7 @@ class Evaluator:
 
     def __init__(self, mapping: Mapping, sandbox: Sandbox) -> None:
         self.mapping = mapping
+        self.overtime = 0.0  # seconds that the joint program took beyond its due; a stop counts in full
         self._sandbox = sandbox
         self._stops = dict.fromkeys(mapping.entries, 0.0)
         self._paths = {entry: keys for entry in mapping.entries if (keys := plain_path(entry))}
@@ -118,7 +119,9 @@ class Evaluator:
         try:
             lines = self._sandbox.receive() if running else [b"[]"] * len(self._inputs)
             results = [dict(zip(running, _read(line), strict=True)) for line in lines]
+            self.overtime += self._sandbox.overtime if running else 0
         except LimitError:
+            self.overtime += SECONDS
             results = [{} for _ in self._inputs]
         return [self._completed(found, text) for found, text in zip(results, self._inputs, strict=True)]
 
