@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from catalog_pipeline.formats.csv import blocks
 from catalog_pipeline.formats.csv import reader as csv_format
 from catalog_pipeline.formats.csv.reader import CsvReader
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import ChangedError, InputError
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, options, rewrite
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
@@ -122,6 +122,21 @@ def test_jumping_over_known_blocks_gives_the_same_copy(tmp_path, encoding, first
         for _ in ("the process that notes the extents", "one that comes second"):
             reader = CsvReader(lambda: path.open("rb"), options())
             assert rewrite(reader, {"name": "Eli"}) == text.replace("Ivo", "Eli").encode(encoding)
+
+
+@pytest.mark.parametrize("changed", ["", "id,name\n" + "1,Una Brandl\n" * 60], ids=["emptied", "replaced"])
+def test_a_block_that_changed_after_the_jump_is_refused(tmp_path, changed):
+    path = tmp_path / "people.csv"
+    path.write_text("id,name\n" + "1,Ivo\n" * 60)
+    with (
+        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(blocks, FOOTER_BYTES=70),
+    ):
+        reader = CsvReader(lambda: path.open("rb"), options())
+        _, [first, *_] = list(reader.chunks()), list(reader.chunks())
+        path.write_text(changed)
+        with pytest.raises(ChangedError):
+            first.column(("name",))
 
 
 @settings(seeded, max_examples=250)

@@ -20,7 +20,7 @@ from catalog_pipeline.formats.csv.layout import TOO_MANY_COLUMNS, Layout
 from catalog_pipeline.formats.csv.rows import Rows, count_line_ends
 from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline.model.buffers import Bytes, Ints, pieces
-from catalog_pipeline.model.errors import InputError
+from catalog_pipeline.model.errors import ChangedError, InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_BYTES
 from catalog_pipeline.model.paths import DOCUMENT, HEADER, FieldPath, show_path
 
@@ -111,7 +111,7 @@ class CsvReader(Reader):
             for number in count():
                 could_jump = stream.can_jump
                 if could_jump and (extent := extents.get(number)):
-                    scan = partial(self._scan_at, offset, extent.length)
+                    scan = partial(self._scan_at, offset, extent)
                     chunks: Sequence[Chunk] = [UnscannedChunk(extent.records, scan)]
                     rest = stream.read_at(offset + extent.size, extent.length - extent.size)
                     ahead = stream.read(FOOTER_BYTES)
@@ -147,12 +147,16 @@ class CsvReader(Reader):
         line_ends = int(np.searchsorted(block.rows.line_ends, block.size))
         return Extent(len(block.text), block.size, sum(chunk.records for chunk in chunks), line_ends), chunks
 
-    def _scan_at(self, offset: int, length: int) -> CsvChunk:
+    def _scan_at(self, offset: int, extent: Extent) -> CsvChunk:
         """Read and scan a block that this process had jumped over."""
         encoding, layout = self._head
         with self.opener() as source:
-            text = Utf8Stream(source, encoding).read_at(offset, length)
-        return self._scan(Block(text, layout.dialect, offset, layout.body_start, last=False))[0]
+            text = Utf8Stream(source, encoding).read_at(offset, extent.length)
+        block = Block(text, layout.dialect, offset, layout.body_start, last=False)
+        found, chunks = self._take(block, None)
+        if found != extent:
+            raise ChangedError
+        return cast(CsvChunk, chunks[0])
 
     def _scan(self, block: Block) -> list[CsvChunk]:
         self._check(block)
