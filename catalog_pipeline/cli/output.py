@@ -30,7 +30,7 @@ def print_json(data: Any) -> None:
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
     listed = list(rows)
     are_numbers = [any(type(row[at]) in (int, float) for row in listed) for at in range(len(headings))]
-    lines = [headings, *([_escaped(_cell(value)) for value in row] for row in listed)]
+    lines = [[_escaped(_cell(value)) for value in row] for row in (headings, *listed)]
     if title:
         say(title, "bold")
     if _takes_styles(sys.stdout) or not (table := _plain_table(lines, are_numbers)):

@@ -18,7 +18,7 @@ def drawn_table(lines: Sequence[Sequence[str]], are_numbers: Sequence[bool], pip
     """Return a table whose first line holds the headings, with its cells folded to fit."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading, is_number in zip(lines[0], are_numbers, strict=True):
-        table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
+        table.add_column(Text(heading), justify="right" if is_number else "left", overflow="fold")
     for cells in lines[1:]:
         table.add_row(*map(Text, cells))
     console = Console(width=None if sys.stdout.isatty() else pipe_width, emoji=False)

@@ -9,7 +9,7 @@ def test_a_pipe_gets_the_table_that_rich_would_draw(capsys):
     texts = ["", "a", "two words", " padded ", "[bold]x", "名前", "two\nlines", "long " * 30]
     for _ in range(150):
         are_numbers = [chance.random() < 0.4 for _ in range(chance.randint(1, 4))]
-        headings = [chance.choice(["A", "Some heading"]) for _ in are_numbers]
+        headings = [chance.choice(["A", "Some heading", "In [/eu]"]) for _ in are_numbers]
         rows = [
             [chance.randrange(999) if is_number else chance.choice(texts) for is_number in are_numbers]
             for _ in range(chance.randint(1, 3))
