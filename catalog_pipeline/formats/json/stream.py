@@ -106,7 +106,7 @@ class Splitter:
     def _series(self, openers: str, separator: bytes) -> Iterator[Piece]:
         """Cut off the records from here on, and stop at the start of one that must be parsed."""
         # Blocks start small, for a sample and for a short series.
-        sizes, self._parsed = _block_sizes(4 * self._parsed), 0
+        sizes, self._parsed = _block_sizes(3 * self._parsed), 0
         for run in self._cursor.series(self._cutter, sizes, openers, separator):
             room = self._most if self._is_full() else self._most - self._piece.records
             for each in run.split(chain([room], repeat(self._most))) if run.records > room else [run]:
