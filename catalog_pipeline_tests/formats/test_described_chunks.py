@@ -84,6 +84,28 @@ def test_an_unknown_field_is_left_out_at_any_depth(depth):
     assert (b"Brandl" in copy, len(read_delimited(Order, copy))) == (False, 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        """edition = "2023"; message R { W w = 1; string s = 2; } extend W { string by = 10; } message W {
+          int32 value = 1 [json_name = "#value", features.field_presence = IMPLICIT]; extensions 10; }""",
+        """syntax = "proto3"; package google.protobuf; message R { Timestamp t = 1; string s = 2; }
+          message Timestamp { int64 seconds = 1; int32 nanos = 2; string by = 10; }""",
+    ],
+    ids=["wrapper", "timestamp"],
+)
+def test_a_message_that_stands_for_one_value_carries_nothing_else_into_the_copy(text):
+    _, copy = rewritten(reader_of(b"\x0c\n\n\x08\1R\6Brandl", schema=proto(text, "R")), {})
+    assert copy == b"\4\n\2\x08\1"
+
+
+def test_no_name_in_a_cbc_layout_becomes_code():
+    name = "'\"\\{path}\nraise SystemExit#"
+    flags = field(name, "bitmaskarray", 8, enum={"0": name}, fields=[field(name, "uint", 8)])
+    columns, copy = rewritten(reader_of(b"\1\7", CbcReader, cbc(flags)), {})
+    assert (list(columns.values()), copy) == ([["7"]], b"\1\7")
+
+
 def test_a_damaged_record_is_reported_before_the_broken_end_that_follows():
     with pytest.raises(InputError, match="record 2: it is cut short or damaged"):
         list(reader_of(delimited([Order(email="a")]) + b"\2\n\x09" + b"\x7f").chunks())

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
-from operator import attrgetter, methodcaller, setitem
+from operator import attrgetter, setitem
 from typing import Any, Self
 
 import pyarrow as pa
@@ -56,8 +56,9 @@ class MessageChunk(TreeChunk):
         """Take messages whose unknown fields have been discarded."""
         super().__init__(messages)
         self._messages, self._layout, self._trees = messages, layout, trees
-        self._opened: list[tuple[FieldDescriptor, Slots]] = []
-        if messages and _is_record(messages[0].DESCRIPTOR):
+        self._opened: list[tuple[FieldDescriptor, Slots]] = []  # the fields that became trees
+        self._are_records = bool(messages) and _is_record(messages[0].DESCRIPTOR)
+        if self._are_records:
             self._descend(Place(), Slots.of(messages))
             self.drop_null_objects(layout)
         else:
@@ -71,24 +72,23 @@ class MessageChunk(TreeChunk):
 
     def payloads(self) -> list[bytes]:
         """Serialize the messages, with what their trees now hold."""
-        if not self._opened and self.values is self._messages:
+        if self._are_records and not self._opened:
             return [each.SerializePartialToString() for each in self._messages]  # there is no map to sort
         for field, slots in self._opened:
-            clear = (
-                methodcaller("ClearExtension", field)
-                if field.is_extension
-                else methodcaller("ClearField", field.name)
-            )
             for message, tree in zip(slots.owners, slots.values, strict=True):
-                clear(message)
+                if field.is_extension:
+                    message.ClearExtension(field)
+                else:
+                    message.ClearField(field.name)
                 self._trees.fill(message, tree)
-        if self.values is not self._messages:
+        if not self._are_records:
             for message, tree in zip(self._messages, self.values, strict=True):
                 message.Clear()
                 self._trees.fill(message, tree)
         return [each.SerializePartialToString(deterministic=True) for each in self._messages]
 
     def _descend(self, place: Place, slots: Slots) -> None:
+        """Add the leaves of some messages of one type."""
         if not (messages := slots.values):
             return
         self.enter(slots, are_items=place.path in self._layout.folds and not place.is_item)
@@ -104,6 +104,7 @@ class MessageChunk(TreeChunk):
                 self.walk(self._layout, marked_scalar, place._replace(is_item=True), opened)
 
     def _take(self, place: Place, field: FieldDescriptor, messages: list[Any]) -> None:
+        """Add the leaves of one regular field of the messages."""
         name, kind = field.name, field.message_type
         if field.has_presence:
             values = [getattr(each, name) if each.HasField(name) else None for each in messages]
@@ -147,9 +148,14 @@ def _is_regular(field: FieldDescriptor) -> bool:
         return False
     if not (kind := field.message_type) or _is_record(kind):
         return True
-    inner = wrapped(kind)
-    is_scalar = not (inner.has_presence or inner.is_repeated) if inner else kind.full_name == TIMESTAMP
-    return is_scalar and not field.is_repeated
+    return _is_scalar(kind) and not field.is_repeated
+
+
+def _is_scalar(kind: Descriptor) -> bool:
+    """Return whether a message is one value, with no further field that would be copied unseen."""
+    if inner := wrapped(kind):
+        return len(members(kind)) == 1 and not (inner.has_presence or inner.is_repeated)
+    return kind.full_name == TIMESTAMP and members(kind).keys() == {"seconds", "nanos"}
 
 
 def _put_moment(owner: Any, name: str, new: tuple[int, int]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -73,6 +73,7 @@ class MarkedTrees(Trees):
         return value
 
 
+@lru_cache(1 << 12)
 def number_scalar(field: FieldDescriptor) -> Scalar | None:
     """Return the rules of a field whose numbers are narrower than Python's, or None for any other field."""
     if field.enum_type:
