@@ -102,12 +102,10 @@ def _integer(part: Part, value: Any, nearest: bool) -> int:
 def _scaled(part: Part, value: float | Decimal | datetime) -> Fraction:
     if isinstance(value, datetime):
         ratio = to_nanoseconds(value), 10**6
+    elif math.isfinite(value):
+        ratio = Decimal(str(value)).as_integer_ratio()
     else:
-        ratio = (
-            Decimal(str(value)).as_integer_ratio()
-            if math.isfinite(value)
-            else refuse("is not a finite number")
-        )
+        refuse("is not a finite number")
     try:
         return Fraction(*(part.encalc.of_ratio(*ratio) if part.encalc else ratio))
     except ArithmeticError:

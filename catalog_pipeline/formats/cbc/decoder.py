@@ -13,6 +13,7 @@ from catalog_pipeline.schemas.cbc.layout import MAX_MESSAGE_BYTES, Layout, Part
 from catalog_pipeline.schemas.conversions import refuse
 
 # Each piece reads from the windows `bits` at the bit `at`, and moves `at` on, at most to `end`.
+# It leaves its value in the variable that `v` names. `path` is an expression for the field's path.
 _PARAMETERS = "block, bits, at, end, path"
 _STEP = "start = at\nat += {bits}\nif at > end: block.refuse_end(end)\n"
 _ALIGNED = "at = block.aligned(at)\n"
@@ -159,18 +160,16 @@ class Decoder:
                 f"row, rows = None, []\n{items}while rows and rows[-1] is None: rows.pop()\nreturn rows, at"
             )
         first, *others = part.parts
-        row = (
-            self._call(self._members(part.parts), "row", "path")
-            if others
-            else self._value(first, "row", "path")
-        )
+        if others:
+            row = self._call(self._members(part.parts), "row", "path")
+        else:
+            row = self._value(first, "row", "path")
         if part.type == "array":
             rows = _ROWS.format(paths="[path] * code", piece=indented(row))
             return f"row = None\n{self._length(part)}{rows}return rows, at"
         unnamed = ~sum(1 << bit for bit in part.symbols)
-        flags = self._number(part.size) + _FLAGS.format(
-            unnamed=unnamed, symbols=self._scope.constant(part.symbols)
-        )
+        symbols = self._scope.constant(part.symbols)
+        flags = self._number(part.size) + _FLAGS.format(unnamed=unnamed, symbols=symbols)
         rows = _ROWS.format(paths="[(*path, name) for name in names]", piece=indented(row))
         return f"row = None\n{flags}{rows}return {{name: [row] for name, row in zip(names, rows)}}, at"
 
@@ -185,11 +184,8 @@ class Decoder:
             code += f"code -= code >> {part.size - 1} << {part.size}\n" * (part.type == "int")
         if not self._translate:
             return steps
-        return (
-            steps
-            + code
-            + _TRANSLATED.format(v=v, translate=self._scope.constant(self._translate(part)), path=path)
-        )
+        translate = self._scope.constant(self._translate(part))
+        return steps + code + _TRANSLATED.format(v=v, translate=translate, path=path)
 
     def _length(self, part: Part) -> str:
         if part.fixed:

@@ -66,9 +66,8 @@ class Encoder:
         piece = self._call(self._nested(part)) if part.parts else self._leaf(part)
         if not part.optional:
             return f"if value is None: refuse('is required, but absent')\n{piece}"
-        return (
-            _APPEND.format(bits=1, number="(value is not None)") + f"if value is not None:\n{indented(piece)}"
-        )
+        flag = _APPEND.format(bits=1, number="(value is not None)")
+        return f"{flag}if value is not None:\n{indented(piece)}"
 
     def _nested(self, part: Part) -> str:
         if part.type == "struct":
@@ -81,18 +80,14 @@ class Encoder:
         if part.type == "array":
             head = self._length(part, "whole", "rows")
         else:
-            head = _FLAGGED.format(symbols=self._scope.constant(part.symbols)) + self._number(
-                "flags", part.size
-            )
+            symbols = self._scope.constant(part.symbols)
+            head = _FLAGGED.format(symbols=symbols) + self._number("flags", part.size)
         row = self._call(self._members(part.parts)) if len(part.parts) > 1 else self._value(part.parts[0])
         return f"{head}for value in whole:\n{indented(row + _FLUSH)}"
 
     def _leaf(self, part: Part) -> str:
-        code = (
-            f"code = {self._scope.constant(self._translate(part))}(value)\n"
-            if self._translate
-            else "code = value\n"
-        )
+        translate = self._scope.constant(self._translate(part)) if self._translate else ""
+        code = f"code = {translate}(value)\n"
         if part.type not in OF_BYTES:
             return code + self._number("code", part.size)
         length = "" if part.type == "float" else self._length(part, "code", "bytes")

@@ -117,10 +117,7 @@ class LineChunk(SharedChunk):
             for start, end, kind in found.get(row, ()):
                 part = text[start:end]
                 if kind:
-                    value = (
-                        part if _is_plain(part) else _HIDDEN.sub("", part).encode(errors="replace").decode()
-                    )
-                    cuts.values[kind.lower(),].append(_Value(row, len(parts), value))
+                    cuts.values[kind.lower(),].append(_Value(row, len(parts), _visible(part)))
                 wording += text[at:start], _mark(len(parts))
                 parts.append(part)
                 at = end
@@ -141,6 +138,10 @@ def _parts_in(texts: list[str], find_values: FindValues) -> dict[int, list[_Part
     shown = [_readable(text) if row in odd else text for row, text in enumerate(texts)]
     values = {row: _unescaped(shown[row], spans) for row, spans in find_values(shown).items()}
     return values | {row: list(_spans(texts[row], values.get(row, []))) for row in odd}
+
+
+def _visible(part: str) -> str:
+    return part if _is_plain(part) else _HIDDEN.sub("", part).encode(errors="replace").decode()
 
 
 @lru_cache(256)

@@ -55,12 +55,10 @@ class Lines:
                     text = whole.rstrip("\r\n")
                     if len(text) > MAX_LINE_LENGTH:
                         raise InputError(f"line {number} is longer than {MAX_LINE_LENGTH >> 20} MiB")
-                    end = whole[len(text) :]
-                    yield (
-                        Line(text, end, self._given)
-                        if self._wide or text.isascii()
-                        else self._decoded(text, end)
-                    )
+                    if self._wide or text.isascii():
+                        yield Line(text, whole[len(text) :], self._given)
+                    else:
+                        yield self._decoded(text, whole[len(text) :])
             except UnicodeDecodeError:
                 raise InputError(f"the text is not valid {self._wide}, or is cut short") from None
 
