@@ -96,7 +96,8 @@ def convert(
                 fine.append(error.path)
 
     folder = surroundings.folder  # a file of transforms changes it
-    source = described.open(file, surroundings, may_guess=True)
+    # Transforms take far longer than inference, so a guess would save little and risk doing them twice.
+    source = described.open(file, surroundings, may_guess=not transform)
     if source.guessed:
         with suppress(CatalogError):  # any failure may come from the guess, and it leaves nothing behind
             return run(source)
