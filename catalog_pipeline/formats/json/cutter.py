@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from catalog_pipeline.formats.json.bitmaps import Strings, few_positions, opens, unquoted_brackets
+from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.formats.tree.tokens import coded
-from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, shared_zeros, spans
+from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, spans
 
 # Of commas, and of brackets, in a cut. A value takes far more room in a table than in dense text.
 _MOST_MARKS = 1 << 19
-_MOST_NOTED = 1 << 16  # blocks; any further ones are cut by every process
 
 
 class Cut(NamedTuple):
@@ -26,7 +26,7 @@ class Cutter:
     """Cuts the blocks of one reading of a file. Processes that are forked from here share what they find."""
 
     def __init__(self) -> None:
-        self._noted = shared_zeros(_MOST_NOTED * len(Cut._fields)).reshape(_MOST_NOTED, -1)
+        self._notes = SharedNotes(Cut)
         self._numbers = count()
 
     def cut(self, block: bytes, openers: str, separator: bytes, longest: int) -> tuple[Cut, Strings | None]:
@@ -36,14 +36,14 @@ class Cutter:
         Return their strings too, unless another process has found the records.
         """
         number = next(self._numbers)
-        note = self._noted[number : number + 1]
-        # No lock is needed: a note that is only half written still holds a zero.
-        if len(note) and all(found := Cut(*note[0].tolist())):
+        if found := self._notes.get(number):
             return found, None
         codes = np.frombuffer(block, np.uint8)
         while np.count_nonzero(codes == ord(",")) > _MOST_MARKS:
             codes = codes[: len(codes) * 2 // 3]
-        note[:] = found = _cut(codes, strings := Strings.of(codes), openers, separator, longest)
+        strings = Strings.of(codes)
+        found = _cut(codes, strings, openers, separator, longest)
+        self._notes.note(number, found)
         return found, strings.before(found.end)
 
 
