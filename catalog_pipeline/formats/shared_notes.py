@@ -1,6 +1,6 @@
 """Lets the processes that read one file tell each other what they have found out about its blocks."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from catalog_pipeline.model.buffers import shared_zeros
 
@@ -13,7 +13,7 @@ class SharedNotes(Generic[Note]):
     """A named tuple of positive integers for each block. Processes that are forked from here share them."""
 
     def __init__(self, kind: type[Note]) -> None:
-        self._kind: Any = kind
+        self._kind = cast(Any, kind)
         self._noted = shared_zeros(_MOST_NOTED * len(self._kind._fields)).reshape(_MOST_NOTED, -1)
 
     def note(self, number: int, note: Note) -> None:
