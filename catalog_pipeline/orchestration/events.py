@@ -12,7 +12,6 @@ from catalog_pipeline.model.datasets import Check, Dataset
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.serial import Json
 from catalog_pipeline.orchestration.checks import MOST_NOTES, check_evaluation, note_line
-from catalog_pipeline.orchestration.event_log import kept_connections
 from catalog_pipeline.orchestration.names import Names
 from catalog_pipeline.orchestration.node_events import WRITTEN, Node, Renewed, node_events
 from catalog_pipeline.orchestration.nodes import dataset_nodes
@@ -73,10 +72,9 @@ def _announce_nodes(
     context: dg.OpExecutionContext, platform: Platform, nodes: Sequence[Node], renewed: Renewed
 ) -> None:
     _wipe_former_nodes(context.instance, platform)
-    with kept_connections(context.instance):
-        events = node_events(context.instance, nodes, renewed)
-        for event in events:
-            context.log_event(event)  # type: ignore[arg-type]  # the annotation leaves out checks' results
+    events = node_events(context.instance, nodes, renewed)
+    for event in events:
+        context.log_event(event)  # type: ignore[arg-type]  # the annotation leaves out checks' results
     if events:
         reload(context, platform.workspace)
 

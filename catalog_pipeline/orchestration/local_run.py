@@ -9,7 +9,6 @@ from catalog_pipeline.catalog.outcomes import LINEAGE
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.orchestration.definitions import pipeline_definitions
-from catalog_pipeline.orchestration.event_log import kept_connections
 from catalog_pipeline.orchestration.guard import failure_message
 from catalog_pipeline.orchestration.home import QUIET
 from catalog_pipeline.orchestration.instance import open_instance
@@ -61,8 +60,7 @@ def run_sources(
 
 def run_job(job: dg.JobDefinition, instance: dg.DagsterInstance, **options: Any) -> list[str]:
     """Execute a job in this process, and return its failures."""
-    with kept_connections(instance):
-        result = job.execute_in_process(QUIET, instance, raise_on_error=False, **options)
+    result = job.execute_in_process(QUIET, instance, raise_on_error=False, **options)
     events = result.get_step_failure_events() or [each for each in result.all_events if each.is_run_failure]
     failures = list(dict.fromkeys(map(failure_message, events)))
     return failures or ([] if result.success else ["the run was cancelled"])
