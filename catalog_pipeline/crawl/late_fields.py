@@ -10,7 +10,6 @@ from catalog_pipeline.model.columns import Gathered
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.decisions import DecisionsOf
 from catalog_pipeline.model.fields import EARLIER, UNCERTAIN, Field, FieldType, Property
-from catalog_pipeline.model.lockstep import alone
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.snapshots import Batch, Snapshot
 from catalog_pipeline.plugins.loader import MEASURING_PLUGINS
@@ -50,7 +49,7 @@ def judge_again(
 ) -> dict[FieldPath, Field]:
     """Return the fields in which a whole file's distinct values show more than the sample did."""
     # This runs in the process whose output Dagster stores, and a user's plugin may print its sample.
-    with alone(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         dataset, _ = examine(platform, decisions_of, known, distinct)
     found = {}
     for node in (dataset.fields[path] for path in distinct):

@@ -1,4 +1,4 @@
-"""Works on many small files at once: in groups, which forked processes share and which pool their calls.
+"""Works on many small files at once: in groups, which forked processes share.
 
 This only ever spares the caller work. A file that does not suit it, or fails, is left to the caller's
 ordinary way, so no result or error depends on the groups or on the number of processes.
@@ -7,7 +7,6 @@ ordinary way, so no result or error depends on the groups or on the number of pr
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar, cast
 
@@ -19,7 +18,6 @@ from catalog_pipeline.formats.helper_processes import map_shared
 from catalog_pipeline.formats.packing import compression_of
 from catalog_pipeline.model.datasets import Dataset, Problem
 from catalog_pipeline.model.errors import InputError
-from catalog_pipeline.model.lockstep import in_lockstep
 from catalog_pipeline.model.memo import MEMO
 
 Item = TypeVar("Item")
@@ -45,7 +43,7 @@ def map_small_files(
 
     def of_group(group: list[tuple[Dataset, str]]) -> tuple[list[Result | None], set[Problem]]:
         with connector.working_on(crawl := replace(connector.crawl, warnings=set())):
-            results = in_lockstep(partial(work, *each) for each in group)
+            results = [_attempt(work, *each) for each in group]
         finish([each for each in results if each is not None])
         return results, crawl.warnings
 
@@ -79,9 +77,8 @@ def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
     """Yield each item in order, with the result of `work` in any process, or with None if that failed."""
 
     def tried(item: Any) -> tuple[Result | None, dict[bytes, bytes]]:
-        with MEMO.news() as news, suppress(Exception):
-            return work(item), news
-        return None, news
+        with MEMO.news() as news:
+            return _attempt(work, item), news
 
     count, shared = 0, cast(Iterator[Any], iter(items))
     done: Iterator[tuple[Any, tuple[Result | None, dict[bytes, bytes]]]] = (
@@ -105,6 +102,12 @@ def may_share(connector: Connector) -> bool:
     has_model = platform.workspace.config.classification.spacy_model  # each process would load it
     _ = connector.names.hidden  # read now, since a forked process must not use the database
     return not (connector.users_code() or platform.users_plugins or has_model)
+
+
+def _attempt(work: Callable[..., Result], *arguments: Any) -> Result | None:
+    with suppress(Exception):  # the caller meets it again
+        return work(*arguments)
+    return None
 
 
 @dataclass

@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from catalog_pipeline.crawl.sampler import is_judged_by_sample, partition_columns
 from catalog_pipeline.formats.base import Chunk
-from catalog_pipeline.model.buffers import Flags, lengths_of, to_flags
+from catalog_pipeline.model.buffers import lengths_of
 from catalog_pipeline.model.columns import Gathered, Leaf
 from catalog_pipeline.model.constraints import Constraints
 from catalog_pipeline.model.datasets import Dataset
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import PERSON, Field
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.people.candidates import candidate_hashes
 from catalog_pipeline.people.distinct_sample import DistinctSample
@@ -129,15 +128,10 @@ def is_searched(node: Field | None) -> bool:
 
 
 def _digest_lengths(texts: pa.Array) -> set[int]:
-    if lengths_of(texts).max(initial=0) < min(DIGESTS) or not (are_hex := _hold_hex(texts)).any():
+    if lengths_of(texts).max(initial=0) < min(DIGESTS):
         return set()
-    maybe = texts.filter(are_hex)
+    maybe = texts.filter(pc.match_substring_regex(texts, f"[[:xdigit:]]{{{min(DIGESTS)}}}"))
     patterns = {length: f"(?:^|[^[:alnum:]])[[:xdigit:]]{{{length}}}(?:$|[^[:alnum:]])" for length in DIGESTS}
     return {
         length for length, pattern in patterns.items() if pc.match_substring_regex(maybe, pattern).true_count
     }
-
-
-@pooled(of_rows)
-def _hold_hex(texts: pa.Array) -> Flags:
-    return to_flags(pc.match_substring_regex(texts, f"[[:xdigit:]]{{{min(DIGESTS)}}}"))

@@ -27,13 +27,11 @@ from catalog_pipeline.masking.tied_masks import TiedMasks, may_redraw
 from catalog_pipeline.masking.uniqueness import Uniqueness
 from catalog_pipeline.masks import Masker, MaskKey, MaskRule, unchanged
 from catalog_pipeline.masks.arrays import Numbers
-from catalog_pipeline.masks.masker import Masked
 from catalog_pipeline.masks.rules import SHIFT
 from catalog_pipeline.model.derivations import derivations_of
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import Field
 from catalog_pipeline.model.limits import MAX_FIELDS, TOO_MANY_FIELDS
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.model.paths import HEADER, FieldPath, show_path
 from catalog_pipeline.model.progress import Progress
 from catalog_pipeline.model.remarks import comment_rows
@@ -222,8 +220,7 @@ class MaskingPass:
         return rest if moved is None else moved if rest is None else pc.coalesce(moved, rest)
 
     def _mask(self, node: Field, rule: MaskRule, values: pa.Array, tally: Tally) -> pa.Array:
-        # A user's function might look at its whole column.
-        masked = (_masked if rule.method == "custom" else _pooled_masked)(values, self._masker, node, rule)
+        masked = self._masker.mask(values, node, rule)
         # To a chunk, a null means "leave as it was".
         if len(masked.values) != len(values) or masked.values.null_count > values.null_count:
             raise InputError(f"the mask of {show_path(node.path)} did not give a value for each value")
@@ -234,15 +231,3 @@ class MaskingPass:
         tally.first = [(old, new) for old, new in pairs if old and len(old) >= _TELLING_LENGTH and old != new]
         tally.unchanged = 0 if masked.may_keep else unchanged(values, masked.values)
         return masked.values
-
-
-def _masked(values: pa.Array, masker: Masker, node: Field, rule: MaskRule) -> Masked:
-    return masker.mask(values, node, rule)
-
-
-def _part_of(masked: Masked, rows: slice) -> Masked | None:
-    """Return one file's masks, unless some values were unfit, which each file must count for itself."""
-    return None if masked.unfit else Masked(of_rows(masked.values, rows), 0, masked.may_keep)
-
-
-_pooled_masked = pooled(_part_of)(_masked)

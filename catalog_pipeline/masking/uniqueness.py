@@ -27,7 +27,6 @@ from catalog_pipeline.model.derivations import Derivation
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline.model.fields import CATEGORIES, SCHEMA, Field, FieldType
 from catalog_pipeline.model.lazy_patterns import lazy_pattern
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath, parse_path, show_path
 from catalog_pipeline.stats.hashes import hash_values
 
@@ -38,8 +37,6 @@ _NAMED_AS_KEY = lazy_pattern(
 )
 _TEXTS = (FieldType.STRING, FieldType.MIXED)
 _KEYED = (*_TEXTS, FieldType.INTEGER, FieldType.FLOAT, FieldType.DECIMAL, FieldType.BYTES)
-
-_has_content, _hashes = pooled(of_rows)(has_content), pooled(of_rows)(hash_values)
 
 
 class Uniqueness:
@@ -200,11 +197,11 @@ def _are_plain_emails(kept: KeptValues, node: Field, values: pa.Array) -> bool:
 
 def _pairs_of(values: pa.Array, masked: pa.Array | None) -> Pairs:
     """Hash the values that are not blank, and what the copy has in their place."""
-    if not (is_filled := _has_content(values)).all():
+    if not (is_filled := has_content(values)).all():
         chosen = to_arrow(is_filled)
         values, masked = values.filter(chosen), None if masked is None else masked.filter(chosen)
-    originals = _hashes(values)
-    return np.stack([originals if masked is None else _hashes(pc.coalesce(masked, values)), originals])
+    originals = hash_values(values)
+    return np.stack([originals if masked is None else hash_values(pc.coalesce(masked, values)), originals])
 
 
 def _clashes(pairs: Pairs) -> Pairs | None:

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog_pipeline.model.buffers import Flags, Ints, lengths_of, to_arrow
-from catalog_pipeline.model.lockstep import of_cells, pooled
 from catalog_pipeline.people.words import DIGIT, UNSPACED, Words, slices
 from catalog_pipeline.stats.hashes import Hashes
 
@@ -74,7 +73,6 @@ def _in_long_text(text: str, cell: int) -> Iterator[Candidates]:
         yield found._replace(cells=found.cells + cell, starts=found.starts + shift, ends=found.ends + shift)
 
 
-@pooled(of_cells)
 def _candidates(texts: pa.Array) -> Candidates:
     words = Words(texts)
     return Candidates.joined([_runs(words), *_parts(words)])

@@ -14,7 +14,6 @@ from catalog_pipeline.detect.digit_runs import is_digit
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.detect.rulebook import listed
 from catalog_pipeline.model.buffers import Ints, bytes_of, lengths_of, offsets_of, pieces, to_arrow, to_flags
-from catalog_pipeline.model.lockstep import of_cells, pooled
 from catalog_pipeline.people.candidates import LONGEST_VALUE
 from catalog_pipeline.people.words import text_hashes
 from catalog_pipeline.stats.hashes import Hashes
@@ -105,13 +104,9 @@ def _transliterated(texts: pa.Array) -> list[pa.Array]:
 def _name_words(names: pa.Array, classification: str) -> Iterator[Spelling]:
     """Yield the words of names, without titles and particles. A full name's are first or last names."""
     rows = np.flatnonzero(to_flags(pc.match_substring_regex(names, r"[ ,.\x{3000}-]")))
-    for found in _words_of(names.take(to_arrow(rows)), classification) if len(rows) else ():
-        yield found._replace(cells=rows[found.cells])
-
-
-@pooled(lambda forms, rows: [of_cells(form, rows) for form in forms])
-def _words_of(names: pa.Array, classification: str) -> list[Spelling]:
-    rows, found = np.arange(len(names)), []
+    if not len(rows):
+        return
+    names = names.take(to_arrow(rows))
     if classification == "FULL_NAME":
         inverted = pc.replace_substring_regex(names, r"^([^,]*),(.*\pL{4}.*)$", r"\2 \1")
         trimmed = pc.replace_substring_regex(
@@ -120,8 +115,8 @@ def _words_of(names: pa.Array, classification: str) -> list[Spelling]:
         lasts = pc.replace_substring_regex(pc.utf8_trim_whitespace(trimmed), r"^.*[\s\x{3000}]", "")
         firsts = pc.replace_substring_regex(trimmed, r"[^\s\x{3000}]*\s*$", "")
         groups = {"FIRST_NAME": firsts, "LAST_NAME": lasts}
-        found.append(_spelling("LAST_NAME", rows, lasts))
-        found.append(_spelling("FULL_NAME", rows, pc.binary_join_element_wise(lasts, firsts, " ")))
+        yield _spelling("LAST_NAME", rows, lasts)
+        yield _spelling("FULL_NAME", rows, pc.binary_join_element_wise(lasts, firsts, " "))
     else:
         groups = {classification: names}
     for kind, texts in groups.items():
@@ -129,8 +124,7 @@ def _words_of(names: pa.Array, classification: str) -> list[Spelling]:
         words = lists.flatten()
         is_name = pc.invert(pc.match_substring_regex(words, rf"(?i)^(?:{_titles_and_particles()})$"))
         cells = rows[lists.value_parent_indices().to_numpy()]
-        found.append(_spelling(kind, cells[to_flags(is_name)], words.filter(is_name)))
-    return found
+        yield _spelling(kind, cells[to_flags(is_name)], words.filter(is_name))
 
 
 @cache

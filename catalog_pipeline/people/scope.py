@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from catalog_pipeline.detect.word_kinds import is_keyword
 from catalog_pipeline.model.buffers import Flags, bytes_of, lengths_of, to_arrow, to_flags
 from catalog_pipeline.model.fields import NUMERIC, TEMPORAL, Field, FieldType
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.people.candidates import SHORTEST_NUMBER
 from catalog_pipeline.people.personal_values import NAMES, NEVER_KNOWN
 
@@ -86,7 +85,6 @@ def _are_dates(values: pa.Array) -> Flags:
     return _matches(values, _ISO_DATE)
 
 
-@pooled(of_rows)
 def _matches(values: pa.Array, pattern: str) -> Flags:
     return to_flags(pc.match_substring_regex(values, pattern))
 

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from catalog_pipeline.detect.folded_text import fold
 from catalog_pipeline.model.buffers import Flags, Ints, bytes_of, lengths_of, offsets_of
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.stats.hashes import Hashes
 
 # The kinds of character. Each character of a script without spaces is a word by itself.
@@ -74,7 +73,6 @@ class Words(Symbols):
         self.is_apart: Flags = is_apart[heads]  # it follows a separator, or begins its text
 
 
-@pooled(of_rows)
 def text_hashes(texts: pa.Array) -> Hashes:
     """Return the hash of each whole text, which is 0 if it has no letter or digit."""
     hashes = np.zeros(len(texts), np.uint64)

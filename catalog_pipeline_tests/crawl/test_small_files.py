@@ -8,17 +8,10 @@ import shutil
 import time
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
 from catalog_pipeline.crawl import crawler, small_files
 from catalog_pipeline.formats import helper_processes
-from catalog_pipeline.formats.encodings.candidates import candidates
-from catalog_pipeline.model.lockstep import in_lockstep, of_rows, pooled
-from catalog_pipeline.people.candidates import candidates_in
-from catalog_pipeline.people.links.columns import key_hashes
-from catalog_pipeline.people.personal_values import spellings
-from catalog_pipeline_tests.masks.test_every_mask import MIXED, NOTHING
 from catalog_pipeline_tests.single_threaded import call_with_helpers
 from catalog_pipeline_tests.support import KEY, Project, copies, places_holding, write
 
@@ -97,37 +90,3 @@ def test_the_work_of_a_killed_helper_is_left_to_the_caller():
     assert [number for number, _ in done] == list(range(20))
     assert all(result in (None, 2 * number) for number, result in done)
     assert done[-1] == (19, None)
-
-
-def as_lists(found):
-    return [[each if isinstance(each, str) else each.tolist() for each in block] for block in found]
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda texts: as_lists(candidates_in(texts.drop_null())),
-        lambda texts: as_lists(spellings(texts, "FULL_NAME")),
-        lambda texts: [key_hashes(texts, how).tolist() for how in ("exact", "plain", "symbols")],
-        lambda texts: candidates(texts).tolist(),
-    ],
-)
-def test_a_column_gets_the_same_answer_in_any_pool(function):
-    chance, values = random.Random(1), [*MIXED, *NOTHING, *NAMES, *NOTES, "100", "100.0"]
-    columns = [pa.array(chance.choices(values, k=chance.randrange(4)), pa.string()) for _ in range(60)]
-    assert in_lockstep(lambda each=each: function(each) for each in columns) == [*map(function, columns)]
-
-
-def test_calls_are_pooled_and_only_the_task_at_fault_fails():
-    lengths = []
-
-    @pooled(of_rows)
-    def numbers(texts):
-        lengths.append(len(texts))
-        return texts.cast(pa.int64())
-
-    def run(*columns):
-        return in_lockstep(lambda each=each: numbers(pa.array(each)).to_pylist() for each in columns)
-
-    assert (run(["1"], ["2", "3"]), lengths) == ([[1], [2, 3]], [3])
-    assert run(["1"], ["x"], ["3"]) == [[1], None, [3]]

@@ -21,7 +21,6 @@ from catalog_pipeline.model.buffers import (
     to_arrow,
     to_flags,
 )
-from catalog_pipeline.model.lockstep import pooled
 
 # Patterns for bytes, which Arrow compiles far sooner than those for text.
 _MARKED = rf"{PERCENT}|{PLUSES}|{ENTITY}|{JSON_ESCAPE}|{PHP_VALUE}|[\x00-\x08\x0e-\x1f]|\xef[\x9e\x9f]"
@@ -60,11 +59,8 @@ _HEX = _digit_values("0123456789abcdef", "0123456789ABCDEF")
 
 def candidates(values: pa.Array) -> Ints:
     """Return the rows whose cells are worth a closer look."""
-    return np.zeros(0, np.int64) if _are_numbers(values) else _searched(values)
-
-
-@pooled(lambda found, rows: found[(found >= rows.start) & (found < rows.stop)] - rows.start)
-def _searched(values: pa.Array) -> Ints:
+    if _are_numbers(values):
+        return np.zeros(0, np.int64)
     cells = values.view(pa.large_binary() if pa.types.is_large_string(values.type) else pa.binary())
     rows = np.flatnonzero(_matches(cells, f"{_MARKED}|{UNLIKE_A_WORD}|{_MAYBE_HEX}"))
     if not len(rows):

@@ -13,7 +13,6 @@ from catalog_pipeline.formats.row_numbers import CONTINUED, RowNumbers, nearest
 from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.model.buffers import Flags, Ints
 from catalog_pipeline.model.fields import Field
-from catalog_pipeline.model.lockstep import of_rows, pooled
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.references import CASE_SENSITIVE
 from catalog_pipeline.people.key_spellings import listed_keys, plain_keys
@@ -135,7 +134,6 @@ class PersonColumn(Column):
         return Postings(np.flatnonzero(persons), persons[persons != NOBODY])
 
 
-@pooled(of_rows)
 def key_hashes(values: pa.Array, spelling: Spelling) -> Hashes:
     """Return the hash of each key, or `NOBODY` for a blank."""
     texts = values.fill_null("") if values.null_count else values

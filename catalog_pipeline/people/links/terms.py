@@ -11,7 +11,6 @@ from catalog_pipeline.formats.row_numbers import CONTINUED, neighbours
 from catalog_pipeline.masks.blanks import has_content, is_sentinel
 from catalog_pipeline.model.buffers import Ints, lengths_of, to_arrow, to_flags
 from catalog_pipeline.model.fields import CATEGORIES, Field, FieldType
-from catalog_pipeline.model.lockstep import of_cells, of_rows, pooled
 from catalog_pipeline.model.paths import FieldPath
 from catalog_pipeline.model.references import KEY
 from catalog_pipeline.people.candidates import candidates_in
@@ -105,19 +104,11 @@ def terms_of(values: pa.Array, classification: str) -> Iterator[Spelling]:
             yield Spelling(classification, np.flatnonzero(is_long), text_hashes(form)[is_long])
         return
     yield from spellings(texts, classification)
-    if classification == "FULL_NAME":
-        yield _without_middle_names(texts)
+    if classification == "FULL_NAME" and (found := pc.match_substring_regex(texts, _MIDDLE_NAMES)).true_count:
+        hashes = text_hashes(pc.replace_substring_regex(texts.filter(found), _MIDDLE_NAMES, r"\1 \2"))
+        yield Spelling(classification, np.flatnonzero(to_flags(found)), hashes)
 
 
-@pooled(of_cells)
-def _without_middle_names(names: pa.Array) -> Spelling:
-    found = pc.match_substring_regex(names, _MIDDLE_NAMES)
-    shorter = names.filter(found)
-    shorter = pc.replace_substring_regex(shorter, _MIDDLE_NAMES, r"\1 \2") if len(shorter) else shorter
-    return Spelling("FULL_NAME", np.flatnonzero(to_flags(found)), text_hashes(shorter))
-
-
-@pooled(lambda forms, rows: [of_rows(form, rows) for form in forms])
 def phone_forms(phones: pa.Array) -> list[pa.Array]:
     """Return the digits of phone numbers as they stand, without a country's code, and as dialled at home."""
     digits = pc.replace_substring_regex(phones, r"\(0\)|(?i:e?x).*|[^\d+]", "")
