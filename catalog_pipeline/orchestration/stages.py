@@ -68,15 +68,23 @@ class Stages:
         return commit_crawl(self.platform, self.plan, scans or [], self._progress, self.run)
 
     def _take_sample(self, scanner: Scanner, scan: DatasetScan) -> None:
-        self._step_outputs.put(scan.dataset.key, scanner.sample(scan))
+        self._step_outputs.put(_sample_names(scan)[0], scanner.sample(scan))
 
     def _run_plugin(self, step: Step, scanner: Scanner, scan: DatasetScan) -> None:
-        sample = self._step_outputs.get(scan.dataset.key)
+        sample = next(filter(None, map(self._step_outputs.get, _sample_names(scan))))
         before = dict(sample.columns)
         scanner.run_step(step, scan, sample)
         if sample.columns != before:
-            self._step_outputs.put(scan.dataset.key, sample)
+            self._step_outputs.put(_sample_names(scan)[0], sample)
 
     @cached_property
     def _scanner(self) -> Scanner:
         return Scanner(self.platform, self._progress)
+
+
+def _sample_names(scan: DatasetScan) -> list[str]:
+    """Name the sample after each plugin so far, latest first.
+
+    None replaces another, so a plugin can run again on the same sample if its process is killed.
+    """
+    return [f"{scan.dataset.key} after {plugins}" for plugins in range(len(scan.memories), -1, -1)]
