@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from catalog_pipeline.formats.csv import blocks
 from catalog_pipeline.formats.csv import reader as csv_format
 from catalog_pipeline.formats.csv.reader import CsvReader
+from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.model.errors import ChangedError, InputError
 from catalog_pipeline_tests.formats.tables import columns_of, open_reader, options, rewrite
 
@@ -101,7 +102,7 @@ def test_copies_hold_the_new_values_and_the_other_old_ones(seed):
     assert read_back == [table[0], *([key, new, note] for key, _, note in table[1:])]
     assert "Z" not in copy
     with (
-        patch.multiple(csv_format, BLOCK_BYTES=block, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(csv_format, BLOCK_BYTES=block, FOOTER_BYTES=70, SharedNotes=cache(SharedNotes)),
         patch.multiple(blocks, FOOTER_BYTES=70),
     ):
         assert copy_of(text, changes, encoding, chunk_records=chunk_records) == copy
@@ -116,7 +117,7 @@ def test_jumping_over_known_blocks_gives_the_same_copy(tmp_path, encoding, first
     text, path = "id,name,city\n" + "".join(rows), tmp_path / "people.csv"
     path.write_bytes(text.encode(encoding))
     with (
-        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, SharedNotes=cache(SharedNotes)),
         patch.multiple(blocks, FOOTER_BYTES=70),
     ):
         for _ in ("the process that notes the extents", "one that comes second"):
@@ -129,7 +130,7 @@ def test_a_block_that_changed_after_the_jump_is_refused(tmp_path, changed):
     path = tmp_path / "people.csv"
     path.write_text("id,name\n" + "1,Ivo\n" * 60)
     with (
-        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, Extents=cache(blocks.Extents)),
+        patch.multiple(csv_format, BLOCK_BYTES=90, FOOTER_BYTES=70, SharedNotes=cache(SharedNotes)),
         patch.multiple(blocks, FOOTER_BYTES=70),
     ):
         reader = CsvReader(lambda: path.open("rb"), options())

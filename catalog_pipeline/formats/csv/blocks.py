@@ -11,10 +11,9 @@ from catalog_pipeline.formats.base import NULL
 from catalog_pipeline.formats.csv.cells import CsvChunk
 from catalog_pipeline.formats.csv.rows import Dialect, Rows
 from catalog_pipeline.formats.lazy import LazyChunk
-from catalog_pipeline.model.buffers import Bytes, shared_zeros
+from catalog_pipeline.model.buffers import Bytes
 
 FOOTER_BYTES = 16 << 10  # the largest size of a footer
-_MOST_NOTED = 1 << 16  # blocks; any further ones are scanned by every process
 
 
 @dataclass
@@ -42,25 +41,12 @@ class Block:
 
 
 class Extent(NamedTuple):
+    """What other processes need in order to skip a block that makes a single chunk."""
+
     length: int  # of the text, of which the first `size` bytes belong to the block
     size: int
     records: int
     line_ends: int
-
-
-class Extents:
-    """The extents of the blocks that make a single chunk, in memory that forked processes share."""
-
-    def __init__(self) -> None:
-        self._noted = shared_zeros(_MOST_NOTED * len(Extent._fields)).reshape(_MOST_NOTED, -1)
-
-    def note(self, number: int, extent: Extent) -> None:
-        self._noted[number : number + 1] = extent
-
-    def get(self, number: int) -> Extent | None:
-        found = self._noted[number : number + 1].ravel().tolist()
-        # No lock is needed: one that is only half written still holds a zero.
-        return Extent(*found) if found and all(found) else None
 
 
 class UnscannedChunk(LazyChunk[CsvChunk, Bytes]):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from catalog_pipeline.formats.base import CONSTANT, Chunk, Opener, Reader, ReadOptions, SharedChunk
 from catalog_pipeline.formats.csv import intruders
-from catalog_pipeline.formats.csv.blocks import FOOTER_BYTES, Block, Extent, Extents, UnscannedChunk
+from catalog_pipeline.formats.csv.blocks import FOOTER_BYTES, Block, Extent, UnscannedChunk
 from catalog_pipeline.formats.csv.cells import CsvChunk, Span
 from catalog_pipeline.formats.csv.encoding import Utf8Stream
 from catalog_pipeline.formats.csv.footer import footer_length
@@ -19,6 +19,7 @@ from catalog_pipeline.formats.csv.head import QUOTE_ADVICE, Head, read_head
 from catalog_pipeline.formats.csv.layout import TOO_MANY_COLUMNS, Layout
 from catalog_pipeline.formats.csv.rows import Rows, count_line_ends
 from catalog_pipeline.formats.csv.settings import CsvSettings
+from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.model.buffers import Bytes, Ints, pieces
 from catalog_pipeline.model.errors import ChangedError, InputError
 from catalog_pipeline.model.limits import MAX_FIELDS, MAX_RECORD_BYTES
@@ -51,7 +52,7 @@ class CsvReader(Reader):
 
     def chunks(self) -> Iterator[Chunk]:
         # Not in the generator: processes that share the chunks fork before they take the first.
-        return self._chunks(Extents())
+        return self._chunks(SharedNotes(Extent))
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         encoding, layout = self._head
@@ -102,7 +103,7 @@ class CsvReader(Reader):
     def _head(self) -> Head:
         return read_head(self.opener, self._settings, self.options.is_personal, self._any_cells)
 
-    def _chunks(self, extents: Extents) -> Iterator[Chunk]:
+    def _chunks(self, extents: SharedNotes[Extent]) -> Iterator[Chunk]:
         encoding, layout = self._head
         self._records = self._line_ends = 0
         with self.opener() as source:
