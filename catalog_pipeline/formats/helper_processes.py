@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from catalog_pipeline.formats.base import SharedChunk
 from catalog_pipeline.model.datasets import Problem
@@ -38,7 +38,10 @@ Result = TypeVar("Result")
 def map_shared(
     work: Callable[[SharedChunk], Result], chunks: Iterator[SharedChunk], read_only: bool = False
 ) -> Iterator[tuple[SharedChunk, Result]]:
-    """Yield each chunk in order, with the result of `work`. `chunks` must not have opened its file yet."""
+    """Yield each chunk in order, with the result of `work`. `chunks` must not have opened its file yet.
+
+    Of several faults in the file, the first is raised, whichever process is the first to meet one.
+    """
     with closing(_Claims()) as claims, ExitStack() as helpers:
         team = _Team(work, chunks, read_only, claims.take)
         for _ in range(PROCESSES - 1 if _is_single_threaded() else 0):
@@ -75,6 +78,12 @@ class _Claims:
         os.close(self._in)
 
 
+class _End(NamedTuple):
+    """A helper's last message."""
+
+    faults: dict[int, Problem]  # by chunk
+
+
 class _Team(Generic[Result]):
     def __init__(
         self,
@@ -86,6 +95,7 @@ class _Team(Generic[Result]):
         self._work, self._chunks, self._read_only, self._claim = work, chunks, read_only, claim
         self._pipes: list[BinaryIO] = []
         self._done: dict[int, tuple[Any, Result]] = {}  # by chunk: a helper's changes, and the result
+        self._faults: dict[int, Problem] = {}  # by the chunk at which a helper stopped
 
     def add_helper(self, stack: ExitStack) -> None:
         # Not multiprocessing's pipes, which copy a large message several times.
@@ -103,12 +113,17 @@ class _Team(Generic[Result]):
 
     def lead(self) -> Iterator[tuple[SharedChunk, Result]]:
         waiting: deque[tuple[int, SharedChunk]] = deque()
-        for number, chunk in enumerate(self._chunks):
-            waiting.append((number, chunk))
-            if self._claim(number):
-                self._done[number] = None, self._work(chunk)
-            yield from self._finished(waiting, keep=PROCESSES * _AHEAD)
+        try:
+            for number, chunk in enumerate(self._chunks):
+                if self._claim(number):
+                    self._done[number] = None, self._work(chunk)
+                waiting.append((number, chunk))
+                yield from self._finished(waiting, keep=PROCESSES * _AHEAD)
+        except InputError:
+            yield from self._finished(waiting, keep=0)  # a helper may yet meet an earlier fault
+            raise
         yield from self._finished(waiting, keep=0)
+        self._raise_fault(up_to=sys.maxsize)
 
     def _finished(
         self, waiting: deque[tuple[int, SharedChunk]], keep: int
@@ -116,6 +131,7 @@ class _Team(Generic[Result]):
         """Yield the finished chunks that are next in order, and wait while more than `keep` remain."""
         while waiting:
             number, chunk = waiting[0]
+            self._raise_fault(up_to=number)
             if number in self._done:
                 changes, result = self._done.pop(number)
                 if changes is not None:
@@ -123,6 +139,10 @@ class _Team(Generic[Result]):
                 yield waiting.popleft()[1], result
             elif not self._receive(block=len(waiting) > keep):
                 return
+
+    def _raise_fault(self, up_to: int) -> None:
+        if self._faults and (first := min(self._faults)) <= up_to:
+            raise InputError(self._faults[first].message, self._faults[first].transient)
 
     def _receive(self, block: bool) -> bool:
         if not self._pipes:
@@ -133,10 +153,9 @@ class _Team(Generic[Result]):
                 message = pickle.load(pipe)
             except (EOFError, pickle.UnpicklingError):
                 raise InputError("a helper process was killed", transient=True) from None
-            if isinstance(message, Problem):
-                raise InputError(message.message, message.transient)
-            if message is None:
+            if isinstance(message, _End):
                 self._pipes.remove(pipe)
+                self._faults.update(message.faults)
             else:
                 self._done.update(message)
         return bool(ready)
@@ -155,14 +174,16 @@ class _Team(Generic[Result]):
             os._exit(0)  # with none of the lead's clean-up
 
     def _messages(self) -> Iterator[Any]:
+        number = 0
         try:
-            for number, chunk in enumerate(self._chunks):
+            for chunk in self._chunks:
                 if self._claim(number):
                     result = self._work(chunk)
                     yield {number: (None if self._read_only else chunk.changes(), result)}
-            yield None
+                number += 1
+            yield _End({})
         except Exception as error:  # noqa: BLE001 - the lead reports it
-            yield Problem.of("", error)
+            yield _End({number: Problem.of("", error)})
 
 
 def _send(message: Any, pipe: BinaryIO) -> None:

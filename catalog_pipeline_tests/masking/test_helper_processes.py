@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 import fastavro
@@ -18,6 +19,7 @@ from catalog_pipeline.formats.csv import reader as csv_reader
 from catalog_pipeline.formats.json import stream as json_stream
 from catalog_pipeline.formats.parquet import reader as parquet_reader
 from catalog_pipeline.formats.xml import pieces
+from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.single_threaded import call_in_new_process, call_with_helpers
 from catalog_pipeline_tests.support import copies, mask, places_holding
 
@@ -110,3 +112,27 @@ def test_a_helper_that_fails_fails_the_file(project, share, fault, message):
     [problem] = call_with_helpers(mask, {"people.csv": content("csv")}, config=project.file)["problems"]
     assert (message in problem["message"], "planted" in problem["message"]) == (True, False)
     assert copies("out") == []
+
+
+def first_fault(slow_in_lead):
+    """Share numbers that all fail, the first of them last, and return the error."""
+    lead = os.getpid()
+
+    def work(number):
+        time.sleep(0.2 * (number == 0))
+        raise InputError(f"chunk {number}")
+
+    def numbers():
+        time.sleep(0.1 * ((os.getpid() == lead) == slow_in_lead))  # so that another process gets the first
+        yield from range(2)
+        raise InputError("the end")
+
+    with pytest.raises(InputError) as raised:
+        list(helper_processes.map_shared(work, numbers(), read_only=True))
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("slow_in_lead", [False, True])
+def test_the_first_fault_is_raised_whichever_process_meets_it(share, slow_in_lead):
+    share()
+    assert call_with_helpers(first_fault, slow_in_lead) == "chunk 0"
