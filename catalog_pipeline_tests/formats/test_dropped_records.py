@@ -24,7 +24,7 @@ from catalog_pipeline.formats.json import cursor, stream
 from catalog_pipeline.formats.record_filter import RecordFilter
 from catalog_pipeline.formats.registry import reader_class
 from catalog_pipeline.formats.stated_counts import restated
-from catalog_pipeline.formats.tree import packed_cutter, packed_reader
+from catalog_pipeline.formats.tree import packed_cutter, packed_stretches
 from catalog_pipeline.formats.xml import pieces
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.binary import PROTO3, cbc, field, proto
@@ -199,7 +199,7 @@ def long_xml(records):
 def test_a_record_that_spans_chunks_goes_whole(name, write, read, settings, dropped, monkeypatch):
     for module, limit in [(cursor, "LONG_SIZE"), (stream, "PIECE_SIZE"), (pieces, "PIECE_CHARACTERS")]:
         monkeypatch.setattr(module, limit, 100)
-    for module in (packed_cutter, packed_reader):
+    for module in (packed_cutter, packed_stretches):
         monkeypatch.setattr(module, "BLOCK_SIZE", 100)
     assert read(thinned(name, write(LONG), dropped, **settings)) == read(write(kept(LONG, dropped)))
 

@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catalog_pipeline.formats.cbor.syntax import CborCodec, CborReader
+from catalog_pipeline.formats.cbor.codec import CborCodec
+from catalog_pipeline.formats.cbor.syntax import CborReader
 from catalog_pipeline.formats.json import cursor, probe, stream, structure
 from catalog_pipeline.formats.json.codec import JsonCodec
 from catalog_pipeline.formats.json.reader import JsonReader
-from catalog_pipeline.formats.msgpack.syntax import MessagePackCodec, MessagePackReader
+from catalog_pipeline.formats.msgpack.codec import MessagePackCodec
+from catalog_pipeline.formats.msgpack.syntax import MessagePackReader
 from catalog_pipeline.formats.tree import packed_cutter
 from catalog_pipeline.model.errors import InputError
 from catalog_pipeline_tests.formats.trees import OPTIONS, read, reader, rewrite

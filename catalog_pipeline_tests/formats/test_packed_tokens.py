@@ -206,3 +206,30 @@ def test_a_fault_among_many_records_is_named(encoder, old, new, message):
     record = encoder.dumps({"one": 1, "two": "Ivo"})
     assert message in (error := outcome(encoder.reader, record * 3000 + record.replace(old, new), 0))
     assert error.startswith("record 3001:")
+
+
+@BOTH
+def test_the_first_of_two_faults_is_named(encoder):
+    record = encoder.dumps({"one": 1, "two": "Ivo"})
+    data = record * 3000 + record.replace(b"two", b"one") + record * 10 + record[:-1]
+    assert outcome(encoder.reader, data, 0).startswith("record 3001:")
+
+
+@BOTH
+def test_a_fault_in_a_long_document_names_its_record(encoder):
+    data = encoder.dumps({"notes": ["x" * 1000] * 1100 + ["Ivo"]}).replace(b"Ivo", b"I\xffo")
+    assert outcome(encoder.reader, data, 0).startswith("record 1:")
+
+
+@BOTH
+def test_tiny_values_make_short_chunks_wherever_they_start(encoder):
+    data = encoder.dumps({"v": ["some words"] * 300}) + encoder.dumps({"v": [7] * 1000}) * 3000
+    sizes = [chunk.records for chunk in reader(encoder.reader, data, settings={"maps": []}).chunks()]
+    assert (sum(sizes), max(sizes) < 600) == (3001, True)
+
+
+def test_many_batches_are_not_skimmed_one_by_one():
+    data, forms = cbor2.dumps([{"a": 1}] * 600) * 50, CborReader.syntax.forms
+    with patch.object(forms, "heads", wraps=forms.heads) as heads:
+        assert reader(CborReader, data).count() == 30_000
+    assert heads.call_count <= 1

@@ -27,7 +27,7 @@ from catalog_pipeline.formats.embedded import expanded
 from catalog_pipeline.formats.json import cursor, stream
 from catalog_pipeline.formats.registry import get_format, reader_class, scanned_formats
 from catalog_pipeline.formats.row_numbers import CONTINUED, NO_ITEM, OUTSIDE
-from catalog_pipeline.formats.tree import packed_cutter, packed_reader
+from catalog_pipeline.formats.tree import packed_cutter, packed_stretches
 from catalog_pipeline.formats.xml import pieces
 from catalog_pipeline.formats.xml.runs import XmlRun
 from catalog_pipeline.model.paths import DOCUMENT
@@ -390,7 +390,7 @@ def test_a_record_that_is_larger_than_a_chunk_is_continued(name, monkeypatch):
     monkeypatch.setattr(stream, "PIECE_SIZE", 100)
     monkeypatch.setattr(cursor, "LONG_SIZE", 150)
     monkeypatch.setattr(packed_cutter, "BLOCK_SIZE", 100)
-    monkeypatch.setattr(packed_reader, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(packed_stretches, "BLOCK_SIZE", 100)
     monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 100)
     data = [{"id": f"{n}=id", "a": [{"b": f"{n}/a{at}=b"} for at in range(90 // (n + 1))]} for n in range(2)]
     content, settings = {

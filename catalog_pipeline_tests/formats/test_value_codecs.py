@@ -12,10 +12,10 @@ import pytest
 from cbor2 import CBORTag
 from hypothesis import given, settings
 
-from catalog_pipeline.formats.cbor.syntax import CborCodec
+from catalog_pipeline.formats.cbor.codec import CborCodec
 from catalog_pipeline.formats.json import lines
 from catalog_pipeline.formats.json.codec import JsonCodec, JsonLinesCodec
-from catalog_pipeline.formats.msgpack.syntax import MessagePackCodec
+from catalog_pipeline.formats.msgpack.codec import MessagePackCodec
 from catalog_pipeline.formats.native.codec import NativeCodec
 from catalog_pipeline.formats.raw.codec import RAW, RawCodec
 from catalog_pipeline.model.errors import ConfigError, InputError

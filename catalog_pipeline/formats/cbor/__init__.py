@@ -7,6 +7,6 @@ CBOR = Format(
     [".cbor"],
     settings={"records": str, "maps": list},
     reader=f"{__name__}.syntax:CborReader",
-    codec=f"{__name__}.syntax:CborCodec",
+    codec=f"{__name__}.codec:CborCodec",
     media_types={"cbor": ".cbor"},
 )

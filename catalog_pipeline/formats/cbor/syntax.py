@@ -1,4 +1,4 @@
-"""The syntax, reader and codec of CBOR."""
+"""The syntax and reader of CBOR."""
 
 import io
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from ipaddress import ip_address
-from typing import Any, ClassVar
+from typing import Any
 from uuid import UUID
 
 import cbor2
@@ -15,14 +15,12 @@ from cbor2 import CBORSimpleValue, CBORTag
 
 from catalog_pipeline.formats.tree import packed_heads as heads
 from catalog_pipeline.formats.tree.packed import TRUNCATED, Head, Opened, Raw, Syntax
-from catalog_pipeline.formats.tree.packed_codec import PackedCodec
 from catalog_pipeline.formats.tree.packed_heads import Form, Forms
 from catalog_pipeline.formats.tree.packed_nesting import item_ends
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.model.limits import MAX_DEPTH, TOO_DEEP
-from catalog_pipeline.model.types import Kind
 from catalog_pipeline.schemas.conversions import EPOCH, refuse
-from catalog_pipeline.schemas.json_values import REPEATED_KEY, Convert, show_moment
+from catalog_pipeline.schemas.json_values import REPEATED_KEY, show_moment
 
 # Tags that say nothing of a value: self-described CBOR, and scopes for references.
 _FRAMES = {55799, 28, 256}
@@ -219,14 +217,3 @@ _KNOWN: Mapping[int, Callable[[int, Any], Opened]] = {
 
 class CborReader(PackedReader):
     syntax = _Cbor()
-
-
-class CborCodec(PackedCodec):
-    """A codec that writes a timestamp with tag 0, a date with tag 1004 and a decimal with tag 4."""
-
-    syntax = CborReader.syntax
-    spellings: ClassVar[Mapping[Kind, Convert]] = {
-        Kind.TIMESTAMP: lambda value: CBORTag(0, show_moment(value)) if value.tzinfo else show_moment(value),
-        Kind.TIME: show_moment,
-        Kind.DECIMAL: lambda value: value if value.as_tuple().exponent else int(value),
-    }

@@ -7,6 +7,6 @@ MESSAGE_PACK = Format(
     [".msgpack", ".mpk"],
     settings={"records": str, "maps": list},
     reader=f"{__name__}.syntax:MessagePackReader",
-    codec=f"{__name__}.syntax:MessagePackCodec",
+    codec=f"{__name__}.codec:MessagePackCodec",
     media_types={"msgpack": ".msgpack"},
 )

@@ -1,32 +1,29 @@
-"""The syntax, reader and codec of MessagePack."""
+"""The syntax and reader of MessagePack."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from decimal import Decimal
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any
 
 import msgpack
 from msgpack import ExtType, Timestamp
 
 from catalog_pipeline.formats.tree import packed_heads as heads
 from catalog_pipeline.formats.tree.packed import Head, Opened, Raw, Syntax
-from catalog_pipeline.formats.tree.packed_codec import PackedCodec
 from catalog_pipeline.formats.tree.packed_heads import Form, Forms
 from catalog_pipeline.formats.tree.packed_reader import PackedReader
 from catalog_pipeline.formats.tree.scalars import Scalar, parse_integer_in, python_scalar
 from catalog_pipeline.formats.tree.tags import COMPOUND_KEY
 from catalog_pipeline.model.limits import TOO_DEEP
 from catalog_pipeline.model.nanoseconds import to_nanoseconds
-from catalog_pipeline.model.types import Kind
 from catalog_pipeline.schemas.conversions import EPOCH, refuse
-from catalog_pipeline.schemas.json_values import Convert, show_moment, unique_members
+from catalog_pipeline.schemas.json_values import unique_members
 
-_INTEGERS = range(-(1 << 63), 1 << 64)
-_INTEGER = replace(python_scalar(int), parse=partial(parse_integer_in, _INTEGERS))
+INTEGERS = range(-(1 << 63), 1 << 64)
+_INTEGER = replace(python_scalar(int), parse=partial(parse_integer_in, INTEGERS))
 _ARRAYS, _MAPS = {*range(0x90, 0xA0), 0xDC, 0xDD}, {*range(0x80, 0x90), 0xDE, 0xDF}
 _FORMS = [
     *(Form(heads.UNSIGNED, number=number) for number in range(128)),
@@ -94,7 +91,7 @@ class _MessagePack(Syntax):
             moment = EPOCH + timedelta(seconds=thing.seconds, microseconds=microseconds)
         except OverflowError:
             refuse("a timestamp lies outside the years 1 to 9999")
-        return Opened(moment, _timestamp, nanoseconds=finer)
+        return Opened(moment, to_timestamp, nanoseconds=finer)
 
     def scalar(self, kind: type) -> Scalar:
         return _INTEGER if kind is int else python_scalar(kind)
@@ -114,26 +111,9 @@ def _packed(packer: Any, value: Any) -> bytes:
         return b"".join([head, *(_packed(packer, part) for part in parts)])
 
 
-def _timestamp(moment: datetime) -> Any:
+def to_timestamp(moment: datetime) -> Any:
     return Timestamp.from_unix_nano(to_nanoseconds(moment))
-
-
-def _decimal(value: Decimal) -> int | str:
-    is_integer = not value.as_tuple().exponent and int(value) in _INTEGERS
-    return int(value) if is_integer else f"{value:f}"
 
 
 class MessagePackReader(PackedReader):
     syntax = _MessagePack()
-
-
-class MessagePackCodec(PackedCodec):
-    """A codec that writes timestamps as extension -1, and decimals as text unless they fit an integer."""
-
-    syntax = MessagePackReader.syntax
-    spellings: ClassVar[Mapping[Kind, Convert]] = {
-        Kind.TIMESTAMP: lambda value: _timestamp(value) if value.tzinfo else show_moment(value),
-        Kind.DATE: show_moment,
-        Kind.TIME: show_moment,
-        Kind.DECIMAL: _decimal,
-    }

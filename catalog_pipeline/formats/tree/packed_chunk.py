@@ -88,20 +88,23 @@ class PackedChunk(LazyChunk[TokenChunk | TreeChunk, bytes]):
 
 
 def opened(syntax: Syntax, parts: list[bytes], first: int) -> Iterator[Opening]:
-    for number, item in enumerate((part for part in _one_by_one(parts) if type(part) is not Mark), first):
+    """Decode each record or member with the library. A fault names its record, counting from `first`."""
+    number = first - 1
+    for part in _one_by_one(parts):
+        number += part.records if type(part) is Member else type(part) is bytes
         try:
-            yield _opening(syntax, item)
+            if type(part) is not Mark:
+                yield _opening(syntax, part)
         except InvalidEventError as error:
-            raise InputError(f"record {number}: {error}") from None
+            raise InputError(f"record {max(number, 1)}: {error}") from None
 
 
 def _opening(syntax: Syntax, item: bytes) -> Opening:
     try:
         return Opening(syntax, item, for_copy=True)
     except InvalidEventError:
-        next(
-            syntax.ends(item, 0), None
-        )  # a fault in its structure comes first, and `skim` may have passed it
+        # A fault in its structure comes first, and `skim` may have passed it.
+        next(syntax.ends(item, 0), None)
         raise
 
 

@@ -1,6 +1,7 @@
 """Cuts a CBOR or MessagePack file into its records, and what lies around them."""
 
 import sys
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import count, islice, pairwise
 from typing import Any, BinaryIO, cast
@@ -13,7 +14,7 @@ from catalog_pipeline.model.paths import FieldPath
 
 _LONGEST_HEAD = 32
 _MOST_IN_MEMBER = 15  # in both formats, the first byte of an array can count so many
-_MOST_IN_RUN = 512  # also the least items of an array for which skimming pays
+_MOST_IN_RUN = 512
 
 
 class Mark(bytes):
@@ -39,9 +40,7 @@ class Member(bytes):
 class Run(bytes):
     """Some records in a row, since a part for each would be slow."""
 
-    bounds: list[
-        int
-    ]  # where each record started in the bytes that they were cut from, and the last one's end
+    bounds: list[int]  # of the records, in the bytes that they were cut from
     records: int
 
     @classmethod
@@ -54,6 +53,11 @@ class Run(bytes):
         """Return so many records, and the others."""
         halves = self.bounds[: records + 1], self.bounds[records:]
         return Run.of(self, halves[0], self.bounds[0]), Run.of(self, halves[1], self.bounds[0])
+
+    def middle(self) -> bytes:
+        """Return the record that holds the middle byte."""
+        after = bisect_right(self.bounds, self.bounds[0] + len(self) // 2)
+        return self[self.bounds[after - 1] - self.bounds[0] : self.bounds[after] - self.bounds[0]]
 
     def each(self) -> list[bytes]:
         return [self[start - self.bounds[0] : end - self.bounds[0]] for start, end in pairwise(self.bounds)]
@@ -94,7 +98,7 @@ class Cutter:
             raise InputError(f"record {max(self._records, 1)}: {error}{hint}") from None
 
     def _array(self, head: Head) -> Iterator[bytes]:
-        mark = self._mark(head.size, head.items)
+        mark = self._mark(head.size)
         mark.announces = head.items or 0
         yield mark
         last = self._records + (sys.maxsize if head.items is None else head.items)
@@ -154,7 +158,7 @@ class Cutter:
 
     def _elements(self, head: Head) -> Iterator[Mark | None]:
         """Yield the marks of an array or a map and, between them, None at the start of each element."""
-        yield self._mark(head.size, head.items)
+        yield self._mark(head.size)
         for _ in count() if head.items is None else range(head.items):
             if head.items is None and self._peek(1) == self._syntax.BREAK:
                 yield self._mark(1)
@@ -169,9 +173,9 @@ class Cutter:
             pass
         return self._data[self._at : self._at + size]
 
-    def _mark(self, size: int, items: int | None = None) -> Mark:
+    def _mark(self, size: int) -> Mark:
         self._at += size
-        self._restart(skim=(items or 0) >= _MOST_IN_RUN)
+        self._restart()
         return Mark(self._data[self._at - size : self._at])
 
     def _item(self, whole: bool = True, maps_only: bool = False) -> bytes:
@@ -189,7 +193,7 @@ class Cutter:
         data = bytearray(self._data[self._at :])
         end, _ = self._syntax.measure(data, lambda: self._stream.read(BLOCK_SIZE))
         self._data, self._at = bytes(data[end:]), 0
-        self._restart(skim=False)
+        self._restart()
         return bytes(memoryview(data)[:end])
 
     def _fill(self) -> bool:
@@ -200,7 +204,8 @@ class Cutter:
             self._restart(skim=True)
         return bool(more)
 
-    def _restart(self, skim: bool) -> None:
+    def _restart(self, skim: bool = False) -> None:
+        """Look for ends from here on. To `skim` costs a pass over the buffer, so it is for a new one only."""
         self._ends = (self._syntax.skim if skim and self._runs else self._syntax.ends)(self._data, self._at)
 
 

@@ -81,14 +81,17 @@ class Forms:
 
         More than `_MOST_BYTES` are one long record, through which the lanes would take too much memory.
         """
-        return _LEAST_BYTES <= len(data) <= _MOST_BYTES and self.bytes_per_head(data) <= _MOST_BYTES_PER_HEAD
+        if not _LEAST_BYTES <= len(data) <= _MOST_BYTES:
+            return False
+        heads, size = self.walk(data, _HEADS_PROBED)
+        return size <= heads * _MOST_BYTES_PER_HEAD
 
-    def bytes_per_head(self, data: bytes) -> int:
-        """Return the mean size of the first heads with their content."""
+    def walk(self, data: bytes, most: int) -> tuple[int, int]:
+        """Step over at most so many heads. Return their number, and their size with their content."""
         at = heads = 0
-        while at < len(data) and heads < _HEADS_PROBED:
+        while at < len(data) and heads < most:
             at, heads = self.step(data, at)[2], heads + 1
-        return at // max(heads, 1)
+        return heads, min(at, len(data))
 
     def numbers(self, data: bytes, starts: Ints) -> Ints:
         """Return the number in each of these heads, as unsigned."""
@@ -134,8 +137,7 @@ class Forms:
             tracks += [np.array(gap)] if gap else []
         starts = np.concatenate([*tracks, np.array([at] if at == len(data) else [], np.intp)])
         firsts = np.frombuffer(data, np.uint8).take(starts[:-1])
-        kinds = looked_up(self.kinds, firsts)
-        return Heads(data, starts, firsts, kinds, self)
+        return Heads(data, starts, firsts, looked_up(self.kinds, firsts), self)
 
     def _guesses(self, data: bytes) -> tuple[Ints, list[int]]:
         """Return where the lanes step, in order, and the steps after which the next may be no head.

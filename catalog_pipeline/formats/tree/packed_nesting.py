@@ -95,9 +95,8 @@ def _changes(heads: Heads) -> Ints:
     """Return how each head changes the number of items that are owed."""
     changes = (heads.kinds == TAG).astype(np.int64) - 1
     containers = np.flatnonzero(heads.kinds <= ARRAY)
-    lengths = np.minimum(heads.numbers(containers), len(heads.data)).astype(
-        np.int64
-    )  # no more could be there
+    # A length that lies must not overflow the balance.
+    lengths = np.minimum(heads.numbers(containers), len(heads.data)).astype(np.int64)
     changes[containers] += lengths << (heads.kinds.take(containers) == MAP)
     return np.asarray(changes)
 

@@ -1,6 +1,5 @@
 """Crawls and masks CBOR and MessagePack files."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,14 +8,13 @@ from typing import Any, BinaryIO, ClassVar, cast
 
 from catalog_pipeline.formats.base import Chunk, Opener, Reader, ReadOptions, probe_files
 from catalog_pipeline.formats.tree.layout import Layout, probe_layout, records_path
-from catalog_pipeline.formats.tree.packed import BLOCK_SIZE, Syntax
+from catalog_pipeline.formats.tree.packed import Syntax
 from catalog_pipeline.formats.tree.packed_chunk import PackedChunk, count_records, opened
-from catalog_pipeline.formats.tree.packed_cutter import Cutter, Mark, Member, Run
+from catalog_pipeline.formats.tree.packed_cutter import Cutter
+from catalog_pipeline.formats.tree.packed_stretches import Stretch, stretches
 from catalog_pipeline.formats.tree.places import Part
 from catalog_pipeline.model.paths import DOCUMENT, FieldPath
 
-_MOST_ITEMS = 1 << 16  # in a chunk: an item of one byte takes a kilobyte while it is open
-_MOST_BLOCKS = 4  # in a chunk: masks cost less on long columns
 _STRETCHES_PROBED = 4  # the first of a document in parts may be only its preamble
 
 
@@ -29,8 +27,7 @@ class PackedReader(Reader):
     @cached_property
     def parallel(self) -> bool:  # type: ignore[override]
         """Return False for a map that comes in parts, since one process must keep its keys distinct."""
-        _, of = next(self._stretches(1), (None, None))
-        return of is None
+        return not any(stretch.of for stretch in islice(self._stretches(1), 1))
 
     @classmethod
     def probe(cls, files: Sequence[Opener], options: ReadOptions) -> dict[str, Any]:
@@ -38,14 +35,13 @@ class PackedReader(Reader):
         return probe_layout(heads, options) if any(heads) else {}
 
     def chunks(self) -> Iterator[Chunk]:
-        options, first = self.options, 1
+        options = self.options
         if "maps" not in options.settings:
             found = probe_layout([self._samples()], options)  # unlike `probe`, this refuses a bad start
             options = replace(options, settings={**found, **options.settings})
         layout = Layout(options)
-        for parts, of in self._stretches(options.chunk_records, grow=not options.chunk_records):
-            yield (chunk := PackedChunk(self.syntax, parts, layout, first, self._root(of), of))
-            first += chunk.records
+        for parts, of, first in self._stretches(options.chunk_records, grow=not options.chunk_records):
+            yield PackedChunk(self.syntax, parts, layout, first, self._root(of), of)
 
     def write(self, chunks: Iterator[Chunk], out: BinaryIO) -> None:
         written, is_whole = 0, True
@@ -59,57 +55,24 @@ class PackedReader(Reader):
         return super().count_copy(copy) if self._written is None else self._written
 
     def count(self) -> int:
-        return sum(count_records(parts) for parts, _ in self._stretches(None))
+        return sum(count_records(stretch.parts) for stretch in self._stretches(None))
 
     def _root(self, of: Part | None) -> FieldPath:
         return (DOCUMENT,) if of and records_path(self.options) else ()
 
     def _samples(self) -> dict[FieldPath, list[Any]]:
         found: dict[FieldPath, list[Any]] = {}
-        for parts, of in islice(self._stretches(None), _STRETCHES_PROBED):
-            if values := [each.value for each in opened(self.syntax, parts, 1)]:
+        for parts, of, first in islice(self._stretches(None), _STRETCHES_PROBED):
+            if values := [each.value for each in opened(self.syntax, parts, first)]:
                 found.setdefault(self._root(of), []).extend([_in_place(values, of)] if of else values)
             if values and not of:
                 break
         return found
 
-    def _stretches(
-        self, most_records: int | None, grow: bool = False
-    ) -> Iterator[tuple[list[bytes], Part | None]]:
-        """Yield records, or the members of one part, with the marks among them.
-
-        A stretch is a block long. With `grow`, it is a few blocks long unless its items are tiny,
-        since a chunk takes memory by the number of its heads.
-        """
-        parts: list[bytes] = []
-        size, items, of = 0, 0, None
-        most, most_bytes = most_records or _MOST_ITEMS, BLOCK_SIZE
+    def _stretches(self, most_records: int | None, grow: bool = False) -> Iterator[Stretch]:
         with self.opener() as stream:
             cutter = Cutter(self.syntax, stream, records_path(self.options), runs=True)
-            for rest in cutter.parts(whole=False):
-                is_item = type(rest) is not Mark
-                now = rest.part if type(rest) is Member else None if is_item else of
-                while rest:
-                    is_full = items >= (_MOST_ITEMS if of else most)
-                    if size >= most_bytes or (is_item and items and (is_full or now is not of)):
-                        yield parts, of
-                        parts, size, items = [], 0, 0
-                    if grow and is_item and not items:
-                        blocks = min(self.syntax.forms.bytes_per_head(rest), _MOST_BLOCKS)
-                        most_bytes = size + blocks * BLOCK_SIZE
-                    part, rest = _fitting(rest, most - items, most_bytes - size)
-                    parts.append(part)
-                    size, of = size + len(part), now
-                    items += part.records if type(part) is Run else is_item
-        if parts:
-            yield parts, of
-
-
-def _fitting(part: bytes, records: int, size: int) -> tuple[bytes, bytes]:
-    """Return a part and b"", or a run's records up to the one that reaches either limit, and the others."""
-    if type(part) is not Run or (part.records <= records and len(part) <= size):
-        return part, b""
-    return part.cut(min(records, part.records, bisect_left(part.bounds, part.bounds[0] + size)))
+            yield from stretches(self.syntax, cutter.parts(whole=False), most_records, grow)
 
 
 def _in_place(members: list[Any], of: Part) -> Any:
