@@ -233,3 +233,10 @@ def test_many_batches_are_not_skimmed_one_by_one():
     with patch.object(forms, "heads", wraps=forms.heads) as heads:
         assert reader(CborReader, data).count() == 30_000
     assert heads.call_count <= 1
+
+
+@pytest.mark.parametrize("before", [b"", b"\x81\xa1v"])
+def test_an_extension_of_the_greatest_length_hides_no_records(before):
+    record = msgpack.packb({"one": 1, "two": "Ivo"})
+    data = record * 3000 + before + b"\xc9\xff\xff\xff\xff" + record * 3
+    assert outcome(MessagePackReader, data, 0) == "record 3001: not valid MessagePack"

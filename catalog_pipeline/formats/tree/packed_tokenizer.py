@@ -24,7 +24,11 @@ _KEY_KINDS[[kinds.TEXT, kinds.BYTES, kinds.UNSIGNED, kinds.NEGATIVE, kinds.SIGNE
 
 def tokenize(syntax: Syntax, data: bytes) -> PackedTable:
     """Return the table of some whole items. Its bytes have the spelling that a copy has."""
-    heads = with_shortest_heads(syntax.forms.heads(data))
+    heads = syntax.forms.heads(data)
+    # A length may still lie: to cut, msgpack takes an extension of 2**32 - 1 bytes for an empty one.
+    if heads.starts[-1] != len(data):
+        raise IrregularError
+    heads = with_shortest_heads(heads)
     nesting = Nesting.of(heads)
     if nesting.depth >= MAX_DEPTH // 2:
         raise IrregularError
