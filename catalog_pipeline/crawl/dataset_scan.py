@@ -91,9 +91,11 @@ class Scanner:
                 for scan, result in zip_longest(group, done or ()):
                     if error := begun.get(scan.dataset.key):
                         raise error
-                    if scan.dataset.key not in begun and result:
+                    if scan.dataset.key in begun:
+                        pass  # this process has changed it in place
+                    elif result:
                         scan.adopt(result)
-                    elif scan.dataset.key not in begun:
+                    else:
                         stage(self, scan)
                     self._progress.advance(1)
 

@@ -15,7 +15,7 @@ from catalog_pipeline.crawl.crawler import Crawler
 from catalog_pipeline.crawl.fingerprints import product
 from catalog_pipeline.crawl.platform import Platform
 from catalog_pipeline.crawl.sampler import partition_columns
-from catalog_pipeline.crawl.small_files import FilePass, map_small_files
+from catalog_pipeline.crawl.small_files import FilePass, has_small_files, map_small_files
 from catalog_pipeline.crawl.survey_store import SurveyStore
 from catalog_pipeline.formats.base import Chunk
 from catalog_pipeline.model.datasets import Dataset
@@ -179,7 +179,8 @@ def prepare_searches(platform: Platform, crawler: Crawler) -> None:
 @contextmanager
 def indexing_along(platform: Platform, crawler: Crawler) -> Iterator[FilePass]:
     """Give a function that does the work of `prepare_searches` for a file that another pass has just read."""
-    if model := _searchable(crawler.connector):
+    # Searches and other targets wait while the index is locked.
+    if has_small_files(crawler.connector) and (model := _searchable(crawler.connector)):
         with linked(platform, crawler) as indexer:
             yield indexer.file_indexer(model)
     else:

@@ -94,6 +94,13 @@ def map_forked(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
     yield from ((item, None) for item in items[count:])
 
 
+def has_small_files(connector: Connector) -> bool:
+    """Return whether `map_small_files` would take any file of the crawl."""
+    datasets = connector.crawl.datasets.values()
+    are_small = (is_small(each, connector.info(file)) for each in datasets for file in each.files)
+    return may_share(connector) and any(are_small)
+
+
 def may_share(connector: Connector) -> bool:
     """Return whether a source's files are local, and only code of ours, which may be forked, sees them."""
     if not (connector.formats and connector.is_local):

@@ -93,7 +93,8 @@ class Survey:
 
         `former` are the datasets whose files have all left the source.
         """
-        digests, _ = frozenset[int](), self._code_and_rules  # before any process is forked
+        _ = self._code_and_rules  # now, or each forked process would work it out
+        digests = frozenset[int]()
         for _ in range(_MOST_ROUNDS):
             self.scope = Scope.of(
                 node for each in (*datasets.values(), *former) for node in each.leaves if node.pii

@@ -24,7 +24,7 @@ class SurveyStore:
 
     def __init__(self, folder: Path, key: MaskKey) -> None:
         self._folder, self._sealer = folder, Sealer(key, "surveys")
-        self._naming_key, self._has_folder = key.derive("survey names"), False
+        self._naming_key = key.derive("survey names")
 
     @classmethod
     @contextmanager
@@ -40,10 +40,8 @@ class SurveyStore:
     @contextmanager
     def writing(self, name: str) -> Iterator[Callable[[Any], int]]:
         """Give a function that adds an entry and returns its place. The old ones go only if all goes well."""
+        self._folder.mkdir(parents=True, exist_ok=True)
         unfinished = self._folder / f"{name}.new"
-        if not self._has_folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._has_folder = True
         with removed_on_failure([unfinished]):
             with unfinished.open("wb") as out:
                 yield lambda entry: self._write(out, name, entry)

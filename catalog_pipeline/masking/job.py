@@ -218,11 +218,8 @@ class MaskingJob:
 
     def _stage_small(self, own: DatasetJob, file: str, folder: Path) -> _Staged | None:
         """Stage the copy of a small file in any process, unless the file was only touched."""
-        name, old, content = (
-            self._copy_name(own.dataset, file),
-            self.receipt_of(file),
-            self.hashes.content(file),
-        )
+        name, old = self._copy_name(own.dataset, file), self.receipt_of(file)
+        content = self.hashes.content(file)
         if old and old.input_fingerprint == content and self.provenance.meets(old, file, own.standard):
             return None
         staged = folder / self.hashes.of(file)

@@ -185,7 +185,7 @@ class Target:
             self.record(receipt)
 
     def prepare(self, copies: Sequence[tuple[Path, Receipt]]) -> None:
-        """Do for some staged files what `publish_prepared` leaves out. Any process may do so."""
+        """Stage the receipts of these staged copies, and flush all together. Any process may do so."""
         if not isinstance(self.root, Path):
             return
         paths = [path for staged, _ in copies for path in (staged, staged.with_suffix(".json"))]
@@ -198,11 +198,12 @@ class Target:
     def publish_prepared(self, staged: Path, receipt: Receipt) -> None:
         """Do what `publish` does, in the same order, with a copy and a receipt that are flushed."""
         if not isinstance(self.root, Path):
-            return self.publish(staged, receipt)
+            self.publish(staged, receipt)
+            return
         self._staging.check_lock()
         self._known.pop(receipt.file, None)
         move(staged.with_suffix(".json"), self.root / RECEIPTS / (receipt.file + _RECEIPT_SUFFIX))
-        return move(staged, self.root / receipt.file)
+        move(staged, self.root / receipt.file)
 
     def record(self, receipt: Receipt) -> None:
         self._known.pop(receipt.file, None)

@@ -1,6 +1,7 @@
 """Many small files give the same results in groups, in several processes, as one by one."""
 
 import gzip
+import io
 import json
 import os
 import random
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from catalog_pipeline.crawl import crawler, small_files
+from catalog_pipeline.crawl import crawler, small_files, survey
 from catalog_pipeline.formats import helper_processes
+from catalog_pipeline.formats.csv.head import read_head
+from catalog_pipeline.formats.csv.settings import CsvSettings
 from catalog_pipeline_tests.single_threaded import call_with_helpers
 from catalog_pipeline_tests.support import KEY, Project, copies, places_holding, write
 
@@ -90,3 +93,28 @@ def test_the_work_of_a_killed_helper_is_left_to_the_caller():
     assert [number for number, _ in done] == list(range(20))
     assert all(result in (None, 2 * number) for number, result in done)
     assert done[-1] == (19, None)
+
+
+def test_a_remembered_layout_is_not_given_to_a_reader_with_other_rules():
+    def layout(personal=(), **settings):
+        text = b"sku,zorvath\nK-1,2\nK-2,3\n"
+        return read_head(lambda: io.BytesIO(text), CsvSettings.parse(settings), personal.__contains__).layout
+
+    plain = layout()
+    assert plain not in (layout(personal=["zorvath"]), layout(header=False))
+    assert layout() == plain
+
+
+def test_a_survey_of_large_files_leaves_the_index_to_searches(project, monkeypatch):
+    monkeypatch.setenv("CATALOG_PIPELINE_MASK_KEY", KEY)
+    monkeypatch.setattr(crawler, "SHARED_BYTES", 0)
+    read_file, taken = survey.Survey._read_file, []
+
+    def while_a_search_runs(*arguments):
+        with project.workspace.store.lock("links partners", wait=0):
+            taken.append(True)
+        return read_file(*arguments)
+
+    monkeypatch.setattr(survey.Survey, "_read_file", while_a_search_runs)
+    outcome = project.run({name: text for name, text in source().items() if "_1." in name})
+    assert (outcome["problems"], len(taken)) == ([], 3)
