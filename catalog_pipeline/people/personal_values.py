@@ -108,9 +108,10 @@ def _name_words(names: pa.Array, classification: str) -> Iterator[Spelling]:
         return
     names = names.take(to_arrow(rows))
     if classification == "FULL_NAME":
-        inverted = pc.replace_substring_regex(names, r"^([^,]*),(.*\pL{4}.*)$", r"\2 \1")
+        if ord(",") in bytes_of(names):  # the pattern takes longer to compile than a small file to read
+            names = pc.replace_substring_regex(names, r"^([^,]*),(.*\pL{4}.*)$", r"\2 \1")
         trimmed = pc.replace_substring_regex(
-            inverted, rf"(?i)(?:[ ,]+(?:{_titles_and_particles()})\.?)+\s*$", ""
+            names, rf"(?i)(?:[ ,]+(?:{_titles_and_particles()})\.?)+\s*$", ""
         )
         lasts = pc.replace_substring_regex(pc.utf8_trim_whitespace(trimmed), r"^.*[\s\x{3000}]", "")
         firsts = pc.replace_substring_regex(trimmed, r"[^\s\x{3000}]*\s*$", "")
