@@ -7,8 +7,9 @@ def plot(ratios, path):
     """`ratios` has our time over the peer's, by case."""
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh([case.name for case in ratios], ratios.values(), color="#7fa8d1")
-    axes.bar_label(bars, fmt="%.2f", label_type="center")
+    axes.barh(
+        [f"{case.name}: {ratio:.2f}" for case, ratio in ratios.items()], ratios.values(), color="#7fa8d1"
+    )
     targets = {row: case.target for row, case in enumerate(ratios) if case.target}
     axes.plot(targets.values(), targets.keys(), "|", color="#b3261e", markersize=18, mew=2, label="target")
     axes.axvline(1, color="grey", linestyle=":", label="as fast as the peer")
