@@ -153,6 +153,11 @@ class Connector(ABC):
         return ()
 
     @property
+    def has_formats(self) -> bool:
+        """Tell whether there are any `formats`, without importing the installed ones."""
+        return False
+
+    @property
     def can_write(self) -> bool:
         return type(self).write_copy is not Connector.write_copy
 

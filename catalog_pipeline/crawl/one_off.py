@@ -108,7 +108,7 @@ def source_for(workspace: Workspace, location: Location) -> tuple[str, SourceCon
         connector = Platform(workspace, name).connector
         if root in (location.folder, location.path) and isinstance(connector, Source):
             return name, source
-        if connector.formats:
+        if connector.has_formats:
             return name, source.model_copy(update={"layout": "auto", "include": [], "exclude": []})
     source = SourceConfig(path=location.root, settle_seconds=_QUIET_SECONDS, datasets=_decided(workspace))
     return _PLATFORM, source

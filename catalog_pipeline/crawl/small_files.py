@@ -103,7 +103,7 @@ def has_small_files(connector: Connector) -> bool:
 
 def may_share(connector: Connector) -> bool:
     """Return whether a source's files are local, and only code of ours, which may be forked, sees them."""
-    if not (connector.formats and connector.is_local):
+    if not (connector.has_formats and connector.is_local):
         return False
     platform = cast(Platform, connector.configured)
     has_model = platform.workspace.config.classification.spacy_model  # each process would load it

@@ -139,6 +139,10 @@ class FileConnector(Source):
     def formats(self) -> Sequence[str]:
         return scanned_formats()
 
+    @property
+    def has_formats(self) -> bool:
+        return True
+
     def head_of(self, file: str) -> Opener:
         """Return the way to open as much of a file as a sample may need."""
         return partial(self.open, file)

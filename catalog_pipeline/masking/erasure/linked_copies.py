@@ -119,7 +119,7 @@ class LinkedCopies:
         listed, files = {*self.connector.parts()} if self.receipts else set(), defaultdict(list)
         for part in (part for receipt in self.receipts for part in receipt.parts):
             files[part.dataset.casefold()].append(self.path_of(part))
-        if not self._platform.connector.formats and (listing := self.connector.crawl.listing):
+        if not self._platform.connector.has_formats and (listing := self.connector.crawl.listing):
             # The copies of tables are files, whose format is not their dataset's.
             for path in listed:
                 format_name = format_of(path, {})
