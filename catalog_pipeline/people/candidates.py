@@ -47,7 +47,7 @@ def candidates_in(texts: pa.Array) -> Iterator[Candidates]:
     is_long = lengths_of(texts) > _WINDOW
     short = pc.if_else(to_arrow(is_long), "", texts) if is_long.any() else texts
     for first, block in slices(short):
-        found = _candidates(block)
+        found = _candidates(Words(block))
         yield found._replace(cells=found.cells + first)
     for cell in np.flatnonzero(is_long).tolist():
         yield from _in_long_text(texts[cell].as_py(), cell)
@@ -67,14 +67,13 @@ def distinct(arrays: list[Hashes]) -> Hashes:
 def _in_long_text(text: str, cell: int) -> Iterator[Candidates]:
     for start in range(0, len(text), _WINDOW):
         before = min(start, _OVERLAP)
-        found = _candidates(pa.array([text[start - before : start + _WINDOW + _OVERLAP]]))
+        found = _candidates(Words(pa.array([text[start - before : start + _WINDOW + _OVERLAP]])))
         found = found.take((found.starts >= before) & (found.starts < before + _WINDOW))
         shift = start - before
         yield found._replace(cells=found.cells + cell, starts=found.starts + shift, ends=found.ends + shift)
 
 
-def _candidates(texts: pa.Array) -> Candidates:
-    words = Words(texts)
+def _candidates(words: Words) -> Candidates:
     return Candidates.joined([_runs(words), *_parts(words)])
 
 
