@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from catalog_pipeline.formats.bits import Bits, after, bits, few_positions, parity, positions, unpacked
 from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, lengths_of, spans, to_flags
 from catalog_pipeline.model.limits import MAX_FIELDS
-
-Bits = NDArray[np.uint64]
 
 LINE_ENDS = "\r\n"
 _SLICE = 512 << 10  # work of a byte per byte is done in slices that stay in the processor's cache
@@ -68,7 +66,7 @@ class Rows:
         self._ranks = np.zeros(len(separators) + 1, np.int64)  # the separators before each word of bits
         np.cumsum(np.bitwise_count(self._separators), dtype=np.int64, out=self._ranks[1:])
 
-        edges = _sparse_positions(line_ends & outside)
+        edges = np.concatenate(([-1], few_positions(line_ends & outside)))
         self.line_ends: Ints = edges[1:]
         self.size = int(edges[-1]) + 1  # the bytes that complete rows take
         starts, ends = edges[:-1] + 1, edges[1:]
@@ -97,7 +95,7 @@ class Rows:
         firsts, lasts = np.empty(count + 1, np.uint8), np.empty(count, np.uint8)
         firsts[:1] = self.bytes[:1] if count else 0
         for at in range(0, len(self._separators), step):
-            found = np.flatnonzero(_unpack(self._separators[at : at + step]))
+            found = positions(self._separators[at : at + step])
             found += 64 * at
             ended = slice(self._ranks[at], self._ranks[at] + len(found))  # the cells that these end
             bounds[1:][ended] = found
@@ -119,7 +117,7 @@ class Rows:
     def _cells_of(self, row: int) -> list[bytes]:
         start, end = int(self.starts[row]), int(self.ends[row])
         words = self._separators[start // 64 : end // 64 + 1]
-        found = np.flatnonzero(_unpack(words)) + start // 64 * 64
+        found = positions(words) + start // 64 * 64
         bounds = [start - 1, *found[(found >= start) & (found <= end)][:MAX_FIELDS].tolist()]
         return [self.data[left + 1 : right] for left, right in pairwise(bounds)]
 
@@ -167,19 +165,19 @@ class Rows:
         if not quotes.any():
             return quotes
         if skip or self.dialect.escape:
-            marks = _unpack(quotes)[: len(self.bytes)]
+            marks = unpacked(quotes)[: len(self.bytes)]
             marks[:skip] = False
             if self.dialect.escape:
                 _, last = _odd_runs(any_of(self.bytes, self.dialect.escape))
                 marks[last + 1] = False
-            quotes = _pack(marks)
-        inside = _parity(quotes)
+            quotes = bits(marks)
+        inside = parity(quotes)
         # Counting quotes is enough if each one opens a cell, closes one or is doubled.
         edges = separators | quotes
-        opens_late = quotes & inside & ~_following(edges, first=1)
-        closes_early = _following(quotes & ~inside, first=0) & ~edges
+        opens_late = quotes & inside & ~after(edges, first=True)
+        closes_early = after(quotes & ~inside) & ~edges
         if opens_late.any() or closes_early.any():
-            return _parity(_pack(self._enclosing(_unpack(quotes)[: len(self.bytes)])))
+            return parity(bits(self._enclosing(unpacked(quotes)[: len(self.bytes)])))
         return inside
 
     def _enclosing(self, quotes: Flags) -> Flags:
@@ -225,7 +223,7 @@ def count_line_ends(blocks: Iterable[Bytes], quote: str) -> int:
     total, is_open = 0, False
     for block in blocks:
         line_ends, quotes = _find(block, LINE_ENDS, quote)
-        inside = ~_parity(quotes) if is_open else _parity(quotes)
+        inside = ~parity(quotes) if is_open else parity(quotes)
         total += int(np.bitwise_count(line_ends & ~inside).sum())
         is_open = bool(inside[-1] >> np.uint64(63))
     return total
@@ -244,48 +242,11 @@ def _odd_runs(flags: Flags) -> tuple[Ints, Ints]:
     return first[odd], after[odd] - 1
 
 
-def _pack(flags: Flags) -> Bits:
-    words = np.zeros(len(flags) // 64 + 1, "<u8")
-    packed: Bytes = np.packbits(flags, bitorder="little")
-    words.view(np.uint8)[: len(packed)] = packed
-    return words
-
-
-def _unpack(bits: Bits | Bytes) -> Flags:
-    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
-
-
 def _find(data: Bytes, *wanted: str) -> list[Bits]:
     """Return a bit mask for each set of characters, marking the bytes that are in the set."""
     found = [np.zeros(len(data) // 64 + 1, "<u8") for _ in wanted]
     for start in range(0, len(data), _SLICE):
-        for bits, characters in zip(found, wanted, strict=True):
+        for words, characters in zip(found, wanted, strict=True):
             packed = np.packbits(any_of(data[start : start + _SLICE], characters), bitorder="little")
-            bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
+            words.view(np.uint8)[start // 8 :][: len(packed)] = packed
     return found
-
-
-def _sparse_positions(bits: Bits) -> Ints:
-    """Return -1 and then the positions of the set bits, unpacking only the bytes that hold one."""
-    packed = bits.view(np.uint8)
-    used = np.flatnonzero(packed != 0)
-    found = np.flatnonzero(_unpack(packed.take(used)))
-    return np.concatenate(([-1], used.take(found >> 3) << 3 | found & 7))
-
-
-def _following(bits: Bits, first: int) -> Bits:
-    """Shift each bit to the next position, and put `first` in the first."""
-    moved = bits << np.uint64(1)
-    moved[1:] |= bits[:-1] >> np.uint64(63)
-    moved[0] |= np.uint64(first)
-    return moved
-
-
-def _parity(bits: Bits) -> Bits:
-    """Return bits that are set wherever an odd number of bits is set up to and including that position."""
-    parity = bits.copy()
-    for shift in (1, 2, 4, 8, 16, 32):
-        parity ^= parity << np.uint64(shift)
-    odd_so_far = np.bitwise_xor.accumulate(parity >> np.uint64(63))
-    parity[1:] ^= -odd_so_far[:-1]
-    return parity

@@ -1,48 +1,11 @@
-"""Flags the bytes of JSON text with a bit each, so that one operation on a word handles 64 of them."""
+"""Finds the strings, brackets and commas of JSON text, on one bit per byte."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from catalog_pipeline.formats.bits import Bits, after, bits, few_positions, parity, positions
 from catalog_pipeline.model.buffers import Bytes, Flags, Ints
-
-Bits = NDArray[np.uint64]
-
-
-def bits(flags: Flags) -> Bits:
-    """Pack flags into words, with room for one more."""
-    words = np.zeros(len(flags) // 64 + 1, "<u8")
-    words.view(np.uint8)[: (len(flags) + 7) // 8] = np.packbits(flags, bitorder="little")
-    return words
-
-
-def count(words: Bits) -> int:
-    return int(np.bitwise_count(words).sum())
-
-
-def positions(words: Bits) -> Ints:
-    return _set_bits(words.view(np.uint8))
-
-
-def few_positions(words: Bits) -> Ints:
-    """Return the same as `positions`, but sooner if most bytes have no flag near them."""
-    eights = words.view(np.uint8)
-    (used,) = (eights != 0).nonzero()
-    at = _set_bits(eights.take(used))
-    found: Ints = used.take(at >> 3) << 3 | at & 7
-    return found
-
-
-def _set_bits(eights: Bytes) -> Ints:
-    return np.unpackbits(eights, bitorder="little").view(bool).nonzero()[0]
-
-
-def after(words: Bits) -> Bits:
-    """Flag the byte after each flagged one."""
-    shifted = words << np.uint64(1)
-    shifted[1:] |= words[:-1] >> np.uint64(63)
-    return shifted
 
 
 class Strings(NamedTuple):
@@ -57,11 +20,7 @@ class Strings(NamedTuple):
         quotes, is_backslash = bits(codes == ord('"')), codes == ord("\\")
         escaped = after(_escaping(is_backslash)) if is_backslash.any() else np.zeros_like(quotes)
         quotes &= ~escaped
-        inside = quotes.copy()
-        for step in (1, 2, 4, 8, 16, 32):  # a running XOR within each word, and then across them
-            inside ^= inside << step
-        inside[1:] ^= np.bitwise_xor.accumulate(-(inside[:-1] >> 63))
-        return cls(quotes, inside, escaped)
+        return cls(quotes, parity(quotes), escaped)
 
     def before(self, end: int) -> "Strings":
         """Return the strings of the text's first bytes."""

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from catalog_pipeline.formats.base import NULL, Selection
+from catalog_pipeline.formats.bits import count
 from catalog_pipeline.formats.edits import Edit, spliced
-from catalog_pipeline.formats.json.bitmaps import count, unquoted_brackets
+from catalog_pipeline.formats.json.bitmaps import unquoted_brackets
 from catalog_pipeline.formats.json.holes import with_holes
 from catalog_pipeline.formats.json.piece import Piece
 from catalog_pipeline.formats.json.uniform import tokenize_records

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalog_pipeline.formats.json.bitmaps import Strings, few_positions, opens, unquoted_brackets
+from catalog_pipeline.formats.bits import few_positions
+from catalog_pipeline.formats.json.bitmaps import Strings, opens, unquoted_brackets
 from catalog_pipeline.formats.shared_notes import SharedNotes
 from catalog_pipeline.formats.tree.tokens import coded
 from catalog_pipeline.model.buffers import Bytes, Flags, Ints, any_of, spans

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from catalog_pipeline.formats.json.bitmaps import Strings, bits, few_positions
+from catalog_pipeline.formats.bits import bits, few_positions
+from catalog_pipeline.formats.json.bitmaps import Strings
 from catalog_pipeline.formats.json.scalars import BOOLEAN, FLOAT, INTEGER
 from catalog_pipeline.formats.tree.tokens import ARRAY, NOTHING, OBJECT, STRING, coded
 from catalog_pipeline.model.buffers import Bytes, Ints, any_of, bytes_of, offsets_of, pieces, spans

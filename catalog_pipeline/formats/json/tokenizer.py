@@ -4,16 +4,8 @@ from typing import cast
 
 import numpy as np
 
-from catalog_pipeline.formats.json.bitmaps import (
-    Bits,
-    Strings,
-    after,
-    bits,
-    brackets,
-    few_positions,
-    opens,
-    positions,
-)
+from catalog_pipeline.formats.bits import Bits, after, bits, few_positions, positions
+from catalog_pipeline.formats.json.bitmaps import Strings, brackets, opens
 from catalog_pipeline.formats.json.scalar_checks import MismatchError, checked_kinds, checked_strings, require
 from catalog_pipeline.formats.json.scalars import JsonTable
 from catalog_pipeline.formats.tree.tokens import STRING, TOP, Tokens

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from catalog_pipeline.formats.json.bitmaps import Strings, bits, count, positions
+from catalog_pipeline.formats.bits import bits, count, positions
+from catalog_pipeline.formats.json.bitmaps import Strings
 from catalog_pipeline.formats.json.cutter import outermost
 from catalog_pipeline.formats.json.scalar_checks import MismatchError, checked_kinds, checked_strings, require
 from catalog_pipeline.formats.json.scalars import JsonTable
